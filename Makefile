@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: MIT
+# make [O=DIR] [V=1] [CC=aarch64-linux-gnu-gcc] [all | test-programs | unit-tests | bench | clean]
+
+O ?= build
+CLANG ?= clang
+LLVM_STRIP ?= llvm-strip
+# Debian installs bpftool outside a user's PATH.
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+Q := $(if $(filter 1,$(V)),,@)
+say = $(if $(Q),@printf '  %-6s %s\n' $(1) $(2) && mkdir -p $(@D),@mkdir -p $(@D))
+
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(MACHINE)))
+
+PACKAGES := libbpf libelf inih
+# Table rows leave fields zero, and share signatures with rows that need more.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wno-missing-field-initializers -Wno-unused-parameter
+PERFPIN_CFLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fvisibility=hidden \
+	-Iinclude -Isrc -I. -isystem $(O)/skel $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+PERFPIN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty
+# Callbacks and entry points have their signatures fixed by the kernel.
+BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fno-strict-aliasing \
+	-Wall -Wextra -Wno-unused-parameter -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux \
+	$(shell $(PKG_CONFIG) --cflags libbpf)
+
+BPF_OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
+SKELETONS := $(patsubst $(O)/bpf/%.bpf.o,$(O)/skel/%.skel.h,$(BPF_OBJS))
+OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard src/*/*.c))
+CLI_OBJS := $(filter $(O)/src/cli/%,$(OBJS))
+CORE_OBJS := $(filter-out $(CLI_OBJS),$(OBJS))
+
+.PHONY: all bench clean skeletons print-%
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(O)/perfpin
+
+$(O)/perfpin: $(OBJS)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(PERFPIN_LIBS) -o $@
+
+$(O)/%.o: %.c
+	$(call say,CC,$@)
+	$(Q)$(CC) $(PERFPIN_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
+
+$(filter $(O)/src/loader/%,$(OBJS)): | $(SKELETONS)
+$(O)/src/export/svg.o: src/export/flamegraph.js src/export/flamegraph.css
+
+$(O)/bpf/%.bpf.o: bpf/%.bpf.c
+	$(call say,BPF,$@)
+	$(Q)$(CLANG) $(BPF_CFLAGS) $(EXTRA_BPF_CFLAGS) -MMD -MP -c $< -o $@
+	$(Q)$(LLVM_STRIP) --strip-debug $@
+
+$(O)/skel/%.skel.h: $(O)/bpf/%.bpf.o
+	$(call say,SKEL,$@)
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+
+skeletons: $(SKELETONS)
+
+-include tests/build.mk
+
+bench: all test-programs
+	$(Q)O=$(O) tools/bench
+
+clean:
+	$(Q)rm -rf $(O)
+
+# Lets scripts use the same flags.
+print-%:
+	@echo '$($*)'
+
+-include $(OBJS:.o=.d) $(BPF_OBJS:.o=.d)

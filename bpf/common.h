@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "private.h"
+
+#define NSEC_PER_SEC 1000000000LL
+
+#define likely(condition)   __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/*
+ * A global function is verified once, not once for each path that reaches it. In return the
+ * verifier knows nothing of its arguments, so each begins by checking its pointers.
+ */
+#define __global __attribute__((noinline))
+
+/* A full barrier. clang 14 cannot compile a fence or a release store. */
+#define xchg(pointer, value) ((void)__sync_lock_test_and_set(pointer, value))
+
+#define array_map(name, value_type, flags)        \
+	struct {                                  \
+		__uint(type, BPF_MAP_TYPE_ARRAY); \
+		__uint(map_flags, flags);         \
+		__uint(max_entries, 1);           \
+		__type(key, __u32);               \
+		__type(value, value_type);        \
+	} name SEC(".maps")
+
+/* The kernel inlines this to a bounds check and a multiplication. */
+static __always_inline void *array_at(void *map, __u32 index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}
+
+/* For an index that is in range already: clang would drop a mask that the verifier needs. */
+static __always_inline __u64 bounded(__u64 index, __u64 power_of_two)
+{
+	barrier_var(index);
+	return index & (power_of_two - 1);
+}

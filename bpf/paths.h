@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: MIT */
+/* Paths of files and cgroups. They are read only when a record or a verdict is new. */
+#pragma once
+
+#include "ring.h"
+
+/* Short enough for either kind of record, with room for the mark of a cut. */
+#define PATH_ROOM (sizeof(((union draft *)0)->file.path) - sizeof(PERFPIN_PATH_CUT))
+
+struct path_loop {
+	struct path_buffer *path;
+	const struct cgroup *cgroup;
+	bool whole;
+};
+
+static __always_inline char *path_end(struct path_buffer *path)
+{
+	return &path->text[bounded(path->length, PERFPIN_RECORD_SIZE)];
+}
+
+static __always_inline bool path_append(struct path_buffer *path, const void *name)
+{
+	char *end = path_end(path);
+	long size = bpf_probe_read_kernel_str(end + 1, NAME_SIZE, name);
+
+	if (size <= 0 || path->length + (__u64)size > PATH_ROOM)
+		return false;
+	*end = '/';
+	path->length += size;
+	return true;
+}
+
+static __always_inline void path_finish(struct path_buffer *path, bool whole)
+{
+	if (!whole) {
+		__builtin_memcpy(path_end(path), PERFPIN_PATH_CUT, sizeof(PERFPIN_PATH_CUT) - 1);
+		path->length += sizeof(PERFPIN_PATH_CUT) - 1;
+	} else if (!path->length) {
+		path->text[0] = '/';
+		path->length = 1;
+	}
+	/* The terminator, and padding that shows readers nothing of an earlier path. */
+	__builtin_memset(path_end(path), 0, 8);
+}
+
+/* Completes a draft whose key is followed by a path. */
+static __always_inline void path_to_draft(struct scratch *s, __u32 key_words)
+{
+	const __u64 *text = (const __u64 *)s->path.text;
+	__u32 words = s->path.length / 8 + 1;
+
+	for (__u32 i = 0; i < RECORD_WORDS - key_words && i < words; i++)
+		s->draft.words[key_words + i] = text[i];
+	s->draft.header.size = (key_words + words) * 8;
+}
+
+/* Notes one name on the way up, or steps from a mount to what it is mounted on. */
+static long climb_file_path(__u32 step, struct path_loop *loop)
+{
+	struct path_buffer *path = loop->path;
+	const struct dentry *dentry = (void *)path->dentry, *parent;
+	const struct mount *mount = (void *)path->mount;
+
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		path->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+		path->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		loop->whole = path->mount == (__u64)mount;
+		return loop->whole;
+	}
+	if (path->depth >= PATH_DEPTH)
+		return 1;
+	path->names[bounded(path->depth++, PATH_DEPTH)] = (__u64)BPF_CORE_READ(dentry, d_name.name);
+	parent = BPF_CORE_READ(dentry, d_parent);
+	path->dentry = (__u64)parent;
+	/* A memfd and its like hang from no root. */
+	loop->whole = parent == dentry;
+	return loop->whole;
+}
+
+static long append_file_name(__u32 step, struct path_loop *loop)
+{
+	struct path_buffer *path = loop->path;
+
+	if (path_append(path, (void *)path->names[bounded(path->depth - 1 - step, PATH_DEPTH)]))
+		return 0;
+	loop->whole = false;
+	return 1;
+}
+
+/* Leaves in s->path the file's path from the root of its mount namespace. */
+static __always_inline void path_of_file(struct scratch *s, const struct file *file)
+{
+	struct path_loop loop = { .path = &s->path };
+
+	s->path.length = 0;
+	s->path.depth = 0;
+	s->path.dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
+	s->path.mount =
+		(__u64)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+	bpf_loop(2 * PATH_DEPTH, climb_file_path, &loop, 0);
+	/* The inner part of a path would pass for another file's path. */
+	if (loop.whole)
+		bpf_loop(s->path.depth, append_file_name, &loop, 0);
+	path_finish(&s->path, loop.whole);
+}
+
+static long append_cgroup_name(__u32 step, struct path_loop *loop)
+{
+	const void *ancestors =
+		(const void *)loop->cgroup + bpf_core_field_offset(struct cgroup, ancestors);
+	const struct cgroup *ancestor = NULL;
+
+	bpf_probe_read_kernel(&ancestor, sizeof(void *), ancestors + (step + 1) * sizeof(void *));
+	if (path_append(loop->path, BPF_CORE_READ(ancestor, kn, name)))
+		return 0;
+	loop->whole = false;
+	return 1;
+}
+
+/*
+ * Leaves in s->path the path of a cgroup. Returns 0, or -1 if not even its start could be read.
+ * The cgroup is passed as a number because a global function cannot take a kernel pointer.
+ */
+__global int path_of_cgroup(struct scratch *s, __u64 address)
+{
+	const struct cgroup *cgroup = (void *)address;
+	struct path_loop loop = { .cgroup = cgroup, .whole = true };
+
+	if (!s)
+		return -1;
+	loop.path = &s->path;
+	s->path.length = 0;
+	bpf_loop(BPF_CORE_READ(cgroup, level), append_cgroup_name, &loop, 0);
+	if (!loop.whole && !s->path.length)
+		return -1;
+	path_finish(&s->path, loop.whole);
+	return 0;
+}

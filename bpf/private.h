@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/* Layouts that the programs share with the loader alone. */
+#pragma once
+
+#include <perfpin/abi.h>
+
+/*
+ * The next three are pinned, and an upgrade hands them to the next binary's programs:
+ * PERFPIN_ABI_VERSION covers them too.
+ */
+
+struct control {
+	__u64 generation; /* the commit word: only programs of this generation run */
+	__u64 issued;	  /* the highest ever attached: a dead loader's links must never match */
+	struct perfpin_cpus banks; /* bank N belongs to the Nth of these */
+	struct perfpin_meta meta;  /* the loader's copy, which no reader can have touched */
+};
+
+/* What the heartbeat needs to tell how many samples one generation's event should have given. */
+struct pulse {
+	__u64 generation;
+	__u64 event; /* struct perf_event *; 0 until the generation's first sample */
+	__u64 first_count;
+	__u64 first_accounted; /* seen + missed at that sample */
+};
+
+/* One bank's cursors. */
+struct writer {
+	__u64 generation; /* as the latest sample on this CPU found it */
+	__u64 profile_head;
+	__u64 profile_lap; /* the position at which the ring last wrapped */
+	__u64 samples_head;
+	__u64 samples_slot;
+	struct pulse pulse;
+	__u64 reserved[7];
+};
+
+#define CACHE_WAYS 4
+
+/* Each way is 16 bits of a record's hash, then 48 bits of its position / 8. */
+struct cache_set {
+	__u64 ways[CACHE_WAYS];
+};
+
+PERFPIN_ASSERT_SIZE(writer, 128);
+PERFPIN_ASSERT_SIZE(cache_set, 32);
+
+/* A link's cookie. Programs hold no generation, so `sync` can attach the pinned ones again. */
+#define COOKIE(generation, bank)  ((__u64)(generation) << 32 | (bank))
+#define COOKIE_GENERATION(cookie) ((cookie) >> 32)
+#define COOKIE_BANK(cookie)	  ((__u32)(cookie))
+
+/* Room for struct scratch, which each bank has once per loaded set of programs. */
+#define SCRATCH_SIZE (12 * 1024)
+
+/* Constant to the verifier, which drops the code that they make dead. */
+struct sampler_settings {
+	struct perfpin_layout layout;
+	__u64 window_ns;
+	__u64 period; /* 0 if the kernel varies it */
+	__u64 kernel_text;
+	__u64 kernel_text_size;
+	__u64 code_mask; /* clears the authentication bits of a return address */
+	__u32 pid;
+	__u32 unwind;
+	__u32 scope_size; /* 0 selects every cgroup */
+	__u8 page_shift;
+	__u8 event_is_clock;
+	__u8 use_find_vma;
+	__u8 kernel_max_depth;
+	char scope[PERFPIN_SCOPE_SIZE]; /* as perfpin_config.cgroups */
+};
+
+enum lookup_result {
+	LOOKUP_FOUND,
+	LOOKUP_NOT_CODE,
+	LOOKUP_BUSY, /* the mappings were changing: no answer is better than a wrong one */
+};
+
+/* The context of the program that tests the mapping lookup on the loader itself. */
+struct lookup_probe {
+	__u64 address;
+	__u64 start;
+	__u64 end;
+	__u64 page_offset;
+};

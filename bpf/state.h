@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT */
+/* The sampler's settings, maps and working memory. The loader sizes the maps. */
+#pragma once
+
+#include "common.h"
+#include "lookup.h"
+
+const volatile struct sampler_settings settings;
+
+#define RECORD_WORDS (PERFPIN_RECORD_SIZE / 8)
+
+/* A record being built. */
+union draft {
+	__u64 words[RECORD_WORDS];
+	struct perfpin_record header;
+	struct perfpin_file_record file;
+	struct perfpin_cgroup_record cgroup;
+	struct perfpin_process_record process;
+	struct perfpin_count_record count;
+};
+
+/* Frames, innermost first. */
+struct stack {
+	__u64 frames[RECORD_WORDS];
+	__u32 depth;
+	__u32 end; /* enum perfpin_end */
+};
+
+/* Executable addresses [start, start + size), whose frames are address + to_frame. */
+struct mapping {
+	__u64 start;
+	__u64 size;
+	__u64 to_frame;
+};
+
+#define CACHED_MAPPINGS 8
+
+/* The mappings last used, and the state of the address space that they were found in. */
+struct mapping_cache {
+	__u64 mm;
+	__u64 process_start_ns;
+	__u64 exec_id;
+	__u64 sequence;
+	__u64 oldest_file; /* position of the oldest file record that entries refer to */
+	__u32 count;
+	__u32 reusable; /* by a later sample */
+	struct mapping entries[CACHED_MAPPINGS];
+};
+
+#define STACK_COPY_WORDS 256
+
+/* A walk up the user stack. It lives here because the verifier does not track map values. */
+struct walk {
+	__u64 pc;    /* of the next frame to store */
+	__u64 fp;    /* where its caller's frame pointer and return address are */
+	__u64 floor; /* the least that fp can be */
+	struct mapping mapping;
+	__u64 copy_start;
+	__u64 copy_size; /* of the part in which a frame record can start */
+	__u64 copy[STACK_COPY_WORDS];
+};
+
+#define PATH_DEPTH 64
+#define NAME_SIZE  256
+
+/* A path being written. A component is copied before it is known to fit, hence the slack. */
+struct path_buffer {
+	char text[PERFPIN_RECORD_SIZE + NAME_SIZE];
+	__u32 length;
+	__u32 depth;
+	__u64 names[PATH_DEPTH]; /* kernel addresses, innermost first */
+	__u64 dentry;
+	__u64 mount;
+};
+
+#define CACHED_VERDICTS 256
+
+struct scratch {
+	/* This sample. */
+	__u32 bank;
+	__u32 reserved;
+	__u64 cgroup; /* struct cgroup * */
+	__u64 cgroup_id;
+	__u64 time_ns;
+	__u64 horizon; /* records below this position are too old to refer to */
+	struct stack kernel;
+	struct stack user;
+	union draft draft;
+	struct walk walk;
+	struct lookup lookup;
+	struct path_buffer path;
+
+	/* Carried over from earlier samples. */
+	__u64 window;
+	__u64 window_end_ns;
+	struct mapping_cache mappings;
+	__u64 verdicts[CACHED_VERDICTS]; /* cgroup id << 1 | selected */
+};
+
+_Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");
+
+/* Readers map these. */
+array_map(health, struct perfpin_health, BPF_F_MMAPABLE);
+array_map(profile, struct perfpin_block, BPF_F_MMAPABLE);
+array_map(samples, struct perfpin_sample, BPF_F_MMAPABLE);
+
+/* Only the owner can open these, and no address or index is ever taken from the ones above. */
+array_map(control, struct control, BPF_F_MMAPABLE);
+array_map(writers, struct writer, 0);
+array_map(cache, struct cache_set, 0);
+array_map(scratch, struct scratch, 0);

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+/* From an unwound sample to records: cgroup, process, callers, a count, and the flight recorder. */
+#pragma once
+
+#include "paths.h"
+
+#define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
+#define PROCESS_KEY_WORDS (sizeof(struct perfpin_process_record) / 8)
+#define COUNT_KEY_WORDS	  (offsetof(struct perfpin_count_record, count) / 8)
+
+__global int draft_cgroup_path(struct scratch *s)
+{
+	if (!s || path_of_cgroup(s, s->cgroup))
+		return -1;
+	path_to_draft(s, CGROUP_KEY_WORDS);
+	return 0;
+}
+
+static __always_inline __u64 intern_cgroup(struct scratch *s, const struct writer *writer)
+{
+	__u64 hash, position;
+
+	s->draft.words[0] = record_header(PERFPIN_RECORD_CGROUP, 0, 0);
+	s->draft.cgroup.id = s->cgroup_id;
+	hash = key_hash(s->draft.words, CGROUP_KEY_WORDS);
+	position = ring_find(s, writer, s->draft.words, CGROUP_KEY_WORDS, hash);
+	if (likely(position))
+		return position;
+	return draft_cgroup_path(s) ? 0 : ring_store(s, writer, &s->draft, hash);
+}
+
+static __always_inline __u64 intern_process(struct scratch *s, const struct writer *writer,
+					    const struct task_struct *task, __u64 cgroup)
+{
+	struct perfpin_process_record *process = &s->draft.process;
+	const __u64 *comm = (const __u64 *)task->comm;
+
+	s->draft.words[0] =
+		record_header(PERFPIN_RECORD_PROCESS, sizeof(*process), ring_ref(cgroup));
+	process->start_ns = task->group_leader->start_boottime;
+	process->pid = task->tgid;
+	process->reserved = 0;
+	/* The kernel pads comm with zeros. */
+	((__u64 *)process->comm)[0] = comm[0];
+	((__u64 *)process->comm)[1] = comm[1];
+	return ring_intern(s, writer, &s->draft, PROCESS_KEY_WORDS);
+}
+
+/*
+ * Interns a stack's callers where they lie, with the header in place of the innermost frame.
+ * Returns their ref, or 0.
+ */
+__global __u32 intern_callers(struct scratch *s, struct stack *stack)
+{
+	struct writer *writer;
+	__u32 depth;
+
+	if (!s || !stack)
+		return 0;
+	writer = array_at(&writers, s->bank);
+	if (!writer)
+		return 0;
+	depth = stack->depth;
+	stack->frames[0] = record_header(PERFPIN_RECORD_CALLERS, depth * 8, depth - 1);
+	return ring_ref(ring_intern(s, writer, (union draft *)stack->frames, depth));
+}
+
+static __always_inline bool store_stack(struct scratch *s, struct stack *stack, __u64 *leaf,
+					__u32 *callers)
+{
+	*leaf = stack->depth ? stack->frames[0] : 0;
+	*callers = 0;
+	if (stack->depth <= 1)
+		return true;
+	*callers = intern_callers(s, stack);
+	return *callers != 0;
+}
+
+static __always_inline __u64 current_window(struct scratch *s)
+{
+	if (unlikely(s->time_ns >= s->window_end_ns)) {
+		s->window = s->time_ns / settings.window_ns;
+		s->window_end_ns = (s->window + 1) * settings.window_ns;
+	}
+	return s->window;
+}
+
+/* Adds the sample to its count record, and returns that record's position. */
+static __always_inline __u64 count_sample(struct scratch *s, const struct writer *writer,
+					  __u64 process, __u64 period)
+{
+	struct perfpin_count_record *count = &s->draft.count;
+	struct perfpin_block *block;
+	__u64 hash, position;
+
+	if (!store_stack(s, &s->kernel, &count->kernel_leaf, &count->kernel_callers) ||
+	    !store_stack(s, &s->user, &count->user_leaf, &count->user_callers))
+		return 0;
+	s->draft.words[0] = record_header(PERFPIN_RECORD_COUNT, sizeof(*count), current_window(s));
+	count->process = ring_ref(process);
+	count->event = 0;
+	count->kernel_end = s->kernel.end;
+	count->user_end = s->user.end;
+	count->reserved = 0;
+
+	hash = key_hash(s->draft.words, COUNT_KEY_WORDS);
+	position = ring_find(s, writer, s->draft.words, COUNT_KEY_WORDS, hash);
+	if (!position) {
+		count->count = 1;
+		count->weight = period;
+		return ring_store(s, writer, &s->draft, hash);
+	}
+	block = ring_block(s, writer, position);
+	if (!block)
+		return 0;
+	*block_word(block, position, COUNT_KEY_WORDS) += 1;
+	*block_word(block, position, COUNT_KEY_WORDS + 1) += period;
+	return position;
+}
+
+static __always_inline void store_sample(struct scratch *s, struct writer *writer,
+					 struct perfpin_health *account,
+					 const struct task_struct *task, __u64 period)
+{
+	__u64 cgroup = intern_cgroup(s, writer), process, record;
+	struct perfpin_sample *sample;
+
+	if (!cgroup) {
+		account->dropped.cgroup_unreadable++;
+		return;
+	}
+	process = intern_process(s, writer, task, cgroup);
+	record = process ? count_sample(s, writer, process, period) : 0;
+	sample = recorder_reserve(s, writer);
+	if (!record || !sample) {
+		account->dropped.ring_fault++;
+		return;
+	}
+
+	sample->time_ns = s->time_ns;
+	sample->period = period;
+	sample->record = record;
+	sample->pid = task->tgid;
+	sample->tid = task->pid;
+	account->sampled_ns = s->time_ns;
+	account->user_stack_ends[bounded(s->user.end, PERFPIN_END_SLOTS)]++;
+	recorder_publish(writer, account);
+}

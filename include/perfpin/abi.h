@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The layout of every map that readers can see, shared by the BPF programs and user space.
+ * docs/layout.md explains how to read them. Times are CLOCK_BOOTTIME, and pids and cgroup paths
+ * are those of the host's initial namespaces.
+ */
+#ifndef PERFPIN_ABI_H
+#define PERFPIN_ABI_H
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define PERFPIN_MAGIC	    0x006e697066726570ULL /* "perfpin" */
+#define PERFPIN_ABI_VERSION 1
+
+#define PERFPIN_MAX_CPUS   4096
+#define PERFPIN_MAX_EVENTS 8
+#define PERFPIN_MAX_DEPTH  127 /* frames of one kernel or user stack */
+
+#define PERFPIN_NAME_SIZE  64
+#define PERFPIN_COMM_SIZE  16
+#define PERFPIN_SCOPE_SIZE 4096
+
+/* ---- meta: one struct perfpin_meta ---- */
+
+struct perfpin_rate {
+	__u64 frequency; /* samples a second on each CPU, or 0 */
+	__u64 period;	 /* events between samples, if frequency is 0 */
+};
+
+struct perfpin_event {
+	char name[PERFPIN_NAME_SIZE];
+	__u64 config; /* as in perf_event_attr */
+	__u32 type;
+	__u32 reserved;
+};
+
+enum perfpin_unwind {
+	PERFPIN_UNWIND_NONE = 1, /* the sampled instruction alone */
+	PERFPIN_UNWIND_FP = 2,
+};
+
+#define PERFPIN_NO_READERS 0xffffffffU
+
+struct perfpin_cpus {
+	__u64 bits[PERFPIN_MAX_CPUS / 64];
+};
+
+/* What the operator asked for. Unused bytes are zero, so equal settings compare equal. */
+struct perfpin_config {
+	struct perfpin_event events[PERFPIN_MAX_EVENTS]; /* an empty name ends the list */
+	struct perfpin_rate rate;
+	__u64 memory; /* the budget in bytes; 0 selects the default */
+	__u64 window_ns;
+	__u32 unwind;  /* enum perfpin_unwind */
+	__u32 readers; /* a group id, or PERFPIN_NO_READERS */
+	__u32 pid;     /* the only process sampled, or 0 */
+	__u32 reserved;
+	struct perfpin_cpus cpus;	  /* empty selects every CPU */
+	char cgroups[PERFPIN_SCOPE_SIZE]; /* paths, each ended by '\n'; none selects the host */
+};
+
+/* Fixed for a monitor's life. Each CPU owns one bank: a health entry and a part of each ring. */
+struct perfpin_layout {
+	__u64 memory_bytes; /* of all maps, private ones included */
+	__u32 banks;
+	__u32 profile_blocks; /* per bank */
+	__u32 sample_slots;   /* per bank */
+	__u32 cache_sets;     /* per bank, in a private map */
+};
+
+enum perfpin_degraded {
+	PERFPIN_DEGRADED_MAPPINGS = 1 << 0, /* some user frames are unresolved */
+	PERFPIN_DEGRADED_KERNEL = 1 << 1,   /* all kernel frames are unresolved */
+};
+
+struct perfpin_meta {
+	__u64 magic; /* magic and abi keep their place in every version */
+	__u32 abi;
+	__u32 sequence;	  /* odd while the fields below are being replaced */
+	__u32 generation; /* grows with each change of programs or events; 0 once stopped */
+	__u32 degraded;	  /* enum perfpin_degraded */
+	__u64 started_ns;
+	__u64 committed_ns;    /* when this generation took over */
+	__s64 epoch_offset_ns; /* CLOCK_REALTIME - CLOCK_BOOTTIME at committed_ns */
+	char boot_id[40];
+	char name[PERFPIN_NAME_SIZE];
+	char cache[512]; /* where the loader keeps symbols */
+	struct perfpin_layout layout;
+	struct perfpin_config config;
+};
+
+/* ---- health: one struct perfpin_health per bank ---- */
+
+/* Not a multiple of any tick, so that beats do not always meet the same phase of one. */
+#define PERFPIN_HEARTBEAT_NS 241000003ULL
+/* A CPU with no beat and no sample for this long is not being measured. Beats can be skipped. */
+#define PERFPIN_SILENCE_NS (5 * PERFPIN_HEARTBEAT_NS)
+
+enum perfpin_end {
+	PERFPIN_END_ABSENT,   /* there is no such stack: a kernel thread has no user stack */
+	PERFPIN_END_COMPLETE, /* reached the outermost frame */
+	PERFPIN_END_TOO_DEEP, /* more than PERFPIN_MAX_DEPTH frames */
+	PERFPIN_END_BROKEN,   /* the chain led out of the stack or out of code */
+	PERFPIN_END_DISABLED, /* PERFPIN_UNWIND_NONE */
+	PERFPIN_END_SLOTS = 16,
+};
+
+struct perfpin_drops {
+	__u64 cgroup_unreadable;
+	__u64 ring_fault;
+	__u64 reserved[6]; /* later causes; count them in the total */
+};
+
+/* Between samples, seen = stored + filtered + the sum of dropped. */
+struct perfpin_health {
+	__u64 seen;
+	__u64 stored; /* also the head of the samples ring */
+	__u64 filtered;
+	__u64 profile_head; /* in bytes */
+	__u64 sampled_ns;   /* the latest stored sample */
+	__u64 heartbeat_ns; /* stale once the CPU's events have died */
+	__u64 missed;	    /* estimate of the samples that the kernel never delivered */
+	__u32 cpu;
+	__u32 reserved0;
+	struct perfpin_drops dropped;
+	__u64 user_stack_ends[PERFPIN_END_SLOTS]; /* by enum perfpin_end */
+	__u64 heartbeats;
+	__u64 throttled_heartbeats; /* those that found the event throttled */
+	__u64 throttled_ns;	    /* when one last did */
+	__u64 gap_ns;		    /* total of the past periods without live events */
+	__u64 gap_end_ns;	    /* when the latest of them ended */
+	__u64 reserved1[11];
+};
+
+/* ---- profile: layout.profile_blocks of struct perfpin_block per bank ---- */
+
+#define PERFPIN_BLOCK_SIZE  4096
+#define PERFPIN_RECORD_SIZE 1024 /* the largest */
+
+/* A record is referred to or counted in only while it lies in the youngest 1/N of its ring. */
+#define PERFPIN_REUSE_DIVISOR 4
+
+struct perfpin_block_header {
+	__u64 position; /* of this block in the ring; replaced before anything else is */
+	__u64 time_ns;	/* of the sample that opened the block */
+	__u64 stored;	/* samples before that one */
+};
+
+struct perfpin_block {
+	union {
+		struct perfpin_block_header header; /* records follow, and never straddle */
+		__u64 words[PERFPIN_BLOCK_SIZE / 8];
+	};
+};
+
+enum perfpin_record_type {
+	PERFPIN_RECORD_END, /* the rest of the block is unused */
+	PERFPIN_RECORD_FILE,
+	PERFPIN_RECORD_CGROUP,
+	PERFPIN_RECORD_PROCESS,
+	PERFPIN_RECORD_CALLERS,
+	PERFPIN_RECORD_COUNT,
+};
+
+/*
+ * Records refer to earlier records of their bank by a ref: the low bits of position / 8, which
+ * mean the nearest such position before the referring record. No record has ref 0.
+ */
+struct perfpin_record {
+	__u16 size; /* in bytes, a multiple of 8, with this header */
+	__u16 type;
+	__u32 value; /* its meaning depends on the type */
+};
+
+struct perfpin_file_id {
+	__u64 inode;
+	__u64 size;
+	__s64 mtime_ns;
+	__s64 ctime_ns;
+	__u32 device; /* major << 20 | minor */
+	__u32 generation;
+};
+
+/* A path that did not fit ends in this, and is cut at the boundary of a component. */
+#define PERFPIN_PATH_CUT "/..."
+
+struct perfpin_file_record {
+	struct perfpin_record header;
+	struct perfpin_file_id id;
+	char path[PERFPIN_RECORD_SIZE - 48]; /* a hint; stored up to its NUL */
+};
+
+struct perfpin_cgroup_record {
+	struct perfpin_record header;
+	__u64 id;
+	char path[PERFPIN_RECORD_SIZE - 16]; /* stored up to its NUL */
+};
+
+struct perfpin_process_record {
+	struct perfpin_record header; /* value: ref of the cgroup */
+	__u64 start_ns;		      /* tells apart processes that had the same pid */
+	__u32 pid;
+	__u32 reserved;
+	char comm[PERFPIN_COMM_SIZE]; /* of the thread */
+};
+
+/*
+ * A frame is kind << 60 | location. A caller's location is its return address less one, which
+ * lies in the call instruction.
+ */
+enum perfpin_frame_kind {
+	PERFPIN_FRAME_FILE = 1,	  /* 24-bit ref of the file << 36 | offset in the file */
+	PERFPIN_FRAME_ANON,	  /* address of code that has no file */
+	PERFPIN_FRAME_VDSO,	  /* offset in the vDSO */
+	PERFPIN_FRAME_KERNEL,	  /* offset from _stext */
+	PERFPIN_FRAME_UNRESOLVED, /* 0 */
+};
+
+#define PERFPIN_FRAME_KIND_SHIFT 60
+#define PERFPIN_FRAME_REF_SHIFT	 36
+#define PERFPIN_FRAME_REF_BITS	 24
+
+/* A stack less its innermost frame, which differs far more often than the rest. */
+struct perfpin_callers_record {
+	struct perfpin_record header;	 /* value: the number of frames stored */
+	__u64 frames[PERFPIN_MAX_DEPTH]; /* innermost first */
+};
+
+struct perfpin_count_record {
+	struct perfpin_record header; /* value: the window, time_ns / window_ns */
+	__u32 process;		      /* ref */
+	__u8 event;		      /* index in perfpin_config.events */
+	__u8 kernel_end;	      /* enum perfpin_end */
+	__u8 user_end;
+	__u8 reserved;
+	__u32 kernel_callers; /* ref, or 0 */
+	__u32 user_callers;
+	__u64 kernel_leaf; /* frame, or 0 */
+	__u64 user_leaf;
+	__u64 count;  /* count and weight grow in place */
+	__u64 weight; /* the sum of the samples' periods */
+};
+
+/* ---- samples, the flight recorder: layout.sample_slots of struct perfpin_sample per bank ---- */
+
+struct perfpin_sample {
+	__u64 time_ns;
+	__u64 period;
+	__u64 record; /* position of the count record, which leads to process and stacks */
+	__u32 pid;
+	__u32 tid;
+};
+
+#define PERFPIN_ASSERT_SIZE(name, size) \
+	_Static_assert(sizeof(struct name) == (size), "layout changed: raise PERFPIN_ABI_VERSION")
+
+#ifndef __cplusplus
+PERFPIN_ASSERT_SIZE(perfpin_config, 5296);
+PERFPIN_ASSERT_SIZE(perfpin_meta, 5984);
+PERFPIN_ASSERT_SIZE(perfpin_health, 384);
+PERFPIN_ASSERT_SIZE(perfpin_block, PERFPIN_BLOCK_SIZE);
+PERFPIN_ASSERT_SIZE(perfpin_file_record, PERFPIN_RECORD_SIZE);
+PERFPIN_ASSERT_SIZE(perfpin_cgroup_record, PERFPIN_RECORD_SIZE);
+PERFPIN_ASSERT_SIZE(perfpin_process_record, 40);
+PERFPIN_ASSERT_SIZE(perfpin_callers_record, PERFPIN_RECORD_SIZE);
+PERFPIN_ASSERT_SIZE(perfpin_count_record, 56);
+PERFPIN_ASSERT_SIZE(perfpin_sample, 32);
+#endif
+
+#endif /* PERFPIN_ABI_H */

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The kernel types in use, with only the fields in use: libbpf finds their real offsets at load
+ * time. Plain names describe Linux 6.1; a ___suffix is the flavour of the version it names.
+ */
+#pragma once
+
+#include "regs.h"
+#include "types.h"
+
+#define PF_IO_WORKER   0x00000010
+#define PF_USER_WORKER 0x00004000 /* unused before 6.4 */
+#define PF_KTHREAD     0x00200000
+
+#define VM_EXEC		    0x4
+#define RWSEM_WRITER_LOCKED 0x1
+#define I_CTIME_QUERIED	    0x80000000U /* kept in the nanoseconds since 6.13 */
+#define MAX_INTERRUPTS	    (~0ULL)	/* marks a throttled event */
+
+enum maple_type {
+	maple_leaf_64 = 1,
+	maple_range_64 = 2,
+	maple_arange_64 = 3,
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+/* ---- locks ---- */
+
+typedef struct {
+	__s64 counter;
+} atomic_long_t;
+
+struct rw_semaphore {
+	atomic_long_t count; /* absent with PREEMPT_RT */
+};
+
+struct seqcount {
+	unsigned int sequence;
+};
+
+/* ---- files ---- */
+
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+struct super_block {
+	__u32 s_dev;
+};
+
+struct inode {
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	long long i_size;
+	struct timespec64 i_mtime;
+	struct timespec64 i_ctime;
+	__u32 i_generation;
+};
+
+struct inode___6_6 {
+	struct timespec64 __i_ctime;
+};
+
+struct inode___6_7 {
+	struct timespec64 __i_mtime;
+};
+
+struct inode___6_11 {
+	__s64 i_mtime_sec;
+	__s64 i_ctime_sec;
+	__u32 i_mtime_nsec;
+	__u32 i_ctime_nsec;
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct dentry *d_parent;
+	struct qstr d_name;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+
+struct address_space {
+	struct rw_semaphore i_mmap_rwsem;
+};
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+	struct address_space *f_mapping;
+};
+
+/* ---- memory ---- */
+
+struct maple_tree {
+	void *ma_root;
+};
+
+typedef struct {
+	void *vdso;
+} mm_context_t;
+
+struct mm_struct {
+	struct maple_tree mm_mt;
+	struct rw_semaphore mmap_lock;
+	mm_context_t context;
+};
+
+struct mm_struct___6_4 {
+	int mm_lock_seq;
+};
+
+struct mm_struct___6_14 {
+	struct seqcount mm_lock_seq;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start;
+	unsigned long vm_end;
+	struct mm_struct *vm_mm;
+	unsigned long vm_flags;
+	unsigned long vm_pgoff;
+	struct file *vm_file;
+};
+
+/* ---- tasks and cgroups ---- */
+
+struct kernfs_node {
+	const char *name;
+	__u64 id;
+};
+
+struct cgroup {
+	int level;
+	struct kernfs_node *kn;
+	struct cgroup *ancestors[];
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct task_struct {
+	unsigned int flags;
+	struct mm_struct *mm;
+	unsigned int in_execve : 1;
+	int pid;
+	int tgid;
+	struct task_struct *group_leader;
+	__u64 start_boottime;
+	__u64 self_exec_id;
+	char comm[16];
+	struct css_set *cgroups;
+};
+
+/* ---- perf ---- */
+
+struct hw_perf_event {
+	__u64 interrupts;
+};
+
+struct perf_event {
+	struct {
+		__s64 counter;
+	} count; /* a local64_t, whose nesting differs by architecture: use its address only */
+	struct hw_perf_event hw;
+};
+
+struct bpf_perf_event_data_kern {
+	struct perf_event *event;
+};
+
+#pragma clang attribute pop
