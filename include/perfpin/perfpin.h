@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Reading a perfpin monitor. Reading needs no privilege, consumes nothing and goes through mmap
+ * alone. The library prints nothing and trusts nothing in the maps.
+ *
+ * Functions return 0 or a negative errno, and write their outputs only on success. A reader and
+ * its cursors belong to one thread at a time. Times are the host's CLOCK_BOOTTIME.
+ */
+#ifndef PERFPIN_H
+#define PERFPIN_H
+
+#include <stddef.h>
+
+#include <perfpin/abi.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PERFPIN_API __attribute__((visibility("default")))
+
+#define PERFPIN_DEFAULT_ROOT "/run/perfpin"
+#define PERFPIN_DEFAULT_NAME "default"
+
+struct perfpin_reader;
+struct perfpin_cursor;
+
+enum perfpin_map {
+	PERFPIN_MAP_META,
+	PERFPIN_MAP_HEALTH,
+	PERFPIN_MAP_PROFILE,
+	PERFPIN_MAP_SAMPLES,
+};
+
+struct perfpin_reader_opts {
+	size_t size;	  /* sizeof this struct, as the caller compiled it */
+	const char *root; /* NULL selects $PERFPIN_ROOT, else PERFPIN_DEFAULT_ROOT */
+	const char *name; /* NULL selects PERFPIN_DEFAULT_NAME */
+	const int *fds;	  /* instead of a name: the maps, by enum perfpin_map; not kept */
+	size_t fd_count;
+};
+
+/*
+ * -ENOENT: no such monitor. -EACCES: not in its readers group. -EPROTO: another ABI version.
+ * -EBADMSG: not a monitor's maps. -EINVAL: not a monitor's name.
+ */
+PERFPIN_API int perfpin_reader_open(const struct perfpin_reader_opts *opts,
+				    struct perfpin_reader **ret);
+PERFPIN_API void perfpin_reader_close(struct perfpin_reader *reader);
+
+/*
+ * The monitor's description as it is now, valid until the next call. An upgrade changes its
+ * generation, and `stop` makes that 0; what was recorded stays readable.
+ */
+PERFPIN_API const struct perfpin_meta *perfpin_reader_meta(struct perfpin_reader *reader);
+
+struct perfpin_bank {
+	struct perfpin_health health;
+	__u64 profile_since_ns; /* every sample from then on is still in the counts */
+	__u64 samples_since_ns; /* ... and in the flight recorder */
+};
+
+/* index is below layout.banks. The result is valid until the next call. */
+PERFPIN_API const struct perfpin_bank *perfpin_reader_bank(struct perfpin_reader *reader,
+							   __u32 index);
+
+/* The sum over every cause. */
+PERFPIN_API __u64 perfpin_dropped(const struct perfpin_health *health);
+
+/* One for each identity, valid until the reader is closed. */
+struct perfpin_file {
+	struct perfpin_file_id id;
+	const char *path;
+};
+
+struct perfpin_frame {
+	const struct perfpin_file *file; /* of a PERFPIN_FRAME_FILE */
+	__u64 offset;			 /* or the address of a PERFPIN_FRAME_ANON */
+	enum perfpin_frame_kind kind;
+};
+
+struct perfpin_stack {
+	const struct perfpin_frame *frames; /* innermost first */
+	__u32 depth;
+	enum perfpin_end end;
+};
+
+/* One sample, or the samples of a window that agree in everything else. Names are raw bytes. */
+struct perfpin_entry {
+	__u64 time_ns; /* of the sample, or the start of the window */
+	__u64 count;
+	__u64 weight; /* the sum of the periods: events, or nanoseconds of a clock */
+	__u64 lost;   /* if not 0, this many samples are missing here, and only cpu is set */
+	__u64 process_start_ns;
+	__u32 cpu;
+	__u32 pid;
+	__u32 tid;   /* 0 in a window's entry */
+	__u32 event; /* index in perfpin_config.events */
+	const char *comm;
+	const char *cgroup;
+	struct perfpin_stack kernel;
+	struct perfpin_stack user;
+};
+
+/* entry is valid during the call. Anything but 0 ends the iteration and becomes its result. */
+typedef int (*perfpin_visit_fn)(const struct perfpin_entry *entry, void *context);
+
+/* Visits the counts of the windows that start in [from_ns, to_ns), the open one included. */
+PERFPIN_API int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+				      perfpin_visit_fn visit, void *context);
+
+/* A private place in the flight recorder, at the first sample from from_ns on. */
+PERFPIN_API int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns,
+				    struct perfpin_cursor **ret);
+PERFPIN_API void perfpin_cursor_close(struct perfpin_cursor *cursor);
+
+/*
+ * Visits the samples stored since the last call, merged by time, and the losses among them.
+ * On each CPU, visited + lost = stored.
+ */
+PERFPIN_API int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit,
+				    void *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* PERFPIN_H */

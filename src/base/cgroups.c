@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+#include "base/cgroups.h"
+
+#include "base/host.h"
+#include "base/log.h"
+
+struct mount_entry {
+	char *root; /* of the mount within its hierarchy */
+	char *point;
+	bool v2;
+};
+
+struct mount_table {
+	FILE *file;
+	char *line;
+	size_t size;
+};
+
+static void close_mounts(struct mount_table *table)
+{
+	close_file(&table->file);
+	free(table->line);
+}
+
+static struct mount_table open_mounts(void)
+{
+	return (struct mount_table){ .file = fopen("/proc/self/mountinfo", "re") };
+}
+
+/* mountinfo writes a space, tab, newline or backslash as \ooo. */
+static char *unescape_octal(char *field)
+{
+	char *out = field;
+
+	for (const char *in = field; *in; in++) {
+		if (*in == '\\' && strspn(in + 1, "01234567") >= 3) {
+			*out++ = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
+			in += 3;
+		} else {
+			*out++ = *in;
+		}
+	}
+	*out = '\0';
+	return field;
+}
+
+static bool next_cgroup_mount(struct mount_table *table, struct mount_entry *ret)
+{
+	while (table->file && getline(&table->line, &table->size, table->file) > 0) {
+		const char *type = strstr(table->line, " - cgroup");
+		char *rest = table->line, *fields[5];
+
+		if (!type)
+			continue;
+		ret->v2 = after_prefix(type, " - cgroup2 ") != NULL;
+		for_each_row(field, fields)
+			*field = strsep(&rest, " ");
+		if (!rest)
+			continue;
+		ret->root = unescape_octal(fields[3]);
+		ret->point = unescape_octal(fields[4]);
+		return true;
+	}
+	return false;
+}
+
+bool cgroup2_in_use(void)
+{
+	AUTO(close_mounts) struct mount_table table = open_mounts();
+	struct mount_entry mount;
+	char path[PATH_MAX];
+	bool only_v1 = false;
+
+	while (next_cgroup_mount(&table, &mount)) {
+		if (mount.v2)
+			return true;
+		only_v1 = true;
+	}
+	/* A container may have no cgroup mount at all. */
+	return !only_v1 && cgroup_of_self("", path) == 0;
+}
+
+/* Returns the rest of path, empty or from its slash on, or NULL if it is not below ancestor. */
+static const char *path_below(const char *path, const char *ancestor)
+{
+	const char *rest = after_prefix(path, streq(ancestor, "/") ? "" : ancestor);
+
+	return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+bool cgroup_is_within(const char *path, const char *ancestor)
+{
+	return path_below(path, ancestor) != NULL;
+}
+
+static int tidy_path(const char *text, char path[static PATH_MAX])
+{
+	char *end = path;
+
+	if (strlen(text) + 2 > PATH_MAX)
+		return -ENAMETOOLONG;
+	while (*(text += strspn(text, "/"))) {
+		size_t length = strcspn(text, "/");
+
+		if (length == 2 && after_prefix(text, ".."))
+			return -EINVAL;
+		if (length != 1 || *text != '.')
+			end += sprintf(end, "/%.*s", (int)length, text);
+		text += length;
+	}
+	if (end == path)
+		memcpy(path, "/", sizeof("/"));
+	return 0;
+}
+
+static int normalize(const char *argument, char path[static PATH_MAX])
+{
+	AUTO(close_mounts) struct mount_table table = open_mounts();
+	char joined[PATH_MAX];
+	struct mount_entry mount;
+	int err;
+
+	if (!*argument || strchr(argument, '\n'))
+		return -EINVAL;
+	err = tidy_path(argument, path);
+	while (!err && next_cgroup_mount(&table, &mount)) {
+		const char *below = path_below(path, mount.point);
+
+		if (below && !mount.v2)
+			return -EMEDIUMTYPE;
+		if (below)
+			return format_path(joined, "%s/%s", mount.root, below) ?:
+				       tidy_path(joined, path);
+	}
+	return err;
+}
+
+int cgroup_parse(const char *argument, char path[static PATH_MAX])
+{
+	int err = normalize(argument, path);
+
+	/* Monitors know whole paths, of which a namespace shows only the end. */
+	if (!in_host_cgroup_namespace())
+		return log_error(
+			-EXDEV,
+			"cannot select cgroup '%s' from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)",
+			argument);
+	if (err == -EMEDIUMTYPE)
+		return log_usage(
+			"'%s' is a cgroup v1 directory; give the path from the 0:: line of /proc/PID/cgroup",
+			argument);
+	if (err)
+		return log_usage("bad cgroup '%s'; give a path such as /system.slice/nginx.service",
+				 argument);
+	return 0;
+}
+
+int cgroup_directory(const char *path, char directory[static PATH_MAX])
+{
+	AUTO(close_mounts) struct mount_table table = open_mounts();
+	struct mount_entry mount;
+
+	while (next_cgroup_mount(&table, &mount)) {
+		const char *below = path_below(path, mount.root);
+
+		if (below && mount.v2)
+			return format_path(directory, "%s%s", mount.point, below);
+	}
+	return -ENOENT;
+}
+
+int cgroup_of_self(const char *controller, char path[static PATH_MAX])
+{
+	AUTO(close_file) FILE *file = fopen("/proc/self/cgroup", "re");
+	char line[PATH_MAX + 64], wanted[32];
+
+	snprintf(wanted, sizeof(wanted), ":%s:", controller);
+	while (file && fgets(line, sizeof(line), file)) {
+		const char *found = after_prefix(strchrnul(line, ':'), wanted);
+
+		if (found)
+			return format_path(path, "%.*s", (int)strcspn(found, "\n"), found);
+	}
+	return -ENOENT;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Paths in the cgroup2 hierarchy, written as in /proc/PID/cgroup. */
+#pragma once
+
+#include "base/files.h"
+
+/* False on a host with cgroup v1 alone, where every task seems to be in the root. */
+bool cgroup2_in_use(void);
+
+/* Takes a path, or a directory under the cgroup2 mount, from the operator. Logs what is wrong. */
+int cgroup_parse(const char *argument, char path[static PATH_MAX]);
+
+/* Where path is in the file system. -ENOENT if no mount shows it. */
+int cgroup_directory(const char *path, char directory[static PATH_MAX]);
+
+/* controller is "" for cgroup2, or names a v1 hierarchy. */
+int cgroup_of_self(const char *controller, char path[static PATH_MAX]);
+
+/* Whether path is ancestor or lies below it. */
+bool cgroup_is_within(const char *path, const char *ancestor);

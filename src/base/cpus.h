@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Sets of CPUs, and lists such as 0-3,8. */
+#pragma once
+
+#include <perfpin/abi.h>
+
+#include "base/base.h"
+
+static inline bool cpus_has(const struct perfpin_cpus *cpus, unsigned int cpu)
+{
+	return cpu < PERFPIN_MAX_CPUS && cpus->bits[cpu / 64] >> cpu % 64 & 1;
+}
+
+static inline void cpus_add(struct perfpin_cpus *cpus, unsigned int cpu)
+{
+	cpus->bits[cpu / 64] |= 1ULL << cpu % 64;
+}
+
+#define for_each_cpu(cpu, cpus)                                             \
+	for (unsigned int cpu = cpus_next(cpus, 0); cpu < PERFPIN_MAX_CPUS; \
+	     cpu = cpus_next(cpus, cpu + 1))
+
+/* The first member from cpu on, or PERFPIN_MAX_CPUS. */
+unsigned int cpus_next(const struct perfpin_cpus *cpus, unsigned int cpu);
+unsigned int cpus_count(const struct perfpin_cpus *cpus);
+
+/* As perfpin_config.cpus is meant: an empty set selects every CPU. */
+static inline bool cpus_selects(const struct perfpin_cpus *cpus, unsigned int cpu)
+{
+	return cpus_has(cpus, cpu) || !cpus_count(cpus);
+}
+
+int cpus_parse(const char *list, struct perfpin_cpus *ret);
+
+/* state is "online" or "present". */
+int cpus_read(const char *state, struct perfpin_cpus *ret);
+
+struct cpu_list {
+	char text[256]; /* ends in "..." if the list is longer */
+};
+
+struct cpu_list cpus_format(const struct perfpin_cpus *cpus);

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: MIT
+#include "base/dict.h"
+
+#define FIRST_CAPACITY	64
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
+struct dict_entry {
+	uint64_t hash;
+	uint32_t key_size;
+	uint32_t value_size;
+	uint64_t data[]; /* the value, then the key */
+};
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * HASH_MULTIPLIER;
+	return hash ^ hash >> 32;
+}
+
+static uint64_t hash_bytes(const char *bytes, size_t size)
+{
+	uint64_t hash = size, word;
+
+	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = mix(hash, word);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | (unsigned char)*bytes++;
+	return mix(hash, word);
+}
+
+static char *entry_key(struct dict_entry *entry)
+{
+	return (char *)entry->data + entry->value_size;
+}
+
+/* Returns the slot that holds key, or the empty one where it belongs. */
+static struct dict_entry **find_slot(const struct dict *dict, uint64_t hash, const void *key,
+				     size_t key_size)
+{
+	for (size_t i = hash;; i++) {
+		struct dict_entry **slot = &dict->slots[i & (dict->capacity - 1)];
+
+		if (!*slot || ((*slot)->hash == hash && (*slot)->key_size == key_size &&
+			       memcmp(entry_key(*slot), key, key_size) == 0))
+			return slot;
+	}
+}
+
+static int grow(struct dict *dict)
+{
+	struct dict grown = { .count = dict->count };
+
+	grown.capacity = dict->capacity ? 2 * dict->capacity : FIRST_CAPACITY;
+	grown.slots = calloc(grown.capacity, sizeof(struct dict_entry *));
+	if (!grown.slots)
+		return -ENOMEM;
+	for (size_t i = 0; i < dict->capacity; i++) {
+		struct dict_entry *entry = dict->slots[i];
+
+		if (entry)
+			*find_slot(&grown, entry->hash, entry_key(entry), entry->key_size) = entry;
+	}
+	free(dict->slots);
+	*dict = grown;
+	return 0;
+}
+
+void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value_size,
+	       bool *created)
+{
+	uint64_t hash = hash_bytes(key, key_size);
+	struct dict_entry **slot;
+
+	if (2 * dict->count >= dict->capacity && grow(dict))
+		return NULL;
+	slot = find_slot(dict, hash, key, key_size);
+	if (created)
+		*created = !*slot;
+	if (*slot)
+		return (*slot)->data;
+
+	*slot = calloc(1, sizeof(**slot) + value_size + key_size);
+	if (!*slot)
+		return NULL;
+	**slot = (struct dict_entry){ hash, key_size, value_size };
+	memcpy(entry_key(*slot), key, key_size);
+	dict->count++;
+	return (*slot)->data;
+}
+
+void *dict_next(const struct dict *dict, size_t *cursor)
+{
+	while (*cursor < dict->capacity) {
+		struct dict_entry *entry = dict->slots[(*cursor)++];
+
+		if (entry)
+			return entry->data;
+	}
+	return NULL;
+}
+
+void dict_clear(struct dict *dict, void (*release)(void *value))
+{
+	for (size_t i = 0; i < dict->capacity; i++) {
+		if (dict->slots[i] && release)
+			release(dict->slots[i]->data);
+		free(dict->slots[i]);
+	}
+	free(dict->slots);
+	*dict = (struct dict){};
+}

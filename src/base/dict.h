@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* A hash table from bytes to values that never move. Zeroed memory is an empty one. */
+#pragma once
+
+#include "base/base.h"
+
+struct dict {
+	struct dict_entry **slots;
+	size_t capacity;
+	size_t count;
+};
+
+/*
+ * Returns the value of key, or NULL when out of memory. A new value is value_size zero bytes, and
+ * sets *created if that is not NULL.
+ */
+void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value_size,
+	       bool *created);
+
+/* Returns the values in no particular order, then NULL. *cursor starts at 0. */
+void *dict_next(const struct dict *dict, size_t *cursor);
+
+/* Frees everything, after calling release, if not NULL, on each value. */
+void dict_clear(struct dict *dict, void (*release)(void *value));

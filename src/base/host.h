@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The host's clocks and namespaces, as seen from wherever this process runs. */
+#pragma once
+
+#include "base/base.h"
+
+/* CLOCK_BOOTTIME as BPF programs read it, even from inside a time namespace. */
+__u64 host_now_ns(void);
+
+/* What to add to such a time to get nanoseconds since the epoch. */
+__s64 host_epoch_offset_ns(void);
+
+/* Returns early if a signal is caught. */
+void sleep_ns(__u64 ns);
+
+bool in_host_pid_namespace(void);
+bool in_host_cgroup_namespace(void);
+
+bool has_capability(int capability);

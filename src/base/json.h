@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes JSON, one top-level value to a line. key is NULL outside an object. */
+#pragma once
+
+#include "base/base.h"
+
+struct json {
+	FILE *out;
+	unsigned int depth;
+	bool needs_comma;
+};
+
+/* bracket is '{' or '[', and '}' or ']'. */
+void json_open(struct json *json, const char *key, char bracket);
+void json_close(struct json *json, char bracket);
+
+/* text has been through text_escape(). */
+void json_text(struct json *json, const char *key, const char *text);
+/* raw is arbitrary bytes; NULL gives null. */
+void json_name(struct json *json, const char *key, const char *raw);
+
+void json_number(struct json *json, const char *key, __u64 number);
+void json_real(struct json *json, const char *key, double number);
+void json_bool(struct json *json, const char *key, bool value);
+void json_null(struct json *json, const char *key);
+/* null unless known: what was not measured is not 0. */
+void json_number_if(struct json *json, const char *key, bool known, __u64 number);

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* Names from the host are arbitrary bytes. This turns them into text. */
+#pragma once
+
+#include "base/base.h"
+
+#define ESCAPED_SIZE(raw_size) (4 * (raw_size) + 1)
+
+/*
+ * Writes valid UTF-8 with no control character: any other byte becomes \xNN. Distinct names stay
+ * distinct, also after a format has escaped ';', ' ' or '[' in the same way. out holds
+ * ESCAPED_SIZE(strlen(raw)) bytes. Returns out.
+ */
+char *text_escape(char *out, const char *raw);
+
+/* The same in new memory, or NULL. */
+char *text_escape_dup(const char *raw);
+
+/* The number of insertions, deletions, changes and swaps between two short words. */
+unsigned int text_distance(const char *a, const char *b);
+
+/* Tracks which of several known words is closest to a mistyped one. */
+struct nearest {
+	const char *typed;
+	const char *best;
+	unsigned int distance;
+};
+
+void nearest_consider(struct nearest *nearest, const char *known);

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* Numbers, durations, sizes and times as people write them. Parsers return -EINVAL or -ERANGE. */
+#pragma once
+
+#include "base/base.h"
+
+int parse_number(const char *text, __u64 max, __u64 *ret);
+
+/* 500ms, 1.5s, 15m, 1h30m, 7d. */
+int parse_duration(const char *text, __u64 *ret_ns);
+
+/* 4096, 512K, 64M, 1.5GiB: powers of 1024. */
+int parse_size(const char *text, __u64 *ret_bytes);
+
+/* RFC 3339, the latest 14:05:30 in local time, -5m, or now. All in ns since the epoch. */
+int parse_time(const char *text, __s64 now_ns, __s64 *ret_ns);
+
+/* Returned by value, so that it can be an argument: printf("%s", format_size(n).text). */
+struct phrase {
+	char text[48];
+};
+
+struct phrase format_duration(__u64 ns);
+struct phrase format_size(__u64 bytes);
+/* RFC 3339 in local time, to the millisecond. */
+struct phrase format_time(__s64 epoch_ns);

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+/* Iterating over the aggregated profile. */
+#include "reader/reader.h"
+
+struct scan {
+	struct perfpin_reader *reader;
+	__u64 from_ns;
+	__u64 to_ns;
+	perfpin_visit_fn visit;
+	void *context;
+};
+
+static int scan_block(const struct scan *scan, __u32 bank, __u64 start, __u64 end)
+{
+	struct perfpin_reader *reader = scan->reader;
+	union record record;
+
+	for (__u64 position = start + sizeof(struct perfpin_block_header);
+	     position < end && !ring_read_record(reader, bank, position, &record);
+	     position += record.header.size) {
+		__u64 window_start = record.header.value * reader->window_ns;
+		int err;
+
+		if (record.header.type != PERFPIN_RECORD_COUNT || window_start < scan->from_ns ||
+		    window_start >= scan->to_ns)
+			continue;
+		err = decode_count(reader, bank, position, &record.count);
+		if (err == -ESTALE)
+			continue;
+		err = err ?: scan->visit(&reader->entry, scan->context);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* Newest first: if the writer overtakes us, it takes only what was about to go anyway. */
+static int scan_bank(const struct scan *scan, __u32 bank)
+{
+	__u64 end = profile_head(scan->reader, bank);
+	struct perfpin_block_header header;
+
+	for (__u32 i = 0; end && i < scan->reader->layout.profile_blocks; i++) {
+		__u64 start = rounddown(end - 1, PERFPIN_BLOCK_SIZE);
+		int err;
+
+		if (ring_read_block_header(scan->reader, bank, start, &header))
+			break;
+		err = scan_block(scan, bank, start, end);
+		if (err || header.time_ns < scan->from_ns)
+			return err;
+		end = start;
+	}
+	return 0;
+}
+
+int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+			  perfpin_visit_fn visit, void *context)
+{
+	const struct scan scan = { reader, from_ns, to_ns, visit, context };
+	int err = 0;
+
+	for (__u32 bank = 0; bank < reader->layout.banks && !err; bank++)
+		err = scan_bank(&scan, bank);
+	return err;
+}

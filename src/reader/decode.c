@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: MIT
+/* From a count record to an entry, by following its refs. */
+#include "reader/reader.h"
+
+#define REF_BITS    32
+#define LOW_BITS(n) ((1ULL << (n)) - 1)
+
+struct place {
+	struct perfpin_reader *reader;
+	__u32 bank;
+	__u64 position;
+};
+
+struct stored_file {
+	struct perfpin_file file;
+	char path[];
+};
+
+static struct place follow(struct place from, __u64 ref, unsigned int bits)
+{
+	from.position -= ((from.position / 8 - ref) & LOW_BITS(bits)) * 8;
+	return from;
+}
+
+static int read_typed(struct place at, enum perfpin_record_type type, size_t least_size,
+		      union record *ret)
+{
+	int err = ring_read_record(at.reader, at.bank, at.position, ret);
+
+	return err ?: ret->header.type == type && ret->header.size >= least_size ? 0 : -ESTALE;
+}
+
+/* For a record that ends in a path. */
+static int read_named(struct place at, enum perfpin_record_type type, size_t path_offset,
+		      union record *ret)
+{
+	int err = read_typed(at, type, path_offset + 1, ret);
+
+	if (!err)
+		((char *)ret)[ret->header.size - 1] = '\0';
+	return err;
+}
+
+static int decode_file(struct place at, const struct perfpin_file **ret)
+{
+	struct perfpin_reader *reader = at.reader;
+	struct known_file *known =
+		&reader->known_files[(at.position / 8 + at.bank) % ARRAY_SIZE(reader->known_files)];
+	struct stored_file *stored;
+	union record record;
+	size_t path_size;
+	bool created;
+	int err;
+
+	if (known->file && known->position == at.position && known->bank == at.bank) {
+		*ret = known->file;
+		return 0;
+	}
+	err = read_named(at, PERFPIN_RECORD_FILE, offsetof(struct perfpin_file_record, path),
+			 &record);
+	if (err)
+		return err;
+	path_size = strlen(record.file.path) + 1;
+	stored = dict_get(&reader->files, &record.file.id, sizeof(record.file.id),
+			  sizeof(*stored) + path_size, &created);
+	if (!stored)
+		return -ENOMEM;
+	if (created) {
+		stored->file.id = record.file.id;
+		stored->file.path = memcpy(stored->path, record.file.path, path_size);
+	}
+	*known = (struct known_file){ at.position, at.bank, &stored->file };
+	*ret = &stored->file;
+	return 0;
+}
+
+static int decode_frame(struct place holder, __u64 word, struct perfpin_frame *frame)
+{
+	__u64 kind = word >> PERFPIN_FRAME_KIND_SHIFT;
+
+	if (kind < PERFPIN_FRAME_FILE || kind >= PERFPIN_FRAME_UNRESOLVED) {
+		*frame = (struct perfpin_frame){ .kind = PERFPIN_FRAME_UNRESOLVED };
+		return 0;
+	}
+	*frame = (struct perfpin_frame){ .kind = kind };
+	if (kind != PERFPIN_FRAME_FILE) {
+		frame->offset = word & LOW_BITS(PERFPIN_FRAME_KIND_SHIFT);
+		return 0;
+	}
+	frame->offset = word & LOW_BITS(PERFPIN_FRAME_REF_SHIFT);
+	return decode_file(follow(holder, word >> PERFPIN_FRAME_REF_SHIFT, PERFPIN_FRAME_REF_BITS),
+			   &frame->file);
+}
+
+static int decode_stack(struct place count, __u64 leaf, __u32 callers_ref,
+			struct perfpin_frame *frames, struct perfpin_stack *stack)
+{
+	struct place at = follow(count, callers_ref, REF_BITS);
+	union record record;
+	__u32 callers;
+	int err;
+
+	stack->frames = frames;
+	stack->depth = leaf != 0;
+	err = leaf ? decode_frame(count, leaf, &frames[0]) : 0;
+	if (err || !leaf || !callers_ref)
+		return err;
+
+	err = read_typed(at, PERFPIN_RECORD_CALLERS, sizeof(record.header), &record);
+	if (err)
+		return err;
+	callers = record.header.value;
+	if (callers >= PERFPIN_MAX_DEPTH || callers >= record.header.size / 8U)
+		return -ESTALE;
+	for (__u32 i = 0; i < callers && !err; i++)
+		err = decode_frame(at, record.callers.frames[i], &frames[stack->depth++]);
+	return err;
+}
+
+static int decode_process(struct place at)
+{
+	struct perfpin_reader *reader = at.reader;
+	union record record;
+	int err = read_typed(at, PERFPIN_RECORD_PROCESS, sizeof(record.process), &record);
+
+	if (err)
+		return err;
+	reader->entry.pid = record.process.pid;
+	reader->entry.process_start_ns = record.process.start_ns;
+	reader->entry.comm = memcpy(reader->comm, record.process.comm, PERFPIN_COMM_SIZE);
+	reader->entry.cgroup = reader->cgroup.cgroup.path;
+	return read_named(follow(at, record.header.value, REF_BITS), PERFPIN_RECORD_CGROUP,
+			  offsetof(struct perfpin_cgroup_record, path), &reader->cgroup);
+}
+
+int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
+		 const struct perfpin_count_record *count)
+{
+	struct place at = { reader, bank, position };
+	struct perfpin_entry *entry = &reader->entry;
+	int err;
+
+	if (count->header.type != PERFPIN_RECORD_COUNT || count->header.size < sizeof(*count) ||
+	    count->event >= PERFPIN_MAX_EVENTS)
+		return -ESTALE;
+	*entry = (struct perfpin_entry){
+		.time_ns = count->header.value * reader->window_ns,
+		.count = count->count,
+		.weight = count->weight,
+		.cpu = reader->cpus[bank],
+		.event = count->event,
+		.kernel.end = count->kernel_end,
+		.user.end = count->user_end,
+	};
+	err = decode_process(follow(at, count->process, REF_BITS));
+	if (!err)
+		err = decode_stack(at, count->kernel_leaf, count->kernel_callers,
+				   reader->kernel_frames, &entry->kernel);
+	if (!err)
+		err = decode_stack(at, count->user_leaf, count->user_callers, reader->user_frames,
+				   &entry->user);
+	return err;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Where a monitor's maps are pinned, for those who read them and for the loader. */
+#pragma once
+
+#include <perfpin/perfpin.h>
+
+#include "base/base.h"
+
+#define SHARED_MAPS (PERFPIN_MAP_SAMPLES + 1)
+
+/* By enum perfpin_map. */
+extern const char *const shared_map_names[SHARED_MAPS];
+
+/* given, else $PERFPIN_ROOT, else the default. */
+const char *pins_root(const char *given);
+
+/* bpffs refuses dots, and names that start with '_' are the loader's own. */
+bool monitor_name_is_valid(const char *name);
+
+/* A pinned array, mapped. */
+struct mapped_array {
+	void *base;
+	size_t size;
+	__u32 value_size;
+	__u32 entries;
+	__u32 id;
+};
+
+/* -EBADMSG if fd is not an mmapable array. */
+int array_map(int fd, int protection, struct mapped_array *ret);
+void array_unmap(struct mapped_array *array);
+
+/* -EPROTO for a monitor of another ABI version, -EBADMSG for any other map. */
+int meta_check_version(const struct mapped_array *map);
