@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include "elf/symtab.h"
+
+int symtab_add(struct symtab *symtab, const char *name, __u64 start, __u64 size, int rank)
+{
+	char *copy;
+
+	if (grow_array(&symtab->symbols, symtab->count, sizeof(*symtab->symbols)))
+		return -ENOMEM;
+	copy = strdup(name);
+	if (!copy)
+		return -ENOMEM;
+	symtab->symbols[symtab->count++] =
+		(struct symbol){ .start = start, .end = start + size, .name = copy, .rank = rank };
+	return 0;
+}
+
+/* By start, outer before inner, then the best name first: malloc before __libc_malloc. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	if (a->end != b->end)
+		return COMPARE(b->end, a->end);
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	if (strspn(a->name, "_") != strspn(b->name, "_"))
+		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	return strcmp(a->name, b->name);
+}
+
+void symtab_sort(struct symtab *symtab)
+{
+	struct symbol *symbols = symtab->symbols;
+	size_t kept = 0;
+	__u64 reach = 0;
+
+	if (!symtab->count)
+		return;
+	qsort(symbols, symtab->count, sizeof(*symbols), compare_symbols);
+	for (size_t i = 0; i < symtab->count; i++) {
+		if (kept && symbols[kept - 1].start == symbols[i].start &&
+		    symbols[kept - 1].end == symbols[i].end) {
+			free(symbols[i].name);
+			continue;
+		}
+		reach = MAX(reach, symbols[i].end);
+		symbols[kept] = symbols[i];
+		symbols[kept++].reach = reach;
+	}
+	symtab->count = kept;
+}
+
+const char *symtab_find(const struct symtab *symtab, __u64 offset)
+{
+	size_t low = 0, high = symtab->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symtab->symbols[middle].start <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low-- && offset < symtab->symbols[low].reach)
+		if (offset < symtab->symbols[low].end)
+			return symtab->symbols[low].name;
+	return NULL;
+}
+
+void symtab_clear(struct symtab *symtab)
+{
+	for (size_t i = 0; i < symtab->count; i++)
+		free(symtab->symbols[i].name);
+	free(symtab->symbols);
+	*symtab = (struct symtab){};
+}

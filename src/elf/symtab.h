@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* Function names by offset. Zeroed memory is an empty table. */
+#pragma once
+
+#include "base/base.h"
+
+struct symbol {
+	__u64 start;
+	__u64 end;
+	__u64 reach; /* the greatest end up to here, which bounds the search among nested symbols */
+	char *name;
+	int rank;
+};
+
+struct symtab {
+	struct symbol *symbols;
+	size_t count;
+};
+
+/* Of several names for one range, the one with the highest rank stays. */
+int symtab_add(struct symtab *symtab, const char *name, __u64 start, __u64 size, int rank);
+
+/* Call after the last symtab_add(). */
+void symtab_sort(struct symtab *symtab);
+
+/* The innermost symbol that covers offset, or NULL: never merely the nearest. */
+const char *symtab_find(const struct symtab *symtab, __u64 offset);
+
+void symtab_clear(struct symtab *symtab);

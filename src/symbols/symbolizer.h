@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* From frames to names. A frame gets the right symbol, or stays file+0xoffset or [unresolved]. */
+#pragma once
+
+#include <perfpin/perfpin.h>
+
+#include "base/base.h"
+
+enum function_kind {
+	FUNCTION_USER,
+	FUNCTION_KERNEL,
+	FUNCTION_CUT,  /* stands for the frames beyond the end of a cut-off stack */
+	FUNCTION_COMM, /* not a function: the root of a process's stacks */
+};
+
+/* Equal functions are one object, which lives as long as the symbolizer. */
+struct function {
+	const char *name; /* both have been through text_escape() */
+	const char *file; /* the base name, or "" */
+	enum function_kind kind;
+	unsigned int index; /* below symbolizer_function_count() */
+};
+
+/* Innermost first: the kernel stack, then the user stack, each followed by a mark if cut off. */
+struct named_stack {
+	const struct function *functions[2 * (PERFPIN_MAX_DEPTH + 1)];
+	size_t depth;
+	bool cut;
+};
+
+struct symbolizer;
+
+/* cache is the operator's --cache, or NULL. */
+int symbolizer_new(const struct perfpin_meta *meta, const char *cache, struct symbolizer **ret);
+void symbolizer_free(struct symbolizer *symbolizer);
+DEFINE_RELEASE(free_symbolizer, struct symbolizer *, symbolizer_free)
+
+int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
+			  struct named_stack *ret);
+
+/* NULL when out of memory. */
+const struct function *symbolizer_name_comm(struct symbolizer *symbolizer, const char *comm);
+
+unsigned int symbolizer_function_count(const struct symbolizer *symbolizer);
+
+/* Tells the operator why frames went without a name, if the cause can be mended. */
+void symbolizer_warn(const struct symbolizer *symbolizer);
