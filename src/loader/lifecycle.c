@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: MIT
+#include "loader/lifecycle.h"
+
+#include <fcntl.h>
+
+#include <bpf/bpf.h>
+
+#include "base/cpus.h"
+#include "base/host.h"
+#include "base/log.h"
+#include "loader/checks.h"
+#include "loader/plan.h"
+#include "loader/root.h"
+#include "reader/reader.h"
+
+#define POLL_NS		(5 * NSEC_PER_MSEC)
+#define FREE_TIMEOUT_NS (5 * NSEC_PER_SEC)
+
+/* A command on one pinned monitor, which holds the root's lock. */
+struct session {
+	struct root root;
+	char home[PATH_MAX];	  /* ROOT/NAME */
+	char backstage[PATH_MAX]; /* where a monitor is before it starts and after it stops */
+	struct monitor monitor;
+};
+
+/* Links, programs and maps are freed some time after their last pin. Private maps go with them. */
+static void wait_until_freed(__u32 control_id)
+{
+	__u32 next;
+
+	/* Without CAP_SYS_ADMIN we cannot tell, and do not wait. */
+	for (__u64 waited = 0; waited < FREE_TIMEOUT_NS; waited += POLL_NS) {
+		if (bpf_map_get_next_id(control_id - 1, &next) || next != control_id)
+			return;
+		sleep_ns(POLL_NS);
+	}
+}
+
+/* Removes a monitor that has stopped, or never started. It may be of any version, or half made. */
+static int clear_backstage(const struct session *session)
+{
+	AUTO(monitor_release) struct monitor monitor;
+	__u32 control_id;
+	int err;
+
+	monitor_init(&monitor);
+	memcpy(monitor.directory, session->backstage, sizeof(monitor.directory));
+	monitor_open(&monitor);
+	if (monitor.meta.generation)
+		monitor_retire(&monitor);
+	control_id = monitor.control.id;
+	monitor_release(&monitor);
+
+	err = remove_tree(session->backstage);
+	if (err)
+		return log_errno(err, "cannot remove %s", session->backstage);
+	if (control_id)
+		wait_until_freed(control_id);
+	return 0;
+}
+
+static int no_such_monitor(const struct session *session, const struct request *request)
+{
+	return log_error(-ENOENT, "there is no monitor '%s' in %s; see 'perfpin list'",
+			 request->name, session->root.path);
+}
+
+static int session_begin(struct session *session, const struct request *request, bool create)
+{
+	int err = root_lock(&session->root, request->root, create);
+
+	if (err)
+		return err == -ENOENT && !create ? no_such_monitor(session, request) : err;
+	if (format_path(session->home, "%s/%s", session->root.path, request->name) ||
+	    format_path(session->backstage, "%s/monitor", session->root.work))
+		return log_errno(-ENAMETOOLONG, "cannot use %s", session->root.path);
+	return clear_backstage(session);
+}
+
+static void session_init(struct session *session)
+{
+	session->root = ROOT_UNLOCKED;
+	monitor_init(&session->monitor);
+}
+
+static void session_end(struct session *session)
+{
+	monitor_release(&session->monitor);
+	root_unlock(&session->root);
+}
+
+static bool home_exists(const struct session *session)
+{
+	return faccessat(AT_FDCWD, session->home, F_OK, AT_SYMLINK_NOFOLLOW | AT_EACCESS) == 0;
+}
+
+/* Also finishes or undoes an upgrade that was killed. */
+static int open_running(struct session *session, const struct request *request,
+			struct monitor *monitor)
+{
+	int err;
+
+	if (!home_exists(session))
+		return no_such_monitor(session, request);
+	memcpy(monitor->directory, session->home, sizeof(monitor->directory));
+	err = monitor_open(monitor);
+	if (err == -EPROTO)
+		return log_error(
+			err,
+			"monitor '%s' is of another ABI version than %d; use the perfpin that started it, or run 'perfpin stop %s'",
+			request->name, PERFPIN_ABI_VERSION, request->name);
+	if (err == -ENOENT || err == -EBADMSG)
+		return log_error(
+			err,
+			"%s is not a whole monitor; choose another name, or run 'perfpin stop %s'",
+			session->home, request->name);
+	if (err)
+		return log_error(err, "cannot open monitor '%s' (%s); run as root or as its owner",
+				 request->name, strerror(-err));
+	return monitor_tidy(monitor);
+}
+
+struct perfpin_config request_config(const struct request *request, struct perfpin_config base)
+{
+	if (request->file)
+		settings_apply(request->file, &base);
+	settings_apply(request->flags, &base);
+	return base;
+}
+
+static void finish_setup(const struct session *session)
+{
+	const struct perfpin_config *config = &session->monitor.meta.config;
+
+	monitor_cache_symbols(&session->monitor);
+	plan_warn_of_absent_cgroups(config);
+	if (config->readers != PERFPIN_NO_READERS)
+		root_check_reachable(&session->root, config->readers);
+}
+
+static int start_again(struct session *session, const struct request *request)
+{
+	AUTO(monitor_release) struct monitor running;
+	const char *setting;
+	int err;
+
+	monitor_init(&running);
+	err = open_running(session, request, &running);
+	if (err)
+		return err;
+	setting = config_difference(&running.meta.config, &session->monitor.meta.config);
+	if (setting)
+		return log_error(
+			-EEXIST,
+			"the name '%s' is in use by a monitor with another --%s; choose another name, or 'perfpin upgrade' or 'perfpin stop' that one",
+			request->name, setting);
+	monitor_cache_symbols(&running);
+	return 0;
+}
+
+int lifecycle_start(const struct request *request)
+{
+	const struct perfpin_config config = request_config(request, config_defaults());
+	AUTO(session_end) struct session session;
+	struct monitor *monitor = &session.monitor;
+	int err;
+
+	session_init(&session);
+	err = plan_new(request, &config, monitor) ?: session_begin(&session, request, true);
+	if (err)
+		return err;
+	if (home_exists(&session))
+		return start_again(&session, request);
+
+	memcpy(monitor->directory, session.backstage, sizeof(monitor->directory));
+	err = monitor_load(monitor);
+	err = err ?: monitor_pin(monitor);
+	err = err ?: monitor_advance(monitor);
+	/* Until this rename nobody can see it, and the next command would clear it away. */
+	if (!err &&
+	    renameat2(AT_FDCWD, session.backstage, AT_FDCWD, session.home, RENAME_NOREPLACE))
+		err = log_errno(negative_errno(), "cannot create %s", session.home);
+	if (err) {
+		monitor_release(monitor);
+		clear_backstage(&session);
+		return err;
+	}
+	finish_setup(&session);
+	return 0;
+}
+
+int lifecycle_start_unpinned(const struct request *request, const struct perfpin_config *config,
+			     struct monitor *monitor)
+{
+	int err = plan_new(request, config, monitor);
+
+	err = err ?: monitor_load(monitor);
+	return err ?: monitor_advance(monitor);
+}
+
+int lifecycle_upgrade(const struct request *request)
+{
+	AUTO(session_end) struct session session;
+	struct monitor *monitor = &session.monitor;
+	struct perfpin_config config;
+	int err;
+
+	session_init(&session);
+	err = session_begin(&session, request, false) ?: open_running(&session, request, monitor);
+	if (err)
+		return err;
+	/* A file describes the whole monitor, so a key that was taken out goes back to its default.
+	 */
+	config = request_config(request, request->file ? config_defaults() : monitor->meta.config);
+	err = plan_upgrade(request, &config, monitor);
+	err = err ?: monitor_load(monitor);
+	err = err ?: monitor_advance(monitor);
+	if (!err)
+		finish_setup(&session);
+	return err;
+}
+
+/* The selected CPUs that are online and have shown no sign of life since then. */
+static void find_silent_cpus(const struct monitor *monitor, struct perfpin_reader *reader,
+			     __u64 since_ns, struct perfpin_cpus *silent)
+{
+	struct perfpin_cpus online;
+	__u32 bank = 0;
+
+	*silent = (struct perfpin_cpus){};
+	if (cpus_read("online", &online))
+		online = monitor->banks;
+	for_each_cpu(cpu, &monitor->banks) {
+		const struct perfpin_bank *state = perfpin_reader_bank(reader, bank++);
+
+		if (cpus_has(&online, cpu) && cpus_selects(&monitor->meta.config.cpus, cpu) &&
+		    (!state ||
+		     MAX(state->health.heartbeat_ns, state->health.sampled_ns) < since_ns))
+			cpus_add(silent, cpu);
+	}
+}
+
+/* An earlier beat proves nothing: the CPU may have been offline since. */
+static int wait_for_heartbeats(const struct monitor *monitor, struct perfpin_cpus *silent)
+{
+	const struct perfpin_reader_opts opts = { sizeof(opts), .fds = monitor->fds,
+						  .fd_count = SHARED_MAPS };
+	AUTO(close_reader) struct perfpin_reader *reader = NULL;
+	__u64 began_ns = host_now_ns();
+	int err = perfpin_reader_open(&opts, &reader);
+
+	if (err)
+		return log_errno(err, "cannot read monitor '%s'", monitor->meta.name);
+	do {
+		sleep_ns(POLL_NS);
+		find_silent_cpus(monitor, reader, began_ns, silent);
+	} while (cpus_count(silent) && host_now_ns() < began_ns + PERFPIN_SILENCE_NS);
+	return 0;
+}
+
+int lifecycle_sync(const struct request *request)
+{
+	AUTO(session_end) struct session session;
+	struct monitor *monitor = &session.monitor;
+	struct perfpin_cpus silent;
+	int err;
+
+	session_init(&session);
+	err = session_begin(&session, request, false) ?: open_running(&session, request, monitor);
+	err = err ?: wait_for_heartbeats(monitor, &silent);
+	if (!err && cpus_count(&silent)) {
+		/* A whole new generation: if a CPU was only slow, it still counts nothing twice. */
+		err = monitor_advance(monitor);
+		if (!err)
+			log_info("reopened the events of CPU %s", cpus_format(&silent).text);
+	}
+	if (!err)
+		monitor_cache_symbols(monitor);
+	return err;
+}
+
+/* The root may be shared with other tools, whose directories are not ours to remove. */
+static int check_is_monitor(const struct session *session, const struct request *request)
+{
+	AUTO(monitor_release) struct monitor monitor;
+	char control[PATH_MAX];
+	int err;
+
+	if (!home_exists(session))
+		return no_such_monitor(session, request);
+	monitor_init(&monitor);
+	memcpy(monitor.directory, session->home, sizeof(monitor.directory));
+	err = monitor_open(&monitor);
+	if (err == -EACCES || err == -EPERM)
+		return log_error(err,
+				 "not allowed to stop monitor '%s'; run as root or as its owner",
+				 request->name);
+	if (!err || err == -EPROTO ||
+	    (!format_path(control, "%s/private/control", session->home) && !access(control, F_OK)))
+		return 0;
+	return log_error(err, "%s is not a perfpin monitor; if you are sure, remove it with rm -r",
+			 session->home);
+}
+
+int lifecycle_stop(const struct request *request)
+{
+	AUTO(session_end) struct session session;
+	int err;
+
+	session_init(&session);
+	err = session_begin(&session, request, false) ?: check_is_monitor(&session, request);
+	if (err)
+		return err;
+	if (rename(session.home, session.backstage))
+		return log_errno(negative_errno(), "cannot stop monitor '%s'", request->name);
+	return clear_backstage(&session);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The commands that change a monitor. Each leaves the old monitor or the new one wherever it is
+ * killed, clears what a killed command left, and logs its failures.
+ */
+#pragma once
+
+#include "loader/monitor.h"
+#include "loader/settings.h"
+
+struct request {
+	const char *root; /* NULL unless given, like the next */
+	const char *cache;
+	const char *name;
+	const struct settings *file; /* NULL without --config */
+	const struct settings *flags;
+};
+
+/* The settings of a new monitor: the flags over the file over base. */
+struct perfpin_config request_config(const struct request *request, struct perfpin_config base);
+
+/* Succeeds without a change if the monitor runs with these settings already. */
+int lifecycle_start(const struct request *request);
+int lifecycle_upgrade(const struct request *request);
+int lifecycle_sync(const struct request *request);
+int lifecycle_stop(const struct request *request);
+
+/* Starts a monitor that is pinned nowhere, and so ends with this process at the latest. */
+int lifecycle_start_unpinned(const struct request *request, const struct perfpin_config *config,
+			     struct monitor *monitor);

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/* A monitor's kernel objects, as descriptors. Functions here log their failures. */
+#pragma once
+
+#include "base/files.h"
+#include "reader/pins.h"
+
+#include "bpf/private.h"
+
+enum object {
+	/* First come the shared maps, by enum perfpin_map. */
+	OBJECT_CONTROL = SHARED_MAPS,
+	OBJECT_WRITERS,
+	OBJECT_CACHE,
+	OBJECT_COMMIT,
+	/* These two programs belong to a generation; all the above last as long as the monitor. */
+	OBJECT_SAMPLER,
+	OBJECT_HEARTBEAT,
+	OBJECTS,
+};
+
+struct monitor {
+	int fds[OBJECTS];
+	struct mapped_array control;
+	struct perfpin_meta meta; /* what the next commit will publish */
+	struct perfpin_cpus banks;
+
+	/* Where it is pinned. If empty, the links are kept here and it ends with this process. */
+	char directory[PATH_MAX];
+	int *links;
+	size_t link_count;
+};
+
+void monitor_init(struct monitor *monitor);
+void monitor_release(struct monitor *monitor);
+
+static inline struct control *monitor_control(const struct monitor *monitor)
+{
+	return monitor->control.base;
+}
+
+/* programs.c */
+
+/*
+ * Loads this binary's programs for monitor->meta, on the monitor's maps, or on new ones if it has
+ * none yet. Attaches nothing.
+ */
+int monitor_load(struct monitor *monitor);
+
+/* Makes sure that unprivileged readers can name kernel frames. Warns if they cannot. */
+void monitor_cache_symbols(const struct monitor *monitor);
+
+/* generation.c */
+
+/*
+ * Attaches the loaded programs to new events on every selected CPU that is online, and then
+ * switches over to them and to monitor->meta in one step. On failure nothing has changed.
+ */
+int monitor_advance(struct monitor *monitor);
+
+/* Silences the programs and tells readers that the monitor has stopped. Does not log. */
+int monitor_retire(struct monitor *monitor);
+
+/* pinning.c */
+
+/* Pins what lasts as long as the monitor, in monitor->directory, which must not exist. */
+int monitor_pin(const struct monitor *monitor);
+
+/* Opens the monitor in monitor->directory. Does not log. -EPROTO for another ABI version. */
+int monitor_open(struct monitor *monitor);
+
+/* Pins fd among the objects of the generation in monitor->meta. */
+int monitor_pin_in_generation(const struct monitor *monitor, int fd, const char *name);
+int monitor_pin_programs(const struct monitor *monitor);
+
+/* Brings the pins in line with what is committed: no other generation, and the right readers. */
+int monitor_tidy(const struct monitor *monitor);

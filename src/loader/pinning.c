@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+/* A monitor's directory on bpffs: what is pinned where, and who may open it. */
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <bpf/bpf.h>
+
+#include "base/log.h"
+#include "loader/monitor.h"
+
+#define GENERATION_PREFIX "generation-"
+
+static const char *const private_names[OBJECTS] = {
+	[OBJECT_CONTROL] = "control", [OBJECT_WRITERS] = "writers",
+	[OBJECT_CACHE] = "cache",     [OBJECT_COMMIT] = "commit",
+	[OBJECT_SAMPLER] = "sampler", [OBJECT_HEARTBEAT] = "heartbeat",
+};
+
+void monitor_init(struct monitor *monitor)
+{
+	*monitor = (struct monitor){};
+	for_each_row(fd, monitor->fds)
+		*fd = -1;
+}
+
+void monitor_release(struct monitor *monitor)
+{
+	while (monitor->link_count)
+		close_fd(&monitor->links[--monitor->link_count]);
+	free(TAKE_PTR(monitor->links));
+	array_unmap(&monitor->control);
+	for_each_row(fd, monitor->fds)
+		close_fd(fd);
+}
+
+static int generation_path(const struct monitor *monitor, const char *name,
+			   char path[static PATH_MAX])
+{
+	return format_path(path, "%s/private/" GENERATION_PREFIX "%u/%s", monitor->directory,
+			   monitor->meta.generation, name);
+}
+
+static int object_path(const struct monitor *monitor, int object, char path[static PATH_MAX])
+{
+	if (object < SHARED_MAPS)
+		return format_path(path, "%s/%s", monitor->directory, shared_map_names[object]);
+	if (object < OBJECT_SAMPLER)
+		return format_path(path, "%s/private/%s", monitor->directory,
+				   private_names[object]);
+	return generation_path(monitor, private_names[object], path);
+}
+
+static int pin_objects(const struct monitor *monitor, const char *directory, int first, int end)
+{
+	char path[PATH_MAX];
+	int err = make_directories(directory, 0700);
+
+	for (int object = first; object < end && !err; object++)
+		err = object_path(monitor, object, path) ?: bpf_obj_pin(monitor->fds[object], path);
+	return err ? log_errno(err, "cannot pin in %s", monitor->directory) : 0;
+}
+
+int monitor_pin(const struct monitor *monitor)
+{
+	char private[PATH_MAX];
+
+	if (format_path(private, "%s/private", monitor->directory))
+		return log_errno(-ENAMETOOLONG, "cannot pin in %s", monitor->directory);
+	return pin_objects(monitor, private, 0, OBJECT_SAMPLER);
+}
+
+int monitor_pin_programs(const struct monitor *monitor)
+{
+	char generation[PATH_MAX];
+
+	if (generation_path(monitor, "", generation))
+		return log_errno(-ENAMETOOLONG, "cannot pin in %s", monitor->directory);
+	return pin_objects(monitor, generation, OBJECT_SAMPLER, OBJECTS);
+}
+
+int monitor_pin_in_generation(const struct monitor *monitor, int fd, const char *name)
+{
+	char path[PATH_MAX];
+	int err = generation_path(monitor, name, path) ?: bpf_obj_pin(fd, path);
+
+	return err ? log_errno(err, "cannot pin %s in %s", name, monitor->directory) : 0;
+}
+
+static int open_objects(struct monitor *monitor, int first, int end)
+{
+	char path[PATH_MAX];
+
+	for (int object = first; object < end; object++) {
+		int fd = object_path(monitor, object, path) ?: bpf_obj_get(path);
+
+		if (fd < 0)
+			return fd;
+		monitor->fds[object] = fd;
+	}
+	return 0;
+}
+
+int monitor_open(struct monitor *monitor)
+{
+	AUTO(array_unmap) struct mapped_array shared_meta = {};
+	int err = open_objects(monitor, PERFPIN_MAP_META, PERFPIN_MAP_META + 1);
+
+	/* Another version may have other pins, so ask before looking for ours. */
+	err = err ?: array_map(monitor->fds[PERFPIN_MAP_META], PROT_READ, &shared_meta);
+	err = err ?: meta_check_version(&shared_meta);
+	err = err ?: open_objects(monitor, PERFPIN_MAP_META + 1, OBJECT_SAMPLER);
+	err = err   ?:
+		      array_map(monitor->fds[OBJECT_CONTROL], PROT_READ | PROT_WRITE,
+				&monitor->control);
+	if (err)
+		return err;
+	if (monitor->control.size != sizeof(struct control))
+		return -EBADMSG;
+	monitor->meta = monitor_control(monitor)->meta;
+	monitor->banks = monitor_control(monitor)->banks;
+	return open_objects(monitor, OBJECT_SAMPLER, OBJECTS);
+}
+
+static int remove_other_generations(const struct monitor *monitor)
+{
+	AUTO(close_dir) DIR *directory = NULL;
+	char private[PATH_MAX], path[PATH_MAX];
+	const struct dirent *entry;
+	int err = format_path(private, "%s/private", monitor->directory);
+
+	directory = err ? NULL : opendir(private);
+	if (!directory)
+		return err ?: negative_errno();
+	while (!err && (entry = readdir(directory))) {
+		const char *number = after_prefix(entry->d_name, GENERATION_PREFIX);
+
+		if (number && strtoull(number, NULL, 10) != monitor_control(monitor)->generation)
+			err = format_path(path, "%s/%s", private, entry->d_name) ?:
+										   remove_tree(path);
+	}
+	return err;
+}
+
+static bool has_access(const char *path, gid_t group, mode_t mode)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && (status.st_mode & 0777) == mode &&
+	       (group == PERFPIN_NO_READERS || status.st_gid == group);
+}
+
+/* chown() leaves the group as it is for PERFPIN_NO_READERS, which is (gid_t)-1. */
+static int set_access(const char *path, gid_t group, mode_t mode)
+{
+	if (has_access(path, group, mode))
+		return 0;
+	return chown(path, -1, group) || chmod(path, mode) ? negative_errno() : 0;
+}
+
+static int set_pins_access(const struct monitor *monitor, gid_t group, mode_t mode)
+{
+	char path[PATH_MAX];
+	int err = 0;
+
+	for (int map = 0; map < SHARED_MAPS && !err; map++)
+		err = object_path(monitor, map, path) ?: set_access(path, group, mode);
+	return err;
+}
+
+/* While the group changes the directory alone decides, so one group can read all pins at any time.
+ */
+static int grant(const struct monitor *monitor, gid_t group)
+{
+	mode_t directory_mode = group == PERFPIN_NO_READERS ? 0700 : 0750;
+	int err = 0;
+
+	if (!has_access(monitor->directory, group, directory_mode))
+		err = set_pins_access(monitor, PERFPIN_NO_READERS, 0666) ?:
+			      set_access(monitor->directory, group, directory_mode);
+	/* Writable, because a read-only descriptor cannot be mapped. The maps are frozen. */
+	return err ?: set_pins_access(monitor, group, group == PERFPIN_NO_READERS ? 0600 : 0660);
+}
+
+int monitor_tidy(const struct monitor *monitor)
+{
+	int err = remove_other_generations(monitor);
+
+	if (err)
+		return log_errno(err, "cannot remove old links from %s", monitor->directory);
+	err = grant(monitor, monitor_control(monitor)->meta.config.readers);
+	return err ? log_errno(err, "cannot set who may read %s", monitor->directory) : 0;
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+#include "loader/plan.h"
+
+#include "base/cgroups.h"
+#include "base/cpus.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "loader/checks.h"
+#include "loader/layout.h"
+#include "symbols/cache.h"
+
+/* Every present CPU gets a bank even while offline, so that `sync` can bring it in. */
+static int choose_cpus(const struct perfpin_config *config, struct perfpin_cpus *ret)
+{
+	struct perfpin_cpus present;
+	int err = cpus_read("present", &present);
+
+	if (err)
+		return log_errno(err, "cannot list the CPUs (at most %d) from /sys",
+				 PERFPIN_MAX_CPUS);
+	for_each_cpu(cpu, &config->cpus)
+		if (!cpus_has(&present, cpu))
+			return log_usage("this host has no CPU %u; choose from %s", cpu,
+					 cpus_format(&present).text);
+	*ret = cpus_count(&config->cpus) ? config->cpus : present;
+	return 0;
+}
+
+static int choose_layout(__u64 budget, __u32 banks, struct perfpin_layout *ret)
+{
+	if (layout_plan(budget, banks, getpagesize(), ret))
+		return log_usage(
+			"%s of memory is too little for %u CPUs; give --memory %lluK or more, or fewer CPUs",
+			format_size(budget).text, banks,
+			howmany(layout_least_memory(banks, getpagesize()), KIB));
+	return 0;
+}
+
+/* Absolute, because readers run elsewhere. */
+static int choose_cache(const char *given, const char *fallback, struct perfpin_meta *meta)
+{
+	const char *cache = cache_choose(given, fallback);
+	char here[PATH_MAX], path[PATH_MAX];
+	bool relative = *cache != '/' && getcwd(here, sizeof(here));
+
+	if (format_path(path, "%s%s%s", relative ? here : "", relative ? "/" : "", cache) ||
+	    strlen(path) >= sizeof(meta->cache))
+		return log_usage(
+			"the cache's path is longer than %zu bytes; give --cache a shorter one",
+			sizeof(meta->cache) - 1);
+	strncpy(meta->cache, path, sizeof(meta->cache));
+	return 0;
+}
+
+static int check_allowed(const struct perfpin_config *config)
+{
+	int err = check_host();
+
+	return err ?: config->readers == PERFPIN_NO_READERS ? 0 : check_readers(config->readers);
+}
+
+int plan_new(const struct request *request, const struct perfpin_config *config,
+	     struct monitor *monitor)
+{
+	struct perfpin_meta *meta = &monitor->meta;
+	int err = config_check(config);
+
+	*meta = (struct perfpin_meta){ PERFPIN_MAGIC, PERFPIN_ABI_VERSION, .config = *config };
+	snprintf(meta->name, sizeof(meta->name), "%s", request->name);
+	err = err ?: choose_cpus(config, &monitor->banks);
+	err = err ?: choose_layout(config->memory, cpus_count(&monitor->banks), &meta->layout);
+	err = err ?: choose_cache(request->cache, DEFAULT_CACHE, meta);
+	err = err ?: check_allowed(config);
+	err = err ?: check_memory(MAX(config->memory, meta->layout.memory_bytes));
+	if (err)
+		return err;
+	err = read_line("/proc/sys/kernel/random/boot_id", meta->boot_id, sizeof(meta->boot_id));
+	return err ? log_errno(err, "cannot read the boot id from /proc") : 0;
+}
+
+/* The name of the setting that the monitor's maps cannot follow, or NULL. */
+static const char *needs_new_layout(const struct monitor *monitor,
+				    const struct perfpin_config *config,
+				    const struct perfpin_cpus *cpus)
+{
+	const struct perfpin_config *old = &monitor->meta.config;
+
+	if (memcmp(config->events, old->events, sizeof(old->events)) != 0)
+		return "event";
+	if (config->window_ns != old->window_ns)
+		return "window";
+	if (config->memory != old->memory)
+		return "memory";
+	if (memcmp(&config->cpus, &old->cpus, sizeof(old->cpus)) != 0)
+		for_each_cpu(cpu, cpus)
+			if (!cpus_has(&monitor->banks, cpu))
+				return "cpu";
+	return NULL;
+}
+
+int plan_upgrade(const struct request *request, const struct perfpin_config *config,
+		 struct monitor *monitor)
+{
+	struct perfpin_cpus cpus;
+	const char *setting;
+	int err = choose_cpus(config, &cpus);
+
+	if (err)
+		return err;
+	setting = needs_new_layout(monitor, config, &cpus);
+	if (setting)
+		return log_error(
+			-EINVAL,
+			"this change of --%s needs a new layout, which would lose the history; run 'perfpin stop %s' and start it again",
+			setting, request->name);
+	err = config_check(config);
+	err = err ?: choose_cache(request->cache, monitor->meta.cache, &monitor->meta);
+	err = err ?: check_allowed(config);
+	err = err ?: check_memory(0);
+	if (!err)
+		monitor->meta.config = *config;
+	return err;
+}
+
+void plan_warn_of_absent_cgroups(const struct perfpin_config *config)
+{
+	char paths[sizeof(config->cgroups)], directory[PATH_MAX], *rest = paths, *path;
+
+	memcpy(paths, config->cgroups, sizeof(paths));
+	while (*(path = strsep(&rest, "\n")))
+		if (!cgroup_directory(path, directory) && access(directory, F_OK) &&
+		    errno == ENOENT)
+			log_warning("cgroup %s does not exist; it will be sampled once it does",
+				    path);
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+#include "loader/probes.h"
+
+#include <libgen.h>
+
+#include <bpf/bpf.h>
+
+#include "base/cgroups.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "bpf/private.h"
+
+#include "probe.skel.h"
+
+DEFINE_RELEASE(destroy_probe, struct probe_bpf *, probe_bpf__destroy)
+
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+							      const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+void probes_init(void)
+{
+	libbpf_set_print(log_debug_enabled() ? print_libbpf : NULL);
+}
+
+static int try_program(struct bpf_insn first, char *log, size_t log_size)
+{
+	const struct bpf_insn program[] = { first, { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, opts, .log_buf = log, .log_size = log_size,
+		    .log_level = log != NULL);
+	AUTO(close_fd)
+	int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, "perfpin_try", "Dual MIT/GPL", program,
+			       ARRAY_SIZE(program), &opts);
+
+	return fd < 0 ? fd : 0;
+}
+
+int probe_program(void)
+{
+	return try_program((struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K }, NULL, 0);
+}
+
+/* libbpf 1.1 has such a probe, but does not know the last of these messages. */
+bool probe_helper(int helper)
+{
+	char log[4096] = "";
+
+	/* The call has no arguments, so what matters is why it is rejected. */
+	try_program((struct bpf_insn){ .code = BPF_JMP | BPF_CALL, .imm = helper }, log,
+		    sizeof(log));
+	return !strstr(log, "invalid func") && !strstr(log, "unknown func") &&
+	       !strstr(log, "cannot use helper");
+}
+
+/* line is of /proc/self/maps: START-END rwxp OFFSET ... Returns 1 for code that was found. */
+static int check_mapping(int program, const char *line)
+{
+	char *rest;
+	__u64 start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+	struct lookup_probe probe = { .address = start };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &probe, .ctx_size_in = sizeof(probe));
+	bool is_file = strchr(line, '/'), is_code = strlen(rest) > 6 && rest[3] == 'x';
+	int err;
+
+	/* Others come and go as we allocate, and [vsyscall] is in no process's tree. */
+	if (!is_file && !strstr(line, "[vdso]") && !strstr(line, "[stack]"))
+		return 0;
+	err = bpf_prog_test_run_opts(program, &run);
+	if (err)
+		return err;
+	if (!is_code)
+		return run.retval == LOOKUP_NOT_CODE ? 0 : -EDOM;
+	if (run.retval != LOOKUP_FOUND || probe.start != start || probe.end != end)
+		return -EDOM;
+	return !is_file || probe.page_offset * getpagesize() == strtoull(rest + 6, NULL, 16) ?
+		       1 :
+		       -EDOM;
+}
+
+int probe_lookup(void)
+{
+	AUTO(destroy_probe) struct probe_bpf *skel = NULL;
+	AUTO(close_file) FILE *maps = NULL;
+	char line[PATH_MAX + 128];
+	int found = 0;
+
+	/* Lets the tests, and an operator who doubts the lookup, have the fallback. */
+	if (getenv("PERFPIN_USE_FIND_VMA"))
+		return -EDOM;
+	skel = probe_bpf__open_and_load();
+	maps = skel ? fopen("/proc/self/maps", "re") : NULL;
+	if (!maps)
+		return negative_errno();
+	while (fgets(line, sizeof(line), maps)) {
+		int result = check_mapping(bpf_program__fd(skel->progs.perfpin_probe), line);
+
+		if (result < 0)
+			return result;
+		found += result;
+	}
+	return found ? 0 : -EDOM;
+}
+
+__u64 probe_code_mask(void)
+{
+#ifdef __aarch64__
+	/* xpaclri strips what this kernel uses for signatures, and does nothing on older CPUs. */
+	register __u64 pointer __asm__("x30") = (1ULL << 55) - 1;
+
+	__asm__("hint #7" : "+r"(pointer));
+	return pointer;
+#else
+	return UINT64_MAX;
+#endif
+}
+
+static void tighten(struct memory_limit *limit, char *directory, const char *name)
+{
+	char file[PATH_MAX], line[32];
+	__u64 bytes;
+
+	for (; strlen(directory) > 1; directory = dirname(directory)) {
+		if (format_path(file, "%s/%s", directory, name) ||
+		    read_line(file, line, sizeof(line)) || parse_number(line, limit->bytes, &bytes))
+			continue;
+		limit->bytes = bytes;
+		snprintf(limit->file, sizeof(limit->file), "%s", file);
+	}
+}
+
+void probe_memory_limit(struct memory_limit *ret)
+{
+	char path[PATH_MAX], directory[PATH_MAX];
+
+	ret->bytes = UINT64_MAX;
+	if (!cgroup_of_self("", path) && !cgroup_directory(path, directory))
+		tighten(ret, directory, "memory.max");
+	if (!cgroup_of_self("memory", path) &&
+	    !format_path(directory, "/sys/fs/cgroup/memory%s", path))
+		tighten(ret, directory, "memory.limit_in_bytes");
+}

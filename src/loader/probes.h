@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Finding out what this kernel does by trying it. Nothing here logs. */
+#pragma once
+
+#include "base/base.h"
+
+/* Silences libbpf, unless $PERFPIN_DEBUG is set. */
+void probes_init(void);
+
+/* Loads a perf_event program that does nothing. */
+int probe_program(void);
+
+/* Whether a perf_event program may call this enum bpf_func_id. */
+bool probe_helper(int helper);
+
+/* Compares the checked lookup with /proc/self/maps. -EDOM if they disagree. */
+int probe_lookup(void);
+
+/* The bits of a user return address that are not pointer authentication. */
+__u64 probe_code_mask(void);
+
+struct memory_limit {
+	__u64 bytes; /* UINT64_MAX if there is none */
+	char file[4096];
+};
+
+/* The tightest limit among this process's memory cgroups, which its maps are charged to. */
+void probe_memory_limit(struct memory_limit *ret);

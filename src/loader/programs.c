@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+/* Loading the programs, and creating the maps. */
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <bpf/bpf.h>
+
+#include "base/cpus.h"
+#include "base/log.h"
+#include "loader/checks.h"
+#include "loader/monitor.h"
+#include "loader/probes.h"
+#include "pmu/event.h"
+#include "symbols/cache.h"
+#include "symbols/kernel.h"
+
+#include "commit.skel.h"
+#include "sampler.skel.h"
+
+DEFINE_RELEASE(destroy_sampler, struct sampler_bpf *, sampler_bpf__destroy)
+DEFINE_RELEASE(destroy_commit, struct commit_bpf *, commit_bpf__destroy)
+
+static int cached_text_size(const struct perfpin_meta *meta, __u64 *ret)
+{
+	char directory[PATH_MAX];
+	int err = cache_directory(meta->cache, meta->config.readers, directory);
+
+	return err ?: kernel_load_text_size(directory, meta->boot_id, ret);
+}
+
+void monitor_cache_symbols(const struct monitor *monitor)
+{
+	const struct perfpin_meta *meta = &monitor->meta;
+	AUTO(symtab_clear) struct symtab functions = {};
+	char directory[PATH_MAX];
+	__u64 text_size;
+	int err;
+
+	if (meta->degraded & PERFPIN_DEGRADED_KERNEL || cached_text_size(meta, &text_size) == 0)
+		return;
+	err = kernel_read_functions(&functions);
+	err = err ?: cache_create(meta->cache, meta->config.readers, directory);
+	err = err ?: kernel_save_functions(directory, meta->boot_id, &functions);
+	if (err)
+		log_warning(
+			"unprivileged readers cannot name kernel frames: cannot keep symbols in %s (%s); give --cache another directory",
+			meta->cache, strerror(-err));
+}
+
+/* The cache saves reading on to the end of /proc/kallsyms, which is most of the time of `start`. */
+static int find_kernel_text(const struct perfpin_meta *meta, struct sampler_settings *settings)
+{
+	AUTO(symtab_clear) struct symtab functions = {};
+	int err = kernel_text_start(&settings->kernel_text);
+
+	if (err || cached_text_size(meta, &settings->kernel_text_size) == 0)
+		return err;
+	err = kernel_read_functions(&functions);
+	settings->kernel_text_size = kernel_text_size(&functions);
+	return err;
+}
+
+static void make_settings(const struct perfpin_meta *meta, struct sampler_settings *settings)
+{
+	const struct perfpin_config *config = &meta->config;
+	long kernel_depth = read_kernel_setting("perf_event_max_stack", PERFPIN_MAX_DEPTH);
+
+	*settings = (struct sampler_settings){
+		.layout = meta->layout,
+		.window_ns = config->window_ns,
+		.period = event_fixed_period(&config->events[0], &config->rate),
+		.code_mask = probe_code_mask(),
+		.pid = config->pid,
+		.unwind = config->unwind,
+		.scope_size = strlen(config->cgroups),
+		.page_shift = __builtin_ctz(getpagesize()),
+		.event_is_clock = event_is_clock(&config->events[0]),
+		.kernel_max_depth = MIN(kernel_depth, PERFPIN_MAX_DEPTH),
+	};
+	/* The root cgroup holds everything, and is the one path that ends in a slash. */
+	if (after_prefix(config->cgroups, "/\n") || strstr(config->cgroups, "\n/\n"))
+		settings->scope_size = 0;
+	memcpy(settings->scope, config->cgroups, sizeof(settings->scope));
+}
+
+/* A missing feature degrades only itself. */
+static void adapt_to_kernel(struct perfpin_meta *meta, struct sampler_settings *settings)
+{
+	meta->degraded = 0;
+	if (find_kernel_text(meta, settings))
+		meta->degraded |= PERFPIN_DEGRADED_KERNEL;
+	if (probe_lookup()) {
+		meta->degraded |= PERFPIN_DEGRADED_MAPPINGS;
+		settings->use_find_vma = true;
+	}
+}
+
+static int keep(struct monitor *monitor, int object, int fd)
+{
+	close_fd(&monitor->fds[object]);
+	monitor->fds[object] = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+	return monitor->fds[object] < 0 ? negative_errno() : 0;
+}
+
+static int load_sampler(struct monitor *monitor, struct sampler_bpf *skel)
+{
+	const struct perfpin_layout *layout = &monitor->meta.layout;
+	const struct {
+		struct bpf_map *map;
+		int object;
+		__u32 entries;
+	} maps[] = {
+		{ skel->maps.health, PERFPIN_MAP_HEALTH, layout->banks },
+		{ skel->maps.profile, PERFPIN_MAP_PROFILE, layout->banks * layout->profile_blocks },
+		{ skel->maps.samples, PERFPIN_MAP_SAMPLES, layout->banks * layout->sample_slots },
+		{ skel->maps.control, OBJECT_CONTROL, 1 },
+		{ skel->maps.writers, OBJECT_WRITERS, layout->banks },
+		{ skel->maps.cache, OBJECT_CACHE, layout->banks * layout->cache_sets },
+	};
+	int err = bpf_map__set_max_entries(skel->maps.scratch, layout->banks);
+
+	for_each_row(row, maps) {
+		int existing = monitor->fds[row->object];
+
+		err = err		    ?:
+			      existing >= 0 ? bpf_map__reuse_fd(row->map, existing) :
+					      bpf_map__set_max_entries(row->map, row->entries);
+	}
+	err = err ?: sampler_bpf__load(skel);
+	for_each_row(row, maps)
+		err = err ?: keep(monitor, row->object, bpf_map__fd(row->map));
+	err = err ?: keep(monitor, OBJECT_SAMPLER, bpf_program__fd(skel->progs.perfpin_sample));
+	return err ?: keep(monitor, OBJECT_HEARTBEAT, bpf_program__fd(skel->progs.perfpin_beat));
+}
+
+static int load_commit(struct monitor *monitor)
+{
+	AUTO(destroy_commit) struct commit_bpf *skel = commit_bpf__open();
+	int err;
+
+	if (!skel)
+		return negative_errno();
+	err = bpf_map__reuse_fd(skel->maps.control, monitor->fds[OBJECT_CONTROL]);
+	err = err ?: commit_bpf__load(skel);
+	err = err ?: keep(monitor, PERFPIN_MAP_META, bpf_map__fd(skel->maps.meta));
+	return err ?: keep(monitor, OBJECT_COMMIT, bpf_program__fd(skel->progs.perfpin_commit));
+}
+
+static int prepare_new_maps(struct monitor *monitor)
+{
+	int err =
+		array_map(monitor->fds[OBJECT_CONTROL], PROT_READ | PROT_WRITE, &monitor->control);
+	__u32 bank = 0;
+
+	if (err)
+		return err;
+	monitor_control(monitor)->banks = monitor->banks;
+	for_each_cpu(cpu, &monitor->banks) {
+		const struct perfpin_health health = { .cpu = cpu };
+
+		err = err   ?:
+			      bpf_map_update_elem(monitor->fds[PERFPIN_MAP_HEALTH], &bank, &health,
+						  0);
+		bank++;
+	}
+	for (int map = 0; map < SHARED_MAPS; map++)
+		err = err ?: bpf_map_freeze(monitor->fds[map]);
+	return err;
+}
+
+int monitor_load(struct monitor *monitor)
+{
+	AUTO(destroy_sampler) struct sampler_bpf *skel = NULL;
+	int err;
+
+	probes_init();
+	skel = sampler_bpf__open();
+	if (!skel)
+		return explain_failure(negative_errno(), "cannot open the BPF programs");
+	make_settings(&monitor->meta, &skel->rodata->settings);
+	adapt_to_kernel(&monitor->meta, &skel->rodata->settings);
+
+	err = load_sampler(monitor, skel);
+	if (!err && !monitor->control.base)
+		err = load_commit(monitor) ?: prepare_new_maps(monitor);
+	if (err)
+		return explain_failure(err, "cannot load the BPF programs");
+	warn_of_degraded(monitor->meta.degraded);
+	return 0;
+}

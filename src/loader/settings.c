@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+#include "loader/settings.h"
+
+#include <grp.h>
+#include <strings.h>
+
+#include "base/cgroups.h"
+#include "base/cpus.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "pmu/event.h"
+
+/* Low enough to leave on, and prime to the usual timers, so that it does not beat with them. */
+#define DEFAULT_FREQUENCY 49
+#define MAX_FREQUENCY	  (NSEC_PER_SEC / CLOCK_MIN_PERIOD_NS)
+
+#define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)
+/* A window's number has 32 bits, which at this length last for 13 years. */
+#define MIN_WINDOW_NS (100 * NSEC_PER_MSEC)
+#define MAX_WINDOW_NS (NSEC_PER_SEC * 60 * 60)
+
+/* A cgroup's record holds no longer path. */
+#define MAX_CGROUP_PATH 960
+
+static int set_event(struct perfpin_config *values, const char *text)
+{
+	if (values->events[0].name[0])
+		return log_usage("a monitor samples one event; start a second monitor for '%s'",
+				 text);
+	if (event_parse(text, &values->events[0]))
+		return log_usage("unknown event '%s'; only software events can be sampled: try %s",
+				 text, event_nearest(text));
+	return 0;
+}
+
+static int set_frequency(struct perfpin_config *values, const char *text)
+{
+	if (values->rate.period)
+		return log_usage("both a frequency (-F) and a period (-c) are given; keep one");
+	if (parse_number(text, MAX_FREQUENCY, &values->rate.frequency) || !values->rate.frequency)
+		return log_usage("bad frequency '%s'; give samples a second, from 1 to %llu", text,
+				 MAX_FREQUENCY);
+	return 0;
+}
+
+static int set_period(struct perfpin_config *values, const char *text)
+{
+	if (values->rate.frequency)
+		return log_usage("both a frequency (-F) and a period (-c) are given; keep one");
+	if (parse_number(text, INT64_MAX, &values->rate.period) || !values->rate.period)
+		return log_usage(
+			"bad period '%s'; give the number of events between samples, from 1", text);
+	return 0;
+}
+
+int config_add_cgroup(struct perfpin_config *values, const char *text)
+{
+	size_t used = strlen(values->cgroups);
+	char path[PATH_MAX];
+	int err = cgroup_parse(text, path);
+
+	if (err)
+		return err;
+	if (strlen(path) > MAX_CGROUP_PATH)
+		return log_usage("a cgroup's path is longer than %d bytes; select its parent",
+				 MAX_CGROUP_PATH);
+	if (used + strlen(path) + 2 > sizeof(values->cgroups))
+		return log_usage(
+			"the cgroups' paths add up to more than %zu bytes; select a common parent",
+			sizeof(values->cgroups) - 1);
+	sprintf(values->cgroups + used, "%s\n", path);
+	return 0;
+}
+
+static int set_cpus(struct perfpin_config *values, const char *text)
+{
+	if (strcasecmp(text, "all") == 0)
+		values->cpus = (struct perfpin_cpus){};
+	else if (cpus_parse(text, &values->cpus))
+		return log_usage("bad CPU list '%s'; give numbers below %d such as 0-3,8, or all",
+				 text, PERFPIN_MAX_CPUS);
+	return 0;
+}
+
+static int set_unwind(struct perfpin_config *values, const char *text)
+{
+	if (strcasecmp(text, "fp") == 0)
+		values->unwind = PERFPIN_UNWIND_FP;
+	else if (strcasecmp(text, "none") == 0)
+		values->unwind = PERFPIN_UNWIND_NONE;
+	else
+		return log_usage("cannot unwind by '%s'; give fp or none", text);
+	return 0;
+}
+
+static int set_memory(struct perfpin_config *values, const char *text)
+{
+	if (parse_size(text, &values->memory) || !values->memory)
+		return log_usage("bad memory size '%s'; give one such as 512K, 64M or 1G", text);
+	return 0;
+}
+
+static int set_window(struct perfpin_config *values, const char *text)
+{
+	if (parse_duration(text, &values->window_ns) || values->window_ns < MIN_WINDOW_NS ||
+	    values->window_ns > MAX_WINDOW_NS)
+		return log_usage("bad window '%s'; give a duration from 100ms to 1h, such as 10s",
+				 text);
+	return 0;
+}
+
+static int set_readers(struct perfpin_config *values, const char *text)
+{
+	const struct group *group = getgrnam(text);
+	__u64 id = PERFPIN_NO_READERS;
+
+	if (*text && !group && parse_number(text, PERFPIN_NO_READERS - 1, &id))
+		return log_usage(
+			"there is no group '%s'; create it with groupadd, or give a group id",
+			text);
+	values->readers = group ? group->gr_gid : id;
+	return 0;
+}
+
+#define FIELD(name) \
+	offsetof(struct perfpin_config, name), sizeof(((struct perfpin_config *)0)->name)
+
+const struct setting setting_table[SETTINGS] = {
+	{ "event", 'e', "EVENT", "Sample this event (default cpu-clock)", set_event,
+	  FIELD(events) },
+	{ "frequency", 'F', "HZ", "Samples a second on each CPU (default 49)", set_frequency,
+	  FIELD(rate) },
+	{ "period", 'c', "N", "Sample every Nth event instead", set_period, FIELD(rate) },
+	{ "cgroup", 0, "PATH", "Only this cgroup and those below it (repeatable)",
+	  config_add_cgroup, FIELD(cgroups) },
+	{ "cpu", 0, "LIST", "Only these CPUs, such as 0-3,8 (default all)", set_cpus, FIELD(cpus) },
+	{ "unwind", 0, "fp|none", "Follow frame pointers (default), or keep the leaf alone",
+	  set_unwind, FIELD(unwind) },
+	{ "memory", 0, "SIZE", "Hard budget for all maps (default 4M a CPU, at most 256M)",
+	  set_memory, FIELD(memory) },
+	{ "window", 0, "DURATION", "Sum equal samples over this long (default 10s)", set_window,
+	  FIELD(window_ns) },
+	{ "readers", 0, "GROUP", "Let this group read; '' for the owner alone (default)",
+	  set_readers, FIELD(readers) },
+};
+
+int settings_set(struct settings *settings, const struct setting *setting, const char *text)
+{
+	settings->given |= 1U << (setting - setting_table);
+	return setting->parse(&settings->values, text);
+}
+
+struct perfpin_config config_defaults(void)
+{
+	struct perfpin_config config = {
+		.rate.frequency = DEFAULT_FREQUENCY,
+		.window_ns = DEFAULT_WINDOW_NS,
+		.unwind = PERFPIN_UNWIND_FP,
+		.readers = PERFPIN_NO_READERS,
+	};
+
+	event_parse("cpu-clock", &config.events[0]);
+	return config;
+}
+
+void settings_apply(const struct settings *settings, struct perfpin_config *config)
+{
+	for_each_row(setting, setting_table)
+		if (settings->given & 1U << (setting - setting_table))
+			memcpy((char *)config + setting->offset,
+			       (const char *)&settings->values + setting->offset, setting->size);
+}
+
+const char *config_difference(const struct perfpin_config *a, const struct perfpin_config *b)
+{
+	for_each_row(setting, setting_table)
+		if (memcmp((const char *)a + setting->offset, (const char *)b + setting->offset,
+			   setting->size) != 0)
+			return setting->name;
+	return NULL;
+}
+
+int config_check(const struct perfpin_config *config)
+{
+	if (event_is_clock(&config->events[0]) && !config->rate.frequency &&
+	    config->rate.period < CLOCK_MIN_PERIOD_NS)
+		return log_usage(
+			"the period of %s is in nanoseconds, and at least %d; raise -c, or use -F",
+			config->events[0].name, CLOCK_MIN_PERIOD_NS);
+	return 0;
+}

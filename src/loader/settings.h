@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* A monitor's settings. One table serves the flags, their help and the configuration file. */
+#pragma once
+
+#include <perfpin/abi.h>
+
+#include "base/base.h"
+
+/* The settings from one source. */
+struct settings {
+	struct perfpin_config values;
+	__u32 given; /* a bit for each row of setting_table */
+};
+
+struct setting {
+	const char *name;
+	char letter;
+	const char *value_name;
+	const char *help;
+	int (*parse)(struct perfpin_config *values, const char *text);
+	size_t offset; /* of the field that it sets */
+	size_t size;
+};
+
+#define SETTINGS 9
+extern const struct setting setting_table[SETTINGS];
+
+/* These log what is wrong and return -EUSAGE. */
+int settings_set(struct settings *settings, const struct setting *setting, const char *text);
+int settings_read_file(struct settings *settings, const char *path);
+int config_add_cgroup(struct perfpin_config *values, const char *text);
+int config_check(const struct perfpin_config *config);
+
+struct perfpin_config config_defaults(void);
+
+/* Replaces the fields that were given. A list is replaced whole. */
+void settings_apply(const struct settings *settings, struct perfpin_config *config);
+
+/* The name of the first setting in which the two differ, or NULL. */
+const char *config_difference(const struct perfpin_config *a, const struct perfpin_config *b);
