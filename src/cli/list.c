@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "base/text.h"
+#include "cli/cli.h"
+
+#define COLUMNS "%-16s %-10s %-28s %10s %9s  %s\n"
+
+static int is_monitor_name(const struct dirent *entry)
+{
+	return entry->d_type == DT_DIR && monitor_name_is_valid(entry->d_name);
+}
+
+static void write_row(const char *name, const struct status *status)
+{
+	const struct perfpin_config *config = &status->meta.config;
+	char paths[sizeof(config->cgroups)], scope[ESCAPED_SIZE(sizeof(paths))];
+	char sampling[ESCAPED_SIZE(sizeof(struct sampling))];
+
+	memcpy(paths, config->cgroups, sizeof(paths));
+	for (char *end = paths; (end = strchr(end, '\n'));)
+		*end = end[1] ? ' ' : '\0';
+	printf(COLUMNS, name, status->problem_count ? "unhealthy" : "healthy",
+	       text_escape(sampling, describe_sampling(config).text),
+	       format_size(status->meta.layout.memory_bytes).text,
+	       format_duration(status->now_ns - status->profile_since_ns).text,
+	       *paths ? text_escape(scope, paths) : "the whole host");
+}
+
+static void write_unreadable(const char *name, int err, struct json *json)
+{
+	const char *reason = err == -EACCES ? "no access" :
+			     err == -EPROTO ? "other ABI" :
+					      strerror(-err);
+
+	if (!json) {
+		printf(COLUMNS, name, reason, "-", "-", "-", "-");
+		return;
+	}
+	json_open(json, NULL, '{');
+	json_name(json, "name", name);
+	json_name(json, "error", reason);
+	json_close(json, '}');
+}
+
+static void list_monitor(const char *root, const char *name, struct json *json)
+{
+	const struct perfpin_reader_opts opts = { sizeof(opts), root, name };
+	AUTO(source_close) struct source source = {};
+	int err = perfpin_reader_open(&opts, &source.reader);
+
+	err = err ?: status_read(source.reader, &source.status);
+	/* Another tool's directory, or a monitor that has just stopped. */
+	if (err == -ENOENT || err == -EBADMSG)
+		return;
+	if (err)
+		write_unreadable(name, err, json);
+	else if (json)
+		status_write_json(&source.status, json);
+	else
+		write_row(name, &source.status);
+}
+
+int cmd_list(const struct options *options)
+{
+	const char *root = pins_root(options->request.root);
+	AUTO(free_ptr) struct dirent **entries = NULL;
+	int count = scandir(root, &entries, is_monitor_name, alphasort);
+	struct json json = { stdout };
+
+	if (count < 0 && errno != ENOENT)
+		return log_errno(negative_errno(), "cannot list %s", root);
+	if (options->json) {
+		json_open(&json, NULL, '{');
+		json_open(&json, "monitors", '[');
+	} else if (count > 0) {
+		printf(COLUMNS, "NAME", "HEALTH", "SAMPLING", "MEMORY", "REACH", "SCOPE");
+	}
+	for (int i = 0; i < count; i++) {
+		list_monitor(root, entries[i]->d_name, options->json ? &json : NULL);
+		free(entries[i]);
+	}
+	if (options->json) {
+		json_close(&json, ']');
+		json_close(&json, '}');
+	}
+	return 0;
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+#include "base/text.h"
+#include "cli/cli.h"
+
+#define EXIT_USAGE 2
+
+static const struct command commands[] = {
+	{ "record", cmd_record, TAKES_SETTINGS | TAKES_OUTPUT | TAKES_TARGET,
+	  "Profile a command, process or cgroup once, and leave nothing running" },
+	{ "start", cmd_start, TAKES_NAME | TAKES_SETTINGS,
+	  "Start a monitor that outlives this command" },
+	{ "upgrade", cmd_upgrade, TAKES_NAME | TAKES_SETTINGS,
+	  "Replace a monitor's programs or settings, and keep its history" },
+	{ "sync", cmd_sync, TAKES_NAME, "Reopen a monitor's events after CPU hotplug or suspend" },
+	{ "stop", cmd_stop, TAKES_NAME, "Stop a monitor and free its memory" },
+	{ "list", cmd_list, TAKES_JSON, "List the monitors" },
+	{ "status", cmd_status, TAKES_NAME | TAKES_JSON | TAKES_CHECK,
+	  "Show a monitor's health, and how far back its data reaches" },
+	{ "report", cmd_report, TAKES_NAME | TAKES_SELECTORS | TAKES_OUTPUT,
+	  "Write a profile as a table, folded stacks or a flame graph" },
+	{ "tail", cmd_tail, TAKES_NAME | TAKES_SELECTORS | TAKES_JSON | TAKES_FOLLOW,
+	  "Show single samples in order of time" },
+	{ "doctor", cmd_doctor, TAKES_JSON,
+	  "Say what works on this host, and how to mend the rest" },
+};
+
+static void write_help(FILE *out)
+{
+	fputs("Usage: perfpin COMMAND [NAME] [FLAGS]\n\n"
+	      "Profiles that keep recording in the kernel, with no process alive.\n\n",
+	      out);
+	for_each_row(command, commands)
+		fprintf(out, "  %-8s %s\n", command->name, command->help);
+	fputs("\nNAME defaults to '" PERFPIN_DEFAULT_NAME
+	      "'. 'perfpin COMMAND --help' lists a command's flags.\n",
+	      out);
+}
+
+/* Brings the command to argv[1], from behind any --root and --cache. */
+static void move_command_first(int argc, char **argv)
+{
+	int at = 1;
+
+	while (at < argc && (after_prefix(argv[at], "--root") || after_prefix(argv[at], "--cache")))
+		at += strchr(argv[at], '=') ? 1 : 2;
+	if (at < argc) {
+		char *command = argv[at];
+
+		memmove(&argv[2], &argv[1], (at - 1) * sizeof(*argv));
+		argv[1] = command;
+	}
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	AUTO(options_release) struct options options = {};
+	int err = options_parse(command, argc, argv, &options);
+
+	if (!err && options.help)
+		options_write_help(command, stdout);
+	return err || options.help ? err : command->run(&options);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	struct nearest nearest = {};
+
+	if (argc < 2) {
+		write_help(stderr);
+		return -EUSAGE;
+	}
+	move_command_first(argc, argv);
+	if (streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help")) {
+		write_help(stdout);
+		return 0;
+	}
+	nearest.typed = argv[1];
+	for_each_row(command, commands) {
+		if (streq(argv[1], command->name))
+			return run(command, argc - 1, argv + 1);
+		nearest_consider(&nearest, command->name);
+	}
+	if (nearest.distance <= 2)
+		return log_usage("unknown command '%s'; did you mean '%s'?", argv[1], nearest.best);
+	return log_usage("unknown command '%s'; see 'perfpin --help'", argv[1]);
+}
+
+int main(int argc, char **argv)
+{
+	int result = dispatch(argc, argv);
+
+	if ((fflush(stdout) || ferror(stdout)) && result >= 0)
+		result = log_errno(negative_errno(), "cannot write the output");
+	if (result >= 0)
+		return result;
+	return result == -EUSAGE ? EXIT_USAGE : EXIT_FAILURE;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line. Parsing and --help read the same rows. */
+#pragma once
+
+#include "export/exporters.h"
+#include "loader/lifecycle.h"
+
+/* What a command accepts. */
+enum {
+	TAKES_NAME = 1 << 0,
+	TAKES_SETTINGS = 1 << 1,
+	TAKES_SELECTORS = 1 << 2,
+	TAKES_OUTPUT = 1 << 3,
+	TAKES_JSON = 1 << 4,
+	TAKES_FOLLOW = 1 << 5,
+	TAKES_CHECK = 1 << 6,
+	TAKES_TARGET = 1 << 7, /* a command, --pid and --duration */
+};
+
+struct options {
+	struct request request;
+	struct settings flags;
+	struct settings file;
+	struct query query;
+	const struct exporter *format;
+	const char *output;
+	char **command;
+	__u64 duration_ns;
+	__u64 last_ns;
+	bool json;
+	bool follow;
+	bool check;
+	bool help;
+};
+
+struct command {
+	const char *name;
+	/* Returns an exit status, or a negative errno that has been logged. */
+	int (*run)(const struct options *options);
+	unsigned int takes;
+	const char *help;
+};
+
+/* argv[0] is skipped. Logs what is wrong. */
+int options_parse(const struct command *command, int argc, char **argv, struct options *options);
+void options_release(struct options *options);
+
+void options_write_help(const struct command *command, FILE *out);

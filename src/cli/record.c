@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: MIT
+/* A monitor that is pinned nowhere, so that not even SIGKILL can leave it running. */
+#include <sys/wait.h>
+
+#include "base/host.h"
+#include "cli/cli.h"
+#include "loader/checks.h"
+#include "loader/plan.h"
+#include "loader/workload.h"
+
+#define WINDOW_NS NSEC_PER_SEC
+#define POLL_NS	  (100 * NSEC_PER_MSEC)
+
+#define SIGNALLED_STATUS(signal) (128 + (signal))
+
+struct recording {
+	const struct options *options;
+	struct workload workload;
+	struct monitor monitor;
+	struct source source;
+	struct profile profile;
+	__u64 collected_ns; /* earlier windows are in the profile */
+	sigset_t signals;
+	unsigned int interrupts;
+	int exit_status;
+};
+
+static void recording_release(struct recording *recording)
+{
+	profile_release(&recording->profile);
+	source_close(&recording->source);
+	monitor_release(&recording->monitor);
+	workload_release(&recording->workload);
+}
+
+static int choose_target(const struct options *options, struct perfpin_config *config)
+{
+	const struct query *query = &options->query;
+
+	if (options->command && (query->pid_count || config->cgroups[0] || options->duration_ns))
+		return log_usage(
+			"a command is recorded whole; give it without --pid, --cgroup and --duration");
+	if (!options->command && !query->pid_count && !config->cgroups[0])
+		return log_usage("nothing to record; give -- COMMAND, --pid PID or --cgroup PATH");
+	if (config->readers != PERFPIN_NO_READERS)
+		return log_usage(
+			"nobody else can read a recording; use 'perfpin start' with --readers");
+	if (query->pid_count > 1)
+		return log_usage("only one --pid can be recorded; select a cgroup instead");
+	config->pid = query->pid_count ? query->pids[0] : 0;
+	if (query->pid_count && (!config->pid || (kill((pid_t)config->pid, 0) && errno == ESRCH)))
+		return log_error(-ESRCH, "there is no process %u; check the pid", config->pid);
+	return 0;
+}
+
+static int start_monitor(struct recording *recording, struct perfpin_config *config)
+{
+	const struct perfpin_reader_opts opts = { sizeof(opts), .fds = recording->monitor.fds,
+						  .fd_count = SHARED_MAPS };
+	const struct options *options = recording->options;
+	int err = check_host();
+
+	plan_warn_of_absent_cgroups(config);
+	if (!err && options->command)
+		err = workload_prepare(&recording->workload) ?:
+			      config_add_cgroup(config, recording->workload.directory);
+	err = err ?: lifecycle_start_unpinned(&options->request, config, &recording->monitor);
+	if (err)
+		return err;
+	err = perfpin_reader_open(&opts, &recording->source.reader);
+	err = err   ?:
+		      profile_init(&recording->profile, &recording->monitor.meta,
+				   options->request.cache, &options->query);
+	return err ? log_errno(err, "cannot read the recording") : 0;
+}
+
+/* Taking windows as they close lets a recording be longer than its rings. */
+static int collect(struct recording *recording, __u64 until_ns)
+{
+	const struct interval closed = { TAKE(recording->collected_ns, until_ns), until_ns };
+	int err = 0;
+
+	if (closed.from_ns < closed.to_ns)
+		err = profile_add_windows(&recording->profile, recording->source.reader, closed);
+	return err ? log_errno(err, "cannot read the recording") : 0;
+}
+
+/* A terminal has signalled the command itself. The third signal kills one that will not end. */
+static void pass_on(struct recording *recording, const siginfo_t *info)
+{
+	struct sigaction inherited;
+	int signal = info->si_signo;
+
+	/* A shell starts a background job with SIGINT ignored, and so would the command be. */
+	if (sigaction(signal, NULL, &inherited) == 0 && inherited.sa_handler == SIG_IGN)
+		signal = signal == SIGINT && info->si_code != SI_KERNEL ? SIGTERM : 0;
+	if (signal && recording->interrupts++ > 1)
+		kill(recording->workload.pid, SIGKILL);
+	else if (signal && info->si_code != SI_KERNEL)
+		kill(recording->workload.pid, signal);
+}
+
+static bool command_has_ended(struct recording *recording, const siginfo_t *info)
+{
+	int status;
+
+	if (info->si_signo && info->si_signo != SIGCHLD)
+		pass_on(recording, info);
+	if (waitpid(recording->workload.pid, &status, WNOHANG) <= 0)
+		return false;
+	recording->exit_status =
+		WIFSIGNALED(status) ? SIGNALLED_STATUS(WTERMSIG(status)) : WEXITSTATUS(status);
+	return true;
+}
+
+static bool target_has_ended(const struct recording *recording, const siginfo_t *info)
+{
+	pid_t pid = (pid_t)recording->monitor.meta.config.pid;
+
+	return (info->si_signo && info->si_signo != SIGCHLD) ||
+	       (pid && kill(pid, 0) && errno == ESRCH);
+}
+
+static int wait_for_end(struct recording *recording)
+{
+	const struct perfpin_meta *meta = &recording->monitor.meta;
+	__u64 duration_ns = recording->options->duration_ns;
+	__u64 deadline_ns = duration_ns ? meta->started_ns + duration_ns : FOREVER, now_ns;
+	int err = 0;
+
+	while ((now_ns = host_now_ns()) < deadline_ns) {
+		const struct timespec timeout = { .tv_nsec = (long)MIN(POLL_NS,
+								       deadline_ns - now_ns) };
+		siginfo_t info = {};
+
+		sigtimedwait(&recording->signals, &info, &timeout);
+		if (recording->options->command ? command_has_ended(recording, &info) :
+						  target_has_ended(recording, &info))
+			break;
+		/* now_ns is from before the wait, by which a sample of that time has been stored.
+		 */
+		if (!err && !info.si_signo)
+			err = collect(recording, rounddown(now_ns, meta->config.window_ns));
+	}
+	return err;
+}
+
+static int finish(struct recording *recording, struct replacement *output)
+{
+	const struct status *status = &recording->source.status;
+	__u64 kept;
+	int err;
+
+	monitor_retire(&recording->monitor);
+	err = source_refresh(&recording->source) ?: collect(recording, FOREVER);
+	if (err)
+		return err;
+	kept = recording->profile.root.total.samples;
+	if (kept < status->total.stored)
+		log_warning(
+			"%llu of %llu samples were overwritten before they were read; raise --memory",
+			status->total.stored - kept, status->total.stored);
+	profile_finish(&recording->profile, status, (struct interval){ 0, FOREVER },
+		       status->meta.started_ns);
+	return output_profile(recording->options, output, &recording->profile);
+}
+
+int cmd_record(const struct options *options)
+{
+	AUTO(recording_release) struct recording recording = { options };
+	AUTO(replacement_discard) struct replacement output = {};
+	const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
+	struct perfpin_config config = config_defaults();
+	struct rlimit files;
+	sigset_t mask;
+	int err;
+
+	monitor_init(&recording.monitor);
+	config.window_ns = WINDOW_NS;
+	config = request_config(&options->request, config);
+	err = choose_target(options, &config);
+	if (err)
+		return err;
+
+	/* Blocked before anything is made that must be cleaned up. */
+	sigemptyset(&recording.signals);
+	for_each_row(signal, handled)
+		sigaddset(&recording.signals, *signal);
+	sigprocmask(SIG_BLOCK, &recording.signals, &mask);
+	/* If it were ignored, the kernel would discard the command's exit status. */
+	signal(SIGCHLD, SIG_DFL);
+	/* Each CPU's links stay open. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+
+	err = output_open(options, &output) ?: start_monitor(&recording, &config);
+	if (!err && options->command)
+		err = workload_start(&recording.workload, options->command, &mask, &files);
+	err = err ?: wait_for_end(&recording);
+	/* Before writing: a closed pipe ends this process without its cleanup. */
+	workload_release(&recording.workload);
+	return err ?: finish(&recording, &output) ?: recording.exit_status;
+}

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: MIT
+#include "cli/cli.h"
+
+int cmd_status(const struct options *options)
+{
+	AUTO(source_close) struct source source = {};
+	struct json json = { stdout };
+	int err = source_open(&options->request, &source);
+
+	if (err)
+		return err;
+	if (options->json)
+		status_write_json(&source.status, &json);
+	else
+		status_write_text(&source.status, stdout);
+	return options->check && source.status.problem_count ? EXIT_FAILURE : EXIT_SUCCESS;
+}

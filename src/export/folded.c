@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+/* comm;outermost;...;innermost COUNT, as flame graph tools read it. */
+#include "export/exporters.h"
+
+/* The path from the root to the node being written. */
+struct line {
+	FILE *stream;
+	char *text;
+	size_t size;
+};
+
+/* What a consumer would take for syntax is escaped in the way of text_escape(). */
+static bool reads_as_syntax(const char *name, const char *at)
+{
+	if (*at == ' ')
+		/* Lines are trimmed, and a number at the end passes for a second count. */
+		return at == name || !at[1 + strspn(at + 1, "0123456789.")];
+	return *at == ';' || (at > name && streq(at - 1, "_[k]"));
+}
+
+static void append_function(FILE *stream, const struct function *function)
+{
+	const char *name = function->name;
+
+	if (function->kind != FUNCTION_COMM)
+		fputc(';', stream);
+	for (const char *at = name; *at; at++) {
+		if (reads_as_syntax(name, at))
+			fprintf(stream, "\\x%02x", *at);
+		else
+			fputc_unlocked(*at, stream);
+	}
+	if (function->kind == FUNCTION_KERNEL)
+		fputs("_[k]", stream);
+}
+
+static void write_children(const struct node *parent, struct line *line, FILE *out)
+{
+	long length = ftell(line->stream);
+
+	for (size_t i = 0; i < parent->child_count; i++) {
+		const struct node *node = parent->children[i];
+
+		fseek(line->stream, length, SEEK_SET);
+		append_function(line->stream, node->function);
+		if (node->self.samples && fflush(line->stream) == 0) {
+			fwrite(line->text, 1, line->size, out);
+			fprintf(out, " %llu\n", node->self.samples);
+		}
+		write_children(node, line, out);
+	}
+}
+
+int folded_write(const struct profile *profile, FILE *out)
+{
+	struct line line = {};
+	bool failed;
+
+	line.stream = open_memstream(&line.text, &line.size);
+	if (!line.stream)
+		return -ENOMEM;
+	write_children(&profile->root, &line, out);
+	failed = ferror(line.stream);
+	fclose(line.stream);
+	free(line.text);
+	return failed ? -ENOMEM : 0;
+}

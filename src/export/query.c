@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+#include "export/query.h"
+
+#include "base/cgroups.h"
+#include "base/cpus.h"
+#include "base/host.h"
+#include "base/log.h"
+
+void query_release(struct query *query)
+{
+	while (query->cgroup_count)
+		free(query->cgroups[--query->cgroup_count]);
+	free(query->cgroups);
+	free(query->comms);
+	free(query->pids);
+}
+
+int query_add_cgroup(struct query *query, const char *text)
+{
+	char path[PATH_MAX];
+	int err = cgroup_parse(text, path);
+
+	if (err)
+		return err;
+	if (grow_array(&query->cgroups, query->cgroup_count, sizeof(*query->cgroups)))
+		return log_oom();
+	query->cgroups[query->cgroup_count] = strdup(path);
+	return query->cgroups[query->cgroup_count++] ? 0 : log_oom();
+}
+
+int query_add_comm(struct query *query, const char *text)
+{
+	if (grow_array(&query->comms, query->comm_count, sizeof(*query->comms)))
+		return log_oom();
+	query->comms[query->comm_count++] = text;
+	return 0;
+}
+
+int query_add_pid(struct query *query, const char *text)
+{
+	__u64 pid;
+
+	if (parse_number(text, INT32_MAX, &pid))
+		return log_usage("bad pid '%s'; give a process's number", text);
+	/* The same number means another process in here. */
+	if (!in_host_pid_namespace())
+		return log_error(
+			-EXDEV,
+			"cannot select pid %llu from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
+			pid);
+	if (grow_array(&query->pids, query->pid_count, sizeof(*query->pids)))
+		return log_oom();
+	query->pids[query->pid_count++] = pid;
+	return 0;
+}
+
+/* A time before the boot becomes 1, because 0 means that none was given. */
+static __u64 to_monitor_clock(const struct status *status, __s64 epoch_ns)
+{
+	return epoch_ns > status->epoch_offset_ns ? (__u64)epoch_ns - status->epoch_offset_ns : 1;
+}
+
+int query_interval(const struct query *query, const struct status *status, struct interval *ret)
+{
+	const char *sampled = status->meta.config.events[0].name;
+
+	if (query->event.name[0] && !streq(query->event.name, sampled))
+		return log_error(
+			-ENOENT,
+			"monitor '%s' samples %s, not %s; leave out -e, or see 'perfpin list'",
+			status->meta.name, sampled, query->event.name);
+	if (query->from_ns && query->to_ns && query->from_ns >= query->to_ns)
+		return log_usage(
+			"the interval from %s to %s is empty; give the earlier time to --from",
+			format_time(query->from_ns).text, format_time(query->to_ns).text);
+	ret->from_ns = query->from_ns ? to_monitor_clock(status, query->from_ns) : 0;
+	ret->to_ns = query->to_ns ? to_monitor_clock(status, query->to_ns) : FOREVER;
+	return 0;
+}
+
+bool query_selects(const struct query *query, const struct perfpin_entry *entry)
+{
+	bool cgroup = !query->cgroup_count, comm = !query->comm_count, pid = !query->pid_count;
+
+	for (size_t i = 0; i < query->cgroup_count; i++)
+		cgroup |= cgroup_is_within(entry->cgroup, query->cgroups[i]);
+	/* The kernel keeps only the start of a long name. */
+	for (size_t i = 0; i < query->comm_count; i++)
+		comm |= strncmp(entry->comm, query->comms[i], PERFPIN_COMM_SIZE - 1) == 0;
+	for (size_t i = 0; i < query->pid_count; i++)
+		pid |= entry->pid == query->pids[i];
+	return cgroup && comm && pid;
+}
+
+void query_warn_of_gaps(const struct status *status, struct interval interval, __u64 since_ns)
+{
+	__u64 started_ns = status->meta.started_ns;
+	struct perfpin_cpus gapped = {};
+
+	if (since_ns > MAX(interval.from_ns, started_ns))
+		log_warning(
+			"the requested time is %s retained: some samples before %s have been overwritten; a larger --memory keeps more",
+			since_ns < interval.to_ns ? "only partly" : "no longer fully",
+			status_time(status, since_ns).text);
+	else if (interval.from_ns ? interval.from_ns < started_ns : interval.to_ns <= started_ns)
+		log_warning("the requested time is %s retained: the monitor started at %s",
+			    started_ns < interval.to_ns ? "only partly" : "not",
+			    status_time(status, started_ns).text);
+
+	for (__u32 i = 0; i < status->meta.layout.banks; i++) {
+		const struct cpu_status *cpu = &status->cpus[i];
+
+		if ((cpu->state == CPU_SILENT && cpu->alive_ns < interval.to_ns) ||
+		    cpu->bank.health.gap_end_ns > interval.from_ns)
+			cpus_add(&gapped, cpu->bank.health.cpu);
+	}
+	if (cpus_count(&gapped))
+		log_warning("CPU %s was not measured all of the time; see 'perfpin status %s'",
+			    cpus_format(&gapped).text, status->meta.name);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* Which samples a command is about. Functions here log what is wrong. */
+#pragma once
+
+#include "export/status.h"
+
+#define FOREVER UINT64_MAX
+
+/* An entry is selected if it matches one member of each list that is not empty. */
+struct query {
+	__s64 from_ns; /* since the epoch; 0 if not given */
+	__s64 to_ns;
+	char **cgroups;
+	size_t cgroup_count;
+	const char **comms;
+	size_t comm_count;
+	__u32 *pids;
+	size_t pid_count;
+	struct perfpin_event event; /* no name if not given */
+};
+
+/* [from_ns, to_ns) on the monitor's clock. */
+struct interval {
+	__u64 from_ns;
+	__u64 to_ns;
+};
+
+void query_release(struct query *query);
+
+int query_add_cgroup(struct query *query, const char *text);
+int query_add_comm(struct query *query, const char *text);
+int query_add_pid(struct query *query, const char *text);
+
+/* Checks the query against a monitor, and puts its times on that monitor's clock. */
+int query_interval(const struct query *query, const struct status *status, struct interval *ret);
+
+/* Time is not looked at. */
+bool query_selects(const struct query *query, const struct perfpin_entry *entry);
+
+/* Warns of each way in which the data falls short of the interval. since_ns is its reach. */
+void query_warn_of_gaps(const struct status *status, struct interval interval, __u64 since_ns);

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+#include "export/samples.h"
+
+#include "base/text.h"
+
+static const char *suffix_of(const struct function *function)
+{
+	return function->kind == FUNCTION_KERNEL ? "_[k]" : "";
+}
+
+void sample_write_text(const struct status *status, const struct perfpin_entry *entry,
+		       const struct named_stack *stack, FILE *out)
+{
+	char comm[ESCAPED_SIZE(PERFPIN_COMM_SIZE)], cgroup[ESCAPED_SIZE(PERFPIN_RECORD_SIZE)];
+
+	if (entry->lost) {
+		fprintf(out, "# cpu %u: %llu samples were overwritten before they were read\n",
+			entry->cpu, entry->lost);
+		return;
+	}
+	fprintf(out, "%s cpu %u %u/%u %s %s ", status_time(status, entry->time_ns).text, entry->cpu,
+		entry->pid, entry->tid, text_escape(comm, entry->comm),
+		text_escape(cgroup, entry->cgroup));
+	for (size_t i = 0; i < stack->depth; i++)
+		fprintf(out, "%s%s%s", i ? " < " : " ", stack->functions[i]->name,
+			suffix_of(stack->functions[i]));
+	fputc('\n', out);
+}
+
+static void write_stack(struct json *json, const struct named_stack *stack)
+{
+	char kernel_name[1024];
+
+	json_open(json, "stack", '[');
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct function *function = stack->functions[i];
+		const char *name = function->name;
+
+		/* A cut in the middle of a character would not be text; no real name is so long. */
+		if (*suffix_of(function) &&
+		    (size_t)snprintf(kernel_name, sizeof(kernel_name), "%s%s", name,
+				     suffix_of(function)) < sizeof(kernel_name))
+			name = kernel_name;
+		if (function->kind != FUNCTION_CUT)
+			json_text(json, NULL, name);
+	}
+	json_close(json, ']');
+	json_bool(json, "truncated", stack->cut);
+}
+
+void sample_write_json(const struct status *status, const struct perfpin_entry *entry,
+		       const struct named_stack *stack, FILE *out)
+{
+	struct json json = { out };
+
+	json_open(&json, NULL, '{');
+	if (entry->lost) {
+		json_number(&json, "cpu", entry->cpu);
+		json_number(&json, "lost", entry->lost);
+		json_close(&json, '}');
+		return;
+	}
+	json_number(&json, "time_ns", entry->time_ns + status->epoch_offset_ns);
+	json_number(&json, "cpu", entry->cpu);
+	json_number(&json, "pid", entry->pid);
+	json_number(&json, "tid", entry->tid);
+	json_number(&json, "process_start_ns", entry->process_start_ns + status->epoch_offset_ns);
+	json_name(&json, "comm", entry->comm);
+	json_name(&json, "cgroup", entry->cgroup);
+	json_name(&json, "event", status->meta.config.events[entry->event].name);
+	json_number(&json, "period", entry->weight);
+	write_stack(&json, stack);
+	json_open(&json, "counters", '{');
+	json_close(&json, '}');
+	json_close(&json, '}');
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include "export/status.h"
+
+static void write_time(const struct status *status, struct json *json, const char *key, __u64 ns)
+{
+	json_number_if(json, key, ns, ns + status->epoch_offset_ns);
+}
+
+static void write_accounts(const struct status *status, struct json *json,
+			   const struct perfpin_health *health)
+{
+	__u64 other = perfpin_dropped(health) - health->dropped.cgroup_unreadable -
+		      health->dropped.ring_fault;
+
+	json_open(json, "samples", '{');
+	json_number(json, "seen", health->seen);
+	json_number(json, "stored", health->stored);
+	json_number(json, "filtered", health->filtered);
+	json_open(json, "dropped", '{');
+	json_number(json, "cgroup_unreadable", health->dropped.cgroup_unreadable);
+	json_number(json, "ring_fault", health->dropped.ring_fault);
+	if (other)
+		json_number(json, "other", other);
+	json_close(json, '}');
+	json_number_if(json, "missed", status->missed_is_known, health->missed);
+	json_close(json, '}');
+
+	if (health->heartbeats)
+		json_real(json, "throttled",
+			  (double)health->throttled_heartbeats / (double)health->heartbeats);
+	else
+		json_null(json, "throttled");
+}
+
+static void write_settings(const struct perfpin_config *config, struct json *json)
+{
+	char paths[sizeof(config->cgroups)], *rest = paths;
+
+	json_open(json, "events", '[');
+	for_each_row(event, config->events)
+		if (event->name[0])
+			json_name(json, NULL, event->name);
+	json_close(json, ']');
+	json_number_if(json, "frequency", config->rate.frequency, config->rate.frequency);
+	json_number_if(json, "period", !config->rate.frequency, config->rate.period);
+	json_open(json, "cgroups", '[');
+	memcpy(paths, config->cgroups, sizeof(paths));
+	while (rest && *rest)
+		json_name(json, NULL, strsep(&rest, "\n"));
+	json_close(json, ']');
+	json_text(json, "unwind", config->unwind == PERFPIN_UNWIND_NONE ? "none" : "fp");
+	json_number(json, "window_ns", config->window_ns);
+	json_number_if(json, "readers_gid", config->readers != PERFPIN_NO_READERS, config->readers);
+}
+
+static void write_cpu(const struct status *status, struct json *json, const struct cpu_status *cpu)
+{
+	json_open(json, NULL, '{');
+	json_number(json, "cpu", cpu->bank.health.cpu);
+	json_text(json, "state", cpu_state_names[cpu->state]);
+	json_real(json, "coverage", cpu->coverage);
+	write_time(status, json, "heartbeat_ns", cpu->bank.health.heartbeat_ns);
+	write_time(status, json, "profile_since_ns", cpu->bank.profile_since_ns);
+	write_accounts(status, json, &cpu->bank.health);
+	json_close(json, '}');
+}
+
+void status_write_json(const struct status *status, struct json *json)
+{
+	const struct perfpin_meta *meta = &status->meta;
+
+	json_open(json, NULL, '{');
+	json_name(json, "name", meta->name);
+	json_number(json, "abi", meta->abi);
+	json_number(json, "generation", meta->generation);
+	json_number(json, "memory_bytes", meta->layout.memory_bytes);
+	json_bool(json, "healthy", !status->problem_count);
+	json_open(json, "problems", '[');
+	for (size_t i = 0; i < status->problem_count; i++)
+		json_name(json, NULL, status->problems[i]);
+	json_close(json, ']');
+	json_open(json, "degraded", '[');
+	if (meta->degraded & PERFPIN_DEGRADED_MAPPINGS)
+		json_text(json, NULL, "mapping-lookup");
+	if (meta->degraded & PERFPIN_DEGRADED_KERNEL)
+		json_text(json, NULL, "kernel-symbols");
+	json_close(json, ']');
+
+	write_settings(&meta->config, json);
+	write_time(status, json, "started_ns", meta->started_ns);
+	write_time(status, json, "profile_since_ns", status->profile_since_ns);
+	write_time(status, json, "samples_since_ns", status->samples_since_ns);
+	write_accounts(status, json, &status->total);
+	json_open(json, "user_stacks", '{');
+	for (size_t end = 0; end < ARRAY_SIZE(stack_end_names); end++)
+		json_number(json, stack_end_names[end], status->total.user_stack_ends[end]);
+	json_close(json, '}');
+
+	json_open(json, "cpus", '[');
+	for (__u32 i = 0; i < meta->layout.banks; i++)
+		write_cpu(status, json, &status->cpus[i]);
+	json_close(json, ']');
+	json_close(json, '}');
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include <grp.h>
+
+#include "base/text.h"
+#include "export/status.h"
+
+#define LABEL "%-10s"
+
+static double percent(__u64 part, __u64 whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void write_line(FILE *out, const char *label, const char *raw)
+{
+	AUTO(free_ptr) char *text = text_escape_dup(raw);
+
+	fprintf(out, LABEL "%s\n", label, text ? text : "?");
+}
+
+static void write_settings(const struct status *status, FILE *out)
+{
+	const struct perfpin_config *config = &status->meta.config;
+	const struct group *group = getgrgid(config->readers);
+	char paths[sizeof(config->cgroups)], *rest = paths;
+
+	write_line(out, "sampling", describe_sampling(config).text);
+	memcpy(paths, config->cgroups, sizeof(paths));
+	if (!*paths)
+		write_line(out, "scope", "the whole host");
+	while (rest && *rest)
+		write_line(out, "scope", strsep(&rest, "\n"));
+	if (config->readers == PERFPIN_NO_READERS)
+		write_line(out, "readers", "the owner alone");
+	else if (group)
+		write_line(out, "readers", group->gr_name);
+	else
+		fprintf(out, LABEL "group %u\n", "readers", config->readers);
+	fprintf(out, LABEL "%s, in windows of %s\n", "memory",
+		format_size(status->meta.layout.memory_bytes).text,
+		format_duration(config->window_ns).text);
+}
+
+static void write_time(const struct status *status, FILE *out, const char *label, const char *lead,
+		       __u64 ns)
+{
+	fprintf(out, LABEL "%s%s (%s ago)\n", label, lead, status_time(status, ns).text,
+		format_duration(status->now_ns - ns).text);
+}
+
+static void write_accounts(const struct status *status, FILE *out)
+{
+	const struct perfpin_health *total = &status->total;
+	const __u64 *ends = total->user_stack_ends;
+	__u64 unwound =
+		ends[PERFPIN_END_COMPLETE] + ends[PERFPIN_END_TOO_DEEP] + ends[PERFPIN_END_BROKEN];
+
+	fprintf(out, LABEL "%llu seen = %llu stored + %llu filtered + %llu dropped\n", "samples",
+		total->seen, total->stored, total->filtered, perfpin_dropped(total));
+	if (status->missed_is_known)
+		fprintf(out, LABEL "about %llu, which the kernel never delivered\n", "missed",
+			total->missed);
+	else
+		fprintf(out, LABEL "unknown while the kernel varies the period (-F)\n", "missed");
+	if (total->throttled_heartbeats)
+		fprintf(out, LABEL "about %.1f%% of the time\n", "throttled",
+			percent(total->throttled_heartbeats, total->heartbeats));
+	if (unwound)
+		fprintf(out,
+			LABEL
+			"%.1f%% complete, %.1f%% too deep, %.1f%% end in code without frame pointers\n",
+			"stacks", percent(ends[PERFPIN_END_COMPLETE], unwound),
+			percent(ends[PERFPIN_END_TOO_DEEP], unwound),
+			percent(ends[PERFPIN_END_BROKEN], unwound));
+	if (status->meta.degraded & PERFPIN_DEGRADED_KERNEL)
+		write_line(out, "limited", "kernel frames are unresolved; see 'perfpin doctor'");
+	if (status->meta.degraded & PERFPIN_DEGRADED_MAPPINGS)
+		write_line(out, "limited", "some user frames are unresolved; see 'perfpin doctor'");
+}
+
+static void write_cpus(const struct status *status, FILE *out)
+{
+	fprintf(out, "\n%4s  %-12s %8s %12s %12s %10s %9s\n", "CPU", "STATE", "COVERAGE", "SEEN",
+		"STORED", "MISSED", "REACH");
+	for (__u32 i = 0; i < status->meta.layout.banks; i++) {
+		const struct cpu_status *cpu = &status->cpus[i];
+		const struct perfpin_health *health = &cpu->bank.health;
+		__u64 since_ns = MIN(cpu->bank.profile_since_ns, status->now_ns);
+		char missed[24] = "-";
+
+		if (status->missed_is_known)
+			snprintf(missed, sizeof(missed), "%llu", health->missed);
+		fprintf(out, "%4u  %-12s %7.1f%% %12llu %12llu %10s %9s\n", health->cpu,
+			cpu_state_names[cpu->state], 100 * cpu->coverage, health->seen,
+			health->stored, missed, format_duration(status->now_ns - since_ns).text);
+	}
+}
+
+void status_write_text(const struct status *status, FILE *out)
+{
+	write_line(out, "monitor", status->meta.name);
+	write_line(out, "health", status->problem_count ? "unhealthy" : "healthy");
+	for (size_t i = 0; i < status->problem_count; i++)
+		write_line(out, "problem", status->problems[i]);
+	write_settings(status, out);
+	write_time(status, out, "started", "", status->meta.started_ns);
+	write_time(status, out, "profile", "reaches back to ", status->profile_since_ns);
+	write_time(status, out, "recorder", "reaches back to ", status->samples_since_ns);
+	write_accounts(status, out);
+	write_cpus(status, out);
+}
