@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: MIT
+.PHONY: test-programs unit-tests
+
+# Every call in the source must be a frame on the stack.
+PROGRAM_CFLAGS := -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
+	-fno-optimize-sibling-calls $(if $(filter arm64,$(BPF_ARCH)),-mbranch-protection=pac-ret+leaf)
+SPINS := $(addprefix $(O)/tests/programs/spin_,a b cxx fixed)
+PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS)
+UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
+
+test-programs: $(PROGRAMS)
+unit-tests: $(UNIT_TESTS)
+
+define build-program
+$(call say,CC,$@)
+$(Q)$(CC) $(PERFPIN_CFLAGS) $(PROGRAM_CFLAGS) $< $(LDFLAGS) $(PROGRAM_FLAGS) -o $@
+endef
+
+$(O)/tests/programs/%: tests/programs/%.c tests/programs/program.h include/perfpin/abi.h
+	$(build-program)
+$(SPINS): tests/programs/spin.c tests/programs/program.h
+	$(build-program)
+
+$(O)/tests/programs/pins: PROGRAM_FLAGS = $(PERFPIN_LIBS)
+$(O)/tests/programs/spin_a: PROGRAM_FLAGS = -DSYMBOL='"spin_a"'
+$(O)/tests/programs/spin_b: PROGRAM_FLAGS = -DSYMBOL='"spin_b"'
+$(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"'
+# Not position-independent, stripped, and named by .dynsym alone.
+$(O)/tests/programs/spin_fixed: PROGRAM_FLAGS = -fvisibility=default -no-pie -rdynamic -s
+
+$(UNIT_TESTS): %: %.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(PERFPIN_LIBS) -lcmocka -o $@
+
+-include $(wildcard $(O)/tests/unit/*.d)

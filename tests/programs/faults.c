@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+/*
+ * faults COUNT [DEPTH]: causes COUNT page faults in touch(), under DEPTH calls of descend(). With
+ * COUNT 0 it goes on until SIGTERM. Prints the number of faults, and the nanoseconds for each.
+ */
+#include <signal.h>
+#include <stdio.h>
+
+#include "program.h"
+
+static volatile sig_atomic_t stopped;
+
+static void stop(int signal)
+{
+	stopped = 1;
+}
+
+static NAMED long touch(struct fresh_pages *pages, long count)
+{
+	long done = 0;
+
+	for (; count ? done < count : !stopped; done++)
+		fault_once(pages);
+	return done;
+}
+
+static NAMED long descend(struct fresh_pages *pages, long count, long depth)
+{
+	long done = depth > 1 ? descend(pages, count, depth - 1) : touch(pages, count);
+
+	KEEP_FRAME();
+	return done;
+}
+
+/* So that a deep descent, or the signal's frame, faults on the stack here and not in touch(). */
+static NAMED void grow_stack(void)
+{
+	volatile char space[128 * 1024];
+
+	for (size_t i = 0; i < sizeof(space); i += 1024)
+		space[i] = 0;
+}
+
+int main(int argc, char **argv)
+{
+	long count = number_argument(argc, argv, 1);
+	struct fresh_pages pages = fresh_pages();
+	int64_t began;
+
+	stopped = 0;
+	signal(SIGTERM, stop);
+	grow_stack();
+	began = clock_ns(CLOCK_MONOTONIC);
+	count = descend(&pages, count, argc > 2 ? number_argument(argc, argv, 2) : 1);
+	printf("%ld %.1f\n", count, (double)(clock_ns(CLOCK_MONOTONIC) - began) / (double)count);
+	return 0;
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Looks at pinned maps the way another program could, without libperfpin.
+ *
+ *   pins write PIN        tries every way to write; prints how many were refused
+ *   pins scan PIN         prints the number of words that are not zero, and that are kernel
+ * addresses pins forge PIN ABI    pins the meta map of a monitor of that ABI version
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include <bpf/bpf.h>
+#include <perfpin/abi.h>
+
+#include "program.h"
+
+static size_t open_map(const char *path, int *fd, struct bpf_map_info *info)
+{
+	__u32 size = sizeof(*info);
+
+	*fd = bpf_obj_get(path);
+	if (*fd < 0 || bpf_obj_get_info_by_fd(*fd, info, &size))
+		err(1, "%s", path);
+	return (size_t)info->value_size * info->max_entries;
+}
+
+static int try_writes(const char *path)
+{
+	static char value[65536];
+	struct bpf_map_info info = {};
+	__u32 key = 0, one = 1;
+	int fd, refused = 0;
+	size_t size = open_map(path, &fd, &info);
+	void *view = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	FILE *memory = fopen("/proc/self/mem", "r+e");
+
+	if (view == MAP_FAILED || !memory)
+		err(1, "%s", path);
+	refused += bpf_map_update_elem(fd, &key, value, BPF_ANY) != 0;
+	refused += bpf_map_update_batch(fd, &key, value, &one, NULL) != 0;
+	refused += bpf_map_delete_elem(fd, &key) != 0;
+	refused += write(fd, value, 8) < 0;
+	refused += mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) == MAP_FAILED;
+	refused += mprotect(view, size, PROT_READ | PROT_WRITE) != 0;
+	refused += pwrite(fileno(memory), value, 8, (off_t)(uintptr_t)view) < 0;
+	printf("%d of 7\n", refused);
+	return 0;
+}
+
+static int scan(const char *path)
+{
+	struct bpf_map_info info = {};
+	size_t used = 0, kernel = 0;
+	int fd;
+	size_t size = open_map(path, &fd, &info);
+	const __u64 *words = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (words == MAP_FAILED)
+		err(1, "%s", path);
+	for (size_t i = 0; i < size / sizeof(*words); i++) {
+		used += words[i] != 0;
+		kernel += words[i] >> 56 == 0xff;
+	}
+	printf("%zu %zu\n", used, kernel);
+	return 0;
+}
+
+static int forge(const char *path, __u32 abi)
+{
+	const __u64 value[2] = { PERFPIN_MAGIC, abi };
+	LIBBPF_OPTS(bpf_map_create_opts, opts, .map_flags = BPF_F_MMAPABLE);
+	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "meta", 4, sizeof(value), 1, &opts);
+	__u32 key = 0;
+
+	if (fd < 0 || bpf_map_update_elem(fd, &key, value, BPF_ANY) || bpf_obj_pin(fd, path))
+		err(1, "%s", path);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 3 && strcmp(argv[1], "write") == 0)
+		return try_writes(argv[2]);
+	if (argc == 3 && strcmp(argv[1], "scan") == 0)
+		return scan(argv[2]);
+	if (argc == 4 && strcmp(argv[1], "forge") == 0)
+		return forge(argv[2], number_argument(argc, argv, 3));
+	errx(2, "see the top of pins.c");
+}

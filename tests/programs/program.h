@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/* For workloads with a known answer. They are built with frame pointers and without tail calls. */
+#pragma once
+
+#include <err.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NAMED  __attribute__((noinline))
+#define INLINE static inline __attribute__((always_inline))
+
+/* gcc gives a leaf that uses no stack no frame, which would hide its caller. */
+#define KEEP_FRAME() __asm__ volatile("" : : "r"(__builtin_frame_address(0)) : "memory")
+
+INLINE long number_argument(int argc, char **argv, int index)
+{
+	if (index >= argc)
+		errx(2, "argument %d is missing", index);
+	return strtol(argv[index], NULL, 10);
+}
+
+INLINE int64_t clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+INLINE int64_t cpu_ms(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000000;
+}
+
+INLINE void burn(long rounds)
+{
+	KEEP_FRAME();
+	for (long i = 0; i < rounds; i++)
+		__asm__ volatile("");
+}
+
+INLINE void burn_ms(long ms)
+{
+	for (int64_t end = cpu_ms() + ms; cpu_ms() < end;)
+		burn(200000);
+}
+
+/* Memory in which each touch of a page is one fault. */
+struct fresh_pages {
+	volatile char *base;
+	long page_size;
+	long next;
+};
+
+#define FRESH_PAGES 256
+
+extern const char __executable_start[], etext[];
+
+INLINE struct fresh_pages fresh_pages(void)
+{
+	struct fresh_pages pages = { .page_size = getpagesize() };
+	void *base = mmap(NULL, FRESH_PAGES * pages.page_size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (base == MAP_FAILED)
+		err(1, "mmap");
+	madvise(base, FRESH_PAGES * pages.page_size, MADV_NOHUGEPAGE);
+	/* Code that is paged in later would be a fault too many. */
+	for (const volatile char *code = __executable_start; code < etext; code += pages.page_size)
+		(void)*code;
+	pages.base = base;
+	return pages;
+}
+
+INLINE void fault_once(struct fresh_pages *pages)
+{
+	KEEP_FRAME();
+	if (pages->next == FRESH_PAGES) {
+		madvise((void *)pages->base, FRESH_PAGES * pages->page_size, MADV_DONTNEED);
+		pages->next = 0;
+	}
+	pages->base[pages->next++ * pages->page_size] = 1;
+}

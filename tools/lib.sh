@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# What the scripts in tools/ and the live tests share. Source it.
+
+repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$(cd "$repo" && realpath -m "${O:-build}")
+# Debian keeps bpftool outside a user's PATH.
+PATH=$PATH:/usr/sbin:/sbin
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+need_root() {
+	((EUID == 0)) || die "this needs root; run it with sudo"
+}
+
+# Starts the calling script again in a mount namespace of its own, which takes its mounts with it.
+enter_mount_namespace() {
+	[[ ${PERFPIN_NAMESPACE_OF:-} == "$$" ]] ||
+		PERFPIN_NAMESPACE_OF=$$ exec unshare --mount --propagation private "$0" "$@"
+}
+
+# Makes $sandbox, with a bpffs, a symbol cache and a copy of perfpin that any user can reach, and
+# $sandbox_cgroup, a cgroup of its own. Both go when the script ends.
+open_sandbox() {
+	local mount own
+	mount=$(findmnt --types cgroup2 --noheadings --first-only --output TARGET) ||
+		die "no cgroup2 is mounted; mount it with 'mount -t cgroup2 none DIR'"
+	own=$(sed -n 's/^0:://p' /proc/self/cgroup)
+	sandbox=$(mktemp -d /tmp/perfpin.XXXXXX)
+	sandbox_cgroup=$mount${own%/}/perfpin-${sandbox##*.}
+	trap close_sandbox EXIT
+	chmod 755 "$sandbox"
+	mkdir -m 755 "$sandbox/bpf" "$sandbox/bin" "$sandbox_cgroup"
+	mount -t bpf -o mode=0755 bpf "$sandbox/bpf"
+	install -m 755 "$build/perfpin" "$@" "$sandbox/bin"
+	export PERFPIN_ROOT=$sandbox/bpf PERFPIN_CACHE=$sandbox/cache PATH=$sandbox/bin:$PATH
+}
+
+close_sandbox() {
+	# Unmounting a bpffs ends every monitor in it.
+	umount --lazy "$sandbox/bpf"
+	remove_cgroup "$sandbox_cgroup"
+	rm -rf --one-file-system "$sandbox"
+}
+
+# remove_cgroup DIRECTORY: with the processes and cgroups in it.
+remove_cgroup() {
+	[[ -d $1 ]] || return 0
+	echo 1 >"$1/cgroup.kill"
+	while [[ $(<"$1/cgroup.events") == *"populated 1"* ]]; do
+		sleep 0.02
+	done
+	find "$1" -depth -type d -delete
+}
+
+# exec_in_cgroup DIRECTORY COMMAND...: for a subshell, which becomes the command.
+exec_in_cgroup() {
+	echo "$BASHPID" >"$1/cgroup.procs"
+	shift
+	exec "$@"
+}
+
+as_nobody() {
+	setpriv --reuid nobody --regid nogroup --clear-groups "$@"
+}
