@@ -90,17 +90,6 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 	return (*slot)->data;
 }
 
-void *dict_next(const struct dict *dict, size_t *cursor)
-{
-	while (*cursor < dict->capacity) {
-		struct dict_entry *entry = dict->slots[(*cursor)++];
-
-		if (entry)
-			return entry->data;
-	}
-	return NULL;
-}
-
 void dict_clear(struct dict *dict, void (*release)(void *value))
 {
 	for (size_t i = 0; i < dict->capacity; i++) {

@@ -17,8 +17,5 @@ struct dict {
 void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value_size,
 	       bool *created);
 
-/* Returns the values in no particular order, then NULL. *cursor starts at 0. */
-void *dict_next(const struct dict *dict, size_t *cursor);
-
 /* Frees everything, after calling release, if not NULL, on each value. */
 void dict_clear(struct dict *dict, void (*release)(void *value));

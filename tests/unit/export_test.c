@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include "export/exporters.h"
+#include "fake_monitor.h"
+#include "unit.h"
+
+/* Reports on *interval, which may be widened. Returns the output, to be freed. */
+static char *report(struct fake_monitor *fake, const char *format, struct interval *interval,
+		    __u64 *ret_samples)
+{
+	AUTO(status_release) struct status status = {};
+	AUTO(profile_release) struct profile profile = {};
+	const struct query everything = {};
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	assert_int_equal(status_read(fake->reader, &status), 0);
+	assert_int_equal(profile_init(&profile, &status.meta, "/nowhere", &everything), 0);
+	assert_int_equal(profile_add_interval(&profile, fake->reader, &status, interval), 0);
+	profile_finish(&profile, &status, *interval, status.profile_since_ns);
+	assert_int_equal(exporter_by_name(format)->write(&profile, out), 0);
+	fclose(out);
+	*ret_samples = profile.root.total.samples;
+	return text;
+}
+
+static char *report_all(struct fake_monitor *fake, const char *format)
+{
+	__u64 samples;
+
+	return report(fake, format, &(struct interval){ 0, FOREVER }, &samples);
+}
+
+TEST(folded_names_cannot_pass_for_syntax)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(free_ptr) char *folded = NULL;
+
+	fake_create(&fake);
+	fake_sample(&fake, 5, 1, "a;b", "x\ny", 0x10);
+	fake_sample(&fake, 5, 1, "a;b", "x\ny", 0x10);
+	fake_sample(&fake, 5, 2, " worker 12", "f", 0x20);
+	fake_sample(&fake, 5, 3, "", "f", 0x20);
+	fake_sample(&fake, 5, 4, "z_[k]", "f", 0x20);
+	assert_int_equal(fake_open(&fake), 0);
+	folded = report_all(&fake, "folded");
+	assert_string_equal(folded, "\\x20worker\\x2012;f+0x21;f+0x20 1\n"
+				    "\\x00;f+0x21;f+0x20 1\n"
+				    "a\\x3bb;x\\x0ay+0x11;x\\x0ay+0x10 2\n"
+				    "z_\\x5bk];f+0x21;f+0x20 1\n");
+}
+
+TEST(the_table_gives_self_and_total)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(free_ptr) char *text = NULL;
+
+	fake_create(&fake);
+	for (int i = 0; i < 3; i++)
+		fake_sample(&fake, 5, 1, "p", "f", 1);
+	fake_sample(&fake, 5, 2, "p", "f", 2);
+	assert_int_equal(fake_open(&fake), 0);
+	text = report_all(&fake, "text");
+	assert_non_null(strstr(text, "4 samples from 2 processes"));
+	assert_non_null(strstr(text, " 75.00%  75.00%         3  f     f+0x1\n"
+				     " 25.00% 100.00%         1  f     f+0x2\n"
+				     "  0.00%  25.00%         0  f     f+0x3\n"));
+}
+
+TEST(an_interval_is_exact_or_says_how_it_was_widened)
+{
+	const __u64 step = 70;
+	AUTO(fake_release) struct fake_monitor fake;
+	unsigned int widened = 0, exact = 0;
+	__u64 seed = 8, samples;
+
+	fake_create(&fake);
+	for (__u64 i = 1; i <= 100; i++)
+		fake_sample(&fake, i * step, 1, "p", "f", 1);
+	/* Later samples only push the first ones out of the recorder, and leave the profile whole. */
+	for (__u64 i = 101; i <= 300; i++) {
+		struct perfpin_sample *ring = fake.maps[PERFPIN_MAP_SAMPLES].base;
+
+		ring[fake.health->stored++ % FAKE_SLOTS] = (struct perfpin_sample){ 1000000 + i };
+		fake.health->seen++;
+	}
+	assert_int_equal(fake_open(&fake), 0);
+
+	for (int round = 0; round < 500; round++) {
+		__u64 from = 2 + next_random(&seed) % 6000, to = from + 1 + next_random(&seed) % 2500;
+		struct interval covered = { from, to };
+		__u64 expected = 0;
+
+		free(report(&fake, "folded", &covered, &samples));
+		for (__u64 i = 1; i <= 100; i++)
+			expected += i * step >= covered.from_ns && i * step < covered.to_ns;
+		assert_int_equal(samples, expected);
+		assert_true(covered.from_ns == from || covered.from_ns == rounddown(from, FAKE_WINDOW_NS));
+		assert_true(covered.to_ns == to || covered.to_ns == roundup(to, FAKE_WINDOW_NS));
+		if (covered.from_ns == from && covered.to_ns == to)
+			exact++;
+		else
+			widened++;
+		assert_true(from < 46 * step || (covered.from_ns == from && covered.to_ns == to));
+	}
+	assert_true(exact > 100 && widened > 100);
+}
+
+RUN_TESTS()

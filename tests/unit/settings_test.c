@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include <sys/mman.h>
+
+#include "base/log.h"
+#include "loader/settings.h"
+#include "unit.h"
+
+static char message[1024];
+
+/* Leaves what was logged in message. */
+static int read_config(const char *text, size_t size, struct perfpin_config *config)
+{
+	AUTO(close_fd) int file = memfd_create("config", 0), log = memfd_create("log", 0);
+	AUTO(close_fd) int saved = dup(STDERR_FILENO);
+	struct settings settings = {};
+	char path[32];
+	int err;
+
+	assert_int_equal(write(file, text, size), size);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	dup2(log, STDERR_FILENO);
+	err = settings_read_file(&settings, path);
+	dup2(saved, STDERR_FILENO);
+	memset(message, 0, sizeof(message));
+	assert_true(pread(log, message, sizeof(message) - 1, 0) >= 0);
+
+	*config = config_defaults();
+	settings_apply(&settings, config);
+	return err;
+}
+
+TEST(spelling_makes_no_difference)
+{
+	const char *const spellings[] = {
+		"event=page-faults\nperiod=7\nmemory=2M\ncpu=0-1\nunwind=none\n",
+		"\xef\xbb\xbf[monitor]\r\nevent = page-faults\r\nperiod = 7\r\nmemory = 2M\r\ncpu = 0-1\r\nunwind = none",
+		"\xef\xbb\xbf  EVENT = Page-Faults\n\tPeriod\t=\t7 \n  Memory = 2 mb\n CPU = 0, 1\nUnwind = NONE\n",
+		"[ Monitor ]\nevent = \"page-faults\"\nperiod = '7' # why\n\"memory\" = \" 2M \"\ncpu: 0-1 ; both\nunwind = none\n",
+		"# a comment\r\r; another\rversion = 1\revent = faults # short\rperiod = 7\rmemory = 2048K\rcpu = 0,1\runwind = none\r",
+	};
+	struct perfpin_config config;
+
+	for_each_row(text, spellings) {
+		assert_int_equal(read_config(*text, strlen(*text), &config), 0);
+		assert_string_equal(config.events[0].name, "page-faults");
+		assert_int_equal(config.rate.period, 7);
+		assert_int_equal(config.rate.frequency, 0);
+		assert_int_equal(config.memory, 2 * MIB);
+		assert_int_equal(config.cpus.bits[0], 3);
+		assert_int_equal(config.unwind, PERFPIN_UNWIND_NONE);
+	}
+}
+
+TEST(a_mistake_gets_its_line_and_a_fix)
+{
+	const struct {
+		const char *text, *expected;
+	} mistakes[] = {
+		{ "memory = 1M\n\nfrequncy = 9\n", ":3: unknown key 'frequncy'; did you mean 'frequency'?" },
+		{ "\r\nmemory = lots\r\n", ":2: bad memory size 'lots'" },
+		{ "memory 1M\nwindow = 1s\n", ":1: not a setting" },
+		{ "[web]\nmemory = 1M\n", ":2: unknown section [web]" },
+		{ "frequency = 9\nperiod = 9\n", ":2: both a frequency" },
+		{ "version = 2\n", ":1: this perfpin reads version 1" },
+	};
+	struct perfpin_config config;
+
+	for_each_row(mistake, mistakes) {
+		assert_int_equal(read_config(mistake->text, strlen(mistake->text), &config), -EUSAGE);
+		assert_non_null(strstr(message, mistake->expected));
+		assert_string_equal(strchr(message, '\n'), "\n");
+	}
+	assert_int_equal(read_config("\xff\xfe" "c\0p\0u\0", 8, &config), -EUSAGE);
+	assert_non_null(strstr(message, "save the file as UTF-8"));
+}
+
+TEST(a_long_line_is_taken_whole_or_refused)
+{
+	struct perfpin_config config;
+	char text[5000];
+
+	snprintf(text, sizeof(text), "memory = %0*dM\n", 900, 3);
+	assert_int_equal(read_config(text, strlen(text), &config), 0);
+	assert_int_equal(config.memory, 3 * MIB);
+	snprintf(text, sizeof(text), "memory = %0*dM\n", 4000, 3);
+	assert_int_equal(read_config(text, strlen(text), &config), -EUSAGE);
+	assert_non_null(strstr(message, "the line is longer"));
+}
+
+RUN_TESTS()

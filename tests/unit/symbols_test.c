@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "elf/functions.h"
+#include "symbols/kernel.h"
+#include "unit.h"
+
+TEST(an_offset_between_symbols_has_no_name)
+{
+	AUTO(symtab_clear) struct symtab symtab = {};
+
+	symtab_add(&symtab, "later", 400, 10, 0);
+	symtab_add(&symtab, "outer", 100, 100, 0);
+	symtab_add(&symtab, "inner", 120, 10, 0);
+	symtab_sort(&symtab);
+	assert_null(symtab_find(&symtab, 99));
+	assert_string_equal(symtab_find(&symtab, 100), "outer");
+	assert_string_equal(symtab_find(&symtab, 129), "inner");
+	assert_string_equal(symtab_find(&symtab, 130), "outer");
+	assert_null(symtab_find(&symtab, 200));
+	assert_null(symtab_find(&symtab, 410));
+}
+
+TEST(the_public_alias_wins)
+{
+	AUTO(symtab_clear) struct symtab symtab = {};
+
+	symtab_add(&symtab, "__libc_malloc", 0, 8, 1);
+	symtab_add(&symtab, "local", 0, 8, 0);
+	symtab_add(&symtab, "malloc", 0, 8, 1);
+	symtab_sort(&symtab);
+	assert_string_equal(symtab_find(&symtab, 4), "malloc");
+}
+
+/* The file offset of an address, by the kernel's account. */
+static __u64 offset_of(uintptr_t address)
+{
+	AUTO(close_file) FILE *maps = fopen("/proc/self/maps", "re");
+	char line[PATH_MAX], *rest;
+
+	while (fgets(line, sizeof(line), maps)) {
+		__u64 start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+
+		if (address >= start && address < end)
+			return address - start + strtoull(rest + 6, NULL, 16);
+	}
+	return 0;
+}
+
+TEST(this_program_names_its_own_functions)
+{
+	AUTO(close_fd) int fd = open("/proc/self/exe", O_RDONLY);
+	AUTO(symtab_clear) struct symtab symtab = {};
+
+	assert_int_equal(elf_read_functions(fd, &symtab), 0);
+	assert_string_equal(symtab_find(&symtab, offset_of((uintptr_t)symtab_sort)), "symtab_sort");
+}
+
+TEST(a_damaged_elf_file_is_survived)
+{
+	AUTO(close_fd) int self = open("/proc/self/exe", O_RDONLY);
+	AUTO(close_fd) int copy = memfd_create("copy", 0);
+	size_t size = lseek(self, 0, SEEK_END), parsed = 0;
+	char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, self, 0);
+	__u64 seed = 5;
+
+	for (int round = 0; round < 60; round++) {
+		AUTO(symtab_clear) struct symtab symtab = {};
+		int err;
+
+		assert_int_equal(pwrite(copy, bytes, size, 0), size);
+		/* The headers are at the two ends. */
+		for (int i = 0; i < 8; i++) {
+			__u64 junk = next_random(&seed), at = next_random(&seed) % 2048;
+
+			assert_int_equal(pwrite(copy, &junk, 2, i % 2 ? at : size - 2 - at), 2);
+		}
+		if (round % 4 == 0)
+			assert_int_equal(ftruncate(copy, next_random(&seed) % size), 0);
+		err = elf_read_functions(copy, &symtab);
+		assert_true(!err || err == -ENOEXEC);
+		parsed += symtab.count > 0;
+	}
+	assert_true(parsed > 0);
+	munmap(bytes, size);
+}
+
+TEST(cached_kernel_symbols_hold_for_one_boot)
+{
+	AUTO(symtab_clear) struct symtab saved = {}, loaded = {};
+	char directory[] = "/tmp/perfpin-unit.XXXXXX";
+	__u64 size = 0;
+
+	assert_non_null(mkdtemp(directory));
+	symtab_add(&saved, "add", 0x10, 0x20, 0);
+	symtab_add(&saved, "schedule", 0x30, 0x100, 0);
+	symtab_sort(&saved);
+	assert_int_equal(kernel_save_functions(directory, "boot", &saved), 0);
+
+	assert_int_equal(kernel_load_functions(directory, "boot-2", &loaded), -ESTALE);
+	assert_int_equal(kernel_load_functions(directory, "boot", &loaded), 0);
+	assert_string_equal(symtab_find(&loaded, 0x2f), "add");
+	assert_string_equal(symtab_find(&loaded, 0x30), "schedule");
+	assert_int_equal(kernel_load_text_size(directory, "boot", &size), 0);
+	assert_int_equal(size, 0x130);
+	assert_int_equal(remove_tree(directory), 0);
+}
+
+RUN_TESTS()

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* cmocka, with tests that list themselves: TEST(name) { ... }, then RUN_TESTS() once. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "base/base.h"
+
+#include <cmocka.h>
+
+#define MAX_TESTS 64
+
+static struct CMUnitTest unit_tests[MAX_TESTS];
+static size_t unit_test_count;
+
+#define TEST(name)                                                                         \
+	static void name(void **state);                                                    \
+	__attribute__((constructor)) static void list_##name(void)                         \
+	{                                                                                  \
+		unit_tests[unit_test_count++] = (struct CMUnitTest)cmocka_unit_test(name); \
+	}                                                                                  \
+	static void name(void **state)
+
+#define RUN_TESTS()                                                                          \
+	int main(void)                                                                       \
+	{                                                                                    \
+		return _cmocka_run_group_tests(__FILE__, unit_tests, unit_test_count, NULL, NULL); \
+	}
+
+/* xorshift64*, with a fixed seed in each test: a failure can be run again. */
+static inline __u64 next_random(__u64 *seed)
+{
+	*seed ^= *seed >> 12;
+	*seed ^= *seed << 25;
+	*seed ^= *seed >> 27;
+	return *seed * 0x2545f4914f6cdd1dULL >> 8;
+}
