@@ -5,6 +5,7 @@
  *   pins write PIN        tries every way to write; prints how many were refused
  *   pins scan PIN         prints the number of words that are not zero, and that are kernel
  * addresses pins forge PIN ABI    pins the meta map of a monitor of that ABI version
+ *   pins list             prints the kind, id and name of each program and map in the kernel
  */
 #include <stdio.h>
 #include <string.h>
@@ -77,8 +78,31 @@ static int forge(const char *path, __u32 abi)
 	return 0;
 }
 
+static int list(void)
+{
+	for (__u32 id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
+		struct bpf_prog_info info = {};
+		int fd = bpf_prog_get_fd_by_id(id);
+
+		if (bpf_obj_get_info_by_fd(fd, &info, &(__u32){ sizeof(info) }) == 0)
+			printf("program %u %s\n", id, info.name);
+		close(fd);
+	}
+	for (__u32 id = 0; bpf_map_get_next_id(id, &id) == 0;) {
+		struct bpf_map_info info = {};
+		int fd = bpf_map_get_fd_by_id(id);
+
+		if (bpf_obj_get_info_by_fd(fd, &info, &(__u32){ sizeof(info) }) == 0)
+			printf("map %u %s\n", id, info.name);
+		close(fd);
+	}
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
+	if (argc == 2 && strcmp(argv[1], "list") == 0)
+		return list();
 	if (argc == 3 && strcmp(argv[1], "write") == 0)
 		return try_writes(argv[2]);
 	if (argc == 3 && strcmp(argv[1], "scan") == 0)

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: MIT
+# Gives each test a root, a cgroup and a directory of its own.
+# shellcheck disable=SC2034,SC2154 # variables shared with bats and the tests
+
+bats_require_minimum_version 1.5.0
+# shellcheck source=tools/lib.sh
+. "$BATS_TEST_DIRNAME/../../tools/lib.sh"
+
+setup() {
+	[[ ${sandbox:-} ]] || die "run these tests with tests/live/run"
+	PERFPIN_ROOT=$sandbox/bpf/$BATS_SUITE_TEST_NUMBER
+	cgroup=$sandbox_cgroup/$BATS_SUITE_TEST_NUMBER
+	work=$sandbox/work-$BATS_SUITE_TEST_NUMBER
+	mkdir -m 755 "$PERFPIN_ROOT" "$cgroup" "$work"
+	cd "$work" || return
+	undo=()
+}
+
+teardown() {
+	local step
+	for step in "${undo[@]}"; do
+		eval "$step"
+	done
+	remove_cgroup "$cgroup"
+	rm -rf "$PERFPIN_ROOT" "$work"
+}
+
+only_in_guest() {
+	[[ ${PERFPIN_GUEST:-} ]] || skip "changes the whole host, so it runs in the guests"
+}
+
+only_on_host() {
+	[[ -z ${PERFPIN_GUEST:-} ]] || skip "$1, so it runs on the host"
+}
+
+# on_host_or_guest A B: emulation is ten times slower, so a guest repeats things less often.
+on_host_or_guest() {
+	[[ ${PERFPIN_GUEST:-} ]] && echo "$2" || echo "$1"
+}
+
+# set_until_teardown FILE VALUE, for a guest's sysctls and CPUs.
+set_until_teardown() {
+	undo=("echo $(<"$1") >$1" "${undo[@]}")
+	echo "$2" >"$1"
+}
+
+start() {
+	perfpin start --cgroup "$cgroup" --readers nogroup "$@"
+}
+
+start_faults() {
+	start -e page-faults -c 1 "$@"
+}
+
+monitored() {
+	(exec_in_cgroup "$cgroup" "$@")
+}
+
+# Sets $! to the command's own pid. Teardown ends it.
+monitored_in_background() {
+	exec_in_cgroup "$cgroup" "$@" 3>&- &
+}
+
+# The test's cgroup as /proc/PID/cgroup has it.
+cgroup_path() {
+	monitored sed -n 's/^0:://p' /proc/self/cgroup
+}
+
+# samples PATTERN [REPORT ARGUMENT...]: how many that user nobody finds on stacks that match.
+samples() {
+	local pattern=$1
+	shift
+	as_nobody perfpin report -f folded "$@" >"$work/folded" 2>"$work/warnings"
+	count_in "$work/folded" "$pattern"
+}
+
+# count_in FILE PATTERN: the same for folded stacks in a file.
+count_in() {
+	PATTERN=$2 awk '{ count = $NF; sub(/ [0-9]+$/, "") }
+		$0 ~ ENVIRON["PATTERN"] { total += count }
+		END { print total + 0 }' "$1"
+}
+
+fail() {
+	echo "$*" >&2
+	return 1
+}
+
+equal() {
+	[[ $1 == "$2" ]] || fail "got '$1', expected '$2'"
+}
+
+within() {
+	(($1 >= $2 && $1 <= $3)) || fail "got $1, expected $2 to $3"
+}
+
+at_least() {
+	(($1 >= $2)) || fail "got $1, expected at least $2"
+}
+
+contains() {
+	[[ $1 == *"$2"* ]] || fail "'$2' is not in: $1"
+}
+
+# status_is JQ_CONDITION [NAME]
+status_is() {
+	perfpin status --json "${@:2}" >"$work/status"
+	jq -e "$1" "$work/status" >/dev/null || fail "not ($1): $(<"$work/status")"
+}
+
+status_of() {
+	perfpin status --json | jq -r "$1"
+}
+
+accounts_add_up() {
+	status_is '[., .cpus[]] | all(.samples | .seen == .stored + .filtered + ([.dropped[]] | add))'
+}
+
+# refuses STATUS TEXT COMMAND...: with one line on stderr, and nothing on stdout.
+refuses() {
+	local expected=$1 text=$2 actual=0
+	shift 2
+	"$@" >"$work/stdout" 2>"$work/stderr" || actual=$?
+	contains "$(<"$work/stderr")" "$text"
+	equal "$actual" "$expected"
+	[[ $(<"$work/stderr") != *$'\n'* && ! -s $work/stdout ]] || fail "more than one line from $*"
+}
+
+# eventually COMMAND...: for what the kernel or another process does in its own time.
+eventually() {
+	local deadline=$((SECONDS + 30))
+	until "$@" 2>"$work/last-attempt"; do
+		((SECONDS < deadline)) || fail "never: $*: $(<"$work/last-attempt")" || return
+		sleep 0.05
+	done
+}
+
+root_is_empty() {
+	equal "$(ls -A "$PERFPIN_ROOT")" ""
+}
+
+# A link keeps its program, so this shows links too.
+perfpin_objects() {
+	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|control|writers|cache|scratch|lookups|sampler_.*)$' || true
+}
+
+note_objects() {
+	perfpin_objects >"$work/objects"
+}
+
+no_new_objects() {
+	equal "$(perfpin_objects | grep -vxFf "$work/objects")" ""
+}

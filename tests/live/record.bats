@@ -1,0 +1,62 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: MIT
+# `record` runs inside the test's cgroup, where it makes its own.
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/helper.bash"
+
+nothing_is_left() {
+	equal "$(find "$cgroup" -mindepth 1 -type d)" ""
+	root_is_empty
+	eventually no_new_objects
+}
+
+@test "record follows a command's children, outlasts its rings and passes on the exit status" {
+	note_objects
+	run -7 monitored perfpin record -e page-faults -c 1 --memory 2M --window 100ms -o out.folded -- \
+		bash -c 'faults 1000; for i in {1..12}; do paths 1000; sleep 0.25; done; sleep 60 >&- 2>&- 3>&- & exit 7'
+	equal "$(count_in out.folded ';touch$')" 1000
+	equal "$(count_in out.folded ';cold$')" 12000
+	# The sleep goes on, in the cgroup that it would have been in without perfpin.
+	equal "$(wc -l <"$cgroup/cgroup.procs")" 1
+	nothing_is_left
+}
+
+@test "record says so when the command cannot be run, and keeps an earlier output" {
+	note_objects
+	echo earlier >out.txt
+	refuses 127 "cannot run no-such-command" monitored perfpin record -o out.txt -- no-such-command
+	equal "$(cat out.txt*)" earlier
+	refuses 2 "nothing to record" perfpin record
+	refuses 1 "cannot write" monitored perfpin record -o no/such -- touch ran
+	[[ ! -e ran ]]
+	nothing_is_left
+}
+
+@test "after Ctrl-C record writes its profile and cleans up; after SIGKILL nothing samples" {
+	note_objects
+	# As a terminal does it: to a process group in which SIGINT is not ignored.
+	monitored_in_background env --default-signal=INT setsid perfpin record -F 499 -o out.folded -- \
+		sh -c 'spin_a 200; touch spun; exec spin_b 60000'
+	eventually test -e spun
+	kill -INT -- -$!
+	wait $! || status=$?
+	equal "$status" 130
+	at_least "$(count_in out.folded ';spin_a$')" 30
+	nothing_is_left
+
+	monitored_in_background perfpin record -- sh -c 'touch began; exec sleep 0.5'
+	eventually test -e began
+	kill -KILL $!
+	eventually no_new_objects
+	eventually grep -q "populated 0" "$cgroup/cgroup.events"
+	monitored perfpin record -o /dev/null -- true
+	nothing_is_left
+}
+
+@test "record takes one running process for a while" {
+	monitored_in_background spin_b 60000
+	monitored_in_background spin_a 60000
+	perfpin record --pid $! --cgroup "$cgroup" --duration 1s -F 499 -f folded >out.folded
+	within "$(count_in out.folded '^spin_a;')" 30 550
+	equal "$(count_in out.folded spin_b)" 0
+}

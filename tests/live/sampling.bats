@@ -1,0 +1,179 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: MIT
+# What the kernel records, judged by workloads with a known answer.
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/helper.bash"
+
+@test "with no perfpin process alive, nobody's report finds a 3:1 split" {
+	start -F 997
+	equal "$(find /proc/[0-9]*/exe -lname "$sandbox/bin/perfpin" 2>/dev/null)" ""
+	monitored split 4000
+
+	heavy=$(samples 'main;heavy;work')
+	light=$(count_in folded 'main;light;work')
+	within $((1000 * heavy / (heavy + light))) 720 780
+	# A virtual CPU that is held up misses ticks, and the monitor says how many.
+	expected=$((4 * 997))
+	within "$(count_in folded '^split;')" \
+		$((expected * 95 / 100 - $(status_of .samples.missed))) $((expected * 105 / 100))
+}
+
+@test "N page faults are exactly N, and the accounts add up" {
+	start_faults
+	monitored faults 12345 3
+	equal "$(samples ';main;descend;descend;descend;touch$')" 12345
+	equal "$(count_in folded .)" "$(status_of .samples.stored)"
+	accounts_add_up
+	status_is '.samples.filtered > 0 and ([.samples.dropped[]] | add) == 0'
+}
+
+@test "a period of 10 takes every tenth fault, on the selected CPU alone" {
+	start -e minor-faults -c 10 --cpu 1
+	monitored taskset -c 0 faults 5000
+	equal "$(samples ';touch$')" 0
+	monitored taskset -c 1 faults 20000
+	# Other tasks' faults on that CPU share the period.
+	within "$(samples ';touch$')" 1950 2050
+	status_is '[.cpus[].cpu] == [1]'
+}
+
+@test "300 processes of 5 ms are named after they have gone" {
+	count=$(on_host_or_guest 300 20)
+	start -F 1999
+	# shellcheck disable=SC2016 # for the inner shell
+	monitored bash -c 'for ((i = 0; i < $1; i++)); do spin_a 5; done' - "$count"
+	as_nobody perfpin tail --json --comm spin_a >samples.json
+	at_least "$(jq -s 'map(select(.stack[0:2] == ["spin_a", "main"]).pid) | unique | length' samples.json)" \
+		$((count * 95 / 100))
+	equal "$(jq -s 'map(select(.stack[0] == "[unresolved]")) | length' samples.json)" 0
+
+	# The clock may miss a process; each of its faults is seen.
+	perfpin stop
+	start_faults
+	# shellcheck disable=SC2016
+	monitored bash -c 'for ((i = 0; i < $1; i++)); do faults 3; done >/dev/null' - "$count"
+	equal "$(samples ';main;descend;touch$')" $((3 * count))
+}
+
+@test "after a hundred times its memory in samples, a monitor records whole and has not grown" {
+	memory=$(($(on_host_or_guest 512 256) * 1024))
+	start_faults --memory "$memory" --cpu 0
+	size() {
+		for pin in meta health profile samples private/{control,writers,cache}; do
+			bpftool -j map show pinned "$PERFPIN_ROOT/default/$pin"
+		done | jq -s 'map(.bytes_memlock) | add'
+	}
+	before=$(size)
+	within "$before" $((memory / 2)) "$(status_of .memory_bytes)"
+	status_is ".memory_bytes <= $memory"
+
+	# A turn stores two samples, a stack of 12 callers and a count: 224 bytes.
+	for _ in 1 2 3; do
+		monitored taskset -c 0 paths $((100 * memory / 224 / 3 + 1))
+	done
+	monitored taskset -c 0 faults 3000 20
+	equal "$(samples ';main(;descend)+;touch$' --comm faults)" 3000
+	contains "$(<warnings)" "only partly retained"
+	equal "$(size)" "$before"
+	status_is '.profile_since_ns > .started_ns'
+}
+
+@test "among 20,000 call paths in a small monitor no stack is swapped, and the totals add up" {
+	spelled_twice() {
+		grep ';cold ' folded | grep -cvE ';main((;d[0-9]){5})\1;cold 1$' || true
+	}
+	start_faults small --memory 256K --cpu 0
+	start_faults large --memory 16M --cpu 0
+	monitored taskset -c 0 paths 20000
+
+	equal "$(samples ';main;hot$' large)" 20000
+	equal "$(grep -c ';cold 1$' folded)" 20000
+	equal "$(spelled_twice)" 0
+
+	within "$(samples ';cold$' small)" 100 10000
+	equal "$(spelled_twice)" 0
+	contains "$(<warnings)" "only partly retained"
+	as_nobody perfpin tail small --json >samples.json
+	status_is ".samples.stored == $(jq -s 'map(.lost // 1) | add' samples.json)" small
+}
+
+@test "splitting, merging, mapping and unmapping under sampling gives no wrong offset" {
+	start -F "$(on_host_or_guest 20000 2000)" --memory 32M
+	at_least "$(monitored churn 2500)" 100
+	# Everything in this file is in a function with a name, but for the stubs that call libc.
+	at_least "$(samples ';hot$')" 1000
+	equal "$(count_in folded 'decoy')" 0
+	equal "$(count_in folded 'churn\+0x[0-9a-f]{5}')" 0
+	# hot()'s own mapping changes all the time, and still most samples get an answer.
+	at_least "$(count_in folded ';hot$')" "$(count_in folded '\[unresolved\]$')"
+}
+
+@test "where the lookup fails its self-test, start warns and bpf_find_vma stands in" {
+	PERFPIN_USE_FIND_VMA=1 run -0 start_faults
+	contains "$output" "fails its self-test"
+	monitored faults 500 2
+	equal "$(samples ';main;descend;descend;touch$')" 500
+	status_is '.degraded == ["mapping-lookup"]'
+}
+
+@test "each half of a process that execs has its own name and symbols" {
+	start -F 499
+	monitored spin_a 300 "$sandbox/bin/spin_b" 300
+	at_least "$(samples '^spin_a;.*;main;spin_a$')" 75
+	at_least "$(count_in folded '^spin_b;.*;main;spin_b$')" 75
+	equal "$(count_in folded '^spin_a;.*spin_b|^spin_b;.*spin_a')" 0
+}
+
+@test "two programs that get the same pid in turn are two processes" {
+	start -F 499
+	pid=$(monitored same_pid 200 "$sandbox/bin/spin_a" "$sandbox/bin/spin_a")
+	contains "$(perfpin report --pid "$pid")" "from 2 processes"
+	equal "$(perfpin tail --json --pid "$pid" | jq -s 'map(.process_start_ns) | unique | length')" 2
+}
+
+@test "a stack is whole up to 127 frames, and says so when it is cut off" {
+	start_faults
+	monitored faults 7 100
+	monitored faults 9 300
+	equal "$(samples ';main(;descend)+;touch$')" 7
+	equal "$(grep -c "^faults;\[truncated\]$(printf ';descend%.0s' {1..126});touch 9$" folded)" 1
+	status_is '.user_stacks.too_deep >= 9'
+
+	perfpin upgrade --unwind none
+	monitored faults 11 100
+	equal "$(samples '^faults;touch$')" 11
+}
+
+@test "kernel frames are named for nobody, above the user frames that led there" {
+	start -e context-switches -c 1
+	monitored sleep 0.05
+	at_least "$(samples '^sleep;.*nanosleep[^;]*;.*;do_nanosleep_\[k\];schedule_\[k\]')" 1
+	equal "$(<warnings)" ""
+}
+
+@test "a selected cgroup is sampled with its descendants, also when it is made anew" {
+	mkdir "$cgroup"/{web,web2,db}
+	run -0 perfpin start -e page-faults -c 1 --readers nogroup \
+		--cgroup "$cgroup/web" --cgroup "$(cgroup_path)/later/"
+	contains "$output" "later does not exist"
+	rmdir "$cgroup/web"
+	mkdir -p "$cgroup"/{web/a/b,later}
+	count=1
+	for place in web web/a/b later web2 db .; do
+		(exec_in_cgroup "$cgroup/$place" faults "$count")
+		count=$((10 * count))
+		((count < 10000)) || count=1000
+	done
+	equal "$(samples ';touch$')" 111
+	equal "$(samples ';touch$' --cgroup "$cgroup/web")" 11
+	equal "$(samples ';touch$' --cgroup "$(cgroup_path)/web/a" --cgroup "$cgroup/later")" 110
+}
+
+@test "a cgroup too deep for its path to be kept is still sampled, and marked" {
+	deep=$cgroup$(printf '/%0200d' 1 2 3 4 5 6)
+	mkdir -p "$deep"
+	start_faults
+	(exec_in_cgroup "$deep" faults 5)
+	equal "$(samples ';touch$')" 5
+	perfpin tail --json | jq -se 'last.cgroup | endswith("4/...")'
+}

@@ -1,0 +1,139 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: MIT
+# What needs CPU hotplug, sysctls or lockdown. The guests have CPUs 0 and 1 online and CPU 2 offline.
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/helper.bash"
+
+set_cpu() {
+	set_until_teardown "/sys/devices/system/cpu/cpu$1/online" "$2"
+}
+
+@test "a monitor of the whole host, with no tracefs, sees every cgroup and the idle task" {
+	only_in_guest
+	equal "$(grep -c tracefs /proc/mounts)" 0
+	perfpin start -F 199 --readers nogroup
+	monitored spin_a 300
+	at_least "$(samples ';main;spin_a$')" 30
+	at_least "$(count_in folded '^swapper/.*;do_idle_\[k\]')" 10
+	status_is '.samples.filtered == 0 and .cgroups == []'
+}
+
+@test "with CPUs 0 and 2 online, a spinner on each appears equally" {
+	only_in_guest
+	set_cpu 2 1
+	set_cpu 1 0
+	start -F 199
+	monitored_in_background taskset -c 0 spin_a 1500
+	monitored taskset -c 2 spin_b 1500
+	wait $!
+	missed=$(status_of .samples.missed)
+	within "$(samples '^spin_a;')" $((285 - missed)) 330
+	within "$(count_in folded '^spin_b;')" $((285 - missed)) 330
+	status_is '.healthy and [.cpus[].state] == ["measured", "offline", "measured"]'
+}
+
+@test "a CPU that went off and on is shown as not measured, until sync" {
+	only_in_guest
+	start_faults
+	monitored taskset -c 1 faults 1
+	set_cpu 1 0
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	set_cpu 2 1
+	eventually status_is '[.cpus[].state] == ["measured", "not measured", "not measured"]'
+	run -1 perfpin status --check
+	contains "$output" "CPU 1-2 is not measured"
+	monitored taskset -c 1 faults 20
+	equal "$(samples ';touch$')" 1
+	contains "$(<warnings)" "CPU 1-2 was not measured all of the time"
+
+	run -0 perfpin sync
+	contains "$output" "reopened the events of CPU 1-2"
+	for cpu in 0 1 2; do
+		monitored taskset -c "$cpu" faults 100
+	done
+	equal "$(samples ';touch$')" 301
+	perfpin status --check
+	status_is '.cpus | .[0].coverage == 1 and .[1].coverage < 0.95 and .[1].coverage > .[2].coverage'
+
+	# At once, before the heartbeat has had time to go stale.
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	perfpin sync
+	monitored taskset -c 1 faults 1000
+	equal "$(samples ';touch$')" 1301
+	equal "$(perfpin sync 2>&1)" ""
+}
+
+@test "throttling is shown, with an estimate of the samples that it cost" {
+	only_in_guest
+	start -F 2000
+	set_until_teardown /proc/sys/kernel/perf_event_max_sample_rate 250
+	monitored_in_background spin_a 60000
+	eventually status_is '.throttled > 0 and .samples.missed > 2000'
+	run -1 perfpin status --check
+	contains "$output" "the kernel is throttling"
+	# Everything that was due, on both CPUs, is either seen or missed; the estimate lags by a beat.
+	status_is '(.cpus[0] | (.samples.seen + .samples.missed) / ((.heartbeat_ns - .profile_since_ns) / 5e5)) |
+		. > 0.9 and . < 1.15'
+
+	refuses 1 "above kernel.perf_event_max_sample_rate, which is 250" perfpin upgrade -F 500
+	status_is '.frequency == 2000'
+	equal "$(find "$PERFPIN_ROOT" -name 'generation-*' | wc -l)" 1
+	perfpin upgrade -F 19
+	perfpin status --check
+}
+
+@test "with kptr_restrict=2 user stacks work, and kernel frames are unresolved" {
+	only_in_guest
+	set_until_teardown /proc/sys/kernel/kptr_restrict 2
+	run -0 start -F 499
+	contains "$output" "kernel.kptr_restrict"
+	monitored spin_a 200
+	monitored faults 5000
+	at_least "$(samples ';main;spin_a$')" 20
+	at_least "$(count_in folded ';touch;\[unresolved\]_\[k\]')" 1
+	equal "$(count_in folded '[^]]_\[k\]')" 0
+}
+
+@test "readers are refused while any user may load programs" {
+	only_in_guest
+	set_until_teardown /proc/sys/kernel/unprivileged_bpf_disabled 0
+	refuses 1 "kernel.unprivileged_bpf_disabled is 0" start
+	root_is_empty
+	perfpin start --cgroup "$cgroup"
+	refuses 1 "kernel.unprivileged_bpf_disabled is 0" perfpin upgrade --readers nogroup
+}
+
+@test "under a small memory.max, start works or names the limit" {
+	only_in_guest
+	for parent in /sys/fs/cgroup "$sandbox_cgroup"; do
+		echo +memory >"$parent/cgroup.subtree_control"
+	done
+	echo 16M >"$cgroup/memory.max"
+	refuses 1 "$cgroup/memory.max allows 16 MiB" monitored perfpin start --cgroup "$cgroup"
+	root_is_empty
+	echo 33M >"$cgroup/memory.max"
+	monitored perfpin start --cgroup "$cgroup" --memory 8M --cache "$work/cold"
+	grep -qx "oom_kill 0" "$cgroup/memory.events"
+}
+
+@test "a host with cgroup v1 alone is refused" {
+	only_in_guest
+	refuses 1 "no cgroup v2 hierarchy" unshare --mount sh -c '
+		umount --lazy /sys/fs/cgroup && mount -t cgroup -o none,name=legacy none /sys/fs/cgroup &&
+		exec perfpin start'
+	root_is_empty
+}
+
+# Lockdown cannot be undone, so this is the last test of the last file.
+@test "under lockdown=confidentiality one error names the cause" {
+	only_in_guest
+	echo integrity >/sys/kernel/security/lockdown
+	start
+	echo confidentiality >/sys/kernel/security/lockdown
+	refuses 1 "lockdown" start second
+	run -1 perfpin doctor
+	contains "$output" "failed   lockdown"
+	perfpin stop
+	root_is_empty
+}
