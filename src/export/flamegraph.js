@@ -33,8 +33,8 @@
     zoomed = frames[index] ? index : 0;
     const focus = frames[zoomed];
     for (const frame of frames) {
-      const ancestor = frame.y > focus.y && spans(frame, focus);
-      const inside = frame.y <= focus.y && spans(focus, frame);
+      const ancestor = frame.y < focus.y && spans(frame, focus);
+      const inside = frame.y >= focus.y && spans(focus, frame);
       frame.element.classList.toggle('ancestor', ancestor);
       frame.element.classList.toggle('hidden', !ancestor && !inside);
       if (!ancestor && !inside) continue;
@@ -67,7 +67,7 @@
     for (const frame of frames) {
       const match = query !== '' && frame !== frames[0] && matches(frame.name);
       frame.element.classList.toggle('match', match);
-      // A match above another match adds no samples.
+      // A match below another match adds no samples.
       if (match && frame.left >= counted - EPSILON) {
         share += frame.width;
         counted = frame.left + frame.width;

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* A flame graph in one file. It is whole without its script, which adds zoom and search. */
+/*
+ * A flame graph in one file. It is whole without its script, which adds zoom and search. The root
+ * is at the top: at the bottom, one deep stack would push everything else off the first screen.
+ */
 #include "export/exporters.h"
 
 #define ROW_HEIGHT    18
-#define HEADER_HEIGHT 78
-#define FOOTER_HEIGHT 30
+#define HEADER_HEIGHT 98
 
 /* Narrower frames are left out, which bounds the size of the file. In percent. */
 #define NARROWEST 0.02
@@ -21,7 +23,6 @@ EMBED(flamegraph_script, "src/export/flamegraph.js");
 struct graph {
 	const struct profile *profile;
 	FILE *out;
-	int rows;
 };
 
 /* text has been through text_escape(), so only markup is left to escape. */
@@ -81,8 +82,8 @@ static void write_node(const struct graph *graph, const struct node *node, __u64
 
 	fprintf(out,
 		"<svg class=\"frame\" x=\"%.7f%%\" y=\"%d\" width=\"%.7f%%\" height=\"%d\" data-name=\"",
-		profile_share(graph->profile, left),
-		HEADER_HEIGHT + (graph->rows - 1 - depth) * ROW_HEIGHT, width, ROW_HEIGHT - 1);
+		profile_share(graph->profile, left), HEADER_HEIGHT + depth * ROW_HEIGHT, width,
+		ROW_HEIGHT - 1);
 	write_text(out, name);
 	fputs("\"><title>", out);
 	write_text(out, name);
@@ -106,8 +107,8 @@ static void write_node(const struct graph *graph, const struct node *node, __u64
 
 int svg_write(const struct profile *profile, FILE *out)
 {
-	const struct graph graph = { profile, out, count_rows(profile, &profile->root) };
-	int bottom = HEADER_HEIGHT + graph.rows * ROW_HEIGHT;
+	const struct graph graph = { profile, out };
+	int height = HEADER_HEIGHT + (count_rows(profile, &profile->root) + 1) * ROW_HEIGHT;
 
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -115,7 +116,7 @@ int svg_write(const struct profile *profile, FILE *out)
 		"<style>\n%s</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<text id=\"title\" x=\"1%%\" y=\"22\">",
-		bottom + FOOTER_HEIGHT, flamegraph_style);
+		height, flamegraph_style);
 	write_text(out, profile->title);
 	fputs("</text>\n<text class=\"note\" x=\"1%\" y=\"40\">", out);
 	write_text(out, profile->summary);
@@ -123,8 +124,8 @@ int svg_write(const struct profile *profile, FILE *out)
 	if (profile->root.total.weight)
 		write_node(&graph, &profile->root, 0, 0);
 	fprintf(out,
-		"</svg>\n<text id=\"details\" x=\"1%%\" y=\"%d\"/>\n"
+		"</svg>\n<text id=\"details\" x=\"1%%\" y=\"90\"/>\n"
 		"<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		bottom + FOOTER_HEIGHT - 11, flamegraph_script);
+		flamegraph_script);
 	return 0;
 }

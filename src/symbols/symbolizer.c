@@ -150,9 +150,10 @@ static const struct function *resolve(struct symbolizer *symbolizer,
 				       side == FUNCTION_KERNEL ? "[kernel]" : "");
 	}
 
-	/* With parameters, so that overloads stay apart. */
+	/* With parameters, so that overloads stay apart; a return type would hide the name. */
 	if (symbol) {
-		demangled = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+		demangled =
+			cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
 		return intern_function(symbolizer, side, demangled ? demangled : symbol, file);
 	}
 	snprintf(place, sizeof(place), "%s+0x%llx", file, frame->offset);

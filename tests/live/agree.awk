@@ -7,6 +7,13 @@ function trimmed(text) {
 	return text
 }
 
+function without_return_type(name,    rest) {
+	for (rest = name; !(rest in ours); )
+		if (!sub(/^[^ ]* /, "", rest))
+			return name
+	return rest
+}
+
 function check_top_ten(counts, tool,    rank, name, best, seen, a, b, share, error) {
 	for (rank = 1; rank <= 10; rank++) {
 		best = ""
@@ -32,7 +39,7 @@ FNR == NR && split($0, field, "\t") == 3 {
 		name = "[anon]"
 	else if (sub(/^0x0*/, "", name))
 		name = file "+0x" name
-	perf[name] += field[1]
+	listed[name] += field[1]
 	perf_total += field[1]
 }
 
@@ -50,6 +57,8 @@ END {
 		print "too few samples: " perf_total " and " our_total
 		exit 1
 	}
+	for (name in listed)
+		perf[without_return_type(name)] += listed[name]
 	check_top_ten(perf, "perf")
 	check_top_ten(ours, "perfpin")
 	exit failed

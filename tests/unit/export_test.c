@@ -77,7 +77,8 @@ TEST(an_interval_is_exact_or_says_how_it_was_widened)
 	fake_create(&fake);
 	for (__u64 i = 1; i <= 100; i++)
 		fake_sample(&fake, i * step, 1, "p", "f", 1);
-	/* Later samples only push the first ones out of the recorder, and leave the profile whole. */
+	/* Later samples only push the first ones out of the recorder, and leave the profile whole.
+	 */
 	for (__u64 i = 101; i <= 300; i++) {
 		struct perfpin_sample *ring = fake.maps[PERFPIN_MAP_SAMPLES].base;
 
@@ -87,7 +88,8 @@ TEST(an_interval_is_exact_or_says_how_it_was_widened)
 	assert_int_equal(fake_open(&fake), 0);
 
 	for (int round = 0; round < 500; round++) {
-		__u64 from = 2 + next_random(&seed) % 6000, to = from + 1 + next_random(&seed) % 2500;
+		__u64 from = 2 + next_random(&seed) % 6000,
+		      to = from + 1 + next_random(&seed) % 2500;
 		struct interval covered = { from, to };
 		__u64 expected = 0;
 
@@ -95,7 +97,8 @@ TEST(an_interval_is_exact_or_says_how_it_was_widened)
 		for (__u64 i = 1; i <= 100; i++)
 			expected += i * step >= covered.from_ns && i * step < covered.to_ns;
 		assert_int_equal(samples, expected);
-		assert_true(covered.from_ns == from || covered.from_ns == rounddown(from, FAKE_WINDOW_NS));
+		assert_true(covered.from_ns == from ||
+			    covered.from_ns == rounddown(from, FAKE_WINDOW_NS));
 		assert_true(covered.to_ns == to || covered.to_ns == roundup(to, FAKE_WINDOW_NS));
 		if (covered.from_ns == from && covered.to_ns == to)
 			exact++;

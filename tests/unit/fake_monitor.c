@@ -27,7 +27,9 @@ void fake_create(struct fake_monitor *fake)
 		.generation = 1,
 		.started_ns = 1,
 		.layout = { .banks = 1, .profile_blocks = FAKE_BLOCKS, .sample_slots = FAKE_SLOTS },
-		.config = { .events = { { "cpu-clock" } }, .rate.frequency = 49, .window_ns = FAKE_WINDOW_NS },
+		.config = { .events = { { "cpu-clock" } },
+			    .rate.frequency = 49,
+			    .window_ns = FAKE_WINDOW_NS },
 	};
 }
 
@@ -82,9 +84,10 @@ void fake_sample(struct fake_monitor *fake, __u64 time_ns, __u32 pid, const char
 	record = (union record){};
 	snprintf(record.file.path, 32, "/nowhere/%s", name);
 	snprintf((char *)&record.file.id, sizeof(record.file.id), "%s", name);
-	frame = append(fake, time_ns, &record, HEADER(80, FILE, 0)) / 8 % (1 << PERFPIN_FRAME_REF_BITS);
-	frame = (__u64)PERFPIN_FRAME_FILE << PERFPIN_FRAME_KIND_SHIFT | frame << PERFPIN_FRAME_REF_SHIFT |
-		offset;
+	frame = append(fake, time_ns, &record, HEADER(80, FILE, 0)) / 8 %
+		(1 << PERFPIN_FRAME_REF_BITS);
+	frame = (__u64)PERFPIN_FRAME_FILE << PERFPIN_FRAME_KIND_SHIFT |
+		frame << PERFPIN_FRAME_REF_SHIFT | offset;
 
 	record = (union record){ .callers.frames = { frame + 1 } };
 	callers = append(fake, time_ns, &record, HEADER(16, CALLERS, 1));

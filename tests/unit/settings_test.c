@@ -56,7 +56,8 @@ TEST(a_mistake_gets_its_line_and_a_fix)
 	const struct {
 		const char *text, *expected;
 	} mistakes[] = {
-		{ "memory = 1M\n\nfrequncy = 9\n", ":3: unknown key 'frequncy'; did you mean 'frequency'?" },
+		{ "memory = 1M\n\nfrequncy = 9\n",
+		  ":3: unknown key 'frequncy'; did you mean 'frequency'?" },
 		{ "\r\nmemory = lots\r\n", ":2: bad memory size 'lots'" },
 		{ "memory 1M\nwindow = 1s\n", ":1: not a setting" },
 		{ "[web]\nmemory = 1M\n", ":2: unknown section [web]" },
@@ -66,11 +67,15 @@ TEST(a_mistake_gets_its_line_and_a_fix)
 	struct perfpin_config config;
 
 	for_each_row(mistake, mistakes) {
-		assert_int_equal(read_config(mistake->text, strlen(mistake->text), &config), -EUSAGE);
+		assert_int_equal(read_config(mistake->text, strlen(mistake->text), &config),
+				 -EUSAGE);
 		assert_non_null(strstr(message, mistake->expected));
 		assert_string_equal(strchr(message, '\n'), "\n");
 	}
-	assert_int_equal(read_config("\xff\xfe" "c\0p\0u\0", 8, &config), -EUSAGE);
+	assert_int_equal(read_config("\xff\xfe"
+				     "c\0p\0u\0",
+				     8, &config),
+			 -EUSAGE);
 	assert_non_null(strstr(message, "save the file as UTF-8"));
 }
 

@@ -22,9 +22,9 @@ static size_t unit_test_count;
 	}                                                                                  \
 	static void name(void **state)
 
-#define RUN_TESTS()                                                                          \
-	int main(void)                                                                       \
-	{                                                                                    \
+#define RUN_TESTS()                                                                                \
+	int main(void)                                                                             \
+	{                                                                                          \
 		return _cmocka_run_group_tests(__FILE__, unit_tests, unit_test_count, NULL, NULL); \
 	}
 

@@ -23,9 +23,9 @@ static void use_zone(const char *zone)
 TEST(durations_are_exact)
 {
 	const struct example examples[] = {
-		{ "500ms", 500000000 },	    { "30s", SECONDS(30) },	{ "15m", SECONDS(900) },
-		{ "1.5s", 1500000000 },	    { "1h30m", SECONDS(5400) }, { "7d", SECONDS(604800) },
-		{ "0.1ms", 100000 },	    { "10 S", SECONDS(10) },	{ "3ns", 3 },
+		{ "500ms", 500000000 }, { "30s", SECONDS(30) },	    { "15m", SECONDS(900) },
+		{ "1.5s", 1500000000 }, { "1h30m", SECONDS(5400) }, { "7d", SECONDS(604800) },
+		{ "0.1ms", 100000 },	{ "10 S", SECONDS(10) },    { "3ns", 3 },
 	};
 	__u64 ns = 0;
 
@@ -50,7 +50,7 @@ TEST(bad_durations_are_refused)
 TEST(sizes_are_powers_of_1024)
 {
 	const struct example examples[] = {
-		{ "4096", 4096 },	{ "512K", 512 * KIB },	  { "64M", 64 * MIB },
+		{ "4096", 4096 },     { "512K", 512 * KIB },	{ "64M", 64 * MIB },
 		{ "64mb", 64 * MIB }, { "1.5GiB", 1536 * MIB }, { "2 MiB", 2 * MIB },
 	};
 	const char *const bad[] = { "", "M", "-1M", "1.5", "64X", "64MM", "0x10", "9999999999T" };
@@ -78,8 +78,9 @@ TEST(times_are_absolute_relative_or_by_the_clock)
 		{ "02:15", NOW + SECONDS(300) },
 		{ "23:59:00", NOW - SECONDS(2 * 3600 + 660) },
 	};
-	const char *const bad[] = { "",	 "25:00:00",		 "5m",	       "-5",
-				    "14", "2026-02-30T00:00:00Z", "2026-03-01", "14:05:30x" };
+	const char *const bad[] = { "",		  "25:00:00", "5m",
+				    "-5",	  "14",	      "2026-02-30T00:00:00Z",
+				    "2026-03-01", "14:05:30x" };
 	__s64 ns = 0;
 
 	use_zone("EET-2");
@@ -99,7 +100,8 @@ TEST(a_printed_time_reads_back_in_any_zone)
 	for_each_row(zone, zones) {
 		use_zone(*zone);
 		for (int i = 0; i < 1000; i++) {
-			__s64 time = (__s64)(next_random(&seed) % 4000000000000 * NSEC_PER_MSEC), read = 0;
+			__s64 time = (__s64)(next_random(&seed) % 4000000000000 * NSEC_PER_MSEC),
+			      read = 0;
 
 			assert_int_equal(parse_time(format_time(time).text, NOW, &read), 0);
 			assert_int_equal(read, time);
@@ -120,7 +122,9 @@ TEST(durations_and_sizes_print_in_human_units)
 
 TEST(cpu_lists_read_back)
 {
-	const char *const bad[] = { "", "a", "1-", "-1", "3-1", "1,,2", "1,", "0 1", "4096", "0x1" };
+	const char *const bad[] = {
+		"", "a", "1-", "-1", "3-1", "1,,2", "1,", "0 1", "4096", "0x1"
+	};
 	struct perfpin_cpus cpus, read;
 	__u64 seed = 2;
 
