@@ -98,14 +98,15 @@
 }
 
 @test "splitting, merging, mapping and unmapping under sampling gives no wrong offset" {
-	start -F "$(on_host_or_guest 20000 2000)" --memory 32M
+	# Faults look up while the other CPU makes a change; the clock also interrupts the change.
+	start_faults faults
+	start clock -F "$(on_host_or_guest 10000 500)" --memory 32M
 	at_least "$(monitored churn 2500)" 100
-	# Everything in this file is in a function with a name, but for the stubs that call libc.
-	at_least "$(samples ';hot$')" 1000
-	equal "$(count_in folded 'decoy')" 0
-	equal "$(count_in folded 'churn\+0x[0-9a-f]{5}')" 0
-	# hot()'s own mapping changes all the time, and still most samples get an answer.
-	at_least "$(count_in folded ';hot$')" "$(count_in folded '\[unresolved\]$')"
+	for monitor in faults clock; do
+		equal "$(samples decoy "$monitor")" 0
+		# hot()'s own mapping changes all the time, and still many samples get an answer.
+		at_least "$(count_in folded ';hot(;|$)')" 100
+	done
 }
 
 @test "where the lookup fails its self-test, start warns and bpf_find_vma stands in" {

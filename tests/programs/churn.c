@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * churn MS: one thread runs in hot(), which lies between pages of code that never runs, while
- * another splits, merges, maps and unmaps those pages. Any wrong offset names a decoy, or nothing.
+ * churn MS: one thread faults in hot(), which lies between pages of code that never runs, while
+ * another splits, merges, maps and unmaps those pages. Any wrong offset names a decoy.
  */
 #include <fcntl.h>
 #include <link.h>
@@ -15,13 +15,14 @@
 
 #define STRING(text)   #text
 #define EXPANDED(text) STRING(text)
-#define DECOY(name, section)                                                              \
-	__asm__(".pushsection " section ", \"ax\"\n.balign " EXPANDED(                    \
-		ALIGNMENT) "\n"                                                           \
-			   ".type " #name ", %function\n" #name                           \
-			   ":\n.skip " EXPANDED(DECOY_SIZE) "\n"                          \
-							    ".size " #name ", . - " #name \
-							    "\n.popsection");             \
+
+/* Its name covers the padding too. */
+#define DECOY(name, section)                                                            \
+	__asm__(".pushsection " section ", \"ax\"\n"                                    \
+		".type " #name ", %function\n" #name ":\n"                              \
+		".skip " EXPANDED(DECOY_SIZE + ALIGNMENT) "\n"                          \
+							  ".size " #name ", . - " #name \
+							  "\n.popsection");             \
 	extern char name[] __attribute__((visibility("hidden")))
 
 /* The linker puts these sections in order of name. */
@@ -31,10 +32,21 @@ DECOY(decoy_after, ".text.sorted.3");
 extern const ElfW(Ehdr) __ehdr_start;
 static volatile int finished;
 
-static NAMED __attribute__((section(".text.sorted.2"))) void *hot(void *unused)
+/* The race needs both threads to run at the same time. */
+static void stay_on_cpu(int cpu)
 {
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	sched_setaffinity(0, sizeof(set), &set);
+}
+
+static NAMED __attribute__((section(".text.sorted.2"))) void *hot(void *pages)
+{
+	stay_on_cpu(1);
 	while (!finished)
-		burn(1000);
+		fault_once(pages);
 	return NULL;
 }
 
@@ -42,7 +54,8 @@ static NAMED void disturb(int self, unsigned int turn)
 {
 	long page_size = getpagesize();
 	char *decoy = turn % 2 ? decoy_before : decoy_after;
-	char *page = decoy + turn / 2 * 7 % (DECOY_SIZE / page_size) * page_size;
+	char *page = decoy + -(uintptr_t)decoy % page_size +
+		     turn / 2 * 7 % (DECOY_SIZE / page_size) * page_size;
 	/* This file's code has the same offset in memory as on disk. */
 	off_t offset = page - (const char *)&__ehdr_start;
 
@@ -60,13 +73,15 @@ int main(int argc, char **argv)
 {
 	int64_t end = cpu_ms() + number_argument(argc, argv, 1);
 	int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	struct fresh_pages pages = fresh_pages();
 	unsigned int turns = 0;
 	pthread_t runner;
 
 	if ((uintptr_t)hot < (uintptr_t)decoy_before || (uintptr_t)hot > (uintptr_t)decoy_after)
 		errx(1, "hot() is not between the decoys");
-	if (self < 0 || pthread_create(&runner, NULL, hot, NULL))
+	if (self < 0 || pthread_create(&runner, NULL, hot, &pages))
 		err(1, "cannot start");
+	stay_on_cpu(0);
 	while (cpu_ms() < end)
 		disturb(self, turns++);
 	finished = 1;

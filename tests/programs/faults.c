@@ -50,6 +50,7 @@ int main(int argc, char **argv)
 	stopped = 0;
 	signal(SIGTERM, stop);
 	grow_stack();
+	page_in_code();
 	began = clock_ns(CLOCK_MONOTONIC);
 	count = descend(&pages, count, argc > 2 ? number_argument(argc, argv, 2) : 1);
 	printf("%ld %.1f\n", count, (double)(clock_ns(CLOCK_MONOTONIC) - began) / (double)count);

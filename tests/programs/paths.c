@@ -56,6 +56,7 @@ int main(int argc, char **argv)
 	long count = number_argument(argc, argv, 1);
 
 	pages = fresh_pages();
+	page_in_code();
 	for (long number = 0; number < count; number++) {
 		next_digit(number, number, 2 * DIGITS);
 		hot();

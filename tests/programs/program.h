@@ -59,6 +59,13 @@ struct fresh_pages {
 
 extern const char __executable_start[], etext[];
 
+/* Code that is paged in later would be a fault too many. */
+INLINE void page_in_code(void)
+{
+	for (const volatile char *code = __executable_start; code < etext; code += 4096)
+		(void)*code;
+}
+
 INLINE struct fresh_pages fresh_pages(void)
 {
 	struct fresh_pages pages = { .page_size = getpagesize() };
@@ -68,9 +75,6 @@ INLINE struct fresh_pages fresh_pages(void)
 	if (base == MAP_FAILED)
 		err(1, "mmap");
 	madvise(base, FRESH_PAGES * pages.page_size, MADV_NOHUGEPAGE);
-	/* Code that is paged in later would be a fault too many. */
-	for (const volatile char *code = __executable_start; code < etext; code += pages.page_size)
-		(void)*code;
 	pages.base = base;
 	return pages;
 }
