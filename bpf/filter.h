@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Whether a sample is wanted. Cgroups are matched by path, so a service is still sampled after its
- * cgroup has been made anew. A cgroup cannot be renamed and its id is never reused, so a verdict
- * holds for good.
+ * cgroup has been made anew. A cgroup cannot be renamed and its id is never reused, so what its
+ * path matches holds for good.
  */
 #pragma once
 
+#include "expression.h"
 #include "paths.h"
 
 enum verdict {
@@ -14,59 +15,67 @@ enum verdict {
 	VERDICT_UNREADABLE,
 };
 
-struct scope_loop {
-	struct path_buffer *path;
-	bool selected;
-};
+#define FILTER_READS(field) (settings.filter.fields_read & 1U << (field))
 
-/* Takes one byte of the scope. path->depth counts the bytes that match, or is past any path. */
-static long match_scope_byte(__u32 step, struct scope_loop *loop)
+/* Leaves in s->match what the sample's cgroup matches. Returns 0 or -1. */
+__global int match_cgroup(struct scratch *s)
 {
-	char wanted = settings.scope[bounded(step, PERFPIN_SCOPE_SIZE)];
-	struct path_buffer *path = loop->path;
-	bool matching = path->depth <= path->length;
-	char actual = path->text[bounded(path->depth, PERFPIN_RECORD_SIZE)];
-
-	if (wanted != '\n') {
-		path->depth = matching && actual == wanted ? path->depth + 1 : PERFPIN_RECORD_SIZE;
-		return 0;
-	}
-	path->depth = 0;
-	loop->selected = matching && (actual == '/' || actual == '\0');
-	return loop->selected;
+	if (!s || path_of_cgroup(s, s->cgroup))
+		return -1;
+	filter_match_cgroup(&settings.filter, s->path.text, &s->match);
+	return 0;
 }
 
-__global int judge_cgroup(struct scratch *s, __u64 cgroup)
+__global int run_expression(struct filter_input *input)
 {
-	struct scope_loop loop = {};
+	return input && filter_accepts(&settings.filter, input);
+}
 
-	if (!s || path_of_cgroup(s, cgroup))
-		return VERDICT_UNREADABLE;
-	loop.path = &s->path;
-	s->path.depth = 0;
-	bpf_loop(settings.scope_size, match_scope_byte, &loop, 0);
-	return loop.selected ? VERDICT_SELECTED : VERDICT_REJECTED;
+static __always_inline void read_fields(struct bpf_perf_event_data *ctx,
+					const struct task_struct *task, __u64 *fields)
+{
+	if (FILTER_READS(FILTER_PID))
+		fields[FILTER_PID] = (__u32)task->tgid;
+	if (FILTER_READS(FILTER_TID))
+		fields[FILTER_TID] = (__u32)task->pid;
+	if (FILTER_READS(FILTER_UID))
+		fields[FILTER_UID] = (__u32)bpf_get_current_uid_gid();
+	if (FILTER_READS(FILTER_COMM)) {
+		fields[FILTER_COMM] = ((const __u64 *)task->comm)[0];
+		fields[FILTER_COMM_REST] = ((const __u64 *)task->comm)[1];
+	}
+	if (FILTER_READS(FILTER_CPU))
+		fields[FILTER_CPU] = bpf_get_smp_processor_id();
+	if (FILTER_READS(FILTER_MODE))
+		fields[FILTER_MODE] = regs_in_user_mode(&ctx->regs);
+	if (FILTER_READS(FILTER_PERIOD))
+		fields[FILTER_PERIOD] = ctx->sample_period;
+	if (FILTER_READS(FILTER_ADDRESS))
+		fields[FILTER_ADDRESS] = ctx->addr;
 }
 
 /* Also finds the task's cgroup, once: the task can be moved while the sample is being taken. */
-static __always_inline int filter_task(struct scratch *s, const struct task_struct *task)
+static __always_inline int filter_sample(struct bpf_perf_event_data *ctx, struct scratch *s,
+					 const struct task_struct *task)
 {
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
-	__u64 *known;
-	int verdict;
+	struct known_cgroup *known;
 
-	if (settings.pid && (__u32)task->tgid != settings.pid)
-		return VERDICT_REJECTED;
 	s->cgroup = (__u64)cgroup;
 	s->cgroup_id = cgroup->kn->id;
-	if (!settings.scope_size)
+	if (settings.filter.patterns_size) {
+		known = &s->cgroups[bounded(s->cgroup_id * HASH_MULTIPLIER >> 48, CACHED_CGROUPS)];
+		if (unlikely(known->id != s->cgroup_id)) {
+			if (match_cgroup(s))
+				return VERDICT_UNREADABLE;
+			*known = (struct known_cgroup){ s->cgroup_id, s->match.bits };
+		}
+		if (settings.filter.has_scope && !(known->bits & FILTER_IN_SCOPE))
+			return VERDICT_REJECTED;
+		s->input.fields[FILTER_CGROUP] = known->bits;
+	}
+	if (!settings.filter.test_count)
 		return VERDICT_SELECTED;
-
-	known = &s->verdicts[bounded(s->cgroup_id * HASH_MULTIPLIER >> 48, CACHED_VERDICTS)];
-	if (likely(*known >> 1 == s->cgroup_id))
-		return *known & 1;
-	verdict = judge_cgroup(s, *(volatile __u64 *)&s->cgroup);
-	if (verdict != VERDICT_UNREADABLE)
-		*known = s->cgroup_id << 1 | verdict;
-	return verdict;
+	read_fields(ctx, task, s->input.fields);
+	return run_expression(&s->input) ? VERDICT_SELECTED : VERDICT_REJECTED;
 }

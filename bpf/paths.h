@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Paths of files and cgroups. They are read only when a record or a verdict is new. */
+/* Paths of files and cgroups. They are read only for a new record, or to match a new cgroup. */
 #pragma once
 
 #include "ring.h"

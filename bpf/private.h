@@ -50,8 +50,56 @@ PERFPIN_ASSERT_SIZE(cache_set, 32);
 #define COOKIE_GENERATION(cookie) ((cookie) >> 32)
 #define COOKIE_BANK(cookie)	  ((__u32)(cookie))
 
+enum filter_field {
+	FILTER_PID,
+	FILTER_TID,
+	FILTER_UID,
+	FILTER_COMM, /* its first eight bytes */
+	FILTER_COMM_REST,
+	FILTER_CGROUP, /* FILTER_IN_SCOPE, then a bit for each pattern that the path matches */
+	FILTER_CPU,
+	FILTER_MODE, /* 1 in user mode */
+	FILTER_PERIOD,
+	FILTER_ADDRESS,
+	FILTER_FIELDS,
+};
+
+#define FILTER_IN_SCOPE	     1ULL
+#define FILTER_TESTS	     64
+#define FILTER_ACCEPT	     FILTER_TESTS
+#define FILTER_REJECT	     (FILTER_TESTS + 1)
+#define FILTER_PATTERNS_SIZE 8192
+
+/* Every comparison is this one: whether low <= (field & mask) <= low + span. */
+struct filter_test {
+	__u64 mask;
+	__u64 low;
+	__u64 span;
+	__u8 field;
+	__u8 on_true; /* a later test, FILTER_ACCEPT or FILTER_REJECT */
+	__u8 on_false;
+	__u8 reserved[5];
+};
+
+/* A monitor's scope and expression, compiled. */
+struct filter {
+	struct filter_test tests[FILTER_TESTS];
+	__u64 prefixes; /* the bits of the patterns that end in '*' */
+	__u32 test_count;
+	__u32 fields_read; /* a bit for each */
+	__u32 has_scope;
+	__u32 patterns_size;
+	/* The scope's paths, each ended by NUL, then the expression's, each ended by a newline. */
+	char patterns[FILTER_PATTERNS_SIZE];
+};
+
+struct filter_input {
+	__u64 fields[FILTER_FIELDS];
+	__u64 next;
+};
+
 /* Room for struct scratch, which each bank has once per loaded set of programs. */
-#define SCRATCH_SIZE (12 * 1024)
+#define SCRATCH_SIZE (14 * 1024)
 
 /* Constant to the verifier, which drops the code that they make dead. */
 struct sampler_settings {
@@ -61,14 +109,12 @@ struct sampler_settings {
 	__u64 kernel_text;
 	__u64 kernel_text_size;
 	__u64 code_mask; /* clears the authentication bits of a return address */
-	__u32 pid;
 	__u32 unwind;
-	__u32 scope_size; /* 0 selects every cgroup */
 	__u8 page_shift;
 	__u8 event_is_clock;
 	__u8 use_find_vma;
 	__u8 kernel_max_depth;
-	char scope[PERFPIN_SCOPE_SIZE]; /* as perfpin_config.cgroups */
+	struct filter filter;
 };
 
 enum lookup_result {

@@ -27,7 +27,7 @@ int perfpin_sample(struct bpf_perf_event_data *ctx)
 	account->seen++;
 	pulse_sample(ctx, commit, &writer->pulse, account, generation);
 
-	verdict = filter_task(s, task);
+	verdict = filter_sample(ctx, s, task);
 	if (verdict == VERDICT_REJECTED) {
 		account->filtered++;
 		return 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common.h"
+#include "expression.h"
 #include "lookup.h"
 
 const volatile struct sampler_settings settings;
@@ -73,7 +74,12 @@ struct path_buffer {
 	__u64 mount;
 };
 
-#define CACHED_VERDICTS 256
+#define CACHED_CGROUPS 256
+
+struct known_cgroup {
+	__u64 id;
+	__u64 bits; /* FILTER_CGROUP */
+};
 
 struct scratch {
 	/* This sample. */
@@ -83,6 +89,8 @@ struct scratch {
 	__u64 cgroup_id;
 	__u64 time_ns;
 	__u64 horizon; /* records below this position are too old to refer to */
+	struct filter_input input;
+	struct cgroup_match match;
 	struct stack kernel;
 	struct stack user;
 	union draft draft;
@@ -94,7 +102,7 @@ struct scratch {
 	__u64 window;
 	__u64 window_end_ns;
 	struct mapping_cache mappings;
-	__u64 verdicts[CACHED_VERDICTS]; /* cgroup id << 1 | selected */
+	struct known_cgroup cgroups[CACHED_CGROUPS];
 };
 
 _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");

@@ -18,9 +18,10 @@
 #define PERFPIN_MAX_EVENTS 8
 #define PERFPIN_MAX_DEPTH  127 /* frames of one kernel or user stack */
 
-#define PERFPIN_NAME_SIZE  64
-#define PERFPIN_COMM_SIZE  16
-#define PERFPIN_SCOPE_SIZE 4096
+#define PERFPIN_NAME_SIZE   64
+#define PERFPIN_COMM_SIZE   16
+#define PERFPIN_SCOPE_SIZE  4096
+#define PERFPIN_FILTER_SIZE 1024
 
 /* ---- meta: one struct perfpin_meta ---- */
 
@@ -53,12 +54,11 @@ struct perfpin_config {
 	struct perfpin_rate rate;
 	__u64 memory; /* the budget in bytes; 0 selects the default */
 	__u64 window_ns;
-	__u32 unwind;  /* enum perfpin_unwind */
-	__u32 readers; /* a group id, or PERFPIN_NO_READERS */
-	__u32 pid;     /* the only process sampled, or 0 */
-	__u32 reserved;
+	__u32 unwind;			  /* enum perfpin_unwind */
+	__u32 readers;			  /* a group id, or PERFPIN_NO_READERS */
 	struct perfpin_cpus cpus;	  /* empty selects every CPU */
 	char cgroups[PERFPIN_SCOPE_SIZE]; /* paths, each ended by '\n'; none selects the host */
+	char filter[PERFPIN_FILTER_SIZE]; /* the expression, or empty */
 };
 
 /* Fixed for a monitor's life. Each CPU owns one bank: a health entry and a part of each ring. */
@@ -257,8 +257,8 @@ struct perfpin_sample {
 	_Static_assert(sizeof(struct name) == (size), "layout changed: raise PERFPIN_ABI_VERSION")
 
 #ifndef __cplusplus
-PERFPIN_ASSERT_SIZE(perfpin_config, 5296);
-PERFPIN_ASSERT_SIZE(perfpin_meta, 5984);
+PERFPIN_ASSERT_SIZE(perfpin_config, 6312);
+PERFPIN_ASSERT_SIZE(perfpin_meta, 7000);
 PERFPIN_ASSERT_SIZE(perfpin_health, 384);
 PERFPIN_ASSERT_SIZE(perfpin_block, PERFPIN_BLOCK_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_file_record, PERFPIN_RECORD_SIZE);

@@ -4,6 +4,9 @@
 
 #include "base/files.h"
 
+/* The longest that can be selected: the kernel's side keeps little more of a path. */
+#define MAX_CGROUP_PATH 960
+
 /* False on a host with cgroup v1 alone, where every task seems to be in the root. */
 bool cgroup2_in_use(void);
 

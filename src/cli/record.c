@@ -5,6 +5,7 @@
 #include "base/host.h"
 #include "cli/cli.h"
 #include "loader/checks.h"
+#include "loader/filter.h"
 #include "loader/plan.h"
 #include "loader/workload.h"
 
@@ -33,6 +34,11 @@ static void recording_release(struct recording *recording)
 	workload_release(&recording->workload);
 }
 
+static bool has_gone(__u32 pid)
+{
+	return kill((pid_t)pid, 0) && errno == ESRCH;
+}
+
 static int choose_target(const struct options *options, struct perfpin_config *config)
 {
 	const struct query *query = &options->query;
@@ -47,10 +53,11 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 			"nobody else can read a recording; use 'perfpin start' with --readers");
 	if (query->pid_count > 1)
 		return log_usage("only one --pid can be recorded; select a cgroup instead");
-	config->pid = query->pid_count ? query->pids[0] : 0;
-	if (query->pid_count && (!config->pid || (kill((pid_t)config->pid, 0) && errno == ESRCH)))
-		return log_error(-ESRCH, "there is no process %u; check the pid", config->pid);
-	return 0;
+	if (!query->pid_count)
+		return 0;
+	if (!query->pids[0] || has_gone(query->pids[0]))
+		return log_error(-ESRCH, "there is no process %u; check the pid", query->pids[0]);
+	return filter_add_pid(config, query->pids[0]);
 }
 
 static int start_monitor(struct recording *recording, struct perfpin_config *config)
@@ -115,10 +122,10 @@ static bool command_has_ended(struct recording *recording, const siginfo_t *info
 
 static bool target_has_ended(const struct recording *recording, const siginfo_t *info)
 {
-	pid_t pid = (pid_t)recording->monitor.meta.config.pid;
+	const struct query *query = &recording->options->query;
 
 	return (info->si_signo && info->si_signo != SIGCHLD) ||
-	       (pid && kill(pid, 0) && errno == ESRCH);
+	       (query->pid_count && has_gone(query->pids[0]));
 }
 
 static int wait_for_end(struct recording *recording)

@@ -48,6 +48,7 @@ static void write_settings(const struct perfpin_config *config, struct json *jso
 	while (rest && *rest)
 		json_name(json, NULL, strsep(&rest, "\n"));
 	json_close(json, ']');
+	json_name(json, "filter", config->filter[0] ? config->filter : NULL);
 	json_text(json, "unwind", config->unwind == PERFPIN_UNWIND_NONE ? "none" : "fp");
 	json_number(json, "window_ns", config->window_ns);
 	json_number_if(json, "readers_gid", config->readers != PERFPIN_NO_READERS, config->readers);

@@ -30,6 +30,8 @@ static void write_settings(const struct status *status, FILE *out)
 		write_line(out, "scope", "the whole host");
 	while (rest && *rest)
 		write_line(out, "scope", strsep(&rest, "\n"));
+	if (config->filter[0])
+		write_line(out, "filter", config->filter);
 	if (config->readers == PERFPIN_NO_READERS)
 		write_line(out, "readers", "the owner alone");
 	else if (group)

@@ -8,6 +8,7 @@
 #include "base/cpus.h"
 #include "base/log.h"
 #include "loader/checks.h"
+#include "loader/filter.h"
 #include "loader/monitor.h"
 #include "loader/probes.h"
 #include "pmu/event.h"
@@ -60,7 +61,7 @@ static int find_kernel_text(const struct perfpin_meta *meta, struct sampler_sett
 	return err;
 }
 
-static void make_settings(const struct perfpin_meta *meta, struct sampler_settings *settings)
+static int make_settings(const struct perfpin_meta *meta, struct sampler_settings *settings)
 {
 	const struct perfpin_config *config = &meta->config;
 	long kernel_depth = read_kernel_setting("perf_event_max_stack", PERFPIN_MAX_DEPTH);
@@ -70,17 +71,12 @@ static void make_settings(const struct perfpin_meta *meta, struct sampler_settin
 		.window_ns = config->window_ns,
 		.period = event_fixed_period(&config->events[0], &config->rate),
 		.code_mask = probe_code_mask(),
-		.pid = config->pid,
 		.unwind = config->unwind,
-		.scope_size = strlen(config->cgroups),
 		.page_shift = __builtin_ctz(getpagesize()),
 		.event_is_clock = event_is_clock(&config->events[0]),
 		.kernel_max_depth = MIN(kernel_depth, PERFPIN_MAX_DEPTH),
 	};
-	/* The root cgroup holds everything, and is the one path that ends in a slash. */
-	if (after_prefix(config->cgroups, "/\n") || strstr(config->cgroups, "\n/\n"))
-		settings->scope_size = 0;
-	memcpy(settings->scope, config->cgroups, sizeof(settings->scope));
+	return filter_compile(config, &settings->filter);
 }
 
 /* A missing feature degrades only itself. */
@@ -177,7 +173,9 @@ int monitor_load(struct monitor *monitor)
 	skel = sampler_bpf__open();
 	if (!skel)
 		return explain_failure(negative_errno(), "cannot open the BPF programs");
-	make_settings(&monitor->meta, &skel->rodata->settings);
+	err = make_settings(&monitor->meta, &skel->rodata->settings);
+	if (err)
+		return err;
 	adapt_to_kernel(&monitor->meta, &skel->rodata->settings);
 
 	err = load_sampler(monitor, skel);

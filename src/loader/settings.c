@@ -8,6 +8,7 @@
 #include "base/cpus.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "loader/filter.h"
 #include "pmu/event.h"
 
 /* Low enough to leave on, and prime to the usual timers, so that it does not beat with them. */
@@ -18,9 +19,6 @@
 /* A window's number has 32 bits, which at this length last for 13 years. */
 #define MIN_WINDOW_NS (100 * NSEC_PER_MSEC)
 #define MAX_WINDOW_NS (NSEC_PER_SEC * 60 * 60)
-
-/* A cgroup's record holds no longer path. */
-#define MAX_CGROUP_PATH 960
 
 static int set_event(struct perfpin_config *values, const char *text)
 {
@@ -70,6 +68,19 @@ int config_add_cgroup(struct perfpin_config *values, const char *text)
 			sizeof(values->cgroups) - 1);
 	sprintf(values->cgroups + used, "%s\n", path);
 	return 0;
+}
+
+static int set_filter(struct perfpin_config *values, const char *text)
+{
+	struct filter compiled;
+
+	if (values->filter[0])
+		return log_usage("there are two filters; join them with && or ||");
+	if (strlen(text) >= sizeof(values->filter))
+		return log_usage("the filter is longer than %zu bytes; use ranges or prefixes",
+				 sizeof(values->filter) - 1);
+	strncpy(values->filter, text + strspn(text, " \t\r\n"), sizeof(values->filter) - 1);
+	return filter_compile(values, &compiled);
 }
 
 static int set_cpus(struct perfpin_config *values, const char *text)
@@ -134,6 +145,8 @@ const struct setting setting_table[SETTINGS] = {
 	{ "cgroup", 0, "PATH", "Only this cgroup and those below it (repeatable)",
 	  config_add_cgroup, FIELD(cgroups) },
 	{ "cpu", 0, "LIST", "Only these CPUs, such as 0-3,8 (default all)", set_cpus, FIELD(cpus) },
+	{ "filter", 0, "EXPR", "Only samples for which this holds, such as 'comm == ngin*'",
+	  set_filter, FIELD(filter) },
 	{ "unwind", 0, "fp|none", "Follow frame pointers (default), or keep the leaf alone",
 	  set_unwind, FIELD(unwind) },
 	{ "memory", 0, "SIZE", "Hard budget for all maps (default 4M a CPU, at most 256M)",

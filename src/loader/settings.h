@@ -22,7 +22,7 @@ struct setting {
 	size_t size;
 };
 
-#define SETTINGS 9
+#define SETTINGS 10
 extern const struct setting setting_table[SETTINGS];
 
 /* These log what is wrong and return -EUSAGE. */

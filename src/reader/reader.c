@@ -39,6 +39,7 @@ static int refresh_meta(struct perfpin_reader *reader)
 	TERMINATE(meta.name);
 	TERMINATE(meta.cache);
 	TERMINATE(meta.config.cgroups);
+	TERMINATE(meta.config.filter);
 	for_each_row(event, meta.config.events)
 		TERMINATE(event->name);
 	if (reader->window_ns) {

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+#include "loader/filter_tokens.h"
+
+#include <stdarg.h>
+
+#include "base/log.h"
+
+#define SPACE	     " \t\r\n"
+#define SYMBOL_START "()=!<>&|,"
+#define QUOTES	     "\"'"
+#define EXCERPT	     20
+
+int tokens_error(const struct tokens *tokens, const char *format, ...)
+{
+	unsigned int column = 1;
+	char message[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	/* In characters of UTF-8. */
+	for (const char *byte = tokens->text; byte < tokens->start; byte++)
+		column += (*byte & 0xc0) != 0x80;
+	if (!*tokens->start)
+		log_info("bad filter at column %u, its end: %s", column, message);
+	else
+		log_info("bad filter at column %u, '%.*s%s': %s", column, EXCERPT, tokens->start,
+			 strlen(tokens->start) > EXCERPT ? "..." : "", message);
+	return -EUSAGE;
+}
+
+static int take_symbol(struct tokens *tokens)
+{
+	/* Longer ones first. */
+	static const char *const symbols[] = { "==", "!=", "<=", ">=", "&&", "||",
+					       "<",  ">",  "!",	 "(",  ")",  "," };
+
+	tokens->kind = TOKEN_SYMBOL;
+	for_each_row(symbol, symbols) {
+		tokens->rest = after_prefix(tokens->start, *symbol);
+		if (tokens->rest) {
+			snprintf(tokens->value, sizeof(tokens->value), "%s", *symbol);
+			return 0;
+		}
+	}
+	return tokens_error(tokens, "write %c%c", *tokens->start, *tokens->start);
+}
+
+/* Only these are escapes, so that systemd's a\x2db.service can be written as it is. */
+static bool is_escape(const char *at)
+{
+	return at[0] == '\\' && at[1] && strchr(QUOTES "\\*", at[1]);
+}
+
+static int take_value(struct tokens *tokens)
+{
+	const char quote[] = { strchr(QUOTES, *tokens->start) ? *tokens->start : '\0', '\0' };
+	const char *ends = *quote ? quote : SPACE SYMBOL_START QUOTES;
+	const char *at = tokens->start + strlen(quote);
+	char *out = tokens->value;
+
+	tokens->kind = TOKEN_VALUE;
+	for (; !strchr(ends, *at); at++) {
+		if (tokens->is_prefix)
+			return tokens_error(tokens,
+					    "'*' can only end a name; write \\* for a real one");
+		if (is_escape(at))
+			*out++ = *++at;
+		else if (*at == '*')
+			tokens->is_prefix = true;
+		else
+			*out++ = *at;
+	}
+	*out = '\0';
+	if (*quote && !*at)
+		return tokens_error(tokens, "the closing %s is missing", quote);
+	tokens->rest = at + strlen(quote);
+	return 0;
+}
+
+int tokens_next(struct tokens *tokens)
+{
+	tokens->start = tokens->rest + strspn(tokens->rest, SPACE);
+	tokens->is_prefix = false;
+	tokens->value[0] = '\0';
+	tokens->kind = TOKEN_END;
+	if (!*tokens->start)
+		return 0;
+	return strchr(SYMBOL_START, *tokens->start) ? take_symbol(tokens) : take_value(tokens);
+}
+
+int tokens_begin(struct tokens *tokens, const char *text)
+{
+	tokens->text = tokens->rest = text;
+	return tokens_next(tokens);
+}

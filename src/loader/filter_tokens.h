@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The words of a filter expression. */
+#pragma once
+
+#include <perfpin/abi.h>
+
+#include "base/base.h"
+
+enum token_kind {
+	TOKEN_END,
+	TOKEN_SYMBOL, /* an operator, a parenthesis or a comma */
+	TOKEN_VALUE,  /* a bare word, or a quoted string */
+};
+
+struct tokens {
+	const char *text;
+	const char *start; /* of the current token */
+	const char *rest;
+
+	enum token_kind kind;
+	char value[PERFPIN_FILTER_SIZE]; /* without quotes, escapes and a final '*' */
+	bool is_prefix;			 /* it had that '*' */
+};
+
+/* These log what is wrong and return -EUSAGE. */
+int tokens_begin(struct tokens *tokens, const char *text);
+int tokens_next(struct tokens *tokens);
+/* Points at the current token. */
+PRINTF(2) int tokens_error(const struct tokens *tokens, const char *format, ...);
+
+static inline bool token_is(const struct tokens *tokens, const char *symbol)
+{
+	return tokens->kind == TOKEN_SYMBOL && streq(tokens->value, symbol);
+}
