@@ -90,7 +90,8 @@ struct perfpin_entry {
 	__u64 time_ns; /* of the sample, or the start of the window */
 	__u64 count;
 	__u64 weight; /* the sum of the periods: events, or nanoseconds of a clock */
-	__u64 lost;   /* if not 0, this many samples are missing here, and only cpu is set */
+	__u64 lost; /* if not 0: this many samples of cpu, from time_ns on, are missing; no more is
+		       set */
 	__u64 process_start_ns;
 	__u32 cpu;
 	__u32 pid;

@@ -12,7 +12,7 @@ int parse_duration(const char *text, __u64 *ret_ns);
 /* 4096, 512K, 64M, 1.5GiB: powers of 1024. */
 int parse_size(const char *text, __u64 *ret_bytes);
 
-/* RFC 3339, the latest 14:05:30 in local time, -5m, or now. All in ns since the epoch. */
+/* RFC 3339, 14:05:30 in local time, -5m, or now. All in ns since the epoch. */
 int parse_time(const char *text, __s64 now_ns, __s64 *ret_ns);
 
 /* Returned by value, so that it can be an argument: printf("%s", format_size(n).text). */

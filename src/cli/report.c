@@ -24,6 +24,9 @@ int cmd_report(const struct options *options)
 	err = source_refresh(&source);
 	if (err)
 		return err;
+	if (asked.from_ns > status->now_ns)
+		log_warning("%s is still to come; give the date for an earlier day",
+			    status_time(status, asked.from_ns).text);
 	query_warn_of_gaps(status, covered, status->profile_since_ns);
 	if (covered.from_ns != asked.from_ns || covered.to_ns != asked.to_ns)
 		log_warning(

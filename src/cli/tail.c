@@ -27,9 +27,10 @@ static int write_entry(const struct perfpin_entry *entry, void *context)
 	struct named_stack stack;
 	int err;
 
+	if (entry->time_ns >= tail->interval.to_ns)
+		return 0;
 	if (!entry->lost) {
-		if (entry->time_ns >= tail->interval.to_ns ||
-		    !query_selects(&tail->options->query, entry))
+		if (!query_selects(&tail->options->query, entry))
 			return 0;
 		err = symbolizer_name_entry(tail->symbolizer, entry, &stack);
 		if (err)

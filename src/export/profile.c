@@ -16,11 +16,18 @@ static void release_node(void *node)
 	free(((struct node *)node)->children);
 }
 
-void profile_release(struct profile *profile)
+static void drop_samples(struct profile *profile)
 {
 	release_node(&profile->root);
 	dict_clear(&profile->nodes, release_node);
 	dict_clear(&profile->processes, NULL);
+	profile->root = (struct node){};
+	profile->cut_samples = 0;
+}
+
+void profile_release(struct profile *profile)
+{
+	drop_samples(profile);
 	free_symbolizer(&profile->symbolizer);
 }
 
@@ -99,14 +106,16 @@ static int add_edge_sample(const struct perfpin_entry *entry, void *context)
 {
 	const struct edges *edges = context;
 
-	if (entry->lost || !holds(edges->all, entry->time_ns) ||
-	    holds(edges->windows, entry->time_ns))
+	if (entry->lost)
+		return entry->time_ns < edges->all.to_ns ? -ESTALE : 0;
+	if (!holds(edges->all, entry->time_ns) || holds(edges->windows, entry->time_ns))
 		return 0;
 	return add_entry(entry, edges->profile);
 }
 
-int profile_add_interval(struct profile *profile, struct perfpin_reader *reader,
-			 const struct status *status, struct interval *interval)
+/* recorded_ns is how far back the flight recorder reaches. -ESTALE if it turns out not to. */
+static int add_interval(struct profile *profile, struct perfpin_reader *reader,
+			const struct status *status, __u64 recorded_ns, struct interval *interval)
 {
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	__u64 window = status->meta.config.window_ns, from = interval->from_ns,
@@ -123,18 +132,32 @@ int profile_add_interval(struct profile *profile, struct perfpin_reader *reader,
 	windows->from_ns = roundup(from, window);
 	windows->to_ns = to == FOREVER ? to : rounddown(to, window);
 
-	if (from < windows->from_ns && status->samples_since_ns > from)
-		interval->from_ns = windows->from_ns = from = rounddown(from, window);
+	if (from < windows->from_ns && recorded_ns > from) {
+		windows->from_ns = from = rounddown(from, window);
+		interval->from_ns = MAX(from, status->meta.started_ns);
+	}
 	if (windows->to_ns < to &&
-	    status->samples_since_ns > MAX(MAX(from, windows->to_ns), status->meta.started_ns))
+	    recorded_ns > MAX(MAX(from, windows->to_ns), status->meta.started_ns))
 		interval->to_ns = windows->to_ns = to = roundup(to, window);
 	edges.all = (struct interval){ from, to };
 
 	/* The recorder first, because it is the sooner overwritten. */
 	if (from < windows->from_ns || windows->to_ns < to)
-		err = perfpin_cursor_open(reader, from, &cursor) ?:
+		err = perfpin_cursor_open(reader, from < windows->from_ns ? from : windows->to_ns, &cursor) ?:
 			      perfpin_cursor_read(cursor, add_edge_sample, &edges);
 	return err ?: profile_add_windows(profile, reader, *windows);
+}
+
+int profile_add_interval(struct profile *profile, struct perfpin_reader *reader,
+			 const struct status *status, struct interval *interval)
+{
+	int err = add_interval(profile, reader, status, status->samples_since_ns, interval);
+
+	if (err != -ESTALE)
+		return err;
+	/* The writer has overtaken us. Whole windows last longer. */
+	drop_samples(profile);
+	return add_interval(profile, reader, status, FOREVER, interval);
 }
 
 static int compare_nodes(const void *left, const void *right)

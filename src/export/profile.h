@@ -41,8 +41,8 @@ int profile_add_windows(struct profile *profile, struct perfpin_reader *reader,
 			struct interval interval);
 
 /*
- * Adds the selected samples of any interval. Parts of windows come from the flight recorder; where
- * that does not reach, *interval is widened to whole windows.
+ * Fills an empty profile with the selected samples of any interval. Parts of windows come from the
+ * flight recorder; where that does not reach, *interval is widened to whole windows.
  */
 int profile_add_interval(struct profile *profile, struct perfpin_reader *reader,
 			 const struct status *status, struct interval *interval);

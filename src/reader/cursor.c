@@ -8,7 +8,8 @@
 struct lane {
 	__u64 position; /* of the first sample that is not in the batch */
 	__u64 end;
-	__u64 lost; /* and not yet reported */
+	__u64 lost;	 /* and not yet reported */
+	__u64 passed_ns; /* no sample that is lost or still to come is older */
 	size_t next;
 	size_t count;
 	struct perfpin_sample batch[BATCH];
@@ -59,6 +60,7 @@ static const struct perfpin_sample *lane_peek(struct perfpin_cursor *cursor, __u
 			return &lane->batch[lane->next];
 		/* What was lost before this sample is older still. */
 		lane->lost = 0;
+		lane->passed_ns = lane->batch[lane->next].time_ns;
 	}
 }
 
@@ -66,6 +68,7 @@ static int report_loss(struct perfpin_cursor *cursor, __u32 bank, perfpin_visit_
 		       void *context)
 {
 	const struct perfpin_entry loss = {
+		.time_ns = cursor->lanes[bank].passed_ns,
 		.lost = TAKE(cursor->lanes[bank].lost, 0),
 		.cpu = cursor->reader->cpus[bank],
 	};
@@ -85,14 +88,15 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 	err = err ?: decode_count(reader, bank, sample->record, &record.count);
 	if (err == -ESTALE) {
 		/* The sample has outlived its stack. */
+		if (!lane->lost++)
+			lane->passed_ns = sample->time_ns;
 		lane->next++;
-		lane->lost++;
 		return 0;
 	}
 	err = err ?: report_loss(cursor, bank, visit, context);
 	if (err)
 		return err;
-	reader->entry.time_ns = sample->time_ns;
+	reader->entry.time_ns = lane->passed_ns = sample->time_ns;
 	reader->entry.tid = sample->tid;
 	reader->entry.count = 1;
 	reader->entry.weight = sample->period;

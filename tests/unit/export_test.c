@@ -98,7 +98,7 @@ TEST(an_interval_is_exact_or_says_how_it_was_widened)
 			expected += i * step >= covered.from_ns && i * step < covered.to_ns;
 		assert_int_equal(samples, expected);
 		assert_true(covered.from_ns == from ||
-			    covered.from_ns == rounddown(from, FAKE_WINDOW_NS));
+			    covered.from_ns == MAX(rounddown(from, FAKE_WINDOW_NS), 1));
 		assert_true(covered.to_ns == to || covered.to_ns == roundup(to, FAKE_WINDOW_NS));
 		if (covered.from_ns == from && covered.to_ns == to)
 			exact++;
@@ -107,6 +107,28 @@ TEST(an_interval_is_exact_or_says_how_it_was_widened)
 		assert_true(from < 46 * step || (covered.from_ns == from && covered.to_ns == to));
 	}
 	assert_true(exact > 100 && widened > 100);
+}
+
+TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(status_release) struct status status = {};
+	AUTO(profile_release) struct profile profile = {};
+	struct interval interval = { 1100, 1900 };
+	const struct query everything = {};
+
+	fake_create(&fake);
+	fake_sample(&fake, 1050, 1, "p", "f", 1);
+	fake_sample(&fake, 1500, 1, "p", "f", 1);
+	assert_int_equal(fake_open(&fake), 0);
+	assert_int_equal(status_read(fake.reader, &status), 0);
+	fake.health->stored += 2 * FAKE_SLOTS;
+
+	assert_int_equal(profile_init(&profile, &status.meta, "/nowhere", &everything), 0);
+	assert_int_equal(profile_add_interval(&profile, fake.reader, &status, &interval), 0);
+	assert_int_equal(profile.root.total.samples, 2);
+	assert_int_equal(interval.from_ns, 1000);
+	assert_int_equal(interval.to_ns, 2000);
 }
 
 RUN_TESTS()
