@@ -120,6 +120,22 @@ static __always_inline long end_walk_at_pc(struct scratch *s, __u32 end)
 	return end_walk(s, end);
 }
 
+#define ENTRY_FRAME_SIZE 256
+#define MAIN_STACK_SIZE	 (64 << 20)
+
+/*
+ * Code without frame pointers can have a zero in that register too. On the main stack we know where
+ * the outermost frame must lie; on any other we have to believe it.
+ */
+static __always_inline __u32 end_at_null_fp(const struct scratch *s)
+{
+	__u64 above = bpf_get_current_task_btf()->mm->start_stack - s->walk.floor;
+
+	if (!s->user.depth || (above > ENTRY_FRAME_SIZE && above < MAIN_STACK_SIZE))
+		return PERFPIN_END_BROKEN;
+	return PERFPIN_END_COMPLETE;
+}
+
 struct walk_loop {
 	struct scratch *scratch;
 };
@@ -133,7 +149,7 @@ static long walk_stretch(__u32 step, struct walk_loop *loop)
 
 	/* arm64 and some thread libraries end the chain with a null return address as well. */
 	if (walk->pc == -1ULL)
-		return end_walk(s, walk->fp ? PERFPIN_END_BROKEN : PERFPIN_END_COMPLETE);
+		return end_walk(s, walk->fp ? PERFPIN_END_BROKEN : end_at_null_fp(s));
 
 	found = mapping_select(s);
 	if (found == LOOKUP_NOT_CODE && s->user.depth)
@@ -146,9 +162,8 @@ static long walk_stretch(__u32 step, struct walk_loop *loop)
 
 	if (!unwinding())
 		return end_walk_at_pc(s, PERFPIN_END_DISABLED);
-	/* In the innermost frame a zero is far more likely a plain value than the chain's end. */
-	if (!walk->fp && s->user.depth)
-		return end_walk_at_pc(s, PERFPIN_END_COMPLETE);
+	if (!walk->fp)
+		return end_walk_at_pc(s, end_at_null_fp(s));
 	if (s->user.depth >= PERFPIN_MAX_DEPTH - 1)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
 	/* Stacks grow down: code without frame pointers keeps other things in that register. */

@@ -121,6 +121,7 @@ typedef struct {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	struct rw_semaphore mmap_lock;
+	unsigned long start_stack;
 	mm_context_t context;
 };
 

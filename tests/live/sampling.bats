@@ -139,6 +139,8 @@
 	equal "$(samples ';main(;descend)+;touch$')" 7
 	equal "$(grep -c "^faults;\[truncated\]$(printf ';descend%.0s' {1..126});touch 9$" folded)" 1
 	status_is '.user_stacks.too_deep >= 9'
+	monitored faults 5 0
+	equal "$(samples '^faults;.truncated.;descend;forget_callers;touch$')" 5
 
 	perfpin upgrade --unwind none
 	monitored faults 11 100

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * faults COUNT [DEPTH]: causes COUNT page faults in touch(), under DEPTH calls of descend(). With
- * COUNT 0 it goes on until SIGTERM. Prints the number of faults, and the nanoseconds for each.
+ * COUNT 0 it goes on until SIGTERM, and with DEPTH 0 it breaks the chain of frames. Prints the
+ * number of faults, and the nanoseconds for each.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -24,9 +25,24 @@ static NAMED long touch(struct fresh_pages *pages, long count)
 	return done;
 }
 
+/* As code without frame pointers may: the caller's frame pointer is saved as a zero. */
+static NAMED long forget_callers(struct fresh_pages *pages, long count)
+{
+	void *volatile *saved = __builtin_frame_address(0);
+	void *caller = *saved;
+	long done;
+
+	*saved = NULL;
+	done = touch(pages, count);
+	*saved = caller;
+	return done;
+}
+
 static NAMED long descend(struct fresh_pages *pages, long count, long depth)
 {
-	long done = depth > 1 ? descend(pages, count, depth - 1) : touch(pages, count);
+	long done = depth > 1 ? descend(pages, count, depth - 1) :
+		    depth     ? touch(pages, count) :
+				forget_callers(pages, count);
 
 	KEEP_FRAME();
 	return done;
