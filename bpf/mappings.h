@@ -45,13 +45,16 @@ static __always_inline void read_file_times(struct perfpin_file_id *id, const st
 static __always_inline __u64 intern_file(struct scratch *s, const struct file *file)
 {
 	const struct inode *inode = BPF_CORE_READ(file, f_inode);
+	const struct mount *mount = mount_of_file(file);
 	struct writer *writer = array_at(&writers, s->bank);
 	struct perfpin_file_id *id = &s->draft.file.id;
 	__u64 hash, position;
 
 	if (!writer || !inode)
 		return 0;
-	s->draft.words[0] = record_header(PERFPIN_RECORD_FILE, 0, 0);
+	/* With the mount, or one sandbox's private path would stand for every user of the file. */
+	s->draft.words[0] =
+		record_header(PERFPIN_RECORD_FILE, 0, (__u32)BPF_CORE_READ(mount, mnt_id));
 	id->inode = BPF_CORE_READ(inode, i_ino);
 	id->size = BPF_CORE_READ(inode, i_size);
 	id->device = BPF_CORE_READ(inode, i_sb, s_dev);

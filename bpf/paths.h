@@ -87,6 +87,11 @@ static long append_file_name(__u32 step, struct path_loop *loop)
 	return 1;
 }
 
+static __always_inline const struct mount *mount_of_file(const struct file *file)
+{
+	return (void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+}
+
 /* Leaves in s->path the file's path from the root of its mount namespace. */
 static __always_inline void path_of_file(struct scratch *s, const struct file *file)
 {
@@ -95,8 +100,7 @@ static __always_inline void path_of_file(struct scratch *s, const struct file *f
 	s->path.length = 0;
 	s->path.depth = 0;
 	s->path.dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-	s->path.mount =
-		(__u64)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+	s->path.mount = (__u64)mount_of_file(file);
 	bpf_loop(2 * PATH_DEPTH, climb_file_path, &loop, 0);
 	/* The inner part of a path would pass for another file's path. */
 	if (loop.whole)

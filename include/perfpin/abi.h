@@ -187,7 +187,7 @@ struct perfpin_file_id {
 #define PERFPIN_PATH_CUT "/..."
 
 struct perfpin_file_record {
-	struct perfpin_record header;
+	struct perfpin_record header; /* value: id of the mount that path leads through */
 	struct perfpin_file_id id;
 	char path[PERFPIN_RECORD_SIZE - 48]; /* a hint; stored up to its NUL */
 };

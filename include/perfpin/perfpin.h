@@ -67,7 +67,7 @@ PERFPIN_API const struct perfpin_bank *perfpin_reader_bank(struct perfpin_reader
 /* The sum over every cause. */
 PERFPIN_API __u64 perfpin_dropped(const struct perfpin_health *health);
 
-/* One for each identity, valid until the reader is closed. */
+/* One for each identity and path, valid until the reader is closed. */
 struct perfpin_file {
 	struct perfpin_file_id id;
 	const char *path;

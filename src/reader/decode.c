@@ -61,7 +61,7 @@ static int decode_file(struct place at, const struct perfpin_file **ret)
 	if (err)
 		return err;
 	path_size = strlen(record.file.path) + 1;
-	stored = dict_get(&reader->files, &record.file.id, sizeof(record.file.id),
+	stored = dict_get(&reader->files, &record.file.id, sizeof(record.file.id) + path_size,
 			  sizeof(*stored) + path_size, &created);
 	if (!stored)
 		return -ENOMEM;

@@ -58,6 +58,14 @@ mark_time() {
 	equal "$(samples '^replaced;.*;spin_[ab]')" 0
 }
 
+@test "a sandbox's private path for a file does not cost other processes their names" {
+	touch private
+	start_faults --cpu 0
+	monitored taskset -c 0 unshare --mount sh -c "mount --bind $sandbox/bin/faults private && ./private 3"
+	monitored taskset -c 0 faults 40
+	equal "$(samples '^faults;.*;touch$')" 40
+}
+
 @test "names of arbitrary bytes stay text, and stay distinct, in every format" {
 	odd=$'<b>&";\e[1m\xff \\x'
 	mkdir "$cgroup/$odd"
