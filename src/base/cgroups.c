@@ -102,10 +102,10 @@ static int tidy_path(const char *text, char path[static PATH_MAX])
 	while (*(text += strspn(text, "/"))) {
 		size_t length = strcspn(text, "/");
 
-		if (length == 2 && after_prefix(text, ".."))
+		/* "." would become the root, and so select the whole host. */
+		if (length <= 2 && strspn(text, ".") == length)
 			return -EINVAL;
-		if (length != 1 || *text != '.')
-			end += sprintf(end, "/%.*s", (int)length, text);
+		end += sprintf(end, "/%.*s", (int)length, text);
 		text += length;
 	}
 	if (end == path)
@@ -150,8 +150,9 @@ int cgroup_parse(const char *argument, char path[static PATH_MAX])
 			"'%s' is a cgroup v1 directory; give the path from the 0:: line of /proc/PID/cgroup",
 			argument);
 	if (err)
-		return log_usage("bad cgroup '%s'; give a path such as /system.slice/nginx.service",
-				 argument);
+		return log_usage(
+			"bad cgroup '%s'; give a path with no . or .., such as /system.slice/nginx.service",
+			argument);
 	return 0;
 }
 

@@ -91,7 +91,7 @@ int replacement_open(struct replacement *replacement, const char *path)
 	} else {
 		/* Also a file that may be written in a directory that may not. */
 		replacement->temporary[0] = '\0';
-		fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 	}
 	if (fd < 0)
 		return negative_errno();
@@ -105,7 +105,12 @@ int replacement_open(struct replacement *replacement, const char *path)
 int replacement_commit(struct replacement *replacement)
 {
 	FILE *file = TAKE_PTR(replacement->file);
-	bool failed = ferror(file);
+	bool failed = fflush(file) || ferror(file);
+	struct stat status;
+
+	/* A file that is written in place keeps its old content until there is new. */
+	if (!failed && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
+		failed = ftruncate(fileno(file), ftell(file));
 
 	if (fclose(file) || failed)
 		return negative_errno();

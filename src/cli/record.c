@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A monitor that is pinned nowhere, so that not even SIGKILL can leave it running. */
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/host.h"
@@ -34,9 +35,10 @@ static void recording_release(struct recording *recording)
 	workload_release(&recording->workload);
 }
 
-static bool has_gone(__u32 pid)
+/* Unlike kill(), this does not take a thread's id for a process's. */
+static bool process_exists(__u32 pid)
 {
-	return kill((pid_t)pid, 0) && errno == ESRCH;
+	return syscall(SYS_tgkill, pid, pid, 0) == 0 || errno == EPERM;
 }
 
 static int choose_target(const struct options *options, struct perfpin_config *config)
@@ -55,8 +57,11 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 		return log_usage("only one --pid can be recorded; select a cgroup instead");
 	if (!query->pid_count)
 		return 0;
-	if (!query->pids[0] || has_gone(query->pids[0]))
-		return log_error(-ESRCH, "there is no process %u; check the pid", query->pids[0]);
+	if (!process_exists(query->pids[0]))
+		return log_error(
+			-ESRCH,
+			"there is no process %u; check the pid, and for one thread add --filter 'tid == N'",
+			query->pids[0]);
 	return filter_add_pid(config, query->pids[0]);
 }
 
@@ -125,7 +130,7 @@ static bool target_has_ended(const struct recording *recording, const siginfo_t 
 	const struct query *query = &recording->options->query;
 
 	return (info->si_signo && info->si_signo != SIGCHLD) ||
-	       (query->pid_count && has_gone(query->pids[0]));
+	       (query->pid_count && !process_exists(query->pids[0]));
 }
 
 static int wait_for_end(struct recording *recording)

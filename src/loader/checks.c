@@ -308,12 +308,12 @@ int check_memory(__u64 bytes)
 				 format_size(bytes).text);
 	/* Past the limit the kernel would not fail the allocation, but kill something. */
 	probe_memory_limit(&limit);
-	if (bytes + LOADER_MEMORY > limit.bytes)
+	if (bytes + LOADER_MEMORY > limit.room)
 		return log_error(
 			-ENOMEM,
-			"the maps need %s and loading them %s more, but %s allows %s; raise that limit, or lower --memory",
+			"the maps need %s and loading them %s more, but %s allows %s, of which %s is free; raise that limit, or lower --memory",
 			format_size(bytes).text, format_size(LOADER_MEMORY).text, limit.file,
-			format_size(limit.bytes).text);
+			format_size(limit.bytes).text, format_size(limit.room).text);
 	return 0;
 }
 

@@ -14,8 +14,9 @@
 #define MAX_LINES      4096
 #define UTF8_BOM       "\xef\xbb\xbf"
 
-/* Only Debian's inih can be told to take lines longer than 200 bytes. */
+/* Only Debian's inih can be told to take lines over 200 bytes, and to leave a quoted ';' alone. */
 extern int ini_max_line __attribute__((weak));
+extern bool ini_allow_inline_comments __attribute__((weak));
 
 struct config_file {
 	struct settings *settings;
@@ -35,19 +36,36 @@ static char *trim(char *text)
 	return text + strspn(text, " \t");
 }
 
-/* Takes off quotes, and a comment that begins with '#'; inih knows only those with ';'. */
+static void cut_comment(char *value)
+{
+	char quote = '\0', *at;
+
+	for (at = value; *at; at++) {
+		if (quote && *at == '\\' && at[1])
+			at++;
+		else if (*at == quote)
+			quote = '\0';
+		else if (!quote && strchr("\"'", *at) && strchr(at + 1, *at))
+			quote = *at;
+		else if (!quote && strchr("#;", *at) &&
+			 (at == value || isblank((unsigned char)at[-1])))
+			break;
+	}
+	*at = '\0';
+}
+
+/* Without its comment, and without quotes that enclose all of it. */
 static char *plain_value(char *value)
 {
-	char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+	char *close;
 
-	if (close && strchr("#;", close[1 + strspn(close + 1, " \t")])) {
-		*close = '\0';
-		return trim(value + 1);
-	}
-	for (char *hash = strchr(value, '#'); hash; hash = strchr(hash + 1, '#'))
-		if (hash == value || isblank((unsigned char)hash[-1]))
-			*hash = '\0';
-	return trim(value);
+	cut_comment(value);
+	value = trim(value);
+	close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+	if (!close || close[1])
+		return value;
+	*close = '\0';
+	return trim(value + 1);
 }
 
 static int take_setting(struct config_file *config, const char *section, char *key, char *value)
@@ -138,6 +156,8 @@ int settings_read_file(struct settings *settings, const char *path)
 		return log_errno(negative_errno(), "cannot open the configuration %s", path);
 	if (&ini_max_line)
 		ini_max_line = MAX_LINE;
+	if (&ini_allow_inline_comments)
+		ini_allow_inline_comments = false;
 	log_set_context(config.place);
 	bad_line = ini_parse_stream(next_line, &config, on_pair, &config);
 	if (bad_line && !config.err) {

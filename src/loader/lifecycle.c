@@ -133,7 +133,7 @@ static void finish_setup(const struct session *session)
 {
 	const struct perfpin_config *config = &session->monitor.meta.config;
 
-	monitor_cache_symbols(&session->monitor);
+	monitor_cache_symbols(&session->monitor, session->monitor.meta.cache);
 	plan_warn_of_absent_cgroups(config);
 	if (config->readers != PERFPIN_NO_READERS)
 		root_check_reachable(&session->root, config->readers);
@@ -155,7 +155,7 @@ static int start_again(struct session *session, const struct request *request)
 			-EEXIST,
 			"the name '%s' is in use by a monitor with another --%s; choose another name, or 'perfpin upgrade' or 'perfpin stop' that one",
 			request->name, setting);
-	monitor_cache_symbols(&running);
+	monitor_cache_symbols(&running, request->cache);
 	return 0;
 }
 
@@ -276,7 +276,7 @@ int lifecycle_sync(const struct request *request)
 			log_info("reopened the events of CPU %s", cpus_format(&silent).text);
 	}
 	if (!err)
-		monitor_cache_symbols(monitor);
+		monitor_cache_symbols(monitor, request->cache);
 	return err;
 }
 

@@ -48,7 +48,7 @@ static inline struct control *monitor_control(const struct monitor *monitor)
 int monitor_load(struct monitor *monitor);
 
 /* Makes sure that unprivileged readers can name kernel frames. Warns if they cannot. */
-void monitor_cache_symbols(const struct monitor *monitor);
+void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache);
 
 /* generation.c */
 

@@ -116,16 +116,35 @@ __u64 probe_code_mask(void)
 #endif
 }
 
+/* What reclaim could not free, by the keys of cgroup v2 and of v1. */
+static __u64 held_memory(const char *directory)
+{
+	static const char *const keys[] = { "anon ", "kernel ", "total_rss " };
+	char path[PATH_MAX], line[128];
+	AUTO(close_file)
+	FILE *file = format_path(path, "%s/memory.stat", directory) ? NULL : fopen(path, "re");
+	__u64 held = 0;
+
+	while (file && fgets(line, sizeof(line), file))
+		for_each_row(key, keys)
+			held += strtoull(after_prefix(line, *key) ?: "0", NULL, 10);
+	return held;
+}
+
 static void tighten(struct memory_limit *limit, char *directory, const char *name)
 {
 	char file[PATH_MAX], line[32];
-	__u64 bytes;
+	__u64 bytes, held;
 
 	for (; strlen(directory) > 1; directory = dirname(directory)) {
 		if (format_path(file, "%s/%s", directory, name) ||
-		    read_line(file, line, sizeof(line)) || parse_number(line, limit->bytes, &bytes))
+		    read_line(file, line, sizeof(line)) || parse_number(line, INT64_MAX, &bytes))
+			continue;
+		held = held_memory(directory);
+		if (bytes - MIN(held, bytes) >= limit->room)
 			continue;
 		limit->bytes = bytes;
+		limit->room = bytes - MIN(held, bytes);
 		snprintf(limit->file, sizeof(limit->file), "%s", file);
 	}
 }
@@ -134,7 +153,7 @@ void probe_memory_limit(struct memory_limit *ret)
 {
 	char path[PATH_MAX], directory[PATH_MAX];
 
-	ret->bytes = UINT64_MAX;
+	ret->room = UINT64_MAX;
 	if (!cgroup_of_self("", path) && !cgroup_directory(path, directory))
 		tighten(ret, directory, "memory.max");
 	if (!cgroup_of_self("memory", path) &&

@@ -20,7 +20,8 @@ int probe_lookup(void);
 __u64 probe_code_mask(void);
 
 struct memory_limit {
-	__u64 bytes; /* UINT64_MAX if there is none */
+	__u64 room; /* left under it; UINT64_MAX if there is none */
+	__u64 bytes;
 	char file[4096];
 };
 

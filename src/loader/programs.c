@@ -21,31 +21,33 @@
 DEFINE_RELEASE(destroy_sampler, struct sampler_bpf *, sampler_bpf__destroy)
 DEFINE_RELEASE(destroy_commit, struct commit_bpf *, commit_bpf__destroy)
 
-static int cached_text_size(const struct perfpin_meta *meta, __u64 *ret)
+static int cached_text_size(const struct perfpin_meta *meta, const char *cache, __u64 *ret)
 {
 	char directory[PATH_MAX];
-	int err = cache_directory(meta->cache, meta->config.readers, directory);
+	int err = cache_directory(cache, meta->config.readers, directory);
 
 	return err ?: kernel_load_text_size(directory, meta->boot_id, ret);
 }
 
-void monitor_cache_symbols(const struct monitor *monitor)
+void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache)
 {
 	const struct perfpin_meta *meta = &monitor->meta;
+	const char *cache = cache_choose(given_cache, meta->cache);
 	AUTO(symtab_clear) struct symtab functions = {};
 	char directory[PATH_MAX];
 	__u64 text_size;
 	int err;
 
-	if (meta->degraded & PERFPIN_DEGRADED_KERNEL || cached_text_size(meta, &text_size) == 0)
+	if (meta->degraded & PERFPIN_DEGRADED_KERNEL ||
+	    cached_text_size(meta, cache, &text_size) == 0)
 		return;
 	err = kernel_read_functions(&functions);
-	err = err ?: cache_create(meta->cache, meta->config.readers, directory);
+	err = err ?: cache_create(cache, meta->config.readers, directory);
 	err = err ?: kernel_save_functions(directory, meta->boot_id, &functions);
 	if (err)
 		log_warning(
-			"unprivileged readers cannot name kernel frames: cannot keep symbols in %s (%s); give --cache another directory",
-			meta->cache, strerror(-err));
+			"unprivileged readers cannot name kernel frames: cannot keep symbols in %s (%s); run 'perfpin upgrade %s --cache DIR'",
+			cache, strerror(-err), meta->name);
 }
 
 /* The cache saves reading on to the end of /proc/kallsyms, which is most of the time of `start`. */
@@ -54,7 +56,7 @@ static int find_kernel_text(const struct perfpin_meta *meta, struct sampler_sett
 	AUTO(symtab_clear) struct symtab functions = {};
 	int err = kernel_text_start(&settings->kernel_text);
 
-	if (err || cached_text_size(meta, &settings->kernel_text_size) == 0)
+	if (err || cached_text_size(meta, meta->cache, &settings->kernel_text_size) == 0)
 		return err;
 	err = kernel_read_functions(&functions);
 	settings->kernel_text_size = kernel_text_size(&functions);

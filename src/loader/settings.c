@@ -51,6 +51,20 @@ static int set_period(struct perfpin_config *values, const char *text)
 	return 0;
 }
 
+/* In order and once each, so that the same scope compares equal however it was written. */
+static void insert_line(char *lines, const char *text)
+{
+	char line[PATH_MAX + 1];
+	size_t size = sprintf(line, "%s\n", text);
+
+	while (*lines && strncmp(lines, line, size) < 0)
+		lines = strchr(lines, '\n') + 1;
+	if (strncmp(lines, line, size) == 0)
+		return;
+	memmove(lines + size, lines, strlen(lines) + 1);
+	memcpy(lines, line, size);
+}
+
 int config_add_cgroup(struct perfpin_config *values, const char *text)
 {
 	size_t used = strlen(values->cgroups);
@@ -66,7 +80,7 @@ int config_add_cgroup(struct perfpin_config *values, const char *text)
 		return log_usage(
 			"the cgroups' paths add up to more than %zu bytes; select a common parent",
 			sizeof(values->cgroups) - 1);
-	sprintf(values->cgroups + used, "%s\n", path);
+	insert_line(values->cgroups, path);
 	return 0;
 }
 
@@ -95,12 +109,13 @@ static int set_cpus(struct perfpin_config *values, const char *text)
 
 static int set_unwind(struct perfpin_config *values, const char *text)
 {
-	if (strcasecmp(text, "fp") == 0)
+	/* auto is the best that this release has. */
+	if (strcasecmp(text, "auto") == 0 || strcasecmp(text, "fp") == 0)
 		values->unwind = PERFPIN_UNWIND_FP;
 	else if (strcasecmp(text, "none") == 0)
 		values->unwind = PERFPIN_UNWIND_NONE;
 	else
-		return log_usage("cannot unwind by '%s'; give fp or none", text);
+		return log_usage("cannot unwind by '%s'; give auto, fp or none", text);
 	return 0;
 }
 
@@ -147,7 +162,7 @@ const struct setting setting_table[SETTINGS] = {
 	{ "cpu", 0, "LIST", "Only these CPUs, such as 0-3,8 (default all)", set_cpus, FIELD(cpus) },
 	{ "filter", 0, "EXPR", "Only samples for which this holds, such as 'comm == ngin*'",
 	  set_filter, FIELD(filter) },
-	{ "unwind", 0, "fp|none", "Follow frame pointers (default), or keep the leaf alone",
+	{ "unwind", 0, "HOW", "fp (default, and auto) follows frame pointers; none keeps the leaf",
 	  set_unwind, FIELD(unwind) },
 	{ "memory", 0, "SIZE", "Hard budget for all maps (default 4M a CPU, at most 256M)",
 	  set_memory, FIELD(memory) },

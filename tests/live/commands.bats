@@ -25,6 +25,8 @@
 	refuses 2 "is in nanoseconds" start -c 1
 	refuses 2 "there is no group 'no-such'" start --readers no-such
 	refuses 2 "bad cgroup '/a/../b'" start --cgroup /a/../b
+	refuses 2 "bad cgroup '.'" perfpin report --cgroup .
+	refuses 2 "column 13, 'cmom == a': unknown field; did you mean comm?" start --filter 'cpu == 0 && cmom == a'
 	refuses 1 "run it as root" as_nobody perfpin start --cgroup "$cgroup"
 	refuses 2 "did you mean 'status'?" perfpin stauts
 	refuses 2 "bad duration 'soon'" perfpin report --last soon

@@ -25,6 +25,8 @@ nothing_is_left() {
 	note_objects
 	echo earlier >out.txt
 	refuses 127 "cannot run no-such-command" monitored perfpin record -o out.txt -- no-such-command
+	ln -s out.txt link
+	refuses 127 "cannot run" monitored perfpin record -o link -- no-such-command
 	equal "$(cat out.txt*)" earlier
 	refuses 2 "nothing to record" perfpin record
 	refuses 1 "cannot write" monitored perfpin record -o no/such -- touch ran

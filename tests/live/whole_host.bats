@@ -112,7 +112,7 @@ set_cpu() {
 	echo 16M >"$cgroup/memory.max"
 	refuses 1 "$cgroup/memory.max allows 16 MiB" monitored perfpin start --cgroup "$cgroup"
 	root_is_empty
-	echo 33M >"$cgroup/memory.max"
+	echo 36M >"$cgroup/memory.max"
 	monitored perfpin start --cgroup "$cgroup" --memory 8M --cache "$work/cold"
 	grep -qx "oom_kill 0" "$cgroup/memory.events"
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <sys/mman.h>
 
+#include "base/host.h"
 #include "base/log.h"
 #include "loader/settings.h"
 #include "unit.h"
@@ -49,6 +50,19 @@ TEST(spelling_makes_no_difference)
 		assert_int_equal(config.cpus.bits[0], 3);
 		assert_int_equal(config.unwind, PERFPIN_UNWIND_NONE);
 	}
+}
+
+TEST(quotes_protect_comment_signs_and_order_does_not_matter)
+{
+	const char *text = "cgroup = /z ; last\ncgroup = \"/a ;b\" # first\ncgroup = /z/\n"
+			   "filter = comm == \"x #y\" # why\n";
+	struct perfpin_config config;
+
+	if (!in_host_cgroup_namespace())
+		skip();
+	assert_int_equal(read_config(text, strlen(text), &config), 0);
+	assert_string_equal(config.cgroups, "/a ;b\n/z\n");
+	assert_string_equal(config.filter, "comm == \"x #y\"");
 }
 
 TEST(a_mistake_gets_its_line_and_a_fix)
