@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/text.h"
 #include "cli/cli.h"
+#include "loader/root.h"
 
 #define COLUMNS "%-16s %-10s %-28s %10s %9s  %s\n"
 
@@ -59,6 +60,16 @@ static void list_monitor(const char *root, const char *name, struct json *json)
 		write_row(name, &source.status);
 }
 
+/* Only the owner can look. */
+static void warn_of_leftovers(const char *root)
+{
+	char path[PATH_MAX];
+
+	if (!format_path(path, "%s/" WORK_DIRECTORY "/" BACKSTAGE, root) && access(path, F_OK) == 0)
+		log_warning("a start or stop is under way, or was killed; the next one clears %s",
+			    path);
+}
+
 int cmd_list(const struct options *options)
 {
 	const char *root = pins_root(options->request.root);
@@ -68,6 +79,7 @@ int cmd_list(const struct options *options)
 
 	if (count < 0 && errno != ENOENT)
 		return log_errno(negative_errno(), "cannot list %s", root);
+	warn_of_leftovers(root);
 	if (options->json) {
 		json_open(&json, NULL, '{');
 		json_open(&json, "monitors", '[');

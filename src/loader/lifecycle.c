@@ -19,8 +19,8 @@
 /* A command on one pinned monitor, which holds the root's lock. */
 struct session {
 	struct root root;
-	char home[PATH_MAX];	  /* ROOT/NAME */
-	char backstage[PATH_MAX]; /* where a monitor is before it starts and after it stops */
+	char home[PATH_MAX]; /* ROOT/NAME */
+	char backstage[PATH_MAX];
 	struct monitor monitor;
 };
 
@@ -73,7 +73,7 @@ static int session_begin(struct session *session, const struct request *request,
 	if (err)
 		return err == -ENOENT && !create ? no_such_monitor(session, request) : err;
 	if (format_path(session->home, "%s/%s", session->root.path, request->name) ||
-	    format_path(session->backstage, "%s/monitor", session->root.work))
+	    format_path(session->backstage, "%s/" BACKSTAGE, session->root.work))
 		return log_errno(-ENAMETOOLONG, "cannot use %s", session->root.path);
 	return clear_backstage(session);
 }

@@ -104,7 +104,7 @@ int root_lock(struct root *root, const char *given, bool create)
 		err = create ? create_root(root->path) : -ENOENT;
 	if (err)
 		return err;
-	err = format_path(root->work, "%s/_work", root->path) ?: -EAGAIN;
+	err = format_path(root->work, "%s/" WORK_DIRECTORY, root->path) ?: -EAGAIN;
 	while (err == -EAGAIN)
 		err = lock_work_directory(root);
 	if (err == -EEXIST)

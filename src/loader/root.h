@@ -7,6 +7,9 @@
 
 #include "base/files.h"
 
+#define WORK_DIRECTORY "_work"
+#define BACKSTAGE      "monitor" /* in it: a monitor before it starts and after it stops */
+
 struct root {
 	const char *path;
 	char work[PATH_MAX]; /* owner only, so no reader can hold the lock or see half a monitor */

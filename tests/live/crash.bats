@@ -45,6 +45,7 @@ kill_one() {
 	else
 		[[ $command != upgrade ]]
 		refuses 1 "there is no monitor" perfpin status
+		[[ ! -d $PERFPIN_ROOT/_work/monitor ]] || contains "$(perfpin list 2>&1)" "or was killed"
 	fi
 	if [[ $command == upgrade ]]; then
 		perfpin sync

@@ -70,7 +70,8 @@ cgroup_path() {
 samples() {
 	local pattern=$1
 	shift
-	as_nobody perfpin report -f folded "$@" >"$work/folded" 2>"$work/warnings"
+	as_nobody perfpin report -f folded "$@" >"$work/folded" 2>"$work/warnings" ||
+		fail "report failed: $(<"$work/warnings")" || return
 	count_in "$work/folded" "$pattern"
 }
 
@@ -110,6 +111,13 @@ status_is() {
 
 status_of() {
 	perfpin status --json | jq -r "$1"
+}
+
+# ticks_within COUNT EXPECTED: within 5%. An emulated CPU is held up and misses some, as it says.
+ticks_within() {
+	local missed
+	missed=$(on_host_or_guest 0 "$(status_of .samples.missed)")
+	within "$1" $(($2 * 95 / 100 - (missed < $2 / 3 ? missed : $2 / 3))) $(($2 * 105 / 100))
 }
 
 accounts_add_up() {

@@ -12,10 +12,7 @@
 	heavy=$(samples 'main;heavy;work')
 	light=$(count_in folded 'main;light;work')
 	within $((1000 * heavy / (heavy + light))) 720 780
-	# A virtual CPU that is held up misses ticks, and the monitor says how many.
-	expected=$((4 * 997))
-	within "$(count_in folded '^split;')" \
-		$((expected * 95 / 100 - $(status_of .samples.missed))) $((expected * 105 / 100))
+	ticks_within "$(count_in folded '^split;')" $((4 * 997))
 }
 
 @test "N page faults are exactly N, and the accounts add up" {

@@ -26,9 +26,8 @@ set_cpu() {
 	monitored_in_background taskset -c 0 spin_a 1500
 	monitored taskset -c 2 spin_b 1500
 	wait $!
-	missed=$(status_of .samples.missed)
-	within "$(samples '^spin_a;')" $((285 - missed)) 330
-	within "$(count_in folded '^spin_b;')" $((285 - missed)) 330
+	ticks_within "$(samples ';spin_a(;|$)')" 300
+	ticks_within "$(count_in folded ';spin_b(;|$)')" 300
 	status_is '.healthy and [.cpus[].state] == ["measured", "offline", "measured"]'
 }
 

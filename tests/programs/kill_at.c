@@ -8,6 +8,7 @@
 #include <linux/bpf.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -17,10 +18,17 @@
 
 #define FINISHED 3
 
-static bool changes_something(const struct __ptrace_syscall_info *call)
+static bool changes_something(pid_t pid, const struct __ptrace_syscall_info *call)
 {
 	switch (call->entry.nr) {
 	case SYS_bpf:
+		/* The commit, which alone has so large a context; the self-test runs programs too.
+		 */
+		if (call->entry.args[0] == BPF_PROG_TEST_RUN)
+			return ptrace(PTRACE_PEEKDATA, pid,
+				      call->entry.args[1] +
+					      offsetof(union bpf_attr, test.ctx_size_in),
+				      0) > 4096;
 		return call->entry.args[0] == BPF_OBJ_PIN ||
 		       call->entry.args[0] == BPF_LINK_CREATE ||
 		       call->entry.args[0] == BPF_MAP_FREEZE;
@@ -39,7 +47,6 @@ static bool changes_something(const struct __ptrace_syscall_info *call)
 	case SYS_fchmodat:
 	case SYS_fchownat:
 	case SYS_flock:
-	/* These two come just before and just after the commit. */
 	case SYS_ioctl:
 	case SYS_membarrier:
 		return true;
@@ -59,7 +66,8 @@ static int run_to_step(pid_t pid, long step)
 	while (ptrace(PTRACE_SYSCALL, pid, 0, 0) == 0 && waitpid(pid, &status, 0) == pid &&
 	       WIFSTOPPED(status)) {
 		if (ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof(call), &call) > 0 &&
-		    call.op == PTRACE_SYSCALL_INFO_ENTRY && changes_something(&call) && --step == 0)
+		    call.op == PTRACE_SYSCALL_INFO_ENTRY && changes_something(pid, &call) &&
+		    --step == 0)
 			return -1;
 	}
 	return status;
