@@ -39,9 +39,18 @@ CORE_OBJS := $(filter-out $(CLI_OBJS),$(OBJS))
 
 all: $(O)/perfpin
 
+define link
+$(call say,LINK,$@)
+$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(PERFPIN_LIBS) -o $@
+endef
+
+define make-skeleton
+$(call say,SKEL,$@)
+$(Q)$(BPFTOOL) gen skeleton $< name $(@F:.skel.h=_bpf) >$@
+endef
+
 $(O)/perfpin: $(OBJS)
-	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(PERFPIN_LIBS) -o $@
+	$(link)
 
 $(O)/%.o: %.c
 	$(call say,CC,$@)
@@ -50,14 +59,13 @@ $(O)/%.o: %.c
 $(filter $(O)/src/loader/%,$(OBJS)): | $(SKELETONS)
 $(O)/src/export/svg.o: src/export/flamegraph.js src/export/flamegraph.css
 
-$(O)/bpf/%.bpf.o: bpf/%.bpf.c
+$(O)/%.bpf.o: %.bpf.c
 	$(call say,BPF,$@)
 	$(Q)$(CLANG) $(BPF_CFLAGS) $(EXTRA_BPF_CFLAGS) -MMD -MP -c $< -o $@
 	$(Q)$(LLVM_STRIP) --strip-debug $@
 
 $(O)/skel/%.skel.h: $(O)/bpf/%.bpf.o
-	$(call say,SKEL,$@)
-	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+	$(make-skeleton)
 
 skeletons: $(SKELETONS)
 

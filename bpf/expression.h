@@ -4,6 +4,11 @@
 
 #include "common.h"
 
+static __always_inline bool filter_in_scope(const volatile struct filter *filter, __u64 cgroup_bits)
+{
+	return !filter->has_scope || cgroup_bits & FILTER_IN_SCOPE;
+}
+
 /* The tests are constants to the verifier, which therefore sees only the ones in use. */
 static __always_inline bool filter_accepts(const volatile struct filter *filter,
 					   struct filter_input *input)

@@ -70,7 +70,7 @@ static __always_inline int filter_sample(struct bpf_perf_event_data *ctx, struct
 				return VERDICT_UNREADABLE;
 			*known = (struct known_cgroup){ s->cgroup_id, s->match.bits };
 		}
-		if (settings.filter.has_scope && !(known->bits & FILTER_IN_SCOPE))
+		if (!filter_in_scope(&settings.filter, known->bits))
 			return VERDICT_REJECTED;
 		s->input.fields[FILTER_CGROUP] = known->bits;
 	}

@@ -5,7 +5,8 @@
 PROGRAM_CFLAGS := -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
 	-fno-optimize-sibling-calls $(if $(filter arm64,$(BPF_ARCH)),-mbranch-protection=pac-ret+leaf)
 SPINS := $(addprefix $(O)/tests/programs/spin_,a b cxx fixed)
-PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS)
+PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS) \
+	$(O)/tests/programs/filter_agrees
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
 
 test-programs: $(PROGRAMS)
@@ -28,8 +29,16 @@ $(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"
 # Not position-independent, stripped, and named by .dynsym alone.
 $(O)/tests/programs/spin_fixed: PROGRAM_FLAGS = -fvisibility=default -no-pie -rdynamic -s
 
-$(UNIT_TESTS): %: %.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
-	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(PERFPIN_LIBS) -lcmocka -o $@
+skeletons: $(O)/skel/trial.skel.h
+$(O)/tests/filter/filter_agrees.o: | $(O)/skel/trial.skel.h
+$(O)/tests/filter/trial.bpf.o: BPF_CFLAGS += -Ibpf
+$(O)/skel/trial.skel.h: $(O)/tests/filter/trial.bpf.o
+	$(make-skeleton)
+$(O)/tests/programs/filter_agrees: $(O)/tests/filter/filter_agrees.o $(CORE_OBJS)
+	$(link)
 
--include $(wildcard $(O)/tests/unit/*.d)
+$(UNIT_TESTS): PERFPIN_LIBS += -lcmocka
+$(UNIT_TESTS): %: %.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
+	$(link)
+
+-include $(wildcard $(O)/tests/*/*.d)

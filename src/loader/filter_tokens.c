@@ -23,11 +23,9 @@ int tokens_error(const struct tokens *tokens, const char *format, ...)
 	for (const char *byte = tokens->text; byte < tokens->start; byte++)
 		column += (*byte & 0xc0) != 0x80;
 	if (!*tokens->start)
-		log_info("bad filter at column %u, its end: %s", column, message);
-	else
-		log_info("bad filter at column %u, '%.*s%s': %s", column, EXCERPT, tokens->start,
+		return log_usage("bad filter at column %u, its end: %s", column, message);
+	return log_usage("bad filter at column %u, '%.*s%s': %s", column, EXCERPT, tokens->start,
 			 strlen(tokens->start) > EXCERPT ? "..." : "", message);
-	return -EUSAGE;
 }
 
 static int take_symbol(struct tokens *tokens)

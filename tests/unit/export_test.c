@@ -31,6 +31,15 @@ static char *report_all(struct fake_monitor *fake, const char *format)
 	return report(fake, format, &(struct interval){ 0, FOREVER }, &samples);
 }
 
+/* Much later samples, which leave the profile as it is. */
+static void push_out_of_recorder(struct fake_monitor *fake, __u64 count)
+{
+	struct perfpin_sample *ring = fake->maps[PERFPIN_MAP_SAMPLES].base;
+
+	for (fake->health->seen += count; count; count--)
+		ring[fake->health->stored++ % FAKE_SLOTS] = (struct perfpin_sample){ 1000000 };
+}
+
 TEST(folded_names_cannot_pass_for_syntax)
 {
 	AUTO(fake_release) struct fake_monitor fake;
@@ -77,14 +86,7 @@ TEST(an_interval_is_exact_or_says_how_it_was_widened)
 	fake_create(&fake);
 	for (__u64 i = 1; i <= 100; i++)
 		fake_sample(&fake, i * step, 1, "p", "f", 1);
-	/* Later samples only push the first ones out of the recorder, and leave the profile whole.
-	 */
-	for (__u64 i = 101; i <= 300; i++) {
-		struct perfpin_sample *ring = fake.maps[PERFPIN_MAP_SAMPLES].base;
-
-		ring[fake.health->stored++ % FAKE_SLOTS] = (struct perfpin_sample){ 1000000 + i };
-		fake.health->seen++;
-	}
+	push_out_of_recorder(&fake, 200);
 	assert_int_equal(fake_open(&fake), 0);
 
 	for (int round = 0; round < 500; round++) {
@@ -122,7 +124,7 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 	fake_sample(&fake, 1500, 1, "p", "f", 1);
 	assert_int_equal(fake_open(&fake), 0);
 	assert_int_equal(status_read(fake.reader, &status), 0);
-	fake.health->stored += 2 * FAKE_SLOTS;
+	push_out_of_recorder(&fake, 2 * FAKE_SLOTS);
 
 	assert_int_equal(profile_init(&profile, &status.meta, "/nowhere", &everything), 0);
 	assert_int_equal(profile_add_interval(&profile, fake.reader, &status, &interval), 0);

@@ -4,27 +4,19 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "loader/settings.h"
+#include "logged.h"
 #include "unit.h"
 
-static char message[1024];
-
-/* Leaves what was logged in message. */
 static int read_config(const char *text, size_t size, struct perfpin_config *config)
 {
-	AUTO(close_fd) int file = memfd_create("config", 0), log = memfd_create("log", 0);
-	AUTO(close_fd) int saved = dup(STDERR_FILENO);
+	AUTO(close_fd) int file = memfd_create("config", 0);
 	struct settings settings = {};
 	char path[32];
 	int err;
 
 	assert_int_equal(write(file, text, size), size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	dup2(log, STDERR_FILENO);
-	err = settings_read_file(&settings, path);
-	dup2(saved, STDERR_FILENO);
-	memset(message, 0, sizeof(message));
-	assert_true(pread(log, message, sizeof(message) - 1, 0) >= 0);
-
+	err = WITH_LOG(settings_read_file(&settings, path));
 	*config = config_defaults();
 	settings_apply(&settings, config);
 	return err;
@@ -83,14 +75,14 @@ TEST(a_mistake_gets_its_line_and_a_fix)
 	for_each_row(mistake, mistakes) {
 		assert_int_equal(read_config(mistake->text, strlen(mistake->text), &config),
 				 -EUSAGE);
-		assert_non_null(strstr(message, mistake->expected));
-		assert_string_equal(strchr(message, '\n'), "\n");
+		assert_non_null(strstr(logged_text, mistake->expected));
+		assert_string_equal(strchr(logged_text, '\n'), "\n");
 	}
 	assert_int_equal(read_config("\xff\xfe"
 				     "c\0p\0u\0",
 				     8, &config),
 			 -EUSAGE);
-	assert_non_null(strstr(message, "save the file as UTF-8"));
+	assert_non_null(strstr(logged_text, "save the file as UTF-8"));
 }
 
 TEST(a_long_line_is_taken_whole_or_refused)
@@ -103,7 +95,7 @@ TEST(a_long_line_is_taken_whole_or_refused)
 	assert_int_equal(config.memory, 3 * MIB);
 	snprintf(text, sizeof(text), "memory = %0*dM\n", 4000, 3);
 	assert_int_equal(read_config(text, strlen(text), &config), -EUSAGE);
-	assert_non_null(strstr(message, "the line is longer"));
+	assert_non_null(strstr(logged_text, "the line is longer"));
 }
 
 RUN_TESTS()

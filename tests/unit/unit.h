@@ -6,6 +6,7 @@
 #include <stdarg.h>
 
 #include "base/base.h"
+#include "tests/random.h"
 
 #include <cmocka.h>
 
@@ -27,12 +28,3 @@ static size_t unit_test_count;
 	{                                                                                          \
 		return _cmocka_run_group_tests(__FILE__, unit_tests, unit_test_count, NULL, NULL); \
 	}
-
-/* xorshift64*, with a fixed seed in each test: a failure can be run again. */
-static inline __u64 next_random(__u64 *seed)
-{
-	*seed ^= *seed >> 12;
-	*seed ^= *seed << 25;
-	*seed ^= *seed >> 27;
-	return *seed * 0x2545f4914f6cdd1dULL >> 8;
-}
