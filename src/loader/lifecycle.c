@@ -129,11 +129,10 @@ struct perfpin_config request_config(const struct request *request, struct perfp
 	return base;
 }
 
-static void finish_setup(const struct session *session)
+static void warn_of_surprises(const struct session *session)
 {
 	const struct perfpin_config *config = &session->monitor.meta.config;
 
-	monitor_cache_symbols(&session->monitor, session->monitor.meta.cache);
 	plan_warn_of_absent_cgroups(config);
 	if (config->readers != PERFPIN_NO_READERS)
 		root_check_reachable(&session->root, config->readers);
@@ -174,6 +173,7 @@ int lifecycle_start(const struct request *request)
 		return start_again(&session, request);
 
 	memcpy(monitor->directory, session.backstage, sizeof(monitor->directory));
+	monitor_cache_symbols(monitor, monitor->meta.cache);
 	err = monitor_load(monitor);
 	err = err ?: monitor_pin(monitor);
 	err = err ?: monitor_advance(monitor);
@@ -186,7 +186,7 @@ int lifecycle_start(const struct request *request)
 		clear_backstage(&session);
 		return err;
 	}
-	finish_setup(&session);
+	warn_of_surprises(&session);
 	return 0;
 }
 
@@ -214,10 +214,12 @@ int lifecycle_upgrade(const struct request *request)
 	 */
 	config = request_config(request, request->file ? config_defaults() : monitor->meta.config);
 	err = plan_upgrade(request, &config, monitor);
-	err = err ?: monitor_load(monitor);
-	err = err ?: monitor_advance(monitor);
+	if (err)
+		return err;
+	monitor_cache_symbols(monitor, monitor->meta.cache);
+	err = monitor_load(monitor) ?: monitor_advance(monitor);
 	if (!err)
-		finish_setup(&session);
+		warn_of_surprises(&session);
 	return err;
 }
 

@@ -25,6 +25,14 @@ void probes_init(void)
 	libbpf_set_print(log_debug_enabled() ? print_libbpf : NULL);
 }
 
+const struct bpf_object_open_opts *probe_open_opts(void)
+{
+	static struct bpf_object_open_opts opts = { .sz = sizeof(opts) };
+
+	opts.btf_custom_path = secure_getenv("PERFPIN_BTF");
+	return &opts;
+}
+
 static int try_program(struct bpf_insn first, char *log, size_t log_size)
 {
 	const struct bpf_insn program[] = { first, { .code = BPF_JMP | BPF_EXIT } };
@@ -89,8 +97,8 @@ int probe_lookup(void)
 	/* Lets the tests, and an operator who doubts the lookup, have the fallback. */
 	if (getenv("PERFPIN_USE_FIND_VMA"))
 		return -EDOM;
-	skel = probe_bpf__open_and_load();
-	maps = skel ? fopen("/proc/self/maps", "re") : NULL;
+	skel = probe_bpf__open_opts(probe_open_opts());
+	maps = skel && !probe_bpf__load(skel) ? fopen("/proc/self/maps", "re") : NULL;
 	if (!maps)
 		return negative_errno();
 	while (fgets(line, sizeof(line), maps)) {

@@ -2,10 +2,15 @@
 /* Finding out what this kernel does by trying it. Nothing here logs. */
 #pragma once
 
+#include <bpf/libbpf.h>
+
 #include "base/base.h"
 
 /* Silences libbpf, unless $PERFPIN_DEBUG is set. */
 void probes_init(void);
+
+/* For opening a skeleton. $PERFPIN_BTF names a file to take the kernel's types from. */
+const struct bpf_object_open_opts *probe_open_opts(void);
 
 /* Loads a perf_event program that does nothing. */
 int probe_program(void);

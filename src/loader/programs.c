@@ -38,11 +38,10 @@ void monitor_cache_symbols(const struct monitor *monitor, const char *given_cach
 	__u64 text_size;
 	int err;
 
-	if (meta->degraded & PERFPIN_DEGRADED_KERNEL ||
-	    cached_text_size(meta, cache, &text_size) == 0)
+	/* Hidden symbols are monitor_load()'s to warn of. */
+	if (cached_text_size(meta, cache, &text_size) == 0 || kernel_read_functions(&functions))
 		return;
-	err = kernel_read_functions(&functions);
-	err = err ?: cache_create(cache, meta->config.readers, directory);
+	err = cache_create(cache, meta->config.readers, directory);
 	err = err ?: kernel_save_functions(directory, meta->boot_id, &functions);
 	if (err)
 		log_warning(
@@ -172,7 +171,7 @@ int monitor_load(struct monitor *monitor)
 	int err;
 
 	probes_init();
-	skel = sampler_bpf__open();
+	skel = sampler_bpf__open_opts(probe_open_opts());
 	if (!skel)
 		return explain_failure(negative_errno(), "cannot open the BPF programs");
 	err = make_settings(&monitor->meta, &skel->rodata->settings);

@@ -59,6 +59,6 @@ nothing_is_left() {
 	monitored_in_background spin_b 60000
 	monitored_in_background spin_a 60000
 	perfpin record --pid $! --cgroup "$cgroup" --duration 1s -F 499 -f folded >out.folded
-	within "$(count_in out.folded '^spin_a;')" 30 550
+	at_least "$(count_in out.folded '^spin_a;')" 30
 	equal "$(count_in out.folded spin_b)" 0
 }

@@ -16,6 +16,7 @@
 }
 
 @test "N page faults are exactly N, and the accounts add up" {
+	unset PERFPIN_BTF
 	start_faults
 	monitored faults 12345 3
 	equal "$(samples ';main;descend;descend;descend;touch$')" 12345
