@@ -17,7 +17,7 @@ static __always_inline bool filter_accepts(const volatile struct filter *filter,
 	input->next = 0;
 	for (__u32 i = 0; i < FILTER_TESTS && i < filter->test_count; i++) {
 		const volatile struct filter_test *test = &filter->tests[i];
-		__u64 value = input->fields[test->field % FILTER_FIELDS];
+		__u64 value = input->fields[test->field];
 
 		if (*(volatile __u64 *)&input->next == i)
 			input->next = (value & test->mask) - test->low <= test->span ?

@@ -70,7 +70,7 @@ __global int maple_descend(struct lookup *l, __u64 address)
 		l->first = pivot + 1;
 	}
 	l->entry = l->copy[bounded(1 + pivots + slot, MAPLE_NODE_WORDS)];
-	return type;
+	return (int)type;
 }
 
 static __always_inline bool maple_find(struct lookup *l, const struct mm_struct *mm, __u64 address)

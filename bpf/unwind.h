@@ -191,7 +191,7 @@ static __always_inline bool walk_from_kernel_entry(struct scratch *s, struct tas
 	/* During exec the registers are the old program's, and the mappings may be the new one's.
 	 */
 	if (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER) ||
-	    BPF_CORE_READ_BITFIELD(task, in_execve))
+	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		return false;
 	if (bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task)) ||
 	    !regs_in_user_mode(regs))

@@ -16,6 +16,11 @@ need_root() {
 	((EUID == 0)) || die "this needs root; run it with sudo"
 }
 
+# So that a later make needs no sudo.
+return_build_to_owner() {
+	[[ -O $repo ]] || chown -R --reference="$repo" "$build"
+}
+
 # Starts the calling script again in a mount namespace of its own, which takes its mounts with it.
 enter_mount_namespace() {
 	[[ ${PERFPIN_NAMESPACE_OF:-} == "$$" ]] ||

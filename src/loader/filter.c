@@ -357,7 +357,7 @@ static void compile_scope(const char *cgroups, struct filter *filter)
 		return;
 	filter->has_scope = true;
 	for (; *cgroups; cgroups++)
-		filter->patterns[filter->patterns_size++] = *cgroups == '\n' ? '\0' : *cgroups;
+		filter->patterns[filter->patterns_size++] = (char)(*cgroups == '\n' ? 0 : *cgroups);
 }
 
 int filter_compile(const struct perfpin_config *config, struct filter *ret)

@@ -53,7 +53,7 @@ static bool is_escape(const char *at)
 
 static int take_value(struct tokens *tokens)
 {
-	const char quote[] = { strchr(QUOTES, *tokens->start) ? *tokens->start : '\0', '\0' };
+	const char quote[] = { (char)(strchr(QUOTES, *tokens->start) ? *tokens->start : 0), '\0' };
 	const char *ends = *quote ? quote : SPACE SYMBOL_START QUOTES;
 	const char *at = tokens->start + strlen(quote);
 	char *out = tokens->value;

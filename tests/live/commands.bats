@@ -135,3 +135,13 @@
 	refuses 1 "inside a cgroup namespace" unshare -C perfpin start other --cgroup /absent
 	refuses 1 "inside a cgroup namespace" unshare -C perfpin record -- true
 }
+
+@test "the quickstart shows a real program's profile and cleans up" {
+	only_on_host "needs the compiler"
+	note_objects
+	run -0 monitored "$repo/tools/quickstart"
+	grep -qE '% +[0-9]+ +lib.* (clang|llvm)::' <<<"$output"
+	xmllint --noout "$build/quickstart.svg"
+	equal "$(find "$cgroup" -mindepth 1 -type d)" ""
+	eventually no_new_objects
+}

@@ -117,7 +117,7 @@ mark_time() {
 		const text = JSON.stringify(Array.from({ length: 5000 }, (_, i) => ({ i, s: `x${i}`, f: i / 7 })));
 		for (const end = Date.now() + 3000; Date.now() < end;) JSON.stringify(JSON.parse(text));
 	END
-	head -c 30M "$(command -v node)" >input
+	seq 5000000 >input
 
 	for command in "node script.js" "gzip -k input"; do
 		comm=${command%% *}
@@ -126,7 +126,9 @@ mark_time() {
 		monitored perf record -q -e cpu-clock -F 2003 --no-buildid-cache -o perf.data $command
 		perfpin report -f folded --comm "$comm" >folded
 		perfpin stop
-		perf report -i perf.data --stdio -q --no-demangle --comm "$comm" -F sample,dso,sym -t $'\t' |
+		# Both go by the binaries alone, whatever debug files this host has.
+		unshare --mount sh -c 'mount -t tmpfs none /usr/lib/debug 2>/dev/null; exec "$@"' - \
+			perf --buildid-dir "$work" report -i perf.data --stdio -q --no-demangle --comm "$comm" -F sample,dso,sym -t $'\t' |
 			c++filt --no-verbose >perf.txt
 		awk -f "$BATS_TEST_DIRNAME/agree.awk" perf.txt folded
 	done

@@ -131,6 +131,8 @@
 }
 
 @test "a stack is whole up to 127 frames, and says so when it is cut off" {
+	# There the test programs sign their return addresses.
+	[[ ${PERFPIN_GUEST:-} != arm64 ]] || grep -qw paca /proc/cpuinfo
 	start_faults
 	monitored faults 7 100
 	monitored faults 9 300
