@@ -44,9 +44,14 @@ __u64 host_now_ns(void)
 
 __s64 host_epoch_offset_ns(void)
 {
-	__s64 now = (__s64)host_now_ns();
+	__s64 before, offset;
 
-	return read_clock(CLOCK_REALTIME) - now;
+	/* Again if we were held up between the two clocks. */
+	do {
+		before = read_clock(CLOCK_BOOTTIME);
+		offset = read_clock(CLOCK_REALTIME) - before;
+	} while (read_clock(CLOCK_BOOTTIME) - before > (__s64)NSEC_PER_MSEC);
+	return offset + time_namespace_offset();
 }
 
 void sleep_ns(__u64 ns)

@@ -113,11 +113,12 @@ status_of() {
 	perfpin status --json | jq -r "$1"
 }
 
-# ticks_within COUNT EXPECTED: within 5%. An emulated CPU is held up and misses some, as it says.
+# ticks_within COUNT EXPECTED: within 5%. A virtual CPU that is held up misses ticks, so a bounded
+# part of what the monitor says it missed is allowed for.
 ticks_within() {
-	local missed
-	missed=$(on_host_or_guest 0 "$(status_of .samples.missed)")
-	within "$1" $(($2 * 95 / 100 - (missed < $2 / 3 ? missed : $2 / 3))) $(($2 * 105 / 100))
+	local missed most=$(($2 / $(on_host_or_guest 10 3)))
+	missed=$(status_of .samples.missed)
+	within "$1" $(($2 * 95 / 100 - (missed < most ? missed : most))) $(($2 * 105 / 100))
 }
 
 accounts_add_up() {

@@ -72,7 +72,7 @@ mark_time() {
 	cp "$sandbox/bin/spin_a" "$odd"$'\n'
 	start -F 499
 	for comm in $'a;b\n1' $'a;b\t1' 'a;b\x0a1' ']]><script>'; do
-		(SPIN_COMM=$comm exec_in_cgroup "$cgroup/$odd" "./$odd"$'\n' 60)
+		(SPIN_COMM=$comm exec_in_cgroup "$cgroup/$odd" "./$odd"$'\n' 150)
 	done
 
 	perfpin report -o all.folded

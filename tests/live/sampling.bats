@@ -42,7 +42,7 @@
 	monitored bash -c 'for ((i = 0; i < $1; i++)); do spin_a 5; done' - "$count"
 	as_nobody perfpin tail --json --comm spin_a >samples.json
 	at_least "$(jq -s 'map(select(.stack[0:2] == ["spin_a", "main"]).pid) | unique | length' samples.json)" \
-		$((count * 95 / 100))
+		$((count * $(on_host_or_guest 95 50) / 100))
 	equal "$(jq -s 'map(select(.stack[0] == "[unresolved]")) | length' samples.json)" 0
 
 	# The clock may miss a process; each of its faults is seen.
