@@ -12,6 +12,7 @@
 #define FORMAT_VERSION "1"
 #define MAX_LINE       2048
 #define MAX_LINES      4096
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define UTF8_BOM       "\xef\xbb\xbf"
 
 /* Only Debian's inih can be told to take lines over 200 bytes, and to leave a quoted ';' alone. */
@@ -111,6 +112,16 @@ static void set_place(struct config_file *config, int line)
 	snprintf(config->place, sizeof(config->place), "%s:%d", config->path, line);
 }
 
+/* Text pasted from a web page has no-break spaces. From the first quote on they are meant. */
+static void plain_spaces(char *line)
+{
+	for (char *space;
+	     (space = strstr(line, NO_BREAK_SPACE)) && space < line + strcspn(line, "\"'");) {
+		*space = ' ';
+		memmove(space + 1, space + 2, strlen(space + 2) + 1);
+	}
+}
+
 /* Feeds inih, which would take an indented line for a continuation and split a long one. */
 static char *next_line(char *line, int size, void *stream)
 {
@@ -141,6 +152,7 @@ static char *next_line(char *line, int size, void *stream)
 		return NULL;
 	}
 	line[length] = '\0';
+	plain_spaces(line);
 	start = after_prefix(line, UTF8_BOM) ?: line;
 	start += strspn(start, " \t");
 	return memmove(line, start, strlen(start) + 1);

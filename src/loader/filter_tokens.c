@@ -10,22 +10,29 @@
 #define QUOTES	     "\"'"
 #define EXCERPT	     20
 
+static bool continues_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
 int tokens_error(const struct tokens *tokens, const char *format, ...)
 {
-	unsigned int column = 1;
+	int column = 1, shown = (int)strnlen(tokens->start, EXCERPT);
 	char message[256];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	/* In characters of UTF-8. */
+
 	for (const char *byte = tokens->text; byte < tokens->start; byte++)
-		column += (*byte & 0xc0) != 0x80;
+		column += !continues_character(*byte);
+	while (continues_character(tokens->start[shown]))
+		shown++;
 	if (!*tokens->start)
-		return log_usage("bad filter at column %u, its end: %s", column, message);
-	return log_usage("bad filter at column %u, '%.*s%s': %s", column, EXCERPT, tokens->start,
-			 strlen(tokens->start) > EXCERPT ? "..." : "", message);
+		return log_usage("bad filter at column %d, its end: %s", column, message);
+	return log_usage("bad filter at column %d, '%.*s%s': %s", column, shown, tokens->start,
+			 tokens->start[shown] ? "..." : "", message);
 }
 
 static int take_symbol(struct tokens *tokens)

@@ -25,6 +25,7 @@ static int read_config(const char *text, size_t size, struct perfpin_config *con
 TEST(spelling_makes_no_difference)
 {
 	const char *const spellings[] = {
+		"event\xc2\xa0=\xc2\xa0page-faults\nperiod=7\nmemory=2M\ncpu=0-1\nunwind=none\n",
 		"event=page-faults\nperiod=7\nmemory=2M\ncpu=0-1\nunwind=none\n",
 		"\xef\xbb\xbf[monitor]\r\nevent = page-faults\r\nperiod = 7\r\nmemory = 2M\r\ncpu = 0-1\r\nunwind = none",
 		"\xef\xbb\xbf  EVENT = Page-Faults\n\tPeriod\t=\t7 \n  Memory = 2 mb\n CPU = 0, 1\nUnwind = NONE\n",
