@@ -4,7 +4,7 @@
 . "$BATS_TEST_DIRNAME/helper.bash"
 
 @test "the kernel's filter agrees with a reference on random expressions" {
-	count=$(on_host_or_guest 4000 100)
+	count=$(on_host_or_guest 4000 300)
 	filter_agrees "$count" >verdicts
 	read -r accepted rejected <verdicts
 	at_least "$accepted" $((16 * count))

@@ -107,6 +107,13 @@
 	done
 }
 
+@test "code that is mapped where other code was gets its own name" {
+	start_faults
+	monitored swap 500
+	equal "$(samples ';first$')" 500
+	equal "$(count_in folded ';second$')" 1000
+}
+
 @test "where the lookup fails its self-test, start warns and bpf_find_vma stands in" {
 	PERFPIN_USE_FIND_VMA=1 run -0 start_faults
 	contains "$output" "fails its self-test"

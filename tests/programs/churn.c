@@ -50,23 +50,34 @@ static NAMED __attribute__((section(".text.sorted.2"))) void *hot(void *pages)
 	return NULL;
 }
 
+static char *page_above(char *address)
+{
+	return address + -(uintptr_t)address % getpagesize();
+}
+
+static void map_again(int self, char *start, size_t size)
+{
+	/* This file's code has the same offset in memory as on disk. */
+	off_t offset = start - (const char *)&__ehdr_start;
+
+	if (mmap(start, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, self, offset) !=
+	    start)
+		err(1, "mmap");
+}
+
 static NAMED void disturb(int self, unsigned int turn)
 {
 	long page_size = getpagesize();
-	char *decoy = turn % 2 ? decoy_before : decoy_after;
-	char *page = decoy + -(uintptr_t)decoy % page_size +
+	char *page = page_above(turn % 2 ? decoy_before : decoy_after) +
 		     turn / 2 * 7 % (DECOY_SIZE / page_size) * page_size;
-	/* This file's code has the same offset in memory as on disk. */
-	off_t offset = page - (const char *)&__ehdr_start;
 
 	/* A split, then a merge. */
 	if (mprotect(page, page_size, PROT_READ) ||
 	    mprotect(page, page_size, PROT_READ | PROT_EXEC))
 		err(1, "mprotect");
 	/* A hole, then a mapping that merges with both sides of it. */
-	if (munmap(page, page_size) || mmap(page, page_size, PROT_READ | PROT_EXEC,
-					    MAP_PRIVATE | MAP_FIXED, self, offset) != page)
-		err(1, "mmap");
+	munmap(page, page_size);
+	map_again(self, page, page_size);
 }
 
 int main(int argc, char **argv)
@@ -79,7 +90,10 @@ int main(int argc, char **argv)
 
 	if ((uintptr_t)hot < (uintptr_t)decoy_before || (uintptr_t)hot > (uintptr_t)decoy_after)
 		errx(1, "hot() is not between the decoys");
-	if (self < 0 || pthread_create(&runner, NULL, hot, &pages))
+	/* Only mappings of one open file merge, so hot()'s has to be of ours. */
+	map_again(self, page_above(decoy_before),
+		  page_above(decoy_after) + DECOY_SIZE - page_above(decoy_before));
+	if (pthread_create(&runner, NULL, hot, &pages))
 		err(1, "cannot start");
 	stay_on_cpu(0);
 	while (cpu_ms() < end)
