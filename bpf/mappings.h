@@ -16,7 +16,7 @@
 			__s64 sec, nsec;                             \
 		} time;                                              \
 		bpf_core_read(&time, sizeof(time), &(inode)->field); \
-		time.sec *NSEC_PER_SEC + time.nsec;                  \
+		time.nsec + time.sec *NSEC_PER_SEC;                  \
 	})
 
 static __always_inline void read_file_times(struct perfpin_file_id *id, const struct inode *inode)

@@ -201,9 +201,9 @@ static __always_inline __u64 ring_intern(struct scratch *s, const struct writer 
 					 const union draft *draft, __u32 key_words)
 {
 	__u64 hash = key_hash(draft->words, key_words);
+	__u64 position = ring_find(s, writer, draft->words, key_words, hash);
 
-	return ring_find(s, writer, draft->words, key_words, hash) ?:
-		       ring_store(s, writer, draft, hash);
+	return position ?: ring_store(s, writer, draft, hash);
 }
 
 static __always_inline struct perfpin_sample *recorder_reserve(const struct scratch *s,

@@ -188,7 +188,8 @@ static __always_inline bool walk_from_kernel_entry(struct scratch *s, struct tas
 {
 	struct user_regs *regs = (void *)s->walk.copy;
 
-	/* During exec the registers are the old program's, and the mappings may be the new one's.
+	/*
+	 * During exec the registers are the old program's, and the mappings may be the new one's.
 	 */
 	if (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER) ||
 	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))

@@ -128,9 +128,10 @@ static int normalize(const char *argument, char path[static PATH_MAX])
 
 		if (below && !mount.v2)
 			return -EMEDIUMTYPE;
-		if (below)
-			return format_path(joined, "%s/%s", mount.root, below) ?:
-				       tidy_path(joined, path);
+		if (below) {
+			err = format_path(joined, "%s/%s", mount.root, below);
+			return err ?: tidy_path(joined, path);
+		}
 	}
 	return err;
 }
@@ -141,18 +142,15 @@ int cgroup_parse(const char *argument, char path[static PATH_MAX])
 
 	/* Monitors know whole paths, of which a namespace shows only the end. */
 	if (!in_host_cgroup_namespace())
-		return log_error(
-			-EXDEV,
-			"cannot select cgroup '%s' from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)",
-			argument);
+		return log_error(-EXDEV,
+				 "cannot select cgroup '%s' from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)",
+				 argument);
 	if (err == -EMEDIUMTYPE)
-		return log_usage(
-			"'%s' is a cgroup v1 directory; give the path from the 0:: line of /proc/PID/cgroup",
-			argument);
+		return log_usage("'%s' is a cgroup v1 directory; give the path from the 0:: line of /proc/PID/cgroup",
+				 argument);
 	if (err)
-		return log_usage(
-			"bad cgroup '%s'; give a path with no . or .., such as /system.slice/nginx.service",
-			argument);
+		return log_usage("bad cgroup '%s'; give a path with no . or .., such as /system.slice/nginx.service",
+				 argument);
 	return 0;
 }
 

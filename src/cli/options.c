@@ -38,9 +38,8 @@ static int take_duration(const char *text, __u64 *ret)
 static int take_time(const char *text, __s64 *ret)
 {
 	if (parse_time(text, epoch_now_ns(), ret))
-		return log_usage(
-			"bad time '%s'; give one such as 2026-01-31T14:05:30Z, 14:05:30 or -5m",
-			text);
+		return log_usage("bad time '%s'; give one such as 2026-01-31T14:05:30Z, 14:05:30 or -5m",
+				 text);
 	/* 0 would mean that none was given. */
 	*ret = MAX(*ret, 1);
 	return 0;
@@ -233,9 +232,8 @@ static int parse_operands(const struct command *command, char **operands, struct
 		return log_usage("unexpected argument '%s'; see 'perfpin %s --help'", *operands,
 				 command->name);
 	if (!monitor_name_is_valid(options->request.name))
-		return log_usage(
-			"bad name '%s'; use up to %d letters, digits, '-' and '_', starting with a letter or digit",
-			options->request.name, PERFPIN_NAME_SIZE - 1);
+		return log_usage("bad name '%s'; use up to %d letters, digits, '-' and '_', starting with a letter or digit",
+				 options->request.name, PERFPIN_NAME_SIZE - 1);
 	return 0;
 }
 

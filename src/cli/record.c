@@ -58,10 +58,9 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 	if (!query->pid_count)
 		return 0;
 	if (!process_exists(query->pids[0]))
-		return log_error(
-			-ESRCH,
-			"there is no process %u; check the pid, and for one thread add --filter 'tid == N'",
-			query->pids[0]);
+		return log_error(-ESRCH,
+				 "there is no process %u; check the pid, and for one thread add --filter 'tid == N'",
+				 query->pids[0]);
 	return filter_add_pid(config, query->pids[0]);
 }
 
@@ -73,15 +72,16 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	int err = check_host();
 
 	plan_warn_of_absent_cgroups(config);
-	if (!err && options->command)
-		err = workload_prepare(&recording->workload) ?:
-			      config_add_cgroup(config, recording->workload.directory);
+	if (options->command) {
+		err = err ?: workload_prepare(&recording->workload);
+		err = err ?: config_add_cgroup(config, recording->workload.directory);
+	}
 	err = err ?: lifecycle_start_unpinned(&options->request, config, &recording->monitor);
 	if (err)
 		return err;
 	err = perfpin_reader_open(&opts, &recording->source.reader);
-	err = err   ?:
-		      profile_init(&recording->profile, &recording->monitor.meta,
+	if (!err)
+		err = profile_init(&recording->profile, &recording->monitor.meta,
 				   options->request.cache, &options->query);
 	return err ? log_errno(err, "cannot read the recording") : 0;
 }
@@ -149,7 +149,8 @@ static int wait_for_end(struct recording *recording)
 		if (recording->options->command ? command_has_ended(recording, &info) :
 						  target_has_ended(recording, &info))
 			break;
-		/* now_ns is from before the wait, by which a sample of that time has been stored.
+		/*
+		 * now_ns is from before the wait, by which a sample of that time has been stored.
 		 */
 		if (!err && !info.si_signo)
 			err = collect(recording, rounddown(now_ns, meta->config.window_ns));
@@ -169,9 +170,8 @@ static int finish(struct recording *recording, struct replacement *output)
 		return err;
 	kept = recording->profile.root.total.samples;
 	if (kept < status->total.stored)
-		log_warning(
-			"%llu of %llu samples were overwritten before they were read; raise --memory",
-			status->total.stored - kept, status->total.stored);
+		log_warning("%llu of %llu samples were overwritten before they were read; raise --memory",
+			    status->total.stored - kept, status->total.stored);
 	profile_finish(&recording->profile, status, (struct interval){ 0, FOREVER },
 		       status->meta.started_ns);
 	return output_profile(recording->options, output, &recording->profile);

@@ -29,10 +29,9 @@ int cmd_report(const struct options *options)
 			    status_time(status, asked.from_ns).text);
 	query_warn_of_gaps(status, covered, status->profile_since_ns);
 	if (covered.from_ns != asked.from_ns || covered.to_ns != asked.to_ns)
-		log_warning(
-			"single samples reach back only to %s, so the time is widened to whole windows of %s",
-			status_time(status, status->samples_since_ns).text,
-			format_duration(status->meta.config.window_ns).text);
+		log_warning("single samples reach back only to %s, so the time is widened to whole windows of %s",
+			    status_time(status, status->samples_since_ns).text,
+			    format_duration(status->meta.config.window_ns).text);
 	profile_finish(&profile, status, covered, status->profile_since_ns);
 	return output_profile(options, &output, &profile);
 }

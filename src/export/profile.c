@@ -142,9 +142,12 @@ static int add_interval(struct profile *profile, struct perfpin_reader *reader,
 	edges.all = (struct interval){ from, to };
 
 	/* The recorder first, because it is the sooner overwritten. */
-	if (from < windows->from_ns || windows->to_ns < to)
-		err = perfpin_cursor_open(reader, from < windows->from_ns ? from : windows->to_ns, &cursor) ?:
-			      perfpin_cursor_read(cursor, add_edge_sample, &edges);
+	if (from < windows->from_ns || windows->to_ns < to) {
+		__u64 first_edge = from < windows->from_ns ? from : windows->to_ns;
+
+		err = perfpin_cursor_open(reader, first_edge, &cursor);
+		err = err ?: perfpin_cursor_read(cursor, add_edge_sample, &edges);
+	}
 	return err ?: profile_add_windows(profile, reader, *windows);
 }
 
@@ -162,10 +165,9 @@ int profile_add_interval(struct profile *profile, struct perfpin_reader *reader,
 
 static int compare_nodes(const void *left, const void *right)
 {
-	const struct function *a = (*(struct node *const *)left)->function;
-	const struct function *b = (*(struct node *const *)right)->function;
+	const struct node *const *a = left, *const *b = right;
 
-	return strcmp(a->name, b->name) ?: COMPARE(a->kind, b->kind) ?: strcmp(a->file, b->file);
+	return function_compare((*a)->function, (*b)->function);
 }
 
 static void sort_children(struct node *node)

@@ -44,10 +44,9 @@ int query_add_pid(struct query *query, const char *text)
 		return log_usage("bad pid '%s'; give a process's number", text);
 	/* The same number means another process in here. */
 	if (!in_host_pid_namespace())
-		return log_error(
-			-EXDEV,
-			"cannot select pid %llu from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
-			pid);
+		return log_error(-EXDEV,
+				 "cannot select pid %llu from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
+				 pid);
 	if (grow_array(&query->pids, query->pid_count, sizeof(*query->pids)))
 		return log_oom();
 	query->pids[query->pid_count++] = pid;
@@ -65,14 +64,12 @@ int query_interval(const struct query *query, const struct status *status, struc
 	const char *sampled = status->meta.config.events[0].name;
 
 	if (query->event.name[0] && !streq(query->event.name, sampled))
-		return log_error(
-			-ENOENT,
-			"monitor '%s' samples %s, not %s; leave out -e, or see 'perfpin list'",
-			status->meta.name, sampled, query->event.name);
+		return log_error(-ENOENT,
+				 "monitor '%s' samples %s, not %s; leave out -e, or see 'perfpin list'",
+				 status->meta.name, sampled, query->event.name);
 	if (query->from_ns && query->to_ns && query->from_ns >= query->to_ns)
-		return log_usage(
-			"the interval from %s to %s is empty; give the earlier time to --from",
-			format_time(query->from_ns).text, format_time(query->to_ns).text);
+		return log_usage("the interval from %s to %s is empty; give the earlier time to --from",
+				 format_time(query->from_ns).text, format_time(query->to_ns).text);
 	ret->from_ns = query->from_ns ? to_monitor_clock(status, query->from_ns) : 0;
 	ret->to_ns = query->to_ns ? to_monitor_clock(status, query->to_ns) : FOREVER;
 	return 0;
@@ -98,10 +95,9 @@ void query_warn_of_gaps(const struct status *status, struct interval interval, _
 	struct perfpin_cpus gapped = {};
 
 	if (since_ns > MAX(interval.from_ns, started_ns))
-		log_warning(
-			"the requested time is %s retained: some samples before %s have been overwritten; a larger --memory keeps more",
-			since_ns < interval.to_ns ? "only partly" : "no longer fully",
-			status_time(status, since_ns).text);
+		log_warning("the requested time is %s retained: some samples before %s have been overwritten; a larger --memory keeps more",
+			    since_ns < interval.to_ns ? "only partly" : "no longer fully",
+			    status_time(status, since_ns).text);
 	else if (interval.from_ns ? interval.from_ns < started_ns : interval.to_ns <= started_ns)
 		log_warning("the requested time is %s retained: the monitor started at %s",
 			    started_ns < interval.to_ns ? "only partly" : "not",

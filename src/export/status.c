@@ -7,7 +7,8 @@
 #include "base/host.h"
 #include "pmu/event.h"
 
-/* A smaller difference between two readings of the clocks is noise, not a step of the wall clock.
+/*
+ * A smaller difference between two readings of the clocks is noise, not a step of the wall clock.
  */
 #define CLOCK_STEP_NS (20 * NSEC_PER_MSEC)
 
@@ -108,26 +109,22 @@ static void find_problems(struct status *status, const struct perfpin_cpus *onli
 			cpus_add(&homeless, cpu);
 
 	if (cpus_count(&silent))
-		add_problem(
-			status,
-			"CPU %s is not measured, as after hotplug or suspend; run 'perfpin sync %s'",
-			cpus_format(&silent).text, meta->name);
+		add_problem(status,
+			    "CPU %s is not measured, as after hotplug or suspend; run 'perfpin sync %s'",
+			    cpus_format(&silent).text, meta->name);
 	if (cpus_count(&homeless))
-		add_problem(
-			status,
-			"CPU %s was added to the host after the monitor started; stop it and start it again",
-			cpus_format(&homeless).text);
+		add_problem(status,
+			    "CPU %s was added to the host after the monitor started; stop it and start it again",
+			    cpus_format(&homeless).text);
 	if (total->throttled_ns > meta->committed_ns &&
 	    total->throttled_ns + RECENT_NS > status->now_ns)
-		add_problem(
-			status,
-			"the kernel is throttling the event; lower its rate with 'perfpin upgrade %s', or raise kernel.perf_event_max_sample_rate",
-			meta->name);
+		add_problem(status,
+			    "the kernel is throttling the event; lower its rate with 'perfpin upgrade %s', or raise kernel.perf_event_max_sample_rate",
+			    meta->name);
 	if (perfpin_dropped(total) > total->stored / 100)
-		add_problem(
-			status,
-			"more than 1%% of the samples were dropped; please report this, with 'perfpin status %s --json'",
-			meta->name);
+		add_problem(status,
+			    "more than 1%% of the samples were dropped; please report this, with 'perfpin status %s --json'",
+			    meta->name);
 }
 
 int status_read(struct perfpin_reader *reader, struct status *ret)
@@ -140,7 +137,8 @@ int status_read(struct perfpin_reader *reader, struct status *ret)
 	status.cpus = calloc(status.meta.layout.banks, sizeof(*status.cpus));
 	if (!status.cpus)
 		return -ENOMEM;
-	/* The monitor's own offset while it holds, so that all readers give a sample the same time.
+	/*
+	 * The monitor's own offset while it holds, so that all readers give a sample the same time.
 	 */
 	status.epoch_offset_ns = host_epoch_offset_ns();
 	if ((__u64)status.epoch_offset_ns - status.meta.epoch_offset_ns + CLOCK_STEP_NS <

@@ -32,8 +32,7 @@ static int compare_rows(const void *left, const void *right)
 		return COMPARE(b->self.weight, a->self.weight);
 	if (a->total_weight != b->total_weight)
 		return COMPARE(b->total_weight, a->total_weight);
-	return strcmp(a->function->name, b->function->name) ?:
-		       strcmp(a->function->file, b->function->file);
+	return function_compare(a->function, b->function);
 }
 
 /* A comm or a cut is no function, but gets a row if it has samples with no frame to show. */

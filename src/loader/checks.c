@@ -131,21 +131,18 @@ static void check_lockdown(struct finding *finding, const char *root)
 
 static void check_helpers(struct finding *finding, const char *root)
 {
-#define HELPER(name)                          \
-	{                                     \
-		BPF_FUNC_##name, "bpf_" #name \
-	}
+#define HELPER(name) BPF_FUNC_##name, "bpf_" #name
 	static const struct {
 		int id;
 		const char *name;
 	} helpers[] = {
-		HELPER(get_attach_cookie),
-		HELPER(get_current_task_btf),
-		HELPER(get_stack),
-		HELPER(ktime_get_boot_ns),
-		HELPER(loop),
-		HELPER(probe_read_user),
-		HELPER(task_pt_regs),
+		{ HELPER(get_attach_cookie) },
+		{ HELPER(get_current_task_btf) },
+		{ HELPER(get_stack) },
+		{ HELPER(ktime_get_boot_ns) },
+		{ HELPER(loop) },
+		{ HELPER(probe_read_user) },
+		{ HELPER(task_pt_regs) },
 	};
 
 	if (!can_try_programs(finding))
@@ -290,10 +287,9 @@ int check_readers(gid_t group)
 	if (finding.outcome != OUTCOME_OK)
 		return log_error(-EPERM, "%s; %s", finding.detail, finding.fix);
 	if (!has_capability(CAP_CHOWN) && group != getegid() && !group_member(group))
-		return log_error(
-			-EPERM,
-			"cannot give the monitor to group %u; join that group, or run with CAP_CHOWN",
-			group);
+		return log_error(-EPERM,
+				 "cannot give the monitor to group %u; join that group, or run with CAP_CHOWN",
+				 group);
 	return 0;
 }
 
@@ -309,11 +305,11 @@ int check_memory(__u64 bytes)
 	/* Past the limit the kernel would not fail the allocation, but kill something. */
 	probe_memory_limit(&limit);
 	if (bytes + LOADER_MEMORY > limit.room)
-		return log_error(
-			-ENOMEM,
-			"the maps need %s and loading them %s more, but %s allows %s, of which %s is free; raise that limit, or lower --memory",
-			format_size(bytes).text, format_size(LOADER_MEMORY).text, limit.file,
-			format_size(limit.bytes).text, format_size(limit.room).text);
+		return log_error(-ENOMEM,
+				 "the maps need %s and loading them %s more, but %s allows %s, of which %s is free; raise that limit, or lower --memory",
+				 format_size(bytes).text, format_size(LOADER_MEMORY).text,
+				 limit.file, format_size(limit.bytes).text,
+				 format_size(limit.room).text);
 	return 0;
 }
 
@@ -331,22 +327,21 @@ int explain_failure(int err, const char *format, ...)
 	va_end(args);
 
 	if (err == -EMFILE && getrlimit(RLIMIT_NOFILE, &files) == 0)
-		return log_error(
-			err,
-			"%s: the limit of %llu open files is too low; raise it with 'ulimit -n'",
-			what, (__u64)files.rlim_cur);
+		return log_error(err,
+				 "%s: the limit of %llu open files is too low; raise it with 'ulimit -n'",
+				 what, (__u64)files.rlim_cur);
 	if (err == -ENOMEM)
-		return log_error(
-			err, "%s: out of memory; lower --memory, or raise this cgroup's memory.max",
-			what);
+		return log_error(err,
+				 "%s: out of memory; lower --memory, or raise this cgroup's memory.max",
+				 what);
 	for_each_row(suspect, suspects) {
 		(*suspect)(&finding, NULL);
 		if (finding.outcome == OUTCOME_FAILED)
 			return log_error(err, "%s: %s; %s", what, finding.detail, finding.fix);
 	}
-	return log_error(
-		err, "%s (%s); run 'perfpin doctor', or set PERFPIN_DEBUG=1 for the kernel's log",
-		what, strerror(-err));
+	return log_error(err,
+			 "%s (%s); run 'perfpin doctor', or set PERFPIN_DEBUG=1 for the kernel's log",
+			 what, strerror(-err));
 }
 
 void warn_of_degraded(__u32 degraded)

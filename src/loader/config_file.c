@@ -74,9 +74,8 @@ static int take_setting(struct config_file *config, const char *section, char *k
 	struct nearest nearest = { .typed = key };
 
 	if (*section && strcasecmp(section, "monitor") != 0)
-		return log_usage(
-			"unknown section [%s]; settings go under [monitor], or under no section",
-			section);
+		return log_usage("unknown section [%s]; settings go under [monitor], or under no section",
+				 section);
 	for (char *letter = key; *letter; letter++)
 		*letter = (char)tolower((unsigned char)*letter);
 	if (streq(key, "version"))

@@ -105,9 +105,8 @@ static int take_number(const struct tokens *tokens, const struct field *field, _
 	char *end;
 
 	if ((field->field == FILTER_PID || field->field == FILTER_TID) && !in_host_pid_namespace())
-		return tokens_error(
-			tokens,
-			"inside a pid namespace that number is another process; run perfpin in the host's (--pid=host)");
+		return tokens_error(tokens,
+				    "inside a pid namespace that number is another process; run perfpin in the host's (--pid=host)");
 	errno = 0;
 	*ret = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	if (isdigit((unsigned char)*text) && !*end && !errno && !tokens->is_prefix)
@@ -241,8 +240,8 @@ static int parse_order(struct compiler *compiler, const struct field *field, str
 	if (!field->is_ordered)
 		return tokens_error(tokens, "%s has no order; use ==, != or in", field->name);
 	err = expect_value(compiler) ?: take_number(tokens, field, &number);
-	err = err   ?:
-		      emit_range(compiler, field, from_number ? number : 0,
+	if (!err)
+		err = emit_range(compiler, field, from_number ? number : 0,
 				 from_number ? UINT64_MAX : number, ret);
 	if (!err && negate)
 		*ret = negated(*ret);
@@ -313,9 +312,8 @@ static int parse_term(struct compiler *compiler, struct exits *ret)
 		return tokens_error(tokens, "more than %d open parentheses; simplify it",
 				    MAX_NESTING);
 	} else {
-		err = tokens_next(tokens)	      ?:
-			      parse_or(compiler, ret) ?:
-							expect_symbol(compiler, ")");
+		err = tokens_next(tokens) ?: parse_or(compiler, ret);
+		err = err ?: expect_symbol(compiler, ")");
 		compiler->nesting--;
 	}
 	if (!err && negate)

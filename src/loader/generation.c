@@ -40,10 +40,9 @@ static int explain_link_failure(int err, const struct attachment *what, unsigned
 	long limit = read_kernel_setting("perf_event_max_sample_rate", LONG_MAX);
 
 	if (err == -EINVAL && what->rate.frequency > (__u64)limit)
-		return log_error(
-			err,
-			"%llu Hz is above kernel.perf_event_max_sample_rate, which is %ld; lower -F, or raise that setting",
-			what->rate.frequency, limit);
+		return log_error(err,
+				 "%llu Hz is above kernel.perf_event_max_sample_rate, which is %ld; lower -F, or raise that setting",
+				 what->rate.frequency, limit);
 	return explain_failure(err, "cannot sample %s on CPU %u", what->event.name, cpu);
 }
 
@@ -99,7 +98,9 @@ static int commit(struct monitor *monitor)
 	meta->committed_ns = host_now_ns();
 	if (!meta->started_ns)
 		meta->started_ns = meta->committed_ns;
-	return bpf_prog_test_run_opts(monitor->fds[OBJECT_COMMIT], &run) ?: run.retval ? -EIO : 0;
+	if (bpf_prog_test_run_opts(monitor->fds[OBJECT_COMMIT], &run))
+		return negative_errno();
+	return run.retval ? -EIO : 0;
 }
 
 int monitor_advance(struct monitor *monitor)
@@ -114,7 +115,8 @@ int monitor_advance(struct monitor *monitor)
 		if (err)
 			explain_failure(err, "cannot commit the monitor");
 	}
-	/* An old program may still owe a sample: wait until every CPU has left the event's handler.
+	/*
+	 * An old program may still owe a sample: wait until every CPU has left the event's handler.
 	 */
 	if (!err && replacing)
 		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);

@@ -106,15 +106,13 @@ static int open_running(struct session *session, const struct request *request,
 	memcpy(monitor->directory, session->home, sizeof(monitor->directory));
 	err = monitor_open(monitor);
 	if (err == -EPROTO)
-		return log_error(
-			err,
-			"monitor '%s' is of another ABI version than %d; use the perfpin that started it, or run 'perfpin stop %s'",
-			request->name, PERFPIN_ABI_VERSION, request->name);
+		return log_error(err,
+				 "monitor '%s' is of another ABI version than %d; use the perfpin that started it, or run 'perfpin stop %s'",
+				 request->name, PERFPIN_ABI_VERSION, request->name);
 	if (err == -ENOENT || err == -EBADMSG)
-		return log_error(
-			err,
-			"%s is not a whole monitor; choose another name, or run 'perfpin stop %s'",
-			session->home, request->name);
+		return log_error(err,
+				 "%s is not a whole monitor; choose another name, or run 'perfpin stop %s'",
+				 session->home, request->name);
 	if (err)
 		return log_error(err, "cannot open monitor '%s' (%s); run as root or as its owner",
 				 request->name, strerror(-err));
@@ -150,10 +148,9 @@ static int start_again(struct session *session, const struct request *request)
 		return err;
 	setting = config_difference(&running.meta.config, &session->monitor.meta.config);
 	if (setting)
-		return log_error(
-			-EEXIST,
-			"the name '%s' is in use by a monitor with another --%s; choose another name, or 'perfpin upgrade' or 'perfpin stop' that one",
-			request->name, setting);
+		return log_error(-EEXIST,
+				 "the name '%s' is in use by a monitor with another --%s; choose another name, or 'perfpin upgrade' or 'perfpin stop' that one",
+				 request->name, setting);
 	monitor_cache_symbols(&running, request->cache);
 	return 0;
 }
@@ -210,7 +207,8 @@ int lifecycle_upgrade(const struct request *request)
 	err = session_begin(&session, request, false) ?: open_running(&session, request, monitor);
 	if (err)
 		return err;
-	/* A file describes the whole monitor, so a key that was taken out goes back to its default.
+	/*
+	 * A file describes the whole monitor, so a key that was taken out goes back to its default.
 	 */
 	config = request_config(request, request->file ? config_defaults() : monitor->meta.config);
 	err = plan_upgrade(request, &config, monitor);

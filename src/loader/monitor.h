@@ -2,6 +2,8 @@
 /* A monitor's kernel objects, as descriptors. Functions here log their failures. */
 #pragma once
 
+#include <sys/mman.h>
+
 #include "base/files.h"
 #include "reader/pins.h"
 
@@ -33,6 +35,11 @@ struct monitor {
 
 void monitor_init(struct monitor *monitor);
 void monitor_release(struct monitor *monitor);
+
+static inline int monitor_map_control(struct monitor *monitor)
+{
+	return array_map(monitor->fds[OBJECT_CONTROL], PROT_READ | PROT_WRITE, &monitor->control);
+}
 
 static inline struct control *monitor_control(const struct monitor *monitor)
 {

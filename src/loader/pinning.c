@@ -109,9 +109,7 @@ int monitor_open(struct monitor *monitor)
 	err = err ?: array_map(monitor->fds[PERFPIN_MAP_META], PROT_READ, &shared_meta);
 	err = err ?: meta_check_version(&shared_meta);
 	err = err ?: open_objects(monitor, PERFPIN_MAP_META + 1, OBJECT_SAMPLER);
-	err = err   ?:
-		      array_map(monitor->fds[OBJECT_CONTROL], PROT_READ | PROT_WRITE,
-				&monitor->control);
+	err = err ?: monitor_map_control(monitor);
 	if (err)
 		return err;
 	if (monitor->control.size != sizeof(struct control))
@@ -134,9 +132,9 @@ static int remove_other_generations(const struct monitor *monitor)
 	while (!err && (entry = readdir(directory))) {
 		const char *number = after_prefix(entry->d_name, GENERATION_PREFIX);
 
-		if (number && strtoull(number, NULL, 10) != monitor_control(monitor)->generation)
-			err = format_path(path, "%s/%s", private, entry->d_name) ?:
-										   remove_tree(path);
+		if (!number || strtoull(number, NULL, 10) == monitor_control(monitor)->generation)
+			continue;
+		err = format_path(path, "%s/%s", private, entry->d_name) ?: remove_tree(path);
 	}
 	return err;
 }
@@ -167,16 +165,18 @@ static int set_pins_access(const struct monitor *monitor, gid_t group, mode_t mo
 	return err;
 }
 
-/* While the group changes the directory alone decides, so one group can read all pins at any time.
+/*
+ * While the group changes the directory alone decides, so one group can read all pins at any time.
  */
 static int grant(const struct monitor *monitor, gid_t group)
 {
 	mode_t directory_mode = group == PERFPIN_NO_READERS ? 0700 : 0750;
 	int err = 0;
 
-	if (!has_access(monitor->directory, group, directory_mode))
-		err = set_pins_access(monitor, PERFPIN_NO_READERS, 0666) ?:
-			      set_access(monitor->directory, group, directory_mode);
+	if (!has_access(monitor->directory, group, directory_mode)) {
+		err = set_pins_access(monitor, PERFPIN_NO_READERS, 0666);
+		err = err ?: set_access(monitor->directory, group, directory_mode);
+	}
 	/* Writable, because a read-only descriptor cannot be mapped. The maps are frozen. */
 	return err ?: set_pins_access(monitor, group, group == PERFPIN_NO_READERS ? 0600 : 0660);
 }

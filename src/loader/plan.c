@@ -29,10 +29,9 @@ static int choose_cpus(const struct perfpin_config *config, struct perfpin_cpus 
 static int choose_layout(__u64 budget, __u32 banks, struct perfpin_layout *ret)
 {
 	if (layout_plan(budget, banks, getpagesize(), ret))
-		return log_usage(
-			"%s of memory is too little for %u CPUs; give --memory %lluK or more, or fewer CPUs",
-			format_size(budget).text, banks,
-			howmany(layout_least_memory(banks, getpagesize()), KIB));
+		return log_usage("%s of memory is too little for %u CPUs; give --memory %lluK or more, or fewer CPUs",
+				 format_size(budget).text, banks,
+				 howmany(layout_least_memory(banks, getpagesize()), KIB));
 	return 0;
 }
 
@@ -45,9 +44,8 @@ static int choose_cache(const char *given, const char *fallback, struct perfpin_
 
 	if (format_path(path, "%s%s%s", relative ? here : "", relative ? "/" : "", cache) ||
 	    strlen(path) >= sizeof(meta->cache))
-		return log_usage(
-			"the cache's path is longer than %zu bytes; give --cache a shorter one",
-			sizeof(meta->cache) - 1);
+		return log_usage("the cache's path is longer than %zu bytes; give --cache a shorter one",
+				 sizeof(meta->cache) - 1);
 	strncpy(meta->cache, path, sizeof(meta->cache));
 	return 0;
 }
@@ -56,7 +54,9 @@ static int check_allowed(const struct perfpin_config *config)
 {
 	int err = check_host();
 
-	return err ?: config->readers == PERFPIN_NO_READERS ? 0 : check_readers(config->readers);
+	if (err || config->readers == PERFPIN_NO_READERS)
+		return err;
+	return check_readers(config->readers);
 }
 
 int plan_new(const struct request *request, const struct perfpin_config *config,
@@ -109,10 +109,9 @@ int plan_upgrade(const struct request *request, const struct perfpin_config *con
 		return err;
 	setting = needs_new_layout(monitor, config, &cpus);
 	if (setting)
-		return log_error(
-			-EINVAL,
-			"this change of --%s needs a new layout, which would lose the history; run 'perfpin stop %s' and start it again",
-			setting, request->name);
+		return log_error(-EINVAL,
+				 "this change of --%s needs a new layout, which would lose the history; run 'perfpin stop %s' and start it again",
+				 setting, request->name);
 	err = config_check(config);
 	err = err ?: choose_cache(request->cache, monitor->meta.cache, &monitor->meta);
 	err = err ?: check_allowed(config);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Loading the programs, and creating the maps. */
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include <bpf/bpf.h>
 
@@ -44,9 +43,8 @@ void monitor_cache_symbols(const struct monitor *monitor, const char *given_cach
 	err = cache_create(cache, meta->config.readers, directory);
 	err = err ?: kernel_save_functions(directory, meta->boot_id, &functions);
 	if (err)
-		log_warning(
-			"unprivileged readers cannot name kernel frames: cannot keep symbols in %s (%s); run 'perfpin upgrade %s --cache DIR'",
-			cache, strerror(-err), meta->name);
+		log_warning("unprivileged readers cannot name kernel frames: cannot keep symbols in %s (%s); run 'perfpin upgrade %s --cache DIR'",
+			    cache, strerror(-err), meta->name);
 }
 
 /* The cache saves reading on to the end of /proc/kallsyms, which is most of the time of `start`. */
@@ -119,9 +117,10 @@ static int load_sampler(struct monitor *monitor, struct sampler_bpf *skel)
 	for_each_row(row, maps) {
 		int existing = monitor->fds[row->object];
 
-		err = err		    ?:
-			      existing >= 0 ? bpf_map__reuse_fd(row->map, existing) :
-					      bpf_map__set_max_entries(row->map, row->entries);
+		if (existing >= 0)
+			err = err ?: bpf_map__reuse_fd(row->map, existing);
+		else
+			err = err ?: bpf_map__set_max_entries(row->map, row->entries);
 	}
 	err = err ?: sampler_bpf__load(skel);
 	for_each_row(row, maps)
@@ -145,8 +144,7 @@ static int load_commit(struct monitor *monitor)
 
 static int prepare_new_maps(struct monitor *monitor)
 {
-	int err =
-		array_map(monitor->fds[OBJECT_CONTROL], PROT_READ | PROT_WRITE, &monitor->control);
+	int err = monitor_map_control(monitor);
 	__u32 bank = 0;
 
 	if (err)
@@ -155,8 +153,8 @@ static int prepare_new_maps(struct monitor *monitor)
 	for_each_cpu(cpu, &monitor->banks) {
 		const struct perfpin_health health = { .cpu = cpu };
 
-		err = err   ?:
-			      bpf_map_update_elem(monitor->fds[PERFPIN_MAP_HEALTH], &bank, &health,
+		if (!err)
+			err = bpf_map_update_elem(monitor->fds[PERFPIN_MAP_HEALTH], &bank, &health,
 						  0);
 		bank++;
 	}

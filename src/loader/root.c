@@ -39,10 +39,9 @@ static int mount_default_root(void)
 	err = negative_errno();
 	if (made)
 		rmdir(path);
-	return log_error(
-		err,
-		"cannot mount a bpffs at %s (%s); run as root, or give --root a directory on one",
-		path, strerror(-err));
+	return log_error(err,
+			 "cannot mount a bpffs at %s (%s); run as root, or give --root a directory on one",
+			 path, strerror(-err));
 }
 
 bool would_be_on_bpffs(const char *path)
@@ -63,10 +62,9 @@ static int create_root(const char *path)
 	if (streq(path, PERFPIN_DEFAULT_ROOT))
 		return mount_default_root();
 	if (!would_be_on_bpffs(path))
-		return log_error(
-			-EMEDIUMTYPE,
-			"%s is not on a bpffs; mount one with 'mount -t bpf -o mode=0755 bpf %s', or use the default root",
-			path, path);
+		return log_error(-EMEDIUMTYPE,
+				 "%s is not on a bpffs; mount one with 'mount -t bpf -o mode=0755 bpf %s', or use the default root",
+				 path, path);
 	err = make_directories(path, 0755);
 	return err ? log_errno(err, "cannot create %s", path) : 0;
 }
@@ -111,10 +109,9 @@ int root_lock(struct root *root, const char *given, bool create)
 		return log_error(err, "%s belongs to another user or is open to others; remove it",
 				 root->work);
 	if (err == -EACCES || err == -EPERM)
-		return log_error(
-			err,
-			"not allowed to change the monitors in %s; run as root or as their owner",
-			root->path);
+		return log_error(err,
+				 "not allowed to change the monitors in %s; run as root or as their owner",
+				 root->path);
 	return err ? log_errno(err, "cannot lock %s", root->work) : 0;
 }
 
@@ -136,9 +133,8 @@ void root_check_reachable(const struct root *root, gid_t group)
 	     path = dirname(path)) {
 		if (status.st_mode & (status.st_gid == group ? S_IXGRP : S_IXOTH))
 			continue;
-		log_warning(
-			"readers cannot enter %s; open it with 'chmod a+x', or use the default root",
-			path);
+		log_warning("readers cannot enter %s; open it with 'chmod a+x', or use the default root",
+			    path);
 		return;
 	}
 }

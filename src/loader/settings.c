@@ -46,8 +46,8 @@ static int set_period(struct perfpin_config *values, const char *text)
 	if (values->rate.frequency)
 		return log_usage("both a frequency (-F) and a period (-c) are given; keep one");
 	if (parse_number(text, INT64_MAX, &values->rate.period) || !values->rate.period)
-		return log_usage(
-			"bad period '%s'; give the number of events between samples, from 1", text);
+		return log_usage("bad period '%s'; give the number of events between samples, from 1",
+				 text);
 	return 0;
 }
 
@@ -77,9 +77,8 @@ int config_add_cgroup(struct perfpin_config *values, const char *text)
 		return log_usage("a cgroup's path is longer than %d bytes; select its parent",
 				 MAX_CGROUP_PATH);
 	if (used + strlen(path) + 2 > sizeof(values->cgroups))
-		return log_usage(
-			"the cgroups' paths add up to more than %zu bytes; select a common parent",
-			sizeof(values->cgroups) - 1);
+		return log_usage("the cgroups' paths add up to more than %zu bytes; select a common parent",
+				 sizeof(values->cgroups) - 1);
 	insert_line(values->cgroups, path);
 	return 0;
 }
@@ -141,9 +140,8 @@ static int set_readers(struct perfpin_config *values, const char *text)
 	__u64 id = PERFPIN_NO_READERS;
 
 	if (*text && !group && parse_number(text, PERFPIN_NO_READERS - 1, &id))
-		return log_usage(
-			"there is no group '%s'; create it with groupadd, or give a group id",
-			text);
+		return log_usage("there is no group '%s'; create it with groupadd, or give a group id",
+				 text);
 	values->readers = group ? group->gr_gid : id;
 	return 0;
 }
@@ -212,8 +210,7 @@ int config_check(const struct perfpin_config *config)
 {
 	if (event_is_clock(&config->events[0]) && !config->rate.frequency &&
 	    config->rate.period < CLOCK_MIN_PERIOD_NS)
-		return log_usage(
-			"the period of %s is in nanoseconds, and at least %d; raise -c, or use -F",
-			config->events[0].name, CLOCK_MIN_PERIOD_NS);
+		return log_usage("the period of %s is in nanoseconds, and at least %d; raise -c, or use -F",
+				 config->events[0].name, CLOCK_MIN_PERIOD_NS);
 	return 0;
 }

@@ -46,21 +46,18 @@ int workload_prepare(struct workload *workload)
 	char own[PATH_MAX], parent[PATH_MAX], directory[PATH_MAX];
 
 	if (!in_host_cgroup_namespace())
-		return log_error(
-			-EXDEV,
-			"cannot follow a command from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)");
+		return log_error(-EXDEV,
+				 "cannot follow a command from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)");
 	if (cgroup_of_self("", own) || cgroup_directory(own, parent))
-		return log_error(
-			-ENOENT,
-			"cannot follow a command without cgroup v2; mount it with 'mount -t cgroup2 none DIR'");
+		return log_error(-ENOENT,
+				 "cannot follow a command without cgroup v2; mount it with 'mount -t cgroup2 none DIR'");
 	remove_abandoned(parent);
 	if (format_path(directory, "%s/" PREFIX "%d", parent, getpid()))
 		return log_errno(-ENAMETOOLONG, "cannot make a cgroup below %s", own);
 	if (mkdir(directory, 0755))
-		return log_error(
-			negative_errno(),
-			"cannot make a cgroup for the command in %s (%s); run as root, or in a delegated cgroup",
-			parent, strerror(errno));
+		return log_error(negative_errno(),
+				 "cannot make a cgroup for the command in %s (%s); run as root, or in a delegated cgroup",
+				 parent, strerror(errno));
 	memcpy(workload->directory, directory, sizeof(directory));
 	return 0;
 }

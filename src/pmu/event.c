@@ -64,7 +64,8 @@ __u64 event_fixed_period(const struct perfpin_event *event, const struct perfpin
 int event_open_sampling(const struct perfpin_event *event, const struct perfpin_rate *rate,
 			unsigned int cpu)
 {
-	/* sample_type stays 0: whatever it named, the kernel would gather before our filter runs.
+	/*
+	 * sample_type stays 0: whatever it named, the kernel would gather before our filter runs.
 	 */
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),

@@ -27,7 +27,9 @@ static int read_typed(struct place at, enum perfpin_record_type type, size_t lea
 {
 	int err = ring_read_record(at.reader, at.bank, at.position, ret);
 
-	return err ?: ret->header.type == type && ret->header.size >= least_size ? 0 : -ESTALE;
+	if (!err && (ret->header.type != type || ret->header.size < least_size))
+		return -ESTALE;
+	return err;
 }
 
 /* For a record that ends in a path. */

@@ -16,7 +16,8 @@
 
 static bool copy_meta(const struct perfpin_meta *shared, struct perfpin_meta *copy)
 {
-	/* Both paired with the xchgs in perfpin_commit(): equal and even means no change between.
+	/*
+	 * Both paired with the xchgs in perfpin_commit(): equal and even means no change between.
 	 */
 	__u32 sequence = __atomic_load_n(&shared->sequence, __ATOMIC_ACQUIRE);
 
@@ -134,7 +135,9 @@ static int map_pins(const char *directory, struct mapped_array maps[SHARED_MAPS]
 	for (int i = PERFPIN_MAP_META + 1; !err && i < SHARED_MAPS; i++)
 		err = map_pin(directory, i, &maps[i]);
 	err = err ?: map_pin(directory, PERFPIN_MAP_META, &again);
-	return err ?: again.id == maps[PERFPIN_MAP_META].id ? 0 : -EAGAIN;
+	if (!err && again.id != maps[PERFPIN_MAP_META].id)
+		return -EAGAIN;
+	return err;
 }
 
 static int open_once(const struct perfpin_reader_opts *opts, struct perfpin_reader **ret)
@@ -146,11 +149,13 @@ static int open_once(const struct perfpin_reader_opts *opts, struct perfpin_read
 
 	if (opts->fds ? opts->fd_count < SHARED_MAPS : !monitor_name_is_valid(name))
 		return -EINVAL;
-	for (int i = 0; opts->fds && !err && i < SHARED_MAPS; i++)
-		err = array_map(opts->fds[i], PROT_READ, &maps[i]);
-	if (!opts->fds)
-		err = format_path(directory, "%s/%s", pins_root(opts->root), name) ?:
-			      map_pins(directory, maps);
+	if (opts->fds) {
+		for (int i = 0; i < SHARED_MAPS && !err; i++)
+			err = array_map(opts->fds[i], PROT_READ, &maps[i]);
+	} else {
+		err = format_path(directory, "%s/%s", pins_root(opts->root), name);
+		err = err ?: map_pins(directory, maps);
+	}
 	return err ?: reader_adopt(maps, ret);
 }
 

@@ -5,6 +5,7 @@
 
 #include "elf/symtab.h"
 
-/* Reads a sampled file's functions. -ESTALE if its path now leads to another file, or a newer one.
+/*
+ * Reads a sampled file's functions. -ESTALE if its path now leads to another file, or a newer one.
  */
 int binary_read_functions(const struct perfpin_file *file, struct symtab *ret);

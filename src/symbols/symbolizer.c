@@ -234,9 +234,8 @@ void symbolizer_warn(const struct symbolizer *symbolizer)
 	int err = symbolizer->first_error;
 
 	if (symbolizer->kernel_error)
-		log_warning(
-			"kernel frames have no names: cannot read %s/kernel (%s); ask the owner to run 'perfpin sync'",
-			symbolizer->cache, strerror(-symbolizer->kernel_error));
+		log_warning("kernel frames have no names: cannot read %s/kernel (%s); ask the owner to run 'perfpin sync'",
+			    symbolizer->cache, strerror(-symbolizer->kernel_error));
 	if (symbolizer->unreadable)
 		log_warning("frames in %u file%s stay file+0xoffset: cannot read %s (%s)",
 			    symbolizer->unreadable, symbolizer->unreadable == 1 ? "" : "s",

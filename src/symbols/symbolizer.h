@@ -21,6 +21,11 @@ struct function {
 	unsigned int index; /* below symbolizer_function_count() */
 };
 
+static inline int function_compare(const struct function *a, const struct function *b)
+{
+	return strcmp(a->name, b->name) ?: COMPARE(a->kind, b->kind) ?: strcmp(a->file, b->file);
+}
+
 /* Innermost first: the kernel stack, then the user stack, each followed by a mark if cut off. */
 struct named_stack {
 	const struct function *functions[2 * (PERFPIN_MAX_DEPTH + 1)];

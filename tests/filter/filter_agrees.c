@@ -27,9 +27,7 @@ static const char *const comms[] = {
 	"a\"b",	   "1234567", "12345678", "123456789", "123456789012345",
 	"\xff\xfe"
 };
-static const char *const cgroups[] = {
-	"/", "/a", "/ab", "/a/b", "/a/b/c", "/b", "/a\\x2db", "/a*"
-};
+static const char *const cgroups[] = { "/", "/a", "/ab", "/a/b", "/a/b/c", "/b", "/a\\x2db", "/a*" };
 
 static const struct {
 	const char *name;

@@ -22,7 +22,8 @@ static bool changes_something(pid_t pid, const struct __ptrace_syscall_info *cal
 {
 	switch (call->entry.nr) {
 	case SYS_bpf:
-		/* The commit, which alone has so large a context; the self-test runs programs too.
+		/*
+		 * The commit, which alone has so large a context; the self-test runs programs too.
 		 */
 		if (call->entry.args[0] == BPF_PROG_TEST_RUN)
 			return ptrace(PTRACE_PEEKDATA, pid,

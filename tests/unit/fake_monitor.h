@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A monitor of one bank in plain memory, written by hand: for what a real kernel would not write.
+/*
+ * A monitor of one bank in plain memory, written by hand: for what a real kernel would not write.
  */
 #pragma once
 
@@ -20,7 +21,9 @@ void fake_create(struct fake_monitor *fake);
 int fake_open(struct fake_monitor *fake);
 void fake_release(struct fake_monitor *fake);
 
-/* Stores one sample of pid, in one frame of the file /nowhere/NAME at offset, called from offset
- * + 1. */
+/*
+ * Stores one sample of pid, in one frame of the file /nowhere/NAME at offset, called from offset
+ * + 1.
+ */
 void fake_sample(struct fake_monitor *fake, __u64 time_ns, __u32 pid, const char *comm,
 		 const char *name, __u64 offset);

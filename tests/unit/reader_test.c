@@ -115,9 +115,9 @@ TEST(everything_after_the_stated_reach_is_there)
 		write_samples(&fake, 37);
 		since = perfpin_reader_bank(fake.reader, 0)->profile_since_ns;
 		since = roundup(since, FAKE_WINDOW_NS);
-		assert_int_equal(
-			perfpin_reader_counts(fake.reader, since, UINT64_MAX, check_entry, &tally),
-			0);
+		assert_int_equal(perfpin_reader_counts(fake.reader, since, UINT64_MAX, check_entry,
+						       &tally),
+				 0);
 		assert_int_equal(tally.read, fake.health->stored - since / 100 + 1);
 		assert_true(tally.read >= MIN(fake.health->stored - 10, 75));
 	}
@@ -157,8 +157,9 @@ TEST(garbage_in_the_maps_is_survived)
 			((char *)map->base)[next_random(&seed) % map->size] =
 				(char)next_random(&seed);
 		}
-		assert_int_equal(
-			perfpin_reader_counts(fake.reader, 0, UINT64_MAX, touch_entry, &bytes), 0);
+		assert_int_equal(perfpin_reader_counts(fake.reader, 0, UINT64_MAX, touch_entry,
+						       &bytes),
+				 0);
 		assert_int_equal(perfpin_cursor_open(fake.reader, 0, &cursor), 0);
 		assert_int_equal(perfpin_cursor_read(cursor, touch_entry, &bytes), 0);
 		if (round % 100 == 99)

@@ -122,9 +122,7 @@ TEST(durations_and_sizes_print_in_human_units)
 
 TEST(cpu_lists_read_back)
 {
-	const char *const bad[] = {
-		"", "a", "1-", "-1", "3-1", "1,,2", "1,", "0 1", "4096", "0x1"
-	};
+	const char *const bad[] = { "", "a", "1-", "-1", "3-1", "1,,2", "1,", "0 1", "4096", "0x1" };
 	struct perfpin_cpus cpus, read;
 	__u64 seed = 2;
 
