@@ -10,14 +10,13 @@
 #define MAX_FILE_OFFSET (1ULL << PERFPIN_FRAME_REF_SHIFT)
 #define FILE_REF_MASK	((1ULL << PERFPIN_FRAME_REF_BITS) - 1)
 
-#define read_timespec(inode, field)                                  \
-	({                                                           \
-		struct {                                             \
-			__s64 sec, nsec;                             \
-		} time;                                              \
-		bpf_core_read(&time, sizeof(time), &(inode)->field); \
-		time.nsec + time.sec *NSEC_PER_SEC;                  \
-	})
+static __always_inline __s64 read_timespec(const struct timespec64 *address)
+{
+	__s64 time[2] = {};
+
+	bpf_probe_read_kernel(time, sizeof(time), address);
+	return time[0] * NSEC_PER_SEC + time[1];
+}
 
 static __always_inline void read_file_times(struct perfpin_file_id *id, const struct inode *inode)
 {
@@ -33,13 +32,13 @@ static __always_inline void read_file_times(struct perfpin_file_id *id, const st
 		return;
 	}
 	if (bpf_core_field_exists(v6_7->__i_mtime))
-		id->mtime_ns = read_timespec(v6_7, __i_mtime);
+		id->mtime_ns = read_timespec(&v6_7->__i_mtime);
 	else
-		id->mtime_ns = read_timespec(inode, i_mtime);
+		id->mtime_ns = read_timespec(&inode->i_mtime);
 	if (bpf_core_field_exists(v6_6->__i_ctime))
-		id->ctime_ns = read_timespec(v6_6, __i_ctime);
+		id->ctime_ns = read_timespec(&v6_6->__i_ctime);
 	else
-		id->ctime_ns = read_timespec(inode, i_ctime);
+		id->ctime_ns = read_timespec(&inode->i_ctime);
 }
 
 static __always_inline __u64 intern_file(struct scratch *s, const struct file *file)

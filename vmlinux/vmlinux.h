@@ -9,7 +9,7 @@
 #include "types.h"
 
 #define PF_IO_WORKER   0x00000010
-#define PF_USER_WORKER 0x00004000 /* unused before 6.4 */
+#define PF_USER_WORKER 0x00004000 /* a free bit in kernels that lack it */
 #define PF_KTHREAD     0x00200000
 
 #define VM_EXEC		    0x4

@@ -12,6 +12,7 @@ nothing_is_left() {
 
 @test "record follows a command's children, outlasts its rings and passes on the exit status" {
 	note_objects
+	# shellcheck disable=SC2016 # for the inner shell
 	run -7 monitored perfpin record -e page-faults -c 1 --cpu 0 --memory 1M --window 100ms -o out.folded -- \
 		taskset -c 0 bash -c 'faults 1000; for i in {1..16}; do paths $((i * 40)); sleep 0.25; done; sleep 60 >&- 2>&- 3>&- & exit 7'
 	equal "$(count_in out.folded ';touch$')" 1000
