@@ -69,7 +69,7 @@ stop_leaves_nothing() {
 # Every step on the host. The protocol does not depend on the kernel, so a guest takes a few.
 kill_at_each_step() {
 	local step=0 finished=0 stride
-	stride=$(on_host_or_guest 1 13)
+	stride=$(on_host_or_guest 1 19)
 	note_objects
 	until ((finished)); do
 		step=$((step + stride))

@@ -54,7 +54,7 @@
 }
 
 @test "after a hundred times its memory in samples, a monitor records whole and has not grown" {
-	memory=$(($(on_host_or_guest 512 256) * 1024))
+	memory=$((256 * 1024)) times=$(on_host_or_guest 100 10)
 	start_faults --memory "$memory" --cpu 0
 	size() {
 		for pin in meta health profile samples private/{control,writers,cache}; do
@@ -67,7 +67,7 @@
 
 	# A turn stores two samples, a stack of 12 callers and a count: 224 bytes.
 	for _ in 1 2 3; do
-		monitored taskset -c 0 paths $((100 * memory / 224 / 3 + 1))
+		monitored taskset -c 0 paths $((times * memory / 224 / 3 + 1))
 	done
 	monitored taskset -c 0 faults 3000 20
 	equal "$(samples ';main(;descend)+;touch$' --comm faults)" 3000

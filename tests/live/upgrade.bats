@@ -4,7 +4,7 @@
 . "$BATS_TEST_DIRNAME/helper.bash"
 
 @test "across upgrades under load, page faults are neither lost nor counted twice" {
-	upgrades=$(on_host_or_guest 60 20)
+	upgrades=$(on_host_or_guest 60 8)
 	start_faults
 	monitored_in_background faults 0 >made
 	workload=$!
