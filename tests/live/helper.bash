@@ -33,6 +33,11 @@ only_on_host() {
 	[[ -z ${PERFPIN_GUEST:-} ]] || skip "$1, so it runs on the host"
 }
 
+# For a test that is about user space. tools/test spares two of the guests these, to save time.
+same_on_any_kernel() {
+	[[ -z ${PERFPIN_BRIEF:-} ]] || skip "the same on any kernel; it runs on the host and on 6.1"
+}
+
 # on_host_or_guest A B: emulation is ten times slower, so a guest repeats things less often.
 on_host_or_guest() {
 	[[ ${PERFPIN_GUEST:-} ]] && echo "$2" || echo "$1"

@@ -12,6 +12,7 @@ mark_time() {
 }
 
 @test "time, pid and comm select exactly, even within a window" {
+	same_on_any_kernel
 	cp "$sandbox/bin/faults" a-name-longer-than-a-comm
 	start_faults --window 1s
 	monitored faults 1
@@ -67,6 +68,7 @@ mark_time() {
 }
 
 @test "names of arbitrary bytes stay text, and stay distinct, in every format" {
+	same_on_any_kernel
 	odd=$'<b>&";\e[1m\xff \\x'
 	mkdir "$cgroup/$odd"
 	cp "$sandbox/bin/spin_a" "$odd"$'\n'
@@ -91,6 +93,7 @@ mark_time() {
 }
 
 @test "followers see the same samples, every change of the monitor, and its end" {
+	same_on_any_kernel
 	start_faults
 	for reader in a b; do
 		as_nobody perfpin tail --follow --json >"$reader.json" 2>"$reader.log" 3>&- &
