@@ -182,3 +182,12 @@ int cgroup_of_self(const char *controller, char path[static PATH_MAX])
 	}
 	return -ENOENT;
 }
+
+bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX])
+{
+	const char *start = *rest, *end = strchrnul(start, '\n');
+
+	snprintf(path, PATH_MAX, "%.*s", (int)(end - start), start);
+	*rest = *end ? end + 1 : end;
+	return *start != '\0';
+}

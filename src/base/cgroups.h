@@ -21,3 +21,6 @@ int cgroup_of_self(const char *controller, char path[static PATH_MAX]);
 
 /* Whether path is ancestor or lies below it. */
 bool cgroup_is_within(const char *path, const char *ancestor);
+
+/* Takes the next path of a perfpin_config.cgroups, which *rest starts at. False after the last. */
+bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX]);

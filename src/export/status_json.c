@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "base/cgroups.h"
 #include "export/status.h"
 
 static void write_time(const struct status *status, struct json *json, const char *key, __u64 ns)
@@ -34,7 +35,7 @@ static void write_accounts(const struct status *status, struct json *json,
 
 static void write_settings(const struct perfpin_config *config, struct json *json)
 {
-	char paths[sizeof(config->cgroups)], *rest = paths;
+	char path[PATH_MAX];
 
 	json_open(json, "events", '[');
 	for_each_row(event, config->events)
@@ -44,9 +45,8 @@ static void write_settings(const struct perfpin_config *config, struct json *jso
 	json_number_if(json, "frequency", config->rate.frequency, config->rate.frequency);
 	json_number_if(json, "period", !config->rate.frequency, config->rate.period);
 	json_open(json, "cgroups", '[');
-	memcpy(paths, config->cgroups, sizeof(paths));
-	while (rest && *rest)
-		json_name(json, NULL, strsep(&rest, "\n"));
+	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
+		json_name(json, NULL, path);
 	json_close(json, ']');
 	json_name(json, "filter", config->filter[0] ? config->filter : NULL);
 	json_text(json, "unwind", config->unwind == PERFPIN_UNWIND_NONE ? "none" : "fp");

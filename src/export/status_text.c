@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <grp.h>
 
+#include "base/cgroups.h"
 #include "base/text.h"
 #include "export/status.h"
 
@@ -22,14 +23,13 @@ static void write_settings(const struct status *status, FILE *out)
 {
 	const struct perfpin_config *config = &status->meta.config;
 	const struct group *group = getgrgid(config->readers);
-	char paths[sizeof(config->cgroups)], *rest = paths;
+	char path[PATH_MAX];
 
 	write_line(out, "sampling", describe_sampling(config).text);
-	memcpy(paths, config->cgroups, sizeof(paths));
-	if (!*paths)
+	if (!config->cgroups[0])
 		write_line(out, "scope", "the whole host");
-	while (rest && *rest)
-		write_line(out, "scope", strsep(&rest, "\n"));
+	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
+		write_line(out, "scope", path);
 	if (config->filter[0])
 		write_line(out, "filter", config->filter);
 	if (config->readers == PERFPIN_NO_READERS)

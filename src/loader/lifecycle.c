@@ -45,8 +45,7 @@ static int clear_backstage(const struct session *session)
 	int err;
 
 	monitor_init(&monitor);
-	memcpy(monitor.directory, session->backstage, sizeof(monitor.directory));
-	monitor_open(&monitor);
+	monitor_open(&monitor, session->backstage);
 	if (monitor.meta.generation)
 		monitor_retire(&monitor);
 	control_id = monitor.control.id;
@@ -103,8 +102,7 @@ static int open_running(struct session *session, const struct request *request,
 
 	if (!home_exists(session))
 		return no_such_monitor(session, request);
-	memcpy(monitor->directory, session->home, sizeof(monitor->directory));
-	err = monitor_open(monitor);
+	err = monitor_open(monitor, session->home);
 	if (err == -EPROTO)
 		return log_error(err,
 				 "monitor '%s' is of another ABI version than %d; use the perfpin that started it, or run 'perfpin stop %s'",
@@ -290,8 +288,7 @@ static int check_is_monitor(const struct session *session, const struct request 
 	if (!home_exists(session))
 		return no_such_monitor(session, request);
 	monitor_init(&monitor);
-	memcpy(monitor.directory, session->home, sizeof(monitor.directory));
-	err = monitor_open(&monitor);
+	err = monitor_open(&monitor, session->home);
 	if (err == -EACCES || err == -EPERM)
 		return log_error(err,
 				 "not allowed to stop monitor '%s'; run as root or as its owner",

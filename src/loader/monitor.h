@@ -73,8 +73,8 @@ int monitor_retire(struct monitor *monitor);
 /* Pins what lasts as long as the monitor, in monitor->directory, which must not exist. */
 int monitor_pin(const struct monitor *monitor);
 
-/* Opens the monitor in monitor->directory. Does not log. -EPROTO for another ABI version. */
-int monitor_open(struct monitor *monitor);
+/* Opens the monitor that is pinned there. Does not log. -EPROTO for another ABI version. */
+int monitor_open(struct monitor *monitor, const char *directory);
 
 /* Pins fd among the objects of the generation in monitor->meta. */
 int monitor_pin_in_generation(const struct monitor *monitor, int fd, const char *name);

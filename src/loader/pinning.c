@@ -100,11 +100,12 @@ static int open_objects(struct monitor *monitor, int first, int end)
 	return 0;
 }
 
-int monitor_open(struct monitor *monitor)
+int monitor_open(struct monitor *monitor, const char *directory)
 {
 	AUTO(array_unmap) struct mapped_array shared_meta = {};
-	int err = open_objects(monitor, PERFPIN_MAP_META, PERFPIN_MAP_META + 1);
+	int err = format_path(monitor->directory, "%s", directory);
 
+	err = err ?: open_objects(monitor, PERFPIN_MAP_META, PERFPIN_MAP_META + 1);
 	/* Another version may have other pins, so ask before looking for ours. */
 	err = err ?: array_map(monitor->fds[PERFPIN_MAP_META], PROT_READ, &shared_meta);
 	err = err ?: meta_check_version(&shared_meta);

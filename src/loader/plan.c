@@ -123,10 +123,9 @@ int plan_upgrade(const struct request *request, const struct perfpin_config *con
 
 void plan_warn_of_absent_cgroups(const struct perfpin_config *config)
 {
-	char paths[sizeof(config->cgroups)], directory[PATH_MAX], *rest = paths, *path;
+	char path[PATH_MAX], directory[PATH_MAX];
 
-	memcpy(paths, config->cgroups, sizeof(paths));
-	while (*(path = strsep(&rest, "\n")))
+	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
 		if (!cgroup_directory(path, directory) && access(directory, F_OK) &&
 		    errno == ENOENT)
 			log_warning("cgroup %s does not exist; it will be sampled once it does",
