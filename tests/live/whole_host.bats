@@ -78,6 +78,8 @@ set_cpu() {
 	refuses 1 "above kernel.perf_event_max_sample_rate, which is 250" perfpin upgrade -F 500
 	status_is '.frequency == 2000'
 	equal "$(find "$PERFPIN_ROOT" -name 'generation-*' | wc -l)" 1
+	# 250 is one sample a tick, which a kernel may count as throttling at any rate.
+	echo 10000 >/proc/sys/kernel/perf_event_max_sample_rate
 	perfpin upgrade -F 19
 	perfpin status --check
 }
