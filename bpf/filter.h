@@ -31,9 +31,46 @@ __global int run_expression(struct filter_input *input)
 	return input && filter_accepts(&settings.filter, input);
 }
 
-static __always_inline void read_fields(struct bpf_perf_event_data *ctx,
-					const struct task_struct *task, __u64 *fields)
+/* What the two kinds of program know of a sample. Inlining leaves nothing of it. */
+struct trigger {
+	void *ctx;
+	const struct user_regs *regs;
+	const __u64 *address; /* NULL for a tracepoint */
+};
+
+/* A tracepoint is in the kernel even where it comes with the registers of a system call. */
+static __always_inline bool in_user_mode(const struct trigger *trigger)
 {
+	return trigger->address && regs_in_user_mode(trigger->regs);
+}
+
+/* Interrupts and softirqs run on the idle task's time, but on a stack of their own. */
+static __always_inline bool is_idling(const struct trigger *trigger, struct task_struct *task)
+{
+	return !task->pid && trigger->regs->sp >= (__u64)task->stack &&
+	       trigger->regs->sp <= (__u64)bpf_task_pt_regs(task);
+}
+
+/* Also where the PMU excludes: its interrupt can skid across the boundary. */
+static __always_inline bool context_is_excluded(const struct trigger *trigger,
+						const struct scratch *s, struct task_struct *task)
+{
+	__u8 contexts;
+
+	if (!settings.any_exclude)
+		return false;
+	contexts = in_user_mode(trigger) ? PERFPIN_CONTEXT_USER : PERFPIN_CONTEXT_KERNEL;
+	contexts |= task->flags & PF_VCPU ? PERFPIN_CONTEXT_GUEST : PERFPIN_CONTEXT_HOST;
+	if (settings.any_exclude & PERFPIN_CONTEXT_IDLE && is_idling(trigger, task))
+		contexts |= PERFPIN_CONTEXT_IDLE;
+	return event_settings(s)->exclude & contexts;
+}
+
+static __always_inline void read_fields(const struct trigger *trigger, struct scratch *s,
+					const struct task_struct *task)
+{
+	__u64 *fields = s->input.fields;
+
 	if (FILTER_READS(FILTER_PID))
 		fields[FILTER_PID] = (__u32)task->tgid;
 	if (FILTER_READS(FILTER_TID))
@@ -47,16 +84,15 @@ static __always_inline void read_fields(struct bpf_perf_event_data *ctx,
 	if (FILTER_READS(FILTER_CPU))
 		fields[FILTER_CPU] = bpf_get_smp_processor_id();
 	if (FILTER_READS(FILTER_MODE))
-		fields[FILTER_MODE] = regs_in_user_mode(&ctx->regs);
+		fields[FILTER_MODE] = in_user_mode(trigger);
 	if (FILTER_READS(FILTER_PERIOD))
-		fields[FILTER_PERIOD] = ctx->sample_period;
+		fields[FILTER_PERIOD] = s->period;
 	if (FILTER_READS(FILTER_ADDRESS))
-		fields[FILTER_ADDRESS] = ctx->addr;
+		fields[FILTER_ADDRESS] = trigger->address ? *trigger->address : 0;
 }
 
 /* Also finds the task's cgroup, once: the task can be moved while the sample is being taken. */
-static __always_inline int filter_sample(struct bpf_perf_event_data *ctx, struct scratch *s,
-					 const struct task_struct *task)
+static __always_inline int filter_by_scope(struct scratch *s, const struct task_struct *task)
 {
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
 	struct known_cgroup *known;
@@ -74,8 +110,16 @@ static __always_inline int filter_sample(struct bpf_perf_event_data *ctx, struct
 			return VERDICT_REJECTED;
 		s->input.fields[FILTER_CGROUP] = known->bits;
 	}
+	return VERDICT_SELECTED;
+}
+
+static __always_inline bool filter_by_fields(const struct trigger *trigger, struct scratch *s,
+					     struct task_struct *task)
+{
+	if (context_is_excluded(trigger, s, task))
+		return false;
 	if (!settings.filter.test_count)
-		return VERDICT_SELECTED;
-	read_fields(ctx, task, s->input.fields);
-	return run_expression(&s->input) ? VERDICT_SELECTED : VERDICT_REJECTED;
+		return true;
+	read_fields(trigger, s, task);
+	return run_expression(&s->input);
 }

@@ -4,6 +4,8 @@
 
 #include <perfpin/abi.h>
 
+#include "scale.h"
+
 /*
  * The next three are pinned, and an upgrade hands them to the next binary's programs:
  * PERFPIN_ABI_VERSION covers them too.
@@ -12,27 +14,19 @@
 struct control {
 	__u64 generation; /* the commit word: only programs of this generation run */
 	__u64 issued;	  /* the highest ever attached: a dead loader's links must never match */
+	__u64 successor;  /* the latest whose programs were all attached */
 	struct perfpin_cpus banks; /* bank N belongs to the Nth of these */
 	struct perfpin_meta meta;  /* the loader's copy, which no reader can have touched */
 };
 
-/* What the heartbeat needs to tell how many samples one generation's event should have given. */
-struct pulse {
-	__u64 generation;
-	__u64 event; /* struct perf_event *; 0 until the generation's first sample */
-	__u64 first_count;
-	__u64 first_accounted; /* seen + missed at that sample */
-};
-
 /* One bank's cursors. */
 struct writer {
-	__u64 generation; /* as the latest sample on this CPU found it */
 	__u64 profile_head;
 	__u64 profile_lap; /* the position at which the ring last wrapped */
 	__u64 samples_head;
 	__u64 samples_slot;
-	struct pulse pulse;
-	__u64 reserved[7];
+	__u64 handover[PERFPIN_MAX_EVENTS]; /* see handover.h */
+	__u64 reserved[4];
 };
 
 #define CACHE_WAYS 4
@@ -45,10 +39,10 @@ struct cache_set {
 PERFPIN_ASSERT_SIZE(writer, 128);
 PERFPIN_ASSERT_SIZE(cache_set, 32);
 
-/* A link's cookie. Programs hold no generation, so `sync` can attach the pinned ones again. */
-#define COOKIE(generation, bank)  ((__u64)(generation) << 32 | (bank))
-#define COOKIE_GENERATION(cookie) ((cookie) >> 32)
-#define COOKIE_BANK(cookie)	  ((__u32)(cookie))
+/* A link's cookie. A tracepoint's link serves every CPU, so it names no bank. */
+#define COOKIE(event, bank)  ((__u64)(event) << 32 | (bank))
+#define COOKIE_EVENT(cookie) ((cookie) >> 32)
+#define COOKIE_BANK(cookie)  ((__u32)(cookie))
 
 enum filter_field {
 	FILTER_PID,
@@ -99,22 +93,42 @@ struct filter_input {
 };
 
 /* Room for struct scratch, which each bank has once per loaded set of programs. */
-#define SCRATCH_SIZE (14 * 1024)
+#define SCRATCH_SIZE (15 * 1024)
+
+/* The latest reading of a counter, from which the next delta is taken. */
+struct baseline {
+	struct reading reading;
+	__u64 valid;
+};
+
+#define NO_BANK 0xffff
+
+struct event_settings {
+	__u64 audited_period; /* see event_audited_period() */
+	__u64 tracepoint_period;
+	__u8 is_clock;
+	__u8 exclude; /* enum perfpin_context */
+	__u8 reserved[6];
+};
 
 /* Constant to the verifier, which drops the code that they make dead. */
 struct sampler_settings {
 	struct perfpin_layout layout;
+	__u64 generation;
 	__u64 window_ns;
-	__u64 period; /* 0 if the kernel varies it */
 	__u64 kernel_text;
 	__u64 kernel_text_size;
 	__u64 code_mask; /* clears the authentication bits of a return address */
 	__u32 unwind;
 	__u8 page_shift;
-	__u8 event_is_clock;
 	__u8 use_find_vma;
 	__u8 kernel_max_depth;
+	__u8 any_exclude; /* of any event */
+	__u8 can_scale;	  /* bpf_perf_event_read_value() may be called */
+	__u8 reserved[7];
+	struct event_settings events[PERFPIN_MAX_EVENTS];
 	struct filter filter;
+	__u16 bank_of_cpu[PERFPIN_MAX_CPUS]; /* NO_BANK unless it is selected */
 };
 
 enum lookup_result {

@@ -1,93 +1,114 @@
 /* SPDX-License-Identifier: MIT */
-/* Which generation runs, and what the heartbeat finds out about samples that never came. */
+/* What the heartbeat finds out about samples that never came. */
 #pragma once
 
 #include "state.h"
 
-/*
- * While two generations are attached, one occurrence of an event runs both programs, the newer
- * first, and the commit can fall between the two. Going by the commit word alone would then lose
- * that occurrence. So whichever program first sees the new word on a CPU takes the sample.
- */
-static __always_inline bool generation_takes_sample(const struct control *commit,
-						    struct writer *writer, __u64 generation)
-{
-	__u64 committed = *(const volatile __u64 *)&commit->generation;
-	__u64 previous = writer->generation;
-
-	writer->generation = committed;
-	return generation == committed || generation == previous;
-}
+#define WARY_BEATS 16
+/* An event is throttled until the next tick, and the slowest is this long. */
+#define LONGEST_THROTTLE_NS (NSEC_PER_SEC / 100)
 
 /* Events that have died never revive, so a gap can only end where a generation begins. */
-static __always_inline void pulse_begin(const struct control *commit, struct pulse *pulse,
-					struct perfpin_health *account, __u64 generation)
+static __always_inline void pulse_begin(const struct control *commit, struct scratch *s,
+					struct perfpin_health *account)
 {
 	__u64 began_ns = commit->meta.committed_ns, alive_ns = commit->meta.started_ns;
 
+	if (likely(s->begun))
+		return;
+	s->begun = true;
 	if (account->heartbeat_ns > alive_ns)
 		alive_ns = account->heartbeat_ns;
 	if (account->sampled_ns > alive_ns)
 		alive_ns = account->sampled_ns;
-	if (began_ns > alive_ns + PERFPIN_SILENCE_NS) {
+	if (began_ns > alive_ns + PERFPIN_SILENCE_NS && began_ns != account->gap_end_ns) {
 		account->gap_ns += began_ns - alive_ns;
 		account->gap_end_ns = began_ns;
 	}
-	pulse->generation = generation;
-	pulse->event = 0;
 }
 
-static __always_inline __u64 pulse_count(const struct pulse *pulse)
+static __always_inline __u64 pulse_count(const struct scratch *s, const struct event_state *state)
 {
-	const struct perf_event *event = (void *)pulse->event;
+	const struct perf_event *event = (void *)state->event;
 	__u64 count = 0;
 
 	/* A clock's own count stands still while it is throttled. */
-	if (settings.event_is_clock)
+	if (event_settings(s)->is_clock)
 		return bpf_ktime_get_ns();
 	bpf_core_read(&count, sizeof(count), &event->count);
 	return count;
 }
 
-/* Called for each sample, after it has been counted as seen. */
-static __always_inline void pulse_sample(struct bpf_perf_event_data *ctx,
-					 const struct control *commit, struct pulse *pulse,
-					 struct perfpin_health *account, __u64 generation)
+/* The kernel gives a throttled clock's samples their nominal period, and so loses the rest. */
+static __always_inline void pulse_correct_period(struct scratch *s, struct event_state *state)
 {
-	const struct bpf_perf_event_data_kern *kernel_ctx = (void *)ctx;
+	__u64 now_ns = bpf_ktime_get_ns(), elapsed_ns = now_ns - state->wary_ns;
 
-	if (unlikely(generation > pulse->generation))
-		pulse_begin(commit, pulse, account, generation);
-	if (likely(pulse->event) || generation != pulse->generation)
-		return;
-	pulse->event = (__u64)BPF_CORE_READ(kernel_ctx, event);
-	pulse->first_count = pulse_count(pulse);
-	pulse->first_accounted = account->seen + account->missed;
+	if (state->wary_ns && elapsed_ns < s->period + LONGEST_THROTTLE_NS)
+		s->period = elapsed_ns;
+	state->wary_ns = now_ns;
 }
 
-static __always_inline void pulse_beat(const struct control *commit, struct pulse *pulse,
-				       struct perfpin_health *account, __u64 generation)
+/* Called for each sample of a perf event, whether or not it is wanted. */
+static __always_inline void pulse_sample(struct bpf_perf_event_data *ctx, struct scratch *s)
+{
+	const struct bpf_perf_event_data_kern *kernel_ctx = (void *)ctx;
+	struct event_state *state = event_state(s);
+
+	if (unlikely(state->wary_beats))
+		pulse_correct_period(s, state);
+	if (likely(state->event)) {
+		state->accounted++;
+		return;
+	}
+	state->event = (__u64)BPF_CORE_READ(kernel_ctx, event);
+	state->first_count = pulse_count(s, state);
+}
+
+/* Adds what s->event has missed to the account. Returns whether it is throttled. */
+__global int pulse_audit(struct scratch *s, struct perfpin_health *account)
 {
 	const struct perf_event *event;
-	__u64 due, accounted;
+	struct event_state *state;
+	__u64 period, due;
+	bool throttled;
 
-	if (generation > pulse->generation)
-		pulse_begin(commit, pulse, account, generation);
+	if (!s || !account)
+		return false;
+	state = event_state(s);
+	event = (void *)state->event;
+	if (!event)
+		return false;
+	throttled = BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS;
+	period = event_settings(s)->audited_period;
+	if (!period)
+		return throttled;
+
+	if (throttled && event_settings(s)->is_clock)
+		state->wary_beats = WARY_BEATS;
+	else if (state->wary_beats)
+		state->wary_beats--;
+	due = (pulse_count(s, state) - state->first_count) / period;
+	/* One sample can be on its way: this beat may have interrupted its delivery. */
+	if (due > state->accounted + 1) {
+		account->missed += due - 1 - state->accounted;
+		state->accounted = due - 1;
+	}
+	return throttled;
+}
+
+static __always_inline void pulse_beat(struct scratch *s, struct perfpin_health *account)
+{
+	int throttled = 0;
+
 	account->heartbeat_ns = bpf_ktime_get_boot_ns();
 	account->heartbeats++;
-
-	event = (void *)pulse->event;
-	if (!event)
-		return;
-	if (BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS) {
+	for (__u32 i = 0; i < settings.layout.events; i++) {
+		s->event = i;
+		throttled |= pulse_audit(s, account);
+	}
+	if (throttled) {
 		account->throttled_heartbeats++;
 		account->throttled_ns = account->heartbeat_ns;
 	}
-	if (!settings.period)
-		return;
-	due = (pulse_count(pulse) - pulse->first_count) / settings.period;
-	/* One sample can be on its way: this beat may have interrupted its delivery. */
-	accounted = account->seen + account->missed - pulse->first_accounted + 1;
-	if (due > accounted)
-		account->missed += due - accounted;
 }

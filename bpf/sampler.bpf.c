@@ -1,61 +1,131 @@
 // SPDX-License-Identifier: MIT
-/* The programs on each CPU's perf events. */
+/* The programs on each CPU's perf events, and on tracepoints. */
 #include "filter.h"
+#include "handover.h"
 #include "pulse.h"
 #include "store.h"
 #include "unwind.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* Both return 0: the events have no buffer, so the kernel has nothing more to do. */
+/* What a program needs of one CPU's maps. */
+struct bank {
+	const struct control *commit;
+	struct perfpin_health *account;
+	struct writer *writer;
+	struct scratch *scratch;
+};
 
+static __always_inline bool bank_open(struct bank *bank, __u32 index, __u32 event)
+{
+	*bank = (struct bank){ array_at(&control, 0), array_at(&health, index),
+			       array_at(&writers, index), array_at(&scratch, index) };
+	if (!bank->commit || !bank->account || !bank->writer || !bank->scratch)
+		return false;
+	bank->scratch->bank = index;
+	bank->scratch->event = event;
+	return true;
+}
+
+static __always_inline __u64 *handover_word(const struct bank *bank)
+{
+	return &bank->writer->handover[bounded(bank->scratch->event, PERFPIN_MAX_EVENTS)];
+}
+
+static __always_inline int judge_sample(const struct trigger *trigger, struct scratch *s,
+					struct task_struct *task)
+{
+	int verdict = filter_by_scope(s, task);
+
+	if (verdict != VERDICT_SELECTED) {
+		counters_pass(s);
+		return verdict;
+	}
+	/* Before the filter, or the next sample would be charged with what this one stood for. */
+	counters_sample(s, task);
+	return filter_by_fields(trigger, s, task) ? VERDICT_SELECTED : VERDICT_REJECTED;
+}
+
+static __always_inline void take_sample(const struct trigger *trigger, const struct bank *bank)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct scratch *s = bank->scratch;
+	int verdict;
+
+	bank->account->seen++;
+	pulse_begin(bank->commit, s, bank->account);
+	verdict = judge_sample(trigger, s, task);
+	if (verdict == VERDICT_REJECTED) {
+		bank->account->filtered++;
+		return;
+	}
+	if (verdict != VERDICT_SELECTED) {
+		bank->account->dropped.cgroup_unreadable++;
+		return;
+	}
+
+	s->time_ns = bpf_ktime_get_boot_ns();
+	s->horizon = ring_horizon(bank->writer);
+	unwind_kernel(trigger->ctx, trigger->regs, &s->kernel);
+	unwind_user(trigger->regs, s, task);
+	store_sample(s, bank->writer, bank->account, task);
+}
+
+/* Returns 0: the event has no buffer, so the kernel has nothing more to do. */
 SEC("perf_event")
 int perfpin_sample(struct bpf_perf_event_data *ctx)
 {
-	__u64 cookie = bpf_get_attach_cookie(ctx), generation = COOKIE_GENERATION(cookie);
-	struct perfpin_health *account = array_at(&health, COOKIE_BANK(cookie));
-	struct writer *writer = array_at(&writers, COOKIE_BANK(cookie));
-	struct scratch *s = array_at(&scratch, COOKIE_BANK(cookie));
-	struct task_struct *task = bpf_get_current_task_btf();
-	const struct control *commit = array_at(&control, 0);
-	int verdict;
+	__u64 cookie = bpf_get_attach_cookie(ctx);
+	struct bank bank;
 
-	if (!account || !writer || !s || !commit)
+	if (!bank_open(&bank, COOKIE_BANK(cookie), COOKIE_EVENT(cookie)) ||
+	    !takes_sample(bank.commit, handover_word(&bank)))
 		return 0;
-	if (!generation_takes_sample(commit, writer, generation))
-		return 0;
-	account->seen++;
-	pulse_sample(ctx, commit, &writer->pulse, account, generation);
-
-	verdict = filter_sample(ctx, s, task);
-	if (verdict == VERDICT_REJECTED) {
-		account->filtered++;
-		return 0;
-	}
-	if (verdict != VERDICT_SELECTED) {
-		account->dropped.cgroup_unreadable++;
-		return 0;
-	}
-
-	s->bank = COOKIE_BANK(cookie);
-	s->time_ns = bpf_ktime_get_boot_ns();
-	s->horizon = ring_horizon(writer);
-	unwind_kernel(ctx, &s->kernel);
-	unwind_user(ctx, s, task);
-	store_sample(s, writer, account, task, ctx->sample_period);
+	bank.scratch->period = ctx->sample_period;
+	pulse_sample(ctx, bank.scratch);
+	take_sample(&(struct trigger){ ctx, &ctx->regs, &ctx->addr }, &bank);
 	return 0;
+}
+
+/*
+ * The kernel runs this on every CPU and at every hit, whatever the event was opened for. Returns 1:
+ * 0 would hide the hit from everybody else's perf events.
+ */
+SEC("tracepoint")
+int perfpin_trace(void *ctx)
+{
+	__u32 cpu = bounded(bpf_get_smp_processor_id(), PERFPIN_MAX_CPUS);
+	const void *regs = NULL;
+	struct scratch *s;
+	struct bank bank;
+
+	if (!bank_open(&bank, settings.bank_of_cpu[cpu],
+		       COOKIE_EVENT(bpf_get_attach_cookie(ctx))) ||
+	    !takes_hit(bank.commit, handover_word(&bank)))
+		return 1;
+	s = bank.scratch;
+	s->period = ++event_state(s)->accounted;
+	if (s->period < event_settings(s)->tracepoint_period)
+		return 1;
+	event_state(s)->accounted = 0;
+
+	/* The context's first word leads to the registers, but may not be loaded directly. */
+	bpf_probe_read_kernel(&regs, sizeof(regs), ctx);
+	bpf_probe_read_kernel(&s->regs, sizeof(s->regs), regs);
+	take_sample(&(struct trigger){ ctx, &s->regs, NULL }, &bank);
+	return 1;
 }
 
 /* A link looks the same after its CPU has been offline, but its event never fires again. */
 SEC("perf_event")
 int perfpin_beat(struct bpf_perf_event_data *ctx)
 {
-	__u64 cookie = bpf_get_attach_cookie(ctx), generation = COOKIE_GENERATION(cookie);
-	struct perfpin_health *account = array_at(&health, COOKIE_BANK(cookie));
-	struct writer *writer = array_at(&writers, COOKIE_BANK(cookie));
-	const struct control *commit = array_at(&control, 0);
+	struct bank bank;
 
-	if (account && writer && commit && generation == commit->generation)
-		pulse_beat(commit, &writer->pulse, account, generation);
+	if (!bank_open(&bank, COOKIE_BANK(bpf_get_attach_cookie(ctx)), 0) ||
+	    settings.generation != committed_generation(bank.commit))
+		return 0;
+	pulse_begin(bank.commit, bank.scratch, bank.account);
+	pulse_beat(bank.scratch, bank.account);
 	return 0;
 }

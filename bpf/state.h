@@ -17,7 +17,10 @@ union draft {
 	struct perfpin_file_record file;
 	struct perfpin_cgroup_record cgroup;
 	struct perfpin_process_record process;
-	struct perfpin_count_record count;
+	struct {
+		struct perfpin_count_record count;
+		struct perfpin_count_tallies tallies;
+	};
 };
 
 /* Frames, innermost first. */
@@ -81,14 +84,32 @@ struct known_cgroup {
 	__u64 bits; /* FILTER_CGROUP */
 };
 
+/* What one generation knows of one event on one CPU. */
+struct event_state {
+	__u64 event;	   /* struct perf_event *; 0 until its first sample */
+	__u64 first_count; /* its count then */
+	__u64 accounted;   /* samples seen or missed since; or a tracepoint's hits since its last */
+	__u64 wary_beats;  /* how many more heartbeats until throttling is forgotten */
+	__u64 wary_ns;	   /* of the latest sample while it is not */
+
+	/* At the latest sample that read the counters. */
+	__u64 counted_ns;
+	__u64 task; /* struct task_struct *; 0 once another has been seen */
+	__u64 task_start_ns;
+	__u64 task_switches;
+};
+
 struct scratch {
 	/* This sample. */
 	__u32 bank;
-	__u32 reserved;
+	__u32 event;
+	__u64 period;
 	__u64 cgroup; /* struct cgroup * */
 	__u64 cgroup_id;
 	__u64 time_ns;
-	__u64 horizon; /* records below this position are too old to refer to */
+	__u64 horizon;	       /* records below this position are too old to refer to */
+	struct user_regs regs; /* of a tracepoint */
+	struct perfpin_deltas deltas;
 	struct filter_input input;
 	struct cgroup_match match;
 	struct stack kernel;
@@ -99,6 +120,8 @@ struct scratch {
 	struct path_buffer path;
 
 	/* Carried over from earlier samples. */
+	__u64 begun;
+	struct event_state events[PERFPIN_MAX_EVENTS];
 	__u64 window;
 	__u64 window_end_ns;
 	struct mapping_cache mappings;
@@ -111,9 +134,31 @@ _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");
 array_map(health, struct perfpin_health, BPF_F_MMAPABLE);
 array_map(profile, struct perfpin_block, BPF_F_MMAPABLE);
 array_map(samples, struct perfpin_sample, BPF_F_MMAPABLE);
+array_map(deltas, __u64, BPF_F_MMAPABLE);
 
 /* Only the owner can open these, and no address or index is ever taken from the ones above. */
 array_map(control, struct control, BPF_F_MMAPABLE);
 array_map(writers, struct writer, 0);
 array_map(cache, struct cache_set, 0);
+
+/* These belong to one generation, and last as long as its programs. */
 array_map(scratch, struct scratch, 0);
+array_map(baselines, struct baseline, 0); /* by bank, event and counter */
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(map_flags, BPF_F_PRESERVE_ELEMS);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+	__uint(max_entries, 1);
+} counters SEC(".maps"); /* by bank and counter */
+
+static __always_inline struct event_state *event_state(struct scratch *s)
+{
+	return &s->events[bounded(s->event, PERFPIN_MAX_EVENTS)];
+}
+
+static __always_inline const volatile struct event_settings *event_settings(const struct scratch *s)
+{
+	return &settings.events[bounded(s->event, PERFPIN_MAX_EVENTS)];
+}

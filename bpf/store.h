@@ -2,6 +2,7 @@
 /* From an unwound sample to records: cgroup, process, callers, a count, and the flight recorder. */
 #pragma once
 
+#include "counters.h"
 #include "paths.h"
 
 #define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
@@ -87,18 +88,19 @@ static __always_inline __u64 current_window(struct scratch *s)
 
 /* Adds the sample to its count record, and returns that record's position. */
 static __always_inline __u64 count_sample(struct scratch *s, const struct writer *writer,
-					  __u64 process, __u64 period)
+					  __u64 process)
 {
 	struct perfpin_count_record *count = &s->draft.count;
+	__u32 size = sizeof(*count) + tallies_size();
 	struct perfpin_block *block;
 	__u64 hash, position;
 
 	if (!store_stack(s, &s->kernel, &count->kernel_leaf, &count->kernel_callers) ||
 	    !store_stack(s, &s->user, &count->user_leaf, &count->user_callers))
 		return 0;
-	s->draft.words[0] = record_header(PERFPIN_RECORD_COUNT, sizeof(*count), current_window(s));
+	s->draft.words[0] = record_header(PERFPIN_RECORD_COUNT, size, current_window(s));
 	count->process = ring_ref(process);
-	count->event = 0;
+	count->event = s->event;
 	count->kernel_end = s->kernel.end;
 	count->user_end = s->user.end;
 	count->reserved = 0;
@@ -107,20 +109,24 @@ static __always_inline __u64 count_sample(struct scratch *s, const struct writer
 	position = ring_find(s, writer, s->draft.words, COUNT_KEY_WORDS, hash);
 	if (!position) {
 		count->count = 1;
-		count->weight = period;
+		count->weight = s->period;
+		if (has_counters())
+			tallies_draft(s);
 		return ring_store(s, writer, &s->draft, hash);
 	}
 	block = ring_block(s, writer, position);
 	if (!block)
 		return 0;
 	*block_word(block, position, COUNT_KEY_WORDS) += 1;
-	*block_word(block, position, COUNT_KEY_WORDS + 1) += period;
+	*block_word(block, position, COUNT_KEY_WORDS + 1) += s->period;
+	if (has_counters())
+		tallies_add(s, block, position + sizeof(*count));
 	return position;
 }
 
 static __always_inline void store_sample(struct scratch *s, struct writer *writer,
 					 struct perfpin_health *account,
-					 const struct task_struct *task, __u64 period)
+					 const struct task_struct *task)
 {
 	__u64 cgroup = intern_cgroup(s, writer), process, record;
 	struct perfpin_sample *sample;
@@ -130,7 +136,7 @@ static __always_inline void store_sample(struct scratch *s, struct writer *write
 		return;
 	}
 	process = intern_process(s, writer, task, cgroup);
-	record = process ? count_sample(s, writer, process, period) : 0;
+	record = process ? count_sample(s, writer, process) : 0;
 	sample = recorder_reserve(s, writer);
 	if (!record || !sample) {
 		account->dropped.ring_fault++;
@@ -138,11 +144,14 @@ static __always_inline void store_sample(struct scratch *s, struct writer *write
 	}
 
 	sample->time_ns = s->time_ns;
-	sample->period = period;
+	sample->period = s->period;
 	sample->record = record;
 	sample->pid = task->tgid;
 	sample->tid = task->pid;
+	if (has_counters())
+		deltas_store(s, s->bank * settings.layout.sample_slots + writer->samples_slot);
 	account->sampled_ns = s->time_ns;
+	account->stored_by_event[bounded(s->event, PERFPIN_MAX_EVENTS)]++;
 	account->user_stack_ends[bounded(s->user.end, PERFPIN_END_SLOTS)]++;
 	recorder_publish(writer, account);
 }

@@ -27,13 +27,14 @@ __global int resolve_kernel_frames(struct stack *stack)
 	return 0;
 }
 
-static __always_inline void unwind_kernel(struct bpf_perf_event_data *ctx, struct stack *stack)
+static __always_inline void unwind_kernel(void *ctx, const struct user_regs *regs,
+					  struct stack *stack)
 {
 	long size = 0;
 
 	stack->depth = 0;
 	stack->end = PERFPIN_END_ABSENT;
-	if (regs_in_user_mode(&ctx->regs))
+	if (regs_in_user_mode(regs))
 		return;
 
 	if (unwinding())
@@ -43,7 +44,7 @@ static __always_inline void unwind_kernel(struct bpf_perf_event_data *ctx, struc
 		stack->end = stack->depth < settings.kernel_max_depth ? PERFPIN_END_COMPLETE :
 									PERFPIN_END_TOO_DEEP;
 	} else {
-		stack->frames[0] = ctx->regs.pc;
+		stack->frames[0] = regs->pc;
 		stack->depth = 1;
 		stack->end = unwinding() ? PERFPIN_END_BROKEN : PERFPIN_END_DISABLED;
 	}
@@ -201,7 +202,7 @@ static __always_inline bool walk_from_kernel_entry(struct scratch *s, struct tas
 	return true;
 }
 
-static __always_inline void unwind_user(struct bpf_perf_event_data *ctx, struct scratch *s,
+static __always_inline void unwind_user(const struct user_regs *regs, struct scratch *s,
 					struct task_struct *task)
 {
 	struct walk_loop loop = { .scratch = s };
@@ -210,9 +211,8 @@ static __always_inline void unwind_user(struct bpf_perf_event_data *ctx, struct 
 	s->user.end = PERFPIN_END_ABSENT;
 	if (!task->mm)
 		return;
-	if (regs_in_user_mode(&ctx->regs))
-		walk_from(&s->walk, ctx->regs.pc, ctx->regs.sp,
-			  regs_are_32_bit(&ctx->regs) ? 0 : ctx->regs.fp);
+	if (regs_in_user_mode(regs))
+		walk_from(&s->walk, regs->pc, regs->sp, regs_are_32_bit(regs) ? 0 : regs->fp);
 	else if (!walk_from_kernel_entry(s, task))
 		return;
 

@@ -8,6 +8,7 @@
 #include "regs.h"
 #include "types.h"
 
+#define PF_VCPU	       0x00000001
 #define PF_IO_WORKER   0x00000010
 #define PF_USER_WORKER 0x00004000 /* a free bit in kernels that lack it */
 #define PF_KTHREAD     0x00200000
@@ -161,12 +162,16 @@ struct css_set {
 };
 
 struct task_struct {
+	void *stack;
 	unsigned int flags;
 	struct mm_struct *mm;
 	unsigned int in_execve : 1;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
+	unsigned long nvcsw;
+	unsigned long nivcsw;
+	__u64 start_time;
 	__u64 start_boottime;
 	__u64 self_exec_id;
 	char comm[16];

@@ -14,14 +14,17 @@
 #define PERFPIN_MAGIC	    0x006e697066726570ULL /* "perfpin" */
 #define PERFPIN_ABI_VERSION 1
 
-#define PERFPIN_MAX_CPUS   4096
-#define PERFPIN_MAX_EVENTS 8
-#define PERFPIN_MAX_DEPTH  127 /* frames of one kernel or user stack */
+#define PERFPIN_MAX_CPUS	  4096
+#define PERFPIN_MAX_EVENTS	  8
+#define PERFPIN_MAX_COUNTERS	  16
+#define PERFPIN_MAX_KERNEL_SCOPES 16
+#define PERFPIN_MAX_DEPTH	  127 /* frames of one kernel or user stack */
 
-#define PERFPIN_NAME_SIZE   64
-#define PERFPIN_COMM_SIZE   16
-#define PERFPIN_SCOPE_SIZE  4096
-#define PERFPIN_FILTER_SIZE 1024
+#define PERFPIN_NAME_SIZE	64
+#define PERFPIN_EVENT_NAME_SIZE 96
+#define PERFPIN_COMM_SIZE	16
+#define PERFPIN_SCOPE_SIZE	4096
+#define PERFPIN_FILTER_SIZE	1024
 
 /* ---- meta: one struct perfpin_meta ---- */
 
@@ -30,11 +33,43 @@ struct perfpin_rate {
 	__u64 period;	 /* events between samples, if frequency is 0 */
 };
 
+/* Where a CPU can be. An event can be told to leave out any of these. */
+enum perfpin_context {
+	PERFPIN_CONTEXT_USER = 1 << 0,
+	PERFPIN_CONTEXT_KERNEL = 1 << 1,
+	PERFPIN_CONTEXT_IDLE = 1 << 2,
+	PERFPIN_CONTEXT_GUEST = 1 << 3,
+	PERFPIN_CONTEXT_HOST = 1 << 4, /* anywhere but in a guest */
+};
+
+enum perfpin_event_kind {
+	PERFPIN_EVENT_CLOCK, /* counts nanoseconds */
+	PERFPIN_EVENT_SOFTWARE,
+	PERFPIN_EVENT_TRACEPOINT,
+	PERFPIN_EVENT_CORE,    /* of the CPU's own PMU, which has few counters to share */
+	PERFPIN_EVENT_PER_CPU, /* of any other PMU that each CPU has, such as msr */
+	PERFPIN_EVENT_SHARED,  /* of a PMU that several CPUs share */
+};
+
+/* The counters that other figures are derived from. */
+enum perfpin_role {
+	PERFPIN_ROLE_NONE,
+	PERFPIN_ROLE_CYCLES,
+	PERFPIN_ROLE_INSTRUCTIONS,
+	PERFPIN_ROLE_APERF,
+	PERFPIN_ROLE_MPERF,
+};
+
 struct perfpin_event {
-	char name[PERFPIN_NAME_SIZE];
-	__u64 config; /* as in perf_event_attr */
+	char name[PERFPIN_EVENT_NAME_SIZE]; /* unique in its list */
+	char pmu[32];
+	struct perfpin_rate rate; /* its own, or zeros for the monitor's */
+	__u64 config[3];	  /* with type, as in perf_event_attr */
 	__u32 type;
-	__u32 reserved;
+	__u8 kind;    /* enum perfpin_event_kind */
+	__u8 role;    /* enum perfpin_role */
+	__u8 exclude; /* enum perfpin_context, from its modifiers */
+	__u8 group;   /* shared by the events of one {group}, or 0 */
 };
 
 enum perfpin_unwind {
@@ -50,12 +85,16 @@ struct perfpin_cpus {
 
 /* What the operator asked for. Unused bytes are zero, so equal settings compare equal. */
 struct perfpin_config {
-	struct perfpin_event events[PERFPIN_MAX_EVENTS]; /* an empty name ends the list */
+	struct perfpin_event events[PERFPIN_MAX_EVENTS]; /* an empty name ends either list */
+	struct perfpin_event counters[PERFPIN_MAX_COUNTERS];
 	struct perfpin_rate rate;
 	__u64 memory; /* the budget in bytes; 0 selects the default */
 	__u64 window_ns;
-	__u32 unwind;			  /* enum perfpin_unwind */
-	__u32 readers;			  /* a group id, or PERFPIN_NO_READERS */
+	__u32 unwind;  /* enum perfpin_unwind */
+	__u32 readers; /* a group id, or PERFPIN_NO_READERS */
+	__u32 exclude; /* enum perfpin_context, for every event and counter */
+	__u8 kernel_scope;
+	__u8 reserved[3];
 	struct perfpin_cpus cpus;	  /* empty selects every CPU */
 	char cgroups[PERFPIN_SCOPE_SIZE]; /* paths, each ended by '\n'; none selects the host */
 	char filter[PERFPIN_FILTER_SIZE]; /* the expression, or empty */
@@ -68,11 +107,14 @@ struct perfpin_layout {
 	__u32 profile_blocks; /* per bank */
 	__u32 sample_slots;   /* per bank */
 	__u32 cache_sets;     /* per bank, in a private map */
+	__u32 events;
+	__u32 counters;
 };
 
 enum perfpin_degraded {
 	PERFPIN_DEGRADED_MAPPINGS = 1 << 0, /* some user frames are unresolved */
 	PERFPIN_DEGRADED_KERNEL = 1 << 1,   /* all kernel frames are unresolved */
+	PERFPIN_DEGRADED_SCALING = 1 << 2,  /* counters cannot take turns on the PMU */
 };
 
 struct perfpin_meta {
@@ -84,6 +126,11 @@ struct perfpin_meta {
 	__u64 started_ns;
 	__u64 committed_ns;    /* when this generation took over */
 	__s64 epoch_offset_ns; /* CLOCK_REALTIME - CLOCK_BOOTTIME at committed_ns */
+	__u64 mperf_hz;	       /* the rate of a PERFPIN_ROLE_MPERF counter on a busy CPU, or 0 */
+	/* With kernel_scope, the cgroup that each path led to when the events were opened, or 0. */
+	__u64 scope_ids[PERFPIN_MAX_KERNEL_SCOPES];
+	/* For each event, the contexts that its PMU excludes. The sampler filters out the others. */
+	__u8 excluded_by_pmu[PERFPIN_MAX_EVENTS];
 	char boot_id[40];
 	char name[PERFPIN_NAME_SIZE];
 	char cache[512]; /* where the loader keeps symbols */
@@ -127,11 +174,12 @@ struct perfpin_health {
 	struct perfpin_drops dropped;
 	__u64 user_stack_ends[PERFPIN_END_SLOTS]; /* by enum perfpin_end */
 	__u64 heartbeats;
-	__u64 throttled_heartbeats; /* those that found the event throttled */
+	__u64 throttled_heartbeats; /* those that found an event throttled */
 	__u64 throttled_ns;	    /* when one last did */
 	__u64 gap_ns;		    /* total of the past periods without live events */
 	__u64 gap_end_ns;	    /* when the latest of them ended */
-	__u64 reserved1[11];
+	__u64 stored_by_event[PERFPIN_MAX_EVENTS];
+	__u64 reserved1[3];
 };
 
 /* ---- profile: layout.profile_blocks of struct perfpin_block per bank ---- */
@@ -243,6 +291,18 @@ struct perfpin_count_record {
 	__u64 weight; /* the sum of the samples' periods */
 };
 
+/* What a counter counted, scaled for multiplexing, and for how long it was measured. */
+struct perfpin_tally {
+	__u64 sum;
+	__u64 ns;
+};
+
+/* In a monitor with counters, this follows in each count record, and grows in place too. */
+struct perfpin_count_tallies {
+	__u64 charged; /* the samples without marks, which alone are in the tallies */
+	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS]; /* layout.counters are stored */
+};
+
 /* ---- samples, the flight recorder: layout.sample_slots of struct perfpin_sample per bank ---- */
 
 struct perfpin_sample {
@@ -253,12 +313,29 @@ struct perfpin_sample {
 	__u32 tid;
 };
 
+/* ---- deltas: for each slot of samples, 1 + layout.counters words, if there are counters ---- */
+
+/* Why a sample's deltas say nothing about its stack. */
+enum perfpin_mark {
+	PERFPIN_MARK_OTHER_TASK = 1 << 0, /* another task ran since the event's last sample here */
+	PERFPIN_MARK_RESTART = 1 << 1, /* the counters were opened since then: a start or upgrade */
+};
+
+#define PERFPIN_MARK_BITS    8
+#define PERFPIN_NOT_MEASURED (1ULL << 63)
+
+struct perfpin_deltas {
+	__u64 interval; /* the nanoseconds that they span << PERFPIN_MARK_BITS | marks */
+	__u64 deltas[PERFPIN_MAX_COUNTERS]; /* or PERFPIN_NOT_MEASURED */
+};
+
 #define PERFPIN_ASSERT_SIZE(name, size) \
 	_Static_assert(sizeof(struct name) == (size), "layout changed: raise PERFPIN_ABI_VERSION")
 
 #ifndef __cplusplus
-PERFPIN_ASSERT_SIZE(perfpin_config, 6312);
-PERFPIN_ASSERT_SIZE(perfpin_meta, 7000);
+PERFPIN_ASSERT_SIZE(perfpin_event, 176);
+PERFPIN_ASSERT_SIZE(perfpin_config, 9904);
+PERFPIN_ASSERT_SIZE(perfpin_meta, 10744);
 PERFPIN_ASSERT_SIZE(perfpin_health, 384);
 PERFPIN_ASSERT_SIZE(perfpin_block, PERFPIN_BLOCK_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_file_record, PERFPIN_RECORD_SIZE);

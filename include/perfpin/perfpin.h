@@ -12,12 +12,11 @@
 #include <stddef.h>
 
 #include <perfpin/abi.h>
+#include <perfpin/counters.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-#define PERFPIN_API __attribute__((visibility("default")))
 
 #define PERFPIN_DEFAULT_ROOT "/run/perfpin"
 #define PERFPIN_DEFAULT_NAME "default"
@@ -30,6 +29,7 @@ enum perfpin_map {
 	PERFPIN_MAP_HEALTH,
 	PERFPIN_MAP_PROFILE,
 	PERFPIN_MAP_SAMPLES,
+	PERFPIN_MAP_DELTAS,
 };
 
 struct perfpin_reader_opts {
@@ -90,8 +90,8 @@ struct perfpin_entry {
 	__u64 time_ns; /* of the sample, or the start of the window */
 	__u64 count;
 	__u64 weight; /* the sum of the periods: events, or nanoseconds of a clock */
-	__u64 lost; /* if not 0: this many samples of cpu, from time_ns on, are missing; no more is
-		       set */
+	/* If not 0, this many samples of cpu are missing from time_ns on, and no more is set. */
+	__u64 lost;
 	__u64 process_start_ns;
 	__u32 cpu;
 	__u32 pid;
@@ -101,6 +101,15 @@ struct perfpin_entry {
 	const char *cgroup;
 	struct perfpin_stack kernel;
 	struct perfpin_stack user;
+
+	/*
+	 * One for each of layout.counters; ns is 0 if it was not measured. A sample has its deltas
+	 * even if it is marked. A window's entry has the sums over its charged samples.
+	 */
+	const struct perfpin_tally *counters;
+	__u64 charged;	   /* of count, those whose deltas belong to this stack */
+	__u64 interval_ns; /* that a sample's deltas span */
+	__u32 marks;	   /* of a sample: enum perfpin_mark */
 };
 
 /* entry is valid during the call. Anything but 0 ends the iteration and becomes its result. */

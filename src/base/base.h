@@ -85,6 +85,21 @@ static inline const char *after_prefix(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) ? NULL : text + length;
 }
 
+/* Takes a public struct that starts with its size. *known must be zeroed. */
+static inline int copy_options(void *known, size_t known_size, const void *given)
+{
+	size_t size = *(const size_t *)given;
+
+	if (size < sizeof(size))
+		return -EINVAL;
+	/* A newer caller may pass fields that we lack, as long as it leaves them unset. */
+	for (size_t i = known_size; i < size; i++)
+		if (((const char *)given)[i])
+			return -E2BIG;
+	memcpy(known, given, MIN(size, known_size));
+	return 0;
+}
+
 /* Makes room for one more element. array is the address of the pointer. */
 static inline int grow_array(void *array, size_t count, size_t element_size)
 {

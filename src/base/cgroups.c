@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/cgroups.h"
 
+#include <sys/stat.h>
+
 #include "base/host.h"
 #include "base/log.h"
 
@@ -190,4 +192,20 @@ bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX])
 	snprintf(path, PATH_MAX, "%.*s", (int)(end - start), start);
 	*rest = *end ? end + 1 : end;
 	return *start != '\0';
+}
+
+bool scope_find_recreated(const struct perfpin_meta *meta, char path[static PATH_MAX])
+{
+	const char *rest = meta->config.cgroups;
+	char directory[PATH_MAX];
+	struct stat status;
+
+	if (!meta->config.kernel_scope || !in_host_cgroup_namespace())
+		return false;
+	/* A cgroup's id is the inode number of its directory. */
+	for_each_row(id, meta->scope_ids)
+		if (cgroup_next_in_scope(&rest, path) && !cgroup_directory(path, directory) &&
+		    stat(directory, &status) == 0 && status.st_ino != *id)
+			return true;
+	return false;
 }

@@ -2,6 +2,8 @@
 /* Paths in the cgroup2 hierarchy, written as in /proc/PID/cgroup. */
 #pragma once
 
+#include <perfpin/abi.h>
+
 #include "base/files.h"
 
 /* The longest that can be selected: the kernel's side keeps little more of a path. */
@@ -24,3 +26,6 @@ bool cgroup_is_within(const char *path, const char *ancestor);
 
 /* Takes the next path of a perfpin_config.cgroups, which *rest starts at. False after the last. */
 bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX]);
+
+/* With kernel_scope: finds a path whose cgroup is not the one that the events were opened for. */
+bool scope_find_recreated(const struct perfpin_meta *meta, char path[static PATH_MAX]);

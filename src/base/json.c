@@ -3,12 +3,28 @@
 
 #include "base/text.h"
 
+static void write_string(FILE *out, const char *text)
+{
+	fputc('"', out);
+	while (*text) {
+		size_t plain = strcspn(text, "\"\\");
+
+		fwrite(text, 1, plain, out);
+		text += plain;
+		if (*text)
+			fprintf(out, "\\%c", *text++);
+	}
+	fputc('"', out);
+}
+
 static void begin_value(struct json *json, const char *key)
 {
 	if (json->needs_comma)
 		fputs(", ", json->out);
-	if (key)
-		fprintf(json->out, "\"%s\": ", key);
+	if (key) {
+		write_string(json->out, key);
+		fputs(": ", json->out);
+	}
 	json->needs_comma = true;
 }
 
@@ -31,16 +47,7 @@ void json_close(struct json *json, char bracket)
 void json_text(struct json *json, const char *key, const char *text)
 {
 	begin_value(json, key);
-	fputc('"', json->out);
-	while (*text) {
-		size_t plain = strcspn(text, "\"\\");
-
-		fwrite(text, 1, plain, json->out);
-		text += plain;
-		if (*text)
-			fprintf(json->out, "\\%c", *text++);
-	}
-	fputc('"', json->out);
+	write_string(json->out, text);
 }
 
 void json_name(struct json *json, const char *key, const char *raw)

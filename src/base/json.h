@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writes JSON, one top-level value to a line. key is NULL outside an object. */
+/* Writes JSON, one top-level value to a line. key is text, or NULL outside an object. */
 #pragma once
 
 #include "base/base.h"

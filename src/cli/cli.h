@@ -6,6 +6,7 @@
 #include "reader/reader.h"
 
 int cmd_doctor(const struct options *options);
+int cmd_events(const struct options *options);
 int cmd_list(const struct options *options);
 int cmd_record(const struct options *options);
 int cmd_report(const struct options *options);
@@ -30,4 +31,4 @@ void source_close(struct source *source);
 /* output.c. Open before the work, so that a bad path costs nothing. These log their failures. */
 int output_open(const struct options *options, struct replacement *output);
 int output_profile(const struct options *options, struct replacement *output,
-		   const struct profile *profile);
+		   const struct profiles *profiles);

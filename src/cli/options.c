@@ -6,10 +6,9 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "pmu/event.h"
 
 #define EVERY_COMMAND (~0U)
-#define MAX_FLAGS     32
+#define MAX_FLAGS     48
 #define FIRST_LONG    256 /* getopt's value for flag 0, above every letter */
 
 struct flag {
@@ -88,13 +87,6 @@ static int add_comm(struct options *options, const char *text)
 	return query_add_comm(&options->query, text);
 }
 
-static int set_event(struct options *options, const char *text)
-{
-	if (event_parse(text, &options->query.event))
-		return log_usage("unknown event '%s'; try %s", text, event_nearest(text));
-	return 0;
-}
-
 static int set_format(struct options *options, const char *text)
 {
 	options->format = exporter_by_name(text);
@@ -118,7 +110,8 @@ static const struct flag flag_table[] = {
 	  add_cgroup },
 	{ "pid", 0, "PID", "Only this process (repeatable)", TAKES_SELECTORS, add_pid },
 	{ "comm", 0, "NAME", "Only threads of this name (repeatable)", TAKES_SELECTORS, add_comm },
-	{ "event", 'e', "EVENT", "Only this event", TAKES_SELECTORS, set_event },
+	{ "event", 'e', "EVENT", "Only this one of the monitor's events", TAKES_SELECTORS,
+	  SETS(query.event) },
 	{ "format", 'f', "FORMAT", EXPORTER_NAMES " (default: by the file's suffix, else text)",
 	  TAKES_OUTPUT, set_format },
 	{ "output", 'o', "FILE", "Write here instead of to stdout", TAKES_OUTPUT, SETS(output) },
@@ -194,6 +187,13 @@ static int explain_bad_flag(const struct command *command, const struct flag *fl
 	return log_usage("unknown flag '--%s'; see 'perfpin %s --help'", typed, command->name);
 }
 
+static int argument_rule(const struct flag *flag)
+{
+	return flag->value_name ? required_argument :
+	       flag->setting	? optional_argument :
+				  no_argument;
+}
+
 static int parse_flags(const struct command *command, int argc, char **argv,
 		       struct options *options)
 {
@@ -207,7 +207,7 @@ static int parse_flags(const struct command *command, int argc, char **argv,
 		*end++ = '+';
 	list_flags(command, flags);
 	for (int i = 0; flags[i].name; i++) {
-		longs[i] = (struct option){ flags[i].name, flags[i].value_name != NULL, NULL,
+		longs[i] = (struct option){ flags[i].name, argument_rule(&flags[i]), NULL,
 					    FIRST_LONG + i };
 		if (flags[i].letter)
 			end += sprintf(end, "%c%s", flags[i].letter,
@@ -228,6 +228,8 @@ static int parse_operands(const struct command *command, char **operands, struct
 	}
 	if (*operands && command->takes & TAKES_NAME)
 		options->request.name = *operands++;
+	if (*operands && command->takes & TAKES_PATTERN)
+		options->pattern = *operands++;
 	if (*operands)
 		return log_usage("unexpected argument '%s'; see 'perfpin %s --help'", *operands,
 				 command->name);
@@ -272,7 +274,9 @@ void options_write_help(const struct command *command, FILE *out)
 	struct flag flags[MAX_FLAGS];
 
 	fprintf(out, "Usage: perfpin %s%s [FLAGS]%s\n\n%s.\n\n", command->name,
-		command->takes & TAKES_NAME ? " [NAME]" : "",
+		command->takes & TAKES_NAME    ? " [NAME]" :
+		command->takes & TAKES_PATTERN ? " [PATTERN]" :
+						 "",
 		command->takes & TAKES_TARGET ? " {-- COMMAND... | --pid PID | --cgroup PATH}" : "",
 		command->help);
 	list_flags(command, flags);

@@ -15,6 +15,7 @@ enum {
 	TAKES_FOLLOW = 1 << 5,
 	TAKES_CHECK = 1 << 6,
 	TAKES_TARGET = 1 << 7, /* a command, --pid and --duration */
+	TAKES_PATTERN = 1 << 8,
 };
 
 struct options {
@@ -24,6 +25,7 @@ struct options {
 	struct query query;
 	const struct exporter *format;
 	const char *output;
+	const char *pattern;
 	char **command;
 	__u64 duration_ns;
 	__u64 last_ns;

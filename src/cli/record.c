@@ -6,6 +6,7 @@
 #include "base/host.h"
 #include "cli/cli.h"
 #include "loader/checks.h"
+#include "loader/events.h"
 #include "loader/filter.h"
 #include "loader/plan.h"
 #include "loader/workload.h"
@@ -20,7 +21,7 @@ struct recording {
 	struct workload workload;
 	struct monitor monitor;
 	struct source source;
-	struct profile profile;
+	struct profiles profiles;
 	__u64 collected_ns; /* earlier windows are in the profile */
 	sigset_t signals;
 	unsigned int interrupts;
@@ -29,7 +30,7 @@ struct recording {
 
 static void recording_release(struct recording *recording)
 {
-	profile_release(&recording->profile);
+	profiles_release(&recording->profiles);
 	source_close(&recording->source);
 	monitor_release(&recording->monitor);
 	workload_release(&recording->workload);
@@ -53,6 +54,9 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 	if (config->readers != PERFPIN_NO_READERS)
 		return log_usage(
 			"nobody else can read a recording; use 'perfpin start' with --readers");
+	if (config->events[1].name[0] && !options->format->holds_many)
+		return log_usage("%s holds one event; record one, or give -f text",
+				 options->format->name);
 	if (query->pid_count > 1)
 		return log_usage("only one --pid can be recorded; select a cgroup instead");
 	if (!query->pid_count)
@@ -79,10 +83,11 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	err = err ?: lifecycle_start_unpinned(&options->request, config, &recording->monitor);
 	if (err)
 		return err;
+	events_warn(config);
 	err = perfpin_reader_open(&opts, &recording->source.reader);
 	if (!err)
-		err = profile_init(&recording->profile, &recording->monitor.meta,
-				   options->request.cache, &options->query);
+		err = profiles_init(&recording->profiles, &recording->monitor.meta,
+				    options->request.cache, &options->query);
 	return err ? log_errno(err, "cannot read the recording") : 0;
 }
 
@@ -93,7 +98,7 @@ static int collect(struct recording *recording, __u64 until_ns)
 	int err = 0;
 
 	if (closed.from_ns < closed.to_ns)
-		err = profile_add_windows(&recording->profile, recording->source.reader, closed);
+		err = profiles_add_windows(&recording->profiles, recording->source.reader, closed);
 	return err ? log_errno(err, "cannot read the recording") : 0;
 }
 
@@ -161,20 +166,21 @@ static int wait_for_end(struct recording *recording)
 static int finish(struct recording *recording, struct replacement *output)
 {
 	const struct status *status = &recording->source.status;
-	__u64 kept;
+	__u64 kept = 0;
 	int err;
 
 	monitor_retire(&recording->monitor);
 	err = source_refresh(&recording->source) ?: collect(recording, FOREVER);
 	if (err)
 		return err;
-	kept = recording->profile.root.total.samples;
+	for_each_row(profile, recording->profiles.of)
+		kept += profile->root.total.samples;
 	if (kept < status->total.stored)
 		log_warning("%llu of %llu samples were overwritten before they were read; raise --memory",
 			    status->total.stored - kept, status->total.stored);
-	profile_finish(&recording->profile, status, (struct interval){ 0, FOREVER },
-		       status->meta.started_ns);
-	return output_profile(recording->options, output, &recording->profile);
+	profiles_finish(&recording->profiles, status, (struct interval){ 0, FOREVER },
+			status->meta.started_ns);
+	return output_profile(recording->options, output, &recording->profiles);
 }
 
 int cmd_record(const struct options *options)

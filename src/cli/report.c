@@ -5,18 +5,19 @@ int cmd_report(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
 	AUTO(replacement_discard) struct replacement output = {};
-	AUTO(profile_release) struct profile profile = {};
+	AUTO(profiles_release) struct profiles profiles = {};
 	const struct status *status = &source.status;
+	struct query query = options->query;
 	struct interval asked, covered;
 	int err = source_open(&options->request, &source);
 
-	err = err ?: query_interval(&options->query, status, &asked);
+	err = err ?: query_resolve(&query, status, &asked);
 	err = err ?: output_open(options, &output);
 	if (err)
 		return err;
 	covered = asked;
-	err = profile_init(&profile, &status->meta, options->request.cache, &options->query);
-	err = err ?: profile_add_interval(&profile, source.reader, status, &covered);
+	err = profiles_init(&profiles, &status->meta, options->request.cache, &query);
+	err = err ?: profiles_add_interval(&profiles, source.reader, status, &covered);
 	if (err)
 		return log_errno(err, "cannot read monitor '%s'", options->request.name);
 
@@ -32,6 +33,6 @@ int cmd_report(const struct options *options)
 		log_warning("single samples reach back only to %s, so the time is widened to whole windows of %s",
 			    status_time(status, status->samples_since_ns).text,
 			    format_duration(status->meta.config.window_ns).text);
-	profile_finish(&profile, status, covered, status->profile_since_ns);
-	return output_profile(options, &output, &profile);
+	profiles_finish(&profiles, status, covered, status->profile_since_ns);
+	return output_profile(options, &output, &profiles);
 }

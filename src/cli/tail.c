@@ -10,6 +10,7 @@
 
 struct tail {
 	const struct options *options;
+	struct query query;
 	struct source source;
 	struct interval interval;
 	struct symbolizer *symbolizer;
@@ -30,7 +31,7 @@ static int write_entry(const struct perfpin_entry *entry, void *context)
 	if (entry->time_ns >= tail->interval.to_ns)
 		return 0;
 	if (!entry->lost) {
-		if (!query_selects(&tail->options->query, entry))
+		if (!query_selects(&tail->query, entry))
 			return 0;
 		err = symbolizer_name_entry(tail->symbolizer, entry, &stack);
 		if (err)
@@ -80,12 +81,12 @@ static int follow(struct tail *tail, struct perfpin_cursor *cursor)
 
 int cmd_tail(const struct options *options)
 {
-	AUTO(tail_release) struct tail tail = { options };
+	AUTO(tail_release) struct tail tail = { options, options->query };
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	const struct status *status = &tail.source.status;
 	int err = source_open(&options->request, &tail.source);
 
-	err = err ?: query_interval(&options->query, status, &tail.interval);
+	err = err ?: query_resolve(&tail.query, status, &tail.interval);
 	if (err)
 		return err;
 	if (perfpin_cursor_open(tail.source.reader, tail.interval.from_ns, &cursor))

@@ -4,9 +4,10 @@
 #include <strings.h>
 
 static const struct exporter exporters[] = {
-	{ .name = "text", .suffix = ".txt", .write = text_write },
+	{ .name = "text", .suffix = ".txt", .write = text_write, .holds_many = true },
 	{ .name = "folded", .suffix = ".folded", .write = folded_write },
 	{ .name = "svg", .suffix = ".svg", .write = svg_write },
+	{ .name = "timeline", .suffix = ".timeline", .write = timeline_write, .holds_many = true },
 };
 
 const struct exporter *exporter_by_name(const char *name)

@@ -9,9 +9,10 @@ struct exporter {
 	const char *suffix;
 	/* Errors of writing are left in out. */
 	int (*write)(const struct profile *profile, FILE *out);
+	bool holds_many; /* the profiles of several events can follow each other */
 };
 
-#define EXPORTER_NAMES "text|folded|svg"
+#define EXPORTER_NAMES "text|folded|svg|timeline"
 
 /* NULL if there is none. */
 const struct exporter *exporter_by_name(const char *name);
@@ -22,3 +23,4 @@ const struct exporter *exporter_by_path(const char *path);
 int text_write(const struct profile *profile, FILE *out);
 int folded_write(const struct profile *profile, FILE *out);
 int svg_write(const struct profile *profile, FILE *out);
+int timeline_write(const struct profile *profile, FILE *out);

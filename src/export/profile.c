@@ -2,13 +2,17 @@
 #include "export/profile.h"
 
 #include "base/text.h"
+#include "export/derived.h"
 #include "reader/reader.h"
 
-int profile_init(struct profile *profile, const struct perfpin_meta *meta, const char *cache,
-		 const struct query *query)
+int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta, const char *cache,
+		  const struct query *query)
 {
-	*profile = (struct profile){ .query = query };
-	return symbolizer_new(meta, cache, &profile->symbolizer);
+	*profiles = (struct profiles){ .query = query,
+				       .window_ns = meta->config.window_ns,
+				       .counters = meta->layout.counters,
+				       .count = meta->layout.events };
+	return symbolizer_new(meta, cache, &profiles->symbolizer);
 }
 
 static void release_node(void *node)
@@ -16,19 +20,22 @@ static void release_node(void *node)
 	free(((struct node *)node)->children);
 }
 
-static void drop_samples(struct profile *profile)
+static void drop_samples(struct profiles *profiles)
 {
-	release_node(&profile->root);
-	dict_clear(&profile->nodes, release_node);
-	dict_clear(&profile->processes, NULL);
-	profile->root = (struct node){};
-	profile->cut_samples = 0;
+	for_each_row(profile, profiles->of) {
+		release_node(&profile->root);
+		dict_clear(&profile->nodes, release_node);
+		dict_clear(&profile->processes, NULL);
+		dict_clear(&profile->windows_by_start, NULL);
+		free(profile->windows);
+		*profile = (struct profile){};
+	}
 }
 
-void profile_release(struct profile *profile)
+void profiles_release(struct profiles *profiles)
 {
-	drop_samples(profile);
-	free_symbolizer(&profile->symbolizer);
+	drop_samples(profiles);
+	free_symbolizer(&profiles->symbolizer);
 }
 
 static void charge(struct cost *cost, const struct perfpin_entry *entry)
@@ -37,7 +44,7 @@ static void charge(struct cost *cost, const struct perfpin_entry *entry)
 	cost->weight += entry->weight;
 }
 
-static struct node *descend(struct profile *profile, struct node *parent,
+static struct node *descend(struct profiles *profiles, struct node *parent,
 			    const struct function *function, const struct perfpin_entry *entry)
 {
 	const void *key[] = { parent, function };
@@ -46,7 +53,8 @@ static struct node *descend(struct profile *profile, struct node *parent,
 
 	if (!parent || !function)
 		return NULL;
-	node = dict_get(&profile->nodes, key, sizeof(key), sizeof(*node), &created);
+	node = dict_get(&profiles->of[entry->event].nodes, key, sizeof(key),
+			sizeof(*node) + profiles->counters * sizeof(*node->tallies), &created);
 	if (!node)
 		return NULL;
 	if (created) {
@@ -54,45 +62,72 @@ static struct node *descend(struct profile *profile, struct node *parent,
 			return NULL;
 		parent->children[parent->child_count++] = node;
 		node->function = function;
+		node->tallies = (struct perfpin_tally *)(node + 1);
 	}
 	charge(&node->total, entry);
 	return node;
 }
 
+static struct window *window_of(struct profiles *profiles, const struct perfpin_entry *entry)
+{
+	struct profile *profile = &profiles->of[entry->event];
+	__u64 start_ns = rounddown(entry->time_ns, profiles->window_ns);
+	bool created;
+	struct window *window =
+		dict_get(&profile->windows_by_start, &start_ns, sizeof(start_ns),
+			 sizeof(*window) + profiles->counters * sizeof(*window->tallies), &created);
+
+	if (!window || !created)
+		return window;
+	if (grow_array(&profile->windows, profile->window_count, sizeof(struct window *)))
+		return NULL;
+	window->start_ns = start_ns;
+	return profile->windows[profile->window_count++] = window;
+}
+
 static int add_entry(const struct perfpin_entry *entry, void *context)
 {
 	const __u64 process[] = { entry->pid, entry->process_start_ns };
-	struct profile *profile = context;
+	struct profiles *profiles = context;
+	struct profile *profile = &profiles->of[entry->event];
 	struct named_stack stack;
+	struct window *window;
 	struct node *node;
 	int err;
 
-	if (!query_selects(profile->query, entry))
+	if (!query_selects(profiles->query, entry))
 		return 0;
-	err = symbolizer_name_entry(profile->symbolizer, entry, &stack);
+	err = symbolizer_name_entry(profiles->symbolizer, entry, &stack);
 	if (err)
 		return err;
-	node = descend(profile, &profile->root,
-		       symbolizer_name_comm(profile->symbolizer, entry->comm), entry);
+	node = descend(profiles, &profile->root,
+		       symbolizer_name_comm(profiles->symbolizer, entry->comm), entry);
 	while (stack.depth)
-		node = descend(profile, node, stack.functions[--stack.depth], entry);
-	if (!node || !dict_get(&profile->processes, process, sizeof(process), 0, NULL))
+		node = descend(profiles, node, stack.functions[--stack.depth], entry);
+	window = window_of(profiles, entry);
+	if (!node || !window || !dict_get(&profile->processes, process, sizeof(process), 0, NULL))
 		return -ENOMEM;
 	charge(&node->self, entry);
 	charge(&profile->root.total, entry);
+	charge(&window->cost, entry);
 	if (stack.cut)
 		profile->cut_samples += entry->count;
+	if (entry->charged) {
+		profile->charged_samples += entry->charged;
+		tallies_add(node->tallies, entry->counters, profiles->counters);
+		tallies_add(window->tallies, entry->counters, profiles->counters);
+	}
 	return 0;
 }
 
-int profile_add_windows(struct profile *profile, struct perfpin_reader *reader,
-			struct interval interval)
+int profiles_add_windows(struct profiles *profiles, struct perfpin_reader *reader,
+			 struct interval interval)
 {
-	return perfpin_reader_counts(reader, interval.from_ns, interval.to_ns, add_entry, profile);
+	return perfpin_reader_counts(reader, interval.from_ns, interval.to_ns, add_entry, profiles);
 }
 
 struct edges {
-	struct profile *profile;
+	struct profiles *profiles;
 	struct interval all;
 	struct interval windows;
 };
@@ -110,17 +145,17 @@ static int add_edge_sample(const struct perfpin_entry *entry, void *context)
 		return entry->time_ns < edges->all.to_ns ? -ESTALE : 0;
 	if (!holds(edges->all, entry->time_ns) || holds(edges->windows, entry->time_ns))
 		return 0;
-	return add_entry(entry, edges->profile);
+	return add_entry(entry, edges->profiles);
 }
 
 /* recorded_ns is how far back the flight recorder reaches. -ESTALE if it turns out not to. */
-static int add_interval(struct profile *profile, struct perfpin_reader *reader,
+static int add_interval(struct profiles *profiles, struct perfpin_reader *reader,
 			const struct status *status, __u64 recorded_ns, struct interval *interval)
 {
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	__u64 window = status->meta.config.window_ns, from = interval->from_ns,
 	      to = interval->to_ns;
-	struct edges edges = { profile };
+	struct edges edges = { profiles };
 	struct interval *windows = &edges.windows;
 	int err = 0;
 
@@ -148,19 +183,19 @@ static int add_interval(struct profile *profile, struct perfpin_reader *reader,
 		err = perfpin_cursor_open(reader, first_edge, &cursor);
 		err = err ?: perfpin_cursor_read(cursor, add_edge_sample, &edges);
 	}
-	return err ?: profile_add_windows(profile, reader, *windows);
+	return err ?: profiles_add_windows(profiles, reader, *windows);
 }
 
-int profile_add_interval(struct profile *profile, struct perfpin_reader *reader,
-			 const struct status *status, struct interval *interval)
+int profiles_add_interval(struct profiles *profiles, struct perfpin_reader *reader,
+			  const struct status *status, struct interval *interval)
 {
-	int err = add_interval(profile, reader, status, status->samples_since_ns, interval);
+	int err = add_interval(profiles, reader, status, status->samples_since_ns, interval);
 
 	if (err != -ESTALE)
 		return err;
 	/* The writer has overtaken us. Whole windows last longer. */
-	drop_samples(profile);
-	return add_interval(profile, reader, status, FOREVER, interval);
+	drop_samples(profiles);
+	return add_interval(profiles, reader, status, FOREVER, interval);
 }
 
 static int compare_nodes(const void *left, const void *right)
@@ -178,27 +213,56 @@ static void sort_children(struct node *node)
 		sort_children(node->children[i]);
 }
 
-void profile_finish(struct profile *profile, const struct status *status, struct interval interval,
-		    __u64 since_ns)
+static int compare_windows(const void *left, const void *right)
 {
-	char sampling[ESCAPED_SIZE(sizeof(struct sampling))], partly[96] = "";
+	const struct window *const *a = left, *const *b = right;
+
+	return COMPARE((*a)->start_ns, (*b)->start_ns);
+}
+
+static void summarize(struct profile *profile, bool has_counters)
+{
 	__u64 samples = profile->root.total.samples;
+	char charged[96] = "";
+
+	if (!samples) {
+		snprintf(profile->summary, sizeof(profile->summary), "no samples");
+		return;
+	}
+	if (has_counters)
+		snprintf(charged, sizeof(charged),
+			 "; counters are of the %.1f%% that span no other task and no upgrade",
+			 100.0 * (double)profile->charged_samples / (double)samples);
+	snprintf(profile->summary, sizeof(profile->summary),
+		 "%llu sample%s from %zu process%s; %.1f%% of the stacks are truncated%s", samples,
+		 samples == 1 ? "" : "s", profile->processes.count,
+		 profile->processes.count == 1 ? "" : "es",
+		 100.0 * (double)profile->cut_samples / (double)samples, charged);
+}
+
+void profiles_finish(struct profiles *profiles, const struct status *status,
+		     struct interval interval, __u64 since_ns)
+{
+	const struct perfpin_config *config = &status->meta.config;
+	bool partly = since_ns > MAX(interval.from_ns, status->meta.started_ns);
 	__u64 to = MIN(interval.to_ns, status->now_ns);
 	__u64 from = MIN(MAX(interval.from_ns, since_ns), to);
+	char sampling[ESCAPED_SIZE(sizeof(struct event_sampling))];
 
-	sort_children(&profile->root);
-	if (since_ns > MAX(interval.from_ns, status->meta.started_ns))
-		snprintf(partly, sizeof(partly), ", and what is left of earlier samples");
-	snprintf(profile->title, sizeof(profile->title), "%.200s, %s to %s (%s)%s",
-		 text_escape(sampling, describe_sampling(&status->meta.config).text),
-		 status_time(status, from).text, status_time(status, to).text,
-		 format_duration(to - from).text, partly);
-	if (!samples)
-		snprintf(profile->summary, sizeof(profile->summary), "no samples");
-	else
-		snprintf(profile->summary, sizeof(profile->summary),
-			 "%llu sample%s from %zu process%s; %.1f%% of the stacks are truncated",
-			 samples, samples == 1 ? "" : "s", profile->processes.count,
-			 profile->processes.count == 1 ? "" : "es",
-			 100.0 * (double)profile->cut_samples / (double)samples);
+	for (__u32 event = 0; event < profiles->count; event++) {
+		struct profile *profile = &profiles->of[event];
+
+		profile->symbolizer = profiles->symbolizer;
+		profile->status = status;
+		sort_children(&profile->root);
+		if (profile->window_count)
+			qsort(profile->windows, profile->window_count, sizeof(struct window *),
+			      compare_windows);
+		snprintf(profile->title, sizeof(profile->title), "%s, %s to %s (%s)%s",
+			 text_escape(sampling, describe_event(&config->events[event], config).text),
+			 status_time(status, from).text, status_time(status, to).text,
+			 format_duration(to - from).text,
+			 partly ? ", and what is left of earlier samples" : "");
+		summarize(profile, profiles->counters);
+	}
 }

@@ -17,39 +17,61 @@ struct node {
 	size_t child_count;
 	struct cost self;
 	struct cost total;
+	struct perfpin_tally *tallies; /* for each counter, over the samples of self */
 };
 
+struct window {
+	__u64 start_ns;
+	struct cost cost;
+	struct perfpin_tally tallies[];
+};
+
+/* Of one event. */
 struct profile {
 	struct symbolizer *symbolizer;
-	const struct query *query;
 	struct node root;
 	struct dict nodes;     /* parent and function -> struct node */
 	struct dict processes; /* pid and start time */
+	struct dict windows_by_start;
+	struct window **windows; /* in order of time */
+	size_t window_count;
 	__u64 cut_samples;
+	__u64 charged_samples;
 
-	/* Set by profile_finish(), and safe as text. */
-	char title[512];
+	/* Set by profiles_finish(). The two are safe as text. */
+	const struct status *status;
+	char title[1024];
 	char summary[256];
 };
 
-int profile_init(struct profile *profile, const struct perfpin_meta *meta, const char *cache,
-		 const struct query *query);
-void profile_release(struct profile *profile);
+/* One pass over a monitor fills a profile for each of its events. */
+struct profiles {
+	struct symbolizer *symbolizer;
+	const struct query *query;
+	__u64 window_ns;
+	__u32 counters;
+	__u32 count;
+	struct profile of[PERFPIN_MAX_EVENTS];
+};
+
+int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta, const char *cache,
+		  const struct query *query);
+void profiles_release(struct profiles *profiles);
 
 /* Adds the selected samples of whole windows. */
-int profile_add_windows(struct profile *profile, struct perfpin_reader *reader,
-			struct interval interval);
+int profiles_add_windows(struct profiles *profiles, struct perfpin_reader *reader,
+			 struct interval interval);
 
 /*
- * Fills an empty profile with the selected samples of any interval. Parts of windows come from the
+ * Fills empty profiles with the selected samples of any interval. Parts of windows come from the
  * flight recorder; where that does not reach, *interval is widened to whole windows.
  */
-int profile_add_interval(struct profile *profile, struct perfpin_reader *reader,
-			 const struct status *status, struct interval *interval);
+int profiles_add_interval(struct profiles *profiles, struct perfpin_reader *reader,
+			  const struct status *status, struct interval *interval);
 
 /* Call once, after adding. since_ns is the time from which every CPU's data is whole. */
-void profile_finish(struct profile *profile, const struct status *status, struct interval interval,
-		    __u64 since_ns);
+void profiles_finish(struct profiles *profiles, const struct status *status,
+		     struct interval interval, __u64 since_ns);
 
 static inline double profile_share(const struct profile *profile, __u64 weight)
 {

@@ -5,6 +5,7 @@
 #include "base/cpus.h"
 #include "base/host.h"
 #include "base/log.h"
+#include "pmu/parse.h"
 
 void query_release(struct query *query)
 {
@@ -59,14 +60,28 @@ static __u64 to_monitor_clock(const struct status *status, __s64 epoch_ns)
 	return epoch_ns > status->epoch_offset_ns ? (__u64)epoch_ns - status->epoch_offset_ns : 1;
 }
 
-int query_interval(const struct query *query, const struct status *status, struct interval *ret)
+/* An exact name comes first: "cycles" also fits "cycles:u". */
+static int find_event(struct query *query, const struct perfpin_meta *meta)
 {
-	const char *sampled = status->meta.config.events[0].name;
+	for (int exact = 1; exact >= 0; exact--) {
+		for_each_event(event, meta->config.events) {
+			query->event_index = event - meta->config.events;
+			if (exact ? streq(event->name, query->event) :
+				    event_name_fits(event->name, query->event))
+				return 0;
+		}
+	}
+	return log_error(-ENOENT,
+			 "monitor '%s' samples %s, not %s; choose among those, or leave out -e",
+			 meta->name, describe_sampling(&meta->config).text, query->event);
+}
 
-	if (query->event.name[0] && !streq(query->event.name, sampled))
-		return log_error(-ENOENT,
-				 "monitor '%s' samples %s, not %s; leave out -e, or see 'perfpin list'",
-				 status->meta.name, sampled, query->event.name);
+int query_resolve(struct query *query, const struct status *status, struct interval *ret)
+{
+	int err = query->event ? find_event(query, &status->meta) : 0;
+
+	if (err)
+		return err;
 	if (query->from_ns && query->to_ns && query->from_ns >= query->to_ns)
 		return log_usage("the interval from %s to %s is empty; give the earlier time to --from",
 				 format_time(query->from_ns).text, format_time(query->to_ns).text);
@@ -86,7 +101,7 @@ bool query_selects(const struct query *query, const struct perfpin_entry *entry)
 		comm |= strncmp(entry->comm, query->comms[i], PERFPIN_COMM_SIZE - 1) == 0;
 	for (size_t i = 0; i < query->pid_count; i++)
 		pid |= entry->pid == query->pids[i];
-	return cgroup && comm && pid;
+	return cgroup && comm && pid && query_selects_event(query, entry->event);
 }
 
 void query_warn_of_gaps(const struct status *status, struct interval interval, __u64 since_ns)
@@ -110,6 +125,9 @@ void query_warn_of_gaps(const struct status *status, struct interval interval, _
 		    cpu->bank.health.gap_end_ns > interval.from_ns)
 			cpus_add(&gapped, cpu->bank.health.cpu);
 	}
+	if (status->total.throttled_ns > interval.from_ns)
+		log_warning("the kernel has throttled the sampling to kernel.perf_event_max_sample_rate; see 'perfpin status %s'",
+			    status->meta.name);
 	if (cpus_count(&gapped))
 		log_warning("CPU %s was not measured all of the time; see 'perfpin status %s'",
 			    cpus_format(&gapped).text, status->meta.name);

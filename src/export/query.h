@@ -16,7 +16,8 @@ struct query {
 	size_t comm_count;
 	__u32 *pids;
 	size_t pid_count;
-	struct perfpin_event event; /* no name if not given */
+	const char *event; /* NULL if not given */
+	__u32 event_index; /* set by query_resolve() */
 };
 
 /* [from_ns, to_ns) on the monitor's clock. */
@@ -32,7 +33,12 @@ int query_add_comm(struct query *query, const char *text);
 int query_add_pid(struct query *query, const char *text);
 
 /* Checks the query against a monitor, and puts its times on that monitor's clock. */
-int query_interval(const struct query *query, const struct status *status, struct interval *ret);
+int query_resolve(struct query *query, const struct status *status, struct interval *ret);
+
+static inline bool query_selects_event(const struct query *query, __u32 event)
+{
+	return !query->event || event == query->event_index;
+}
 
 /* Time is not looked at. */
 bool query_selects(const struct query *query, const struct perfpin_entry *entry);

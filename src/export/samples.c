@@ -2,16 +2,72 @@
 #include "export/samples.h"
 
 #include "base/text.h"
+#include "export/derived.h"
 
 static const char *suffix_of(const struct function *function)
 {
 	return function->kind == FUNCTION_KERNEL ? "_[k]" : "";
 }
 
+/* What a sample's deltas span besides its own task, or NULL. */
+static const char *mark_name(const struct perfpin_entry *entry)
+{
+	if (entry->marks & PERFPIN_MARK_RESTART)
+		return "restart";
+	return entry->marks ? "other_task" : NULL;
+}
+
+static void write_counters_text(const struct perfpin_meta *meta, const struct perfpin_entry *entry,
+				FILE *out)
+{
+	const struct formulas formulas = formulas_of(meta);
+	char name[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
+	double value;
+
+	for (size_t i = 0; i < meta->layout.counters; i++) {
+		text_escape(name, meta->config.counters[i].name);
+		if (entry->counters[i].ns)
+			fprintf(out, "%s=%llu ", name, entry->counters[i].sum);
+		else
+			fprintf(out, "%s=- ", name);
+	}
+	for (size_t i = 0; i < formulas.count; i++)
+		if (formula_apply(&formulas.rows[i], entry->counters, &value))
+			fprintf(out, "%s=%.2f ", formulas.rows[i].heading,
+				value / formulas.rows[i].text_unit);
+	if (entry->marks)
+		fprintf(out, "[%s] ", mark_name(entry));
+}
+
+static void write_counters_json(const struct perfpin_meta *meta, const struct perfpin_entry *entry,
+				struct json *json)
+{
+	const struct formulas formulas = formulas_of(meta);
+	char name[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
+	double value;
+
+	json_open(json, "counters", '{');
+	for (size_t i = 0; i < meta->layout.counters; i++)
+		json_number_if(json, text_escape(name, meta->config.counters[i].name),
+			       entry->counters[i].ns, entry->counters[i].sum);
+	json_close(json, '}');
+	if (!meta->layout.counters)
+		return;
+	json_number_if(json, "counters_ns", entry->interval_ns, entry->interval_ns);
+	json_name(json, "counters_mark", mark_name(entry));
+	for (size_t i = 0; i < formulas.count; i++) {
+		if (formula_apply(&formulas.rows[i], entry->counters, &value))
+			json_real(json, formulas.rows[i].key, value);
+		else
+			json_null(json, formulas.rows[i].key);
+	}
+}
+
 void sample_write_text(const struct status *status, const struct perfpin_entry *entry,
 		       const struct named_stack *stack, FILE *out)
 {
 	char comm[ESCAPED_SIZE(PERFPIN_COMM_SIZE)], cgroup[ESCAPED_SIZE(PERFPIN_RECORD_SIZE)];
+	char event[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
 
 	if (entry->lost) {
 		fprintf(out, "# cpu %u: %llu samples were overwritten before they were read\n",
@@ -21,6 +77,10 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 	fprintf(out, "%s cpu %u %u/%u %s %s ", status_time(status, entry->time_ns).text, entry->cpu,
 		entry->pid, entry->tid, text_escape(comm, entry->comm),
 		text_escape(cgroup, entry->cgroup));
+	if (status->meta.layout.events > 1)
+		fprintf(out, "%s ",
+			text_escape(event, status->meta.config.events[entry->event].name));
+	write_counters_text(&status->meta, entry, out);
 	for (size_t i = 0; i < stack->depth; i++)
 		fprintf(out, "%s%s%s", i ? " < " : " ", stack->functions[i]->name,
 			suffix_of(stack->functions[i]));
@@ -70,7 +130,6 @@ void sample_write_json(const struct status *status, const struct perfpin_entry *
 	json_name(&json, "event", status->meta.config.events[entry->event].name);
 	json_number(&json, "period", entry->weight);
 	write_stack(&json, stack);
-	json_open(&json, "counters", '{');
-	json_close(&json, '}');
+	write_counters_json(&status->meta, entry, &json);
 	json_close(&json, '}');
 }

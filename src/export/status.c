@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "base/cgroups.h"
 #include "base/cpus.h"
 #include "base/host.h"
 #include "pmu/event.h"
@@ -27,14 +28,42 @@ const char *const stack_end_names[PERFPIN_END_DISABLED + 1] = {
 	[PERFPIN_END_DISABLED] = "disabled",
 };
 
-struct sampling describe_sampling(const struct perfpin_config *config)
+struct event_sampling describe_event(const struct perfpin_event *event,
+				     const struct perfpin_config *config)
 {
-	struct sampling sampling;
+	struct perfpin_rate rate = event_rate(event, config);
+	struct event_sampling sampling;
 
 	snprintf(sampling.text, sizeof(sampling.text),
-		 config->rate.frequency ? "%s at %llu Hz" : "%s with period %llu",
-		 config->events[0].name, config->rate.frequency ?: config->rate.period);
+		 rate.frequency ? "%s at %llu Hz" : "%s with period %llu", event->name,
+		 rate.frequency ?: rate.period);
 	return sampling;
+}
+
+struct sampling describe_sampling(const struct perfpin_config *config)
+{
+	struct sampling sampling = {};
+	char *end = sampling.text;
+
+	for_each_event(event, config->events)
+		end = stpcpy(stpcpy(end, event == config->events ? "" : ", "),
+			     describe_event(event, config).text);
+	return sampling;
+}
+
+struct exclusion exclusion_of_event(const struct perfpin_meta *meta, size_t event)
+{
+	__u8 all = meta->config.events[event].exclude | meta->config.exclude;
+
+	return (struct exclusion){ meta->excluded_by_pmu[event],
+				   all & ~meta->excluded_by_pmu[event] };
+}
+
+struct exclusion exclusion_of_counter(const struct perfpin_meta *meta, size_t counter)
+{
+	__u8 all = meta->config.counters[counter].exclude | meta->config.exclude;
+
+	return (struct exclusion){ all & ~PERFPIN_CONTEXT_IDLE, all & PERFPIN_CONTEXT_IDLE };
 }
 
 static void judge_cpu(const struct status *status, const struct perfpin_cpus *online,
@@ -76,6 +105,8 @@ static void add_bank(struct status *status, const struct perfpin_bank *bank)
 		total->dropped.reserved[i] += health->dropped.reserved[i];
 	for (size_t i = 0; i < PERFPIN_END_SLOTS; i++)
 		total->user_stack_ends[i] += health->user_stack_ends[i];
+	for (size_t i = 0; i < PERFPIN_MAX_EVENTS; i++)
+		total->stored_by_event[i] += health->stored_by_event[i];
 	total->heartbeats += health->heartbeats;
 	total->throttled_heartbeats += health->throttled_heartbeats;
 	total->throttled_ns = MAX(total->throttled_ns, health->throttled_ns);
@@ -98,6 +129,7 @@ static void find_problems(struct status *status, const struct perfpin_cpus *onli
 	struct perfpin_cpus banks = {}, silent = {}, homeless = {};
 	const struct perfpin_health *total = &status->total;
 	const struct perfpin_meta *meta = &status->meta;
+	char path[PATH_MAX];
 
 	for (__u32 i = 0; i < meta->layout.banks; i++) {
 		cpus_add(&banks, status->cpus[i].bank.health.cpu);
@@ -116,6 +148,10 @@ static void find_problems(struct status *status, const struct perfpin_cpus *onli
 		add_problem(status,
 			    "CPU %s was added to the host after the monitor started; stop it and start it again",
 			    cpus_format(&homeless).text);
+	if (scope_find_recreated(meta, path))
+		add_problem(status,
+			    "cgroup %.300s was created after its events were opened; run 'perfpin sync %s'",
+			    path, meta->name);
 	if (total->throttled_ns > meta->committed_ns &&
 	    total->throttled_ns + RECENT_NS > status->now_ns)
 		add_problem(status,
@@ -144,7 +180,9 @@ int status_read(struct perfpin_reader *reader, struct status *ret)
 	if ((__u64)status.epoch_offset_ns - status.meta.epoch_offset_ns + CLOCK_STEP_NS <
 	    2 * CLOCK_STEP_NS)
 		status.epoch_offset_ns = status.meta.epoch_offset_ns;
-	status.missed_is_known = event_fixed_period(&config->events[0], &config->rate);
+	status.missed_is_known = true;
+	for_each_event(event, config->events)
+		status.missed_is_known &= event_audited_period(event, config) != 0;
 
 	/* Taken first, so that a reader that is held up does not take live CPUs for silent. */
 	status.now_ns = host_now_ns();

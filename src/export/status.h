@@ -22,7 +22,7 @@ struct cpu_status {
 	double coverage; /* the share of the monitor's life in which it was measured */
 };
 
-#define MAX_PROBLEMS 4
+#define MAX_PROBLEMS 8
 
 struct status {
 	struct perfpin_meta meta;
@@ -49,15 +49,33 @@ static inline struct phrase status_time(const struct status *status, __u64 ns)
 }
 
 /* "cpu-clock at 49 Hz" */
+struct event_sampling {
+	char text[PERFPIN_EVENT_NAME_SIZE + 40];
+};
+
+struct event_sampling describe_event(const struct perfpin_event *event,
+				     const struct perfpin_config *config);
+
+/* The same for each event, with commas between. */
 struct sampling {
-	char text[PERFPIN_NAME_SIZE + 48];
+	char text[PERFPIN_MAX_EVENTS * sizeof(struct event_sampling)];
 };
 
 struct sampling describe_sampling(const struct perfpin_config *config);
 
+/* The contexts that an event or counter leaves out, by who does it. */
+struct exclusion {
+	__u8 by_pmu;
+	__u8 by_bpf;
+};
+
+struct exclusion exclusion_of_event(const struct perfpin_meta *meta, size_t event);
+struct exclusion exclusion_of_counter(const struct perfpin_meta *meta, size_t counter);
+
 /* status_text.c and status_json.c */
 void status_write_text(const struct status *status, FILE *out);
 void status_write_json(const struct status *status, struct json *json);
+void contexts_write_json(struct json *json, const char *key, __u8 contexts);
 
 extern const char *const cpu_state_names[];
 extern const char *const stack_end_names[PERFPIN_END_DISABLED + 1];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/cgroups.h"
 #include "export/status.h"
+#include "pmu/event.h"
 
 static void write_time(const struct status *status, struct json *json, const char *key, __u64 ns)
 {
@@ -33,14 +34,57 @@ static void write_accounts(const struct status *status, struct json *json,
 		json_null(json, "throttled");
 }
 
+void contexts_write_json(struct json *json, const char *key, __u8 contexts)
+{
+	json_open(json, key, '[');
+	for_each_row(row, context_names)
+		if (contexts & row->context)
+			json_text(json, NULL, row->name);
+	json_close(json, ']');
+}
+
+/* Leaves the object open. */
+static void begin_event(const struct perfpin_event *event, struct exclusion exclusion,
+			struct json *json)
+{
+	json_open(json, NULL, '{');
+	json_name(json, "name", event->name);
+	json_name(json, "pmu", event->pmu);
+	json_number_if(json, "group", event->group, event->group);
+	contexts_write_json(json, "excluded_by_pmu", exclusion.by_pmu);
+	contexts_write_json(json, "excluded_by_bpf", exclusion.by_bpf);
+}
+
+static void write_events(const struct status *status, struct json *json)
+{
+	const struct perfpin_meta *meta = &status->meta;
+
+	json_open(json, "sampling", '[');
+	for (size_t i = 0; i < meta->layout.events; i++) {
+		struct perfpin_rate rate = event_rate(&meta->config.events[i], &meta->config);
+
+		begin_event(&meta->config.events[i], exclusion_of_event(meta, i), json);
+		json_number_if(json, "frequency", rate.frequency, rate.frequency);
+		json_number_if(json, "period", !rate.frequency, rate.period);
+		json_number(json, "stored", status->total.stored_by_event[i]);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "counters", '[');
+	for (size_t i = 0; i < meta->layout.counters; i++) {
+		begin_event(&meta->config.counters[i], exclusion_of_counter(meta, i), json);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 static void write_settings(const struct perfpin_config *config, struct json *json)
 {
 	char path[PATH_MAX];
 
 	json_open(json, "events", '[');
-	for_each_row(event, config->events)
-		if (event->name[0])
-			json_name(json, NULL, event->name);
+	for_each_event(event, config->events)
+		json_name(json, NULL, event->name);
 	json_close(json, ']');
 	json_number_if(json, "frequency", config->rate.frequency, config->rate.frequency);
 	json_number_if(json, "period", !config->rate.frequency, config->rate.period);
@@ -48,6 +92,8 @@ static void write_settings(const struct perfpin_config *config, struct json *jso
 	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
 		json_name(json, NULL, path);
 	json_close(json, ']');
+	json_bool(json, "kernel_scope", config->kernel_scope);
+	contexts_write_json(json, "exclude", config->exclude);
 	json_name(json, "filter", config->filter[0] ? config->filter : NULL);
 	json_text(json, "unwind", config->unwind == PERFPIN_UNWIND_NONE ? "none" : "fp");
 	json_number(json, "window_ns", config->window_ns);
@@ -85,9 +131,12 @@ void status_write_json(const struct status *status, struct json *json)
 		json_text(json, NULL, "mapping-lookup");
 	if (meta->degraded & PERFPIN_DEGRADED_KERNEL)
 		json_text(json, NULL, "kernel-symbols");
+	if (meta->degraded & PERFPIN_DEGRADED_SCALING)
+		json_text(json, NULL, "counter-scaling");
 	json_close(json, ']');
 
 	write_settings(&meta->config, json);
+	write_events(status, json);
 	write_time(status, json, "started_ns", meta->started_ns);
 	write_time(status, json, "profile_since_ns", status->profile_since_ns);
 	write_time(status, json, "samples_since_ns", status->samples_since_ns);

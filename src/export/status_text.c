@@ -4,6 +4,7 @@
 #include "base/cgroups.h"
 #include "base/text.h"
 #include "export/status.h"
+#include "pmu/event.h"
 
 #define LABEL "%-10s"
 
@@ -19,17 +20,36 @@ static void write_line(FILE *out, const char *label, const char *raw)
 	fprintf(out, LABEL "%s\n", label, text ? text : "?");
 }
 
+static void write_event(FILE *out, const char *label, const char *what, struct exclusion exclusion)
+{
+	char line[sizeof(struct event_sampling) + 128], *end = stpcpy(line, what);
+
+	if (exclusion.by_pmu)
+		end += sprintf(end, "; the PMU excludes %s",
+			       contexts_format(exclusion.by_pmu).text);
+	if (exclusion.by_bpf)
+		sprintf(end, "; BPF excludes %s", contexts_format(exclusion.by_bpf).text);
+	write_line(out, label, line);
+}
+
 static void write_settings(const struct status *status, FILE *out)
 {
 	const struct perfpin_config *config = &status->meta.config;
 	const struct group *group = getgrgid(config->readers);
 	char path[PATH_MAX];
 
-	write_line(out, "sampling", describe_sampling(config).text);
+	for_each_event(event, config->events)
+		write_event(out, "sampling", describe_event(event, config).text,
+			    exclusion_of_event(&status->meta, event - config->events));
+	for_each_event(counter, config->counters)
+		write_event(out, "counter", counter->name,
+			    exclusion_of_counter(&status->meta, counter - config->counters));
 	if (!config->cgroups[0])
 		write_line(out, "scope", "the whole host");
 	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
 		write_line(out, "scope", path);
+	if (config->kernel_scope)
+		write_line(out, "scope", "is applied by the kernel (--kernel-scope)");
 	if (config->filter[0])
 		write_line(out, "filter", config->filter);
 	if (config->readers == PERFPIN_NO_READERS)
@@ -63,7 +83,7 @@ static void write_accounts(const struct status *status, FILE *out)
 		fprintf(out, LABEL "about %llu, which the kernel never delivered\n", "missed",
 			total->missed);
 	else
-		fprintf(out, LABEL "unknown while the kernel varies the period (-F)\n", "missed");
+		fprintf(out, LABEL "unknown for these events, rates or scope\n", "missed");
 	if (total->throttled_heartbeats)
 		fprintf(out, LABEL "about %.1f%% of the time\n", "throttled",
 			percent(total->throttled_heartbeats, total->heartbeats));
@@ -78,6 +98,9 @@ static void write_accounts(const struct status *status, FILE *out)
 		write_line(out, "limited", "kernel frames are unresolved; see 'perfpin doctor'");
 	if (status->meta.degraded & PERFPIN_DEGRADED_MAPPINGS)
 		write_line(out, "limited", "some user frames are unresolved; see 'perfpin doctor'");
+	if (status->meta.degraded & PERFPIN_DEGRADED_SCALING)
+		write_line(out, "limited",
+			   "counters cannot take turns on the PMU; see 'perfpin doctor'");
 }
 
 static void write_cpus(const struct status *status, FILE *out)

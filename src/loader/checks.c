@@ -16,7 +16,7 @@
 #include "loader/probes.h"
 #include "loader/root.h"
 #include "loader/settings.h"
-#include "pmu/event.h"
+#include "pmu/parse.h"
 #include "reader/pins.h"
 #include "symbols/kernel.h"
 
@@ -162,7 +162,9 @@ static void check_events(struct finding *finding, const char *root)
 	AUTO(close_fd) int fd = cpus_read("online", &online);
 
 	if (!fd)
-		fd = event_open_sampling(&config.events[0], &slow, cpus_next(&online, 0));
+		fd = event_open(&config.events[0],
+				&(struct event_target){ (int)cpus_next(&online, 0), -1, -1,
+							.rate = slow });
 	if (fd >= 0)
 		pass(finding, "up to %ld Hz (kernel.perf_event_max_sample_rate)",
 		     read_kernel_setting("perf_event_max_sample_rate", 0));
@@ -232,13 +234,24 @@ static void check_stack_depth(struct finding *finding, const char *root)
 		       "kernel.perf_event_max_stack cuts kernel stacks at %ld frames", depth);
 }
 
+static void check_scaling(struct finding *finding, const char *root)
+{
+	if (!can_try_programs(finding))
+		return;
+	if (probe_scaling())
+		pass(finding, "counters can take turns on the PMU");
+	else
+		report(finding, OUTCOME_LIMITED, "for more than fit, boot a kernel that has it",
+		       "the kernel refuses bpf_perf_event_read_value, so counters cannot be scaled: each hardware counter keeps the PMU to itself, or is not measured");
+}
+
 static void check_pmus(struct finding *finding, const char *root)
 {
 	char *end = finding->detail + sizeof(finding->detail);
 	glob_t found = {};
 
-	pass(finding, "software events can be sampled; this host has:");
-	glob("/sys/bus/event_source/devices/*", 0, NULL, &found);
+	pass(finding, "see 'perfpin events' for those of:");
+	glob(PMU_DEVICES "/*", 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *at = strchr(finding->detail, '\0');
 
@@ -261,6 +274,7 @@ const struct check check_table[CHECKS] = {
 	{ "kernel-symbols", check_kernel_symbols },
 	{ "kernel-stacks", check_stack_depth },
 	{ "readers", check_sharing },
+	{ "counter-scaling", check_scaling },
 	{ "pmus", check_pmus },
 };
 
@@ -346,14 +360,20 @@ int explain_failure(int err, const char *format, ...)
 
 void warn_of_degraded(__u32 degraded)
 {
+	static const struct {
+		__u32 bit;
+		void (*run)(struct finding *finding, const char *root);
+	} causes[] = {
+		{ PERFPIN_DEGRADED_KERNEL, check_kernel_symbols },
+		{ PERFPIN_DEGRADED_MAPPINGS, check_lookup },
+		{ PERFPIN_DEGRADED_SCALING, check_scaling },
+	};
 	struct finding finding;
 
-	if (degraded & PERFPIN_DEGRADED_KERNEL) {
-		check_kernel_symbols(&finding, NULL);
-		log_warning("%s; %s", finding.detail, finding.fix ?: "try again");
-	}
-	if (degraded & PERFPIN_DEGRADED_MAPPINGS) {
-		check_lookup(&finding, NULL);
+	for_each_row(cause, causes) {
+		if (!(degraded & cause->bit))
+			continue;
+		cause->run(&finding, NULL);
 		log_warning("%s; %s", finding.detail, finding.fix ?: "try again");
 	}
 }

@@ -2,6 +2,7 @@
 #include "loader/layout.h"
 
 #include "bpf/private.h"
+#include "reader/pins.h"
 
 /*
  * A bank grows in steps: a block of the profile, its share of the flight recorder, and enough
@@ -9,9 +10,6 @@
  */
 #define SLOTS_PER_BLOCK 56
 #define SETS_PER_BLOCK	6
-#define STEP_SIZE                                                               \
-	(PERFPIN_BLOCK_SIZE + SLOTS_PER_BLOCK * sizeof(struct perfpin_sample) + \
-	 SETS_PER_BLOCK * sizeof(struct cache_set))
 
 /* With fewer, one deep stack could fill the reusable part. */
 #define MIN_BLOCKS 8
@@ -22,48 +20,66 @@ static __u64 map_size(__u64 data, size_t page_size)
 	return roundup(data, page_size) + page_size;
 }
 
-static __u64 memory_of(__u64 banks, __u64 blocks, size_t page_size)
+static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 {
+	const __u64 banks = layout->banks;
 	const __u64 pinned[] = {
 		sizeof(struct perfpin_meta),
 		sizeof(struct control),
 		banks * sizeof(struct perfpin_health),
 		banks * sizeof(struct writer),
-		banks * blocks * PERFPIN_BLOCK_SIZE,
-		banks * blocks * SLOTS_PER_BLOCK * sizeof(struct perfpin_sample),
-		banks * blocks * SETS_PER_BLOCK * sizeof(struct cache_set),
+		banks * layout->profile_blocks * PERFPIN_BLOCK_SIZE,
+		banks * layout->sample_slots * sizeof(struct perfpin_sample),
+		delta_entries(layout) * sizeof(__u64),
+		banks * layout->cache_sets * sizeof(struct cache_set),
 	};
-	/* Twice: during an upgrade two sets of programs are loaded. */
-	__u64 total = 2 * (map_size(banks * SCRATCH_SIZE, page_size) +
-			   map_size(sizeof(struct sampler_settings), page_size));
+	const __u64 of_a_generation[] = {
+		sizeof(struct sampler_settings),
+		banks * SCRATCH_SIZE,
+		banks * layout->events * layout->counters * sizeof(struct baseline),
+		banks * layout->counters * sizeof(void *),
+	};
+	__u64 total = 0;
 
 	for_each_row(size, pinned)
 		total += map_size(*size, page_size);
+	/* During an upgrade two sets of programs are loaded. */
+	for_each_row(size, of_a_generation)
+		total += 2 * map_size(*size, page_size);
 	return total;
 }
 
-__u64 layout_least_memory(__u32 banks, size_t page_size)
+static struct perfpin_layout with_blocks(struct perfpin_layout layout, __u32 blocks,
+					 size_t page_size)
 {
-	return memory_of(banks, MIN_BLOCKS, page_size);
+	layout.profile_blocks = blocks;
+	layout.sample_slots = blocks * SLOTS_PER_BLOCK;
+	layout.cache_sets = blocks * SETS_PER_BLOCK;
+	layout.memory_bytes = memory_of(&layout, page_size);
+	return layout;
 }
 
-int layout_plan(__u64 budget, __u32 banks, size_t page_size, struct perfpin_layout *ret)
+__u64 layout_least_memory(const struct perfpin_layout *layout, size_t page_size)
 {
-	__u64 least = layout_least_memory(banks, page_size), blocks;
+	return with_blocks(*layout, MIN_BLOCKS, page_size).memory_bytes;
+}
+
+int layout_plan(__u64 budget, size_t page_size, struct perfpin_layout *layout)
+{
+	__u64 least = layout_least_memory(layout, page_size), banks = layout->banks, blocks;
+	__u64 slot_size = sizeof(struct perfpin_sample) + delta_words(layout) * sizeof(__u64);
+	__u64 step_size = PERFPIN_BLOCK_SIZE + SLOTS_PER_BLOCK * slot_size +
+			  SETS_PER_BLOCK * sizeof(struct cache_set);
 
 	if (!budget)
 		budget = MAX(MIN(banks * DEFAULT_MEMORY_PER_CPU, DEFAULT_MEMORY_CAP), least);
 	if (!banks || budget < least)
 		return -ENOSPC;
-	blocks = MIN(budget / banks, MAX_MEMORY_PER_CPU) / STEP_SIZE;
-	while (memory_of(banks, blocks, page_size) > budget)
+	blocks = MIN(budget / banks, MAX_MEMORY_PER_CPU) / step_size;
+	/* An array's index has 32 bits. */
+	blocks = MIN(blocks, UINT32_MAX / banks / SLOTS_PER_BLOCK / (1 + layout->counters));
+	while (with_blocks(*layout, blocks, page_size).memory_bytes > budget)
 		blocks--;
-	*ret = (struct perfpin_layout){
-		.memory_bytes = memory_of(banks, blocks, page_size),
-		.banks = banks,
-		.profile_blocks = blocks,
-		.sample_slots = blocks * SLOTS_PER_BLOCK,
-		.cache_sets = blocks * SETS_PER_BLOCK,
-	};
+	*layout = with_blocks(*layout, blocks, page_size);
 	return 0;
 }

@@ -12,8 +12,8 @@
 /* Beyond this, the 24 bits of a frame could not reach its file's record. */
 #define MAX_MEMORY_PER_CPU (128 * MIB)
 
-/* The least budget for this many banks. */
-__u64 layout_least_memory(__u32 banks, size_t page_size);
+/* Both take a layout in which banks, events and counters are set. */
+__u64 layout_least_memory(const struct perfpin_layout *layout, size_t page_size);
 
-/* budget 0 selects the default. -ENOSPC if it is too small. */
-int layout_plan(__u64 budget, __u32 banks, size_t page_size, struct perfpin_layout *ret);
+/* Fills in the rest. budget 0 selects the default. -ENOSPC if it is too small. */
+int layout_plan(__u64 budget, size_t page_size, struct perfpin_layout *layout);

@@ -5,10 +5,12 @@
 
 #include <bpf/bpf.h>
 
+#include "base/cgroups.h"
 #include "base/cpus.h"
 #include "base/host.h"
 #include "base/log.h"
 #include "loader/checks.h"
+#include "loader/events.h"
 #include "loader/plan.h"
 #include "loader/root.h"
 #include "reader/reader.h"
@@ -130,6 +132,7 @@ static void warn_of_surprises(const struct session *session)
 	const struct perfpin_config *config = &session->monitor.meta.config;
 
 	plan_warn_of_absent_cgroups(config);
+	events_warn(config);
 	if (config->readers != PERFPIN_NO_READERS)
 		root_check_reachable(&session->root, config->readers);
 }
@@ -262,19 +265,26 @@ int lifecycle_sync(const struct request *request)
 	AUTO(session_end) struct session session;
 	struct monitor *monitor = &session.monitor;
 	struct perfpin_cpus silent;
+	char path[PATH_MAX];
+	bool recreated;
 	int err;
 
 	session_init(&session);
 	err = session_begin(&session, request, false) ?: open_running(&session, request, monitor);
 	err = err ?: wait_for_heartbeats(monitor, &silent);
-	if (!err && cpus_count(&silent)) {
-		/* A whole new generation: if a CPU was only slow, it still counts nothing twice. */
-		err = monitor_advance(monitor);
-		if (!err)
-			log_info("reopened the events of CPU %s", cpus_format(&silent).text);
-	}
-	if (!err)
-		monitor_cache_symbols(monitor, request->cache);
+	if (err)
+		return err;
+	monitor_cache_symbols(monitor, request->cache);
+	recreated = scope_find_recreated(&monitor->meta, path);
+	if (!cpus_count(&silent) && !recreated)
+		return 0;
+
+	/* A whole new generation: if a CPU was only slow, it still counts nothing twice. */
+	err = check_host() ?: monitor_load(monitor) ?: monitor_advance(monitor);
+	if (!err && cpus_count(&silent))
+		log_info("reopened the events of CPU %s", cpus_format(&silent).text);
+	if (!err && recreated)
+		log_info("reopened the events of cgroup %s", path);
 	return err;
 }
 

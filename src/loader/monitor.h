@@ -15,9 +15,12 @@ enum object {
 	OBJECT_WRITERS,
 	OBJECT_CACHE,
 	OBJECT_COMMIT,
-	/* These two programs belong to a generation; all the above last as long as the monitor. */
-	OBJECT_SAMPLER,
+	/* All the above are pinned. The rest belong to a generation, whose links keep them. */
+	PINNED_OBJECTS,
+	OBJECT_SAMPLER = PINNED_OBJECTS,
+	OBJECT_TRACER,
 	OBJECT_HEARTBEAT,
+	OBJECT_COUNTERS,
 	OBJECTS,
 };
 
@@ -49,19 +52,24 @@ static inline struct control *monitor_control(const struct monitor *monitor)
 /* programs.c */
 
 /*
- * Loads this binary's programs for monitor->meta, on the monitor's maps, or on new ones if it has
- * none yet. Attaches nothing.
+ * Loads this binary's programs as a new generation for monitor->meta, on the monitor's maps, or on
+ * new ones if it has none yet. Attaches nothing.
  */
 int monitor_load(struct monitor *monitor);
 
 /* Makes sure that unprivileged readers can name kernel frames. Warns if they cannot. */
 void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache);
 
+/* attach.c */
+
+/* Opens the loaded generation's events on every selected CPU that is online, and links to them. */
+int monitor_attach(struct monitor *monitor);
+
 /* generation.c */
 
 /*
- * Attaches the loaded programs to new events on every selected CPU that is online, and then
- * switches over to them and to monitor->meta in one step. On failure nothing has changed.
+ * Attaches the loaded programs, and then switches over to them and to monitor->meta in one step.
+ * On failure nothing has changed.
  */
 int monitor_advance(struct monitor *monitor);
 
@@ -76,9 +84,8 @@ int monitor_pin(const struct monitor *monitor);
 /* Opens the monitor that is pinned there. Does not log. -EPROTO for another ABI version. */
 int monitor_open(struct monitor *monitor, const char *directory);
 
-/* Pins fd among the objects of the generation in monitor->meta. */
-int monitor_pin_in_generation(const struct monitor *monitor, int fd, const char *name);
-int monitor_pin_programs(const struct monitor *monitor);
+/* Keeps a link for as long as the generation in monitor->meta. Takes the descriptor. */
+PRINTF(3) int monitor_keep_link(struct monitor *monitor, int link, const char *name_format, ...);
 
 /* Brings the pins in line with what is committed: no other generation, and the right readers. */
 int monitor_tidy(const struct monitor *monitor);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A monitor's directory on bpffs: what is pinned where, and who may open it. */
+#include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -10,10 +11,11 @@
 
 #define GENERATION_PREFIX "generation-"
 
-static const char *const private_names[OBJECTS] = {
-	[OBJECT_CONTROL] = "control", [OBJECT_WRITERS] = "writers",
-	[OBJECT_CACHE] = "cache",     [OBJECT_COMMIT] = "commit",
-	[OBJECT_SAMPLER] = "sampler", [OBJECT_HEARTBEAT] = "heartbeat",
+static const char *const private_names[PINNED_OBJECTS] = {
+	[OBJECT_CONTROL] = "control",
+	[OBJECT_WRITERS] = "writers",
+	[OBJECT_CACHE] = "cache",
+	[OBJECT_COMMIT] = "commit",
 };
 
 void monitor_init(struct monitor *monitor)
@@ -33,57 +35,51 @@ void monitor_release(struct monitor *monitor)
 		close_fd(fd);
 }
 
-static int generation_path(const struct monitor *monitor, const char *name,
-			   char path[static PATH_MAX])
-{
-	return format_path(path, "%s/private/" GENERATION_PREFIX "%u/%s", monitor->directory,
-			   monitor->meta.generation, name);
-}
-
 static int object_path(const struct monitor *monitor, int object, char path[static PATH_MAX])
 {
 	if (object < SHARED_MAPS)
 		return format_path(path, "%s/%s", monitor->directory, shared_map_names[object]);
-	if (object < OBJECT_SAMPLER)
-		return format_path(path, "%s/private/%s", monitor->directory,
-				   private_names[object]);
-	return generation_path(monitor, private_names[object], path);
-}
-
-static int pin_objects(const struct monitor *monitor, const char *directory, int first, int end)
-{
-	char path[PATH_MAX];
-	int err = make_directories(directory, 0700);
-
-	for (int object = first; object < end && !err; object++)
-		err = object_path(monitor, object, path) ?: bpf_obj_pin(monitor->fds[object], path);
-	return err ? log_errno(err, "cannot pin in %s", monitor->directory) : 0;
+	return format_path(path, "%s/private/%s", monitor->directory, private_names[object]);
 }
 
 int monitor_pin(const struct monitor *monitor)
 {
-	char private[PATH_MAX];
-
-	if (format_path(private, "%s/private", monitor->directory))
-		return log_errno(-ENAMETOOLONG, "cannot pin in %s", monitor->directory);
-	return pin_objects(monitor, private, 0, OBJECT_SAMPLER);
-}
-
-int monitor_pin_programs(const struct monitor *monitor)
-{
-	char generation[PATH_MAX];
-
-	if (generation_path(monitor, "", generation))
-		return log_errno(-ENAMETOOLONG, "cannot pin in %s", monitor->directory);
-	return pin_objects(monitor, generation, OBJECT_SAMPLER, OBJECTS);
-}
-
-int monitor_pin_in_generation(const struct monitor *monitor, int fd, const char *name)
-{
 	char path[PATH_MAX];
-	int err = generation_path(monitor, name, path) ?: bpf_obj_pin(fd, path);
+	int err =
+		format_path(path, "%s/private", monitor->directory) ?: make_directories(path, 0700);
 
+	for (int object = 0; object < PINNED_OBJECTS && !err; object++)
+		err = object_path(monitor, object, path) ?: bpf_obj_pin(monitor->fds[object], path);
+	return err ? log_errno(err, "cannot pin in %s", monitor->directory) : 0;
+}
+
+static int pin_in_generation(const struct monitor *monitor, int fd, const char *name)
+{
+	char directory[PATH_MAX], path[PATH_MAX];
+	int err = format_path(directory, "%s/private/" GENERATION_PREFIX "%u", monitor->directory,
+			      monitor->meta.generation);
+
+	if (!err && access(directory, F_OK))
+		err = make_directories(directory, 0700);
+	err = err ?: format_path(path, "%s/%s", directory, name) ?: bpf_obj_pin(fd, path);
 	return err ? log_errno(err, "cannot pin %s in %s", name, monitor->directory) : 0;
+}
+
+int monitor_keep_link(struct monitor *monitor, int link, const char *name_format, ...)
+{
+	AUTO(close_fd) int fd = link;
+	char name[64];
+	va_list args;
+
+	va_start(args, name_format);
+	vsnprintf(name, sizeof(name), name_format, args);
+	va_end(args);
+	if (monitor->directory[0])
+		return pin_in_generation(monitor, fd, name);
+	if (grow_array(&monitor->links, monitor->link_count, sizeof(fd)))
+		return log_oom();
+	monitor->links[monitor->link_count++] = TAKE_FD(fd);
+	return 0;
 }
 
 static int open_objects(struct monitor *monitor, int first, int end)
@@ -109,7 +105,7 @@ int monitor_open(struct monitor *monitor, const char *directory)
 	/* Another version may have other pins, so ask before looking for ours. */
 	err = err ?: array_map(monitor->fds[PERFPIN_MAP_META], PROT_READ, &shared_meta);
 	err = err ?: meta_check_version(&shared_meta);
-	err = err ?: open_objects(monitor, PERFPIN_MAP_META + 1, OBJECT_SAMPLER);
+	err = err ?: open_objects(monitor, PERFPIN_MAP_META + 1, PINNED_OBJECTS);
 	err = err ?: monitor_map_control(monitor);
 	if (err)
 		return err;
@@ -117,7 +113,7 @@ int monitor_open(struct monitor *monitor, const char *directory)
 		return -EBADMSG;
 	monitor->meta = monitor_control(monitor)->meta;
 	monitor->banks = monitor_control(monitor)->banks;
-	return open_objects(monitor, OBJECT_SAMPLER, OBJECTS);
+	return 0;
 }
 
 static int remove_other_generations(const struct monitor *monitor)

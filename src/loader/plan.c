@@ -6,7 +6,9 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "loader/checks.h"
+#include "loader/events.h"
 #include "loader/layout.h"
+#include "pmu/event.h"
 #include "symbols/cache.h"
 
 /* Every present CPU gets a bank even while offline, so that `sync` can bring it in. */
@@ -26,12 +28,18 @@ static int choose_cpus(const struct perfpin_config *config, struct perfpin_cpus 
 	return 0;
 }
 
-static int choose_layout(__u64 budget, __u32 banks, struct perfpin_layout *ret)
+static int choose_layout(const struct perfpin_config *config, __u32 banks,
+			 struct perfpin_layout *ret)
 {
-	if (layout_plan(budget, banks, getpagesize(), ret))
+	*ret = (struct perfpin_layout){
+		.banks = banks,
+		.events = events_count(config->events, PERFPIN_MAX_EVENTS),
+		.counters = events_count(config->counters, PERFPIN_MAX_COUNTERS),
+	};
+	if (layout_plan(config->memory, getpagesize(), ret))
 		return log_usage("%s of memory is too little for %u CPUs; give --memory %lluK or more, or fewer CPUs",
-				 format_size(budget).text, banks,
-				 howmany(layout_least_memory(banks, getpagesize()), KIB));
+				 format_size(config->memory).text, banks,
+				 howmany(layout_least_memory(ret, getpagesize()), KIB));
 	return 0;
 }
 
@@ -63,15 +71,16 @@ int plan_new(const struct request *request, const struct perfpin_config *config,
 	     struct monitor *monitor)
 {
 	struct perfpin_meta *meta = &monitor->meta;
-	int err = config_check(config);
+	int err = events_check(config);
 
 	*meta = (struct perfpin_meta){ PERFPIN_MAGIC, PERFPIN_ABI_VERSION, .config = *config };
 	snprintf(meta->name, sizeof(meta->name), "%s", request->name);
 	err = err ?: choose_cpus(config, &monitor->banks);
-	err = err ?: choose_layout(config->memory, cpus_count(&monitor->banks), &meta->layout);
+	err = err ?: choose_layout(config, cpus_count(&monitor->banks), &meta->layout);
 	err = err ?: choose_cache(request->cache, DEFAULT_CACHE, meta);
 	err = err ?: check_allowed(config);
 	err = err ?: check_memory(MAX(config->memory, meta->layout.memory_bytes));
+	err = err ?: events_probe(meta);
 	if (err)
 		return err;
 	err = read_line("/proc/sys/kernel/random/boot_id", meta->boot_id, sizeof(meta->boot_id));
@@ -85,8 +94,15 @@ static const char *needs_new_layout(const struct monitor *monitor,
 {
 	const struct perfpin_config *old = &monitor->meta.config;
 
-	if (memcmp(config->events, old->events, sizeof(old->events)) != 0)
-		return "event";
+	for (size_t i = 0; i < PERFPIN_MAX_EVENTS; i++) {
+		struct perfpin_event event = config->events[i];
+
+		event.rate = old->events[i].rate;
+		if (memcmp(&event, &old->events[i], sizeof(event)) != 0)
+			return "event";
+	}
+	if (memcmp(config->counters, old->counters, sizeof(old->counters)) != 0)
+		return "counter";
 	if (config->window_ns != old->window_ns)
 		return "window";
 	if (config->memory != old->memory)
@@ -112,13 +128,14 @@ int plan_upgrade(const struct request *request, const struct perfpin_config *con
 		return log_error(-EINVAL,
 				 "this change of --%s needs a new layout, which would lose the history; run 'perfpin stop %s' and start it again",
 				 setting, request->name);
-	err = config_check(config);
+	err = events_check(config);
 	err = err ?: choose_cache(request->cache, monitor->meta.cache, &monitor->meta);
 	err = err ?: check_allowed(config);
 	err = err ?: check_memory(0);
-	if (!err)
-		monitor->meta.config = *config;
-	return err;
+	if (err)
+		return err;
+	monitor->meta.config = *config;
+	return events_probe(&monitor->meta);
 }
 
 void plan_warn_of_absent_cgroups(const struct perfpin_config *config)
@@ -128,6 +145,6 @@ void plan_warn_of_absent_cgroups(const struct perfpin_config *config)
 	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
 		if (!cgroup_directory(path, directory) && access(directory, F_OK) &&
 		    errno == ENOENT)
-			log_warning("cgroup %s does not exist; it will be sampled once it does",
-				    path);
+			log_warning("cgroup %s does not exist; it will be sampled once it does%s",
+				    path, config->kernel_scope ? ", after a 'perfpin sync'" : "");
 }

@@ -2,13 +2,16 @@
 #include "loader/probes.h"
 
 #include <libgen.h>
+#include <time.h>
 
 #include <bpf/bpf.h>
 
 #include "base/cgroups.h"
+#include "base/host.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "bpf/private.h"
+#include "pmu/page.h"
 
 #include "probe.skel.h"
 
@@ -60,6 +63,12 @@ bool probe_helper(int helper)
 		    sizeof(log));
 	return !strstr(log, "invalid func") && !strstr(log, "unknown func") &&
 	       !strstr(log, "cannot use helper");
+}
+
+bool probe_scaling(void)
+{
+	/* Lets the tests have the fallback on a kernel that has a PMU. */
+	return !getenv("PERFPIN_NO_SCALING") && probe_helper(BPF_FUNC_perf_event_read_value);
 }
 
 /* line is of /proc/self/maps: START-END rwxp OFFSET ... Returns 1 for code that was found. */
@@ -122,6 +131,41 @@ __u64 probe_code_mask(void)
 #else
 	return UINT64_MAX;
 #endif
+}
+
+struct instant {
+	__u64 ticks;
+	__u64 ns;
+};
+
+/* The tightest of several tries, since any one can be interrupted. */
+static struct instant read_both_clocks(void)
+{
+	struct instant best = {};
+	__u64 least = UINT64_MAX;
+
+	for (int i = 0; i < 8; i++) {
+		__u64 before = cpu_registers.clock(), spread;
+		struct timespec now;
+
+		clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+		spread = cpu_registers.clock() - before;
+		if (spread < least)
+			best = (struct instant){ before + spread / 2,
+						 now.tv_sec * NSEC_PER_SEC + now.tv_nsec };
+		least = MIN(least, spread);
+	}
+	return best;
+}
+
+__u64 probe_tsc_hz(void)
+{
+	struct instant first = read_both_clocks(), last;
+
+	sleep_ns(10 * NSEC_PER_MSEC);
+	last = read_both_clocks();
+	return (__u64)((double)(last.ticks - first.ticks) / (double)(last.ns - first.ns) *
+		       NSEC_PER_SEC);
 }
 
 /* What reclaim could not free, by the keys of cgroup v2 and of v1. */

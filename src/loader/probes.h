@@ -18,11 +18,17 @@ int probe_program(void);
 /* Whether a perf_event program may call this enum bpf_func_id. */
 bool probe_helper(int helper);
 
+/* Whether a program can learn for how long a counter has run. */
+bool probe_scaling(void);
+
 /* Compares the checked lookup with /proc/self/maps. -EDOM if they disagree. */
 int probe_lookup(void);
 
 /* The bits of a user return address that are not pointer authentication. */
 __u64 probe_code_mask(void);
+
+/* The rate of x86's time stamp counter, which is that of MPERF too. Takes a few milliseconds. */
+__u64 probe_tsc_hz(void);
 
 struct memory_limit {
 	__u64 room; /* left under it; UINT64_MAX if there is none */

@@ -60,21 +60,48 @@ static int find_kernel_text(const struct perfpin_meta *meta, struct sampler_sett
 	return err;
 }
 
-static int make_settings(const struct perfpin_meta *meta, struct sampler_settings *settings)
+static void set_events(const struct perfpin_config *config, struct sampler_settings *settings)
 {
-	const struct perfpin_config *config = &meta->config;
+	for_each_event(event, config->events) {
+		settings->events[event - config->events] = (struct event_settings){
+			.audited_period = event_audited_period(event, config),
+			.tracepoint_period = event_rate(event, config).period,
+			.is_clock = event->kind == PERFPIN_EVENT_CLOCK,
+			.exclude = event->exclude | config->exclude,
+		};
+		settings->any_exclude |= event->exclude | config->exclude;
+	}
+}
+
+static void set_banks(const struct monitor *monitor, struct sampler_settings *settings)
+{
+	__u32 bank = 0;
+
+	for_each_row(of_cpu, settings->bank_of_cpu)
+		*of_cpu = NO_BANK;
+	for_each_cpu(cpu, &monitor->banks) {
+		if (cpus_selects(&monitor->meta.config.cpus, cpu))
+			settings->bank_of_cpu[cpu] = bank;
+		bank++;
+	}
+}
+
+static int make_settings(const struct monitor *monitor, struct sampler_settings *settings)
+{
+	const struct perfpin_config *config = &monitor->meta.config;
 	long kernel_depth = read_kernel_setting("perf_event_max_stack", PERFPIN_MAX_DEPTH);
 
 	*settings = (struct sampler_settings){
-		.layout = meta->layout,
+		.layout = monitor->meta.layout,
+		.generation = monitor->meta.generation,
 		.window_ns = config->window_ns,
-		.period = event_fixed_period(&config->events[0], &config->rate),
 		.code_mask = probe_code_mask(),
 		.unwind = config->unwind,
 		.page_shift = __builtin_ctz(getpagesize()),
-		.event_is_clock = event_is_clock(&config->events[0]),
 		.kernel_max_depth = MIN(kernel_depth, PERFPIN_MAX_DEPTH),
 	};
+	set_events(config, settings);
+	set_banks(monitor, settings);
 	return filter_compile(config, &settings->filter);
 }
 
@@ -88,6 +115,10 @@ static void adapt_to_kernel(struct perfpin_meta *meta, struct sampler_settings *
 		meta->degraded |= PERFPIN_DEGRADED_MAPPINGS;
 		settings->use_find_vma = true;
 	}
+	settings->can_scale = meta->layout.counters && probe_scaling();
+	for_each_event(counter, meta->config.counters)
+		if (!settings->can_scale && counter->kind == PERFPIN_EVENT_CORE)
+			meta->degraded |= PERFPIN_DEGRADED_SCALING;
 }
 
 static int keep(struct monitor *monitor, int object, int fd)
@@ -95,6 +126,14 @@ static int keep(struct monitor *monitor, int object, int fd)
 	close_fd(&monitor->fds[object]);
 	monitor->fds[object] = fcntl(fd, F_DUPFD_CLOEXEC, 3);
 	return monitor->fds[object] < 0 ? negative_errno() : 0;
+}
+
+static bool samples_any(const struct perfpin_config *config, bool tracepoint)
+{
+	for_each_event(event, config->events)
+		if ((event->kind == PERFPIN_EVENT_TRACEPOINT) == tracepoint)
+			return true;
+	return false;
 }
 
 static int load_sampler(struct monitor *monitor, struct sampler_bpf *skel)
@@ -108,14 +147,31 @@ static int load_sampler(struct monitor *monitor, struct sampler_bpf *skel)
 		{ skel->maps.health, PERFPIN_MAP_HEALTH, layout->banks },
 		{ skel->maps.profile, PERFPIN_MAP_PROFILE, layout->banks * layout->profile_blocks },
 		{ skel->maps.samples, PERFPIN_MAP_SAMPLES, layout->banks * layout->sample_slots },
+		{ skel->maps.deltas, PERFPIN_MAP_DELTAS, delta_entries(layout) },
 		{ skel->maps.control, OBJECT_CONTROL, 1 },
 		{ skel->maps.writers, OBJECT_WRITERS, layout->banks },
 		{ skel->maps.cache, OBJECT_CACHE, layout->banks * layout->cache_sets },
+		{ skel->maps.counters, OBJECT_COUNTERS, MAX(layout->banks * layout->counters, 1) },
 	};
+	const struct {
+		struct bpf_program *program;
+		int object;
+		bool wanted;
+	} programs[] = {
+		{ skel->progs.perfpin_sample, OBJECT_SAMPLER,
+		  samples_any(&monitor->meta.config, false) },
+		{ skel->progs.perfpin_trace, OBJECT_TRACER,
+		  samples_any(&monitor->meta.config, true) },
+		{ skel->progs.perfpin_beat, OBJECT_HEARTBEAT, true },
+	};
+	__u32 baselines = layout->banks * layout->events * layout->counters;
 	int err = bpf_map__set_max_entries(skel->maps.scratch, layout->banks);
 
+	err = err ?: bpf_map__set_max_entries(skel->maps.baselines, MAX(baselines, 1));
+	for_each_row(row, programs)
+		err = err ?: bpf_program__set_autoload(row->program, row->wanted);
 	for_each_row(row, maps) {
-		int existing = monitor->fds[row->object];
+		int existing = row->object < PINNED_OBJECTS ? monitor->fds[row->object] : -1;
 
 		if (existing >= 0)
 			err = err ?: bpf_map__reuse_fd(row->map, existing);
@@ -125,8 +181,10 @@ static int load_sampler(struct monitor *monitor, struct sampler_bpf *skel)
 	err = err ?: sampler_bpf__load(skel);
 	for_each_row(row, maps)
 		err = err ?: keep(monitor, row->object, bpf_map__fd(row->map));
-	err = err ?: keep(monitor, OBJECT_SAMPLER, bpf_program__fd(skel->progs.perfpin_sample));
-	return err ?: keep(monitor, OBJECT_HEARTBEAT, bpf_program__fd(skel->progs.perfpin_beat));
+	for_each_row(row, programs)
+		if (row->wanted)
+			err = err ?: keep(monitor, row->object, bpf_program__fd(row->program));
+	return err;
 }
 
 static int load_commit(struct monitor *monitor)
@@ -149,6 +207,7 @@ static int prepare_new_maps(struct monitor *monitor)
 
 	if (err)
 		return err;
+	monitor_control(monitor)->issued = monitor->meta.generation;
 	monitor_control(monitor)->banks = monitor->banks;
 	for_each_cpu(cpu, &monitor->banks) {
 		const struct perfpin_health health = { .cpu = cpu };
@@ -172,7 +231,8 @@ int monitor_load(struct monitor *monitor)
 	skel = sampler_bpf__open_opts(probe_open_opts());
 	if (!skel)
 		return explain_failure(negative_errno(), "cannot open the BPF programs");
-	err = make_settings(&monitor->meta, &skel->rodata->settings);
+	monitor->meta.generation = monitor->control.base ? ++monitor_control(monitor)->issued : 1;
+	err = make_settings(monitor, &skel->rodata->settings);
 	if (err)
 		return err;
 	adapt_to_kernel(&monitor->meta, &skel->rodata->settings);

@@ -9,26 +9,71 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "loader/filter.h"
-#include "pmu/event.h"
-
-/* Low enough to leave on, and prime to the usual timers, so that it does not beat with them. */
-#define DEFAULT_FREQUENCY 49
-#define MAX_FREQUENCY	  (NSEC_PER_SEC / CLOCK_MIN_PERIOD_NS)
+#include "pmu/parse.h"
 
 #define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)
 /* A window's number has 32 bits, which at this length last for 13 years. */
 #define MIN_WINDOW_NS (100 * NSEC_PER_MSEC)
 #define MAX_WINDOW_NS (NSEC_PER_SEC * 60 * 60)
 
-static int set_event(struct perfpin_config *values, const char *text)
+static int add_to_list(const char *text, struct perfpin_event *events, size_t capacity)
 {
-	if (values->events[0].name[0])
-		return log_usage("a monitor samples one event; start a second monitor for '%s'",
-				 text);
-	if (event_parse(text, &values->events[0]))
-		return log_usage("unknown event '%s'; only software events can be sampled: try %s",
-				 text, event_nearest(text));
+	struct event_parser parser = {};
+	int err = events_parse(&parser, text, events, capacity);
+
+	return err ? log_error(err == -EACCES ? err : -EUSAGE, "%s", parser.error) : 0;
+}
+
+static int add_events(struct perfpin_config *values, const char *text)
+{
+	return add_to_list(text, values->events, PERFPIN_MAX_EVENTS);
+}
+
+static int add_counters(struct perfpin_config *values, const char *text)
+{
+	return *text ? add_to_list(text, values->counters, PERFPIN_MAX_COUNTERS) : 0;
+}
+
+static bool word_is(const char *text, size_t length, const char *word)
+{
+	return length == strlen(word) && strncasecmp(text, word, length) == 0;
+}
+
+static int add_exclusions(struct perfpin_config *values, const char *text)
+{
+	for (size_t length; *(text += strspn(text, ", \t")); text += length) {
+		bool known = word_is(text, length = strcspn(text, ", \t"), "none");
+
+		for_each_row(row, context_names) {
+			if (word_is(text, length, row->name)) {
+				values->exclude |= row->context;
+				known = true;
+			}
+		}
+		if (!known)
+			return log_usage("cannot exclude '%.*s'; give any of user,kernel,idle,guest",
+					 (int)length, text);
+	}
 	return 0;
+}
+
+/* text is NULL for a bare flag. */
+static int set_switch(__u8 *value, const char *text)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+
+	for_each_row(word, words) {
+		if (strcasecmp(text ?: "yes", *word) == 0) {
+			*value = (word - words) % 2;
+			return 0;
+		}
+	}
+	return log_usage("bad value '%s' for a switch; give yes or no", text);
+}
+
+static int set_kernel_scope(struct perfpin_config *values, const char *text)
+{
+	return set_switch(&values->kernel_scope, text);
 }
 
 static int set_frequency(struct perfpin_config *values, const char *text)
@@ -150,14 +195,21 @@ static int set_readers(struct perfpin_config *values, const char *text)
 	offsetof(struct perfpin_config, name), sizeof(((struct perfpin_config *)0)->name)
 
 const struct setting setting_table[SETTINGS] = {
-	{ "event", 'e', "EVENT", "Sample this event (default cpu-clock)", set_event,
+	{ "event", 'e', "EVENT", "Sample these events (repeatable; default cpu-clock)", add_events,
 	  FIELD(events) },
+	{ "counter", 0, "EVENT", "Read these events with each sample (repeatable)", add_counters,
+	  FIELD(counters) },
 	{ "frequency", 'F', "HZ", "Samples a second on each CPU (default 49)", set_frequency,
 	  FIELD(rate) },
 	{ "period", 'c', "N", "Sample every Nth event instead", set_period, FIELD(rate) },
 	{ "cgroup", 0, "PATH", "Only this cgroup and those below it (repeatable)",
 	  config_add_cgroup, FIELD(cgroups) },
+	{ "kernel-scope", 0, NULL,
+	  "Open the events for those cgroups alone; needs sync if one is recreated",
+	  set_kernel_scope, FIELD(kernel_scope) },
 	{ "cpu", 0, "LIST", "Only these CPUs, such as 0-3,8 (default all)", set_cpus, FIELD(cpus) },
+	{ "exclude", 0, "LIST", "Leave out any of user,kernel,idle,guest", add_exclusions,
+	  FIELD(exclude) },
 	{ "filter", 0, "EXPR", "Only samples for which this holds, such as 'comm == ngin*'",
 	  set_filter, FIELD(filter) },
 	{ "unwind", 0, "HOW", "fp (default, and auto) follows frame pointers; none keeps the leaf",
@@ -185,7 +237,7 @@ struct perfpin_config config_defaults(void)
 		.readers = PERFPIN_NO_READERS,
 	};
 
-	event_parse("cpu-clock", &config.events[0]);
+	add_events(&config, "cpu-clock");
 	return config;
 }
 
@@ -204,13 +256,4 @@ const char *config_difference(const struct perfpin_config *a, const struct perfp
 			   setting->size) != 0)
 			return setting->name;
 	return NULL;
-}
-
-int config_check(const struct perfpin_config *config)
-{
-	if (event_is_clock(&config->events[0]) && !config->rate.frequency &&
-	    config->rate.period < CLOCK_MIN_PERIOD_NS)
-		return log_usage("the period of %s is in nanoseconds, and at least %d; raise -c, or use -F",
-				 config->events[0].name, CLOCK_MIN_PERIOD_NS);
-	return 0;
 }

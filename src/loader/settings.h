@@ -6,6 +6,9 @@
 
 #include "base/base.h"
 
+/* Low enough to leave on, and prime to the usual timers, so that it does not beat with them. */
+#define DEFAULT_FREQUENCY 49
+
 /* The settings from one source. */
 struct settings {
 	struct perfpin_config values;
@@ -15,21 +18,20 @@ struct settings {
 struct setting {
 	const char *name;
 	char letter;
-	const char *value_name;
+	const char *value_name; /* NULL for a switch, whose value is optional */
 	const char *help;
 	int (*parse)(struct perfpin_config *values, const char *text);
 	size_t offset; /* of the field that it sets */
 	size_t size;
 };
 
-#define SETTINGS 10
+#define SETTINGS 13
 extern const struct setting setting_table[SETTINGS];
 
 /* These log what is wrong and return -EUSAGE. */
 int settings_set(struct settings *settings, const struct setting *setting, const char *text);
 int settings_read_file(struct settings *settings, const char *path);
 int config_add_cgroup(struct perfpin_config *values, const char *text);
-int config_check(const struct perfpin_config *config);
 
 struct perfpin_config config_defaults(void);
 

@@ -2,80 +2,161 @@
 #include "pmu/event.h"
 
 #include <linux/perf_event.h>
-#include <strings.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "base/text.h"
+#define ARM64_USER_ACCESS (1 << 1) /* in config1 */
 
-static const struct software_event {
-	const char *name;
-	const char *alias;
-	__u64 config;
-} software_events[] = {
-	{ "cpu-clock", NULL, PERF_COUNT_SW_CPU_CLOCK },
-	{ "task-clock", NULL, PERF_COUNT_SW_TASK_CLOCK },
-	{ "page-faults", "faults", PERF_COUNT_SW_PAGE_FAULTS },
-	{ "minor-faults", NULL, PERF_COUNT_SW_PAGE_FAULTS_MIN },
-	{ "major-faults", NULL, PERF_COUNT_SW_PAGE_FAULTS_MAJ },
-	{ "context-switches", "cs", PERF_COUNT_SW_CONTEXT_SWITCHES },
-	{ "cpu-migrations", "migrations", PERF_COUNT_SW_CPU_MIGRATIONS },
-	{ "cgroup-switches", NULL, PERF_COUNT_SW_CGROUP_SWITCHES },
-	{ "alignment-faults", NULL, PERF_COUNT_SW_ALIGNMENT_FAULTS },
-	{ "emulation-faults", NULL, PERF_COUNT_SW_EMULATION_FAULTS },
+/* Any PMU that can sample at all accepts this. */
+#define TRIAL_PERIOD (1 << 20)
+
+const struct context_name context_names[CONTEXTS] = {
+	{ "user", PERFPIN_CONTEXT_USER }, { "kernel", PERFPIN_CONTEXT_KERNEL },
+	{ "idle", PERFPIN_CONTEXT_IDLE }, { "guest", PERFPIN_CONTEXT_GUEST },
+	{ "host", PERFPIN_CONTEXT_HOST },
 };
 
-int event_parse(const char *name, struct perfpin_event *ret)
+struct context_list contexts_format(__u8 contexts)
 {
-	for_each_row(known, software_events) {
-		if (strcasecmp(name, known->name) != 0 &&
-		    (!known->alias || strcasecmp(name, known->alias) != 0))
-			continue;
-		*ret = (struct perfpin_event){ .type = PERF_TYPE_SOFTWARE,
-					       .config = known->config };
-		snprintf(ret->name, sizeof(ret->name), "%s", known->name);
+	struct context_list list = { "none" };
+	char *end = list.text;
+
+	for_each_row(row, context_names)
+		if (contexts & row->context)
+			end += sprintf(end, "%s%s", end == list.text ? "" : ",", row->name);
+	return list;
+}
+
+size_t events_count(const struct perfpin_event *events, size_t capacity)
+{
+	size_t count = 0;
+
+	while (count < capacity && events[count].name[0])
+		count++;
+	return count;
+}
+
+size_t event_leader(const struct perfpin_event *events, size_t index)
+{
+	if (!events[index].group || events[index].kind != PERFPIN_EVENT_CORE)
+		return index;
+	for (size_t i = 0;; i++)
+		if (events[i].group == events[index].group && events[i].kind == PERFPIN_EVENT_CORE)
+			return i;
+}
+
+bool event_is_kernel_only(const struct perfpin_event *event)
+{
+	if (event->kind != PERFPIN_EVENT_SOFTWARE)
+		return event->kind == PERFPIN_EVENT_TRACEPOINT;
+	return event->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+	       event->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS ||
+	       event->config[0] == PERF_COUNT_SW_CGROUP_SWITCHES;
+}
+
+struct perfpin_rate event_rate(const struct perfpin_event *event,
+			       const struct perfpin_config *config)
+{
+	struct perfpin_rate rate =
+		event->rate.frequency || event->rate.period ? event->rate : config->rate;
+
+	if (event->kind == PERFPIN_EVENT_TRACEPOINT && rate.frequency)
+		return (struct perfpin_rate){ .period = 1 };
+	return rate;
+}
+
+__u64 event_audited_period(const struct perfpin_event *event, const struct perfpin_config *config)
+{
+	struct perfpin_rate rate = event_rate(event, config);
+
+	/* The sampler sees no count of a tracepoint, and of a cgroup's events only one. */
+	if (event->kind == PERFPIN_EVENT_TRACEPOINT || config->kernel_scope)
 		return 0;
-	}
-	return -ENOENT;
+	if (!rate.frequency)
+		return rate.period;
+	return event->kind == PERFPIN_EVENT_CLOCK ? NSEC_PER_SEC / rate.frequency : 0;
 }
 
-const char *event_nearest(const char *name)
+int event_open(const struct perfpin_event *event, const struct event_target *target)
 {
-	struct nearest nearest = { .typed = name };
-
-	for_each_row(known, software_events)
-		nearest_consider(&nearest, known->name);
-	/* An unrelated name is most likely a hardware event, for which the clock stands in. */
-	return nearest.distance <= strlen(nearest.best) / 2 ? nearest.best : "cpu-clock";
-}
-
-bool event_is_clock(const struct perfpin_event *event)
-{
-	return event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CPU_CLOCK ||
-						     event->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
-__u64 event_fixed_period(const struct perfpin_event *event, const struct perfpin_rate *rate)
-{
-	if (!rate->frequency)
-		return rate->period;
-	return event_is_clock(event) ? NSEC_PER_SEC / rate->frequency : 0;
-}
-
-int event_open_sampling(const struct perfpin_event *event, const struct perfpin_rate *rate,
-			unsigned int cpu)
-{
-	/*
-	 * sample_type stays 0: whatever it named, the kernel would gather before our filter runs.
-	 */
+	/* sample_type stays 0: what it names, the kernel would gather before our filter runs. */
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = event->type,
-		.config = event->config,
-		.freq = rate->frequency != 0,
-		.sample_period = rate->frequency ?: rate->period,
-		.disabled = 1,
+		.config = event->config[0],
+		.config1 = event->config[1],
+		.config2 = event->config[2],
+		.freq = target->rate.frequency != 0,
+		.sample_period = target->rate.frequency ?: target->rate.period,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.disabled = target->leader < 0,
+		.pinned = target->pinned && target->leader < 0,
+		.exclude_user = !!(target->exclude & PERFPIN_CONTEXT_USER),
+		.exclude_kernel = !!(target->exclude & PERFPIN_CONTEXT_KERNEL),
+		.exclude_hv = !!(target->exclude & PERFPIN_CONTEXT_KERNEL),
+		.exclude_guest = !!(target->exclude & PERFPIN_CONTEXT_GUEST),
+		.exclude_host = !!(target->exclude & PERFPIN_CONTEXT_HOST),
 	};
-	long fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	long fd;
 
+#ifdef __aarch64__
+	if (target->user_reads && event->kind == PERFPIN_EVENT_CORE)
+		attr.config1 |= ARM64_USER_ACCESS;
+#endif
+	fd = syscall(SYS_perf_event_open, &attr, target->thread, target->cpu, target->leader,
+		     PERF_FLAG_FD_CLOEXEC | (target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 	return fd < 0 ? negative_errno() : (int)fd;
+}
+
+int event_enable(int fd)
+{
+	return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) ? negative_errno() : 0;
+}
+
+int event_try(const struct perfpin_event *event, struct event_target target, bool sample)
+{
+	AUTO(close_fd) int fd = -1;
+
+	/* Having a number proves it, and closing a tracepoint's event is slow. */
+	if (event->kind == PERFPIN_EVENT_TRACEPOINT)
+		return 0;
+	target.rate.period = sample ? TRIAL_PERIOD : 0;
+	fd = event_open(event, &target);
+	return fd < 0 ? fd : 0;
+}
+
+bool event_is_missing(int err)
+{
+	return err == -ENOENT || err == -EOPNOTSUPP || err == -ENXIO;
+}
+
+__u8 event_excludable(const struct perfpin_event *event, struct event_target target, __u8 wanted)
+{
+	__u8 refused = 0;
+
+	/* exclude_idle is ignored by counts, and in samples drops the idle task's softirqs too. */
+	wanted &= ~PERFPIN_CONTEXT_IDLE;
+	switch (event->kind) {
+	case PERFPIN_EVENT_CORE:
+		break;
+	/* These two are the host's own doings, none of which happens in a guest. */
+	case PERFPIN_EVENT_SOFTWARE:
+		return wanted & ~PERFPIN_CONTEXT_HOST;
+	case PERFPIN_EVENT_TRACEPOINT:
+		return wanted & PERFPIN_CONTEXT_GUEST;
+	default:
+		return 0;
+	}
+
+	for_each_row(row, context_names) {
+		AUTO(close_fd) int fd = -1;
+
+		target.exclude = wanted & row->context;
+		if (target.exclude)
+			fd = event_open(event, &target);
+		/* Any other error is not about the flag, and is for the real open to report. */
+		if (fd == -EINVAL || fd == -EOPNOTSUPP)
+			refused |= target.exclude;
+	}
+	return wanted & ~refused;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Events by the names that perf gives them. */
+/* Opening events, and finding out what they can do here. Nothing in this folder logs. */
 #pragma once
 
 #include <perfpin/abi.h>
@@ -8,19 +8,70 @@
 
 /* The kernel will not run a clock event's timer any faster. */
 #define CLOCK_MIN_PERIOD_NS 10000
+#define MAX_FREQUENCY	    (NSEC_PER_SEC / CLOCK_MIN_PERIOD_NS)
 
-/* -ENOENT if there is no such event. */
-int event_parse(const char *name, struct perfpin_event *ret);
+/* Over an array of events, up to its first empty name. */
+#define for_each_event(event, events)                   \
+	for (__typeof__(&(events)[0]) event = (events); \
+	     event < (events) + ARRAY_SIZE(events) && event->name[0]; event++)
 
-/* The known name that is closest to a mistyped one. */
-const char *event_nearest(const char *name);
+size_t events_count(const struct perfpin_event *events, size_t capacity);
 
-/* Whether it counts nanoseconds. */
-bool event_is_clock(const struct perfpin_event *event);
+/*
+ * The index of the event that leads events[index] in the kernel, which may be itself. Only events
+ * that compete for the CPU's counters are grouped: the others count all the time anyway.
+ */
+size_t event_leader(const struct perfpin_event *events, size_t index);
 
-/* The events between two samples, or 0 if the kernel adjusts that to keep a frequency. */
-__u64 event_fixed_period(const struct perfpin_event *event, const struct perfpin_rate *rate);
+/* Whether it can only ever occur in the kernel. */
+bool event_is_kernel_only(const struct perfpin_event *event);
 
-/* Opens it for every task on one CPU, disabled and with no buffer. Returns a descriptor. */
-int event_open_sampling(const struct perfpin_event *event, const struct perfpin_rate *rate,
-			unsigned int cpu);
+/* The rate that a monitor samples it at. A tracepoint has no frequency. */
+struct perfpin_rate event_rate(const struct perfpin_event *event,
+			       const struct perfpin_config *config);
+
+/* The events between two samples, if the samples that are due can be worked out from it, or 0. */
+__u64 event_audited_period(const struct perfpin_event *event, const struct perfpin_config *config);
+
+struct event_target {
+	int cpu;
+	int thread; /* as for perf_event_open(); or if is_cgroup, a descriptor of its directory */
+	int leader; /* a descriptor, or -1 */
+	bool is_cgroup;
+	bool pinned;		  /* on the PMU all the time or never */
+	bool user_reads;	  /* ask for access to the PMU's register */
+	__u8 exclude;		  /* enum perfpin_context */
+	struct perfpin_rate rate; /* zeros to count */
+};
+
+#define ON_CPU(number) ((struct event_target){ .cpu = (int)(number), .thread = -1, .leader = -1 })
+
+/* Returns a descriptor with no buffer, of an event that waits until its leader is enabled. */
+int event_open(const struct perfpin_event *event, const struct event_target *target);
+int event_enable(int fd);
+
+/* Whether it could be opened, to sample or to count: 0 or the error. */
+int event_try(const struct perfpin_event *event, struct event_target target, bool sample);
+
+/* Whether an error of event_open() means that the host has no such event. */
+bool event_is_missing(int err);
+
+/*
+ * Of the wanted contexts, those that the event's PMU really leaves out of a count. Some PMUs refuse
+ * a flag with a bare EINVAL, which is found by trying; others accept any flag and ignore it.
+ */
+__u8 event_excludable(const struct perfpin_event *event, struct event_target target, __u8 wanted);
+
+struct context_name {
+	const char *name;
+	__u8 context;
+};
+
+#define CONTEXTS 5
+extern const struct context_name context_names[CONTEXTS];
+
+struct context_list {
+	char text[32]; /* "user,idle", or "none" */
+};
+
+struct context_list contexts_format(__u8 contexts);

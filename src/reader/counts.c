@@ -24,7 +24,7 @@ static int scan_block(const struct scan *scan, __u32 bank, __u64 start, __u64 en
 		if (record.header.type != PERFPIN_RECORD_COUNT || window_start < scan->from_ns ||
 		    window_start >= scan->to_ns)
 			continue;
-		err = decode_count(reader, bank, position, &record.count);
+		err = decode_count(reader, bank, position, &record);
 		if (err == -ESTALE)
 			continue;
 		err = err ?: scan->visit(&reader->entry, scan->context);

@@ -85,9 +85,10 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 	union record record;
 	int err = ring_read_record(reader, bank, sample->record, &record);
 
-	err = err ?: decode_count(reader, bank, sample->record, &record.count);
+	err = err ?: decode_count(reader, bank, sample->record, &record);
+	err = err ?: decode_deltas(reader, bank, lane->position - lane->count + lane->next);
 	if (err == -ESTALE) {
-		/* The sample has outlived its stack. */
+		/* The sample has outlived its stack or its deltas. */
 		if (!lane->lost++)
 			lane->passed_ns = sample->time_ns;
 		lane->next++;

@@ -136,14 +136,19 @@ static int decode_process(struct place at)
 }
 
 int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
-		 const struct perfpin_count_record *count)
+		 const union record *record)
 {
+	const struct perfpin_count_record *count = &record->count;
+	__u32 counters = reader->layout.counters;
+	size_t size = counters ? offsetof(union record, tallies.tallies) +
+					 counters * sizeof(struct perfpin_tally) :
+				 sizeof(*count);
 	struct place at = { reader, bank, position };
 	struct perfpin_entry *entry = &reader->entry;
 	int err;
 
-	if (count->header.type != PERFPIN_RECORD_COUNT || count->header.size < sizeof(*count) ||
-	    count->event >= PERFPIN_MAX_EVENTS)
+	if (count->header.type != PERFPIN_RECORD_COUNT || count->header.size < size ||
+	    count->event >= reader->layout.events)
 		return -ESTALE;
 	*entry = (struct perfpin_entry){
 		.time_ns = count->header.value * reader->window_ns,
@@ -153,6 +158,9 @@ int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 		.event = count->event,
 		.kernel.end = count->kernel_end,
 		.user.end = count->user_end,
+		.counters = memcpy(reader->tallies, record->tallies.tallies,
+				   counters * sizeof(struct perfpin_tally)),
+		.charged = counters ? record->tallies.charged : 0,
 	};
 	err = decode_process(follow(at, count->process, REF_BITS));
 	if (!err)
@@ -162,4 +170,25 @@ int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 		err = decode_stack(at, count->user_leaf, count->user_callers, reader->user_frames,
 				   &entry->user);
 	return err;
+}
+
+int decode_deltas(struct perfpin_reader *reader, __u32 bank, __u64 position)
+{
+	struct perfpin_entry *entry = &reader->entry;
+	struct perfpin_deltas stored;
+
+	if (!reader->layout.counters)
+		return 0;
+	if (ring_read_deltas(reader, bank, position, &stored))
+		return -ESTALE;
+	entry->interval_ns = stored.interval >> PERFPIN_MARK_BITS;
+	entry->marks = stored.interval & LOW_BITS(PERFPIN_MARK_BITS);
+	entry->charged = !entry->marks;
+	for (__u32 i = 0; i < reader->layout.counters; i++) {
+		reader->tallies[i] = (struct perfpin_tally){};
+		if (stored.deltas[i] < PERFPIN_NOT_MEASURED)
+			reader->tallies[i] =
+				(struct perfpin_tally){ stored.deltas[i], entry->interval_ns };
+	}
+	return 0;
 }

@@ -8,10 +8,9 @@
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 const char *const shared_map_names[SHARED_MAPS] = {
-	[PERFPIN_MAP_META] = "meta",
-	[PERFPIN_MAP_HEALTH] = "health",
-	[PERFPIN_MAP_PROFILE] = "profile",
-	[PERFPIN_MAP_SAMPLES] = "samples",
+	[PERFPIN_MAP_META] = "meta",	   [PERFPIN_MAP_HEALTH] = "health",
+	[PERFPIN_MAP_PROFILE] = "profile", [PERFPIN_MAP_SAMPLES] = "samples",
+	[PERFPIN_MAP_DELTAS] = "deltas",
 };
 
 const char *pins_root(const char *given)

@@ -6,10 +6,22 @@
 
 #include "base/base.h"
 
-#define SHARED_MAPS (PERFPIN_MAP_SAMPLES + 1)
+#define SHARED_MAPS (PERFPIN_MAP_DELTAS + 1)
 
 /* By enum perfpin_map. */
 extern const char *const shared_map_names[SHARED_MAPS];
+
+/* The words of deltas for each sample. */
+static inline __u32 delta_words(const struct perfpin_layout *layout)
+{
+	return layout->counters ? 1 + layout->counters : 0;
+}
+
+/* A map cannot be empty. */
+static inline __u64 delta_entries(const struct perfpin_layout *layout)
+{
+	return MAX((__u64)layout->banks * layout->sample_slots * delta_words(layout), 1);
+}
 
 /* given, else $PERFPIN_ROOT, else the default. */
 const char *pins_root(const char *given);

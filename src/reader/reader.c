@@ -27,6 +27,12 @@ static bool copy_meta(const struct perfpin_meta *shared, struct perfpin_meta *co
 	       sequence == __atomic_load_n(&shared->sequence, __ATOMIC_RELAXED);
 }
 
+static void terminate_names(struct perfpin_event *event)
+{
+	TERMINATE(event->name);
+	TERMINATE(event->pmu);
+}
+
 static int refresh_meta(struct perfpin_reader *reader)
 {
 	struct perfpin_meta meta;
@@ -42,7 +48,9 @@ static int refresh_meta(struct perfpin_reader *reader)
 	TERMINATE(meta.config.cgroups);
 	TERMINATE(meta.config.filter);
 	for_each_row(event, meta.config.events)
-		TERMINATE(event->name);
+		terminate_names(event);
+	for_each_row(counter, meta.config.counters)
+		terminate_names(counter);
 	if (reader->window_ns) {
 		meta.layout = reader->layout;
 		meta.config.window_ns = reader->window_ns;
@@ -81,7 +89,10 @@ static int check_layout(struct perfpin_reader *reader)
 		      (__u64)layout->banks * layout->profile_blocks) ||
 	    !array_is(&maps[PERFPIN_MAP_SAMPLES], sizeof(struct perfpin_sample),
 		      (__u64)layout->banks * layout->sample_slots) ||
-	    layout->banks > PERFPIN_MAX_CPUS || !reader->meta.config.window_ns)
+	    !array_is(&maps[PERFPIN_MAP_DELTAS], sizeof(__u64), delta_entries(layout)) ||
+	    !layout->events || layout->events > PERFPIN_MAX_EVENTS ||
+	    layout->counters > PERFPIN_MAX_COUNTERS || layout->banks > PERFPIN_MAX_CPUS ||
+	    !reader->meta.config.window_ns)
 		return -EBADMSG;
 	reader->layout = *layout;
 	reader->window_ns = reader->meta.config.window_ns;
@@ -162,18 +173,15 @@ static int open_once(const struct perfpin_reader_opts *opts, struct perfpin_read
 int perfpin_reader_open(const struct perfpin_reader_opts *opts, struct perfpin_reader **ret)
 {
 	struct perfpin_reader_opts known = {};
-	int err = -EAGAIN;
+	int err = opts && ret ? copy_options(&known, sizeof(known), opts) : -EINVAL;
 
-	if (!opts || !ret || opts->size < sizeof(opts->size))
-		return -EINVAL;
-	/* A newer caller may pass fields that we lack, as long as it leaves them unset. */
-	for (size_t i = sizeof(known); i < opts->size; i++)
-		if (((const char *)opts)[i])
-			return -E2BIG;
-	memcpy(&known, opts, MIN(opts->size, sizeof(known)));
-
-	for (int i = 0; i < OPEN_ATTEMPTS && err == -EAGAIN; i++)
+	if (err)
+		return err;
+	for (int i = 0; i < OPEN_ATTEMPTS; i++) {
 		err = open_once(&known, ret);
+		if (err != -EAGAIN)
+			break;
+	}
 	return err;
 }
 

@@ -12,7 +12,10 @@ union record {
 	struct perfpin_cgroup_record cgroup;
 	struct perfpin_process_record process;
 	struct perfpin_callers_record callers;
-	struct perfpin_count_record count;
+	struct {
+		struct perfpin_count_record count;
+		struct perfpin_count_tallies tallies;
+	};
 };
 
 /* A file record that has been decoded. Positions are never reused, so this cannot go stale. */
@@ -38,6 +41,7 @@ struct perfpin_reader {
 	struct perfpin_bank bank;
 	struct perfpin_entry entry;
 	struct perfpin_frame kernel_frames[PERFPIN_MAX_DEPTH], user_frames[PERFPIN_MAX_DEPTH];
+	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS];
 	union record cgroup;
 	char comm[PERFPIN_COMM_SIZE + 1];
 };
@@ -81,6 +85,12 @@ int ring_read_record(const struct perfpin_reader *reader, __u32 bank, __u64 posi
 size_t ring_read_samples(const struct perfpin_reader *reader, __u32 bank, __u64 *position,
 			 __u64 end, struct perfpin_sample *samples, size_t count);
 
+int ring_read_deltas(const struct perfpin_reader *reader, __u32 bank, __u64 position,
+		     struct perfpin_deltas *ret);
+
 /* decode.c. Fills reader->entry from a count record and all that it refers to. */
 int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
-		 const struct perfpin_count_record *count);
+		 const union record *record);
+
+/* Gives reader->entry the deltas of one sample, in place of its count record's tallies. */
+int decode_deltas(struct perfpin_reader *reader, __u32 bank, __u64 position);

@@ -91,3 +91,15 @@ size_t ring_read_samples(const struct perfpin_reader *reader, __u32 bank, __u64 
 	}
 	return 0;
 }
+
+int ring_read_deltas(const struct perfpin_reader *reader, __u32 bank, __u64 position,
+		     struct perfpin_deltas *ret)
+{
+	const __u64 *ring = reader->maps[PERFPIN_MAP_DELTAS].base;
+	__u64 slots = reader->layout.sample_slots, words = delta_words(&reader->layout);
+
+	copy_words(ret, &ring[(bank * slots + position % slots) * words], words * sizeof(*ring));
+	/* As for the samples, whose head this ring shares. */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return position >= oldest_sample(reader, bank) ? 0 : -ESTALE;
+}

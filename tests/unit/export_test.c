@@ -8,19 +8,19 @@ static char *report(struct fake_monitor *fake, const char *format, struct interv
 		    __u64 *ret_samples)
 {
 	AUTO(status_release) struct status status = {};
-	AUTO(profile_release) struct profile profile = {};
+	AUTO(profiles_release) struct profiles profiles = {};
 	const struct query everything = {};
 	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
 	assert_int_equal(status_read(fake->reader, &status), 0);
-	assert_int_equal(profile_init(&profile, &status.meta, "/nowhere", &everything), 0);
-	assert_int_equal(profile_add_interval(&profile, fake->reader, &status, interval), 0);
-	profile_finish(&profile, &status, *interval, status.profile_since_ns);
-	assert_int_equal(exporter_by_name(format)->write(&profile, out), 0);
+	assert_int_equal(profiles_init(&profiles, &status.meta, "/nowhere", &everything), 0);
+	assert_int_equal(profiles_add_interval(&profiles, fake->reader, &status, interval), 0);
+	profiles_finish(&profiles, &status, *interval, status.profile_since_ns);
+	assert_int_equal(exporter_by_name(format)->write(&profiles.of[0], out), 0);
 	fclose(out);
-	*ret_samples = profile.root.total.samples;
+	*ret_samples = profiles.of[0].root.total.samples;
 	return text;
 }
 
@@ -115,7 +115,7 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 {
 	AUTO(fake_release) struct fake_monitor fake;
 	AUTO(status_release) struct status status = {};
-	AUTO(profile_release) struct profile profile = {};
+	AUTO(profiles_release) struct profiles profiles = {};
 	struct interval interval = { 1100, 1900 };
 	const struct query everything = {};
 
@@ -126,9 +126,9 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 	assert_int_equal(status_read(fake.reader, &status), 0);
 	push_out_of_recorder(&fake, 2 * FAKE_SLOTS);
 
-	assert_int_equal(profile_init(&profile, &status.meta, "/nowhere", &everything), 0);
-	assert_int_equal(profile_add_interval(&profile, fake.reader, &status, &interval), 0);
-	assert_int_equal(profile.root.total.samples, 2);
+	assert_int_equal(profiles_init(&profiles, &status.meta, "/nowhere", &everything), 0);
+	assert_int_equal(profiles_add_interval(&profiles, fake.reader, &status, &interval), 0);
+	assert_int_equal(profiles.of[0].root.total.samples, 2);
 	assert_int_equal(interval.from_ns, 1000);
 	assert_int_equal(interval.to_ns, 2000);
 }

@@ -18,6 +18,7 @@ void fake_create(struct fake_monitor *fake)
 		fake_array(sizeof(struct perfpin_health), 1),
 		fake_array(sizeof(struct perfpin_block), FAKE_BLOCKS),
 		fake_array(sizeof(struct perfpin_sample), FAKE_SLOTS),
+		fake_array(sizeof(__u64), 1),
 	} };
 	fake->health = fake->maps[PERFPIN_MAP_HEALTH].base;
 	fake->meta = fake->maps[PERFPIN_MAP_META].base;
@@ -26,7 +27,10 @@ void fake_create(struct fake_monitor *fake)
 		PERFPIN_ABI_VERSION,
 		.generation = 1,
 		.started_ns = 1,
-		.layout = { .banks = 1, .profile_blocks = FAKE_BLOCKS, .sample_slots = FAKE_SLOTS },
+		.layout = { .banks = 1,
+			    .profile_blocks = FAKE_BLOCKS,
+			    .sample_slots = FAKE_SLOTS,
+			    .events = 1 },
 		.config = { .events = { { "cpu-clock" } },
 			    .rate.frequency = 49,
 			    .window_ns = FAKE_WINDOW_NS },

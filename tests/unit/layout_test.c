@@ -8,21 +8,24 @@ static __u64 ring_bytes(const struct perfpin_layout *layout)
 {
 	return layout->banks * (layout->profile_blocks * sizeof(struct perfpin_block) +
 				layout->sample_slots * sizeof(struct perfpin_sample) +
+				layout->sample_slots * layout->counters * sizeof(__u64) +
 				layout->cache_sets * sizeof(struct cache_set));
 }
 
 TEST(the_default_is_4_mib_a_cpu_up_to_the_cap)
 {
 	const __u32 banks[] = { 1, 2, 16, 64, 65, 512 };
-	struct perfpin_layout layout;
 
 	for_each_row(count, banks) {
+		struct perfpin_layout layout = { .banks = *count, .events = 1 };
 		__u64 most = MIN(*count * 4 * MIB, 256 * MIB);
 
-		assert_int_equal(layout_plan(0, *count, 4096, &layout), 0);
+		assert_int_equal(layout_plan(0, 4096, &layout), 0);
 		assert_in_range(layout.memory_bytes, most * 98 / 100, most);
 	}
-	assert_int_equal(layout_plan(0, PERFPIN_MAX_CPUS, 65536, &layout), 0);
+	assert_int_equal(layout_plan(0, 65536,
+				     &(struct perfpin_layout){ .banks = PERFPIN_MAX_CPUS }),
+			 0);
 }
 
 TEST(a_budget_is_never_exceeded)
@@ -33,10 +36,15 @@ TEST(a_budget_is_never_exceeded)
 		size_t page_size = 4096 << (next_random(&seed) % 3 * 2);
 		__u32 banks = 1 + next_random(&seed) % (i % 2 ? 8 : 512);
 		__u64 budget = 1 + next_random(&seed) % (1ULL << (16 + i % 22));
-		struct perfpin_layout layout;
-		int err = layout_plan(budget, banks, page_size, &layout);
+		struct perfpin_layout layout = {
+			.banks = banks,
+			.events = 1 + next_random(&seed) % PERFPIN_MAX_EVENTS,
+			.counters = next_random(&seed) % (PERFPIN_MAX_COUNTERS + 1),
+		};
+		int err = layout_plan(budget, page_size, &layout);
 
-		assert_int_equal(err, budget < layout_least_memory(banks, page_size) ? -ENOSPC : 0);
+		assert_int_equal(err,
+				 budget < layout_least_memory(&layout, page_size) ? -ENOSPC : 0);
 		if (err)
 			continue;
 		assert_in_range(layout.memory_bytes, ring_bytes(&layout), budget);
@@ -44,7 +52,8 @@ TEST(a_budget_is_never_exceeded)
 		/* A frame must be able to reach any record of its ring. */
 		assert_true((__u64)layout.profile_blocks * PERFPIN_BLOCK_SIZE <=
 			    8ULL << PERFPIN_FRAME_REF_BITS);
-		assert_true((__u64)layout.sample_slots * banks <= UINT32_MAX);
+		assert_true((__u64)layout.sample_slots * banks * (1 + layout.counters) <=
+			    UINT32_MAX);
 	}
 }
 

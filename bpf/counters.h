@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+/* The counters that are read with each sample: from readings to deltas, and on into the rings. */
+#pragma once
+
+#include "ring.h"
+
+#define MAX_ERRNO 4095
+
+#define for_each_counter(i) for (__u32 i = 0; i < settings.layout.counters; i++)
+
+static __always_inline bool has_counters(void)
+{
+	return settings.layout.counters != 0;
+}
+
+static __always_inline bool counter_read(__u32 index, struct reading *reading)
+{
+	if (settings.can_scale)
+		return !bpf_perf_event_read_value(&counters, index, (void *)reading,
+						  sizeof(*reading));
+	/* The loader has pinned the counter to the PMU, so it has run all the time or gives EBUSY. */
+	*reading = (struct reading){ .value = bpf_perf_event_read(&counters, index) };
+	return reading->value < (__u64)-MAX_ERRNO;
+}
+
+__global int counter_take_delta(struct scratch *s, __u32 counter)
+{
+	const __u32 count = settings.layout.counters;
+	struct baseline *before;
+	struct reading now;
+	__u64 *delta;
+	bool valid;
+
+	if (!s)
+		return 0;
+	before = array_at(&baselines,
+			  (s->bank * settings.layout.events + s->event) * count + counter);
+	delta = &s->deltas.deltas[bounded(counter, PERFPIN_MAX_COUNTERS)];
+	valid = counter_read(s->bank * count + counter, &now);
+	*delta = PERFPIN_NOT_MEASURED;
+	if (!before)
+		return 0;
+	if (valid && before->valid)
+		*delta = scaled_delta(&before->reading, &now);
+	*before = (struct baseline){ now, valid };
+	return 0;
+}
+
+/* For a sample outside the scope, which reads nothing. */
+static __always_inline void counters_pass(struct scratch *s)
+{
+	if (has_counters())
+		event_state(s)->task = 0;
+}
+
+/* Fills s->deltas. Each event has its own baselines, so each profile accounts for all the time. */
+static __always_inline void counters_sample(struct scratch *s, const struct task_struct *task)
+{
+	struct event_state *state = event_state(s);
+	__u64 now_ns, switches;
+
+	if (!has_counters())
+		return;
+	now_ns = bpf_ktime_get_ns();
+	switches = task->nvcsw + task->nivcsw;
+	s->deltas.interval = (now_ns - state->counted_ns) << PERFPIN_MARK_BITS;
+	/* A task that has not been switched out since has had this CPU to itself. */
+	if (!state->counted_ns)
+		s->deltas.interval = PERFPIN_MARK_RESTART;
+	else if (state->task != (__u64)task || state->task_start_ns != task->start_time ||
+		 state->task_switches != switches)
+		s->deltas.interval |= PERFPIN_MARK_OTHER_TASK;
+	state->counted_ns = now_ns;
+	state->task = (__u64)task;
+	state->task_start_ns = task->start_time;
+	state->task_switches = switches;
+	for_each_counter(i)
+		counter_take_delta(s, i);
+}
+
+static __always_inline __u32 tallies_size(void)
+{
+	return has_counters() ? offsetof(struct perfpin_count_tallies, tallies) +
+					settings.layout.counters * sizeof(struct perfpin_tally) :
+				0;
+}
+
+static __always_inline bool deltas_are_charged(const struct scratch *s)
+{
+	return !(s->deltas.interval & ((1 << PERFPIN_MARK_BITS) - 1));
+}
+
+/* Without a branch, which the verifier would follow for each counter in turn. */
+static __always_inline struct perfpin_tally tally_of(const struct scratch *s, __u32 counter)
+{
+	__u64 delta = s->deltas.deltas[counter], wanted = delta / PERFPIN_NOT_MEASURED - 1;
+
+	barrier_var(wanted);
+	return (struct perfpin_tally){ delta & wanted,
+				       s->deltas.interval >> PERFPIN_MARK_BITS & wanted };
+}
+
+static __always_inline void tallies_draft(struct scratch *s)
+{
+	struct perfpin_count_tallies *tallies = &s->draft.tallies;
+
+	*tallies = (struct perfpin_count_tallies){ .charged = deltas_are_charged(s) };
+	if (tallies->charged)
+		for_each_counter(i)
+			tallies->tallies[i] = tally_of(s, i);
+}
+
+/* position is that of a struct perfpin_count_tallies. */
+static __always_inline void tallies_add(const struct scratch *s, struct perfpin_block *block,
+					__u64 position)
+{
+	if (!deltas_are_charged(s))
+		return;
+	*block_word(block, position, 0) += 1;
+	for_each_counter(i) {
+		struct perfpin_tally tally = tally_of(s, i);
+
+		*block_word(block, position, 1 + 2 * i) += tally.sum;
+		*block_word(block, position, 2 + 2 * i) += tally.ns;
+	}
+}
+
+/* slot is the sample's index in the whole samples map. */
+__global int deltas_store(const struct scratch *s, __u32 slot)
+{
+	const __u32 words = 1 + settings.layout.counters;
+
+	for (__u32 i = 0; s && i < words; i++) {
+		__u64 *word = array_at(&deltas, slot * words + i);
+
+		if (!word)
+			break;
+		*word = ((const __u64 *)&s->deltas)[i];
+	}
+	return 0;
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "pmu/abilities.h"
+#include "pmu/parse.h"
+
+#define COLUMNS "%-44s %-12s %-6s %-5s %-23s %s\n"
+
+struct listing {
+	const char *pattern;
+	const struct event_source *source;
+	struct json *json; /* NULL for text */
+	size_t shown;
+	bool denied;
+};
+
+static const char *yes_or_no(bool value)
+{
+	return value ? "yes" : "no";
+}
+
+static void write_row(const struct listing *listing, const struct perfpin_event *event,
+		      const struct abilities *can)
+{
+	char name[ESCAPED_SIZE(sizeof(event->name))], pmu[ESCAPED_SIZE(sizeof(event->pmu))];
+
+	if (!listing->shown)
+		printf(COLUMNS, "EVENT", "PMU", "SAMPLE", "COUNT", "EXCLUDE", "USER-READ");
+	printf(COLUMNS, text_escape(name, event->name), text_escape(pmu, event->pmu),
+	       can->known ? yes_or_no(can->sample) : "?", can->known ? yes_or_no(can->count) : "?",
+	       can->known ? contexts_format(can->exclude).text : "?", yes_or_no(can->user_read));
+}
+
+static void write_object(const struct listing *listing, const struct perfpin_event *event,
+			 const struct abilities *can)
+{
+	struct json *json = listing->json;
+
+	json_open(json, NULL, '{');
+	json_name(json, "name", event->name);
+	json_name(json, "pmu", event->pmu);
+	json_text(json, "source", listing->source->name);
+	if (can->known) {
+		json_bool(json, "sample", can->sample);
+		json_bool(json, "count", can->count);
+		contexts_write_json(json, "exclude", can->exclude);
+	} else {
+		json_null(json, "sample");
+		json_null(json, "count");
+		json_null(json, "exclude");
+	}
+	json_bool(json, "user_read", can->user_read);
+	json_close(json, '}');
+}
+
+static void list_event(const char *name, void *context)
+{
+	/* Looking each one up would mount tracefs again, and tell nothing new. */
+	struct perfpin_event event = { .pmu = "tracepoint", .kind = PERFPIN_EVENT_TRACEPOINT };
+	struct listing *listing = context;
+	struct abilities can;
+
+	if (!strcasestr(name, listing->pattern) && fnmatch(listing->pattern, name, FNM_CASEFOLD))
+		return;
+	if (streq(listing->source->name, event.pmu))
+		snprintf(event.name, sizeof(event.name), "%s", name);
+	else if (events_parse(&(struct event_parser){}, name, &event, 1))
+		return;
+	if (!event_probe_abilities(&event, &can))
+		return;
+	(listing->json ? write_object : write_row)(listing, &event, &can);
+	listing->shown++;
+	listing->denied |= !can.known;
+}
+
+int cmd_events(const struct options *options)
+{
+	struct json json = { stdout };
+	struct listing listing = { options->pattern ?: "", .json = options->json ? &json : NULL };
+
+	if (options->json) {
+		json_open(&json, NULL, '{');
+		json_open(&json, "events", '[');
+	}
+	for_each_row(source, event_sources) {
+		struct event_parser parser = {};
+
+		listing.source = source;
+		if (source->list(&parser, list_event, &listing))
+			log_warning("%s", parser.error);
+	}
+	if (options->json) {
+		json_close(&json, ']');
+		json_close(&json, '}');
+	}
+	if (listing.denied)
+		log_warning("not allowed to try the events; run as root to see which work here");
+	if (!listing.shown)
+		return log_error(-ENOENT, "no event of this host matches '%s'; try a shorter word",
+				 listing.pattern);
+	return 0;
+}

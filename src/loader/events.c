@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: MIT
+#include "loader/events.h"
+
+#include "base/cgroups.h"
+#include "base/cpus.h"
+#include "base/host.h"
+#include "base/log.h"
+#include "loader/checks.h"
+#include "loader/probes.h"
+#include "loader/settings.h"
+#include "pmu/parse.h"
+
+#define BOTH_MODES  (PERFPIN_CONTEXT_USER | PERFPIN_CONTEXT_KERNEL)
+#define BOTH_WORLDS (PERFPIN_CONTEXT_GUEST | PERFPIN_CONTEXT_HOST)
+
+/* A series of zeros would pass for a measurement. */
+static int check_occurs(const struct perfpin_event *event, const struct perfpin_config *config)
+{
+	__u8 exclude = event->exclude | config->exclude;
+
+	if ((exclude & BOTH_MODES) == BOTH_MODES || (exclude & BOTH_WORLDS) == BOTH_WORLDS)
+		return log_usage("nothing of %s is left by its modifiers and --exclude; exclude less",
+				 event->name);
+	if (exclude & PERFPIN_CONTEXT_KERNEL && event_is_kernel_only(event))
+		return log_usage("%s occurs only in the kernel, which is excluded; put :u on the other events instead",
+				 event->name);
+	return 0;
+}
+
+static int check_sampled(const struct perfpin_event *event, const struct perfpin_config *config)
+{
+	struct perfpin_rate rate = event_rate(event, config);
+
+	if (event->kind == PERFPIN_EVENT_CLOCK && !rate.frequency &&
+	    rate.period < CLOCK_MIN_PERIOD_NS)
+		return log_usage("the period of %s is in nanoseconds, and at least %d; raise -c, or use -F",
+				 event->name, CLOCK_MIN_PERIOD_NS);
+	if (event->kind != PERFPIN_EVENT_TRACEPOINT)
+		return check_occurs(event, config);
+	if (config->kernel_scope)
+		return log_usage("the kernel runs a tracepoint's program for every cgroup; leave out --kernel-scope, or sample %s in another monitor",
+				 event->name);
+	/* Two links would need two programs. */
+	for (const struct perfpin_event *other = config->events; other < event; other++)
+		if (other->type == event->type && other->config[0] == event->config[0])
+			return log_usage("the tracepoint %s is given twice; keep one", other->name);
+	return check_occurs(event, config);
+}
+
+static int check_frequency_applies(const struct perfpin_config *config)
+{
+	bool only_tracepoints = true,
+	     asked = config->rate.frequency && config->rate.frequency != DEFAULT_FREQUENCY;
+
+	for_each_event(event, config->events)
+		only_tracepoints &= event->kind == PERFPIN_EVENT_TRACEPOINT;
+	for_each_event(event, config->events)
+		if (event->kind == PERFPIN_EVENT_TRACEPOINT &&
+		    (event->rate.frequency || (asked && only_tracepoints)))
+			return log_usage("the tracepoint %s has no frequency; give a period with -c",
+					 event->name);
+	return 0;
+}
+
+static int check_kernel_scope(const struct perfpin_config *config)
+{
+	char path[PATH_MAX];
+	size_t count = 0;
+
+	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
+		count++;
+	if (!count)
+		return log_usage(
+			"--kernel-scope has no cgroup to open the events for; add --cgroup");
+	if (count > PERFPIN_MAX_KERNEL_SCOPES)
+		return log_usage("--kernel-scope takes up to %d cgroups; select a common parent",
+				 PERFPIN_MAX_KERNEL_SCOPES);
+	return 0;
+}
+
+int events_check(const struct perfpin_config *config)
+{
+	int err = config->kernel_scope ? check_kernel_scope(config) : 0;
+
+	err = err ?: check_frequency_applies(config);
+	for_each_event(event, config->events)
+		err = err ?: check_sampled(event, config);
+	for_each_event(counter, config->counters) {
+		if (!err && (counter->rate.frequency || counter->rate.period))
+			return log_usage("the counter %s is read with each sample; leave out its period or freq",
+					 counter->name);
+		err = err ?: check_occurs(counter, config);
+	}
+	return err;
+}
+
+static bool has_hardware_pmu(struct event_target target)
+{
+	struct perfpin_event cycles = {};
+
+	return !events_parse(&(struct event_parser){}, "cycles", &cycles, 1) &&
+	       !event_try(&cycles, target, false);
+}
+
+static int probe_counts(const struct perfpin_event *event, struct event_target target)
+{
+	int err;
+
+	if (event->kind == PERFPIN_EVENT_SHARED)
+		return log_error(-EOPNOTSUPP,
+				 "%s counts for several CPUs at once, so it belongs to no stack or cgroup; read it with perf stat",
+				 event->name);
+	err = event_try(event, target, false);
+	if (!err)
+		return 0;
+	if (!event_is_missing(err) && err != -EINVAL && err != -ENODEV)
+		return explain_failure(err, "cannot open %s", event->name);
+	if (event->kind == PERFPIN_EVENT_CORE && !has_hardware_pmu(target))
+		return log_error(err,
+				 "%s is not supported here: like most virtual machines, this host has no hardware PMU; try cpu-clock",
+				 event->name);
+	return log_error(err,
+			 "%s is not supported here: the %s PMU refuses it on CPU %d (%s); see 'perfpin events'",
+			 event->name, event->pmu, target.cpu, strerror(-err));
+}
+
+static int probe_sampled(const struct perfpin_event *event, struct event_target target)
+{
+	int err = probe_counts(event, target);
+
+	if (err || !event_try(event, target, true))
+		return err;
+	return log_error(-EOPNOTSUPP,
+			 "%s cannot be sampled: the %s PMU only counts; read it at another event's samples with --counter %s",
+			 event->name, event->pmu, event->name);
+}
+
+/* Idle needs no PMU: a delta that spans the idle task is marked like any other task's. */
+static int probe_counter(const struct perfpin_event *counter, struct event_target target,
+			 __u8 exclude)
+{
+	int err = probe_counts(counter, target);
+
+	exclude &= ~(PERFPIN_CONTEXT_IDLE | event_excludable(counter, target, exclude));
+	for_each_row(row, context_names)
+		if (!err && exclude & row->context)
+			return log_error(-EOPNOTSUPP,
+					 "the %s PMU cannot apply exclude_%s to a count of %s, which would include everything; exclude on the sampled event alone, as in -e cpu-clock:u",
+					 counter->pmu, row->name, counter->name);
+	return err;
+}
+
+/* A PMU for one kind of core knows nothing of the others, so the CPU must be a selected one. */
+static unsigned int trial_cpu(const struct perfpin_config *config)
+{
+	struct perfpin_cpus online = {};
+
+	cpus_read("online", &online);
+	for_each_cpu(cpu, &online)
+		if (cpus_selects(&config->cpus, cpu))
+			return cpu;
+	return cpus_next(&online, 0);
+}
+
+int events_probe(struct perfpin_meta *meta)
+{
+	const struct perfpin_config *config = &meta->config;
+	const struct event_target target = ON_CPU(trial_cpu(config));
+	int err = 0;
+
+	for_each_event(event, config->events) {
+		err = err ?: probe_sampled(event, target);
+		/* A tracepoint's program runs before the kernel looks at any event's flags. */
+		if (event->kind != PERFPIN_EVENT_TRACEPOINT)
+			meta->excluded_by_pmu[event - config->events] =
+				event_excludable(event, target, event->exclude | config->exclude);
+	}
+	for_each_event(counter, config->counters) {
+		err = err ?: probe_counter(counter, target, counter->exclude | config->exclude);
+		if (counter->role == PERFPIN_ROLE_MPERF && !meta->mperf_hz)
+			meta->mperf_hz = probe_tsc_hz();
+	}
+	return err;
+}
+
+void events_warn(const struct perfpin_config *config)
+{
+	long percent = read_kernel_setting("perf_cpu_time_max_percent", 0);
+	long rate = read_kernel_setting("perf_event_max_sample_rate", 0);
+	bool interrupts = false;
+
+	for_each_event(event, config->events)
+		interrupts |= event->kind >= PERFPIN_EVENT_CORE;
+	if (interrupts && rate > 0 && percent > 0 && percent < 100)
+		log_warning("if a PMU's samples take more than %ld ns each, the kernel lowers kernel.perf_event_max_sample_rate for the whole host; cpu-clock never makes it",
+			    (long)NSEC_PER_SEC / rate * percent / 100);
+}

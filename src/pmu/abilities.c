@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+#include "pmu/abilities.h"
+
+#include <sched.h>
+
+#include "pmu/counters.h"
+
+#define ALL_CONTEXTS ((1 << CONTEXTS) - 1)
+
+/* With :u, which needs the least privilege. Returns 1, 0 or a negative errno. */
+static int try_user_read(const struct perfpin_event *event)
+{
+	AUTO(free_counters) struct perfpin_counters *set = NULL;
+	char name[sizeof(event->name) + 2];
+	struct perfpin_reading reading = {};
+	int err;
+
+	snprintf(name, sizeof(name), "%s:u", event->name);
+	err = perfpin_counters_new(name, &set) ?: perfpin_counters_open(set, NULL);
+	err = err ?: perfpin_counters_mmap(set) ?: perfpin_counters_enable(set);
+	return err ?: perfpin_counters_read(set, 0, 0, 0, &reading) ?: (int)reading.direct;
+}
+
+bool event_probe_abilities(const struct perfpin_event *event, struct abilities *ret)
+{
+	const struct event_target target = ON_CPU(sched_getcpu());
+	int user_read = event->kind == PERFPIN_EVENT_CORE ? try_user_read(event) : 0;
+	int err = event_try(event, target, false);
+
+	*ret = (struct abilities){ .known = !err, .user_read = user_read > 0 };
+	if (err)
+		return (err == -EACCES || err == -EPERM) && user_read != -EOPNOTSUPP;
+	if (event->kind == PERFPIN_EVENT_SHARED)
+		return true;
+	ret->count = true;
+	ret->sample = event_try(event, target, true) == 0;
+	ret->exclude = event_excludable(event, target, ALL_CONTEXTS);
+	return true;
+}
