@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
-# make [O=DIR] [V=1] [CC=aarch64-linux-gnu-gcc] [all | test-programs | unit-tests | bench | clean]
+# make [O=DIR] [V=1] [CC=aarch64-linux-gnu-gcc] [all | install | test-programs | unit-tests | bench | clean]
 
 O ?= build
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 CLANG ?= clang
 LLVM_STRIP ?= llvm-strip
 # Debian installs bpftool outside a user's PATH.
@@ -19,7 +21,7 @@ PACKAGES := libbpf libelf inih
 # Table rows leave fields zero, and share signatures with rows that need more.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers -Wno-unused-parameter
-PERFPIN_CFLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fvisibility=hidden \
+PERFPIN_CFLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden \
 	-Iinclude -Isrc -I. -isystem $(O)/skel $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 PERFPIN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty
 # Callbacks and entry points have their signatures fixed by the kernel.
@@ -33,11 +35,11 @@ OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard src/*/*.c))
 CLI_OBJS := $(filter $(O)/src/cli/%,$(OBJS))
 CORE_OBJS := $(filter-out $(CLI_OBJS),$(OBJS))
 
-.PHONY: all bench clean skeletons print-%
+.PHONY: all bench clean install skeletons print-%
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(O)/perfpin
+all: $(O)/perfpin library examples
 
 define link
 $(call say,LINK,$@)
@@ -69,7 +71,11 @@ $(O)/skel/%.skel.h: $(O)/bpf/%.bpf.o
 
 skeletons: $(SKELETONS)
 
+include lib/build.mk
 -include tests/build.mk
+
+install: all install-library
+	$(Q)install -D -m 755 $(O)/perfpin $(DESTDIR)$(PREFIX)/bin/perfpin
 
 bench: all test-programs
 	$(Q)O=$(O) tools/bench
