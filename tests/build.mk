@@ -23,6 +23,8 @@ $(SPINS): tests/programs/spin.c tests/programs/program.h
 	$(build-program)
 
 $(O)/tests/programs/pins: PROGRAM_FLAGS = $(PERFPIN_LIBS)
+$(O)/tests/programs/own_cycles: $(O)/libperfpin.a
+$(O)/tests/programs/own_cycles: PROGRAM_FLAGS = $(O)/libperfpin.a $(LIBRARY_LIBS)
 $(O)/tests/programs/spin_a: PROGRAM_FLAGS = -DSYMBOL='"spin_a"'
 $(O)/tests/programs/spin_b: PROGRAM_FLAGS = -DSYMBOL='"spin_b"'
 $(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"'

@@ -14,7 +14,7 @@ as_owner() {
 }
 
 @test "bpftool shows field names; no write succeeds; a reader sees no kernel address" {
-	start -F 997 --memory 512K --cpu 0
+	start -F 997 --memory 512K --cpu 0 --counter faults
 	monitored taskset -c 0 faults 20000 5
 	at_least "$(samples '_\[k\]')" 1
 	contains "$(bpftool map dump pinned "$PERFPIN_ROOT/default/meta")" '"window_ns": 10000000000'
@@ -22,7 +22,7 @@ as_owner() {
 	bpftool -j map dump pinned "$PERFPIN_ROOT/default/samples" |
 		jq -e 'any(.formatted.value | .pid > 0 and .time_ns > 0 and .period == 1003009)'
 
-	for map in meta health profile samples; do
+	for map in meta health profile samples deltas; do
 		equal "$(pins write "$PERFPIN_ROOT/default/$map")" "7 of 7"
 		read -r used kernel < <(as_nobody pins scan "$PERFPIN_ROOT/default/$map")
 		at_least "$used" 5
@@ -80,7 +80,7 @@ as_owner() {
 
 @test "doctor says what works for root, and what an unprivileged user lacks" {
 	perfpin doctor --json >root.json
-	jq -e '.can_start and ([.checks[].result] | unique) == ["ok"]' root.json
+	jq -e '.can_start and all(.checks[]; .result == "ok" or .name == "counter-scaling")' root.json
 	run -1 as_nobody perfpin doctor
 	contains "$output" "failed   capabilities"
 	contains "$output" "fix: run it as root"

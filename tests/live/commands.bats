@@ -11,7 +11,6 @@
 	refuses 2 "unknown flag '-x'" start -x
 	refuses 2 "--window needs a value" start --window
 	refuses 2 "unknown event 'page-fualts'" start -e page-fualts
-	refuses 2 "try cpu-clock" start -e cycles
 	refuses 2 "bad name 'a.b'" start a.b
 	refuses 2 "bad name '../up\\x0a'" perfpin stop $'../up\n'
 	refuses 2 "unexpected argument 'b'" start a b

@@ -33,6 +33,10 @@ only_on_host() {
 	[[ -z ${PERFPIN_GUEST:-} ]] || skip "$1, so it runs on the host"
 }
 
+only_with_pmu() {
+	[[ ${PERFPIN_GUEST:-} == arm64 ]] || skip "needs a hardware PMU, so it runs in the arm64 guest"
+}
+
 # For a test that is about user space. tools/test spares two of the guests these, to save time.
 same_on_any_kernel() {
 	[[ -z ${PERFPIN_BRIEF:-} ]] || skip "the same on any kernel; it runs on the host and on 6.1"
@@ -155,7 +159,7 @@ root_is_empty() {
 
 # A link keeps its program, so this shows links too.
 perfpin_objects() {
-	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|control|writers|cache|scratch|lookups|sampler_.*)$' || true
+	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|deltas|control|writers|cache|scratch|baselines|counters|lookups|sampler_.*)$' || true
 }
 
 note_objects() {

@@ -33,7 +33,7 @@ mark_time() {
 	equal "$(samples ';touch$' --last 1h)" 321
 	contains "$(<warnings)" "only partly retained: the monitor started at"
 	equal "$(perfpin tail --from "$first" --to "$second" | grep -c ' touch < descend < main')" 20
-	refuses 1 "samples page-faults, not cpu-clock" perfpin report -e cpu-clock
+	refuses 1 "samples page-faults with period 1, not cpu-clock" perfpin report -e cpu-clock
 	refuses 2 "is empty" perfpin report --from "$second" --to "$first"
 
 	perfpin report --pid "$pid" -o table.txt

@@ -62,7 +62,7 @@
 		done | jq -s 'map(.bytes_memlock) | add'
 	}
 	before=$(size)
-	within "$before" $((memory / 2)) "$(status_of .memory_bytes)"
+	within "$before" $((memory / 3)) "$(status_of .memory_bytes)"
 	status_is ".memory_bytes <= $memory"
 
 	# A turn stores two samples, a stack of 12 callers and a count: 224 bytes.

@@ -75,6 +75,10 @@ set_cpu() {
 	status_is '(.cpus[0] | (.samples.seen + .samples.missed) / ((.heartbeat_ns - .profile_since_ns) / 5e5)) |
 		. > 0.9 and . < 1.15'
 
+	# A throttled clock's samples stand for more time than was asked for.
+	perfpin tail --json --last 1s | jq -se 'map(.period) | add / length > 1e6'
+	contains "$(perfpin report 2>&1)" "kernel.perf_event_max_sample_rate"
+
 	refuses 1 "above kernel.perf_event_max_sample_rate, which is 250" perfpin upgrade -F 500
 	status_is '.frequency == 2000'
 	equal "$(find "$PERFPIN_ROOT" -name 'generation-*' | wc -l)" 1
@@ -82,6 +86,18 @@ set_cpu() {
 	echo 10000 >/proc/sys/kernel/perf_event_max_sample_rate
 	perfpin upgrade -F 19
 	perfpin status --check
+}
+
+@test "--exclude idle drops the idle loop, and keeps the softirqs that interrupt it" {
+	only_in_guest
+	# CPU 1 has no task, and receives what CPU 0 sends.
+	set_until_teardown /sys/class/net/lo/queues/rx-0/rps_cpus 2
+	perfpin start -e cpu-clock,net:netif_receive_skb --cpu 1 -F 499 --exclude idle --readers nogroup
+	taskset -c 0 traffic udp 4 300 100
+	sleep 0.3
+	at_least "$(samples '^swapper/1;.*;net_rx_action_' -e net:netif_receive_skb)" 100
+	within "$(samples '^swapper/1;' -e cpu-clock)" 0 "$(count_in folded 'irq')"
+	status_is '.samples.filtered > 100 and .sampling[0].excluded_by_bpf == ["idle"]'
 }
 
 @test "with kptr_restrict=2 user stacks work, and kernel frames are unresolved" {

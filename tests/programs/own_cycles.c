@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/*
+ * own_cycles direct   reads cycles through libperfpin, each time between two read() calls. Prints
+ *                     the reads that were direct, and in order, and the system calls that they made
+ * own_cycles N        prints for each of N cycle counters its scaled rate in MHz, and the
+ * percentage of the time that it ran
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include <perfpin/counters.h>
+
+#include "program.h"
+
+#define READS	     1000
+#define MAX_COUNTERS 16
+
+static void check(int err)
+{
+	if (err)
+		errx(1, "%s", strerror(-err));
+}
+
+/* *fd is that of the first counter, which takes the lowest free number. */
+static struct perfpin_counters *start(const char *events, int *fd)
+{
+	struct perfpin_counters *set;
+
+	check(perfpin_counters_new(events, &set));
+	close(*fd = dup(STDERR_FILENO));
+	check(perfpin_counters_open(set, NULL));
+	check(perfpin_counters_mmap(set));
+	check(perfpin_counters_enable(set));
+	return set;
+}
+
+static __u64 by_read(int fd)
+{
+	__u64 words[3];
+
+	if (read(fd, words, sizeof(words)) != sizeof(words))
+		err(1, "read");
+	return words[0];
+}
+
+static void read_directly(void)
+{
+	int cycles, calls, direct = 0, ordered = 0;
+	struct perfpin_counters *set = start("cycles", &cycles);
+	struct perfpin_counters *tracing = start("raw_syscalls:sys_enter", &calls);
+	struct perfpin_reading reading;
+	__u64 calls_before = by_read(calls);
+
+	for (int i = 0; i < READS; i++) {
+		__u64 before = by_read(cycles);
+
+		check(perfpin_counters_read(set, 0, 0, 0, &reading));
+		direct += (int)reading.direct;
+		ordered += (before < reading.value) & (reading.value < by_read(cycles));
+	}
+	printf("%d %d %llu\n", direct, ordered, by_read(calls) - calls_before - 2ULL * READS - 1);
+	perfpin_counters_free(tracing);
+	perfpin_counters_free(set);
+}
+
+static void multiplex(long count)
+{
+	struct perfpin_reading before[MAX_COUNTERS], after;
+	char events[MAX_COUNTERS * sizeof("cycles")] = "", *end = events;
+	struct perfpin_counters *set;
+	__u64 delta;
+	int fd;
+
+	for (long i = 0; i < count; i++)
+		end = stpcpy(end, i ? ",cycles" : "cycles");
+	set = start(events, &fd);
+	for (long i = 0; i < count; i++)
+		check(perfpin_counters_read(set, i, 0, 0, &before[i]));
+	burn_ms(500);
+	for (long i = 0; i < count; i++) {
+		check(perfpin_counters_read(set, i, 0, 0, &after));
+		check(perfpin_reading_delta(&before[i], &after, &delta));
+		printf("%llu %llu\n", delta * 1000 / (after.enabled_ns - before[i].enabled_ns),
+		       after.running_ns * 100 / after.enabled_ns);
+	}
+	perfpin_counters_free(set);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && strcmp(argv[1], "direct") == 0)
+		read_directly();
+	else
+		multiplex(number_argument(argc, argv, 1) % MAX_COUNTERS);
+	return 0;
+}
