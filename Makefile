@@ -17,7 +17,7 @@ say = $(if $(Q),@printf '  %-6s %s\n' $(1) $(2) && mkdir -p $(@D),@mkdir -p $(@D
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(MACHINE)))
 
-PACKAGES := libbpf libelf inih
+PACKAGES := libbpf libelf inih ncursesw zlib
 # Table rows leave fields zero, and share signatures with rows that need more.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers -Wno-unused-parameter
@@ -26,7 +26,8 @@ PERFPIN_CFLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden
 PERFPIN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty
 # Callbacks and entry points have their signatures fixed by the kernel.
 BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fno-strict-aliasing \
-	-Wall -Wextra -Wno-unused-parameter -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux \
+	-Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter \
+	-D__TARGET_ARCH_$(BPF_ARCH) -Ibpf -Iinclude -Ivmlinux \
 	$(shell $(PKG_CONFIG) --cflags libbpf)
 
 BPF_OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
@@ -78,7 +79,7 @@ install: all install-library
 	$(Q)install -D -m 755 $(O)/perfpin $(DESTDIR)$(PREFIX)/bin/perfpin
 
 bench: all test-programs
-	$(Q)O=$(O) tools/bench
+	$(Q)O=$(O) tools/bench-samples && O=$(O) tools/bench-cgroups
 
 clean:
 	$(Q)rm -rf $(O)

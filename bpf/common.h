@@ -14,6 +14,9 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b)	  ((a) < (b) ? (a) : (b))
+
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 /*
  * A global function is verified once, not once for each path that reaches it. In return the
@@ -23,6 +26,9 @@
 
 /* A full barrier. clang 14 cannot compile a fence or a release store. */
 #define xchg(pointer, value) ((void)__sync_lock_test_and_set(pointer, value))
+
+/* Unordered. */
+#define atomic_add(pointer, value) ((void)__sync_fetch_and_add(pointer, value))
 
 #define array_map(name, value_type, flags)        \
 	struct {                                  \

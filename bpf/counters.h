@@ -13,19 +13,33 @@ static __always_inline bool has_counters(void)
 	return settings.layout.counters != 0;
 }
 
-static __always_inline bool counter_read(__u32 index, struct reading *reading)
+static __always_inline bool counter_is_scaled(__u32 counter)
 {
-	if (settings.can_scale)
+	return settings.scaled && settings.scaled >> counter & 1;
+}
+
+static __always_inline bool counter_read(__u32 bank, __u32 counter, struct reading *reading)
+{
+	__u32 index = bank * settings.layout.counters + counter;
+
+	if (counter_is_scaled(counter))
 		return !bpf_perf_event_read_value(&counters, index, (void *)reading,
 						  sizeof(*reading));
-	/* The loader has pinned the counter to the PMU, so it has run all the time or gives EBUSY. */
+	/* It needs no register, or the loader has pinned it to one: else this gives EBUSY. */
 	*reading = (struct reading){ .value = bpf_perf_event_read(&counters, index) };
 	return reading->value < (__u64)-MAX_ERRNO;
 }
 
+/* user is an event, or layout.events for the accounting. */
+static __always_inline struct baseline *baseline_of(__u32 bank, __u32 user, __u32 counter)
+{
+	const __u32 users = settings.layout.events + 1;
+
+	return array_at(&baselines, (bank * users + user) * settings.layout.counters + counter);
+}
+
 __global int counter_take_delta(struct scratch *s, __u32 counter)
 {
-	const __u32 count = settings.layout.counters;
 	struct baseline *before;
 	struct reading now;
 	__u64 *delta;
@@ -33,10 +47,9 @@ __global int counter_take_delta(struct scratch *s, __u32 counter)
 
 	if (!s)
 		return 0;
-	before = array_at(&baselines,
-			  (s->bank * settings.layout.events + s->event) * count + counter);
+	before = baseline_of(s->bank, s->event, counter);
 	delta = &s->deltas.deltas[bounded(counter, PERFPIN_MAX_COUNTERS)];
-	valid = counter_read(s->bank * count + counter, &now);
+	valid = counter_read(s->bank, counter, &now);
 	*delta = PERFPIN_NOT_MEASURED;
 	if (!before)
 		return 0;

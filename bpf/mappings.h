@@ -64,6 +64,7 @@ static __always_inline __u64 intern_file(struct scratch *s, const struct file *f
 	position = ring_find(s, writer, s->draft.words, FILE_KEY_WORDS, hash);
 	if (position)
 		return position;
+	s->notices |= NOTICE_BINARY;
 	path_of_file(s, file);
 	path_to_draft(s, FILE_KEY_WORDS);
 	return ring_store(s, writer, &s->draft, hash);

@@ -108,17 +108,25 @@ static __always_inline void path_of_file(struct scratch *s, const struct file *f
 	path_finish(&s->path, loop.whole);
 }
 
-static long append_cgroup_name(__u32 step, struct path_loop *loop)
+/* level is at most the cgroup's own. */
+static __always_inline const struct cgroup *cgroup_ancestor(const struct cgroup *cgroup,
+							    __u64 level)
 {
 	const void *ancestors =
-		(const void *)loop->cgroup + bpf_core_field_offset(struct cgroup, ancestors);
+		(const void *)cgroup + bpf_core_field_offset(struct cgroup, ancestors);
 	const struct cgroup *ancestor = NULL;
 
-	bpf_probe_read_kernel(&ancestor, sizeof(void *), ancestors + (step + 1) * sizeof(void *));
-	if (path_append(loop->path, BPF_CORE_READ(ancestor, kn, name)))
-		return 0;
-	loop->whole = false;
-	return 1;
+	bpf_probe_read_kernel(&ancestor, sizeof(void *), ancestors + level * sizeof(void *));
+	return ancestor;
+}
+
+static long append_cgroup_name(__u32 step, struct path_loop *loop)
+{
+	const struct cgroup *ancestor = cgroup_ancestor(loop->cgroup, step + 1);
+
+	loop->whole = path_append(loop->path, BPF_CORE_READ(ancestor, kn, name));
+	loop->path->depth += loop->whole;
+	return !loop->whole;
 }
 
 /*
@@ -134,6 +142,7 @@ __global int path_of_cgroup(struct scratch *s, __u64 address)
 		return -1;
 	loop.path = &s->path;
 	s->path.length = 0;
+	s->path.depth = 0;
 	bpf_loop(BPF_CORE_READ(cgroup, level), append_cgroup_name, &loop, 0);
 	if (!loop.whole && !s->path.length)
 		return -1;

@@ -7,7 +7,7 @@
 #include "scale.h"
 
 /*
- * The next three are pinned, and an upgrade hands them to the next binary's programs:
+ * The next five are pinned, and an upgrade hands them to the next binary's programs:
  * PERFPIN_ABI_VERSION covers them too.
  */
 
@@ -15,8 +15,9 @@ struct control {
 	__u64 generation; /* the commit word: only programs of this generation run */
 	__u64 issued;	  /* the highest ever attached: a dead loader's links must never match */
 	__u64 successor;  /* the latest whose programs were all attached */
-	struct perfpin_cpus banks; /* bank N belongs to the Nth of these */
-	struct perfpin_meta meta;  /* the loader's copy, which no reader can have touched */
+	struct perfpin_census census; /* the programs' copy */
+	struct perfpin_cpus banks;    /* bank N belongs to the Nth of these */
+	struct perfpin_meta meta;     /* the loader's copy, which no reader can have touched */
 };
 
 /* One bank's cursors. */
@@ -36,6 +37,28 @@ struct cache_set {
 	__u64 ways[CACHE_WAYS];
 };
 
+/* The programs' own record of a cgroup's slot. Removed ones form a ring through place 0. */
+struct place {
+	__u64 ids[2]; /* the latest life and the one before, whose sockets may live on */
+	__u64 path_key;
+	__u32 parent;
+	__u32 older;
+	__u32 newer;
+	__u32 removed;
+};
+
+/* The index has a key for each id and path of a place. */
+#define KEYS_PER_PLACE 3
+
+/* What the programs tell the agent, through its perf buffers: a word of these. */
+enum notice {
+	NOTICE_BINARY = 1 << 0, /* a file has got a record */
+	NOTICE_WINDOW = 1 << 1, /* one has closed */
+	NOTICE_RING = 1 << 2,	/* half of what one keeps whole has been written since the last */
+	NOTICE_CGROUP = 1 << 3, /* one has emptied, or lost a process for memory */
+};
+
+PERFPIN_ASSERT_SIZE(place, 40);
 PERFPIN_ASSERT_SIZE(writer, 128);
 PERFPIN_ASSERT_SIZE(cache_set, 32);
 
@@ -81,9 +104,9 @@ struct filter {
 	__u64 prefixes; /* the bits of the patterns that end in '*' */
 	__u32 test_count;
 	__u32 fields_read; /* a bit for each */
-	__u32 has_scope;
+	__u32 scope_size;
 	__u32 patterns_size;
-	/* The scope's paths, each ended by NUL, then the expression's, each ended by a newline. */
+	/* The scope's globs, each ended by NUL, then the expression's, each ended by a newline. */
 	char patterns[FILTER_PATTERNS_SIZE];
 };
 
@@ -102,6 +125,27 @@ struct baseline {
 };
 
 #define NO_BANK 0xffff
+
+/* Whom one CPU is working for. */
+struct tenancy {
+	__u64 task;	  /* struct task_struct * */
+	__u64 runtime_ns; /* the task's, at the last look */
+	__u64 clock_ns;	  /* the scheduler's, then */
+	__u64 cgroup;	  /* struct cgroup *, and its id; both 0 while idle */
+	__u64 cgroup_id;
+	__u64 unpaid_ns; /* what its tasks have run since the last charge */
+	__u64 idle_since_ns;
+	__u32 slot; /* to charge */
+	__u32 bank;
+	__u32 active;
+	__u32 busy;
+};
+
+/* What the programs of one generation remember of cgroups. */
+struct hints {
+	__u64 outside[1024]; /* ids that are outside the scope, tagged with a generation */
+	__u64 moved_ns[64];  /* by pid: when a process last changed its cgroup */
+};
 
 struct event_settings {
 	__u64 audited_period; /* see event_audited_period() */
@@ -124,8 +168,8 @@ struct sampler_settings {
 	__u8 use_find_vma;
 	__u8 kernel_max_depth;
 	__u8 any_exclude; /* of any event */
-	__u8 can_scale;	  /* bpf_perf_event_read_value() may be called */
-	__u8 reserved[7];
+	__u32 scaled;	  /* a bit for each counter that can take turns on the PMU */
+	__u32 any_clock;
 	struct event_settings events[PERFPIN_MAX_EVENTS];
 	struct filter filter;
 	__u16 bank_of_cpu[PERFPIN_MAX_CPUS]; /* NO_BANK unless it is selected */

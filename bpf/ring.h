@@ -9,10 +9,9 @@
 
 #include "state.h"
 
-#define BLOCK_WORDS	(PERFPIN_BLOCK_SIZE / 8)
-#define WAY_TAG_SHIFT	48
-#define WAY_WORD_MASK	((1ULL << WAY_TAG_SHIFT) - 1)
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+#define BLOCK_WORDS   (PERFPIN_BLOCK_SIZE / 8)
+#define WAY_TAG_SHIFT 48
+#define WAY_WORD_MASK ((1ULL << WAY_TAG_SHIFT) - 1)
 
 /* The size of a file or cgroup record is not known until its path has been read. */
 #define HEADER_KEY(word) ((word) >> 16)

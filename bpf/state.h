@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The sampler's settings, maps and working memory. The loader sizes the maps. */
+/* The programs' settings, maps and working memory. The loader sizes the maps. */
 #pragma once
 
 #include "common.h"
@@ -71,7 +71,7 @@ struct walk {
 struct path_buffer {
 	char text[PERFPIN_RECORD_SIZE + NAME_SIZE];
 	__u32 length;
-	__u32 depth;
+	__u32 depth;		 /* the components, for a cgroup those that fitted */
 	__u64 names[PATH_DEPTH]; /* kernel addresses, innermost first */
 	__u64 dentry;
 	__u64 mount;
@@ -121,6 +121,12 @@ struct scratch {
 
 	/* Carried over from earlier samples. */
 	__u64 begun;
+	__u64 notices; /* enum notice: not yet sent */
+	__u64 noticed_ns;
+	__u64 samples_due; /* the heads at which NOTICE_RING is */
+	__u64 profile_due;
+	__u64 beat_window;
+	__u64 refreshed_ns; /* when a sample last brought the accounts up to date */
 	struct event_state events[PERFPIN_MAX_EVENTS];
 	__u64 window;
 	__u64 window_end_ns;
@@ -135,15 +141,34 @@ array_map(health, struct perfpin_health, BPF_F_MMAPABLE);
 array_map(profile, struct perfpin_block, BPF_F_MMAPABLE);
 array_map(samples, struct perfpin_sample, BPF_F_MMAPABLE);
 array_map(deltas, __u64, BPF_F_MMAPABLE);
+array_map(cgroups, struct perfpin_cgroup_slot, BPF_F_MMAPABLE);
+array_map(census, struct perfpin_census, BPF_F_MMAPABLE);
 
 /* Only the owner can open these, and no address or index is ever taken from the ones above. */
 array_map(control, struct control, BPF_F_MMAPABLE);
 array_map(writers, struct writer, 0);
 array_map(cache, struct cache_set, 0);
+array_map(places, struct place, 0);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, __u32);
+} slot_index SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} notices SEC(".maps"); /* by CPU; empty while there is no agent */
 
 /* These belong to one generation, and last as long as its programs. */
-array_map(scratch, struct scratch, 0);
-array_map(baselines, struct baseline, 0); /* by bank, event and counter */
+array_map(scratch, struct scratch, 0); /* by bank, then one for whoever holds cgroup_mutex */
+array_map(baselines, struct baseline, 0);
+array_map(tenancies, struct tenancy, 0);
+array_map(hints, struct hints, 0);
+array_map(rates, __u64, 0); /* by slot and counter: see rate_learn() */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);

@@ -33,7 +33,6 @@ $(O)/tests/programs/spin_fixed: PROGRAM_FLAGS = -fvisibility=default -no-pie -rd
 
 skeletons: $(O)/skel/trial.skel.h
 $(O)/tests/filter/filter_agrees.o: | $(O)/skel/trial.skel.h
-$(O)/tests/filter/trial.bpf.o: BPF_CFLAGS += -Ibpf
 $(O)/skel/trial.skel.h: $(O)/tests/filter/trial.bpf.o
 	$(make-skeleton)
 $(O)/tests/programs/filter_agrees: $(O)/tests/filter/filter_agrees.o $(CORE_OBJS)

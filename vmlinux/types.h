@@ -17,6 +17,7 @@ typedef __u32 __wsum;
 #include <stdbool.h>
 
 enum bpf_map_type {
+	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
 };
@@ -24,4 +25,12 @@ enum bpf_map_type {
 enum {
 	BPF_F_MMAPABLE = 1 << 10,
 	BPF_F_PRESERVE_ELEMS = 1 << 11,
+};
+
+#define BPF_ANY		  0
+#define BPF_F_CURRENT_CPU 0xffffffffULL
+
+enum {
+	BPF_SOCK_OPS_ACTIVE_ESTABLISHED_CB = 4,
+	BPF_SOCK_OPS_PASSIVE_ESTABLISHED_CB = 5,
 };

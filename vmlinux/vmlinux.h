@@ -151,8 +151,13 @@ struct kernfs_node {
 	__u64 id;
 };
 
+struct cgroup_root {
+	int hierarchy_id; /* 0 for cgroup2 */
+};
+
 struct cgroup {
 	int level;
+	struct cgroup_root *root;
 	struct kernfs_node *kn;
 	struct cgroup *ancestors[];
 };
@@ -161,7 +166,23 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct bpf_iter__cgroup {
+	struct cgroup *cgroup;
+};
+
+struct sched_entity {
+	__u64 exec_start;
+	__u64 sum_exec_runtime;
+	__u64 prev_sum_exec_runtime;
+};
+
+struct signal_struct {
+	struct mm_struct *oom_mm;
+};
+
 struct task_struct {
+	struct sched_entity se;
+	struct signal_struct *signal;
 	void *stack;
 	unsigned int flags;
 	struct mm_struct *mm;
@@ -176,6 +197,26 @@ struct task_struct {
 	__u64 self_exec_id;
 	char comm[16];
 	struct css_set *cgroups;
+};
+
+/* ---- sockets ---- */
+
+struct __sk_buff {
+	__u32 len;
+	__u32 gso_segs;
+};
+
+struct bpf_sock_ops {
+	__u32 op;
+	struct bpf_sock *sk;
+};
+
+struct sock_cgroup_data {
+	struct cgroup *cgroup;
+};
+
+struct sock {
+	struct sock_cgroup_data sk_cgrp_data;
 };
 
 /* ---- perf ---- */

@@ -77,7 +77,8 @@ enum perfpin_unwind {
 	PERFPIN_UNWIND_FP = 2,
 };
 
-#define PERFPIN_NO_READERS 0xffffffffU
+#define PERFPIN_NO_READERS	0xffffffffU
+#define PERFPIN_DEFAULT_CGROUPS 0xffffffffU
 
 struct perfpin_cpus {
 	__u64 bits[PERFPIN_MAX_CPUS / 64];
@@ -94,9 +95,11 @@ struct perfpin_config {
 	__u32 readers; /* a group id, or PERFPIN_NO_READERS */
 	__u32 exclude; /* enum perfpin_context, for every event and counter */
 	__u8 kernel_scope;
-	__u8 reserved[3];
+	__u8 net;
+	__u8 reserved[6];
+	__u32 max_cgroups;		  /* or PERFPIN_DEFAULT_CGROUPS */
 	struct perfpin_cpus cpus;	  /* empty selects every CPU */
-	char cgroups[PERFPIN_SCOPE_SIZE]; /* paths, each ended by '\n'; none selects the host */
+	char cgroups[PERFPIN_SCOPE_SIZE]; /* globs, each ended by '\n'; none selects the host */
 	char filter[PERFPIN_FILTER_SIZE]; /* the expression, or empty */
 };
 
@@ -109,6 +112,8 @@ struct perfpin_layout {
 	__u32 cache_sets;     /* per bank, in a private map */
 	__u32 events;
 	__u32 counters;
+	__u32 cgroups; /* slots; 0 in a monitor that does no accounting */
+	__u32 reserved;
 };
 
 enum perfpin_degraded {
@@ -179,7 +184,9 @@ struct perfpin_health {
 	__u64 gap_ns;		    /* total of the past periods without live events */
 	__u64 gap_end_ns;	    /* when the latest of them ended */
 	__u64 stored_by_event[PERFPIN_MAX_EVENTS];
-	__u64 reserved1[3];
+	__u64 idle_ns; /* these two in a monitor of the whole host */
+	__u64 idle_counters[PERFPIN_MAX_COUNTERS];
+	__u64 reserved1[2];
 };
 
 /* ---- profile: layout.profile_blocks of struct perfpin_block per bank ---- */
@@ -329,14 +336,64 @@ struct perfpin_deltas {
 	__u64 deltas[PERFPIN_MAX_COUNTERS]; /* or PERFPIN_NOT_MEASURED */
 };
 
+/* ---- cgroups: 1 + layout.cgroups of struct perfpin_cgroup_slot; the first is never used ---- */
+
+#define PERFPIN_MAX_CGROUPS	 262144
+#define PERFPIN_MAX_CGROUP_LEVEL 63
+#define PERFPIN_CGROUP_NAME_SIZE 256
+
+struct perfpin_net {
+	__u64 rx_bytes; /* from the IP header on */
+	__u64 tx_bytes;
+	__u64 rx_packets;
+	__u64 tx_packets;
+	__u64 opened; /* TCP connections, once established */
+	__u64 accepted;
+};
+
+struct perfpin_usage {
+	__u64 cpu_ns;
+	struct perfpin_net net;
+	__u64 counters[PERFPIN_MAX_COUNTERS];
+};
+
+/* A slot belongs to a path, through all the cgroups that have had it. */
+struct perfpin_cgroup_slot {
+	__u64 changed;	  /* the census's sequence when the slot last changed hands or lives */
+	__u64 id;	  /* of the latest life */
+	__u64 created_ns; /* of that life, or when the monitor found it */
+	__u64 removed_ns; /* or 0 */
+	__u64 emptied_ns; /* when its last process, descendants' included, last left; or 0 */
+	__u64 oom_ns;	  /* when one of its own was last killed for memory; or 0 */
+	__u32 parent;	  /* a slot, or 0 for the root */
+	__u32 lives;
+	__u32 measured;	  /* a bit for each counter that has been */
+	__u8 selected[2]; /* by meta.generation % 2; else it is here for a descendant's path */
+	__u8 reserved0[2];
+	struct perfpin_usage own;     /* grows in place; no descendant with a slot is in it */
+	struct perfpin_usage evicted; /* of the removed descendants whose slots were needed */
+	__u64 reserved1[2];
+	char name[PERFPIN_CGROUP_NAME_SIZE]; /* the path's last component */
+};
+
+/* ---- census: one struct perfpin_census ---- */
+
+struct perfpin_census {
+	__u64 sequence; /* odd while slots are changing */
+	__u64 used;	/* the highest slot so far */
+	__u64 evicted;
+	__u64 untracked; /* cgroups that got no slot, and are charged to an ancestor */
+	__u64 reserved[4];
+};
+
 #define PERFPIN_ASSERT_SIZE(name, size) \
 	_Static_assert(sizeof(struct name) == (size), "layout changed: raise PERFPIN_ABI_VERSION")
 
 #ifndef __cplusplus
 PERFPIN_ASSERT_SIZE(perfpin_event, 176);
-PERFPIN_ASSERT_SIZE(perfpin_config, 9904);
-PERFPIN_ASSERT_SIZE(perfpin_meta, 10744);
-PERFPIN_ASSERT_SIZE(perfpin_health, 384);
+PERFPIN_ASSERT_SIZE(perfpin_config, 9912);
+PERFPIN_ASSERT_SIZE(perfpin_meta, 10760);
+PERFPIN_ASSERT_SIZE(perfpin_health, 512);
 PERFPIN_ASSERT_SIZE(perfpin_block, PERFPIN_BLOCK_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_file_record, PERFPIN_RECORD_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_cgroup_record, PERFPIN_RECORD_SIZE);
@@ -344,6 +401,8 @@ PERFPIN_ASSERT_SIZE(perfpin_process_record, 40);
 PERFPIN_ASSERT_SIZE(perfpin_callers_record, PERFPIN_RECORD_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_count_record, 56);
 PERFPIN_ASSERT_SIZE(perfpin_sample, 32);
+PERFPIN_ASSERT_SIZE(perfpin_cgroup_slot, 704);
+PERFPIN_ASSERT_SIZE(perfpin_census, 64);
 #endif
 
 #endif /* PERFPIN_ABI_H */

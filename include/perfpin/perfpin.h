@@ -30,6 +30,8 @@ enum perfpin_map {
 	PERFPIN_MAP_PROFILE,
 	PERFPIN_MAP_SAMPLES,
 	PERFPIN_MAP_DELTAS,
+	PERFPIN_MAP_CGROUPS,
+	PERFPIN_MAP_CENSUS,
 };
 
 struct perfpin_reader_opts {
@@ -118,6 +120,28 @@ typedef int (*perfpin_visit_fn)(const struct perfpin_entry *entry, void *context
 /* Visits the counts of the windows that start in [from_ns, to_ns), the open one included. */
 PERFPIN_API int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
 				      perfpin_visit_fn visit, void *context);
+
+/* A path in the monitor's scope, through all its lives. */
+struct perfpin_cgroup {
+	const char *path;
+	const struct perfpin_cgroup_slot *slot; /* its times, and what it used itself */
+	const struct perfpin_usage *total;	/* with all descendants, removed ones too */
+	__u32 depth;				/* 0 if its parent is outside the scope */
+	__u32 measured;				/* a bit for each counter of total that is known */
+	__u32 selected;				/* 0 once an upgrade has left it out */
+};
+
+/* Valid until the next call. */
+PERFPIN_API const struct perfpin_census *perfpin_reader_census(struct perfpin_reader *reader);
+
+typedef int (*perfpin_cgroup_fn)(const struct perfpin_cgroup *cgroup, void *context);
+
+/*
+ * Visits the cgroups by name, each before its children. No total ever falls, and none has a removed
+ * descendant twice. -EAGAIN if cgroups come and go too fast to be copied.
+ */
+PERFPIN_API int perfpin_reader_cgroups(struct perfpin_reader *reader, perfpin_cgroup_fn visit,
+				       void *context);
 
 /* A private place in the flight recorder, at the first sample from from_ns on. */
 PERFPIN_API int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns,

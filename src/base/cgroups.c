@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/cgroups.h"
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "base/host.h"
@@ -93,6 +94,20 @@ static const char *path_below(const char *path, const char *ancestor)
 bool cgroup_is_within(const char *path, const char *ancestor)
 {
 	return path_below(path, ancestor) != NULL;
+}
+
+bool cgroup_matches(const char *path, const char *glob)
+{
+	char pattern[2 * PATH_MAX], *end = pattern;
+
+	if (!cgroup_is_glob(glob))
+		return cgroup_is_within(path, glob);
+	for (; *glob && end < pattern + sizeof(pattern) - 2; *end++ = *glob++)
+		if (*glob == '[' || *glob == '\\')
+			*end++ = '\\';
+	*end = '\0';
+	/* The root has no name for a '*' to stand for. */
+	return path[1] && fnmatch(pattern, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
 }
 
 static int tidy_path(const char *text, char path[static PATH_MAX])

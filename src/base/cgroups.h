@@ -24,6 +24,15 @@ int cgroup_of_self(const char *controller, char path[static PATH_MAX]);
 /* Whether path is ancestor or lies below it. */
 bool cgroup_is_within(const char *path, const char *ancestor);
 
+/* In a glob, '*' stands for any bytes of one name and '?' for one. All else stands for itself. */
+static inline bool cgroup_is_glob(const char *path)
+{
+	return strpbrk(path, "*?") != NULL;
+}
+
+/* Whether the glob matches path or one of its ancestors. */
+bool cgroup_matches(const char *path, const char *glob);
+
 /* Takes the next path of a perfpin_config.cgroups, which *rest starts at. False after the last. */
 bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX]);
 

@@ -248,3 +248,19 @@ struct phrase format_time(__s64 epoch_ns)
 		 ns % NSEC_PER_SEC / NSEC_PER_MSEC, zone);
 	return phrase;
 }
+
+struct phrase format_count(double count)
+{
+	const char *prefix = " kMGTPE";
+	struct phrase phrase;
+	int decimals;
+
+	for (; count >= 999.5 && prefix[1]; prefix++)
+		count /= 1000;
+	decimals = count < 9.995 ? 2 : count < 99.95;
+	if (*prefix == ' ')
+		snprintf(phrase.text, sizeof(phrase.text), "%.3g", count);
+	else
+		snprintf(phrase.text, sizeof(phrase.text), "%.*f%c", decimals, count, *prefix);
+	return phrase;
+}

@@ -22,5 +22,8 @@ struct phrase {
 
 struct phrase format_duration(__u64 ns);
 struct phrase format_size(__u64 bytes);
+
+/* 999, 1.50k, 12.3M: powers of 1000. */
+struct phrase format_count(double count);
 /* RFC 3339 in local time, to the millisecond. */
 struct phrase format_time(__s64 epoch_ns);

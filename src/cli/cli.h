@@ -11,10 +11,12 @@ int cmd_list(const struct options *options);
 int cmd_record(const struct options *options);
 int cmd_report(const struct options *options);
 int cmd_start(const struct options *options);
+int cmd_stat(const struct options *options);
 int cmd_status(const struct options *options);
 int cmd_stop(const struct options *options);
 int cmd_sync(const struct options *options);
 int cmd_tail(const struct options *options);
+int cmd_top(const struct options *options);
 int cmd_upgrade(const struct options *options);
 
 /* An open monitor, and its status when last read. */
@@ -24,7 +26,7 @@ struct source {
 };
 
 /* source.c. These log their failures. */
-int source_open(const struct request *request, struct source *source);
+int source_open(const struct options *options, struct source *source);
 int source_refresh(struct source *source);
 void source_close(struct source *source);
 

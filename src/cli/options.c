@@ -7,8 +7,10 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define MIN_INTERVAL_NS (100 * NSEC_PER_MSEC)
+
 #define EVERY_COMMAND (~0U)
-#define MAX_FLAGS     48
+#define MAX_FLAGS     64
 #define FIRST_LONG    256 /* getopt's value for flag 0, above every letter */
 
 struct flag {
@@ -84,7 +86,48 @@ static int add_pid(struct options *options, const char *text)
 
 static int add_comm(struct options *options, const char *text)
 {
-	return query_add_comm(&options->query, text);
+	return query_add_word(&options->query.comms, text);
+}
+
+static int add_unit(struct options *options, const char *text)
+{
+	return query_add_word(&options->query.labels[LABEL_UNIT], text);
+}
+
+static int add_container(struct options *options, const char *text)
+{
+	return query_add_word(&options->query.labels[LABEL_CONTAINER], text);
+}
+
+static int add_pod(struct options *options, const char *text)
+{
+	return query_add_word(&options->query.labels[LABEL_POD], text);
+}
+
+static int add_groups(struct options *options, const char *text)
+{
+	return grouping_parse(&options->query.grouping, text);
+}
+
+static int set_interval(struct options *options, const char *text)
+{
+	if (parse_duration(text, &options->interval_ns) || options->interval_ns < MIN_INTERVAL_NS)
+		return log_usage("bad interval '%s'; give a duration from 100ms, such as 1s", text);
+	return 0;
+}
+
+static int set_count(struct options *options, const char *text)
+{
+	if (parse_number(text, INT64_MAX, &options->count) || !options->count)
+		return log_usage("bad count '%s'; give a number from 1", text);
+	return 0;
+}
+
+static int set_depth(struct options *options, const char *text)
+{
+	if (parse_number(text, UINT32_MAX, &options->depth))
+		return log_usage("bad depth '%s'; give a number of levels, from 0", text);
+	return 0;
 }
 
 static int set_format(struct options *options, const char *text)
@@ -106,14 +149,25 @@ static const struct flag flag_table[] = {
 	{ "from", 0, "TIME", "Only from this time: RFC 3339, 14:05:30 or -5m", TAKES_SELECTORS,
 	  set_from },
 	{ "to", 0, "TIME", "Only before this time", TAKES_SELECTORS, set_to },
-	{ "cgroup", 0, "PATH", "Only this cgroup and those below it (repeatable)", TAKES_SELECTORS,
-	  add_cgroup },
+	{ "cgroup", 0, "PATH", "Only this cgroup or glob, and those below (repeatable)",
+	  TAKES_CGROUPS, add_cgroup },
+	{ "unit", 0, "UNIT", "Only this systemd unit (repeatable)", TAKES_CGROUPS, add_unit },
+	{ "container", 0, "ID", "Only the container whose id starts so (repeatable)", TAKES_CGROUPS,
+	  add_container },
+	{ "pod", 0, "UID", "Only this Kubernetes pod (repeatable)", TAKES_CGROUPS, add_pod },
 	{ "pid", 0, "PID", "Only this process (repeatable)", TAKES_SELECTORS, add_pid },
 	{ "comm", 0, "NAME", "Only threads of this name (repeatable)", TAKES_SELECTORS, add_comm },
 	{ "event", 'e', "EVENT", "Only this one of the monitor's events", TAKES_SELECTORS,
 	  SETS(query.event) },
 	{ "format", 'f', "FORMAT", EXPORTER_NAMES " (default: by the file's suffix, else text)",
 	  TAKES_OUTPUT, set_format },
+	{ "group-by", 0, "KEYS", "Split by any of " GROUP_KEY_NAMES, TAKES_OUTPUT, add_groups },
+	{ "depth", 0, "N", "Only this many levels below the outermost cgroups", TAKES_TABLE,
+	  set_depth },
+	{ "interval", 0, "DURATION", "Show rates, this often", TAKES_INTERVAL, set_interval },
+	{ "count", 0, "N", "Stop after this many intervals", TAKES_TABLE, set_count },
+	{ "format", 'f', "FORMAT", "text|json|prometheus (default text)", TAKES_TABLE,
+	  SETS(table_format) },
 	{ "output", 'o', "FILE", "Write here instead of to stdout", TAKES_OUTPUT, SETS(output) },
 	{ "follow", 'f', NULL, "Go on as samples arrive", TAKES_FOLLOW, SETS(follow) },
 	{ "check", 0, NULL, "Exit with 1 if the monitor is unhealthy", TAKES_CHECK, SETS(check) },
@@ -246,6 +300,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 
 	options->request =
 		(struct request){ .name = PERFPIN_DEFAULT_NAME, .flags = &options->flags };
+	options->depth = UINT32_MAX;
 	err = parse_flags(command, argc, argv, options);
 	err = err ?: parse_operands(command, argv + optind, options);
 	if (err)

@@ -16,6 +16,9 @@ enum {
 	TAKES_CHECK = 1 << 6,
 	TAKES_TARGET = 1 << 7, /* a command, --pid and --duration */
 	TAKES_PATTERN = 1 << 8,
+	TAKES_CGROUPS = 1 << 9, /* the selectors that go by a cgroup's path */
+	TAKES_INTERVAL = 1 << 10,
+	TAKES_TABLE = 1 << 11, /* what `stat` alone has */
 };
 
 struct options {
@@ -29,6 +32,10 @@ struct options {
 	char **command;
 	__u64 duration_ns;
 	__u64 last_ns;
+	__u64 interval_ns;
+	__u64 count;
+	__u64 depth;
+	const char *table_format;
 	bool json;
 	bool follow;
 	bool check;

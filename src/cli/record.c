@@ -54,6 +54,9 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 	if (config->readers != PERFPIN_NO_READERS)
 		return log_usage(
 			"nobody else can read a recording; use 'perfpin start' with --readers");
+	if (config->net || config->max_cgroups)
+		return log_usage(
+			"a recording has no accounts; use 'perfpin start' and 'perfpin stat'");
 	if (config->events[1].name[0] && !options->format->holds_many)
 		return log_usage("%s holds one event; record one, or give -f text",
 				 options->format->name);
@@ -195,6 +198,7 @@ int cmd_record(const struct options *options)
 
 	monitor_init(&recording.monitor);
 	config.window_ns = WINDOW_NS;
+	config.max_cgroups = 0;
 	config = request_config(&options->request, config);
 	err = choose_target(options, &config);
 	if (err)

@@ -9,7 +9,7 @@ int cmd_report(const struct options *options)
 	const struct status *status = &source.status;
 	struct query query = options->query;
 	struct interval asked, covered;
-	int err = source_open(&options->request, &source);
+	int err = source_open(options, &source);
 
 	err = err ?: query_resolve(&query, status, &asked);
 	err = err ?: output_open(options, &output);

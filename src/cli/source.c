@@ -25,8 +25,9 @@ static int explain_no_access(const char *root, const char *name)
 			 name, group ? group->gr_name : "without a name", status.st_gid);
 }
 
-int source_open(const struct request *request, struct source *source)
+int source_open(const struct options *options, struct source *source)
 {
+	const struct request *request = &options->request;
 	const struct perfpin_reader_opts opts = { sizeof(opts), request->root, request->name };
 	const char *root = pins_root(request->root), *name = request->name;
 	int err = perfpin_reader_open(&opts, &source->reader);

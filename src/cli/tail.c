@@ -84,7 +84,7 @@ int cmd_tail(const struct options *options)
 	AUTO(tail_release) struct tail tail = { options, options->query };
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	const struct status *status = &tail.source.status;
-	int err = source_open(&options->request, &tail.source);
+	int err = source_open(options, &tail.source);
 
 	err = err ?: query_resolve(&tail.query, status, &tail.interval);
 	if (err)

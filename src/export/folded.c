@@ -22,7 +22,7 @@ static void append_function(FILE *stream, const struct function *function)
 {
 	const char *name = function->name;
 
-	if (function->kind != FUNCTION_COMM)
+	if (ftell(stream))
 		fputc(';', stream);
 	for (const char *at = name; *at; at++) {
 		if (reads_as_syntax(name, at))

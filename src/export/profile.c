@@ -20,7 +20,7 @@ static void release_node(void *node)
 	free(((struct node *)node)->children);
 }
 
-static void drop_samples(struct profiles *profiles)
+void profiles_clear(struct profiles *profiles)
 {
 	for_each_row(profile, profiles->of) {
 		release_node(&profile->root);
@@ -34,7 +34,7 @@ static void drop_samples(struct profiles *profiles)
 
 void profiles_release(struct profiles *profiles)
 {
-	drop_samples(profiles);
+	profiles_clear(profiles);
 	free_symbolizer(&profiles->symbolizer);
 }
 
@@ -90,9 +90,11 @@ static int add_entry(const struct perfpin_entry *entry, void *context)
 	const __u64 process[] = { entry->pid, entry->process_start_ns };
 	struct profiles *profiles = context;
 	struct profile *profile = &profiles->of[entry->event];
+	const struct grouping *grouping = &profiles->query->grouping;
+	char buffer[PERFPIN_CGROUP_NAME_SIZE];
+	struct node *node = &profile->root;
 	struct named_stack stack;
 	struct window *window;
-	struct node *node;
 	int err;
 
 	if (!query_selects(profiles->query, entry))
@@ -100,8 +102,12 @@ static int add_entry(const struct perfpin_entry *entry, void *context)
 	err = symbolizer_name_entry(profiles->symbolizer, entry, &stack);
 	if (err)
 		return err;
-	node = descend(profiles, &profile->root,
-		       symbolizer_name_comm(profiles->symbolizer, entry->comm), entry);
+	for (size_t level = 0; level < grouping_levels(grouping); level++) {
+		const char *name = grouping_value(grouping, level, entry, buffer);
+
+		node = descend(profiles, node, symbolizer_name_group(profiles->symbolizer, name),
+			       entry);
+	}
 	while (stack.depth)
 		node = descend(profiles, node, stack.functions[--stack.depth], entry);
 	window = window_of(profiles, entry);
@@ -194,7 +200,7 @@ int profiles_add_interval(struct profiles *profiles, struct perfpin_reader *read
 	if (err != -ESTALE)
 		return err;
 	/* The writer has overtaken us. Whole windows last longer. */
-	drop_samples(profiles);
+	profiles_clear(profiles);
 	return add_interval(profiles, reader, status, FOREVER, interval);
 }
 
@@ -254,6 +260,7 @@ void profiles_finish(struct profiles *profiles, const struct status *status,
 
 		profile->symbolizer = profiles->symbolizer;
 		profile->status = status;
+		profile->grouping = &profiles->query->grouping;
 		sort_children(&profile->root);
 		if (profile->window_count)
 			qsort(profile->windows, profile->window_count, sizeof(struct window *),

@@ -12,7 +12,7 @@ struct cost {
 };
 
 struct node {
-	const struct function *function; /* NULL at the root, whose children are comms */
+	const struct function *function; /* NULL at the root, whose children are groups */
 	struct node **children;		 /* in order of name */
 	size_t child_count;
 	struct cost self;
@@ -40,6 +40,7 @@ struct profile {
 
 	/* Set by profiles_finish(). The two are safe as text. */
 	const struct status *status;
+	const struct grouping *grouping;
 	char title[1024];
 	char summary[256];
 };
@@ -57,6 +58,9 @@ struct profiles {
 int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta, const char *cache,
 		  const struct query *query);
 void profiles_release(struct profiles *profiles);
+
+/* Drops the samples, and keeps the symbols. */
+void profiles_clear(struct profiles *profiles);
 
 /* Adds the selected samples of whole windows. */
 int profiles_add_windows(struct profiles *profiles, struct perfpin_reader *reader,

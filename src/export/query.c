@@ -12,7 +12,9 @@ void query_release(struct query *query)
 	while (query->cgroup_count)
 		free(query->cgroups[--query->cgroup_count]);
 	free(query->cgroups);
-	free(query->comms);
+	for_each_row(list, query->labels)
+		free(list->words);
+	free(query->comms.words);
 	free(query->pids);
 }
 
@@ -29,11 +31,11 @@ int query_add_cgroup(struct query *query, const char *text)
 	return query->cgroups[query->cgroup_count++] ? 0 : log_oom();
 }
 
-int query_add_comm(struct query *query, const char *text)
+int query_add_word(struct words *list, const char *text)
 {
-	if (grow_array(&query->comms, query->comm_count, sizeof(*query->comms)))
+	if (grow_array(&list->words, list->count, sizeof(*list->words)))
 		return log_oom();
-	query->comms[query->comm_count++] = text;
+	list->words[list->count++] = text;
 	return 0;
 }
 
@@ -90,18 +92,31 @@ int query_resolve(struct query *query, const struct status *status, struct inter
 	return 0;
 }
 
-bool query_selects(const struct query *query, const struct perfpin_entry *entry)
+bool query_selects_cgroup(const struct query *query, const char *path)
 {
-	bool cgroup = !query->cgroup_count, comm = !query->comm_count, pid = !query->pid_count;
+	bool selected = !query->cgroup_count;
 
 	for (size_t i = 0; i < query->cgroup_count; i++)
-		cgroup |= cgroup_is_within(entry->cgroup, query->cgroups[i]);
+		selected |= cgroup_matches(path, query->cgroups[i]);
+	for (int label = 0; selected && label < LABELS; label++) {
+		selected = !query->labels[label].count;
+		for (size_t i = 0; i < query->labels[label].count; i++)
+			selected |= label_matches(label, path, query->labels[label].words[i]);
+	}
+	return selected && (!query->subtree || cgroup_is_within(path, query->subtree));
+}
+
+bool query_selects(const struct query *query, const struct perfpin_entry *entry)
+{
+	bool comm = !query->comms.count, pid = !query->pid_count;
+
 	/* The kernel keeps only the start of a long name. */
-	for (size_t i = 0; i < query->comm_count; i++)
-		comm |= strncmp(entry->comm, query->comms[i], PERFPIN_COMM_SIZE - 1) == 0;
+	for (size_t i = 0; i < query->comms.count; i++)
+		comm |= strncmp(entry->comm, query->comms.words[i], PERFPIN_COMM_SIZE - 1) == 0;
 	for (size_t i = 0; i < query->pid_count; i++)
 		pid |= entry->pid == query->pids[i];
-	return cgroup && comm && pid && query_selects_event(query, entry->event);
+	return comm && pid && query_selects_event(query, entry->event) &&
+	       query_selects_cgroup(query, entry->cgroup);
 }
 
 void query_warn_of_gaps(const struct status *status, struct interval interval, __u64 since_ns)

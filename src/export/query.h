@@ -2,9 +2,16 @@
 /* Which samples a command is about. Functions here log what is wrong. */
 #pragma once
 
+#include "export/groups.h"
+#include "export/labels.h"
 #include "export/status.h"
 
 #define FOREVER UINT64_MAX
+
+struct words {
+	const char **words;
+	size_t count;
+};
 
 /* An entry is selected if it matches one member of each list that is not empty. */
 struct query {
@@ -12,12 +19,14 @@ struct query {
 	__s64 to_ns;
 	char **cgroups;
 	size_t cgroup_count;
-	const char **comms;
-	size_t comm_count;
+	const char *subtree; /* a cgroup that is no glob, or NULL */
+	struct words labels[LABELS];
+	struct words comms;
 	__u32 *pids;
 	size_t pid_count;
 	const char *event; /* NULL if not given */
 	__u32 event_index; /* set by query_resolve() */
+	struct grouping grouping;
 };
 
 /* [from_ns, to_ns) on the monitor's clock. */
@@ -29,7 +38,7 @@ struct interval {
 void query_release(struct query *query);
 
 int query_add_cgroup(struct query *query, const char *text);
-int query_add_comm(struct query *query, const char *text);
+int query_add_word(struct words *list, const char *text);
 int query_add_pid(struct query *query, const char *text);
 
 /* Checks the query against a monitor, and puts its times on that monitor's clock. */
@@ -39,6 +48,9 @@ static inline bool query_selects_event(const struct query *query, __u32 event)
 {
 	return !query->event || event == query->event_index;
 }
+
+/* Whatever is below a selected cgroup is selected too. */
+bool query_selects_cgroup(const struct query *query, const char *path);
 
 /* Time is not looked at. */
 bool query_selects(const struct query *query, const struct perfpin_entry *entry);

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "export/samples.h"
 
+#include <limits.h>
+
 #include "base/text.h"
 #include "export/derived.h"
+#include "export/labels.h"
+
+#define SHORT_ID 12 /* as runtimes print a container's */
 
 static const char *suffix_of(const struct function *function)
 {
@@ -63,6 +68,19 @@ static void write_counters_json(const struct perfpin_meta *meta, const struct pe
 	}
 }
 
+static void write_labels_text(const char *path, FILE *out)
+{
+	char text[ESCAPED_SIZE(PERFPIN_CGROUP_NAME_SIZE)];
+	struct labels labels;
+
+	labels_of(path, &labels);
+	for (int label = 0; label < LABELS; label++)
+		if (*labels.of[label])
+			fprintf(out, "%s=%.*s ", label_names[label],
+				label == LABEL_CONTAINER ? SHORT_ID : INT_MAX,
+				text_escape(text, labels.of[label]));
+}
+
 void sample_write_text(const struct status *status, const struct perfpin_entry *entry,
 		       const struct named_stack *stack, FILE *out)
 {
@@ -77,6 +95,7 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 	fprintf(out, "%s cpu %u %u/%u %s %s ", status_time(status, entry->time_ns).text, entry->cpu,
 		entry->pid, entry->tid, text_escape(comm, entry->comm),
 		text_escape(cgroup, entry->cgroup));
+	write_labels_text(entry->cgroup, out);
 	if (status->meta.layout.events > 1)
 		fprintf(out, "%s ",
 			text_escape(event, status->meta.config.events[entry->event].name));
@@ -127,6 +146,7 @@ void sample_write_json(const struct status *status, const struct perfpin_entry *
 	json_number(&json, "process_start_ns", entry->process_start_ns + status->epoch_offset_ns);
 	json_name(&json, "comm", entry->comm);
 	json_name(&json, "cgroup", entry->cgroup);
+	labels_write_json(entry->cgroup, &json);
 	json_name(&json, "event", status->meta.config.events[entry->event].name);
 	json_number(&json, "period", entry->weight);
 	write_stack(&json, stack);

@@ -107,6 +107,9 @@ static void add_bank(struct status *status, const struct perfpin_bank *bank)
 		total->user_stack_ends[i] += health->user_stack_ends[i];
 	for (size_t i = 0; i < PERFPIN_MAX_EVENTS; i++)
 		total->stored_by_event[i] += health->stored_by_event[i];
+	total->idle_ns += health->idle_ns;
+	for (size_t i = 0; i < PERFPIN_MAX_COUNTERS; i++)
+		total->idle_counters[i] += health->idle_counters[i];
 	total->heartbeats += health->heartbeats;
 	total->throttled_heartbeats += health->throttled_heartbeats;
 	total->throttled_ns = MAX(total->throttled_ns, health->throttled_ns);
@@ -197,6 +200,7 @@ int status_read(struct perfpin_reader *reader, struct status *ret)
 	}
 	status.profile_since_ns = MIN(status.profile_since_ns, status.now_ns);
 	status.samples_since_ns = MIN(status.samples_since_ns, status.now_ns);
+	status.census = *perfpin_reader_census(reader);
 	find_problems(&status, &online);
 	*ret = status;
 	return 0;

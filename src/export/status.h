@@ -31,6 +31,7 @@ struct status {
 	struct cpu_status *cpus; /* by bank */
 
 	struct perfpin_health total;
+	struct perfpin_census census;
 	bool missed_is_known;
 	__u64 profile_since_ns; /* on every CPU */
 	__u64 samples_since_ns;
@@ -75,6 +76,8 @@ struct exclusion exclusion_of_counter(const struct perfpin_meta *meta, size_t co
 /* status_text.c and status_json.c */
 void status_write_text(const struct status *status, FILE *out);
 void status_write_json(const struct status *status, struct json *json);
+/* null for 0. */
+void status_write_time(const struct status *status, struct json *json, const char *key, __u64 ns);
 void contexts_write_json(struct json *json, const char *key, __u8 contexts);
 
 extern const char *const cpu_state_names[];

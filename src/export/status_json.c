@@ -3,7 +3,7 @@
 #include "export/status.h"
 #include "pmu/event.h"
 
-static void write_time(const struct status *status, struct json *json, const char *key, __u64 ns)
+void status_write_time(const struct status *status, struct json *json, const char *key, __u64 ns)
 {
 	json_number_if(json, key, ns, ns + status->epoch_offset_ns);
 }
@@ -95,6 +95,7 @@ static void write_settings(const struct perfpin_config *config, struct json *jso
 	json_bool(json, "kernel_scope", config->kernel_scope);
 	contexts_write_json(json, "exclude", config->exclude);
 	json_name(json, "filter", config->filter[0] ? config->filter : NULL);
+	json_bool(json, "net", config->net);
 	json_text(json, "unwind", config->unwind == PERFPIN_UNWIND_NONE ? "none" : "fp");
 	json_number(json, "window_ns", config->window_ns);
 	json_number_if(json, "readers_gid", config->readers != PERFPIN_NO_READERS, config->readers);
@@ -106,8 +107,8 @@ static void write_cpu(const struct status *status, struct json *json, const stru
 	json_number(json, "cpu", cpu->bank.health.cpu);
 	json_text(json, "state", cpu_state_names[cpu->state]);
 	json_real(json, "coverage", cpu->coverage);
-	write_time(status, json, "heartbeat_ns", cpu->bank.health.heartbeat_ns);
-	write_time(status, json, "profile_since_ns", cpu->bank.profile_since_ns);
+	status_write_time(status, json, "heartbeat_ns", cpu->bank.health.heartbeat_ns);
+	status_write_time(status, json, "profile_since_ns", cpu->bank.profile_since_ns);
 	write_accounts(status, json, &cpu->bank.health);
 	json_close(json, '}');
 }
@@ -137,10 +138,17 @@ void status_write_json(const struct status *status, struct json *json)
 
 	write_settings(&meta->config, json);
 	write_events(status, json);
-	write_time(status, json, "started_ns", meta->started_ns);
-	write_time(status, json, "profile_since_ns", status->profile_since_ns);
-	write_time(status, json, "samples_since_ns", status->samples_since_ns);
+	status_write_time(status, json, "started_ns", meta->started_ns);
+	status_write_time(status, json, "profile_since_ns", status->profile_since_ns);
+	status_write_time(status, json, "samples_since_ns", status->samples_since_ns);
 	write_accounts(status, json, &status->total);
+	json_open(json, "cgroup_slots", '{');
+	json_number(json, "capacity", meta->layout.cgroups);
+	json_number(json, "used", status->census.used);
+	json_number(json, "evicted", status->census.evicted);
+	json_number(json, "untracked", status->census.untracked);
+	json_close(json, '}');
+
 	json_open(json, "user_stacks", '{');
 	for (size_t end = 0; end < ARRAY_SIZE(stack_end_names); end++)
 		json_number(json, stack_end_names[end], status->total.user_stack_ends[end]);

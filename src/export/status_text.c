@@ -94,6 +94,13 @@ static void write_accounts(const struct status *status, FILE *out)
 			"stacks", percent(ends[PERFPIN_END_COMPLETE], unwound),
 			percent(ends[PERFPIN_END_TOO_DEEP], unwound),
 			percent(ends[PERFPIN_END_BROKEN], unwound));
+	if (status->meta.layout.cgroups)
+		fprintf(out,
+			LABEL
+			"%llu of %u slots used%s; %llu evicted, %llu charged to an ancestor\n",
+			"cgroups", status->census.used, status->meta.layout.cgroups,
+			status->meta.config.net ? ", with --net" : "", status->census.evicted,
+			status->census.untracked);
 	if (status->meta.degraded & PERFPIN_DEGRADED_KERNEL)
 		write_line(out, "limited", "kernel frames are unresolved; see 'perfpin doctor'");
 	if (status->meta.degraded & PERFPIN_DEGRADED_MAPPINGS)

@@ -61,7 +61,7 @@ static void write_colour(FILE *out, const struct function *function)
 	unsigned int hash = 0;
 
 	if (!function || function->kind > FUNCTION_KERNEL) {
-		fputs(function && function->kind == FUNCTION_COMM ? "#b9d9b0" : "#d9d9d9", out);
+		fputs(function && function->kind == FUNCTION_GROUP ? "#b9d9b0" : "#d9d9d9", out);
 		return;
 	}
 	for (const char *c = function->name; *c; c++)

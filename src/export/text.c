@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A table of self and total cost per function. */
+/* A table of self and total cost per function; with --group-by, one for each group. */
 #include "export/derived.h"
 #include "export/exporters.h"
 
@@ -7,78 +7,145 @@ struct row {
 	const struct function *function;
 	struct cost self;
 	__u64 total_weight;
-	struct perfpin_tally *tallies;
 	unsigned int open; /* its calls above the node being visited */
+	struct perfpin_tally tallies[];
 };
 
-static void add_node(struct row *rows, const struct node *node, size_t counters)
-{
-	struct row *row = &rows[node->function->index];
+struct table {
+	const struct profile *profile;
+	FILE *out;
+	char *by_function;
+	size_t row_size;
+	struct row **rows; /* those in use */
+	size_t count;
+	const struct node *groups[GROUP_KEYS];
+};
 
+static void add_node(struct table *table, const struct node *node)
+{
+	struct row *row =
+		(struct row *)(table->by_function + node->function->index * table->row_size);
+
+	if (!row->function)
+		table->rows[table->count++] = row;
 	row->function = node->function;
 	row->self.samples += node->self.samples;
 	row->self.weight += node->self.weight;
-	tallies_add(row->tallies, node->tallies, counters);
+	tallies_add(row->tallies, node->tallies, table->profile->status->meta.layout.counters);
 	/* A sample in a recursive function counts once. */
 	if (!row->open++)
 		row->total_weight += node->total.weight;
 	for (size_t i = 0; i < node->child_count; i++)
-		add_node(rows, node->children[i], counters);
+		add_node(table, node->children[i]);
 	row->open--;
 }
 
 static int compare_rows(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
-	if (a->self.weight != b->self.weight)
-		return COMPARE(b->self.weight, a->self.weight);
-	if (a->total_weight != b->total_weight)
-		return COMPARE(b->total_weight, a->total_weight);
-	return function_compare(a->function, b->function);
+	return COMPARE(b->self.weight, a->self.weight)		 ?:
+		       COMPARE(b->total_weight, a->total_weight) ?:
+		       function_compare(a->function, b->function);
 }
 
-/* A comm or a cut is no function, but gets a row if it has samples with no frame to show. */
+/* A group or a cut is no function, but gets a row if it has samples with no frame to show. */
 static bool is_shown(const struct row *row)
 {
-	return row->function && (row->function->kind <= FUNCTION_KERNEL || row->self.samples);
+	return row->function->kind <= FUNCTION_KERNEL || row->self.samples;
+}
+
+/* Leaves the table empty. */
+static void write_table(struct table *table)
+{
+	const struct profile *profile = table->profile;
+	const struct perfpin_meta *meta = &profile->status->meta;
+	int file_width = sizeof("FILE") - 1;
+	FILE *out = table->out;
+
+	qsort(table->rows, table->count, sizeof(struct row *), compare_rows);
+	for (size_t i = 0; i < table->count; i++)
+		file_width = MAX(file_width, (int)strnlen(table->rows[i]->function->file, 24));
+	fprintf(out, "%7s %7s %9s", "SELF", "TOTAL", "SAMPLES");
+	counters_write_headings(meta, out);
+	fprintf(out, "  %-*s  %s\n", file_width, "FILE", "FUNCTION");
+	for (size_t i = 0; i < table->count; i++) {
+		struct row *row = table->rows[i];
+
+		if (is_shown(row)) {
+			fprintf(out, "%6.2f%% %6.2f%% %9llu",
+				profile_share(profile, row->self.weight),
+				profile_share(profile, row->total_weight), row->self.samples);
+			counters_write_cells(meta, row->tallies, out);
+			fprintf(out, "  %-*s  %s\n", file_width,
+				*row->function->file ? row->function->file : "-",
+				row->function->name);
+		}
+		memset(row, 0, table->row_size);
+	}
+	table->count = 0;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
+
+	return COMPARE(b->total.weight, a->total.weight) ?:
+							   function_compare(a->function, b->function);
+}
+
+static void write_group(struct table *table, const struct node *group)
+{
+	const struct grouping *grouping = table->profile->grouping;
+
+	for (size_t level = 0; level < grouping->count; level++)
+		fprintf(table->out, "%s%s %s", level ? ", " : "\n## ",
+			grouping_key_name(grouping, level), table->groups[level]->function->name);
+	fprintf(table->out, ": %.2f%%, %llu samples\n",
+		profile_share(table->profile, group->total.weight), group->total.samples);
+	add_node(table, group);
+	write_table(table);
+}
+
+/* The largest first. */
+static int write_groups(struct table *table, const struct node *parent, size_t level)
+{
+	size_t size = parent->child_count * sizeof(struct node *);
+	AUTO(free_ptr) struct node **groups = malloc(size);
+	int err = 0;
+
+	if (!groups)
+		return -ENOMEM;
+	qsort(memcpy(groups, parent->children, size), parent->child_count, sizeof(struct node *),
+	      compare_groups);
+	for (size_t i = 0; i < parent->child_count && !err; i++) {
+		table->groups[level] = groups[i];
+		if (level + 1 < table->profile->grouping->count)
+			err = write_groups(table, groups[i], level + 1);
+		else
+			write_group(table, groups[i]);
+	}
+	return err;
 }
 
 int text_write(const struct profile *profile, FILE *out)
 {
-	const struct perfpin_meta *meta = &profile->status->meta;
-	size_t all = symbolizer_function_count(profile->symbolizer), count = 0;
-	AUTO(free_ptr) struct row *rows = calloc(all + 1, sizeof(*rows));
-	AUTO(free_ptr)
-	struct perfpin_tally *tallies = calloc(all * meta->layout.counters + 1, sizeof(*tallies));
-	int file_width = sizeof("FILE") - 1;
+	size_t functions = symbolizer_function_count(profile->symbolizer) + 1;
+	size_t row_size = sizeof(struct row) +
+			  profile->status->meta.layout.counters * sizeof(struct perfpin_tally);
+	AUTO(free_ptr) struct row **rows = calloc(functions, sizeof(struct row *));
+	AUTO(free_ptr) char *by_function = calloc(functions, row_size);
+	struct table table = { profile, out, by_function, row_size, rows };
 
-	if (!rows || !tallies)
+	if (!rows || !by_function)
 		return -ENOMEM;
-	for (size_t i = 0; i < all; i++)
-		rows[i].tallies = &tallies[i * meta->layout.counters];
-	for (size_t i = 0; i < profile->root.child_count; i++)
-		add_node(rows, profile->root.children[i], meta->layout.counters);
-	for (size_t i = 0; i < all; i++) {
-		if (!is_shown(&rows[i]))
-			continue;
-		file_width = MAX(file_width, (int)strnlen(rows[i].function->file, 24));
-		rows[count++] = rows[i];
-	}
-	qsort(rows, count, sizeof(*rows), compare_rows);
-
 	fprintf(out, "# %s\n# %s\n", profile->title, profile->summary);
-	if (!count)
+	if (!profile->root.child_count)
 		return 0;
-	fprintf(out, "%7s %7s %9s", "SELF", "TOTAL", "SAMPLES");
-	counters_write_headings(meta, out);
-	fprintf(out, "  %-*s  %s\n", file_width, "FILE", "FUNCTION");
-	for (const struct row *row = rows; row < rows + count; row++) {
-		fprintf(out, "%6.2f%% %6.2f%% %9llu", profile_share(profile, row->self.weight),
-			profile_share(profile, row->total_weight), row->self.samples);
-		counters_write_cells(meta, row->tallies, out);
-		fprintf(out, "  %-*s  %s\n", file_width,
-			*row->function->file ? row->function->file : "-", row->function->name);
-	}
+	if (profile->grouping->count)
+		return write_groups(&table, &profile->root, 0);
+	for (size_t i = 0; i < profile->root.child_count; i++)
+		add_node(&table, profile->root.children[i]);
+	write_table(&table);
 	return 0;
 }

@@ -98,7 +98,7 @@ static void check_cgroups(struct finding *finding, const char *root)
 		       "this host has no cgroup v2 hierarchy, so every task would seem to be in the root cgroup");
 	else if (!in_host_cgroup_namespace())
 		report(finding, OUTCOME_LIMITED, "run in the host's (--cgroupns=host)",
-		       "inside a cgroup namespace, --cgroup and `record` are refused");
+		       "inside a cgroup namespace, --cgroup, accounting and `record` are refused");
 	else
 		pass(finding,
 		     cgroup_of_self("memory", path) ? "v2" : "hybrid; the v2 paths are used");
@@ -290,6 +290,19 @@ int check_host(void)
 		if (finding.outcome == OUTCOME_FAILED)
 			return log_error(-EOPNOTSUPP, "%s; %s", finding.detail, finding.fix);
 	}
+	return 0;
+}
+
+int check_accounting(const struct perfpin_config *config)
+{
+	if (config->net && !config->max_cgroups)
+		return log_usage("--net counts for each cgroup, and --max-cgroups is 0; raise it");
+	if (config->net && !has_capability(CAP_NET_ADMIN) && !has_capability(CAP_SYS_ADMIN))
+		return log_error(-EPERM, "--net needs CAP_NET_ADMIN; run as root, or grant it");
+	/* The scan and the sockets' hooks would begin at the namespace's root. */
+	if (config->max_cgroups && !in_host_cgroup_namespace())
+		return log_error(-EXDEV,
+				 "cannot account for cgroups from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host), or give --max-cgroups 0");
 	return 0;
 }
 

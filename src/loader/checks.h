@@ -2,6 +2,8 @@
 /* What a host must offer. `doctor` prints these checks, and failures are explained by them. */
 #pragma once
 
+#include <perfpin/abi.h>
+
 #include "base/base.h"
 
 enum outcome {
@@ -28,6 +30,9 @@ extern const struct check check_table[CHECKS];
 
 /* Logs the first of the cheap checks that fails. */
 int check_host(void);
+
+/* Logs why cgroups or their packets cannot be counted as asked, if so. */
+int check_accounting(const struct perfpin_config *config);
 
 /* Logs why readers cannot be let in, if so. */
 int check_readers(gid_t group);

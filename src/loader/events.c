@@ -67,8 +67,10 @@ static int check_kernel_scope(const struct perfpin_config *config)
 	char path[PATH_MAX];
 	size_t count = 0;
 
-	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
-		count++;
+	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path); count++)
+		if (cgroup_is_glob(path))
+			return log_usage("--kernel-scope opens each cgroup, so it takes no glob such as %s; name each",
+					 path);
 	if (!count)
 		return log_usage(
 			"--kernel-scope has no cgroup to open the events for; add --cgroup");

@@ -353,7 +353,7 @@ static void compile_scope(const char *cgroups, struct filter *filter)
 	/* The root holds everything, and is the one path that ends in a slash. */
 	if (!*cgroups || strstr(cgroups, "/\n"))
 		return;
-	filter->has_scope = true;
+	filter->scope_size = strlen(cgroups);
 	for (; *cgroups; cgroups++)
 		filter->patterns[filter->patterns_size++] = (char)(*cgroups == '\n' ? 0 : *cgroups);
 }

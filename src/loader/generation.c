@@ -40,16 +40,19 @@ static int commit(struct monitor *monitor)
 
 int monitor_advance(struct monitor *monitor)
 {
-	bool replacing = monitor_control(monitor)->generation != 0;
+	const __u32 old_generation = monitor_control(monitor)->generation;
+	const bool replacing = old_generation != 0;
 	int err, tidied;
 
-	err = monitor_attach(monitor);
+	err = monitor_attach(monitor) ?: monitor_hook(monitor);
 	if (!err && replacing && monitor->fds[OBJECT_TRACER] >= 0)
 		announce_successor(monitor);
 	if (!err) {
 		err = commit(monitor);
 		if (err)
 			explain_failure(err, "cannot commit the monitor");
+		else
+			monitor_hand_over_accounts(monitor, old_generation);
 	}
 	/* An old program may still owe a sample. */
 	if (!err && replacing)

@@ -12,7 +12,20 @@
 /* Beyond this, the 24 bits of a frame could not reach its file's record. */
 #define MAX_MEMORY_PER_CPU (128 * MIB)
 
-/* Both take a layout in which banks, events and counters are set. */
+/* 4,096 that are alive, and their ancestors and some that have been removed. */
+#define DEFAULT_CGROUPS 5120
+
+/* Of the maps whose size is not plain to see. Some can be 0, which the kernel refuses. */
+struct map_entries {
+	__u64 profile, samples, cache, slots, counters, scratch, baselines, rates;
+};
+
+struct map_entries layout_entries(const struct perfpin_layout *layout);
+
+/* DEFAULT_CGROUPS, or as many as fit in a third of a budget that is not 0. */
+__u32 layout_default_cgroups(struct perfpin_layout layout, __u64 budget, size_t page_size);
+
+/* Both take a layout in which banks, events, counters and cgroups are set. */
 __u64 layout_least_memory(const struct perfpin_layout *layout, size_t page_size);
 
 /* Fills in the rest. budget 0 selects the default. -ENOSPC if it is too small. */

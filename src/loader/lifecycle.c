@@ -280,7 +280,8 @@ int lifecycle_sync(const struct request *request)
 		return 0;
 
 	/* A whole new generation: if a CPU was only slow, it still counts nothing twice. */
-	err = check_host() ?: monitor_load(monitor) ?: monitor_advance(monitor);
+	err = check_host() ?: check_accounting(&monitor->meta.config);
+	err = err ?: monitor_load(monitor) ?: monitor_advance(monitor);
 	if (!err && cpus_count(&silent))
 		log_info("reopened the events of CPU %s", cpus_format(&silent).text);
 	if (!err && recreated)

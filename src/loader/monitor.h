@@ -14,13 +14,27 @@ enum object {
 	OBJECT_CONTROL = SHARED_MAPS,
 	OBJECT_WRITERS,
 	OBJECT_CACHE,
+	OBJECT_PLACES,
+	OBJECT_SLOT_INDEX,
+	OBJECT_NOTICES,
 	OBJECT_COMMIT,
 	/* All the above are pinned. The rest belong to a generation, whose links keep them. */
 	PINNED_OBJECTS,
-	OBJECT_SAMPLER = PINNED_OBJECTS,
+	OBJECT_COUNTERS = PINNED_OBJECTS,
+	OBJECT_SAMPLER,
 	OBJECT_TRACER,
 	OBJECT_HEARTBEAT,
-	OBJECT_COUNTERS,
+	OBJECT_SCAN,
+	OBJECT_REFRESH,
+	OBJECT_SWITCH, /* from here to OBJECT_RX, on tracepoints */
+	OBJECT_MOVE,
+	OBJECT_MKDIR,
+	OBJECT_RMDIR,
+	OBJECT_EMPTY,
+	OBJECT_EXIT,
+	OBJECT_RX,
+	OBJECT_TX,
+	OBJECT_CONNECT,
 	OBJECTS,
 };
 
@@ -65,6 +79,14 @@ void monitor_cache_symbols(const struct monitor *monitor, const char *given_cach
 /* Opens the loaded generation's events on every selected CPU that is online, and links to them. */
 int monitor_attach(struct monitor *monitor);
 
+/* hooks.c */
+
+/* Links the loaded generation to the scheduler, cgroups and sockets, and gives out the slots. */
+int monitor_hook(struct monitor *monitor);
+
+/* After a commit: has each CPU's accounts pass from the old generation, if not 0, to the new. */
+void monitor_hand_over_accounts(const struct monitor *monitor, __u32 old_generation);
+
 /* generation.c */
 
 /*
@@ -86,6 +108,12 @@ int monitor_open(struct monitor *monitor, const char *directory);
 
 /* Keeps a link for as long as the generation in monitor->meta. Takes the descriptor. */
 PRINTF(3) int monitor_keep_link(struct monitor *monitor, int link, const char *name_format, ...);
+
+/* The same for a link to sockets, which outlasts generations and goes when --net does. */
+int monitor_keep_net_link(struct monitor *monitor, int link, const char *name);
+
+/* Opens what was kept under that name. generation is 0 for a link to sockets. Does not log. */
+int monitor_open_kept(const struct monitor *monitor, __u32 generation, const char *name);
 
 /* Brings the pins in line with what is committed: no other generation, and the right readers. */
 int monitor_tidy(const struct monitor *monitor);

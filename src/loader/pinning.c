@@ -10,11 +10,12 @@
 #include "loader/monitor.h"
 
 #define GENERATION_PREFIX "generation-"
+#define NET_DIRECTORY	  "net"
 
 static const char *const private_names[PINNED_OBJECTS] = {
-	[OBJECT_CONTROL] = "control",
-	[OBJECT_WRITERS] = "writers",
-	[OBJECT_CACHE] = "cache",
+	[OBJECT_CONTROL] = "control",	    [OBJECT_WRITERS] = "writers",
+	[OBJECT_CACHE] = "cache",	    [OBJECT_PLACES] = "places",
+	[OBJECT_SLOT_INDEX] = "slot_index", [OBJECT_NOTICES] = "notices",
 	[OBJECT_COMMIT] = "commit",
 };
 
@@ -53,12 +54,28 @@ int monitor_pin(const struct monitor *monitor)
 	return err ? log_errno(err, "cannot pin in %s", monitor->directory) : 0;
 }
 
-static int pin_in_generation(const struct monitor *monitor, int fd, const char *name)
+static int links_directory(const struct monitor *monitor, __u32 generation,
+			   char path[static PATH_MAX])
+{
+	if (!generation)
+		return format_path(path, "%s/private/" NET_DIRECTORY, monitor->directory);
+	return format_path(path, "%s/private/" GENERATION_PREFIX "%u", monitor->directory,
+			   generation);
+}
+
+static int keep(struct monitor *monitor, int link, __u32 generation, const char *name)
 {
 	char directory[PATH_MAX], path[PATH_MAX];
-	int err = format_path(directory, "%s/private/" GENERATION_PREFIX "%u", monitor->directory,
-			      monitor->meta.generation);
+	AUTO(close_fd) int fd = link;
+	int err;
 
+	if (!monitor->directory[0]) {
+		if (grow_array(&monitor->links, monitor->link_count, sizeof(fd)))
+			return log_oom();
+		monitor->links[monitor->link_count++] = TAKE_FD(fd);
+		return 0;
+	}
+	err = links_directory(monitor, generation, directory);
 	if (!err && access(directory, F_OK))
 		err = make_directories(directory, 0700);
 	err = err ?: format_path(path, "%s/%s", directory, name) ?: bpf_obj_pin(fd, path);
@@ -67,19 +84,26 @@ static int pin_in_generation(const struct monitor *monitor, int fd, const char *
 
 int monitor_keep_link(struct monitor *monitor, int link, const char *name_format, ...)
 {
-	AUTO(close_fd) int fd = link;
 	char name[64];
 	va_list args;
 
 	va_start(args, name_format);
 	vsnprintf(name, sizeof(name), name_format, args);
 	va_end(args);
-	if (monitor->directory[0])
-		return pin_in_generation(monitor, fd, name);
-	if (grow_array(&monitor->links, monitor->link_count, sizeof(fd)))
-		return log_oom();
-	monitor->links[monitor->link_count++] = TAKE_FD(fd);
-	return 0;
+	return keep(monitor, link, monitor->meta.generation, name);
+}
+
+int monitor_keep_net_link(struct monitor *monitor, int link, const char *name)
+{
+	return keep(monitor, link, 0, name);
+}
+
+int monitor_open_kept(const struct monitor *monitor, __u32 generation, const char *name)
+{
+	char directory[PATH_MAX], path[PATH_MAX];
+	int err = monitor->directory[0] ? links_directory(monitor, generation, directory) : -ENOENT;
+
+	return err ?: format_path(path, "%s/%s", directory, name) ?: bpf_obj_get(path);
 }
 
 static int open_objects(struct monitor *monitor, int first, int end)
@@ -116,8 +140,9 @@ int monitor_open(struct monitor *monitor, const char *directory)
 	return 0;
 }
 
-static int remove_other_generations(const struct monitor *monitor)
+static int remove_unused_links(const struct monitor *monitor)
 {
+	const struct control *control = monitor_control(monitor);
 	AUTO(close_dir) DIR *directory = NULL;
 	char private[PATH_MAX], path[PATH_MAX];
 	const struct dirent *entry;
@@ -129,9 +154,10 @@ static int remove_other_generations(const struct monitor *monitor)
 	while (!err && (entry = readdir(directory))) {
 		const char *number = after_prefix(entry->d_name, GENERATION_PREFIX);
 
-		if (!number || strtoull(number, NULL, 10) == monitor_control(monitor)->generation)
-			continue;
-		err = format_path(path, "%s/%s", private, entry->d_name) ?: remove_tree(path);
+		if (number ? strtoull(number, NULL, 10) != control->generation :
+			     streq(entry->d_name, NET_DIRECTORY) && !control->meta.config.net)
+			err = format_path(path, "%s/%s", private, entry->d_name) ?:
+										   remove_tree(path);
 	}
 	return err;
 }
@@ -180,7 +206,7 @@ static int grant(const struct monitor *monitor, gid_t group)
 
 int monitor_tidy(const struct monitor *monitor)
 {
-	int err = remove_other_generations(monitor);
+	int err = remove_unused_links(monitor);
 
 	if (err)
 		return log_errno(err, "cannot remove old links from %s", monitor->directory);

@@ -35,9 +35,12 @@ static int choose_layout(const struct perfpin_config *config, __u32 banks,
 		.banks = banks,
 		.events = events_count(config->events, PERFPIN_MAX_EVENTS),
 		.counters = events_count(config->counters, PERFPIN_MAX_COUNTERS),
+		.cgroups = config->max_cgroups,
 	};
+	if (ret->cgroups == PERFPIN_DEFAULT_CGROUPS)
+		ret->cgroups = layout_default_cgroups(*ret, config->memory, getpagesize());
 	if (layout_plan(config->memory, getpagesize(), ret))
-		return log_usage("%s of memory is too little for %u CPUs; give --memory %lluK or more, or fewer CPUs",
+		return log_usage("%s of memory is too little for %u CPUs; give --memory %lluK or more, or fewer CPUs or --max-cgroups",
 				 format_size(config->memory).text, banks,
 				 howmany(layout_least_memory(ret, getpagesize()), KIB));
 	return 0;
@@ -60,7 +63,7 @@ static int choose_cache(const char *given, const char *fallback, struct perfpin_
 
 static int check_allowed(const struct perfpin_config *config)
 {
-	int err = check_host();
+	int err = check_host() ?: check_accounting(config);
 
 	if (err || config->readers == PERFPIN_NO_READERS)
 		return err;
@@ -105,6 +108,8 @@ static const char *needs_new_layout(const struct monitor *monitor,
 		return "counter";
 	if (config->window_ns != old->window_ns)
 		return "window";
+	if (config->max_cgroups != old->max_cgroups)
+		return "max-cgroups";
 	if (config->memory != old->memory)
 		return "memory";
 	if (memcmp(&config->cpus, &old->cpus, sizeof(old->cpus)) != 0)
@@ -143,8 +148,8 @@ void plan_warn_of_absent_cgroups(const struct perfpin_config *config)
 	char path[PATH_MAX], directory[PATH_MAX];
 
 	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
-		if (!cgroup_directory(path, directory) && access(directory, F_OK) &&
-		    errno == ENOENT)
+		if (!cgroup_is_glob(path) && !cgroup_directory(path, directory) &&
+		    access(directory, F_OK) && errno == ENOENT)
 			log_warning("cgroup %s does not exist; it will be sampled once it does%s",
 				    path, config->kernel_scope ? ", after a 'perfpin sync'" : "");
 }

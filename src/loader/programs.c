@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "loader/checks.h"
 #include "loader/filter.h"
+#include "loader/layout.h"
 #include "loader/monitor.h"
 #include "loader/probes.h"
 #include "pmu/event.h"
@@ -15,9 +16,9 @@
 #include "symbols/kernel.h"
 
 #include "commit.skel.h"
-#include "sampler.skel.h"
+#include "monitor.skel.h"
 
-DEFINE_RELEASE(destroy_sampler, struct sampler_bpf *, sampler_bpf__destroy)
+DEFINE_RELEASE(destroy_skeleton, struct monitor_bpf *, monitor_bpf__destroy)
 DEFINE_RELEASE(destroy_commit, struct commit_bpf *, commit_bpf__destroy)
 
 static int cached_text_size(const struct perfpin_meta *meta, const char *cache, __u64 *ret)
@@ -69,6 +70,7 @@ static void set_events(const struct perfpin_config *config, struct sampler_setti
 			.is_clock = event->kind == PERFPIN_EVENT_CLOCK,
 			.exclude = event->exclude | config->exclude,
 		};
+		settings->any_clock |= event->kind == PERFPIN_EVENT_CLOCK;
 		settings->any_exclude |= event->exclude | config->exclude;
 	}
 }
@@ -115,10 +117,13 @@ static void adapt_to_kernel(struct perfpin_meta *meta, struct sampler_settings *
 		meta->degraded |= PERFPIN_DEGRADED_MAPPINGS;
 		settings->use_find_vma = true;
 	}
-	settings->can_scale = meta->layout.counters && probe_scaling();
 	for_each_event(counter, meta->config.counters)
-		if (!settings->can_scale && counter->kind == PERFPIN_EVENT_CORE)
-			meta->degraded |= PERFPIN_DEGRADED_SCALING;
+		if (counter->kind == PERFPIN_EVENT_CORE)
+			settings->scaled |= 1U << (counter - meta->config.counters);
+	if (settings->scaled && !probe_scaling()) {
+		meta->degraded |= PERFPIN_DEGRADED_SCALING;
+		settings->scaled = 0;
+	}
 }
 
 static int keep(struct monitor *monitor, int object, int fd)
@@ -136,38 +141,57 @@ static bool samples_any(const struct perfpin_config *config, bool tracepoint)
 	return false;
 }
 
-static int load_sampler(struct monitor *monitor, struct sampler_bpf *skel)
+static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 {
 	const struct perfpin_layout *layout = &monitor->meta.layout;
+	const struct perfpin_config *config = &monitor->meta.config;
+	const struct map_entries entries = layout_entries(layout);
+	const bool accounting = layout->cgroups != 0;
 	const struct {
 		struct bpf_map *map;
-		int object;
-		__u32 entries;
+		__u64 entries;
+		int object; /* OBJECTS if the loader has no use for it */
 	} maps[] = {
-		{ skel->maps.health, PERFPIN_MAP_HEALTH, layout->banks },
-		{ skel->maps.profile, PERFPIN_MAP_PROFILE, layout->banks * layout->profile_blocks },
-		{ skel->maps.samples, PERFPIN_MAP_SAMPLES, layout->banks * layout->sample_slots },
-		{ skel->maps.deltas, PERFPIN_MAP_DELTAS, delta_entries(layout) },
-		{ skel->maps.control, OBJECT_CONTROL, 1 },
-		{ skel->maps.writers, OBJECT_WRITERS, layout->banks },
-		{ skel->maps.cache, OBJECT_CACHE, layout->banks * layout->cache_sets },
-		{ skel->maps.counters, OBJECT_COUNTERS, MAX(layout->banks * layout->counters, 1) },
+		{ skel->maps.health, layout->banks, PERFPIN_MAP_HEALTH },
+		{ skel->maps.profile, entries.profile, PERFPIN_MAP_PROFILE },
+		{ skel->maps.samples, entries.samples, PERFPIN_MAP_SAMPLES },
+		{ skel->maps.deltas, delta_entries(layout), PERFPIN_MAP_DELTAS },
+		{ skel->maps.cgroups, entries.slots, PERFPIN_MAP_CGROUPS },
+		{ skel->maps.census, 1, PERFPIN_MAP_CENSUS },
+		{ skel->maps.control, 1, OBJECT_CONTROL },
+		{ skel->maps.writers, layout->banks, OBJECT_WRITERS },
+		{ skel->maps.cache, entries.cache, OBJECT_CACHE },
+		{ skel->maps.places, entries.slots, OBJECT_PLACES },
+		{ skel->maps.slot_index, entries.slots * KEYS_PER_PLACE, OBJECT_SLOT_INDEX },
+		{ skel->maps.notices, libbpf_num_possible_cpus(), OBJECT_NOTICES },
+		{ skel->maps.counters, entries.counters, OBJECT_COUNTERS },
+		{ skel->maps.scratch, entries.scratch, OBJECTS },
+		{ skel->maps.baselines, entries.baselines, OBJECTS },
+		{ skel->maps.tenancies, layout->banks, OBJECTS },
+		{ skel->maps.rates, skel->rodata->settings.scaled ? entries.rates : 1, OBJECTS },
 	};
 	const struct {
 		struct bpf_program *program;
 		int object;
 		bool wanted;
 	} programs[] = {
-		{ skel->progs.perfpin_sample, OBJECT_SAMPLER,
-		  samples_any(&monitor->meta.config, false) },
-		{ skel->progs.perfpin_trace, OBJECT_TRACER,
-		  samples_any(&monitor->meta.config, true) },
+		{ skel->progs.perfpin_sample, OBJECT_SAMPLER, samples_any(config, false) },
+		{ skel->progs.perfpin_trace, OBJECT_TRACER, samples_any(config, true) },
 		{ skel->progs.perfpin_beat, OBJECT_HEARTBEAT, true },
+		{ skel->progs.perfpin_scan, OBJECT_SCAN, accounting },
+		{ skel->progs.perfpin_refresh, OBJECT_REFRESH, accounting },
+		{ skel->progs.perfpin_switch, OBJECT_SWITCH, accounting },
+		{ skel->progs.perfpin_move, OBJECT_MOVE, accounting },
+		{ skel->progs.perfpin_mkdir, OBJECT_MKDIR, accounting },
+		{ skel->progs.perfpin_rmdir, OBJECT_RMDIR, accounting },
+		{ skel->progs.perfpin_empty, OBJECT_EMPTY, accounting },
+		{ skel->progs.perfpin_exit, OBJECT_EXIT, accounting },
+		{ skel->progs.perfpin_rx, OBJECT_RX, config->net },
+		{ skel->progs.perfpin_tx, OBJECT_TX, config->net },
+		{ skel->progs.perfpin_connect, OBJECT_CONNECT, config->net },
 	};
-	__u32 baselines = layout->banks * layout->events * layout->counters;
-	int err = bpf_map__set_max_entries(skel->maps.scratch, layout->banks);
+	int err = 0;
 
-	err = err ?: bpf_map__set_max_entries(skel->maps.baselines, MAX(baselines, 1));
 	for_each_row(row, programs)
 		err = err ?: bpf_program__set_autoload(row->program, row->wanted);
 	for_each_row(row, maps) {
@@ -176,11 +200,12 @@ static int load_sampler(struct monitor *monitor, struct sampler_bpf *skel)
 		if (existing >= 0)
 			err = err ?: bpf_map__reuse_fd(row->map, existing);
 		else
-			err = err ?: bpf_map__set_max_entries(row->map, row->entries);
+			err = err ?: bpf_map__set_max_entries(row->map, MAX(row->entries, 1));
 	}
-	err = err ?: sampler_bpf__load(skel);
+	err = err ?: monitor_bpf__load(skel);
 	for_each_row(row, maps)
-		err = err ?: keep(monitor, row->object, bpf_map__fd(row->map));
+		if (row->object != OBJECTS)
+			err = err ?: keep(monitor, row->object, bpf_map__fd(row->map));
 	for_each_row(row, programs)
 		if (row->wanted)
 			err = err ?: keep(monitor, row->object, bpf_program__fd(row->program));
@@ -222,22 +247,29 @@ static int prepare_new_maps(struct monitor *monitor)
 	return err;
 }
 
+/* Odd and even take turns, so that each has its own half of a slot's `selected`. */
+static __u32 issue_generation(struct control *control)
+{
+	return control->issued += 1 + (control->issued - control->generation) % 2;
+}
+
 int monitor_load(struct monitor *monitor)
 {
-	AUTO(destroy_sampler) struct sampler_bpf *skel = NULL;
+	AUTO(destroy_skeleton) struct monitor_bpf *skel = NULL;
 	int err;
 
 	probes_init();
-	skel = sampler_bpf__open_opts(probe_open_opts());
+	skel = monitor_bpf__open_opts(probe_open_opts());
 	if (!skel)
 		return explain_failure(negative_errno(), "cannot open the BPF programs");
-	monitor->meta.generation = monitor->control.base ? ++monitor_control(monitor)->issued : 1;
+	monitor->meta.generation =
+		monitor->control.base ? issue_generation(monitor_control(monitor)) : 1;
 	err = make_settings(monitor, &skel->rodata->settings);
 	if (err)
 		return err;
 	adapt_to_kernel(&monitor->meta, &skel->rodata->settings);
 
-	err = load_sampler(monitor, skel);
+	err = load_programs(monitor, skel);
 	if (!err && !monitor->control.base)
 		err = load_commit(monitor) ?: prepare_new_maps(monitor);
 	if (err)

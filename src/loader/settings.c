@@ -76,6 +76,22 @@ static int set_kernel_scope(struct perfpin_config *values, const char *text)
 	return set_switch(&values->kernel_scope, text);
 }
 
+static int set_net(struct perfpin_config *values, const char *text)
+{
+	return set_switch(&values->net, text);
+}
+
+static int set_max_cgroups(struct perfpin_config *values, const char *text)
+{
+	__u64 count;
+
+	if (parse_number(text, PERFPIN_MAX_CGROUPS, &count))
+		return log_usage("bad number of cgroups '%s'; give up to %d, or 0 for no accounting",
+				 text, PERFPIN_MAX_CGROUPS);
+	values->max_cgroups = count;
+	return 0;
+}
+
 static int set_frequency(struct perfpin_config *values, const char *text)
 {
 	if (values->rate.period)
@@ -202,7 +218,7 @@ const struct setting setting_table[SETTINGS] = {
 	{ "frequency", 'F', "HZ", "Samples a second on each CPU (default 49)", set_frequency,
 	  FIELD(rate) },
 	{ "period", 'c', "N", "Sample every Nth event instead", set_period, FIELD(rate) },
-	{ "cgroup", 0, "PATH", "Only this cgroup and those below it (repeatable)",
+	{ "cgroup", 0, "PATH", "Only this cgroup or glob, and those below (repeatable)",
 	  config_add_cgroup, FIELD(cgroups) },
 	{ "kernel-scope", 0, NULL,
 	  "Open the events for those cgroups alone; needs sync if one is recreated",
@@ -214,7 +230,10 @@ const struct setting setting_table[SETTINGS] = {
 	  set_filter, FIELD(filter) },
 	{ "unwind", 0, "HOW", "fp (default, and auto) follows frame pointers; none keeps the leaf",
 	  set_unwind, FIELD(unwind) },
-	{ "memory", 0, "SIZE", "Hard budget for all maps (default 4M a CPU, at most 256M)",
+	{ "net", 0, NULL, "Count each cgroup's packets and connections", set_net, FIELD(net) },
+	{ "max-cgroups", 0, "N", "Account for this many (default 5120); 0 only samples",
+	  set_max_cgroups, FIELD(max_cgroups) },
+	{ "memory", 0, "SIZE", "Hard budget for all maps (default 4M a CPU, and 5M for cgroups)",
 	  set_memory, FIELD(memory) },
 	{ "window", 0, "DURATION", "Sum equal samples over this long (default 10s)", set_window,
 	  FIELD(window_ns) },
@@ -235,6 +254,7 @@ struct perfpin_config config_defaults(void)
 		.window_ns = DEFAULT_WINDOW_NS,
 		.unwind = PERFPIN_UNWIND_FP,
 		.readers = PERFPIN_NO_READERS,
+		.max_cgroups = PERFPIN_DEFAULT_CGROUPS,
 	};
 
 	add_events(&config, "cpu-clock");

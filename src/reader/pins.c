@@ -10,7 +10,8 @@
 const char *const shared_map_names[SHARED_MAPS] = {
 	[PERFPIN_MAP_META] = "meta",	   [PERFPIN_MAP_HEALTH] = "health",
 	[PERFPIN_MAP_PROFILE] = "profile", [PERFPIN_MAP_SAMPLES] = "samples",
-	[PERFPIN_MAP_DELTAS] = "deltas",
+	[PERFPIN_MAP_DELTAS] = "deltas",   [PERFPIN_MAP_CGROUPS] = "cgroups",
+	[PERFPIN_MAP_CENSUS] = "census",
 };
 
 const char *pins_root(const char *given)

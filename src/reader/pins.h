@@ -6,7 +6,7 @@
 
 #include "base/base.h"
 
-#define SHARED_MAPS (PERFPIN_MAP_DELTAS + 1)
+#define SHARED_MAPS (PERFPIN_MAP_CENSUS + 1)
 
 /* By enum perfpin_map. */
 extern const char *const shared_map_names[SHARED_MAPS];

@@ -56,6 +56,7 @@ static int refresh_meta(struct perfpin_reader *reader)
 		meta.config.window_ns = reader->window_ns;
 	}
 	reader->meta = meta;
+	reader->last_generation = meta.generation ?: reader->last_generation;
 	return 0;
 }
 
@@ -90,9 +91,12 @@ static int check_layout(struct perfpin_reader *reader)
 	    !array_is(&maps[PERFPIN_MAP_SAMPLES], sizeof(struct perfpin_sample),
 		      (__u64)layout->banks * layout->sample_slots) ||
 	    !array_is(&maps[PERFPIN_MAP_DELTAS], sizeof(__u64), delta_entries(layout)) ||
-	    !layout->events || layout->events > PERFPIN_MAX_EVENTS ||
-	    layout->counters > PERFPIN_MAX_COUNTERS || layout->banks > PERFPIN_MAX_CPUS ||
-	    !reader->meta.config.window_ns)
+	    !array_is(&maps[PERFPIN_MAP_CGROUPS], sizeof(struct perfpin_cgroup_slot),
+		      layout->cgroups + 1ULL) ||
+	    !array_is(&maps[PERFPIN_MAP_CENSUS], sizeof(struct perfpin_census), 1) ||
+	    layout->cgroups > PERFPIN_MAX_CGROUPS || !layout->events ||
+	    layout->events > PERFPIN_MAX_EVENTS || layout->counters > PERFPIN_MAX_COUNTERS ||
+	    layout->banks > PERFPIN_MAX_CPUS || !reader->meta.config.window_ns)
 		return -EBADMSG;
 	reader->layout = *layout;
 	reader->window_ns = reader->meta.config.window_ns;

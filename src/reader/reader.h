@@ -31,6 +31,7 @@ struct perfpin_reader {
 	/* Checked once against the maps' sizes; later copies of meta cannot change them. */
 	struct perfpin_layout layout;
 	__u64 window_ns;
+	__u32 last_generation;	      /* before the monitor stopped */
 	__u32 cpus[PERFPIN_MAX_CPUS]; /* by bank */
 
 	struct dict files;
@@ -39,6 +40,7 @@ struct perfpin_reader {
 	/* What callers are lent. */
 	struct perfpin_meta meta;
 	struct perfpin_bank bank;
+	struct perfpin_census census;
 	struct perfpin_entry entry;
 	struct perfpin_frame kernel_frames[PERFPIN_MAX_DEPTH], user_frames[PERFPIN_MAX_DEPTH];
 	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS];
@@ -87,6 +89,15 @@ size_t ring_read_samples(const struct perfpin_reader *reader, __u32 bank, __u64 
 
 int ring_read_deltas(const struct perfpin_reader *reader, __u32 bank, __u64 position,
 		     struct perfpin_deltas *ret);
+
+/* cgroups.c. Gives 1 + census->used slots, of one moment as far as evictions go, to be freed. */
+int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
+		      struct perfpin_cgroup_slot **ret);
+
+#define USAGE_WORDS (sizeof(struct perfpin_usage) / sizeof(__u64))
+
+/* times is 1 or -1. */
+void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int times);
 
 /* decode.c. Fills reader->entry from a count record and all that it refers to. */
 int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,

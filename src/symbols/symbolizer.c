@@ -219,9 +219,9 @@ int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_en
 	return err ?: name_stack(symbolizer, &entry->user, FUNCTION_USER, ret);
 }
 
-const struct function *symbolizer_name_comm(struct symbolizer *symbolizer, const char *comm)
+const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name)
 {
-	return intern_function(symbolizer, FUNCTION_COMM, comm, "");
+	return intern_function(symbolizer, FUNCTION_GROUP, name, "");
 }
 
 unsigned int symbolizer_function_count(const struct symbolizer *symbolizer)

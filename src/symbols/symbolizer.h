@@ -9,8 +9,8 @@
 enum function_kind {
 	FUNCTION_USER,
 	FUNCTION_KERNEL,
-	FUNCTION_CUT,  /* stands for the frames beyond the end of a cut-off stack */
-	FUNCTION_COMM, /* not a function: the root of a process's stacks */
+	FUNCTION_CUT,	/* stands for the frames beyond the end of a cut-off stack */
+	FUNCTION_GROUP, /* not a function: a comm or other name that stacks are grouped by */
 };
 
 /* Equal functions are one object, which lives as long as the symbolizer. */
@@ -44,7 +44,7 @@ int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_en
 			  struct named_stack *ret);
 
 /* NULL when out of memory. */
-const struct function *symbolizer_name_comm(struct symbolizer *symbolizer, const char *comm);
+const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name);
 
 unsigned int symbolizer_function_count(const struct symbolizer *symbolizer);
 

@@ -8,6 +8,7 @@
 
 #include <bpf/bpf.h>
 
+#include "base/cgroups.h"
 #include "loader/filter.h"
 #include "tests/random.h"
 #include "trial.h"
@@ -27,7 +28,10 @@ static const char *const comms[] = {
 	"a\"b",	   "1234567", "12345678", "123456789", "123456789012345",
 	"\xff\xfe"
 };
-static const char *const cgroups[] = { "/", "/a", "/ab", "/a/b", "/a/b/c", "/b", "/a\\x2db", "/a*" };
+static const char *const cgroups[] = { "/",  "/a",	 "/ab", "/a/b",	   "/a/b/c",
+				       "/b", "/a\\x2db", "/a*", "/abab/c", "/[a]/b" };
+static const char *const globs[] = { "/*",   "/*/b",  "/a*b",  "/*a*b/*", "/?",
+				     "/??*", "/a\\*", "/[a]*", "/*b*c",	  "/**/?/c" };
 
 static const struct {
 	const char *name;
@@ -174,14 +178,13 @@ static __u64 write_or(int depth)
 
 static __u64 choose_scope(char *scope)
 {
-	const char *path = PICK(cgroups);
-	size_t length = strlen(path);
+	const char *path = pick(2) ? PICK(cgroups) : PICK(globs);
 
-	if (pick(4))
+	if (pick(2))
 		return UINT64_MAX;
-	sprintf(scope, "/unrelated\n%s\n", path);
-	return SAMPLES_WHERE(length == 1 || (strncmp(sample->cgroup, path, length) == 0 &&
-					     strchr("/", sample->cgroup[length])));
+	sprintf(scope, "/un*related\n%s\n", path);
+	/* Which is libc's fnmatch(). */
+	return SAMPLES_WHERE(cgroup_matches(sample->cgroup, path));
 }
 
 static void make_samples(void)

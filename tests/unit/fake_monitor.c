@@ -19,6 +19,8 @@ void fake_create(struct fake_monitor *fake)
 		fake_array(sizeof(struct perfpin_block), FAKE_BLOCKS),
 		fake_array(sizeof(struct perfpin_sample), FAKE_SLOTS),
 		fake_array(sizeof(__u64), 1),
+		fake_array(sizeof(struct perfpin_cgroup_slot), 1 + FAKE_CGROUPS),
+		fake_array(sizeof(struct perfpin_census), 1),
 	} };
 	fake->health = fake->maps[PERFPIN_MAP_HEALTH].base;
 	fake->meta = fake->maps[PERFPIN_MAP_META].base;
@@ -30,7 +32,8 @@ void fake_create(struct fake_monitor *fake)
 		.layout = { .banks = 1,
 			    .profile_blocks = FAKE_BLOCKS,
 			    .sample_slots = FAKE_SLOTS,
-			    .events = 1 },
+			    .events = 1,
+			    .cgroups = FAKE_CGROUPS },
 		.config = { .events = { { "cpu-clock" } },
 			    .rate.frequency = 49,
 			    .window_ns = FAKE_WINDOW_NS },

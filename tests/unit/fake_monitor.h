@@ -8,6 +8,7 @@
 
 #define FAKE_BLOCKS    8
 #define FAKE_SLOTS     256
+#define FAKE_CGROUPS   100
 #define FAKE_WINDOW_NS 1000
 
 struct fake_monitor {

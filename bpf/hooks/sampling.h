@@ -1,12 +1,13 @@
-// SPDX-License-Identifier: MIT
-/* The programs on each CPU's perf events, and on tracepoints. */
+/* SPDX-License-Identifier: MIT */
+/* The programs on each CPU's perf events, and on sampled tracepoints. */
+#pragma once
+
+#include "accounts.h"
 #include "filter.h"
-#include "handover.h"
+#include "notices.h"
 #include "pulse.h"
 #include "store.h"
 #include "unwind.h"
-
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* What a program needs of one CPU's maps. */
 struct bank {
@@ -69,6 +70,7 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 	unwind_kernel(trigger->ctx, trigger->regs, &s->kernel);
 	unwind_user(trigger->regs, s, task);
 	store_sample(s, bank->writer, bank->account, task);
+	notices_after_sample(trigger->ctx, s, bank->writer);
 }
 
 /* Returns 0: the event has no buffer, so the kernel has nothing more to do. */
@@ -84,6 +86,7 @@ int perfpin_sample(struct bpf_perf_event_data *ctx)
 	bank.scratch->period = ctx->sample_period;
 	pulse_sample(ctx, bank.scratch);
 	take_sample(&(struct trigger){ ctx, &ctx->regs, &ctx->addr }, &bank);
+	accounts_after_sample(bank.scratch);
 	return 0;
 }
 
@@ -122,10 +125,12 @@ int perfpin_beat(struct bpf_perf_event_data *ctx)
 {
 	struct bank bank;
 
+	accounts_refresh();
 	if (!bank_open(&bank, COOKIE_BANK(bpf_get_attach_cookie(ctx)), 0) ||
 	    settings.generation != committed_generation(bank.commit))
 		return 0;
 	pulse_begin(bank.commit, bank.scratch, bank.account);
 	pulse_beat(bank.scratch, bank.account);
+	notices_after_beat(ctx, bank.scratch, bank.account->heartbeat_ns);
 	return 0;
 }

@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Charging CPU time and counters to the cgroup that a CPU has been working for. CPU time is the
+ * scheduler's own figure, as in cpu.stat: it needs no clock, and leaves out what a hypervisor took.
+ */
+#pragma once
+
+#include "counters.h"
+#include "slots.h"
+
+#define IDLE_SLOT (~0U)
+
+#define REFRESH_NS (NSEC_PER_SEC / 100)
+
+#define RATE_MEMORY_SHIFT 24 /* 17 ms */
+
+/*
+ * A turn on the PMU is far longer than most tenancies, which are therefore measured wholly or not
+ * at all. For the rest, a cgroup's recent events and nanoseconds are kept in the halves of a word.
+ */
+static __always_inline __u64 rate_learn(__u64 rate, __u64 events, __u64 ns)
+{
+	__u64 excess;
+
+	events += rate >> 32;
+	ns += (__u32)rate;
+	excess = ns >> RATE_MEMORY_SHIFT ?: 1;
+	return events / excess << 32 | ns / excess;
+}
+
+/* Returns PERFPIN_NOT_MEASURED until the counter has run in this slot's time. */
+static __always_inline __u64 estimate(__u32 slot, __u32 counter, bool has_run,
+				      const struct reading *before, const struct reading *now)
+{
+	__u64 *rate = array_at(&rates, slot * settings.layout.counters + counter);
+	__u64 running = now->running_ns - before->running_ns, delta = now->value - before->value;
+	__u64 enabled = now->enabled_ns - before->enabled_ns, known;
+
+	if (!rate)
+		return PERFPIN_NOT_MEASURED;
+	*rate = known = rate_learn(has_run ? *rate : 0, delta, running);
+	if (!(__u32)known)
+		return PERFPIN_NOT_MEASURED;
+	return enabled > running ? delta + (enabled - running) * (known >> 32) / (__u32)known :
+				   delta;
+}
+
+__global int charge_counter(const struct tenancy *t, __u32 counter)
+{
+	struct perfpin_cgroup_slot *slot;
+	struct perfpin_health *account;
+	struct baseline *baseline, before;
+	struct reading now;
+	__u64 delta;
+
+	if (!t)
+		return 0;
+	baseline = baseline_of(t->bank, settings.layout.events, counter);
+	if (!baseline)
+		return 0;
+	before = *baseline;
+	baseline->valid = counter_read(t->bank, counter, &now);
+	baseline->reading = now;
+	if (!t->slot || !before.valid || !baseline->valid)
+		return 0;
+
+	counter = bounded(counter, PERFPIN_MAX_COUNTERS);
+	slot = array_at(&cgroups, t->slot);
+	delta = now.value - before.reading.value;
+	if (counter_is_scaled(counter))
+		delta = estimate(slot ? t->slot : 0, counter,
+				 !slot || slot->measured >> counter & 1, &before.reading, &now);
+	if (delta >= PERFPIN_NOT_MEASURED)
+		return 0;
+	if (!slot) {
+		account = array_at(&health, t->bank);
+		if (account)
+			account->idle_counters[bounded(counter, PERFPIN_MAX_COUNTERS)] += delta;
+		return 0;
+	}
+	if (delta)
+		atomic_add(&slot->own.counters[bounded(counter, PERFPIN_MAX_COUNTERS)], delta);
+	if (unlikely(!(slot->measured >> counter & 1)))
+		__sync_fetch_and_or(&slot->measured, 1U << counter);
+	return 0;
+}
+
+static __always_inline void charge_time(__u32 index, __u64 ns)
+{
+	struct perfpin_cgroup_slot *slot = array_at(&cgroups, index);
+
+	if (slot && index)
+		atomic_add(&slot->own.cpu_ns, ns);
+}
+
+static __always_inline void charge_idle(struct tenancy *t)
+{
+	struct perfpin_health *account = array_at(&health, t->bank);
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (account && t->slot == IDLE_SLOT)
+		account->idle_ns += now_ns - t->idle_since_ns;
+	t->idle_since_ns = now_ns;
+}
+
+/* Charges t->slot, and makes it that of t->cgroup. */
+__global int tenancy_settle(struct tenancy *t)
+{
+	__u32 next = 0;
+
+	if (!t)
+		return 0;
+	if (t->active && t->cgroup)
+		next = slot_of_cgroup((void *)t->cgroup, t->cgroup_id, settings.generation);
+	else if (t->active && !settings.filter.scope_size)
+		next = IDLE_SLOT;
+
+	charge_time(t->slot, t->unpaid_ns);
+	t->unpaid_ns = 0;
+	if (t->slot == IDLE_SLOT || next == IDLE_SLOT)
+		charge_idle(t);
+	/* Between two cgroups outside the scope, nothing is read. */
+	if (t->slot || next)
+		for_each_counter(i)
+			charge_counter(t, i);
+	t->slot = next;
+	return 0;
+}
+
+static __always_inline __u64 *moved_ns(struct hints *hint, const struct task_struct *task)
+{
+	return &hint->moved_ns[bounded(task->tgid, ARRAY_SIZE(hint->moved_ns))];
+}
+
+/* The fair class notes a task's runtime when it picks it. For the others, the clock is a bound. */
+static __always_inline __u64 runtime_since_picked(const struct tenancy *t,
+						  const struct task_struct *task)
+{
+	__u64 ran_ns = task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+	__u64 now_ns = task->se.exec_start;
+
+	return now_ns > t->clock_ns ? MIN(ran_ns, now_ns - t->clock_ns) : 0;
+}
+
+static __always_inline __u64 time_since_moved(const struct task_struct *task)
+{
+	struct hints *hint = array_at(&hints, 0);
+
+	return hint ? bpf_ktime_get_ns() - *moved_ns(hint, task) : 0;
+}
+
+/* Counters cannot be split as time can, and stay with the cgroup that the CPU was last seen in. */
+static __always_inline void tenancy_add_runtime(struct tenancy *t, const struct task_struct *task)
+{
+	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+	__u64 ran_ns = task->se.sum_exec_runtime - t->runtime_ns, elsewhere_ns;
+
+	if (!t->active || !task->pid)
+		return;
+	if (unlikely(t->task != (__u64)task)) {
+		/* The switch to it went unreported, which some kernels do. */
+		ran_ns = elsewhere_ns = runtime_since_picked(t, task);
+	} else if (unlikely(cgroup->kn->id != t->cgroup_id)) {
+		elsewhere_ns = time_since_moved(task);
+		elsewhere_ns = MIN(elsewhere_ns, ran_ns);
+	} else {
+		t->unpaid_ns += ran_ns;
+		return;
+	}
+	t->unpaid_ns += ran_ns - elsewhere_ns;
+	charge_time(slot_of_cgroup(cgroup, cgroup->kn->id, settings.generation), elsewhere_ns);
+}
+
+/*
+ * At a switch from one task to the next; or with the current task as both, to bring the accounts up
+ * to date. A generation begins at its first call after the commit, and its predecessor ends there.
+ */
+static __always_inline void accounts_update(const struct task_struct *task,
+					    const struct task_struct *next, bool is_switch)
+{
+	__u32 bank = settings.bank_of_cpu[bounded(bpf_get_smp_processor_id(), PERFPIN_MAX_CPUS)];
+	const struct cgroup *cgroup = next->cgroups->dfl_cgrp;
+	const struct control *commit = array_at(&control, 0);
+	struct tenancy *t = array_at(&tenancies, bank);
+	__u64 id = next->pid ? cgroup->kn->id : 0;
+	bool active;
+
+	/* The loader's call alone can be interrupted, by a clock. */
+	if (!commit || !t || t->busy)
+		return;
+	active = settings.generation == committed_generation(commit);
+	if (!active && !t->active)
+		return;
+	*(volatile __u32 *)&t->busy = true;
+	barrier();
+	tenancy_add_runtime(t, task);
+	t->task = (__u64)next;
+	t->runtime_ns = next->se.sum_exec_runtime;
+	t->clock_ns = (next->pid ? next : task)->se.exec_start;
+	if (!is_switch || id != t->cgroup_id || active != t->active) {
+		t->bank = bank;
+		t->active = active;
+		t->cgroup = id ? (__u64)cgroup : 0;
+		t->cgroup_id = id;
+		tenancy_settle(t);
+	}
+	barrier();
+	*(volatile __u32 *)&t->busy = false;
+}
+
+static __always_inline void accounts_refresh(void)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+
+	if (has_accounting())
+		accounts_update(task, task, false);
+}
+
+/* For smoother rates than the heartbeat gives. Only a clock never fires in the middle of a switch. */
+static __always_inline void accounts_after_sample(struct scratch *s)
+{
+	if (!settings.any_clock || s->time_ns - s->refreshed_ns < REFRESH_NS ||
+	    !event_settings(s)->is_clock)
+		return;
+	s->refreshed_ns = s->time_ns;
+	accounts_refresh();
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Telling the agent, if there is one, that there is work. Nothing depends on a notice arriving. */
+#pragma once
+
+#include "ring.h"
+
+/* What a CPU has to say within this long goes into one notice. */
+#define NOTICE_BATCH_NS (NSEC_PER_SEC / 500)
+
+static __always_inline void notify(void *ctx, __u32 notice)
+{
+	bpf_perf_event_output(ctx, &notices, BPF_F_CURRENT_CPU, &notice, sizeof(notice));
+}
+
+static __always_inline void notices_flush(void *ctx, struct scratch *s, __u64 now_ns)
+{
+	if (likely(!s->notices) || now_ns - s->noticed_ns < NOTICE_BATCH_NS)
+		return;
+	notify(ctx, s->notices);
+	s->notices = 0;
+	s->noticed_ns = now_ns;
+}
+
+static __always_inline void notices_after_sample(void *ctx, struct scratch *s,
+						 const struct writer *writer)
+{
+	if (unlikely(writer->samples_head >= s->samples_due ||
+		     writer->profile_head >= s->profile_due)) {
+		s->notices |= NOTICE_RING;
+		s->samples_due = writer->samples_head + settings.layout.sample_slots / 2;
+		s->profile_due = writer->profile_head +
+				 (profile_size() - profile_size() / PERFPIN_REUSE_DIVISOR) / 2;
+	}
+	notices_flush(ctx, s, s->time_ns);
+}
+
+static __always_inline void notices_after_beat(void *ctx, struct scratch *s, __u64 now_ns)
+{
+	if (s->beat_window != now_ns / settings.window_ns)
+		s->notices |= NOTICE_WINDOW;
+	s->beat_window = now_ns / settings.window_ns;
+	notices_flush(ctx, s, now_ns);
+}

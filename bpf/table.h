@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Giving out slots. A path keeps its slot from life to life; a removed one's is taken, oldest
+ * first, only when no other is left. All of this runs under the kernel's cgroup_mutex: one writer,
+ * no lock.
+ */
+#pragma once
+
+#include "filter.h"
+#include "slots.h"
+
+#define NAME_WORDS  (PERFPIN_CGROUP_NAME_SIZE / 8)
+#define USAGE_WORDS (sizeof(struct perfpin_usage) / 8)
+#define IS_PATH_KEY (1ULL << 63)
+
+struct entry {
+	__u32 index;
+	struct place *place;
+	struct perfpin_cgroup_slot *slot;
+};
+
+static __always_inline bool entry_open(struct entry *entry, __u32 index)
+{
+	*entry = (struct entry){ index, array_at(&places, index), array_at(&cgroups, index) };
+	return entry->place && entry->slot;
+}
+
+/* Before and after each change. Paired with copy_table() in the reader. */
+static __always_inline void census_step(struct perfpin_census *own)
+{
+	struct perfpin_census *shared = array_at(&census, 0);
+
+	if (!shared)
+		return;
+	shared->used = own->used;
+	shared->evicted = own->evicted;
+	shared->untracked = own->untracked;
+	xchg(&shared->sequence, ++own->sequence);
+}
+
+static __always_inline void index_add(__u64 key, __u32 slot)
+{
+	bpf_map_update_elem(&slot_index, &key, &slot, BPF_ANY);
+}
+
+static __always_inline void index_remove(__u64 key)
+{
+	bpf_map_delete_elem(&slot_index, &key);
+}
+
+static __always_inline void removed_link(__u32 older, __u32 newer)
+{
+	struct place *first = array_at(&places, older), *second = array_at(&places, newer);
+
+	if (first && second) {
+		first->newer = newer;
+		second->older = older;
+	}
+}
+
+/* A cgroup is removed after its children, so the oldest has none left. Returns its slot, or 0. */
+__global __u32 table_evict(struct perfpin_census *own)
+{
+	const struct place *ring = array_at(&places, 0);
+	struct entry old, parent;
+
+	if (!own || !ring || !ring->newer || !entry_open(&old, ring->newer) ||
+	    !entry_open(&parent, old.place->parent))
+		return 0;
+	for (__u32 i = 0; i < USAGE_WORDS; i++)
+		((__u64 *)&parent.slot->evicted)[i] +=
+			((__u64 *)&old.slot->own)[i] + ((__u64 *)&old.slot->evicted)[i];
+	__sync_fetch_and_or(&parent.slot->measured, old.slot->measured);
+	parent.slot->changed = own->sequence;
+
+	index_remove(old.place->ids[0]);
+	index_remove(old.place->ids[1]);
+	index_remove(old.place->path_key);
+	removed_link(0, old.place->newer);
+	*old.place = (struct place){};
+	__builtin_memset(old.slot, 0, offsetof(struct perfpin_cgroup_slot, name));
+	own->evicted++;
+	return old.index;
+}
+
+/* The slot for the path in s->draft, which is a parent's slot and a name; or 0. */
+static __always_inline __u32 slot_for_path(const struct scratch *s, struct perfpin_census *own)
+{
+	__u64 key = key_hash(s->draft.words, 1 + NAME_WORDS) | IS_PATH_KEY, difference;
+	const __u64 *name = &s->draft.words[1];
+	__u32 parent = s->draft.header.value;
+	struct entry entry;
+
+	if (!entry_open(&entry, slot_by_key(key)))
+		return 0;
+	if (entry.index) {
+		difference = entry.place->parent ^ parent;
+		for (__u32 i = 0; i < NAME_WORDS; i++)
+			difference |= ((__u64 *)entry.slot->name)[i] ^ name[i];
+		/* One that is alive has a name that differs beyond what a slot keeps. */
+		if (difference || !entry.place->removed)
+			return 0;
+		removed_link(entry.place->older, entry.place->newer);
+		return entry.index;
+	}
+
+	if (!entry_open(&entry,
+			own->used < settings.layout.cgroups ? ++own->used : table_evict(own)) ||
+	    !entry.index)
+		return 0;
+	for (__u32 i = 0; i < NAME_WORDS; i++)
+		((__u64 *)entry.slot->name)[i] = name[i];
+	entry.slot->parent = entry.place->parent = parent;
+	entry.place->path_key = key;
+	index_add(key, entry.index);
+	return entry.index;
+}
+
+/* Begins a life for s->cgroup. Returns its slot, or 0. */
+__global __u32 table_enter(struct scratch *s, __u32 parent)
+{
+	struct control *commit = array_at(&control, 0);
+	const struct cgroup *cgroup;
+	struct entry entry;
+
+	if (!s || !commit)
+		return 0;
+	cgroup = (void *)s->cgroup;
+	s->draft.words[0] = record_header(0, 0, parent);
+	__builtin_memset(&s->draft.words[1], 0, PERFPIN_CGROUP_NAME_SIZE);
+	bpf_probe_read_kernel_str(&s->draft.words[1], PERFPIN_CGROUP_NAME_SIZE,
+				  BPF_CORE_READ(cgroup, kn, name));
+
+	census_step(&commit->census);
+	if (entry_open(&entry, slot_for_path(s, &commit->census)) && entry.index) {
+		index_remove(entry.place->ids[1]);
+		entry.place->ids[1] = entry.place->ids[0];
+		entry.place->ids[0] = entry.slot->id = s->cgroup_id;
+		entry.place->removed = false;
+		entry.slot->created_ns = bpf_ktime_get_boot_ns();
+		entry.slot->removed_ns = 0;
+		entry.slot->lives++;
+		entry.slot->changed = commit->census.sequence;
+		index_add(s->cgroup_id, entry.index);
+	}
+	census_step(&commit->census);
+	return entry.index;
+}
+
+static __always_inline void table_select(__u32 index, bool selected)
+{
+	struct perfpin_cgroup_slot *slot = array_at(&cgroups, index);
+
+	if (slot && index)
+		slot->selected[settings.generation % 2] = selected;
+}
+
+struct tracking {
+	struct scratch *scratch;
+	const struct cgroup *cgroup;
+	__u32 slot; /* of the level before */
+};
+
+static long track_level(__u32 level, struct tracking *tracking)
+{
+	const struct cgroup *ancestor = cgroup_ancestor(tracking->cgroup, level);
+	struct scratch *s = tracking->scratch;
+
+	s->cgroup = (__u64)ancestor;
+	s->cgroup_id = BPF_CORE_READ(ancestor, kn, id);
+	tracking->slot = slot_by_key(s->cgroup_id) ?: table_enter(s, tracking->slot);
+	table_select(tracking->slot, level >= s->match.scope_level);
+	return !tracking->slot;
+}
+
+/* Gives a selected cgroup and its ancestors slots. Doing so again changes nothing. */
+static __always_inline void table_track(struct control *commit, const struct cgroup *cgroup,
+					bool count_failure)
+{
+	struct tracking tracking = { array_at(&scratch, settings.layout.banks), cgroup };
+	struct scratch *s = tracking.scratch;
+	__u64 id = cgroup->kn->id;
+
+	if (!s)
+		return;
+	s->cgroup = (__u64)cgroup;
+	if (match_cgroup(s) || !filter_in_scope(&settings.filter, s->match.bits)) {
+		table_select(slot_by_key(id), false);
+		return;
+	}
+	bpf_loop(MIN(s->path.depth, PERFPIN_MAX_CGROUP_LEVEL) + 1, track_level, &tracking, 0);
+	if (count_failure && !slot_by_key(id)) {
+		census_step(&commit->census);
+		commit->census.untracked++;
+		census_step(&commit->census);
+	}
+}
+
+/* The slot stays in the index, because dying tasks and sockets go on charging it. */
+static __always_inline void table_remove(struct control *commit, const struct cgroup *cgroup)
+{
+	const struct place *ring = array_at(&places, 0);
+	struct entry entry;
+
+	if (!ring || !entry_open(&entry, slot_by_key(cgroup->kn->id)) || !entry.index ||
+	    entry.place->removed)
+		return;
+	entry.place->removed = true;
+	removed_link(ring->older, entry.index);
+	removed_link(entry.index, 0);
+
+	census_step(&commit->census);
+	entry.slot->removed_ns = bpf_ktime_get_boot_ns();
+	/* No later generation's scan will come by it. */
+	if (commit->generation)
+		entry.slot->selected[bounded(commit->generation + 1, 2)] =
+			entry.slot->selected[bounded(commit->generation, 2)];
+	entry.slot->changed = commit->census.sequence;
+	census_step(&commit->census);
+}

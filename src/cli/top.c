@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+#include "top/top.h"
+#include "cli/cli.h"
+
+int cmd_top(const struct options *options)
+{
+	AUTO(source_close) struct source source = {};
+	int err = source_open(options, &source);
+
+	if (!err && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
+		return log_usage(
+			"top needs a terminal; in a script, use 'perfpin stat --interval 1s'");
+	return err   ?:
+		       top_run(source.reader, &options->query, options->request.cache,
+			       options->interval_ns ?: NSEC_PER_SEC);
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+/* Linking a generation to the scheduler, to the life of cgroups, and to sockets. */
+#include <fcntl.h>
+
+#include <bpf/bpf.h>
+
+#include "base/cgroups.h"
+#include "base/cpus.h"
+#include "base/log.h"
+#include "loader/checks.h"
+#include "loader/monitor.h"
+
+#define REFRESH "refresh"
+
+static const char *const tracepoint_names[OBJECT_RX] = {
+	[OBJECT_SWITCH] = "sched_switch",
+	[OBJECT_MOVE] = "cgroup_attach_task",
+	[OBJECT_MKDIR] = "cgroup_mkdir",
+	[OBJECT_RMDIR] = "cgroup_rmdir",
+	[OBJECT_EMPTY] = "cgroup_notify_populated",
+	[OBJECT_EXIT] = "sched_process_exit",
+};
+
+static const struct net_hook {
+	const char *name;
+	enum object program;
+	enum bpf_attach_type type;
+} net_hooks[] = {
+	{ "ingress", OBJECT_RX, BPF_CGROUP_INET_INGRESS },
+	{ "egress", OBJECT_TX, BPF_CGROUP_INET_EGRESS },
+	{ "sock_ops", OBJECT_CONNECT, BPF_CGROUP_SOCK_OPS },
+};
+
+static int hook_tracepoint(struct monitor *monitor, enum object program)
+{
+	int link = bpf_raw_tracepoint_open(NULL, monitor->fds[program]);
+
+	if (link < 0)
+		return explain_failure(link, "cannot attach to %s", tracepoint_names[program]);
+	return monitor_keep_link(monitor, link, "%s", tracepoint_names[program]);
+}
+
+/* The kernel holds cgroup_mutex while it iterates, so this cannot race with a mkdir. */
+static int scan_cgroups(const struct monitor *monitor)
+{
+	union bpf_iter_link_info walk = { .cgroup.order = BPF_CGROUP_ITER_DESCENDANTS_PRE };
+	LIBBPF_OPTS(bpf_link_create_opts, opts, .iter_info = &walk, .iter_info_len = sizeof(walk));
+	AUTO(close_fd)
+	int link = bpf_link_create(monitor->fds[OBJECT_SCAN], 0, BPF_TRACE_ITER, &opts);
+	AUTO(close_fd) int iterator = link < 0 ? link : bpf_iter_create(link);
+	int err = MIN(iterator, 0);
+	char output;
+
+	if (!err && read(iterator, &output, sizeof(output)) < 0)
+		err = negative_errno();
+	return err ? explain_failure(err, "cannot list the cgroups") : 0;
+}
+
+/* At the root, because any other cgroup can be removed, and its links with it. */
+static int hook_sockets(struct monitor *monitor, const struct net_hook *hook)
+{
+	AUTO(close_fd) int link = monitor_open_kept(monitor, 0, hook->name);
+	AUTO(close_fd) int root = -1;
+	char directory[PATH_MAX];
+	int err;
+
+	if (link >= 0) {
+		err = bpf_link_update(link, monitor->fds[hook->program], NULL);
+		return err ? explain_failure(err, "cannot replace the %s hook", hook->name) : 0;
+	}
+	if (!cgroup_directory("/", directory))
+		root = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (root < 0)
+		return log_error(-ENOENT, "--net cannot open the root cgroup; mount cgroup2");
+	link = bpf_link_create(monitor->fds[hook->program], root, hook->type, NULL);
+	if (link == -EPERM || link == -E2BIG)
+		return log_error(link,
+				 "another tool has the root cgroup's %s hook to itself, or it is full; see 'bpftool cgroup show %s', or leave out --net",
+				 hook->name, directory);
+	if (link < 0)
+		return explain_failure(link, "cannot attach the %s hook", hook->name);
+	return monitor_keep_net_link(monitor, TAKE_FD(link), hook->name);
+}
+
+int monitor_hook(struct monitor *monitor)
+{
+	int err = 0, refresh;
+
+	if (!monitor->meta.layout.cgroups)
+		return 0;
+	for (int program = OBJECT_SWITCH; program < OBJECT_RX; program++)
+		err = err ?: hook_tracepoint(monitor, program);
+	err = err ?: scan_cgroups(monitor);
+	for_each_row(hook, net_hooks)
+		if (monitor->meta.config.net)
+			err = err ?: hook_sockets(monitor, hook);
+	if (err)
+		return err;
+	refresh = fcntl(monitor->fds[OBJECT_REFRESH], F_DUPFD_CLOEXEC, 3);
+	if (refresh < 0)
+		return explain_failure(negative_errno(), "cannot keep the programs");
+	return monitor_keep_link(monitor, refresh, REFRESH);
+}
+
+/* Without this, a CPU whose task never switches would hand over at two different heartbeats. */
+void monitor_hand_over_accounts(const struct monitor *monitor, __u32 old_generation)
+{
+	AUTO(close_fd)
+	int old = old_generation ? monitor_open_kept(monitor, old_generation, REFRESH) : -1;
+	const int programs[] = { old, monitor->fds[OBJECT_REFRESH] };
+
+	for_each_cpu(cpu, &monitor->banks) {
+		LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+		/* It fails for a CPU that is offline. */
+		for_each_row(program, programs)
+			if (*program >= 0)
+				bpf_prog_test_run_opts(*program, &run);
+	}
+}

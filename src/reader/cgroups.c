@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+/* From the cgroups' slots to a tree with totals. */
+#include "base/files.h"
+#include "base/host.h"
+#include "reader/reader.h"
+
+#define COPY_ATTEMPTS	 20000
+#define ATTEMPTS_PER_NAP 20
+
+struct branch {
+	struct perfpin_usage total;
+	__u32 measured;
+	__u32 first_child; /* in order, or 0 */
+};
+
+struct tree {
+	struct perfpin_cgroup_slot *slots;
+	struct branch *branches;
+	__u32 *order; /* from 1 on: the slots by parent, then by name */
+	__u32 used;
+	__u32 side;
+	perfpin_cgroup_fn visit;
+	void *context;
+	char path[PATH_MAX];
+};
+
+void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int times)
+{
+	__u64 sums[USAGE_WORDS], words[USAGE_WORDS];
+
+	memcpy(sums, to, sizeof(sums));
+	memcpy(words, from, sizeof(words));
+	for (size_t i = 0; i < USAGE_WORDS; i++)
+		sums[i] += words[i] * times;
+	memcpy(to, sums, sizeof(sums));
+}
+
+/*
+ * An eviction moves totals from one slot to another, so the copy must span none. Each attempt
+ * copies only what has changed since the last began, which is quick enough to fit between two.
+ */
+static int copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
+		      struct perfpin_cgroup_slot *copy)
+{
+	const struct perfpin_cgroup_slot *slots = reader->maps[PERFPIN_MAP_CGROUPS].base;
+	const struct perfpin_census *shared = reader->maps[PERFPIN_MAP_CENSUS].base;
+	__u64 since = 0;
+
+	for (int attempt = 1; attempt <= COPY_ATTEMPTS; attempt++) {
+		/* Both paired with census_step(): equal and even means no change between. */
+		__u64 sequence = __atomic_load_n(&shared->sequence, __ATOMIC_ACQUIRE);
+
+		copy_words(census, shared, sizeof(*census));
+		census->used = MIN(census->used, reader->layout.cgroups);
+		for (__u32 i = 1; i <= census->used; i++)
+			if (__atomic_load_n(&slots[i].changed, __ATOMIC_RELAXED) >= since)
+				copy_words(&copy[i], &slots[i], sizeof(*copy));
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		if (sequence % 2 == 0 &&
+		    sequence == __atomic_load_n(&shared->sequence, __ATOMIC_RELAXED))
+			return 0;
+		since = sequence;
+		if (attempt % ATTEMPTS_PER_NAP == 0)
+			sleep_ns(NSEC_PER_MSEC);
+	}
+	return -EAGAIN;
+}
+
+int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
+		      struct perfpin_cgroup_slot **ret)
+{
+	AUTO(free_ptr)
+	struct perfpin_cgroup_slot *copy = calloc(reader->layout.cgroups + 1, sizeof(*copy));
+	int err = copy ? copy_table(reader, census, copy) : -ENOMEM;
+
+	if (err)
+		return err;
+	for (__u32 i = 1; i <= census->used; i++) {
+		copy[i].name[sizeof(copy[i].name) - 1] = '\0';
+		/* Its own parent, which no walk from the root reaches. */
+		if (copy[i].parent > census->used || !copy[i].lives)
+			copy[i].parent = i;
+	}
+	*ret = TAKE_PTR(copy);
+	return 0;
+}
+
+const struct perfpin_census *perfpin_reader_census(struct perfpin_reader *reader)
+{
+	copy_words(&reader->census, reader->maps[PERFPIN_MAP_CENSUS].base, sizeof(reader->census));
+	return &reader->census;
+}
+
+static void tree_release(struct tree *tree)
+{
+	free(tree->slots);
+	free(tree->branches);
+	free(tree->order);
+}
+
+static int compare_slots(const void *left, const void *right, void *context)
+{
+	const struct perfpin_cgroup_slot *slots = context;
+	const struct perfpin_cgroup_slot *a = &slots[*(const __u32 *)left];
+	const struct perfpin_cgroup_slot *b = &slots[*(const __u32 *)right];
+
+	return COMPARE(a->parent, b->parent) ?: strcmp(a->name, b->name);
+}
+
+static void link_children(struct tree *tree)
+{
+	for (__u32 i = 1; i <= tree->used; i++)
+		tree->order[i] = i;
+	qsort_r(&tree->order[1], tree->used, sizeof(*tree->order), compare_slots, tree->slots);
+	for (__u32 at = tree->used; at; at--)
+		tree->branches[tree->slots[tree->order[at]].parent].first_child = at;
+}
+
+/* Walks the children with *at, which starts as 0. Returns 0 after the last. */
+static __u32 next_child(const struct tree *tree, __u32 parent, __u32 *at)
+{
+	*at = *at ? *at + 1 : tree->branches[parent].first_child;
+	if (!*at || *at > tree->used || tree->slots[tree->order[*at]].parent != parent)
+		return 0;
+	return tree->order[*at];
+}
+
+static void add_up(struct tree *tree, __u32 index, int level)
+{
+	struct branch *branch = &tree->branches[index];
+
+	branch->total = tree->slots[index].own;
+	branch->measured = tree->slots[index].measured;
+	usage_add(&branch->total, &tree->slots[index].evicted, 1);
+	for (__u32 at = 0, child;
+	     level < PERFPIN_MAX_CGROUP_LEVEL && (child = next_child(tree, index, &at));) {
+		add_up(tree, child, level + 1);
+		usage_add(&branch->total, &tree->branches[child].total, 1);
+		branch->measured |= tree->branches[child].measured;
+	}
+}
+
+/* tree->path holds the parent's path up to length. */
+static int visit_children(struct tree *tree, __u32 parent, size_t length, int level, __u32 depth)
+{
+	static const struct perfpin_usage nothing;
+	int err = 0;
+
+	for (__u32 at = 0, index; !err && level <= PERFPIN_MAX_CGROUP_LEVEL &&
+				  (index = next_child(tree, parent, &at));) {
+		const struct perfpin_cgroup_slot *slot = &tree->slots[index];
+		const struct branch *branch = &tree->branches[index];
+		const struct perfpin_cgroup cgroup = {
+			tree->path,
+			slot,
+			&branch->total,
+			depth,
+			/* What has never run has counted nothing. */
+			.measured = branch->total.cpu_ns ? branch->measured : ~0U,
+			.selected = slot->selected[tree->side] != 0,
+		};
+		bool shown =
+			depth || cgroup.selected || memcmp(&slot->own, &nothing, sizeof(nothing));
+		size_t end = length + snprintf(tree->path + length, sizeof(tree->path) - length,
+					       "/%s", slot->name);
+
+		if (end >= sizeof(tree->path))
+			continue;
+		if (shown)
+			err = tree->visit(&cgroup, tree->context);
+		err = err ?: visit_children(tree, index, level ? end : 0, level + 1, depth + shown);
+	}
+	return err;
+}
+
+int perfpin_reader_cgroups(struct perfpin_reader *reader, perfpin_cgroup_fn visit, void *context)
+{
+	AUTO(tree_release) struct tree tree = { .visit = visit, .context = context };
+	struct perfpin_census census;
+	int err = reader_copy_table(reader, &census, &tree.slots);
+
+	if (err)
+		return err;
+	tree.used = census.used;
+	tree.side = (perfpin_reader_meta(reader)->generation ?: reader->last_generation) % 2;
+	tree.branches = calloc(tree.used + 1, sizeof(*tree.branches));
+	tree.order = calloc(tree.used + 1, sizeof(*tree.order));
+	if (!tree.branches || !tree.order)
+		return -ENOMEM;
+	link_children(&tree);
+	add_up(&tree, 0, -1);
+	return visit_children(&tree, 0, 0, 0, 0);
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+#include "top/history.h"
+
+#include "base/cgroups.h"
+#include "base/dict.h"
+
+/* About 30 MiB. */
+#define MAX_LINES   100000
+#define MAX_MOMENTS 3600
+
+static void moment_clear(struct moment *moment)
+{
+	while (moment->count)
+		free(moment->lines[--moment->count].path);
+	free(moment->lines);
+	*moment = (struct moment){};
+}
+
+void history_release(struct history *history)
+{
+	while (history->count)
+		moment_clear(&history->watched[--history->count]);
+	free(history->watched);
+	moment_clear(&history->recalled);
+}
+
+static int add_line(struct moment *moment, const char *path, struct line line)
+{
+	line.path = strdup(path);
+	if (!line.path || grow_array(&moment->lines, moment->count, sizeof(line))) {
+		free(line.path);
+		return -ENOMEM;
+	}
+	moment->lines[moment->count++] = line;
+	return 0;
+}
+
+int history_add(struct history *history, const struct accounts *accounts)
+{
+	AUTO(moment_clear)
+	struct moment moment = { { accounts->time_ns - accounts->interval_ns, accounts->time_ns } };
+	int err = grow_array(&history->watched, history->count, sizeof(moment));
+
+	for (const struct account *row = accounts->rows;
+	     !err && row < accounts->rows + accounts->count; row++)
+		if (!row->slot.removed_ns || row->slot.removed_ns > moment.interval.from_ns)
+			err = add_line(&moment, row->path,
+				       (struct line){ NULL, row->growth, row->measured,
+						      row->slot.removed_ns });
+	if (err)
+		return err;
+	history->lines += moment.count;
+	history->watched[history->count++] = TAKE(moment, (struct moment){});
+	while (history->count > 1 && (history->count > MAX_MOMENTS || history->lines > MAX_LINES)) {
+		history->lines -= history->watched->count;
+		moment_clear(history->watched);
+		memmove(history->watched, history->watched + 1, --history->count * sizeof(moment));
+	}
+	return 0;
+}
+
+struct moment *history_find(struct history *history, __u64 time_ns)
+{
+	for (struct moment *moment = history->watched; moment < history->watched + history->count;
+	     moment++)
+		if (time_ns >= moment->interval.from_ns && time_ns < moment->interval.to_ns)
+			return moment;
+	return NULL;
+}
+
+struct recall {
+	const struct perfpin_config *config;
+	const struct query *query;
+	__u32 event;
+	struct moment moment;
+	struct dict numbers; /* path -> 1 + the index of its line */
+};
+
+static void recall_release(struct recall *recall)
+{
+	moment_clear(&recall->moment);
+	dict_clear(&recall->numbers, NULL);
+}
+
+static bool is_in_scope(const struct perfpin_config *config, const char *path)
+{
+	char glob[PATH_MAX];
+
+	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, glob);)
+		if (cgroup_matches(path, glob))
+			return true;
+	return !config->cgroups[0];
+}
+
+static int recall_entry(const struct perfpin_entry *entry, void *context)
+{
+	struct recall *recall = context;
+	char path[PATH_MAX];
+
+	/* Pid 0 is the idle task. */
+	if (entry->event != recall->event || !entry->pid)
+		return 0;
+	snprintf(path, sizeof(path), "%s", entry->cgroup);
+	while (*path == '/' && is_in_scope(recall->config, path) &&
+	       query_selects_cgroup(recall->query, path)) {
+		size_t *number =
+			dict_get(&recall->numbers, path, strlen(path), sizeof(*number), NULL);
+		char *slash = strrchr(path, '/');
+
+		if (!number || (!*number && add_line(&recall->moment, path, (struct line){})))
+			return -ENOMEM;
+		*number = *number ?: recall->moment.count;
+		recall->moment.lines[*number - 1].used.cpu_ns += entry->weight;
+		slash[slash == path && slash[1]] = '\0';
+	}
+	return 0;
+}
+
+int history_recall(struct history *history, struct perfpin_reader *reader,
+		   const struct status *status, const struct query *query, __u64 time_ns)
+{
+	const struct perfpin_meta *meta = &status->meta;
+	AUTO(recall_release)
+	struct recall recall = { &meta->config, query, .moment.from_samples = true };
+	__u64 start_ns = rounddown(time_ns, meta->config.window_ns),
+	      end_ns = start_ns + meta->config.window_ns;
+	int err;
+
+	while (recall.event < meta->layout.events &&
+	       meta->config.events[recall.event].kind != PERFPIN_EVENT_CLOCK)
+		recall.event++;
+	if (recall.event == meta->layout.events || time_ns < meta->started_ns ||
+	    MAX(start_ns, meta->started_ns) < status->profile_since_ns)
+		return -ENODATA;
+	err = perfpin_reader_counts(reader, start_ns, end_ns, recall_entry, &recall);
+	if (err)
+		return err;
+	recall.moment.interval =
+		(struct interval){ MAX(start_ns, meta->started_ns), MIN(end_ns, status->now_ns) };
+	moment_clear(&history->recalled);
+	history->recalled = TAKE(recall.moment, (struct moment){});
+	return 0;
+}

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: MIT
+/* The loop: readings and keys in, a view out. */
+#include "top/top.h"
+
+#include <locale.h>
+#include <ncurses.h>
+#include <signal.h>
+
+#include "base/host.h"
+#include "base/log.h"
+#include "export/exporters.h"
+#include "top/view.h"
+
+/* One interval has too few samples to rank functions by. */
+#define FUNCTIONS_SPAN_NS (10 * NSEC_PER_SEC)
+#define FIRST_INTERVAL_NS (300 * NSEC_PER_MSEC)
+#define LONGEST_WAIT_MS	  500
+#define KEY_ESCAPE	  27
+
+struct top {
+	struct perfpin_reader *reader;
+	const struct query *query;
+	const char *cache;
+	struct status status;
+	struct accounts last;
+	struct history history;
+	struct view view;
+	__u64 shown_ns; /* a time in the moment that is shown, while paused */
+	struct query of_chosen;
+	struct profiles profiles;
+};
+
+static volatile sig_atomic_t leaving;
+
+static void leave(int signal)
+{
+	leaving = true;
+}
+
+static void close_functions(struct top *top)
+{
+	free(TAKE_PTR(top->view.functions));
+	profiles_release(&top->profiles);
+	top->profiles.symbolizer = NULL;
+	top->view.scroll = 0;
+}
+
+static void top_release(struct top *top)
+{
+	close_functions(top);
+	history_release(&top->history);
+	accounts_release(&top->last);
+	status_release(&top->status);
+}
+
+static int report_functions(struct top *top)
+{
+	struct interval interval = top->view.moment->interval;
+	size_t size;
+	FILE *out;
+	int err = 0;
+
+	top->of_chosen = (struct query){ .subtree = top->view.chosen };
+	if (!top->profiles.symbolizer)
+		err = profiles_init(&top->profiles, &top->status.meta, top->cache, &top->of_chosen);
+	profiles_clear(&top->profiles);
+	interval.from_ns =
+		MIN(interval.from_ns, interval.to_ns - MIN(interval.to_ns, FUNCTIONS_SPAN_NS));
+	interval.from_ns = MAX(interval.from_ns, top->status.meta.started_ns);
+	err = err ?: profiles_add_interval(&top->profiles, top->reader, &top->status, &interval);
+	if (err)
+		return err;
+	profiles_finish(&top->profiles, &top->status, interval, top->status.profile_since_ns);
+	free(TAKE_PTR(top->view.functions));
+	out = open_memstream(&top->view.functions, &size);
+	if (!out)
+		return -ENOMEM;
+	err = text_write(&top->profiles.of[0], out);
+	return fclose(out) ? -ENOMEM : err;
+}
+
+static int show_time(struct top *top, __u64 time_ns)
+{
+	struct moment *moment = history_find(&top->history, time_ns);
+	int err = moment ? 0 :
+			   history_recall(&top->history, top->reader, &top->status, top->query,
+					  time_ns);
+
+	if (err == -ENODATA) {
+		top->view.message = "Nothing earlier is retained.";
+		return 0;
+	}
+	if (err)
+		return err;
+	top->view.moment = moment ?: &top->history.recalled;
+	top->shown_ns = time_ns;
+	return top->view.functions ? report_functions(top) : 0;
+}
+
+static int show_latest(struct top *top)
+{
+	top->view.paused = false;
+	return top->history.count ? show_time(top, top->last.time_ns - 1) : 0;
+}
+
+static int take_reading(struct top *top)
+{
+	AUTO(accounts_release) struct accounts earlier = TAKE(top->last, (struct accounts){});
+	struct view *view = &top->view;
+	int err;
+
+	status_release(&top->status);
+	err = status_read(top->reader, &top->status);
+	err = err ?: accounts_read(top->reader, &top->status, top->query, UINT32_MAX, &top->last);
+	view->measures = measures_of(&top->status.meta);
+	view->sort = MIN(view->sort, view->measures.count);
+	if (err || !earlier.time_ns)
+		return err;
+	err = accounts_compare(&top->last, &earlier) ?: history_add(&top->history, &top->last);
+	if (err || view->moment == &top->history.recalled)
+		return err;
+	/* The moments have moved, and the one that was shown may have made room. */
+	view->moment = view->paused ? history_find(&top->history, top->shown_ns) : NULL;
+	return view->moment ? 0 : show_latest(top);
+}
+
+static int step(struct top *top, bool back)
+{
+	const struct moment *moment = top->view.moment;
+	__u64 watched_ns;
+
+	if (!moment)
+		return 0;
+	top->view.paused = true;
+	if (back)
+		return show_time(top, moment->interval.from_ns - 1);
+	/* A window can reach into what has been watched. */
+	watched_ns = moment->from_samples ? top->history.watched->interval.from_ns : FOREVER;
+	if (MIN(moment->interval.to_ns, watched_ns) >= top->last.time_ns)
+		return show_latest(top);
+	return show_time(top, MIN(moment->interval.to_ns, watched_ns));
+}
+
+static bool is_enter(int key)
+{
+	return key == '\n' || key == '\r' || key == KEY_ENTER;
+}
+
+static bool is_backspace(int key)
+{
+	return key == KEY_BACKSPACE || key == '\b' || key == 0x7f;
+}
+
+static void type_filter(struct view *view, int key)
+{
+	size_t length = strlen(view->filter);
+
+	view->typing = !is_enter(key) && key != KEY_ESCAPE;
+	if (key == KEY_ESCAPE)
+		memset(view->filter, 0, length);
+	else if (is_backspace(key))
+		view->filter[length ? length - 1 : 0] = '\0';
+	else if (key >= ' ' && key <= UCHAR_MAX && length + 1 < sizeof(view->filter))
+		view->filter[length] = (char)key;
+}
+
+static int take_key(struct top *top, int key)
+{
+	struct view *view = &top->view;
+	size_t columns = view->measures.count + 1;
+
+	view->message = NULL;
+	if (view->typing) {
+		type_filter(view, key);
+		return 0;
+	}
+	if (is_enter(key) && !view->functions)
+		return view->moment && *view->chosen ? report_functions(top) : 0;
+	if (is_enter(key) || is_backspace(key) || key == KEY_ESCAPE)
+		close_functions(top);
+
+	switch (key) {
+	case 'q':
+		leaving = true;
+		break;
+	case KEY_UP:
+	case 'k':
+		view->move = -1;
+		break;
+	case KEY_DOWN:
+	case 'j':
+		view->move = 1;
+		break;
+	case KEY_PPAGE:
+	case KEY_NPAGE:
+		view->move = (key == KEY_NPAGE ? 1 : -1) * MAX(LINES - 4L, 1);
+		break;
+	case 's':
+	case '>':
+	case '<':
+		view->sort = (view->sort + (key == '<' ? columns - 1 : 1)) % columns;
+		break;
+	case '/':
+		view->typing = !view->functions;
+		break;
+	case 'p':
+	case ' ':
+		view->paused = !view->paused;
+		return view->paused ? 0 : show_latest(top);
+	case KEY_LEFT:
+	case '[':
+		return step(top, true);
+	case KEY_RIGHT:
+	case ']':
+		return step(top, false);
+	default:
+		break;
+	}
+	return 0;
+}
+
+static int run(struct top *top, __u64 interval_ns)
+{
+	int err = 0;
+
+	/* A terminal that has hung up is one no more. */
+	while (!err && !leaving && isatty(STDIN_FILENO)) {
+		__u64 due_ns =
+			top->last.time_ns +
+			(top->history.count ? interval_ns : MIN(interval_ns, FIRST_INTERVAL_NS));
+		__u64 now_ns = host_now_ns();
+		int key;
+
+		view_draw(&top->view);
+		timeout((int)MIN(howmany(due_ns - MIN(due_ns, now_ns), NSEC_PER_MSEC),
+				 LONGEST_WAIT_MS));
+		key = getch();
+		if (key != ERR)
+			err = take_key(top, key);
+		else if (host_now_ns() >= due_ns)
+			err = take_reading(top);
+	}
+	return err;
+}
+
+int top_run(struct perfpin_reader *reader, const struct query *query, const char *cache,
+	    __u64 interval_ns)
+{
+	AUTO(top_release) struct top top = { reader, query, cache, .view.status = &top.status };
+	const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	int err = take_reading(&top);
+	SCREEN *screen;
+
+	if (err)
+		return err;
+	for_each_row(signal, signals)
+		sigaction(*signal, &(struct sigaction){ .sa_handler = leave }, NULL);
+	setlocale(LC_CTYPE, "");
+	screen = newterm(NULL, stdout, stdin);
+	if (!screen)
+		return log_error(-ENOTTY,
+				 "cannot drive a terminal of type '%s'; set TERM, such as to xterm",
+				 getenv("TERM") ?: "");
+	cbreak();
+	noecho();
+	keypad(stdscr, TRUE);
+	set_escdelay(50);
+	curs_set(0);
+	err = run(&top, interval_ns);
+	endwin();
+	delscreen(screen);
+	return err ? log_errno(err, "cannot read monitor '%s'", top.status.meta.name) : 0;
+}

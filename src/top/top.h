@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+/* The live view of a monitor's cgroups. */
+#pragma once
+
+#include "export/query.h"
+
+/* Has the terminal until the user leaves. Logs its failures, after giving the terminal back. */
+int top_run(struct perfpin_reader *reader, const struct query *query, const char *cache,
+	    __u64 interval_ns);
