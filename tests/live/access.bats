@@ -14,7 +14,7 @@ as_owner() {
 }
 
 @test "bpftool shows field names; no write succeeds; a reader sees no kernel address" {
-	start -F 997 --memory 512K --cpu 0 --counter faults
+	start_accounting -F 997 --memory 1M --cpu 0 --counter faults
 	monitored taskset -c 0 faults 20000 5
 	at_least "$(samples '_\[k\]')" 1
 	contains "$(bpftool map dump pinned "$PERFPIN_ROOT/default/meta")" '"window_ns": 10000000000'
@@ -22,7 +22,9 @@ as_owner() {
 	bpftool -j map dump pinned "$PERFPIN_ROOT/default/samples" |
 		jq -e 'any(.formatted.value | .pid > 0 and .time_ns > 0 and .period == 1003009)'
 
-	for map in meta health profile samples deltas; do
+	contains "$(bpftool map dump pinned "$PERFPIN_ROOT/default/cgroups")" "\"name\": \"${cgroup##*/}\""
+	equal "$(pins write "$PERFPIN_ROOT/default/census")" "7 of 7"
+	for map in meta health profile samples deltas cgroups; do
 		equal "$(pins write "$PERFPIN_ROOT/default/$map")" "7 of 7"
 		read -r used kernel < <(as_nobody pins scan "$PERFPIN_ROOT/default/$map")
 		at_least "$used" 5
@@ -67,6 +69,7 @@ as_owner() {
 
 	run -0 as_owner +bpf,+perfmon perfpin start -e faults -c 1 --cgroup "$cgroup" --readers nogroup
 	contains "$output" "CAP_SYSLOG"
+	refuses 1 "CAP_NET_ADMIN" as_owner +bpf,+perfmon perfpin upgrade --net
 	refuses 1 "CAP_CHOWN" as_owner +bpf,+perfmon perfpin upgrade --readers adm
 	monitored faults 10
 	as_owner +bpf,+perfmon,+syslog perfpin upgrade

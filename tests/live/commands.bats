@@ -70,7 +70,7 @@
 		"$cgroup" >web.conf
 	perfpin start web --config web.conf
 	monitored faults 10
-	start_faults web
+	start_accounting web -e page-faults -c 1
 	refuses 1 "the name 'web' is in use by a monitor with another --window" \
 		perfpin start web --config web.conf --window 1s
 	status_is '.name == "web" and .abi == 1 and .generation == 1 and .period == 1' web

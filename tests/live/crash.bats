@@ -31,7 +31,7 @@ kill_one() {
 	echo "killing $*"
 	if [[ $command == start ]]; then
 		[[ ! -d $PERFPIN_ROOT/default ]] || perfpin stop
-		arguments=(-e page-faults -c 1 --cgroup "$cgroup" --readers nogroup)
+		arguments=(-e page-faults -c 1 --cgroup "$cgroup" --readers nogroup --net)
 	else
 		[[ -d $PERFPIN_ROOT/default ]] || start_faults
 	fi

@@ -128,6 +128,8 @@ rates() {
 
 @test "cycles are sampled with stacks, and user and kernel exclusion hold" {
 	only_with_pmu
+	# Or emulation would make the kernel lower its limit for the tests that follow.
+	set_until_teardown /proc/sys/kernel/perf_cpu_time_max_percent 0
 	start -e cycles:u,cycles:k -c 5000000
 	monitored spin_a 400
 	monitored faults 10000
@@ -160,7 +162,7 @@ rates() {
 
 	# Without the helper that scales, those that get a register are right and the rest are null.
 	run -0 env PERFPIN_NO_SCALING=1 perfpin start plain --cgroup "$cgroup" --counter "${fourteen#,}" --cpu 0
-	contains "$output" "cannot take turns"
+	contains "$output" "counters cannot be scaled"
 	monitored taskset -c 0 spin_a 300
 	perfpin tail plain --json | jq -se 'last | .counters_ns as $ns | [.counters[]] |
 		any(. == null) and any and all(. == null or (. * 1000 / $ns / '"$lone"' | . > 0.8 and . < 1.2))'

@@ -53,8 +53,13 @@ set_until_teardown() {
 	echo "$2" >"$1"
 }
 
-start() {
+start_accounting() {
 	perfpin start --cgroup "$cgroup" --readers nogroup "$@"
+}
+
+# Loading the accounting takes seconds under emulation, so there only its own tests do.
+start() {
+	start_accounting ${PERFPIN_GUEST:+--max-cgroups 0} "$@"
 }
 
 start_faults() {
@@ -63,6 +68,12 @@ start_faults() {
 
 monitored() {
 	(exec_in_cgroup "$cgroup" "$@")
+}
+
+# inside PATH COMMAND...: in a cgroup below the test's, which is made if need be.
+inside() {
+	mkdir -p "$cgroup/$1"
+	(exec_in_cgroup "$cgroup/$1" "${@:2}")
 }
 
 # Sets $! to the command's own pid. Teardown ends it.
@@ -122,6 +133,12 @@ status_of() {
 	perfpin status --json | jq -r "$1"
 }
 
+# account PATH JQ_EXPRESSION [STAT ARGUMENT...]: of the cgroup at that path below the test's.
+account() {
+	as_nobody perfpin stat -f json "${@:3}" |
+		jq -er --arg path "/${cgroup##*/}$1" ".cgroups[] | select(.path | endswith(\$path)) | $2"
+}
+
 # ticks_within COUNT EXPECTED: within 5%. A virtual CPU that is held up misses ticks, so a bounded
 # part of what the monitor says it missed is allowed for.
 ticks_within() {
@@ -159,7 +176,7 @@ root_is_empty() {
 
 # A link keeps its program, so this shows links too.
 perfpin_objects() {
-	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|deltas|control|writers|cache|scratch|baselines|counters|lookups|sampler_.*)$' || true
+	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|deltas|cgroups|census|control|writers|cache|places|slot_index|notices|scratch|baselines|counters|tenancies|hints|rates|lookups|monitor_.*)$' || true
 }
 
 note_objects() {

@@ -55,7 +55,7 @@
 
 @test "after a hundred times its memory in samples, a monitor records whole and has not grown" {
 	memory=$((256 * 1024)) times=$(on_host_or_guest 100 10)
-	start_faults --memory "$memory" --cpu 0
+	start_faults --memory "$memory" --cpu 0 --max-cgroups 0
 	size() {
 		for pin in meta health profile samples private/{control,writers,cache}; do
 			bpftool -j map show pinned "$PERFPIN_ROOT/default/$pin"
@@ -80,7 +80,7 @@
 	spelled_twice() {
 		grep ';cold ' folded | grep -cvE ';main((;d[0-9]){5})\1;cold 1$' || true
 	}
-	start_faults small --memory 256K --cpu 0
+	start_faults small --memory 256K --cpu 0 --max-cgroups 0
 	start_faults large --memory 16M --cpu 0
 	monitored taskset -c 0 paths 20000
 

@@ -2,10 +2,11 @@
 /*
  * Looks at pinned maps the way another program could, without libperfpin.
  *
- *   pins write PIN        tries every way to write; prints how many were refused
- *   pins scan PIN         prints the number of words that are not zero, and that are kernel
- * addresses pins forge PIN ABI    pins the meta map of a monitor of that ABI version
- *   pins list             prints the kind, id and name of each program and map in the kernel
+ *   pins write PIN      tries every way to write; prints how many were refused
+ *   pins scan PIN       prints the number of words that are not 0, and that are kernel addresses
+ *   pins forge PIN ABI  pins the meta map of a monitor of that ABI version
+ *   pins list           prints the kind, id and name of each program and map in the kernel
+ *   pins guard CGROUP   takes that cgroup's egress hook for itself, as a firewall might
  */
 #include <stdio.h>
 #include <string.h>
@@ -78,6 +79,17 @@ static int forge(const char *path, __u32 abi)
 	return 0;
 }
 
+static int guard(const char *directory)
+{
+	const struct bpf_insn allow[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 },
+					  { .code = BPF_JMP | BPF_EXIT } };
+	int fd = bpf_prog_load(BPF_PROG_TYPE_CGROUP_SKB, "guard", "MIT", allow, 2, NULL);
+
+	if (bpf_prog_attach(fd, open(directory, O_RDONLY), BPF_CGROUP_INET_EGRESS, 0))
+		err(1, "%s", directory);
+	return 0;
+}
+
 static int list(void)
 {
 	for (__u32 id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
@@ -107,6 +119,8 @@ int main(int argc, char **argv)
 		return try_writes(argv[2]);
 	if (argc == 3 && strcmp(argv[1], "scan") == 0)
 		return scan(argv[2]);
+	if (argc == 3 && strcmp(argv[1], "guard") == 0)
+		return guard(argv[2]);
 	if (argc == 4 && strcmp(argv[1], "forge") == 0)
 		return forge(argv[2], number_argument(argc, argv, 3));
 	errx(2, "see the top of pins.c");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <err.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -20,6 +21,16 @@ INLINE long number_argument(int argc, char **argv, int index)
 	if (index >= argc)
 		errx(2, "argument %d is missing", index);
 	return strtol(argv[index], NULL, 10);
+}
+
+INLINE void enter_cgroup(const char *directory)
+{
+	int cgroup = open(directory, O_PATH), procs = openat(cgroup, "cgroup.procs", O_WRONLY);
+
+	if (write(procs, "0", 1) != 1)
+		err(1, "cannot enter %s", directory);
+	close(procs);
+	close(cgroup);
 }
 
 INLINE int64_t clock_ns(clockid_t clock)

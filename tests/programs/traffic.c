@@ -2,11 +2,12 @@
 /*
  * traffic udp|tcp 4|6 COUNT SIZE [SERVER_CGROUP CLIENT_CGROUP]: sends COUNT datagrams over
  * loopback, or makes COUNT connections that each carry SIZE bytes. Each socket is made in its
- * side's cgroup. Run it under `unshare -n`: it brings loopback up. Prints the nanoseconds for each.
+ * side's cgroup. With COUNT 0 it goes on until SIGTERM. Run it under `unshare -n`: it brings
+ * loopback up. Prints the count, and the nanoseconds for each.
  */
-#include <limits.h>
 #include <net/if.h>
 #include <netinet/in.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -21,24 +22,18 @@ static union {
 
 static char payload[60000];
 
+static volatile sig_atomic_t stopped;
+
+static void stop(int signal)
+{
+	stopped = 1;
+}
+
 static int must(long result, const char *what)
 {
 	if (result < 0)
 		err(1, "%s", what);
 	return (int)result;
-}
-
-static void enter(const char *cgroup)
-{
-	char path[PATH_MAX];
-	FILE *file;
-
-	if (!cgroup)
-		return;
-	snprintf(path, sizeof(path), "%s/cgroup.procs", cgroup);
-	file = fopen(path, "we");
-	if (!file || fputs("0", file) < 0 || fclose(file))
-		err(1, "%s", path);
 }
 
 static int open_server(int type)
@@ -73,20 +68,24 @@ int main(int argc, char **argv)
 	long count = number_argument(argc, argv, 3), size = number_argument(argc, argv, 4);
 	int type = strcmp(argv[1], "tcp") ? SOCK_DGRAM : SOCK_STREAM, server, client = -1;
 	int64_t began;
+	long done = 0;
 
+	signal(SIGTERM, stop);
 	if (number_argument(argc, argv, 2) == 6)
 		address.v6 = (struct sockaddr_in6){ AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT };
 	else
 		address.v4 =
 			(struct sockaddr_in){ AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	enter(argc > 6 ? argv[5] : NULL);
+	if (argc > 6)
+		enter_cgroup(argv[5]);
 	server = open_server(type);
-	enter(argc > 6 ? argv[6] : NULL);
+	if (argc > 6)
+		enter_cgroup(argv[6]);
 	if (type == SOCK_DGRAM)
 		client = open_client(type);
 
 	began = clock_ns(CLOCK_MONOTONIC);
-	for (long i = 0; i < count; i++) {
+	for (; count ? done < count : !stopped; done++) {
 		int accepted;
 
 		if (type == SOCK_DGRAM) {
@@ -99,6 +98,6 @@ int main(int argc, char **argv)
 		close(accepted);
 		close(client);
 	}
-	printf("%.1f\n", (double)(clock_ns(CLOCK_MONOTONIC) - began) / (double)count);
+	printf("%ld %.1f\n", done, (double)(clock_ns(CLOCK_MONOTONIC) - began) / (double)done);
 	return 0;
 }
