@@ -26,7 +26,7 @@ static __always_inline void notices_after_sample(void *ctx, struct scratch *s,
 {
 	if (unlikely(writer->samples_head >= s->samples_due ||
 		     writer->profile_head >= s->profile_due)) {
-		s->notices |= NOTICE_RING;
+		s->notices |= s->samples_due ? NOTICE_RING : 0;
 		s->samples_due = writer->samples_head + settings.layout.sample_slots / 2;
 		s->profile_due = writer->profile_head +
 				 (profile_size() - profile_size() / PERFPIN_REUSE_DIVISOR) / 2;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Reading a perfpin monitor. Reading needs no privilege, consumes nothing and goes through mmap
- * alone. The library prints nothing and trusts nothing in the maps.
+ * Reading a perfpin monitor or snapshot. Reading a monitor needs no privilege, consumes nothing and
+ * goes through mmap alone. The library prints nothing and trusts nothing in the maps.
  *
  * Functions return 0 or a negative errno, and write their outputs only on success. A reader and
  * its cursors belong to one thread at a time. Times are the host's CLOCK_BOOTTIME.
@@ -18,8 +18,11 @@
 extern "C" {
 #endif
 
-#define PERFPIN_DEFAULT_ROOT "/run/perfpin"
-#define PERFPIN_DEFAULT_NAME "default"
+#define PERFPIN_DEFAULT_ROOT  "/run/perfpin"
+#define PERFPIN_DEFAULT_NAME  "default"
+#define PERFPIN_DEFAULT_CACHE "/var/cache/perfpin"
+
+#define PERFPIN_MAX_SNAPSHOT_SIZE (512ULL << 20)
 
 struct perfpin_reader;
 struct perfpin_cursor;
@@ -40,21 +43,51 @@ struct perfpin_reader_opts {
 	const char *name; /* NULL selects PERFPIN_DEFAULT_NAME */
 	const int *fds;	  /* instead of a name: the maps, by enum perfpin_map; not kept */
 	size_t fd_count;
+	const char *socket;   /* instead of a root: the agent to ask for the maps */
+	const char *snapshot; /* instead of a monitor: a file */
+	const char *cache;    /* NULL selects $PERFPIN_CACHE, else the monitor's own */
 };
 
 /*
  * -ENOENT: no such monitor. -EACCES: not in its readers group. -EPROTO: another ABI version.
- * -EBADMSG: not a monitor's maps. -EINVAL: not a monitor's name.
+ * -EBADMSG: not a monitor's maps. -EINVAL: not a monitor's name. With fds or a socket, bpf() is
+ * not called; -ECONNREFUSED: no agent listens there.
+ *
+ * For a snapshot, -EMEDIUMTYPE: some other file. -ENODATA: truncated. -EBADMSG: corrupt. -EPROTO:
+ * of a later version. -EFBIG: it would unpack to more than PERFPIN_MAX_SNAPSHOT_SIZE.
  */
 PERFPIN_API int perfpin_reader_open(const struct perfpin_reader_opts *opts,
 				    struct perfpin_reader **ret);
 PERFPIN_API void perfpin_reader_close(struct perfpin_reader *reader);
+
+/* Replaces name, at first empty, with the next one at opts' root or socket. -ENOENT after the last.
+ */
+PERFPIN_API int perfpin_next_monitor(const struct perfpin_reader_opts *opts,
+				     char name[PERFPIN_NAME_SIZE]);
 
 /*
  * The monitor's description as it is now, valid until the next call. An upgrade changes its
  * generation, and `stop` makes that 0; what was recorded stays readable.
  */
 PERFPIN_API const struct perfpin_meta *perfpin_reader_meta(struct perfpin_reader *reader);
+
+#define PERFPIN_SNAPSHOT_PARTIAL   1 /* it has only some cgroups, processes or events */
+#define PERFPIN_SNAPSHOT_LEFTOVERS 2 /* it also has what was left of earlier samples */
+
+/* What a snapshot is of. Its other contents are as they were at to_ns, or shortly after. */
+struct perfpin_snapshot {
+	__u64 from_ns; /* it has every sample between these two */
+	__u64 to_ns;
+	__u64 started_ns; /* with boot_id and name, tells one monitor from another */
+	__s64 epoch_offset_ns;
+	char boot_id[40];
+	char name[PERFPIN_NAME_SIZE];
+	char reason[16]; /* "snapshot", "archive", "oom" or "exit" */
+	__u64 flags;
+};
+
+/* NULL for a monitor. */
+PERFPIN_API const struct perfpin_snapshot *perfpin_reader_snapshot(struct perfpin_reader *reader);
 
 struct perfpin_bank {
 	struct perfpin_health health;
@@ -79,7 +112,15 @@ struct perfpin_frame {
 	const struct perfpin_file *file; /* of a PERFPIN_FRAME_FILE */
 	__u64 offset;			 /* or the address of a PERFPIN_FRAME_ANON */
 	enum perfpin_frame_kind kind;
+	const char *symbol; /* from a snapshot, not demangled; else NULL */
 };
+
+/*
+ * Opens the functions of a file, or for NULL the kernel's, in the format of docs/layout.md. Returns
+ * a descriptor. -ENOENT until `perfpin sync` or the agent has come by that file.
+ */
+PERFPIN_API int perfpin_reader_symbols(struct perfpin_reader *reader,
+				       const struct perfpin_file *file);
 
 struct perfpin_stack {
 	const struct perfpin_frame *frames; /* innermost first */
@@ -154,6 +195,20 @@ PERFPIN_API void perfpin_cursor_close(struct perfpin_cursor *cursor);
  */
 PERFPIN_API int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit,
 				    void *context);
+
+/*
+ * Returns 0 once there is something to read, within 20 ms, or sooner if an agent says that a ring
+ * is filling. -ETIMEDOUT unless timeout_ms is negative. -ESHUTDOWN: nothing more will come. -EINTR.
+ */
+PERFPIN_API int perfpin_cursor_wait(struct perfpin_cursor *cursor, int timeout_ms);
+
+/* Saves the place, after the last sample visited. Sets *size, and gives -ERANGE if that was less. */
+PERFPIN_API int perfpin_cursor_save(const struct perfpin_cursor *cursor, void *buffer,
+				    size_t *size);
+
+/* What was overwritten meanwhile is reported as lost. -ESTALE: saved from another monitor. */
+PERFPIN_API int perfpin_cursor_resume(struct perfpin_reader *reader, const void *buffer,
+				      size_t size, struct perfpin_cursor **ret);
 
 #ifdef __cplusplus
 }

@@ -82,7 +82,7 @@ int replacement_open(struct replacement *replacement, const char *path)
 
 	*replacement = (struct replacement){};
 	if (format_path(replacement->path, "%s", path) ||
-	    format_path(replacement->temporary, "%s.XXXXXX", path))
+	    format_path(replacement->temporary, "%s" TEMPORARY_SUFFIX, path))
 		return -ENAMETOOLONG;
 	if (!exists || S_ISREG(old.st_mode))
 		fd = mkostemp(replacement->temporary, O_CLOEXEC);
@@ -91,7 +91,8 @@ int replacement_open(struct replacement *replacement, const char *path)
 	} else {
 		/* Also a file that may be written in a directory that may not. */
 		replacement->temporary[0] = '\0';
-		fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+		if (exists && (!S_ISREG(old.st_mode) || errno == EACCES))
+			fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 	}
 	if (fd < 0)
 		return negative_errno();
@@ -112,6 +113,8 @@ int replacement_commit(struct replacement *replacement)
 	if (!failed && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
 		failed = ftruncate(fileno(file), ftell(file));
 
+	if (!failed && replacement->durable && replacement->temporary[0])
+		failed = fsync(fileno(file));
 	if (fclose(file) || failed)
 		return negative_errno();
 	if (replacement->temporary[0] && rename(replacement->temporary, replacement->path))

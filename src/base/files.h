@@ -21,11 +21,14 @@ int make_directories(const char *path, mode_t mode);
 /* Like rm -rf. */
 int remove_tree(const char *path);
 
+#define TEMPORARY_SUFFIX ".XXXXXX"
+
 /* A file that replaces path whole or not at all. A device, pipe or link is written directly. */
 struct replacement {
 	FILE *file;
 	char path[PATH_MAX];
-	char temporary[PATH_MAX];
+	char temporary[PATH_MAX]; /* path and TEMPORARY_SUFFIX */
+	bool durable;		  /* set it to have the content on disk before the name */
 };
 
 int replacement_open(struct replacement *replacement, const char *path);

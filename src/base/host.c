@@ -42,6 +42,11 @@ __u64 host_now_ns(void)
 	return read_clock(CLOCK_BOOTTIME) - offset;
 }
 
+__u64 monotonic_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
 __s64 host_epoch_offset_ns(void)
 {
 	__s64 before, offset;

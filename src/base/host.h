@@ -7,6 +7,9 @@
 /* CLOCK_BOOTTIME as BPF programs read it, even from inside a time namespace. */
 __u64 host_now_ns(void);
 
+/* For timeouts: cheaper, and of no use across processes. */
+__u64 monotonic_ns(void);
+
 /* What to add to such a time to get nanoseconds since the epoch. */
 __s64 host_epoch_offset_ns(void);
 

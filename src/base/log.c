@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 static const char *log_context;
+static __thread bool log_is_quiet;
 
 bool log_debug_enabled(void)
 {
@@ -17,12 +18,19 @@ void log_set_context(const char *context)
 	log_context = context;
 }
 
+void log_set_quiet(bool quiet)
+{
+	log_is_quiet = quiet;
+}
+
 void log_line(const char *level, int err, const char *format, ...)
 {
 	char message[2048], safe[ESCAPED_SIZE(sizeof(message))];
 	size_t used = 0;
 	va_list args;
 
+	if (log_is_quiet)
+		return;
 	if (log_context)
 		used = MIN((size_t)snprintf(message, sizeof(message), "%s: ", log_context),
 			   sizeof(message) - 1);

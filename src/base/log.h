@@ -30,3 +30,6 @@ PRINTF(3) void log_line(const char *level, int err, const char *format, ...);
 
 /* Starts every message with this, such as a file and line, until it is set to NULL. */
 void log_set_context(const char *context);
+
+/* Drops this thread's messages until it is set to false: for what is tried again and again. */
+void log_set_quiet(bool quiet);

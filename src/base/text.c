@@ -74,6 +74,11 @@ char *text_escape_dup(const char *raw)
 	return worst ? strdup(text_escape(worst, raw)) : NULL;
 }
 
+bool word_is(const char *text, size_t length, const char *word)
+{
+	return length == strlen(word) && strncasecmp(text, word, length) == 0;
+}
+
 unsigned int text_distance(const char *a, const char *b)
 {
 	size_t rows = strnlen(a, LONGEST_WORD), columns = strnlen(b, LONGEST_WORD);

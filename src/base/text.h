@@ -16,6 +16,9 @@ char *text_escape(char *out, const char *raw);
 /* The same in new memory, or NULL. */
 char *text_escape_dup(const char *raw);
 
+/* Whether the first length bytes of text are the word, in any case. */
+bool word_is(const char *text, size_t length, const char *word);
+
 /* The number of insertions, deletions, changes and swaps between two short words. */
 unsigned int text_distance(const char *a, const char *b);
 

@@ -5,11 +5,13 @@
 #include "cli/options.h"
 #include "reader/reader.h"
 
+int cmd_agent(const struct options *options);
 int cmd_doctor(const struct options *options);
 int cmd_events(const struct options *options);
 int cmd_list(const struct options *options);
 int cmd_record(const struct options *options);
 int cmd_report(const struct options *options);
+int cmd_snapshot(const struct options *options);
 int cmd_start(const struct options *options);
 int cmd_stat(const struct options *options);
 int cmd_status(const struct options *options);
@@ -18,17 +20,6 @@ int cmd_sync(const struct options *options);
 int cmd_tail(const struct options *options);
 int cmd_top(const struct options *options);
 int cmd_upgrade(const struct options *options);
-
-/* An open monitor, and its status when last read. */
-struct source {
-	struct perfpin_reader *reader;
-	struct status status;
-};
-
-/* source.c. These log their failures. */
-int source_open(const struct options *options, struct source *source);
-int source_refresh(struct source *source);
-void source_close(struct source *source);
 
 /* output.c. Open before the work, so that a bad path costs nothing. These log their failures. */
 int output_open(const struct options *options, struct replacement *output);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* start, upgrade, sync and stop, which say nothing when all is well. */
+/* start, upgrade, sync, stop and agent, which say nothing when all is well. */
 #include "cli/cli.h"
 
 int cmd_start(const struct options *options)
@@ -20,4 +20,9 @@ int cmd_sync(const struct options *options)
 int cmd_stop(const struct options *options)
 {
 	return lifecycle_stop(&options->request);
+}
+
+int cmd_agent(const struct options *options)
+{
+	return agent_run(&options->request, &options->agent);
 }

@@ -5,11 +5,6 @@
 
 #define COLUMNS "%-16s %-10s %-28s %10s %9s  %s\n"
 
-static int is_monitor_name(const struct dirent *entry)
-{
-	return entry->d_type == DT_DIR && monitor_name_is_valid(entry->d_name);
-}
-
 static void write_row(const char *name, const struct status *status)
 {
 	const struct perfpin_config *config = &status->meta.config;
@@ -42,9 +37,10 @@ static void write_unreadable(const char *name, int err, struct json *json)
 	json_close(json, '}');
 }
 
-static void list_monitor(const char *root, const char *name, struct json *json)
+static void list_monitor(const struct origin *origin, const char *name, struct json *json)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), root, name };
+	const struct perfpin_reader_opts opts = { sizeof(opts), origin->root, name,
+						  .socket = origin->socket };
 	AUTO(source_close) struct source source = {};
 	int err = perfpin_reader_open(&opts, &source.reader);
 
@@ -72,24 +68,26 @@ static void warn_of_leftovers(const char *root)
 
 int cmd_list(const struct options *options)
 {
-	const char *root = pins_root(options->request.root);
-	AUTO(free_ptr) struct dirent **entries = NULL;
-	int count = scandir(root, &entries, is_monitor_name, alphasort);
+	const struct origin *origin = &options->origin;
+	const struct perfpin_reader_opts opts = { sizeof(opts), origin->root,
+						  .socket = origin->socket };
+	char name[PERFPIN_NAME_SIZE] = "";
 	struct json json = { stdout };
+	int err = perfpin_next_monitor(&opts, name);
 
-	if (count < 0 && errno != ENOENT)
-		return log_errno(negative_errno(), "cannot list %s", root);
-	warn_of_leftovers(root);
+	if (err && err != -ENOENT)
+		return origin->socket ? explain_no_agent(err, origin->socket) :
+					log_errno(err, "cannot list %s", pins_root(origin->root));
+	if (!origin->socket)
+		warn_of_leftovers(pins_root(origin->root));
 	if (options->json) {
 		json_open(&json, NULL, '{');
 		json_open(&json, "monitors", '[');
-	} else if (count > 0) {
+	} else if (!err) {
 		printf(COLUMNS, "NAME", "HEALTH", "SAMPLING", "MEMORY", "REACH", "SCOPE");
 	}
-	for (int i = 0; i < count; i++) {
-		list_monitor(root, entries[i]->d_name, options->json ? &json : NULL);
-		free(entries[i]);
-	}
+	for (; !err; err = perfpin_next_monitor(&opts, name))
+		list_monitor(origin, name, options->json ? &json : NULL);
 	if (options->json) {
 		json_close(&json, ']');
 		json_close(&json, '}');

@@ -4,6 +4,8 @@
 
 #define EXIT_USAGE 2
 
+#define READS (TAKES_NAME | TAKES_SOCKET | TAKES_INPUT)
+
 static const struct command commands[] = {
 	{ "record", cmd_record, TAKES_SETTINGS | TAKES_OUTPUT | TAKES_TARGET,
 	  "Profile a command, process or cgroup once, and leave nothing running" },
@@ -12,20 +14,24 @@ static const struct command commands[] = {
 	{ "upgrade", cmd_upgrade, TAKES_NAME | TAKES_SETTINGS,
 	  "Replace a monitor's programs or settings, and keep its history" },
 	{ "sync", cmd_sync, TAKES_NAME,
-	  "Reopen a monitor's events after CPU hotplug, suspend or a new cgroup" },
+	  "Reopen a monitor's dead events, and keep the symbols of its binaries" },
 	{ "stop", cmd_stop, TAKES_NAME, "Stop a monitor and free its memory" },
-	{ "list", cmd_list, TAKES_JSON, "List the monitors" },
-	{ "status", cmd_status, TAKES_NAME | TAKES_JSON | TAKES_CHECK,
+	{ "list", cmd_list, TAKES_SOCKET | TAKES_JSON, "List the monitors" },
+	{ "status", cmd_status, READS | TAKES_JSON | TAKES_CHECK,
 	  "Show a monitor's health, and how far back its data reaches" },
-	{ "report", cmd_report, TAKES_NAME | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_OUTPUT,
+	{ "report", cmd_report, READS | TAKES_BASE | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_OUTPUT,
 	  "Write a profile as a table, folded stacks, a flame graph or a timeline" },
-	{ "tail", cmd_tail,
-	  TAKES_NAME | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_JSON | TAKES_FOLLOW,
+	{ "tail", cmd_tail, READS | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_JSON | TAKES_FOLLOW,
 	  "Show single samples in order of time" },
-	{ "stat", cmd_stat, TAKES_NAME | TAKES_CGROUPS | TAKES_INTERVAL | TAKES_TABLE | TAKES_JSON,
+	{ "stat", cmd_stat, READS | TAKES_CGROUPS | TAKES_INTERVAL | TAKES_TABLE | TAKES_JSON,
 	  "Show each cgroup's CPU time, counters and traffic" },
-	{ "top", cmd_top, TAKES_NAME | TAKES_CGROUPS | TAKES_INTERVAL,
+	{ "top", cmd_top, TAKES_NAME | TAKES_SOCKET | TAKES_CGROUPS | TAKES_INTERVAL,
 	  "Watch the cgroups, and look into their functions and their past" },
+	{ "snapshot", cmd_snapshot,
+	  TAKES_NAME | TAKES_SOCKET | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_FILE,
+	  "Save a monitor's data and symbols in a file" },
+	{ "agent", cmd_agent, TAKES_AGENT,
+	  "Keep the monitors in sync, hand them out and archive them" },
 	{ "events", cmd_events, TAKES_PATTERN | TAKES_JSON,
 	  "List this host's events, and what each can do" },
 	{ "doctor", cmd_doctor, TAKES_JSON,

@@ -2,7 +2,9 @@
 /* The command line. Parsing and --help read the same rows. */
 #pragma once
 
+#include "agent/agent.h"
 #include "export/exporters.h"
+#include "export/source.h"
 #include "loader/lifecycle.h"
 
 /* What a command accepts. */
@@ -19,6 +21,11 @@ enum {
 	TAKES_CGROUPS = 1 << 9, /* the selectors that go by a cgroup's path */
 	TAKES_INTERVAL = 1 << 10,
 	TAKES_TABLE = 1 << 11, /* what `stat` alone has */
+	TAKES_SOCKET = 1 << 12,
+	TAKES_INPUT = 1 << 13,
+	TAKES_BASE = 1 << 14,
+	TAKES_FILE = 1 << 15,
+	TAKES_AGENT = 1 << 16,
 };
 
 struct options {
@@ -26,12 +33,14 @@ struct options {
 	struct settings flags;
 	struct settings file;
 	struct query query;
+	struct origin origin;
+	struct words base;
+	struct agent_settings agent;
 	const struct exporter *format;
 	const char *output;
 	const char *pattern;
 	char **command;
 	__u64 duration_ns;
-	__u64 last_ns;
 	__u64 interval_ns;
 	__u64 count;
 	__u64 depth;

@@ -19,7 +19,7 @@ static int write_selected(const struct options *options, const struct profiles *
 	for (__u32 event = 0; event < profiles->count && !err; event++) {
 		const struct profile *profile = &profiles->of[event];
 
-		if (!query_selects_event(profiles->query, event))
+		if (!(profiles->selected >> event & 1))
 			continue;
 		if (!first && !format->holds_many) {
 			log_warning("%s holds one event, so %s is left out; select it with -e",

@@ -73,9 +73,8 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 
 static int start_monitor(struct recording *recording, struct perfpin_config *config)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), .fds = recording->monitor.fds,
-						  .fd_count = SHARED_MAPS };
 	const struct options *options = recording->options;
+	struct source *source = &recording->source;
 	int err = check_host();
 
 	plan_warn_of_absent_cgroups(config);
@@ -87,11 +86,14 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	if (err)
 		return err;
 	events_warn(config);
-	err = perfpin_reader_open(&opts, &recording->source.reader);
-	if (!err)
-		err = profiles_init(&recording->profiles, &recording->monitor.meta,
-				    options->request.cache, &options->query);
-	return err ? log_errno(err, "cannot read the recording") : 0;
+	err = monitor_read(&recording->monitor, options->request.cache, &source->reader) ?:
+		      source_refresh(source);
+	err = err   ?:
+		      profiles_init(&recording->profiles, &recording->monitor.meta, &options->query,
+				    false);
+	return err   ?:
+		       profiles_use(&recording->profiles, source->reader, &source->status,
+				    &options->query);
 }
 
 /* Taking windows as they close lets a recording be longer than its rings. */
@@ -101,7 +103,7 @@ static int collect(struct recording *recording, __u64 until_ns)
 	int err = 0;
 
 	if (closed.from_ns < closed.to_ns)
-		err = profiles_add_windows(&recording->profiles, recording->source.reader, closed);
+		err = profiles_add_windows(&recording->profiles, closed);
 	return err ? log_errno(err, "cannot read the recording") : 0;
 }
 
@@ -181,8 +183,9 @@ static int finish(struct recording *recording, struct replacement *output)
 	if (kept < status->total.stored)
 		log_warning("%llu of %llu samples were overwritten before they were read; raise --memory",
 			    status->total.stored - kept, status->total.stored);
-	profiles_finish(&recording->profiles, status, (struct interval){ 0, FOREVER },
-			status->meta.started_ns);
+	profiles_cover(&recording->profiles, status, (struct interval){ 0, FOREVER },
+		       status->meta.started_ns);
+	profiles_finish(&recording->profiles, status);
 	return output_profile(recording->options, output, &recording->profiles);
 }
 

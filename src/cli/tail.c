@@ -3,23 +3,25 @@
 #include "cli/cli.h"
 #include "export/samples.h"
 
-#define POLL_NS (100 * NSEC_PER_MSEC)
+/* How soon a follower notices an upgrade, or its --to, while no samples come. */
+#define QUIET_MS 200
+/* A writer at full speed is read in batches, not a sample at a time. */
+#define REST_NS NSEC_PER_MSEC
 
 /* A follower may run for months among programs that come and go: it starts afresh beyond this. */
 #define MAX_FUNCTIONS 200000
 
 struct tail {
 	const struct options *options;
-	struct query query;
-	struct source source;
-	struct interval interval;
+	struct part part;
+	struct perfpin_cursor *cursor;
 	struct symbolizer *symbolizer;
 };
 
 static void tail_release(struct tail *tail)
 {
 	free_symbolizer(&tail->symbolizer);
-	source_close(&tail->source);
+	close_cursor(&tail->cursor);
 }
 
 static int write_entry(const struct perfpin_entry *entry, void *context)
@@ -28,73 +30,88 @@ static int write_entry(const struct perfpin_entry *entry, void *context)
 	struct named_stack stack;
 	int err;
 
-	if (entry->time_ns >= tail->interval.to_ns)
+	if (entry->time_ns >= tail->part.interval.to_ns)
 		return 0;
 	if (!entry->lost) {
-		if (!query_selects(&tail->query, entry))
+		if (!query_selects(&tail->part.query, entry))
 			return 0;
 		err = symbolizer_name_entry(tail->symbolizer, entry, &stack);
 		if (err)
 			return err;
 	}
-	(tail->options->json ? sample_write_json : sample_write_text)(&tail->source.status, entry,
-								      &stack, stdout);
+	(tail->options->json ? sample_write_json : sample_write_text)(&tail->part.source->status,
+								      entry, &stack, stdout);
 	return 0;
 }
 
-static int write_new_samples(struct tail *tail, struct perfpin_cursor *cursor)
+static int start_afresh(struct tail *tail)
 {
-	int err = 0;
+	free_symbolizer(&tail->symbolizer);
+	if (symbolizer_new(false, &tail->symbolizer))
+		return log_oom();
+	symbolizer_use(tail->symbolizer, tail->part.source->reader);
+	return 0;
+}
 
-	if (tail->symbolizer && symbolizer_function_count(tail->symbolizer) > MAX_FUNCTIONS)
-		symbolizer_free(TAKE_PTR(tail->symbolizer));
-	if (!tail->symbolizer)
-		err = symbolizer_new(&tail->source.status.meta, tail->options->request.cache,
-				     &tail->symbolizer);
-	err = err ?: perfpin_cursor_read(cursor, write_entry, tail);
+static int write_new_samples(struct tail *tail)
+{
+	int err = perfpin_cursor_read(tail->cursor, write_entry, tail);
+
 	if (err)
-		return log_errno(err, "cannot read monitor '%s'", tail->options->request.name);
+		return log_errno(err, "cannot read monitor '%s'",
+				 tail->part.source->status.meta.name);
 	return fflush(stdout) ? log_errno(negative_errno(), "cannot write the output") : 0;
 }
 
-static int follow(struct tail *tail, struct perfpin_cursor *cursor)
+static int write_part(struct part *part, void *context)
 {
-	struct status *status = &tail->source.status;
-	const char *name = tail->options->request.name;
+	struct tail *tail = context;
+
+	tail->part = *part;
+	part->since_ns = part->source->status.samples_since_ns;
+	perfpin_cursor_close(TAKE_PTR(tail->cursor));
+	if (perfpin_cursor_open(part->source->reader, part->interval.from_ns, &tail->cursor))
+		return log_oom();
+	return start_afresh(tail) ?: write_new_samples(tail);
+}
+
+static int follow(struct tail *tail)
+{
+	struct source *source = tail->part.source;
+	struct perfpin_meta *known = &source->status.meta;
+	bool is_over = false;
 	int err = 0;
 
-	while (!err && status->meta.generation && host_now_ns() < tail->interval.to_ns) {
+	while (!err && known->generation && !is_over) {
 		const struct perfpin_meta *meta;
 
-		sleep_ns(POLL_NS);
-		meta = perfpin_reader_meta(tail->source.reader);
-		if (meta->generation && meta->generation != status->meta.generation)
-			log_info("monitor '%s' has changed, and now samples %s", name,
+		sleep_ns(REST_NS);
+		perfpin_cursor_wait(tail->cursor, QUIET_MS);
+		is_over = tail->part.interval.to_ns != FOREVER &&
+			  host_now_ns() >= tail->part.interval.to_ns;
+		meta = perfpin_reader_meta(source->reader);
+		if (meta->generation && meta->generation != known->generation)
+			log_info("monitor '%s' has changed, and now samples %s", meta->name,
 				 describe_sampling(&meta->config).text);
-		status->meta = *meta;
-		err = write_new_samples(tail, cursor);
+		*known = *meta;
+		if (symbolizer_function_count(tail->symbolizer) > MAX_FUNCTIONS)
+			err = start_afresh(tail);
+		err = err ?: write_new_samples(tail);
 	}
-	if (!err && !status->meta.generation)
-		log_info("monitor '%s' has stopped", name);
+	if (!err && !known->generation)
+		log_info("monitor '%s' has stopped", known->name);
 	return err;
 }
 
 int cmd_tail(const struct options *options)
 {
-	AUTO(tail_release) struct tail tail = { options, options->query };
-	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
-	const struct status *status = &tail.source.status;
-	int err = source_open(options, &tail.source);
+	AUTO(source_close) struct source source = {};
+	AUTO(tail_release) struct tail tail = { options };
+	int err = source_open(&options->origin, &source) ?:
+			  source_each(&source, &options->query, write_part, &tail);
 
-	err = err ?: query_resolve(&tail.query, status, &tail.interval);
-	if (err)
-		return err;
-	if (perfpin_cursor_open(tail.source.reader, tail.interval.from_ns, &cursor))
-		return log_oom();
-	query_warn_of_gaps(status, tail.interval, status->samples_since_ns);
-	err = write_new_samples(&tail, cursor);
-	if (err)
+	if (err || !tail.symbolizer)
 		return err;
 	symbolizer_warn(tail.symbolizer);
-	return options->follow ? follow(&tail, cursor) : 0;
+	return options->follow ? follow(&tail) : 0;
 }

@@ -5,12 +5,10 @@
 int cmd_top(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
-	int err = source_open(options, &source);
+	int err = source_open(&options->origin, &source);
 
 	if (!err && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
 		return log_usage(
 			"top needs a terminal; in a script, use 'perfpin stat --interval 1s'");
-	return err   ?:
-		       top_run(source.reader, &options->query, options->request.cache,
-			       options->interval_ns ?: NSEC_PER_SEC);
+	return err ?: top_run(source.reader, &options->query, options->interval_ns ?: NSEC_PER_SEC);
 }

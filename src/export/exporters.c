@@ -4,9 +4,13 @@
 #include <strings.h>
 
 static const struct exporter exporters[] = {
-	{ .name = "text", .suffix = ".txt", .write = text_write, .holds_many = true },
-	{ .name = "folded", .suffix = ".folded", .write = folded_write },
-	{ .name = "svg", .suffix = ".svg", .write = svg_write },
+	{ .name = "text",
+	  .suffix = ".txt",
+	  .write = text_write,
+	  .holds_many = true,
+	  .compares = true },
+	{ .name = "folded", .suffix = ".folded", .write = folded_write, .compares = true },
+	{ .name = "svg", .suffix = ".svg", .write = svg_write, .compares = true },
 	{ .name = "timeline", .suffix = ".timeline", .write = timeline_write, .holds_many = true },
 };
 

@@ -10,6 +10,7 @@ struct exporter {
 	/* Errors of writing are left in out. */
 	int (*write)(const struct profile *profile, FILE *out);
 	bool holds_many; /* the profiles of several events can follow each other */
+	bool compares;	 /* it can show a base */
 };
 
 #define EXPORTER_NAMES "text|folded|svg|timeline"

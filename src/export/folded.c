@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* comm;outermost;...;innermost COUNT, as flame graph tools read it. */
+/* comm;outermost;...;innermost COUNT, as flame graph tools read it; with a base, its COUNT comes
+ * first. */
 #include "export/exporters.h"
 
 /* The path from the root to the node being written. */
@@ -34,7 +35,17 @@ static void append_function(FILE *stream, const struct function *function)
 		fputs("_[k]", stream);
 }
 
-static void write_children(const struct node *parent, struct line *line, FILE *out)
+/* In samples of this profile's mean period, over its duration. */
+static double base_samples(const struct profile *profile, const struct node *node)
+{
+	const struct cost *all = &profile->root.total;
+	double period = all->weight ? (double)all->weight / (double)all->samples : 1;
+
+	return profile_scale_base(profile, node->base_self) / period;
+}
+
+static void write_children(const struct profile *profile, const struct node *parent,
+			   struct line *line, FILE *out)
 {
 	long length = ftell(line->stream);
 
@@ -43,11 +54,13 @@ static void write_children(const struct node *parent, struct line *line, FILE *o
 
 		fseek(line->stream, length, SEEK_SET);
 		append_function(line->stream, node->function);
-		if (node->self.samples && fflush(line->stream) == 0) {
+		if ((node->self.samples || node->base_self) && fflush(line->stream) == 0) {
 			fwrite(line->text, 1, line->size, out);
+			if (profile->base_ns)
+				fprintf(out, " %.0f", base_samples(profile, node));
 			fprintf(out, " %llu\n", node->self.samples);
 		}
-		write_children(node, line, out);
+		write_children(profile, node, line, out);
 	}
 }
 
@@ -59,7 +72,7 @@ int folded_write(const struct profile *profile, FILE *out)
 	line.stream = open_memstream(&line.text, &line.size);
 	if (!line.stream)
 		return -ENOMEM;
-	write_children(&profile->root, &line, out);
+	write_children(profile, &profile->root, &line, out);
 	failed = ferror(line.stream);
 	fclose(line.stream);
 	free(line.text);

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "export/groups.h"
 
-#include <strings.h>
-
 #include "base/log.h"
+#include "base/text.h"
 #include "export/labels.h"
 
 enum key {
@@ -29,8 +28,7 @@ int grouping_parse(struct grouping *grouping, const char *list)
 		int key = 0;
 
 		length = strcspn(list, ", ");
-		while (key < GROUP_KEYS &&
-		       (strncasecmp(list, key_name(key), length) != 0 || key_name(key)[length]))
+		while (key < GROUP_KEYS && !word_is(list, length, key_name(key)))
 			key++;
 		if (key == GROUP_KEYS)
 			return log_usage("cannot group by '%.*s'; give any of " GROUP_KEY_NAMES,

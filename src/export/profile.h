@@ -17,11 +17,13 @@ struct node {
 	size_t child_count;
 	struct cost self;
 	struct cost total;
+	__u64 base_self; /* weights in the profile that this one is compared with */
+	__u64 base_total;
 	struct perfpin_tally *tallies; /* for each counter, over the samples of self */
 };
 
 struct window {
-	__u64 start_ns;
+	__s64 start_ns; /* since the epoch */
 	struct cost cost;
 	struct perfpin_tally tallies[];
 };
@@ -41,41 +43,82 @@ struct profile {
 	/* Set by profiles_finish(). The two are safe as text. */
 	const struct status *status;
 	const struct grouping *grouping;
-	char title[1024];
+	const struct perfpin_event *event;
+	__u64 duration_ns;
+	__u64 base_ns; /* the base's duration, or 0 if there is none */
+	char title[1280];
 	char summary[256];
+};
+
+/* The time that profiles cover. The ends are since the epoch. */
+struct coverage {
+	__s64 from_ns;
+	__s64 to_ns;
+	__u64 duration_ns;
+	bool has_leftovers;
 };
 
 /* One pass over a monitor fills a profile for each of its events. */
 struct profiles {
 	struct symbolizer *symbolizer;
-	const struct query *query;
-	__u64 window_ns;
+	const struct perfpin_meta *meta; /* of which events and counters the profiles are */
+	struct grouping grouping;
+	bool compares;
+	bool adding_base; /* set it to add what the rest is compared with */
+	struct coverage covered, base_covered;
 	__u32 counters;
 	__u32 count;
+	__u32 selected; /* a bit for each */
 	struct profile of[PERFPIN_MAX_EVENTS];
+
+	/* Of the reader in use. */
+	struct perfpin_reader *reader;
+	struct query query;
+	struct profile *of_event[PERFPIN_MAX_EVENTS];
+	bool same_counters;
+	__u64 window_ns;
+	__s64 epoch_offset_ns;
 };
 
-int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta, const char *cache,
-		  const struct query *query);
+/* Keeps meta. */
+int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
+		  const struct query *query, bool compares);
 void profiles_release(struct profiles *profiles);
+
+/* Says whose samples come next. query has been resolved. Logs it if none of its events is ours. */
+int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
+		 const struct status *status, const struct query *query);
 
 /* Drops the samples, and keeps the symbols. */
 void profiles_clear(struct profiles *profiles);
 
 /* Adds the selected samples of whole windows. */
-int profiles_add_windows(struct profiles *profiles, struct perfpin_reader *reader,
-			 struct interval interval);
+int profiles_add_windows(struct profiles *profiles, struct interval interval);
 
 /*
- * Fills empty profiles with the selected samples of any interval. Parts of windows come from the
+ * Adds the selected samples of any interval. Parts of windows come from the
  * flight recorder; where that does not reach, *interval is widened to whole windows.
  */
-int profiles_add_interval(struct profiles *profiles, struct perfpin_reader *reader,
-			  const struct status *status, struct interval *interval);
+int profiles_add_interval(struct profiles *profiles, const struct status *status,
+			  struct interval *interval);
 
-/* Call once, after adding. since_ns is the time from which every CPU's data is whole. */
-void profiles_finish(struct profiles *profiles, const struct status *status,
-		     struct interval interval, __u64 since_ns);
+/* Notes an interval that was added. since_ns is the time from which every CPU's data is whole. */
+void profiles_cover(struct profiles *profiles, const struct status *status,
+		    struct interval interval, __u64 since_ns);
+
+/* Call once, after adding. */
+void profiles_finish(struct profiles *profiles, const struct status *status);
+
+/* A weight of the base, as it would be over the profile's own duration. */
+static inline double profile_scale_base(const struct profile *profile, __u64 weight)
+{
+	return profile->base_ns ?
+		       (double)weight * (double)profile->duration_ns / (double)profile->base_ns :
+		       0;
+}
+
+/* A weight over a duration: of a clock in percent of one CPU, else as events a second. */
+struct phrase profile_rate(const struct profile *profile, double weight, bool with_sign);
 
 static inline double profile_share(const struct profile *profile, __u64 weight)
 {

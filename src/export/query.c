@@ -78,12 +78,31 @@ static int find_event(struct query *query, const struct perfpin_meta *meta)
 			 meta->name, describe_sampling(&meta->config).text, query->event);
 }
 
+void query_anchor(struct query *query, const struct status *status)
+{
+	__s64 end_ns = query->to_ns ?: (__s64)status->now_ns + status->epoch_offset_ns;
+
+	if (query->last_ns)
+		query->from_ns = MAX(end_ns - (__s64)query->last_ns, 1);
+	query->last_ns = 0;
+}
+
+bool query_is_partial(const struct query *query)
+{
+	size_t count = query->cgroup_count + query->comms.count + query->pid_count;
+
+	for_each_row(list, query->labels)
+		count += list->count;
+	return count || query->subtree || query->event;
+}
+
 int query_resolve(struct query *query, const struct status *status, struct interval *ret)
 {
 	int err = query->event ? find_event(query, &status->meta) : 0;
 
 	if (err)
 		return err;
+	query_anchor(query, status);
 	if (query->from_ns && query->to_ns && query->from_ns >= query->to_ns)
 		return log_usage("the interval from %s to %s is empty; give the earlier time to --from",
 				 format_time(query->from_ns).text, format_time(query->to_ns).text);

@@ -17,6 +17,7 @@ struct words {
 struct query {
 	__s64 from_ns; /* since the epoch; 0 if not given */
 	__s64 to_ns;
+	__u64 last_ns; /* until query_anchor() */
 	char **cgroups;
 	size_t cgroup_count;
 	const char *subtree; /* a cgroup that is no glob, or NULL */
@@ -35,11 +36,22 @@ struct interval {
 	__u64 to_ns;
 };
 
+static inline bool interval_holds(struct interval interval, __u64 ns)
+{
+	return ns >= interval.from_ns && ns < interval.to_ns;
+}
+
 void query_release(struct query *query);
 
 int query_add_cgroup(struct query *query, const char *text);
 int query_add_word(struct words *list, const char *text);
 int query_add_pid(struct query *query, const char *text);
+
+/* Turns --last into a time, which for a snapshot is before its own end. */
+void query_anchor(struct query *query, const struct status *status);
+
+/* Whether it leaves out anything but times. */
+bool query_is_partial(const struct query *query);
 
 /* Checks the query against a monitor, and puts its times on that monitor's clock. */
 int query_resolve(struct query *query, const struct status *status, struct interval *ret);

@@ -7,6 +7,7 @@
 #include "base/cpus.h"
 #include "base/host.h"
 #include "pmu/event.h"
+#include "reader/reader.h"
 
 /*
  * A smaller difference between two readings of the clocks is noise, not a step of the wall clock.
@@ -151,7 +152,7 @@ static void find_problems(struct status *status, const struct perfpin_cpus *onli
 		add_problem(status,
 			    "CPU %s was added to the host after the monitor started; stop it and start it again",
 			    cpus_format(&homeless).text);
-	if (scope_find_recreated(meta, path))
+	if (!status->snapshot && scope_find_recreated(meta, path))
 		add_problem(status,
 			    "cgroup %.300s was created after its events were opened; run 'perfpin sync %s'",
 			    path, meta->name);
@@ -166,42 +167,67 @@ static void find_problems(struct status *status, const struct perfpin_cpus *onli
 			    meta->name);
 }
 
+/* Returns whether it is known which CPUs are online. */
+static bool read_host(struct status *status, struct perfpin_cpus *online)
+{
+	const struct perfpin_meta *meta = &status->meta;
+
+	/* The monitor's own offset while it holds, so that all readers give a sample the same time.
+	 */
+	status->epoch_offset_ns = host_epoch_offset_ns();
+	if ((__u64)status->epoch_offset_ns - meta->epoch_offset_ns + CLOCK_STEP_NS <
+	    2 * CLOCK_STEP_NS)
+		status->epoch_offset_ns = meta->epoch_offset_ns;
+	status->earliest_ns = meta->started_ns;
+	/*
+	 * Before the banks: a reader that is held up must not take live CPUs for silent, and once a
+	 * bank has been read, each of its samples up to this time is stored.
+	 */
+	status->now_ns = host_now_ns();
+	return cpus_read("online", online) == 0;
+}
+
+static bool read_snapshot(struct status *status, const struct snapshot *snapshot,
+			  struct perfpin_cpus *online)
+{
+	status->snapshot = &snapshot->of;
+	status->epoch_offset_ns = snapshot->of.epoch_offset_ns;
+	status->earliest_ns = snapshot->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS ?
+				      status->meta.started_ns :
+				      snapshot->of.from_ns;
+	status->now_ns = snapshot->of.to_ns;
+	*online = *SECTION(snapshot, ONLINE, struct perfpin_cpus);
+	return true;
+}
+
 int status_read(struct perfpin_reader *reader, struct status *ret)
 {
 	struct status status = { .meta = *perfpin_reader_meta(reader) };
 	const struct perfpin_config *config = &status.meta.config;
-	struct perfpin_cpus online = {};
-	bool online_is_known = cpus_read("online", &online) == 0;
+	struct perfpin_cpus *online = &status.online;
+	bool online_is_known = reader->snapshot ? read_snapshot(&status, reader->snapshot, online) :
+						  read_host(&status, online);
 
 	status.cpus = calloc(status.meta.layout.banks, sizeof(*status.cpus));
 	if (!status.cpus)
 		return -ENOMEM;
-	/*
-	 * The monitor's own offset while it holds, so that all readers give a sample the same time.
-	 */
-	status.epoch_offset_ns = host_epoch_offset_ns();
-	if ((__u64)status.epoch_offset_ns - status.meta.epoch_offset_ns + CLOCK_STEP_NS <
-	    2 * CLOCK_STEP_NS)
-		status.epoch_offset_ns = status.meta.epoch_offset_ns;
 	status.missed_is_known = true;
 	for_each_event(event, config->events)
 		status.missed_is_known &= event_audited_period(event, config) != 0;
 
-	/* Taken first, so that a reader that is held up does not take live CPUs for silent. */
-	status.now_ns = host_now_ns();
 	for (__u32 i = 0; i < status.meta.layout.banks; i++) {
 		struct cpu_status *cpu = &status.cpus[i];
 
 		cpu->bank = *perfpin_reader_bank(reader, i);
 		if (!online_is_known)
-			cpus_add(&online, cpu->bank.health.cpu);
-		judge_cpu(&status, &online, cpu);
+			cpus_add(online, cpu->bank.health.cpu);
+		judge_cpu(&status, online, cpu);
 		add_bank(&status, &cpu->bank);
 	}
 	status.profile_since_ns = MIN(status.profile_since_ns, status.now_ns);
 	status.samples_since_ns = MIN(status.samples_since_ns, status.now_ns);
 	status.census = *perfpin_reader_census(reader);
-	find_problems(&status, &online);
+	find_problems(&status, online);
 	*ret = status;
 	return 0;
 }

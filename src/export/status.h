@@ -26,8 +26,11 @@ struct cpu_status {
 
 struct status {
 	struct perfpin_meta meta;
-	__u64 now_ns;
+	const struct perfpin_snapshot *snapshot; /* or NULL */
+	__u64 earliest_ns;			 /* no sample is older */
+	__u64 now_ns;				 /* of a snapshot, its end */
 	__s64 epoch_offset_ns;
+	struct perfpin_cpus online;
 	struct cpu_status *cpus; /* by bank */
 
 	struct perfpin_health total;

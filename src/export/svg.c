@@ -36,9 +36,21 @@ static void write_text(FILE *out, const char *text)
 	}
 }
 
+/* With a base a frame is as wide as both together, so that what has vanished shows too. */
+static double extent_of(const struct profile *profile, const struct node *node)
+{
+	return (double)node->total.weight + profile_scale_base(profile, node->base_total);
+}
+
+/* In percent. */
+static double width_of(const struct profile *profile, const struct node *node)
+{
+	return 100 * extent_of(profile, node) / extent_of(profile, &profile->root);
+}
+
 static bool is_drawn(const struct profile *profile, const struct node *node)
 {
-	return profile_share(profile, node->total.weight) >= NARROWEST;
+	return width_of(profile, node) >= NARROWEST;
 }
 
 static int count_rows(const struct profile *profile, const struct node *node)
@@ -72,18 +84,42 @@ static void write_colour(FILE *out, const struct function *function)
 		fprintf(out, "#%02x%02x%02x", 250U, 150 + hash % 70, 85 + hash / 128 % 40);
 }
 
+/* Red for more and blue for less, from grey for no change to full for what is new or gone. */
+static void write_change_colour(const struct profile *profile, const struct node *node, FILE *out)
+{
+	double change = 2 * (double)node->total.weight / extent_of(profile, node) - 1;
+	double size = change < 0 ? -change : change;
+	unsigned int strong = 225 + (int)(30 * size), weak = 225 - (int)(130 * size);
+
+	fprintf(out, "#%02x%02x%02x", change > 0 ? strong : weak,
+		change > 0 ? weak : (weak + 225) / 2, change > 0 ? weak : strong);
+}
+
+static void write_figures(const struct profile *profile, const struct node *node, FILE *out)
+{
+	double now = (double)node->total.weight,
+	       base = profile_scale_base(profile, node->base_total);
+
+	if (profile->base_ns)
+		fprintf(out, ": from %s to %s (%s)", profile_rate(profile, base, false).text,
+			profile_rate(profile, now, false).text,
+			profile_rate(profile, now - base, true).text);
+	else
+		fprintf(out, ": %llu samples, %.2f%%", node->total.samples,
+			width_of(profile, node));
+}
+
 /* Each frame is an <svg> of its own, which clips its label at any width of the window. */
-static void write_node(const struct graph *graph, const struct node *node, __u64 left, int depth)
+static void write_node(const struct graph *graph, const struct node *node, double left, int depth)
 {
 	const struct function *function = node->function;
 	const char *name = function ? function->name : "all";
-	double width = profile_share(graph->profile, node->total.weight);
+	double width = width_of(graph->profile, node);
 	FILE *out = graph->out;
 
 	fprintf(out,
 		"<svg class=\"frame\" x=\"%.7f%%\" y=\"%d\" width=\"%.7f%%\" height=\"%d\" data-name=\"",
-		profile_share(graph->profile, left), HEADER_HEIGHT + depth * ROW_HEIGHT, width,
-		ROW_HEIGHT - 1);
+		left, HEADER_HEIGHT + depth * ROW_HEIGHT, width, ROW_HEIGHT - 1);
 	write_text(out, name);
 	fputs("\"><title>", out);
 	write_text(out, name);
@@ -91,9 +127,12 @@ static void write_node(const struct graph *graph, const struct node *node, __u64
 		fputs(" in ", out);
 		write_text(out, function->file);
 	}
-	fprintf(out, ": %llu samples, %.2f%%</title><rect width=\"100%%\" height=\"100%%\" fill=\"",
-		node->total.samples, width);
-	write_colour(out, function);
+	write_figures(graph->profile, node, out);
+	fputs("</title><rect width=\"100%\" height=\"100%\" fill=\"", out);
+	if (graph->profile->base_ns)
+		write_change_colour(graph->profile, node, out);
+	else
+		write_colour(out, function);
 	fputs("\"/><text x=\"3\" y=\"13\">", out);
 	write_text(out, width >= NARROWEST_LABEL ? name : "");
 	fputs("</text></svg>\n", out);
@@ -101,7 +140,7 @@ static void write_node(const struct graph *graph, const struct node *node, __u64
 	for (size_t i = 0; i < node->child_count; i++) {
 		if (is_drawn(graph->profile, node->children[i]))
 			write_node(graph, node->children[i], left, depth + 1);
-		left += node->children[i]->total.weight;
+		left += width_of(graph->profile, node->children[i]);
 	}
 }
 
@@ -120,8 +159,12 @@ int svg_write(const struct profile *profile, FILE *out)
 	write_text(out, profile->title);
 	fputs("</text>\n<text class=\"note\" x=\"1%\" y=\"40\">", out);
 	write_text(out, profile->summary);
+	fputs(profile->base_ns ?
+		      ". Red has grown and blue has shrunk; widths are of both together" :
+		      "",
+	      out);
 	fputs("</text>\n<svg id=\"frames\" x=\"1%\" width=\"98%\">\n", out);
-	if (profile->root.total.weight)
+	if (extent_of(profile, &profile->root) > 0)
 		write_node(&graph, &profile->root, 0, 0);
 	fprintf(out,
 		"</svg>\n<text id=\"details\" x=\"1%%\" y=\"90\"/>\n"

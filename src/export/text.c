@@ -7,6 +7,8 @@ struct row {
 	const struct function *function;
 	struct cost self;
 	__u64 total_weight;
+	double self_change; /* against the base */
+	double total_change;
 	unsigned int open; /* its calls above the node being visited */
 	struct perfpin_tally tallies[];
 };
@@ -21,6 +23,11 @@ struct table {
 	const struct node *groups[GROUP_KEYS];
 };
 
+static double change_of(const struct profile *profile, __u64 weight, __u64 base)
+{
+	return profile->base_ns ? (double)weight - profile_scale_base(profile, base) : 0;
+}
+
 static void add_node(struct table *table, const struct node *node)
 {
 	struct row *row =
@@ -31,10 +38,14 @@ static void add_node(struct table *table, const struct node *node)
 	row->function = node->function;
 	row->self.samples += node->self.samples;
 	row->self.weight += node->self.weight;
+	row->self_change += change_of(table->profile, node->self.weight, node->base_self);
 	tallies_add(row->tallies, node->tallies, table->profile->status->meta.layout.counters);
 	/* A sample in a recursive function counts once. */
-	if (!row->open++)
+	if (!row->open++) {
 		row->total_weight += node->total.weight;
+		row->total_change +=
+			change_of(table->profile, node->total.weight, node->base_total);
+	}
 	for (size_t i = 0; i < node->child_count; i++)
 		add_node(table, node->children[i]);
 	row->open--;
@@ -44,6 +55,8 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
+	if (a->self_change != b->self_change && a->self_change != -b->self_change)
+		return COMPARE(b->self_change * b->self_change, a->self_change * a->self_change);
 	return COMPARE(b->self.weight, a->self.weight)		 ?:
 		       COMPARE(b->total_weight, a->total_weight) ?:
 		       function_compare(a->function, b->function);
@@ -52,31 +65,52 @@ static int compare_rows(const void *left, const void *right)
 /* A group or a cut is no function, but gets a row if it has samples with no frame to show. */
 static bool is_shown(const struct row *row)
 {
-	return row->function->kind <= FUNCTION_KERNEL || row->self.samples;
+	return row->function->kind <= FUNCTION_KERNEL || row->self.samples || row->self_change;
+}
+
+static void write_headings(const struct profile *profile, FILE *out)
+{
+	if (profile->base_ns) {
+		fprintf(out, "%10s %10s %10s %12s", "BASE", "NOW", "CHANGE", "WITH-CALLEES");
+		return;
+	}
+	fprintf(out, "%7s %7s %9s", "SELF", "TOTAL", "SAMPLES");
+	counters_write_headings(&profile->status->meta, out);
+}
+
+static void write_cells(const struct profile *profile, const struct row *row, FILE *out)
+{
+	double now = (double)row->self.weight;
+
+	if (profile->base_ns) {
+		fprintf(out, "%10s %10s %10s %12s",
+			profile_rate(profile, MAX(now - row->self_change, 0), false).text,
+			profile_rate(profile, now, false).text,
+			profile_rate(profile, row->self_change, true).text,
+			profile_rate(profile, row->total_change, true).text);
+		return;
+	}
+	fprintf(out, "%6.2f%% %6.2f%% %9llu", profile_share(profile, row->self.weight),
+		profile_share(profile, row->total_weight), row->self.samples);
+	counters_write_cells(&profile->status->meta, row->tallies, out);
 }
 
 /* Leaves the table empty. */
 static void write_table(struct table *table)
 {
-	const struct profile *profile = table->profile;
-	const struct perfpin_meta *meta = &profile->status->meta;
 	int file_width = sizeof("FILE") - 1;
 	FILE *out = table->out;
 
 	qsort(table->rows, table->count, sizeof(struct row *), compare_rows);
 	for (size_t i = 0; i < table->count; i++)
 		file_width = MAX(file_width, (int)strnlen(table->rows[i]->function->file, 24));
-	fprintf(out, "%7s %7s %9s", "SELF", "TOTAL", "SAMPLES");
-	counters_write_headings(meta, out);
+	write_headings(table->profile, out);
 	fprintf(out, "  %-*s  %s\n", file_width, "FILE", "FUNCTION");
 	for (size_t i = 0; i < table->count; i++) {
 		struct row *row = table->rows[i];
 
 		if (is_shown(row)) {
-			fprintf(out, "%6.2f%% %6.2f%% %9llu",
-				profile_share(profile, row->self.weight),
-				profile_share(profile, row->total_weight), row->self.samples);
-			counters_write_cells(meta, row->tallies, out);
+			write_cells(table->profile, row, out);
 			fprintf(out, "  %-*s  %s\n", file_width,
 				*row->function->file ? row->function->file : "-",
 				row->function->name);

@@ -17,9 +17,8 @@ int timeline_write(const struct profile *profile, FILE *out)
 	for (size_t i = 0; i < profile->window_count; i++) {
 		const struct window *window = profile->windows[i];
 
-		fprintf(out, "%-*s %9llu %14llu", time_width,
-			status_time(profile->status, window->start_ns).text, window->cost.samples,
-			window->cost.weight);
+		fprintf(out, "%-*s %9llu %14llu", time_width, format_time(window->start_ns).text,
+			window->cost.samples, window->cost.weight);
 		counters_write_cells(meta, window->tallies, out);
 		fputc('\n', out);
 	}

@@ -9,6 +9,7 @@
 #include "base/cpus.h"
 #include "base/host.h"
 #include "base/log.h"
+#include "loader/binaries.h"
 #include "loader/checks.h"
 #include "loader/events.h"
 #include "loader/plan.h"
@@ -243,27 +244,21 @@ static void find_silent_cpus(const struct monitor *monitor, struct perfpin_reade
 }
 
 /* An earlier beat proves nothing: the CPU may have been offline since. */
-static int wait_for_heartbeats(const struct monitor *monitor, struct perfpin_cpus *silent)
+static void wait_for_heartbeats(const struct monitor *monitor, struct perfpin_reader *reader,
+				__u64 began_ns, struct perfpin_cpus *silent)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), .fds = monitor->fds,
-						  .fd_count = SHARED_MAPS };
-	AUTO(close_reader) struct perfpin_reader *reader = NULL;
-	__u64 began_ns = host_now_ns();
-	int err = perfpin_reader_open(&opts, &reader);
-
-	if (err)
-		return log_errno(err, "cannot read monitor '%s'", monitor->meta.name);
 	do {
 		sleep_ns(POLL_NS);
 		find_silent_cpus(monitor, reader, began_ns, silent);
 	} while (cpus_count(silent) && host_now_ns() < began_ns + PERFPIN_SILENCE_NS);
-	return 0;
 }
 
 int lifecycle_sync(const struct request *request)
 {
 	AUTO(session_end) struct session session;
 	struct monitor *monitor = &session.monitor;
+	AUTO(close_reader) struct perfpin_reader *reader = NULL;
+	__u64 began_ns = host_now_ns();
 	struct perfpin_cpus silent;
 	char path[PATH_MAX];
 	bool recreated;
@@ -271,10 +266,12 @@ int lifecycle_sync(const struct request *request)
 
 	session_init(&session);
 	err = session_begin(&session, request, false) ?: open_running(&session, request, monitor);
-	err = err ?: wait_for_heartbeats(monitor, &silent);
+	err = err ?: monitor_read(monitor, request->cache, &reader);
 	if (err)
 		return err;
 	monitor_cache_symbols(monitor, request->cache);
+	binaries_sync(reader, 0);
+	wait_for_heartbeats(monitor, reader, began_ns, &silent);
 	recreated = scope_find_recreated(&monitor->meta, path);
 	if (!cpus_count(&silent) && !recreated)
 		return 0;

@@ -63,6 +63,9 @@ static inline struct control *monitor_control(const struct monitor *monitor)
 	return monitor->control.base;
 }
 
+/* Opens it as a reader would. cache is the operator's --cache, or NULL. */
+int monitor_read(const struct monitor *monitor, const char *cache, struct perfpin_reader **ret);
+
 /* programs.c */
 
 /*

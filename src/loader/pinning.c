@@ -36,6 +36,15 @@ void monitor_release(struct monitor *monitor)
 		close_fd(fd);
 }
 
+int monitor_read(const struct monitor *monitor, const char *cache, struct perfpin_reader **ret)
+{
+	const struct perfpin_reader_opts opts = { sizeof(opts), .fds = monitor->fds,
+						  .fd_count = SHARED_MAPS, .cache = cache };
+	int err = perfpin_reader_open(&opts, ret);
+
+	return err ? log_errno(err, "cannot read monitor '%s'", monitor->meta.name) : 0;
+}
+
 static int object_path(const struct monitor *monitor, int object, char path[static PATH_MAX])
 {
 	if (object < SHARED_MAPS)

@@ -80,7 +80,7 @@ int plan_new(const struct request *request, const struct perfpin_config *config,
 	snprintf(meta->name, sizeof(meta->name), "%s", request->name);
 	err = err ?: choose_cpus(config, &monitor->banks);
 	err = err ?: choose_layout(config, cpus_count(&monitor->banks), &meta->layout);
-	err = err ?: choose_cache(request->cache, DEFAULT_CACHE, meta);
+	err = err ?: choose_cache(request->cache, PERFPIN_DEFAULT_CACHE, meta);
 	err = err ?: check_allowed(config);
 	err = err ?: check_memory(MAX(config->memory, meta->layout.memory_bytes));
 	err = err ?: events_probe(meta);

@@ -14,6 +14,7 @@
 #include "pmu/event.h"
 #include "symbols/cache.h"
 #include "symbols/kernel.h"
+#include "symbols/table.h"
 
 #include "commit.skel.h"
 #include "monitor.skel.h"
@@ -26,7 +27,7 @@ static int cached_text_size(const struct perfpin_meta *meta, const char *cache, 
 	char directory[PATH_MAX];
 	int err = cache_directory(cache, meta->config.readers, directory);
 
-	return err ?: kernel_load_text_size(directory, meta->boot_id, ret);
+	return err ?: table_read_size(cache_open(directory, KERNEL_SYMBOLS), meta->boot_id, ret);
 }
 
 void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache)
@@ -57,7 +58,7 @@ static int find_kernel_text(const struct perfpin_meta *meta, struct sampler_sett
 	if (err || cached_text_size(meta, meta->cache, &settings->kernel_text_size) == 0)
 		return err;
 	err = kernel_read_functions(&functions);
-	settings->kernel_text_size = kernel_text_size(&functions);
+	settings->kernel_text_size = table_size(&functions);
 	return err;
 }
 

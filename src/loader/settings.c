@@ -7,6 +7,7 @@
 #include "base/cgroups.h"
 #include "base/cpus.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "loader/filter.h"
 #include "pmu/parse.h"
@@ -32,11 +33,6 @@ static int add_events(struct perfpin_config *values, const char *text)
 static int add_counters(struct perfpin_config *values, const char *text)
 {
 	return *text ? add_to_list(text, values->counters, PERFPIN_MAX_COUNTERS) : 0;
-}
-
-static bool word_is(const char *text, size_t length, const char *word)
-{
-	return length == strlen(word) && strncasecmp(text, word, length) == 0;
 }
 
 static int add_exclusions(struct perfpin_config *values, const char *text)

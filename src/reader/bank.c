@@ -64,6 +64,8 @@ const struct perfpin_bank *perfpin_reader_bank(struct perfpin_reader *reader, __
 
 	if (index >= reader->layout.banks)
 		return NULL;
+	if (reader->snapshot)
+		return &SECTION(reader->snapshot, BANKS, struct perfpin_bank)[index];
 	copy_health(shared_health(reader, index), &bank->health);
 	bank->health.cpu = reader->cpus[index];
 	bank->profile_since_ns = profile_since(reader, index);

@@ -60,6 +60,8 @@ int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to
 	const struct scan scan = { reader, from_ns, to_ns, visit, context };
 	int err = 0;
 
+	if (reader->snapshot)
+		return snapshot_visit_counts(reader, from_ns, to_ns, visit, context);
 	for (__u32 bank = 0; bank < reader->layout.banks && !err; bank++)
 		err = scan_bank(&scan, bank);
 	return err;

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Following the flight recorder. */
+#include "base/host.h"
 #include "reader/reader.h"
 
 /* The head is looked at once a batch, not once a sample: the writer needs its cache line. */
 #define BATCH 64
+
+#define NAP_MS 20
+
+#define SAVED_VERSION 1
 
 struct lane {
 	__u64 position; /* of the first sample that is not in the batch */
@@ -18,7 +23,24 @@ struct lane {
 struct perfpin_cursor {
 	struct perfpin_reader *reader;
 	__u64 from_ns;
-	struct lane lanes[];
+	__u64 until_ns;
+	struct lane lanes[]; /* of a snapshot only the first position, which is a row */
+};
+
+/* A saved cursor is this, then a struct saved_lane for each bank. */
+struct saved_cursor {
+	__u32 version;
+	__u32 banks;
+	__u64 started_ns;
+	__u64 snapshot_ns; /* its to_ns, or 0 for a monitor */
+	char boot_id[40];
+	__u64 from_ns;
+};
+
+struct saved_lane {
+	__u64 position;
+	__u64 lost;
+	__u64 passed_ns;
 };
 
 int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct perfpin_cursor **ret)
@@ -30,6 +52,7 @@ int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct per
 		return -ENOMEM;
 	cursor->reader = reader;
 	cursor->from_ns = from_ns;
+	cursor->until_ns = UINT64_MAX;
 	*ret = cursor;
 	return 0;
 }
@@ -37,6 +60,16 @@ int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct per
 void perfpin_cursor_close(struct perfpin_cursor *cursor)
 {
 	free(cursor);
+}
+
+static __u64 next_position(const struct lane *lane)
+{
+	return lane->position - lane->count + lane->next;
+}
+
+void cursor_stop_at(struct perfpin_cursor *cursor, __u64 until_ns)
+{
+	cursor->until_ns = until_ns;
 }
 
 /* The lane's next wanted sample, or NULL. */
@@ -56,6 +89,8 @@ static const struct perfpin_sample *lane_peek(struct perfpin_cursor *cursor, __u
 			if (!lane->count)
 				return NULL;
 		}
+		if (lane->batch[lane->next].time_ns >= cursor->until_ns)
+			return NULL;
 		if (lane->batch[lane->next].time_ns >= cursor->from_ns)
 			return &lane->batch[lane->next];
 		/* What was lost before this sample is older still. */
@@ -86,7 +121,7 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 	int err = ring_read_record(reader, bank, sample->record, &record);
 
 	err = err ?: decode_count(reader, bank, sample->record, &record);
-	err = err ?: decode_deltas(reader, bank, lane->position - lane->count + lane->next);
+	err = err ?: decode_deltas(reader, bank, next_position(lane));
 	if (err == -ESTALE) {
 		/* The sample has outlived its stack or its deltas. */
 		if (!lane->lost++)
@@ -125,6 +160,10 @@ int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit, v
 	__u32 banks = cursor->reader->layout.banks, bank;
 	int err = 0;
 
+	if (cursor->reader->snapshot)
+		return snapshot_visit_samples(cursor->reader, &cursor->lanes->position,
+					      cursor->from_ns, visit, context);
+
 	/* A fixed end, or a writer that is faster than the visitor would keep us here for good. */
 	for (bank = 0; bank < banks; bank++)
 		cursor->lanes[bank].end = samples_head(cursor->reader, bank);
@@ -132,5 +171,105 @@ int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit, v
 		err = report_sample(cursor, bank, visit, context);
 	for (bank = 0; bank < banks && !err; bank++)
 		err = report_loss(cursor, bank, visit, context);
+	return err;
+}
+
+static __u64 end_position(const struct perfpin_reader *reader, __u32 bank)
+{
+	if (reader->snapshot)
+		return bank ? 0 : COUNT_OF(reader->snapshot, SAMPLES);
+	return samples_head(reader, bank);
+}
+
+static bool has_unread(const struct perfpin_cursor *cursor)
+{
+	for (__u32 bank = 0; bank < cursor->reader->layout.banks; bank++)
+		if (cursor->lanes[bank].lost ||
+		    next_position(&cursor->lanes[bank]) < end_position(cursor->reader, bank))
+			return true;
+	return false;
+}
+
+int perfpin_cursor_wait(struct perfpin_cursor *cursor, int timeout_ms)
+{
+	struct perfpin_reader *reader = cursor->reader;
+	const struct perfpin_meta *shared = reader->maps[PERFPIN_MAP_META].base;
+	__u64 deadline_ns =
+		timeout_ms < 0 ? UINT64_MAX : monotonic_ns() + timeout_ms * NSEC_PER_MSEC;
+
+	for (;;) {
+		/* Looked at first, so that the last samples are not missed. */
+		bool stopped =
+			reader->snapshot || !__atomic_load_n(&shared->generation, __ATOMIC_ACQUIRE);
+		__u64 now_ns = monotonic_ns();
+		int err;
+
+		if (has_unread(cursor))
+			return 0;
+		if (stopped || now_ns >= deadline_ns)
+			return stopped ? -ESHUTDOWN : -ETIMEDOUT;
+		err = agent_nap(&reader->agent,
+				(int)MIN((deadline_ns - now_ns) / NSEC_PER_MSEC + 1, NAP_MS));
+		if (err)
+			return err;
+	}
+}
+
+static struct saved_cursor saved_identity(const struct perfpin_reader *reader, __u64 from_ns)
+{
+	struct saved_cursor saved = { SAVED_VERSION, reader->layout.banks, reader->meta.started_ns,
+				      reader->snapshot ? reader->snapshot->of.to_ns : 0,
+				      .from_ns = from_ns };
+
+	memcpy(saved.boot_id, reader->meta.boot_id, sizeof(saved.boot_id));
+	return saved;
+}
+
+static size_t saved_size(__u32 banks)
+{
+	return sizeof(struct saved_cursor) + banks * sizeof(struct saved_lane);
+}
+
+int perfpin_cursor_save(const struct perfpin_cursor *cursor, void *buffer, size_t *size)
+{
+	const struct saved_cursor saved = saved_identity(cursor->reader, cursor->from_ns);
+
+	if (TAKE(*size, saved_size(saved.banks)) < saved_size(saved.banks) || !buffer)
+		return -ERANGE;
+	buffer = mempcpy(buffer, &saved, sizeof(saved));
+	for (const struct lane *lane = cursor->lanes; lane < cursor->lanes + saved.banks; lane++)
+		buffer = mempcpy(buffer,
+				 &(struct saved_lane){ next_position(lane), lane->lost,
+						       lane->passed_ns },
+				 sizeof(struct saved_lane));
+	return 0;
+}
+
+int perfpin_cursor_resume(struct perfpin_reader *reader, const void *buffer, size_t size,
+			  struct perfpin_cursor **ret)
+{
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+	struct saved_cursor saved, expected;
+	struct saved_lane lane;
+	int err;
+
+	if (size < sizeof(saved))
+		return -EBADMSG;
+	memcpy(&saved, buffer, sizeof(saved));
+	expected = saved_identity(reader, saved.from_ns);
+	if (saved.version != SAVED_VERSION || size != saved_size(saved.banks))
+		return saved.version > SAVED_VERSION ? -EPROTO : -EBADMSG;
+	if (memcmp(&saved, &expected, sizeof(saved)) != 0)
+		return -ESTALE;
+	err = perfpin_cursor_open(reader, saved.from_ns, &cursor);
+	for (__u32 bank = 0; !err && bank < saved.banks; bank++) {
+		memcpy(&lane, (const char *)buffer + saved_size(bank), sizeof(lane));
+		if (lane.position > end_position(reader, bank))
+			return -EBADMSG;
+		cursor->lanes[bank] = (struct lane){ lane.position, .lost = lane.lost,
+						     .passed_ns = lane.passed_ns };
+	}
+	if (!err)
+		*ret = TAKE_PTR(cursor);
 	return err;
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "reader/pins.h"
 
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 
 #include <bpf/bpf.h>
 
@@ -28,6 +30,24 @@ bool monitor_name_is_valid(const char *name)
 	return strspn(name, ALPHANUMERIC) && !name[length] && length < PERFPIN_NAME_SIZE;
 }
 
+int pins_next_name(const char *root, char name[static PERFPIN_NAME_SIZE])
+{
+	AUTO(close_dir) DIR *directory = opendir(pins_root(root));
+	char next[PERFPIN_NAME_SIZE] = "";
+	const struct dirent *entry;
+
+	if (!directory)
+		return negative_errno();
+	while ((entry = readdir(directory)))
+		if (entry->d_type == DT_DIR && monitor_name_is_valid(entry->d_name) &&
+		    strcmp(entry->d_name, name) > 0 && (!*next || strcmp(entry->d_name, next) < 0))
+			memcpy(next, entry->d_name, strlen(entry->d_name) + 1);
+	if (!*next)
+		return -ENOENT;
+	memcpy(name, next, sizeof(next));
+	return 0;
+}
+
 int array_map(int fd, int protection, struct mapped_array *ret)
 {
 	struct bpf_map_info info = {};
@@ -44,6 +64,43 @@ int array_map(int fd, int protection, struct mapped_array *ret)
 	if (base == MAP_FAILED)
 		return negative_errno();
 	*ret = (struct mapped_array){ base, size, info.value_size, info.max_entries, info.id };
+	return 0;
+}
+
+struct array_shape shared_map_shape(const struct perfpin_layout *layout, enum perfpin_map map)
+{
+	const __u64 banks = layout->banks;
+	const struct array_shape shapes[SHARED_MAPS] = {
+		[PERFPIN_MAP_META] = { sizeof(struct perfpin_meta), 1 },
+		[PERFPIN_MAP_HEALTH] = { sizeof(struct perfpin_health), banks },
+		[PERFPIN_MAP_PROFILE] = { sizeof(struct perfpin_block),
+					  banks * layout->profile_blocks },
+		[PERFPIN_MAP_SAMPLES] = { sizeof(struct perfpin_sample),
+					  banks * layout->sample_slots },
+		[PERFPIN_MAP_DELTAS] = { sizeof(__u64), delta_entries(layout) },
+		[PERFPIN_MAP_CGROUPS] = { sizeof(struct perfpin_cgroup_slot),
+					  layout->cgroups + 1ULL },
+		[PERFPIN_MAP_CENSUS] = { sizeof(struct perfpin_census), 1 },
+	};
+
+	return shapes[map];
+}
+
+int array_map_as(int fd, struct array_shape shape, struct mapped_array *ret)
+{
+	size_t size = shape.value_size * shape.entries;
+	struct statfs filesystem;
+	void *base;
+
+	if (fstatfs(fd, &filesystem))
+		return negative_errno();
+	/* A map refuses a mapping beyond its end. A file would raise SIGBUS later. */
+	if (filesystem.f_type != ANON_INODE_FS_MAGIC || shape.entries > UINT32_MAX)
+		return -EBADMSG;
+	base = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	if (base == MAP_FAILED)
+		return errno == ENOMEM ? -ENOMEM : -EBADMSG;
+	*ret = (struct mapped_array){ base, size, shape.value_size, shape.entries };
 	return 0;
 }
 

@@ -29,6 +29,9 @@ const char *pins_root(const char *given);
 /* bpffs refuses dots, and names that start with '_' are the loader's own. */
 bool monitor_name_is_valid(const char *name);
 
+/* Replaces name with the next in the root that could be a monitor's. -ENOENT after the last. */
+int pins_next_name(const char *root, char name[static PERFPIN_NAME_SIZE]);
+
 /* A pinned array, mapped. */
 struct mapped_array {
 	void *base;
@@ -40,6 +43,16 @@ struct mapped_array {
 
 /* -EBADMSG if fd is not an mmapable array. */
 int array_map(int fd, int protection, struct mapped_array *ret);
+
+struct array_shape {
+	__u32 value_size;
+	__u64 entries;
+};
+
+struct array_shape shared_map_shape(const struct perfpin_layout *layout, enum perfpin_map map);
+
+/* The same for reading, with no bpf() call. -EBADMSG if fd is smaller than that. */
+int array_map_as(int fd, struct array_shape shape, struct mapped_array *ret);
 void array_unmap(struct mapped_array *array);
 
 /* -EPROTO for a monitor of another ABI version, -EBADMSG for any other map. */

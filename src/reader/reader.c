@@ -12,8 +12,6 @@
 #define META_ATTEMPTS 1000
 #define OPEN_ATTEMPTS 8
 
-#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
-
 static bool copy_meta(const struct perfpin_meta *shared, struct perfpin_meta *copy)
 {
 	/*
@@ -67,42 +65,54 @@ const struct perfpin_meta *perfpin_reader_meta(struct perfpin_reader *reader)
 	return &reader->meta;
 }
 
-static bool array_is(const struct mapped_array *map, size_t value_size, __u64 entries)
+bool meta_is_sane(const struct perfpin_meta *meta)
 {
-	return map->value_size == value_size && map->entries == entries && entries;
+	const struct perfpin_layout *layout = &meta->layout;
+
+	return layout->events && layout->events <= PERFPIN_MAX_EVENTS &&
+	       layout->counters <= PERFPIN_MAX_COUNTERS && layout->banks &&
+	       layout->banks <= PERFPIN_MAX_CPUS && layout->cgroups <= PERFPIN_MAX_CGROUPS &&
+	       meta->config.window_ns && meta->config.window_ns <= UINT32_MAX * NSEC_PER_SEC;
 }
 
-static int check_layout(struct perfpin_reader *reader)
+static int take_layout(struct perfpin_reader *reader)
 {
-	const struct perfpin_layout *layout = &reader->meta.layout;
-	const struct mapped_array *maps = reader->maps;
-	int err = meta_check_version(&maps[PERFPIN_MAP_META]);
+	int err = refresh_meta(reader);
 
-	if (err)
-		return err;
-	if (!array_is(&maps[PERFPIN_MAP_META], sizeof(struct perfpin_meta), 1))
-		return -EBADMSG;
-	err = refresh_meta(reader);
-	if (err)
-		return err;
-	if (!array_is(&maps[PERFPIN_MAP_HEALTH], sizeof(struct perfpin_health), layout->banks) ||
-	    !array_is(&maps[PERFPIN_MAP_PROFILE], sizeof(struct perfpin_block),
-		      (__u64)layout->banks * layout->profile_blocks) ||
-	    !array_is(&maps[PERFPIN_MAP_SAMPLES], sizeof(struct perfpin_sample),
-		      (__u64)layout->banks * layout->sample_slots) ||
-	    !array_is(&maps[PERFPIN_MAP_DELTAS], sizeof(__u64), delta_entries(layout)) ||
-	    !array_is(&maps[PERFPIN_MAP_CGROUPS], sizeof(struct perfpin_cgroup_slot),
-		      layout->cgroups + 1ULL) ||
-	    !array_is(&maps[PERFPIN_MAP_CENSUS], sizeof(struct perfpin_census), 1) ||
-	    layout->cgroups > PERFPIN_MAX_CGROUPS || !layout->events ||
-	    layout->events > PERFPIN_MAX_EVENTS || layout->counters > PERFPIN_MAX_COUNTERS ||
-	    layout->banks > PERFPIN_MAX_CPUS || !reader->meta.config.window_ns)
-		return -EBADMSG;
-	reader->layout = *layout;
+	if (err || !meta_is_sane(&reader->meta))
+		return err ?: -EBADMSG;
+	reader->layout = reader->meta.layout;
 	reader->window_ns = reader->meta.config.window_ns;
-	for (__u32 bank = 0; bank < layout->banks; bank++)
-		reader->cpus[bank] = shared_health(reader, bank)->cpu % PERFPIN_MAX_CPUS;
 	return 0;
+}
+
+static int check_maps(struct perfpin_reader *reader)
+{
+	const struct mapped_array *meta = &reader->maps[PERFPIN_MAP_META];
+	int err = meta_check_version(meta);
+
+	if (!err && meta->size != sizeof(struct perfpin_meta))
+		err = -EBADMSG;
+	err = err ?: take_layout(reader);
+	for (int i = 0; !err && i < SHARED_MAPS; i++) {
+		struct array_shape shape = shared_map_shape(&reader->layout, i);
+
+		if (!shape.entries || reader->maps[i].value_size != shape.value_size ||
+		    reader->maps[i].entries != shape.entries)
+			err = -EBADMSG;
+	}
+	for (__u32 bank = 0; !err && bank < reader->layout.banks; bank++)
+		reader->cpus[bank] = shared_health(reader, bank)->cpu % PERFPIN_MAX_CPUS;
+	return err;
+}
+
+static struct perfpin_reader *new_reader(void)
+{
+	struct perfpin_reader *reader = calloc(1, sizeof(*reader));
+
+	if (reader)
+		reader->agent = NO_AGENT;
+	return reader;
 }
 
 static void unmap_all(struct mapped_array (*maps)[SHARED_MAPS])
@@ -113,7 +123,7 @@ static void unmap_all(struct mapped_array (*maps)[SHARED_MAPS])
 
 int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **ret)
 {
-	AUTO(close_reader) struct perfpin_reader *reader = calloc(1, sizeof(*reader));
+	AUTO(close_reader) struct perfpin_reader *reader = new_reader();
 	int err;
 
 	for (int i = 0; i < SHARED_MAPS; i++) {
@@ -121,7 +131,7 @@ int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **
 			reader->maps[i] = TAKE(maps[i], (struct mapped_array){});
 		array_unmap(&maps[i]);
 	}
-	err = reader ? check_layout(reader) : -ENOMEM;
+	err = reader ? check_maps(reader) : -ENOMEM;
 	if (!err)
 		*ret = TAKE_PTR(reader);
 	return err;
@@ -155,38 +165,120 @@ static int map_pins(const char *directory, struct mapped_array maps[SHARED_MAPS]
 	return err;
 }
 
-static int open_once(const struct perfpin_reader_opts *opts, struct perfpin_reader **ret)
+static int open_pins(const char *root, const char *name, struct perfpin_reader **ret)
+{
+	char directory[PATH_MAX];
+	int err = format_path(directory, "%s/%s", pins_root(root), name) ?: -EAGAIN;
+
+	for (int i = 0; i < OPEN_ATTEMPTS && err == -EAGAIN; i++) {
+		AUTO(unmap_all) struct mapped_array maps[SHARED_MAPS] = {};
+
+		err = map_pins(directory, maps) ?: reader_adopt(maps, ret);
+	}
+	return err;
+}
+
+/* The sizes come from meta, since asking the kernel for them would take bpf(). */
+static int open_fds(const int *fds, struct perfpin_reader **ret)
 {
 	AUTO(unmap_all) struct mapped_array maps[SHARED_MAPS] = {};
-	const char *name = opts->name ? opts->name : PERFPIN_DEFAULT_NAME;
-	char directory[PATH_MAX];
-	int err = 0;
+	const struct array_shape version = { offsetof(struct perfpin_meta, sequence), 1 };
+	int err = array_map_as(fds[PERFPIN_MAP_META], version, &maps[PERFPIN_MAP_META]);
+	struct perfpin_layout layout = {};
 
-	if (opts->fds ? opts->fd_count < SHARED_MAPS : !monitor_name_is_valid(name))
-		return -EINVAL;
-	if (opts->fds) {
-		for (int i = 0; i < SHARED_MAPS && !err; i++)
-			err = array_map(opts->fds[i], PROT_READ, &maps[i]);
-	} else {
-		err = format_path(directory, "%s/%s", pins_root(opts->root), name);
-		err = err ?: map_pins(directory, maps);
+	err = err ?: meta_check_version(&maps[PERFPIN_MAP_META]);
+	array_unmap(&maps[PERFPIN_MAP_META]);
+	for (int i = 0; i < SHARED_MAPS && !err; i++) {
+		err = array_map_as(fds[i], shared_map_shape(&layout, i), &maps[i]);
+		if (!err && i == PERFPIN_MAP_META)
+			layout = ((const struct perfpin_meta *)maps[i].base)->layout;
 	}
 	return err ?: reader_adopt(maps, ret);
 }
 
-int perfpin_reader_open(const struct perfpin_reader_opts *opts, struct perfpin_reader **ret)
+static int open_handed(const char *socket, const char *name, struct perfpin_reader **ret)
 {
-	struct perfpin_reader_opts known = {};
-	int err = opts && ret ? copy_options(&known, sizeof(known), opts) : -EINVAL;
+	struct handoff message = { .operation = HANDOFF_MAPS };
+	AUTO(agent_close) struct agent agent = NO_AGENT;
+	int fds[SHARED_MAPS], err;
+
+	snprintf(message.name, sizeof(message.name), "%s", name);
+	err = agent_connect(socket, &agent) ?: agent_ask(&agent, &message, fds, SHARED_MAPS);
+	if (err)
+		return err;
+	err = open_fds(fds, ret);
+	for_each_row(fd, fds)
+		close(*fd);
+	if (err)
+		return err;
+	(*ret)->agent = TAKE(agent, NO_AGENT);
+	(*ret)->socket = strdup(socket);
+	return (*ret)->socket ? 0 : -ENOMEM;
+}
+
+static int open_snapshot(const char *path, struct perfpin_reader **ret)
+{
+	static const enum section as_maps[SHARED_MAPS] = {
+		[PERFPIN_MAP_META] = SECTION_META,
+		[PERFPIN_MAP_CGROUPS] = SECTION_CGROUPS,
+		[PERFPIN_MAP_CENSUS] = SECTION_CENSUS,
+	};
+	struct perfpin_reader *reader = *ret = new_reader();
+	int err = reader ? snapshot_load(path, &reader->snapshot) : -ENOMEM;
+
+	for (int i = 0; i < SHARED_MAPS && !err; i++)
+		reader->maps[i] =
+			TAKE(reader->snapshot->sections[as_maps[i]], (struct mapped_array){});
+	return err ?: take_layout(reader);
+}
+
+int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_reader **ret)
+{
+	AUTO(close_reader) struct perfpin_reader *reader = NULL;
+	struct perfpin_reader_opts opts = {};
+	int err = given && ret ? copy_options(&opts, sizeof(opts), given) : -EINVAL;
+	const char *name = opts.name ?: PERFPIN_DEFAULT_NAME;
 
 	if (err)
 		return err;
-	for (int i = 0; i < OPEN_ATTEMPTS; i++) {
-		err = open_once(&known, ret);
-		if (err != -EAGAIN)
-			break;
-	}
+	if (opts.snapshot)
+		err = open_snapshot(opts.snapshot, &reader);
+	else if (opts.fds)
+		err = opts.fd_count < SHARED_MAPS ? -EINVAL : open_fds(opts.fds, &reader);
+	else if (!monitor_name_is_valid(name))
+		err = -EINVAL;
+	else
+		err = opts.socket ? open_handed(opts.socket, name, &reader) :
+				    open_pins(opts.root, name, &reader);
+	if (err)
+		return err;
+	if (opts.cache && !(reader->cache = strdup(opts.cache)))
+		return -ENOMEM;
+	*ret = TAKE_PTR(reader);
+	return 0;
+}
+
+int perfpin_next_monitor(const struct perfpin_reader_opts *given, char name[PERFPIN_NAME_SIZE])
+{
+	struct handoff message = { .operation = HANDOFF_NEXT_NAME };
+	AUTO(agent_close) struct agent agent = NO_AGENT;
+	struct perfpin_reader_opts opts = {};
+	int err = given && name ? copy_options(&opts, sizeof(opts), given) : -EINVAL;
+
+	if (err || !opts.socket)
+		return err ?: pins_next_name(opts.root, name);
+	snprintf(message.name, sizeof(message.name), "%s", name);
+	err = agent_connect(opts.socket, &agent) ?: agent_ask(&agent, &message, NULL, 0);
+	if (!err && strcmp(message.name, name) <= 0)
+		err = -EBADMSG;
+	if (!err)
+		memcpy(name, message.name, sizeof(message.name));
 	return err;
+}
+
+const struct perfpin_snapshot *perfpin_reader_snapshot(struct perfpin_reader *reader)
+{
+	return reader->snapshot ? &reader->snapshot->of : NULL;
 }
 
 void perfpin_reader_close(struct perfpin_reader *reader)
@@ -194,6 +286,11 @@ void perfpin_reader_close(struct perfpin_reader *reader)
 	if (!reader)
 		return;
 	unmap_all(&reader->maps);
+	if (reader->snapshot)
+		snapshot_free(reader->snapshot);
+	agent_close(&reader->agent);
 	dict_clear(&reader->files, NULL);
+	free(reader->socket);
+	free(reader->cache);
 	free(reader);
 }

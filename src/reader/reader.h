@@ -3,7 +3,11 @@
 #pragma once
 
 #include "base/dict.h"
-#include "reader/pins.h"
+#include "reader/handoff.h"
+#include "reader/snapshot.h"
+#include "reader/symbols.h"
+
+#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
 union record {
 	__u64 words[PERFPIN_RECORD_SIZE / 8];
@@ -26,7 +30,11 @@ struct known_file {
 };
 
 struct perfpin_reader {
-	struct mapped_array maps[SHARED_MAPS];
+	struct mapped_array maps[SHARED_MAPS]; /* of a snapshot, meta and the cgroups' alone */
+	struct snapshot *snapshot;
+	struct agent agent;
+	char *socket;
+	char *cache;
 
 	/* Checked once against the maps' sizes; later copies of meta cannot change them. */
 	struct perfpin_layout layout;
@@ -53,6 +61,14 @@ DEFINE_RELEASE(close_cursor, struct perfpin_cursor *, perfpin_cursor_close)
 
 /* Checks that maps hold a monitor. The reader owns them from then on, even if this fails. */
 int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **ret);
+
+/* Whether its counts and sizes are within their limits. */
+bool meta_is_sane(const struct perfpin_meta *meta);
+
+int reader_cache_directory(struct perfpin_reader *reader, char directory[static PATH_MAX]);
+
+/* Makes reads stop before the first sample from until_ns on. Not for a snapshot. */
+void cursor_stop_at(struct perfpin_cursor *cursor, __u64 until_ns);
 
 /* Word by word: memcpy() may split a counter that is being incremented. */
 static inline void copy_words(void *to, const void *from, size_t size)
@@ -89,6 +105,12 @@ size_t ring_read_samples(const struct perfpin_reader *reader, __u32 bank, __u64 
 
 int ring_read_deltas(const struct perfpin_reader *reader, __u32 bank, __u64 position,
 		     struct perfpin_deltas *ret);
+
+/* snapshot_rows.c */
+int snapshot_visit_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+			  perfpin_visit_fn visit, void *context);
+int snapshot_visit_samples(struct perfpin_reader *reader, __u64 *position, __u64 from_ns,
+			   perfpin_visit_fn visit, void *context);
 
 /* cgroups.c. Gives 1 + census->used slots, of one moment as far as evictions go, to be freed. */
 int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,

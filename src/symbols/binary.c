@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Finding a sampled file again. Its path is only a hint; its identity decides. */
 #include "symbols/binary.h"
 
 #include <fcntl.h>
@@ -10,9 +9,11 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "base/cgroups.h"
 #include "elf/functions.h"
 
 #define KERNEL_MINOR_BITS 20
+#define NEIGHBOURS_TRIED  4
 
 static bool time_is(const struct timespec *time, __s64 ns)
 {
@@ -46,29 +47,85 @@ static bool has_generation(int fd, const struct perfpin_file_id *id)
 	       (__u32)generation == id->generation;
 }
 
-int binary_read_functions(const struct perfpin_file *file, struct symtab *ret)
+int binary_open(const char *path, const struct perfpin_file_id *id)
 {
 	/* Whoever was sampled can put a device or a pipe at the path: look before opening. */
-	AUTO(close_fd) int handle = open(file->path, O_PATH | O_CLOEXEC);
-	AUTO(symtab_clear) struct symtab symtab = {};
+	AUTO(close_fd) int handle = open(path, O_PATH | O_CLOEXEC);
 	AUTO(close_fd) int fd = -1;
-	char path[32];
-	int err;
+	char again[32];
 
 	if (handle < 0)
 		return negative_errno();
-	if (!has_identity(handle, &file->id))
+	if (!has_identity(handle, id))
 		return -ESTALE;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
+	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
+	fd = open(again, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return negative_errno();
-	err = elf_read_functions(fd, &symtab);
-	if (err)
-		return err;
-	/* Again, in case it was written to while it was being read. */
-	if (!has_identity(fd, &file->id) || !has_generation(fd, &file->id))
+	return has_generation(fd, id) ? TAKE_FD(fd) : -ESTALE;
+}
+
+static int find_in_root(const struct perfpin_file *file, __u32 pid)
+{
+	char path[PATH_MAX];
+
+	return format_path(path, "/proc/%u/root%s", pid, file->path) ?:
+								       binary_open(path, &file->id);
+}
+
+static int find_in_mappings(const struct perfpin_file *file, __u32 pid)
+{
+	char path[PATH_MAX], line[PATH_MAX + 128];
+	AUTO(close_file)
+	FILE *maps = format_path(path, "/proc/%u/maps", pid) ? NULL : fopen(path, "re");
+	int fd = -ENOENT;
+
+	/* START-END rwxp OFFSET DEVICE INODE PATH */
+	while (fd < 0 && maps && fgets(line, sizeof(line), maps)) {
+		char *rest;
+		__u64 start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+
+		if (strchr(rest, '/') && rest[3] == 'x' &&
+		    !format_path(path, "/proc/%u/map_files/%llx-%llx", pid, start, end))
+			fd = binary_open(path, &file->id);
+	}
+	return fd;
+}
+
+static int find_by_neighbours(const struct perfpin_file *file, const char *cgroup)
+{
+	char directory[PATH_MAX], path[PATH_MAX], line[32];
+	AUTO(close_file) FILE *pids = NULL;
+	int fd = -ENOENT;
+
+	if (!cgroup_directory(cgroup, directory) &&
+	    !format_path(path, "%s/cgroup.procs", directory))
+		pids = fopen(path, "re");
+	for (int i = 0; fd < 0 && i < NEIGHBOURS_TRIED && pids && fgets(line, sizeof(line), pids);
+	     i++)
+		fd = find_in_root(file, strtoul(line, NULL, 10));
+	return fd;
+}
+
+int binary_find(const struct perfpin_file *file, __u32 pid, const char *cgroup)
+{
+	int fd = binary_open(file->path, &file->id);
+
+	if (fd < 0)
+		fd = find_in_root(file, pid);
+	if (fd < 0)
+		fd = find_in_mappings(file, pid);
+	return fd < 0 ? find_by_neighbours(file, cgroup) : fd;
+}
+
+int binary_read_functions(int fd, const struct perfpin_file_id *id, struct symtab *ret)
+{
+	AUTO(symtab_clear) struct symtab symtab = {};
+	int err = elf_read_functions(fd, &symtab);
+
+	if (!has_identity(fd, id))
 		return -ESTALE;
-	*ret = TAKE(symtab, (struct symtab){});
-	return 0;
+	if (!err)
+		*ret = TAKE(symtab, (struct symtab){});
+	return err;
 }

@@ -4,20 +4,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-const char *cache_choose(const char *given, const char *fallback)
-{
-	const char *cache = given ? given : secure_getenv("PERFPIN_CACHE");
-
-	return cache && *cache ? cache : fallback;
-}
-
-int cache_directory(const char *cache, __u32 readers, char directory[static PATH_MAX])
-{
-	if (readers == PERFPIN_NO_READERS)
-		return format_path(directory, "%s/owner", cache);
-	return format_path(directory, "%s/group-%u", cache, readers);
-}
-
 int cache_create(const char *cache, __u32 readers, char directory[static PATH_MAX])
 {
 	AUTO(close_fd) int fd = -1;
@@ -37,4 +23,41 @@ int cache_create(const char *cache, __u32 readers, char directory[static PATH_MA
 	if (readers != PERFPIN_NO_READERS && (fchown(fd, -1, readers) || fchmod(fd, 0750)))
 		return negative_errno();
 	return 0;
+}
+
+struct cached {
+	char name[NAME_MAX + 1];
+	time_t used;
+	__u64 size;
+};
+
+static int compare_newest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct cached *)right)->used, ((const struct cached *)left)->used);
+}
+
+void cache_trim(const char *path, __u64 limit)
+{
+	AUTO(close_dir) DIR *directory = opendir(path);
+	AUTO(free_ptr) struct cached *files = NULL;
+	const struct dirent *entry;
+	struct stat status;
+	size_t count = 0;
+	__u64 total = 0;
+
+	while (directory && (entry = readdir(directory)) &&
+	       !grow_array(&files, count, sizeof(*files))) {
+		if (streq(entry->d_name, KERNEL_SYMBOLS) ||
+		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
+		    !S_ISREG(status.st_mode))
+			continue;
+		files[count] = (struct cached){ .used = status.st_mtime,
+						.size = status.st_blocks * 512ULL };
+		memcpy(files[count++].name, entry->d_name, strlen(entry->d_name));
+	}
+	if (count)
+		qsort(files, count, sizeof(*files), compare_newest_first);
+	for (size_t i = 0; i < count; i++)
+		if ((total += files[i].size) > limit)
+			unlinkat(dirfd(directory), files[i].name, 0);
 }

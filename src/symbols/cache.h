@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* The symbol cache: a directory for each readers group, which only the owner can write. */
+/* The owner's side of the symbol cache, which only the owner can write. */
 #pragma once
 
-#include <perfpin/abi.h>
+#include "reader/symbols.h"
 
-#include "base/files.h"
+/* Of one directory. */
+#define CACHE_LIMIT (512 * MIB)
 
-#define DEFAULT_CACHE "/var/cache/perfpin"
-
-/* given, else $PERFPIN_CACHE, else fallback. */
-const char *cache_choose(const char *given, const char *fallback);
-
-/* The directory under cache for a monitor with this perfpin_config.readers. */
-int cache_directory(const char *cache, __u32 readers, char directory[static PATH_MAX]);
-
-/* The same, after making sure that it exists and who can read it. */
+/* As cache_directory(), after making sure that it exists and who can read it. */
 int cache_create(const char *cache, __u32 readers, char directory[static PATH_MAX]);
+
+/* Removes the files' tables that have been unused for longest, until the rest fit in limit. */
+void cache_trim(const char *directory, __u64 limit);

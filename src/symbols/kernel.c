@@ -4,11 +4,10 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
-#include "base/files.h"
+#include "reader/symbols.h"
+#include "symbols/table.h"
 
-/* Then the size of the text; then a line of "START SIZE NAME" for each function, in hex. */
-#define CACHE_HEADER "perfpin-kernel-symbols 1 %s "
-#define LINE_SIZE    1024
+#define LINE_SIZE 1024
 
 struct kallsyms {
 	FILE *file;
@@ -104,69 +103,14 @@ int kernel_save_functions(const char *directory, const char *boot_id, const stru
 {
 	AUTO(replacement_discard) struct replacement out = {};
 	char path[PATH_MAX];
-	int err = format_path(path, "%s/kernel", directory) ?: replacement_open(&out, path);
+	int err =
+		format_path(path, "%s/" KERNEL_SYMBOLS, directory) ?: replacement_open(&out, path);
 
 	if (err)
 		return err;
 	/* The directory decides who reads. */
 	if (fchmod(fileno(out.file), 0644))
 		return negative_errno();
-	fprintf(out.file, CACHE_HEADER "%llx\n", boot_id, kernel_text_size(symtab));
-	for (size_t i = 0; i < symtab->count; i++) {
-		const struct symbol *symbol = &symtab->symbols[i];
-
-		fprintf(out.file, "%llx %llx %s\n", symbol->start, symbol->end - symbol->start,
-			symbol->name);
-	}
+	table_write(out.file, boot_id, symtab);
 	return replacement_commit(&out);
-}
-
-static int open_cached(const char *directory, const char *boot_id, FILE **ret, __u64 *ret_size)
-{
-	char path[PATH_MAX], header[128], line[LINE_SIZE];
-	AUTO(close_file) FILE *file = NULL;
-
-	if (format_path(path, "%s/kernel", directory))
-		return -ENAMETOOLONG;
-	file = fopen(path, "re");
-	if (!file)
-		return negative_errno();
-	snprintf(header, sizeof(header), CACHE_HEADER, boot_id);
-	if (!fgets(line, sizeof(line), file) || !after_prefix(line, header))
-		return -ESTALE;
-	*ret_size = strtoull(after_prefix(line, header), NULL, 16);
-	*ret = TAKE_PTR(file);
-	return 0;
-}
-
-int kernel_load_text_size(const char *directory, const char *boot_id, __u64 *ret)
-{
-	AUTO(close_file) FILE *file = NULL;
-
-	return open_cached(directory, boot_id, &file, ret);
-}
-
-int kernel_load_functions(const char *directory, const char *boot_id, struct symtab *ret)
-{
-	AUTO(symtab_clear) struct symtab symtab = {};
-	AUTO(close_file) FILE *file = NULL;
-	char line[LINE_SIZE], *name;
-	__u64 text_size;
-	int err = open_cached(directory, boot_id, &file, &text_size);
-
-	while (!err && fgets(line, sizeof(line), file)) {
-		__u64 start = strtoull(line, &name, 16), size = strtoull(name, &name, 16);
-		char *end = strchr(name, '\n');
-
-		/* Half a line would be half a name. */
-		if (!end || *name != ' ')
-			return -EBADMSG;
-		*end = '\0';
-		err = symtab_add(&symtab, name + 1, start, size, 0);
-	}
-	if (err)
-		return err;
-	symtab_sort(&symtab);
-	*ret = TAKE(symtab, (struct symtab){});
-	return 0;
 }

@@ -35,8 +35,11 @@ struct named_stack {
 
 struct symbolizer;
 
-/* cache is the operator's --cache, or NULL. */
-int symbolizer_new(const struct perfpin_meta *meta, const char *cache, struct symbolizer **ret);
+/* With by_name, functions of one name are one whichever file they are in. */
+int symbolizer_new(bool by_name, struct symbolizer **ret);
+
+/* Says whose entries come next. Functions stay the same from one reader to another. */
+void symbolizer_use(struct symbolizer *symbolizer, struct perfpin_reader *reader);
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_RELEASE(free_symbolizer, struct symbolizer *, symbolizer_free)
 

@@ -20,13 +20,11 @@
 struct top {
 	struct perfpin_reader *reader;
 	const struct query *query;
-	const char *cache;
 	struct status status;
 	struct accounts last;
 	struct history history;
 	struct view view;
 	__u64 shown_ns; /* a time in the moment that is shown, while paused */
-	struct query of_chosen;
 	struct profiles profiles;
 };
 
@@ -55,22 +53,24 @@ static void top_release(struct top *top)
 
 static int report_functions(struct top *top)
 {
+	const struct query of_chosen = { .subtree = top->view.chosen };
 	struct interval interval = top->view.moment->interval;
 	size_t size;
 	FILE *out;
 	int err = 0;
 
-	top->of_chosen = (struct query){ .subtree = top->view.chosen };
 	if (!top->profiles.symbolizer)
-		err = profiles_init(&top->profiles, &top->status.meta, top->cache, &top->of_chosen);
+		err = profiles_init(&top->profiles, &top->status.meta, &of_chosen, false) ?:
+			      profiles_use(&top->profiles, top->reader, &top->status, &of_chosen);
 	profiles_clear(&top->profiles);
 	interval.from_ns =
 		MIN(interval.from_ns, interval.to_ns - MIN(interval.to_ns, FUNCTIONS_SPAN_NS));
 	interval.from_ns = MAX(interval.from_ns, top->status.meta.started_ns);
-	err = err ?: profiles_add_interval(&top->profiles, top->reader, &top->status, &interval);
+	err = err ?: profiles_add_interval(&top->profiles, &top->status, &interval);
 	if (err)
 		return err;
-	profiles_finish(&top->profiles, &top->status, interval, top->status.profile_since_ns);
+	profiles_cover(&top->profiles, &top->status, interval, top->status.profile_since_ns);
+	profiles_finish(&top->profiles, &top->status);
 	free(TAKE_PTR(top->view.functions));
 	out = open_memstream(&top->view.functions, &size);
 	if (!out)
@@ -243,10 +243,9 @@ static int run(struct top *top, __u64 interval_ns)
 	return err;
 }
 
-int top_run(struct perfpin_reader *reader, const struct query *query, const char *cache,
-	    __u64 interval_ns)
+int top_run(struct perfpin_reader *reader, const struct query *query, __u64 interval_ns)
 {
-	AUTO(top_release) struct top top = { reader, query, cache, .view.status = &top.status };
+	AUTO(top_release) struct top top = { reader, query, .view.status = &top.status };
 	const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 	int err = take_reading(&top);
 	SCREEN *screen;

@@ -5,5 +5,4 @@
 #include "export/query.h"
 
 /* Has the terminal until the user leaves. Logs its failures, after giving the terminal back. */
-int top_run(struct perfpin_reader *reader, const struct query *query, const char *cache,
-	    __u64 interval_ns);
+int top_run(struct perfpin_reader *reader, const struct query *query, __u64 interval_ns);

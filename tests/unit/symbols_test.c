@@ -5,7 +5,9 @@
 
 #include "base/files.h"
 #include "elf/functions.h"
+#include "symbols/cache.h"
 #include "symbols/kernel.h"
+#include "symbols/table.h"
 #include "unit.h"
 
 TEST(an_offset_between_symbols_has_no_name)
@@ -100,11 +102,12 @@ TEST(cached_kernel_symbols_hold_for_one_boot)
 	symtab_sort(&saved);
 	assert_int_equal(kernel_save_functions(directory, "boot", &saved), 0);
 
-	assert_int_equal(kernel_load_functions(directory, "boot-2", &loaded), -ESTALE);
-	assert_int_equal(kernel_load_functions(directory, "boot", &loaded), 0);
+	assert_int_equal(table_read(cache_open(directory, KERNEL_SYMBOLS), "boot-2", &loaded),
+			 -ESTALE);
+	assert_int_equal(table_read(cache_open(directory, KERNEL_SYMBOLS), "boot", &loaded), 0);
 	assert_string_equal(symtab_find(&loaded, 0x2f), "add");
 	assert_string_equal(symtab_find(&loaded, 0x30), "schedule");
-	assert_int_equal(kernel_load_text_size(directory, "boot", &size), 0);
+	assert_int_equal(table_read_size(cache_open(directory, KERNEL_SYMBOLS), "boot", &size), 0);
 	assert_int_equal(size, 0x130);
 	assert_int_equal(remove_tree(directory), 0);
 }

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+#include "agent/archive.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/host.h"
+#include "base/log.h"
+
+#define DEFAULT_SIZE   (1024 * MIB)
+#define DEFAULT_AGE_NS (NSEC_PER_SEC * 60 * 60 * 24 * 7)
+
+#define TEMPORARY_FILES "*.????????T??????.?????????Z*" SNAPSHOT_SUFFIX ".??????"
+
+static void remove_temporary_files(const struct archive *archive)
+{
+	AUTO(close_dir) DIR *directory = opendir(archive->path);
+	const struct dirent *entry;
+
+	while (directory && (entry = readdir(directory)))
+		if (fnmatch(TEMPORARY_FILES, entry->d_name, 0) == 0)
+			unlinkat(dirfd(directory), entry->d_name, 0);
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+	return COMPARE(piece_end(left), piece_end(right));
+}
+
+/* On a file that only the owner can open: any reader could hold a lock on the directory. */
+static int take_lock(struct archive *archive)
+{
+	char path[PATH_MAX];
+	int err = make_directories(archive->path, 0755) ?:
+			  format_path(path, "%s/.lock", archive->path);
+
+	archive->lock = err ? -1 : open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (archive->lock < 0)
+		return log_errno(err ?: negative_errno(), "cannot write in %s", archive->path);
+	if (flock(archive->lock, LOCK_EX | LOCK_NB))
+		return log_error(-EBUSY,
+				 "another agent archives in %s; stop it, or give another directory",
+				 archive->path);
+	return 0;
+}
+
+int archive_open(struct archive *archive, const struct agent_settings *settings)
+{
+	struct pieces *pieces = &archive->pieces;
+	int err;
+
+	*archive = (struct archive){ settings->archive, -1, settings->archive_size ?: DEFAULT_SIZE,
+				     settings->archive_age_ns ?: DEFAULT_AGE_NS };
+	if (!archive->path)
+		return 0;
+	err = take_lock(archive) ?: pieces_add_directory(pieces, archive->path);
+	if (err)
+		return err;
+	remove_temporary_files(archive);
+	/* What somebody took by hand is not ours to remove. */
+	for (size_t i = pieces->count; i--;)
+		if (streq(pieces->all[i].of.reason, "snapshot"))
+			pieces_remove(pieces, i);
+	if (pieces->count)
+		qsort(pieces->all, pieces->count, sizeof(*pieces->all), compare_ends);
+	return 0;
+}
+
+void archive_close(struct archive *archive)
+{
+	pieces_release(&archive->pieces);
+	close_fd(&archive->lock);
+}
+
+static bool is_of_windows(const struct piece *piece)
+{
+	return streq(piece->of.reason, "archive");
+}
+
+const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
+				   bool of_windows)
+{
+	const struct piece *latest = NULL;
+
+	for (size_t i = 0; i < archive->pieces.count; i++) {
+		const struct piece *piece = &archive->pieces.all[i];
+
+		if (piece->of.started_ns == meta->started_ns &&
+		    streq(piece->of.boot_id, meta->boot_id) && streq(piece->of.name, meta->name) &&
+		    is_of_windows(piece) == of_windows &&
+		    (!latest || piece->of.to_ns > latest->of.to_ns))
+			latest = piece;
+	}
+	return latest;
+}
+
+/* NAME.TIME[.REASON.LABEL].snap, which sorts by time. */
+static int name_file(const struct archive *archive, const struct perfpin_snapshot *of,
+		     __u64 time_ns, const char *label, char path[static PATH_MAX])
+{
+	__u64 epoch_ns = time_ns + of->epoch_offset_ns;
+	time_t seconds = (time_t)(epoch_ns / NSEC_PER_SEC);
+	char date[24], more[112] = "";
+	struct tm time;
+
+	strftime(date, sizeof(date), "%Y%m%dT%H%M%S", gmtime_r(&seconds, &time));
+	if (*label)
+		snprintf(more, sizeof(more), ".%s.%.90s", of->reason, label);
+	for (char *at = more; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr(".-@", *at))
+			*at = '_';
+	return format_path(path, "%s/%s.%s.%09lluZ%s" SNAPSHOT_SUFFIX, archive->path, of->name,
+			   date, epoch_ns % NSEC_PER_SEC, more);
+}
+
+static int write_file(const char *path, const struct draft *draft, __u32 readers)
+{
+	AUTO(replacement_discard) struct replacement out = {};
+	int err = replacement_open(&out, path);
+
+	if (err)
+		return err;
+	/* Somebody who can write here has put a link in the way. */
+	if (!out.temporary[0])
+		return -EEXIST;
+	out.durable = true;
+	if (fchmod(fileno(out.file), 0600) ||
+	    (readers != PERFPIN_NO_READERS &&
+	     (fchown(fileno(out.file), -1, readers) || fchmod(fileno(out.file), 0640))))
+		return negative_errno();
+	return snapshot_pack(draft, out.file) ?: replacement_commit(&out);
+}
+
+int archive_add(struct archive *archive, const struct draft *draft, __u32 readers, __u64 time_ns,
+		const char *label)
+{
+	char path[PATH_MAX];
+	int err = name_file(archive, &draft->of, time_ns, label, path) ?:
+			  write_file(path, draft, readers);
+
+	if (err && err != archive->last_error)
+		log_line("warning: ", err, "will try again, but cannot write %s", path);
+	else if (!err && archive->last_error)
+		log_info("archiving again in %s", archive->path);
+	archive->last_error = err;
+	if (!err && !pieces_add_file(&archive->pieces, path))
+		archive_prune(archive);
+	return err;
+}
+
+/* A monitor's latest says where to resume. */
+static bool is_needed(const struct pieces *pieces, size_t index)
+{
+	for (size_t i = index + 1; i < pieces->count; i++)
+		if (is_of_windows(&pieces->all[i]) &&
+		    streq(pieces->all[i].of.name, pieces->all[index].of.name))
+			return false;
+	return is_of_windows(&pieces->all[index]) || index + 1 == pieces->count;
+}
+
+void archive_prune(struct archive *archive)
+{
+	__s64 oldest_ns = (__s64)(host_now_ns() + host_epoch_offset_ns() - archive->max_age_ns);
+	struct pieces *pieces = &archive->pieces;
+	__u64 total = 0;
+
+	for (size_t i = 0; i < pieces->count; i++)
+		total += pieces->all[i].size;
+	for (size_t i = 0; i < pieces->count;) {
+		const struct piece *piece = &pieces->all[i];
+		bool is_old = piece_end(piece) < oldest_ns;
+
+		if (!is_old && total <= archive->max_size)
+			break;
+		if (!is_old && is_needed(pieces, i)) {
+			i++;
+			continue;
+		}
+		if (unlink(piece->path) && errno != ENOENT)
+			log_line("warning: ", negative_errno(), "cannot remove %s", piece->path);
+		total -= piece->size;
+		pieces_remove(pieces, i);
+	}
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* A directory of snapshots, within limits of size and age. Functions here log their failures. */
+#pragma once
+
+#include "agent/agent.h"
+#include "export/pieces.h"
+#include "export/snapshot.h"
+
+struct archive {
+	const char *path; /* NULL if there is none */
+	int lock;
+	__u64 max_size;
+	__u64 max_age_ns;
+	struct pieces pieces; /* those that an agent wrote, oldest first */
+	int last_error;	      /* so that a full disk is said once */
+};
+
+int archive_open(struct archive *archive, const struct agent_settings *settings);
+void archive_close(struct archive *archive);
+
+/* The monitor's latest snapshot, of windows or of an incident; or NULL. */
+const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
+				   bool of_windows);
+
+/* Whole or not at all, for the monitor's readers. time_ns and label, which may be "", name it. */
+int archive_add(struct archive *archive, const struct draft *draft, __u32 readers, __u64 time_ns,
+		const char *label);
+
+void archive_prune(struct archive *archive);

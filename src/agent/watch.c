@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+#include "agent/watch.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/cgroups.h"
+#include "base/host.h"
+#include "base/log.h"
+#include "loader/binaries.h"
+#include "loader/checks.h"
+#include "reader/reader.h"
+
+/* For each CPU: room for a second of notices at the most that the programs send. */
+#define BUFFER_BYTES (8 * KIB)
+
+/* Under a storm of new binaries, looking for them takes no more than 1/N of the time. */
+#define BINARIES_SHARE	10
+#define SYNC_RETRY_NS	(10 * NSEC_PER_SEC)
+#define MAX_KEPT_TABLES 256
+
+DEFINE_RELEASE(close_watch, struct watch *, watch_close)
+
+static void on_notice(void *context, int cpu, void *data, __u32 size)
+{
+	struct watch *watch = context;
+
+	if (size >= sizeof(watch->pending))
+		watch->pending |= *(const __u32 *)data;
+}
+
+/* A notice only says where to look, so looking everywhere makes up for any. */
+static void on_lost(void *context, int cpu, __u64 count)
+{
+	struct watch *watch = context;
+
+	watch->lost_notices += count;
+	watch->pending = ~0U;
+}
+
+/* A CPU's buffer dies when it goes offline, however briefly; a new generation follows that. */
+static int rebuild_buffers(struct watch *watch)
+{
+	perf_buffer__free(watch->buffers);
+	watch->buffers = perf_buffer__new(watch->notices_map, howmany(BUFFER_BYTES, getpagesize()),
+					  on_notice, on_lost, watch, NULL);
+	watch->buffered_cpus = watch->status.online;
+	watch->buffered_generation = watch->status.meta.generation;
+	watch->pending |= NOTICE_BINARY | NOTICE_CGROUP;
+	if (!watch->buffers)
+		return explain_failure(negative_errno(),
+				       "cannot open the perf buffers of monitor '%s'", watch->name);
+	return 0;
+}
+
+int watch_refresh(struct watch *watch)
+{
+	const struct status *status = &watch->status;
+	struct status fresh;
+
+	if (watch->buffers)
+		perf_buffer__consume(watch->buffers);
+	if (status_read(watch->names.reader, &fresh))
+		return log_oom();
+	status_release(&watch->status);
+	watch->status = fresh;
+	if (!status->meta.generation ||
+	    (status->meta.generation == watch->buffered_generation &&
+	     memcmp(&status->online, &watch->buffered_cpus, sizeof(status->online)) == 0))
+		return 0;
+	return rebuild_buffers(watch);
+}
+
+static int take_hold(struct watch *watch, const char *directory)
+{
+	AUTO(monitor_release) struct monitor monitor;
+	char private[PATH_MAX];
+	int err;
+
+	monitor_init(&monitor);
+	err = monitor_open(&monitor, directory);
+	if (err == -EACCES || err == -EPERM)
+		return log_error(err,
+				 "not allowed to look after monitor '%s'; run as root or as its owner",
+				 watch->name);
+	if (err || format_path(private, "%s/private", directory))
+		return -ENOENT;
+	/* The notices can go to only one. */
+	watch->lock = open(private, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (flock(watch->lock, LOCK_EX | LOCK_NB))
+		return log_error(-EBUSY,
+				 "another agent looks after monitor '%s'; stop that one first",
+				 watch->name);
+	/* No other private map is kept, since `stop` waits for those to be freed. */
+	watch->notices_map = TAKE_FD(monitor.fds[OBJECT_NOTICES]);
+	return monitor_read(&monitor, watch->request.cache, &watch->names.reader);
+}
+
+int watch_open(const struct request *request, const char *name, struct watch **ret)
+{
+	AUTO(close_watch) struct watch *watch = calloc(1, sizeof(*watch));
+	char directory[PATH_MAX];
+	int err;
+
+	if (!watch)
+		return log_oom();
+	*watch = (struct watch){
+		.request = *request, .lock = -1, .notices_map = -1, .names.cache_only = true
+	};
+	snprintf(watch->name, sizeof(watch->name), "%s", name);
+	watch->request.name = watch->name;
+	err = format_path(directory, "%s/%s", pins_root(request->root), name) ?
+		      -ENOENT :
+		      take_hold(watch, directory);
+	err = err ?: watch_refresh(watch);
+	if (!err)
+		*ret = TAKE_PTR(watch);
+	return err;
+}
+
+void watch_close(struct watch *watch)
+{
+	if (watch->lost_notices)
+		log_info("monitor '%s': %llu notices were lost, and made up for", watch->name,
+			 watch->lost_notices);
+	perf_buffer__free(watch->buffers);
+	close_fd(&watch->notices_map);
+	close_fd(&watch->lock);
+	status_release(&watch->status);
+	names_clear(&watch->names);
+	perfpin_reader_close(watch->names.reader);
+	free(watch->cursor.data);
+	free(watch);
+}
+
+static bool has_dead_events(const struct status *status)
+{
+	char path[PATH_MAX];
+
+	for (__u32 i = 0; i < status->meta.layout.banks; i++)
+		if (status->cpus[i].state == CPU_SILENT)
+			return true;
+	return scope_find_recreated(&status->meta, path);
+}
+
+void watch_keep_up(struct watch *watch, bool now)
+{
+	__u64 began_ns = watch->status.now_ns;
+
+	if (watch->pending & NOTICE_BINARY && (now || began_ns >= watch->binaries_due_ns)) {
+		watch->pending &= ~NOTICE_BINARY;
+		binaries_sync(watch->names.reader, TAKE(watch->binaries_ns, began_ns));
+		watch->binaries_due_ns =
+			began_ns + MIN((host_now_ns() - began_ns) * BINARIES_SHARE, NSEC_PER_SEC);
+		if (watch->names.binaries.count > MAX_KEPT_TABLES || watch->names.kernel_error)
+			names_clear(&watch->names);
+	}
+	if (watch->status.meta.generation && began_ns >= watch->sync_due_ns &&
+	    has_dead_events(&watch->status) && lifecycle_sync(&watch->request))
+		watch->sync_due_ns = began_ns + SYNC_RETRY_NS;
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* The agent's hold on one monitor. Functions here log their failures. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "agent/archive.h"
+
+struct watch {
+	struct watch *next;
+	struct request request;
+	char name[PERFPIN_NAME_SIZE];
+	int lock;
+	struct names names; /* and the reader */
+	struct status status;
+
+	/* The programs' notices. */
+	int notices_map;
+	struct perf_buffer *buffers;
+	struct perfpin_cpus buffered_cpus;
+	__u32 buffered_generation;
+	__u32 pending; /* enum notice */
+	__u64 lost_notices;
+
+	/* On the monitor's clock. */
+	__u64 binaries_ns; /* earlier windows' have been looked at */
+	__u64 binaries_due_ns;
+	__u64 sync_due_ns;
+	__u64 archive_due_ns;
+	__u64 archived_ns;
+	__u64 incidents_ns;   /* earlier ones have been saved */
+	struct column cursor; /* saved at archived_ns */
+};
+
+/* -ENOENT, not logged, if it is no monitor that this agent could look after. */
+int watch_open(const struct request *request, const char *name, struct watch **ret);
+void watch_close(struct watch *watch);
+
+/* Reads the notices and the status, and follows CPU hotplug. */
+int watch_refresh(struct watch *watch);
+
+/* Syncs what needs it. With now, also binaries whose turn has not come. */
+void watch_keep_up(struct watch *watch, bool now);
+
+/* history.c */
+
+/* Takes up where the archive's latest snapshots of this monitor end. */
+void watch_resume(struct watch *watch, const struct archive *archive);
+
+/* Whether there is something for watch_archive() to write. With flush, the open window counts. */
+bool watch_archive_is_due(const struct watch *watch, bool flush);
+void watch_archive(struct watch *watch, struct archive *archive, bool flush);
+void watch_save_incidents(struct watch *watch, struct archive *archive,
+			  const struct agent_settings *settings);

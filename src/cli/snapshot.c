@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+#include "export/snapshot.h"
+#include "cli/cli.h"
+
+int cmd_snapshot(const struct options *options)
+{
+	AUTO(source_close) struct source source = {};
+	AUTO(replacement_discard) struct replacement output = {};
+	AUTO(names_clear) struct names names = {};
+	AUTO(draft_release) struct draft draft = {};
+	struct query query = options->query;
+	struct snapshot_order order = { &names, &source.status, &query, "snapshot" };
+	int err;
+
+	if (!options->output && isatty(STDOUT_FILENO))
+		return log_usage("a snapshot is binary; give -o FILE");
+	err = source_open(&options->origin, &source);
+	err = err ?: query_resolve(&query, &source.status, &order.interval);
+	err = err ?: output_open(options, &output);
+	if (err)
+		return err;
+	names.reader = source.reader;
+	query_warn_of_gaps(&source.status, order.interval, source.status.profile_since_ns);
+	order.interval = whole_windows(order.interval, &source.status);
+
+	err = snapshot_take(&order, &draft) ?:
+		      snapshot_pack(&draft, options->output ? output.file : stdout);
+	if (err == -EFBIG)
+		return log_error(err,
+				 "a snapshot can hold 512 MiB, and this is more; select less, as with --last");
+	output.durable = true;
+	if (!err && options->output)
+		err = replacement_commit(&output);
+	if (err)
+		return log_errno(err, "cannot write %s", options->output ?: "the snapshot");
+	names_warn(&names);
+	if (!draft.samples)
+		log_warning("there are no samples in this selection");
+	return 0;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* Snapshot files by their headers: those in an archive, or those that a command was given. */
+#pragma once
+
+#include "export/query.h"
+
+#define SNAPSHOT_SUFFIX ".snap"
+
+struct piece {
+	char *path;
+	__u64 size;
+	struct perfpin_snapshot of;
+};
+
+/* Since the epoch. */
+static inline __s64 piece_end(const struct piece *piece)
+{
+	return (__s64)(piece->of.to_ns + piece->of.epoch_offset_ns);
+}
+
+struct pieces {
+	struct piece *all;
+	size_t count;
+};
+
+void pieces_release(struct pieces *pieces);
+void pieces_remove(struct pieces *pieces, size_t index);
+
+/* These log their failures. In a directory, a file that is no whole snapshot gets a warning. */
+int pieces_add_file(struct pieces *pieces, const char *path);
+int pieces_add_directory(struct pieces *pieces, const char *path);
+
+/*
+ * The files, and the directories' snapshots of the monitor with that name; NULL if there is only
+ * one. In order of time, and without those that another holds whole.
+ */
+int pieces_choose(const struct words *inputs, const char *name, struct pieces *ret);
+
+/* Whether they are of one monitor, from one start to its stop. */
+bool same_monitor(const struct perfpin_snapshot *a, const struct perfpin_snapshot *b);
+
+/* Whether the later one has some of the earlier one's samples. */
+bool pieces_overlap(const struct piece *earlier, const struct piece *later);
+
+/* Logs what an error of opening a snapshot means, and returns it. */
+int explain_bad_snapshot(int err, const char *path, const char *level);

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* What readers and the agent say to each other, one message at a time over SOCK_SEQPACKET. */
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "reader/pins.h"
+
+#define HANDOFF_VERSION 1
+
+enum handoff_operation {
+	HANDOFF_MAPS = 1,     /* the reply carries them, by enum perfpin_map */
+	HANDOFF_NEXT_NAME,    /* of a monitor that the peer may read, in order */
+	HANDOFF_KERNEL_NAMES, /* the reply carries a file of symbols */
+	HANDOFF_FILE_NAMES,
+	HANDOFF_WAKE, /* the reply comes when a ring is half full, or a window has closed */
+};
+
+/* A request, or its reply. */
+struct handoff {
+	__u32 version;
+	__u32 operation;
+	__s32 error; /* a negative errno */
+	__u32 reserved;
+	char name[PERFPIN_NAME_SIZE];
+	struct perfpin_file_id file;
+};
+
+PERFPIN_ASSERT_SIZE(handoff, 120);
+
+union handoff_rights {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(SHARED_MAPS * sizeof(int))];
+};
+
+int handoff_address(const char *path, struct sockaddr_un *ret);
+
+/* A reader's end. */
+struct agent {
+	int socket;
+	bool will_wake;
+};
+
+#define NO_AGENT ((struct agent){ -1 })
+
+int agent_connect(const char *path, struct agent *ret);
+void agent_close(struct agent *agent);
+
+/* Replaces message with the reply, and gives its error or exactly count descriptors. */
+int agent_ask(struct agent *agent, struct handoff *message, int *fds, size_t count);
+
+/* Sleeps, unless the agent has news. Also without an agent. Returns 0 or -EINTR. */
+int agent_nap(struct agent *agent, int ms);

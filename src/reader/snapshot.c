@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: MIT
+/* Unpacking a snapshot, and checking it once so that iterating need not. */
+#include "reader/snapshot.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "reader/reader.h"
+
+#define MOST_DEFLATION 1032
+
+const __u32 section_element_sizes[SECTIONS] = {
+	[SECTION_META] = sizeof(struct perfpin_meta),
+	[SECTION_ONLINE] = sizeof(struct perfpin_cpus),
+	[SECTION_BANKS] = sizeof(struct perfpin_bank),
+	[SECTION_CENSUS] = sizeof(struct perfpin_census),
+	[SECTION_CGROUPS] = sizeof(struct perfpin_cgroup_slot),
+	[SECTION_STRINGS] = 1,
+	[SECTION_FILES] = sizeof(struct snapshot_file),
+	[SECTION_FRAMES] = sizeof(struct snapshot_frame),
+	[SECTION_STACKS] = sizeof(__u32),
+	[SECTION_PROCESSES] = sizeof(struct snapshot_process),
+	[SECTION_COUNTS] = sizeof(struct snapshot_row),
+	[SECTION_COUNT_TALLIES] = sizeof(struct perfpin_tally),
+	[SECTION_SAMPLES] = sizeof(struct snapshot_row),
+	[SECTION_SAMPLE_TALLIES] = sizeof(struct perfpin_tally),
+	[SECTION_CURSOR] = 1,
+};
+
+struct unpacker {
+	FILE *file;
+	z_stream stream;
+	struct snapshot_header header;
+	__u64 unread; /* of the packed bytes */
+	__u32 crc;
+	unsigned char input[16 * KIB];
+};
+
+DEFINE_RELEASE(free_snapshot, struct snapshot *, snapshot_free)
+
+__u32 snapshot_header_crc(const struct snapshot_header *header)
+{
+	const size_t start = offsetof(struct snapshot_header, packed_size);
+
+	return crc32(0, (const Bytef *)header + start, sizeof(*header) - start);
+}
+
+int snapshot_read_header(FILE *file, struct snapshot_header *ret)
+{
+	struct snapshot_header header = {};
+	size_t size = fread(&header, 1, sizeof(header), file);
+	struct stat status;
+
+	if (ferror(file))
+		return negative_errno();
+	if (memcmp(header.magic, SNAPSHOT_MAGIC, MIN(size, sizeof(header.magic))) != 0)
+		return -EMEDIUMTYPE;
+	if (header.version > SNAPSHOT_VERSION)
+		return -EPROTO;
+	if (size < sizeof(header))
+		return -ENODATA;
+	if (!header.version || header.header_crc != snapshot_header_crc(&header))
+		return -EBADMSG;
+	if (header.unpacked_size > PERFPIN_MAX_SNAPSHOT_SIZE ||
+	    header.packed_size > 2 * PERFPIN_MAX_SNAPSHOT_SIZE)
+		return -EFBIG;
+	if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+	    (__u64)status.st_size != sizeof(header) + header.packed_size)
+		return (__u64)status.st_size < sizeof(header) + header.packed_size ? -ENODATA :
+										     -EBADMSG;
+	if (header.unpacked_size > header.packed_size * MOST_DEFLATION ||
+	    header.of.from_ns > header.of.to_ns)
+		return -EBADMSG;
+	TERMINATE(header.of.boot_id);
+	TERMINATE(header.of.name);
+	TERMINATE(header.of.reason);
+	*ret = header;
+	return 0;
+}
+
+static void unpacker_release(struct unpacker *unpacker)
+{
+	inflateEnd(&unpacker->stream);
+	close_file(&unpacker->file);
+}
+
+static int refill(struct unpacker *unpacker)
+{
+	size_t size = MIN(unpacker->unread, sizeof(unpacker->input));
+
+	if (fread(unpacker->input, 1, size, unpacker->file) != size)
+		return ferror(unpacker->file) ? negative_errno() : -ENODATA;
+	unpacker->unread -= size;
+	unpacker->crc = crc32(unpacker->crc, unpacker->input, size);
+	unpacker->stream.next_in = unpacker->input;
+	unpacker->stream.avail_in = size;
+	return 0;
+}
+
+static int unpack(struct unpacker *unpacker, void *to, size_t size)
+{
+	z_stream *stream = &unpacker->stream;
+
+	stream->next_out = to;
+	stream->avail_out = size;
+	while (stream->avail_out) {
+		int err = stream->avail_in ? 0 : refill(unpacker), result;
+
+		if (err)
+			return err;
+		result = inflate(stream, Z_NO_FLUSH);
+		if (result != Z_OK && (result != Z_STREAM_END || stream->avail_out))
+			return result == Z_MEM_ERROR ? -ENOMEM : -EBADMSG;
+	}
+	return 0;
+}
+
+static int unpack_section(struct unpacker *unpacker, struct snapshot *snapshot)
+{
+	AUTO(array_unmap) struct mapped_array array = {};
+	struct section_header section;
+	int err = unpack(unpacker, &section, sizeof(section));
+	bool is_known;
+	void *base;
+
+	if (err)
+		return err;
+	is_known = section.type < SECTIONS;
+	if (!section.type || !section.element_size ||
+	    unpacker->stream.total_out > unpacker->header.unpacked_size ||
+	    section.count > (unpacker->header.unpacked_size - unpacker->stream.total_out) /
+				    section.element_size ||
+	    (is_known && (section.element_size != section_element_sizes[section.type] ||
+			  snapshot->sections[section.type].base)))
+		return -EBADMSG;
+	if (!section.count)
+		return 0;
+
+	/* Mapped, so that a size that lies costs nothing until its bytes come. */
+	array.size = section.count * section.element_size;
+	base = mmap(NULL, array.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (base == MAP_FAILED)
+		return negative_errno();
+	array = (struct mapped_array){ base, array.size, section.element_size, section.count };
+	err = unpack(unpacker, base, array.size);
+	if (!err && is_known)
+		snapshot->sections[section.type] = TAKE(array, (struct mapped_array){});
+	return err;
+}
+
+static int unpack_all(struct unpacker *unpacker, struct snapshot *snapshot)
+{
+	int err = snapshot_read_header(unpacker->file, &unpacker->header);
+
+	if (!err && inflateInit(&unpacker->stream) != Z_OK)
+		err = -ENOMEM;
+	unpacker->unread = unpacker->header.packed_size;
+	while (!err && unpacker->stream.total_out < unpacker->header.unpacked_size)
+		err = unpack_section(unpacker, snapshot);
+	while (!err && unpacker->unread)
+		err = refill(unpacker);
+	snapshot->of = unpacker->header.of;
+	return err ?: unpacker->crc == unpacker->header.packed_crc ? 0 : -EBADMSG;
+}
+
+static bool stack_is_valid(const struct snapshot *snapshot, __u32 at)
+{
+	const __u32 *words = SECTION(snapshot, STACKS, __u32);
+
+	return at < COUNT_OF(snapshot, STACKS) && words[at] <= PERFPIN_MAX_DEPTH &&
+	       words[at] < COUNT_OF(snapshot, STACKS) - at;
+}
+
+static bool rows_are_valid(const struct snapshot *snapshot, enum section section)
+{
+	const struct perfpin_layout *layout = &SECTION(snapshot, META, struct perfpin_meta)->layout;
+	const struct mapped_array *rows = &snapshot->sections[section];
+	const struct snapshot_row *row = rows->base;
+	bool valid =
+		snapshot->sections[section + 1].entries == (__u64)rows->entries * layout->counters;
+
+	for (__u32 i = 0; valid && i < rows->entries; i++, row++)
+		valid = row->count ? row->event < layout->events &&
+					     row->process < COUNT_OF(snapshot, PROCESSES) &&
+					     stack_is_valid(snapshot, row->kernel_stack) &&
+					     stack_is_valid(snapshot, row->user_stack) :
+				     section == SECTION_SAMPLES && row->weight;
+	return valid;
+}
+
+static bool tables_are_valid(const struct snapshot *snapshot)
+{
+	const struct snapshot_process *processes =
+		SECTION(snapshot, PROCESSES, struct snapshot_process);
+	const struct snapshot_frame *frames = SECTION(snapshot, FRAMES, struct snapshot_frame);
+	const struct snapshot_file *files = SECTION(snapshot, FILES, struct snapshot_file);
+	const char *strings = SECTION(snapshot, STRINGS, char);
+	const __u32 size = COUNT_OF(snapshot, STRINGS);
+	bool valid = size && !strings[size - 1];
+
+	for (__u32 i = 0; valid && i < COUNT_OF(snapshot, FILES); i++)
+		valid = files[i].path < size &&
+			strnlen(strings + files[i].path, PERFPIN_RECORD_SIZE) < PERFPIN_RECORD_SIZE;
+	for (__u32 i = 0; valid && i < COUNT_OF(snapshot, FRAMES); i++)
+		valid = frames[i].symbol < size && frames[i].kind >= PERFPIN_FRAME_FILE &&
+			frames[i].kind <= PERFPIN_FRAME_UNRESOLVED &&
+			(frames[i].kind != PERFPIN_FRAME_FILE ||
+			 frames[i].file < COUNT_OF(snapshot, FILES));
+	for (__u32 i = 0; valid && i < COUNT_OF(snapshot, PROCESSES); i++)
+		valid = processes[i].comm < size && processes[i].cgroup < size &&
+			strnlen(strings + processes[i].comm, PERFPIN_COMM_SIZE + 1) <=
+				PERFPIN_COMM_SIZE &&
+			strnlen(strings + processes[i].cgroup, PERFPIN_RECORD_SIZE) <
+				PERFPIN_RECORD_SIZE;
+	return valid;
+}
+
+static bool is_valid(const struct snapshot *snapshot)
+{
+	const struct perfpin_census *census = SECTION(snapshot, CENSUS, struct perfpin_census);
+	const struct perfpin_meta *meta = SECTION(snapshot, META, struct perfpin_meta);
+	const struct perfpin_bank *banks = SECTION(snapshot, BANKS, struct perfpin_bank);
+	bool valid = meta && census && COUNT_OF(snapshot, ONLINE) && meta_is_sane(meta) &&
+		     meta->sequence % 2 == 0 && COUNT_OF(snapshot, BANKS) == meta->layout.banks &&
+		     census->sequence % 2 == 0 && census->used < COUNT_OF(snapshot, CGROUPS);
+
+	for (__u32 i = 0; valid && i < meta->layout.banks; i++)
+		valid = banks[i].health.cpu < PERFPIN_MAX_CPUS;
+	return valid && tables_are_valid(snapshot) && rows_are_valid(snapshot, SECTION_COUNTS) &&
+	       rows_are_valid(snapshot, SECTION_SAMPLES);
+}
+
+int snapshot_load(const char *path, struct snapshot **ret)
+{
+	AUTO(unpacker_release) struct unpacker unpacker = { fopen(path, "re") };
+	AUTO(free_snapshot) struct snapshot *snapshot = NULL;
+	int err;
+
+	if (!unpacker.file)
+		return negative_errno();
+	snapshot = calloc(1, sizeof(*snapshot));
+	err = snapshot ? unpack_all(&unpacker, snapshot) : -ENOMEM;
+	if (err || !is_valid(snapshot))
+		return err ?: -EBADMSG;
+	snapshot->files = calloc(COUNT_OF(snapshot, FILES) + 1, sizeof(*snapshot->files));
+	if (!snapshot->files)
+		return -ENOMEM;
+	for (__u32 i = 0; i < COUNT_OF(snapshot, FILES); i++) {
+		const struct snapshot_file *file =
+			&SECTION(snapshot, FILES, struct snapshot_file)[i];
+
+		snapshot->files[i] =
+			(struct perfpin_file){ file->id,
+					       SECTION(snapshot, STRINGS, char) + file->path };
+	}
+	*ret = TAKE_PTR(snapshot);
+	return 0;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	for_each_row(section, snapshot->sections)
+		array_unmap(section);
+	free(snapshot->files);
+	free(snapshot);
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The snapshot format, version 1: a header, then one zlib stream of sections. Nothing here may
+ * change but by a new version, or a new type of section. docs/snapshots.md has the rules.
+ */
+#pragma once
+
+#include "reader/pins.h"
+
+#define SNAPSHOT_MAGIC	 "PERFSNAP"
+#define SNAPSHOT_VERSION 1
+
+struct snapshot_header {
+	char magic[8]; /* magic and version keep their place in every version */
+	__u32 version;
+	__u32 header_crc; /* of what follows in this header */
+	__u64 packed_size;
+	__u64 unpacked_size;
+	__u32 packed_crc;
+	__u32 reserved;
+	struct perfpin_snapshot of;
+};
+
+/* Each is an array, given once. */
+enum section {
+	SECTION_META = 1,
+	SECTION_ONLINE, /* a struct perfpin_cpus */
+	SECTION_BANKS,
+	SECTION_CENSUS,
+	SECTION_CGROUPS,
+	SECTION_STRINGS, /* referred to by offset; the first is empty, and stands for none */
+	SECTION_FILES,
+	SECTION_FRAMES,
+	SECTION_STACKS, /* words of 32 bits: a depth, then that many frames */
+	SECTION_PROCESSES,
+	SECTION_COUNTS,
+	SECTION_COUNT_TALLIES, /* layout.counters for each row */
+	SECTION_SAMPLES,       /* merged by time */
+	SECTION_SAMPLE_TALLIES,
+	SECTION_CURSOR, /* saved at to_ns */
+	SECTIONS,
+};
+
+struct section_header {
+	__u32 type;
+	__u32 element_size;
+	__u64 count;
+};
+
+struct snapshot_file {
+	struct perfpin_file_id id;
+	__u32 path;
+	__u32 reserved;
+};
+
+struct snapshot_frame {
+	__u64 offset;
+	__u32 kind;
+	__u32 file;
+	__u32 symbol;
+	__u32 reserved;
+};
+
+struct snapshot_process {
+	__u64 start_ns;
+	__u32 pid;
+	__u32 comm;
+	__u32 cgroup;
+	__u32 reserved;
+};
+
+/* A count, a sample, or with a count of 0 a loss, whose size is its weight. */
+struct snapshot_row {
+	__u64 time_ns;
+	__u32 process;
+	__u32 kernel_stack;
+	__u32 user_stack;
+	__u32 tid;
+	__u32 cpu;
+	__u8 event;
+	__u8 kernel_end;
+	__u8 user_end;
+	__u8 marks;
+	__u64 count;
+	__u64 weight;
+	__u64 charged;
+	__u64 interval_ns;
+};
+
+PERFPIN_ASSERT_SIZE(snapshot_header, 200);
+PERFPIN_ASSERT_SIZE(perfpin_bank, 528);
+PERFPIN_ASSERT_SIZE(snapshot_row, 64);
+
+extern const __u32 section_element_sizes[SECTIONS];
+
+__u32 snapshot_header_crc(const struct snapshot_header *header);
+
+/* Reads and checks the header alone. Errors are as for perfpin_reader_open(). */
+int snapshot_read_header(FILE *file, struct snapshot_header *ret);
+
+/* A snapshot in memory, with every reference in it checked. */
+struct snapshot {
+	struct perfpin_snapshot of;
+	struct mapped_array sections[SECTIONS];
+	struct perfpin_file *files;
+};
+
+int snapshot_load(const char *path, struct snapshot **ret);
+void snapshot_free(struct snapshot *snapshot);
+
+#define SECTION(snapshot, name, type) ((type *)(snapshot)->sections[SECTION_##name].base)
+#define COUNT_OF(snapshot, name)      ((snapshot)->sections[SECTION_##name].entries)

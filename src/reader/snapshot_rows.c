@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+/* From a snapshot's rows to entries. */
+#include "reader/reader.h"
+
+static struct perfpin_stack decode_stack(const struct snapshot *snapshot, __u32 at, __u8 end,
+					 struct perfpin_frame *frames)
+{
+	const __u32 *words = SECTION(snapshot, STACKS, __u32) + at;
+
+	for (__u32 i = 0; i < words[0]; i++) {
+		const struct snapshot_frame *frame;
+
+		frames[i] = (struct perfpin_frame){ .kind = PERFPIN_FRAME_UNRESOLVED };
+		if (words[1 + i] >= COUNT_OF(snapshot, FRAMES))
+			continue;
+		frame = &SECTION(snapshot, FRAMES, struct snapshot_frame)[words[1 + i]];
+		frames[i] = (struct perfpin_frame){
+			frame->kind == PERFPIN_FRAME_FILE ? &snapshot->files[frame->file] : NULL,
+			frame->offset,
+			frame->kind,
+			frame->symbol ? SECTION(snapshot, STRINGS, char) + frame->symbol : NULL,
+		};
+	}
+	return (struct perfpin_stack){ frames, words[0], end };
+}
+
+static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enum section section,
+					      __u64 index)
+{
+	const struct snapshot *snapshot = reader->snapshot;
+	const struct snapshot_row *row =
+		(struct snapshot_row *)snapshot->sections[section].base + index;
+	const struct perfpin_tally *tallies = snapshot->sections[section + 1].base;
+	const char *strings = SECTION(snapshot, STRINGS, char);
+	const struct snapshot_process *process;
+
+	if (!row->count) {
+		reader->entry = (struct perfpin_entry){ row->time_ns, .lost = row->weight,
+							.cpu = row->cpu };
+		return &reader->entry;
+	}
+	process = &SECTION(snapshot, PROCESSES, struct snapshot_process)[row->process];
+	reader->entry = (struct perfpin_entry){
+		.time_ns = row->time_ns,
+		.count = row->count,
+		.weight = row->weight,
+		.process_start_ns = process->start_ns,
+		.cpu = row->cpu,
+		.pid = process->pid,
+		.tid = row->tid,
+		.event = row->event,
+		.comm = strings + process->comm,
+		.cgroup = strings + process->cgroup,
+		.kernel = decode_stack(snapshot, row->kernel_stack, row->kernel_end,
+				       reader->kernel_frames),
+		.user = decode_stack(snapshot, row->user_stack, row->user_end, reader->user_frames),
+		.counters = tallies ? tallies + index * reader->layout.counters : reader->tallies,
+		.charged = row->charged,
+		.interval_ns = row->interval_ns,
+		.marks = row->marks,
+	};
+	return &reader->entry;
+}
+
+int snapshot_visit_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+			  perfpin_visit_fn visit, void *context)
+{
+	const struct snapshot_row *rows = SECTION(reader->snapshot, COUNTS, struct snapshot_row);
+	int err = 0;
+
+	for (__u32 i = 0; !err && i < COUNT_OF(reader->snapshot, COUNTS); i++)
+		if (rows[i].time_ns >= from_ns && rows[i].time_ns < to_ns)
+			err = visit(decode_row(reader, SECTION_COUNTS, i), context);
+	return err;
+}
+
+int snapshot_visit_samples(struct perfpin_reader *reader, __u64 *position, __u64 from_ns,
+			   perfpin_visit_fn visit, void *context)
+{
+	const struct snapshot_row *rows = SECTION(reader->snapshot, SAMPLES, struct snapshot_row);
+	const __u32 count = COUNT_OF(reader->snapshot, SAMPLES);
+	int err = 0;
+
+	while (!err && *position < count) {
+		__u64 index = (*position)++;
+		/* A loss lasts until the sample that follows it. */
+		__u64 last = rows[index].count ? index : index + 1;
+
+		if (last == count || rows[last].time_ns >= from_ns)
+			err = visit(decode_row(reader, SECTION_SAMPLES, index), context);
+	}
+	return err;
+}

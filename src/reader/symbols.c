@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+#include "reader/symbols.h"
+
+#include <fcntl.h>
+
+#include "reader/reader.h"
+
+const char *cache_choose(const char *given, const char *fallback)
+{
+	const char *cache = given ? given : secure_getenv("PERFPIN_CACHE");
+
+	return cache && *cache ? cache : fallback;
+}
+
+int cache_directory(const char *cache, __u32 readers, char directory[static PATH_MAX])
+{
+	if (readers == PERFPIN_NO_READERS)
+		return format_path(directory, "%s/owner", cache);
+	return format_path(directory, "%s/group-%u", cache, readers);
+}
+
+struct file_key file_key(const struct perfpin_file_id *id)
+{
+	struct file_key key;
+
+	snprintf(key.text, sizeof(key.text), "%x-%llx-%x-%llx-%llx-%llx", id->device, id->inode,
+		 id->generation, id->size, id->mtime_ns, id->ctime_ns);
+	return key;
+}
+
+int cache_open(const char *directory, const char *name)
+{
+	char path[PATH_MAX];
+	int fd, err = format_path(path, "%s/%s", directory, name);
+
+	if (err)
+		return err;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	return fd < 0 ? negative_errno() : fd;
+}
+
+int reader_cache_directory(struct perfpin_reader *reader, char directory[static PATH_MAX])
+{
+	return cache_directory(cache_choose(reader->cache, reader->meta.cache),
+			       reader->meta.config.readers, directory);
+}
+
+int perfpin_reader_symbols(struct perfpin_reader *reader, const struct perfpin_file *file)
+{
+	struct handoff message = { .operation = file ? HANDOFF_FILE_NAMES : HANDOFF_KERNEL_NAMES };
+	char directory[PATH_MAX];
+	int fd = -1;
+
+	if (reader->snapshot)
+		return -ENOENT;
+	if (!reader->socket)
+		return reader_cache_directory(reader, directory) ?:
+								   cache_open(directory,
+					      file ? file_key(&file->id).text : KERNEL_SYMBOLS);
+
+	memcpy(message.name, reader->meta.name, sizeof(message.name));
+	if (file)
+		message.file = file->id;
+	/* The agent may have been restarted since the last question. */
+	if (reader->agent.socket >= 0)
+		agent_nap(&reader->agent, 0);
+	if (reader->agent.socket < 0 && agent_connect(reader->socket, &reader->agent))
+		return -ECONNREFUSED;
+	return agent_ask(&reader->agent, &message, &fd, 1) ?: fd;
+}
