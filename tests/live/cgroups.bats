@@ -24,9 +24,9 @@ agrees_with_cpu_stat() {
 	status_is '.cgroup_slots | .used == 32 and .evicted > 70 and .untracked == 0'
 
 	# From another CPU, while it runs.
-	taskset -c 1 spin 700 &
-	taskset -c 0 sh -c "sleep 0.3; echo $! >$cgroup/moved/cgroup.procs"
-	wait $!
+	taskset -c 1 spin 60000 3>&- &
+	taskset -c 0 sh -c "sleep 0.3; echo $! >$cgroup/moved/cgroup.procs; sleep 0.8; kill $!"
+	wait $! || true
 	agrees_with_cpu_stat /moved
 	agrees_with_cpu_stat ""
 }
@@ -166,8 +166,8 @@ agrees_with_cpu_stat() {
 @test "counters that take turns are scaled for each cgroup" {
 	only_with_pmu
 	mkdir "$cgroup"/{a,b}
-	start_accounting --counter "cpu-clock$(printf ',cycles%.0s' {1..14})"
 	read -r mhz _ < <(own_cycles 1)
+	start_accounting --counter "cpu-clock$(printf ',cycles%.0s' {1..14})"
 	taskset -c 1 volley 6000 "$cgroup/a" "$cgroup/b"
 	account /a "[.counters[]] | .[0] as \$ns | .[1:] | length == 14 and
 		all(. * 1000 / \$ns / $mhz | . > 0.8 and . < 1.2)"

@@ -18,6 +18,7 @@ setup() {
 
 teardown() {
 	local step
+	[[ -z ${agent:-} ]] || kill_agent KILL
 	for step in "${undo[@]}"; do
 		eval "$step"
 	done
@@ -79,6 +80,19 @@ inside() {
 # Sets $! to the command's own pid. Teardown ends it.
 monitored_in_background() {
 	exec_in_cgroup "$cgroup" "$@" 3>&- &
+}
+
+# start_agent [ARGUMENT...]: with its socket at $work/socket and its pid in $agent.
+start_agent() {
+	perfpin agent --socket "$work/socket" "$@" 2>>"$work/agent.log" 3>&- &
+	agent=$!
+	eventually perfpin list --socket "$work/socket" >/dev/null
+}
+
+kill_agent() {
+	kill "-$1" "$agent"
+	wait "$agent" 2>/dev/null || [[ $1 == KILL ]]
+	agent=
 }
 
 # The test's cgroup as /proc/PID/cgroup has it.

@@ -92,23 +92,27 @@ mark_time() {
 	run -1 env LC_ALL=C grep -l '[^[:print:]]' all.*
 }
 
-@test "followers see the same samples, every change of the monitor, and its end" {
+@test "eight followers see the same samples, every change of the monitor, and its end" {
 	same_on_any_kernel
 	start_faults
-	for reader in a b; do
+	readers=$(on_host_or_guest "a b c d e f g h" "a b")
+	for reader in $readers; do
 		as_nobody perfpin tail --follow --json >"$reader.json" 2>"$reader.log" 3>&- &
 		pids+=($!)
 	done
-	monitored faults 300
-	eventually grep -q touch a.json
-	eventually grep -q touch b.json
+	monitored taskset -c 1 faults 300
+	for reader in $readers; do
+		eventually grep -q touch "$reader.json"
+	done
 	perfpin upgrade
 	monitored faults 400
 	eventually grep -q "has changed" a.log
 	perfpin stop
 	wait "${pids[@]}"
 	contains "$(<a.log)" "has stopped"
-	cmp a.json b.json
+	for reader in $readers; do
+		cmp a.json "$reader.json"
+	done
 	jq -se 'map(select(.stack[0] == "touch")) | length == 700 and (.[0] |
 		.event == "page-faults" and .tid == .pid and .counters == {} and
 		(.time_ns / 1e9 - now | . > -600 and . < 1))' a.json

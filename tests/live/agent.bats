@@ -1,0 +1,195 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: MIT
+# The agent: handoff, upkeep and the archive.
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/helper.bash"
+
+# With no bpffs, no symbol cache, no workload's binary, no capability and no bpf().
+in_container() {
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare --mount --pid --net --fork --mount-proc sh -ec '
+		for hidden in "$1/bpf" "$1/cache" "$2/private"; do mount -t tmpfs none "$hidden"; done
+		shift 2
+		exec setpriv --reuid nobody --regid daemon --groups nogroup --bounding-set -all peer jailed "$@"' \
+		- "$sandbox" "$work" "$@"
+}
+
+as_outsider() {
+	setpriv --reuid daemon --regid daemon --clear-groups "$@"
+}
+
+is_cached() {
+	compgen -G "$PERFPIN_CACHE/group-*/*-$(printf %x "$(stat -c %i "$1")")-*" | grep -qv '\.......$'
+}
+
+holds() {
+	equal "$(find archive -name "$1" | wc -l)" "$2"
+}
+
+has_archived() {
+	equal "$(samples ';touch$' -i archive)" "$1"
+}
+
+@test "a consumer in a container reads everything and writes nothing; an outsider is refused" {
+	install -D "$(command -v faults)" private/faults
+	start_accounting -e faults -c 1
+	start_agent
+	monitored private/faults 100
+	eventually is_cached private/faults
+
+	in_container perfpin report --socket socket -f folded >folded
+	equal "$(count_in folded ';main;descend;touch$')" 100
+	equal "$(<folded)" "$(perfpin report -f folded)"
+	equal "$(in_container peer write socket)" "28 of 28"
+	refuses 1 "join its readers group" as_outsider perfpin report --socket socket
+	refuses 1 "Permission denied, and 0 bytes of descriptors" as_outsider peer write socket
+
+	[[ -z ${PERFPIN_GUEST:-} ]] || return 0
+	run -159 in_container perfpin report
+	for command in tail "stat --json" "list --json" "status --json"; do
+		read -ra words <<<"$command"
+		contains "$(PERFPIN_SOCKET=socket in_container perfpin "${words[@]}")" "$(cgroup_path)"
+	done
+	in_container perfpin snapshot --socket socket >a.snap
+	equal "$(perfpin report -i a.snap -f folded --comm faults)" "$(perfpin report -f folded --comm faults)"
+	equal "$(as_outsider perfpin list --socket socket)" ""
+	refuses 1 "the agent has no monitor 'other'" perfpin status other --socket socket
+	refuses 1 "another agent looks after monitor 'default'" perfpin agent
+	kill_agent TERM
+	refuses 1 "no agent listens at socket" perfpin report --socket socket
+	refuses 1 "is no socket" perfpin agent --socket folded --root "$work/none"
+}
+
+@test "rude clients hold up nobody, and a follower outlives the agent" {
+	only_on_host "is the same on any kernel"
+	start_faults
+	start_agent
+	monitored faults 10
+	as_nobody perfpin tail --follow --json --socket socket >followed 3>&- &
+	follower=$!
+	eventually grep -q touch followed
+	for user in daemon nobody; do
+		mkdir "$cgroup-$user"
+		undo+=("remove_cgroup $cgroup-$user")
+		exec_in_cgroup "$cgroup-$user" setpriv --reuid "$user" --regid "$(id -g "$user")" --clear-groups \
+			peer rude socket >"$user" 2>&1 3>&- &
+		eventually grep -q connected "$user"
+	done
+	for _ in {1..20}; do
+		equal "$(samples ';touch$' --socket socket)" 10
+	done
+	kill_agent KILL
+	monitored faults 20
+	perfpin stop
+	wait "$follower"
+	equal "$(grep -c '\["touch"' followed)" 30
+}
+
+@test "with the agent killed ten times under load, the archive has no gap and no duplicate" {
+	same_on_any_kernel
+	# The recorder holds a second or two, so the agent must also write before windows close.
+	start -e faults -c 1 --window 2s --memory 8M --max-cgroups 0 --cpu 1
+	# shellcheck disable=SC2016 # for the inner shell
+	monitored_in_background taskset -c 1 sh -c 'until [ -e done ]; do faults 1000; sleep 0.02; done' >made
+	workload=$!
+	RANDOM=6
+	for ((i = $(on_host_or_guest 10 2); i; i--)); do
+		start_agent --archive archive
+		sleep "0.$((RANDOM % 9))$((RANDOM % 10))"
+		kill_agent KILL
+	done
+	start_agent --archive archive
+	touch "done"
+	wait "$workload"
+	written=$(status_of .samples.stored)
+	perfpin stop
+	eventually grep -q "has stopped" agent.log
+
+	has_archived $(($(wc -l <made) * 1000))
+	equal "$(<warnings)" ""
+	equal "$(count_in folded .)" "$written"
+	# Each file by itself, so that no reader's care for overlaps can hide a duplicate.
+	for file in archive/*; do
+		perfpin report -i "$file" -f folded 2>/dev/null
+	done >each
+	equal "$(count_in each .)" "$written"
+	equal "$(perfpin tail -i archive | cut -c1-20 | grep -c ^2)" "$written"
+	at_least "$(find archive -name '*.snap' | wc -l)" 2
+	equal "$(stat -c %a:%G archive/* | sort -u)" 640:nogroup
+}
+
+@test "the archive keeps to its size and age, and a full disk leaves it whole" {
+	only_on_host "is the same on any kernel"
+	mkdir archive
+	mount -t tmpfs -o size=2M,mode=755 tmpfs archive
+	undo+=("umount $work/archive")
+	start_faults --window 100ms
+	perfpin snapshot -o archive/mine.snap 2>/dev/null
+	start_agent --archive archive
+	monitored faults 100
+	eventually has_archived 100
+
+	cat /dev/zero >archive/filler || true
+	monitored faults 20
+	eventually grep -q "No space left" agent.log
+	has_archived 100
+	rm archive/filler
+	eventually has_archived 120
+	equal "$(<warnings)" ""
+	kill_agent TERM
+
+	start_agent --archive archive --archive-size 1
+	eventually holds 'default.*' 1
+	perfpin stop
+	kill_agent TERM
+	start_agent --archive archive --archive-age 1ms
+	eventually holds 'default.*' 0
+	holds mine.snap 1
+	refuses 1 "another agent archives" perfpin agent --archive archive
+	refuses 2 "add --archive DIR" perfpin agent --snapshot-on oom
+}
+
+# These are the steps of docs/postmortem.md.
+@test "what a service was doing before it was killed is there after a neighbour has overwritten it" {
+	service=$cgroup/shop.service
+	mkdir "$service"
+	if [[ ${PERFPIN_GUEST:-} ]]; then
+		for parent in /sys/fs/cgroup "$sandbox_cgroup" "$cgroup"; do
+			echo +memory >"$parent/cgroup.subtree_control"
+		done
+		echo 8M >"$service/memory.max"
+		reason=oom ending=("$(command -v dd)" if=/dev/zero of=/dev/null bs=64M count=1)
+	else
+		# shellcheck disable=SC2016 # for the inner shell
+		reason=exit ending=(/bin/sh -c 'kill -KILL $$')
+	fi
+	start_accounting -e cpu-clock,faults/period=1/ -F 499 --memory 1M --cpu 0
+	start_agent --archive archive --snapshot-on oom,exit
+	run -137 inside shop.service taskset -c 0 spin_a 300 "${ending[@]}"
+	rmdir "$service"
+	eventually grep -q "$reason of .*/shop.service: saved in" agent.log
+
+	ended=$(account /shop.service '(.oom_killed_ns // .emptied_ns) / 1e9 + 1 | floor | todate' --unit shop)
+	question=(--unit shop --to "$ended" --last 30s -e cpu-clock)
+	before=$(samples ';main;spin_a' "${question[@]}")
+	at_least "$before" 20
+	contains "$(as_nobody perfpin tail "${question[@]}" 2>/dev/null)" " spin_a < main"
+
+	inside neighbour taskset -c 0 paths 8000
+	equal "$(samples ';main;spin_a' "${question[@]}")" 0
+	equal "$(samples ';main;spin_a' -i archive/default.*."$reason".shop.service.snap --last 30s)" "$before"
+	holds '*shop.service*' 1
+	kill_agent TERM
+	equal "$(samples ';main;spin_a' -i archive "${question[@]}")" "$before"
+}
+
+@test "the agent brings a CPU back by itself, and hears from it again" {
+	only_in_guest
+	start_faults
+	start_agent
+	set_until_teardown /sys/devices/system/cpu/cpu2/online 1
+	eventually grep -q "reopened the events of CPU 2" agent.log
+	cp "$(command -v faults)" new
+	monitored taskset -c 2 ./new 10
+	eventually is_cached new
+}

@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: MIT
+# Snapshots, and comparing with them.
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/helper.bash"
+
+answers() {
+	for event in page-faults cpu-clock; do
+		perfpin report -f folded -e "$event" --group-by cgroup,comm "$@"
+	done
+	perfpin report "$@" | grep -v '^#'
+	perfpin tail --json "$@"
+	perfpin stat --json "$@" | jq .cgroups
+}
+
+@test "a reader's snapshot gives the same answers after stop, and without the binaries" {
+	same_on_any_kernel
+	cp "$(command -v faults)" "$(command -v spin_cxx)" .
+	chmod 777 .
+	start_accounting -e faults/period=7/,cpu-clock -F 997 --counter faults
+	monitored ./faults 5000 3
+	inside shop.service ./spin_cxx 50
+	answers >live
+	as_nobody perfpin snapshot -o a.snap
+	perfpin stop
+	rm faults spin_cxx
+	PERFPIN_CACHE=/nowhere answers -i a.snap >saved
+	cmp live saved
+	grep -q 'shop::Cart<int>::add' saved
+	grep -q '[a-z]_\[k\]' saved
+}
+
+@test "snapshots that overlap count each sample once, and a gap between them is told" {
+	only_on_host "is the same on any kernel"
+	start_faults --window 300ms
+	for name in 1 2 3; do
+		monitored faults "${name}00"
+		perfpin snapshot -o "$name.snap"
+		sleep 0.2
+	done
+	equal "$(samples ';touch$' -i 3.snap 1.snap 2.snap 2.snap)" 600
+	sleep 0.9
+	monitored faults 7
+	perfpin snapshot --last 500ms -o late.snap
+	equal "$(samples ';touch$' -i 1.snap -i late.snap)" 107
+	contains "$(<warnings)" "the snapshots have 1 gap"
+	equal "$(samples ';touch$' -i . --last 400ms)" 7
+	equal "$(perfpin tail -i . 2>/dev/null | grep -c ' touch < ')" 607
+}
+
+@test "a bad snapshot gets a quick, clear error within a small memory limit" {
+	only_on_host "is the same on any kernel"
+	good=$repo/tests/fixtures/v1.snap
+	reads() {
+		refuses 1 "$1" prlimit --as=$((128 << 20)) timeout 10 perfpin report -i bad
+	}
+	poke() {
+		cp "$good" bad
+		printf '\x77' | dd of=bad bs=1 seek="$1" conv=notrunc status=none
+	}
+	head -c 1000 "$good" >bad && reads "bad is truncated"
+	: >bad && reads "bad is truncated"
+	poke 8 && reads "newer snapshot version"
+	poke 30 && reads "bad is corrupt"
+	poke 900 && reads "bad is corrupt"
+	cp "$good" bad && truncate -s 100G bad && reads "bad is corrupt"
+	cp "$(command -v perfpin)" bad && reads "is not a snapshot"
+	rm bad && reads "No such file"
+	mkdir bad && reads "has no snapshot"
+	refuses 2 "a snapshot stands still" perfpin tail -i "$good" --follow
+}
+
+@test "a version 1 snapshot opens whole" {
+	fixture=$repo/tests/fixtures/v1
+	perfpin report -i "$fixture.snap" -e page-faults -f folded | cmp - "$fixture.folded"
+	perfpin tail -i "$fixture.snap" --json | jq -c '[.time_ns, .pid, .unit, .event, .stack[0], .counters]' | cmp - "$fixture.samples"
+	perfpin stat -i "$fixture.snap" --json | jq -e '.cgroups[1] | .unit == "shop.service" and .net.rx_packets == 5'
+}
+
+@test "--base compares rates, by name, as a table and a flame graph" {
+	only_on_host "is the same on any kernel"
+	# take NAME SECONDS PROGRAM ARGUMENT...
+	take() {
+		start_faults
+		monitored "${@:3}"
+		sleep "$2"
+		perfpin snapshot -o "$1"
+		perfpin stop
+	}
+	rate() {
+		perfpin status -i "$1" --json >status
+		jq --argjson now "$(perfpin stat -i "$1" --json | jq .time_ns)" "$2 * 1e9 / (\$now - .started_ns) | round" status
+	}
+	cp "$(command -v faults)" faults-2
+	take before.snap 1 sh -c 'faults 400; paths 100'
+	take after.snap 0.5 ./faults-2 400
+	perfpin report -i after.snap --base before.snap >table
+	read -r base now change _ < <(grep ' touch$' table | tr -d /s)
+	within "$base" $(($(rate before.snap 400) - 1)) $(($(rate before.snap 400) + 1))
+	within "$now" $(($(rate after.snap 400) - 1)) $(($(rate after.snap 400) + 1))
+	within "${change#+}" $((now - base - 1)) $((now - base + 1))
+	grep -E ' 0/s +-[0-9.]+/s .* cold$' table
+
+	perfpin report -i after.snap --base before.snap --group-by cgroup -o change.svg
+	xmllint --noout change.svg
+	grep -E 'data-name="cold".* to 0/s .*fill="#5f..ff"' change.svg
+	grep -E 'data-name="touch".*\(\+.*fill="#e' change.svg
+	perfpin report -i after.snap --base before.snap --group-by cgroup -f folded | grep -E ';touch [0-9]{3} 400$'
+	refuses 2 "cannot show a base" perfpin report -i after.snap --base before.snap -f timeline
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: MIT
+#include "export/snapshot.h"
+#include "fake_monitor.h"
+#include "unit.h"
+
+struct digest {
+	__u64 count;
+	__u64 lost;
+	__u64 sum;
+	__u64 stop_after;
+};
+
+static int digest_entry(const struct perfpin_entry *entry, void *context)
+{
+	struct digest *digest = context;
+
+	digest->lost += entry->lost;
+	if (entry->lost)
+		return 0;
+	digest->count += entry->count;
+	digest->sum += entry->count *
+		       (entry->time_ns * entry->pid + strlen(entry->comm) + strlen(entry->cgroup));
+	for (__u32 i = 0; i < entry->user.depth; i++) {
+		const struct perfpin_frame *frame = &entry->user.frames[i];
+
+		digest->sum += entry->count * (frame->offset << i) +
+			       (frame->file ? strlen(frame->file->path) * entry->count : 0) +
+			       (frame->symbol ? strlen(frame->symbol) : 0);
+	}
+	return digest->count == digest->stop_after;
+}
+
+static struct digest digest_all(struct perfpin_reader *reader, bool samples)
+{
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+	struct digest digest = {};
+
+	assert_int_equal(perfpin_cursor_open(reader, 0, &cursor), 0);
+	assert_int_equal(samples ? perfpin_cursor_read(cursor, digest_entry, &digest) :
+				   perfpin_reader_counts(reader, 0, UINT64_MAX, digest_entry,
+							 &digest),
+			 0);
+	return digest;
+}
+
+static void fill(struct fake_monitor *fake, __u64 count)
+{
+	while (count--) {
+		__u64 number = fake->health->stored + 1;
+
+		fake_sample(fake, 70 * number, 1 + number % 3, "comm", "file", number % 5);
+	}
+}
+
+static void take(struct fake_monitor *fake, struct interval interval, struct draft *draft)
+{
+	AUTO(status_release) struct status status = {};
+	AUTO(names_clear) struct names names = { fake->reader, .cache_only = true };
+
+	assert_int_equal(status_read(fake->reader, &status), 0);
+	assert_int_equal(snapshot_take(&(struct snapshot_order){ &names, &status, &(struct query){},
+								 "test", interval },
+				       draft),
+			 0);
+}
+
+static int open_file(FILE *file, struct perfpin_reader **ret)
+{
+	char path[32];
+
+	fflush(file);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
+	return perfpin_reader_open(&(struct perfpin_reader_opts){ sizeof(struct perfpin_reader_opts),
+								  .snapshot = path },
+				   ret);
+}
+
+static int open_draft(const struct draft *draft, struct perfpin_reader **ret)
+{
+	AUTO(close_file) FILE *file = tmpfile();
+
+	assert_int_equal(snapshot_pack(draft, file), 0);
+	return open_file(file, ret);
+}
+
+#define assert_same(a, b) \
+	assert_true((a).count == (b).count && (a).lost == (b).lost && (a).sum == (b).sum)
+
+TEST(a_snapshot_has_what_the_monitor_had_and_had_lost)
+{
+	AUTO(close_reader) struct perfpin_reader *saved = NULL;
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(draft_release) struct draft draft = {};
+
+	fake_create(&fake);
+	fill(&fake, 1000);
+	assert_int_equal(fake_open(&fake), 0);
+	take(&fake, (struct interval){ 0, FOREVER }, &draft);
+	assert_int_equal(open_draft(&draft, &saved), 0);
+	assert_same(digest_all(saved, true), digest_all(fake.reader, true));
+	assert_same(digest_all(saved, false), digest_all(fake.reader, false));
+	assert_true(digest_all(saved, true).lost > 700);
+	assert_int_equal(perfpin_reader_snapshot(saved)->flags, PERFPIN_SNAPSHOT_LEFTOVERS);
+}
+
+TEST(cuts_anywhere_add_up_to_the_whole)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	struct digest sums[2] = {};
+	__u64 seed = 2;
+
+	fake_create(&fake);
+	fill(&fake, 100);
+	assert_int_equal(fake_open(&fake), 0);
+	for (__u64 from = 0, to; from <= 7000; from = to) {
+		AUTO(close_reader) struct perfpin_reader *saved = NULL;
+		AUTO(draft_release) struct draft draft = {};
+
+		to = from + 2 + next_random(&seed) % (from < 3000 ? 300 : 2500);
+		take(&fake, (struct interval){ from, to }, &draft);
+		assert_int_equal(open_draft(&draft, &saved), 0);
+		assert_int_equal(perfpin_reader_snapshot(saved)->from_ns, MAX(from, 1));
+		for (int samples = 0; samples < 2; samples++) {
+			sums[samples].count += digest_all(saved, samples).count;
+			sums[samples].sum += digest_all(saved, samples).sum;
+		}
+	}
+	assert_same(sums[0], digest_all(fake.reader, false));
+	assert_same(sums[1], digest_all(fake.reader, true));
+}
+
+TEST(a_saved_cursor_goes_on_where_it_was_and_knows_its_loss)
+{
+	AUTO(close_cursor) struct perfpin_cursor *first = NULL, *second = NULL;
+	AUTO(fake_release) struct fake_monitor fake, other;
+	struct digest digest = { .stop_after = 30 };
+	char saved[256];
+	size_t size = 0;
+
+	fake_create(&fake);
+	fill(&fake, 50);
+	assert_int_equal(fake_open(&fake), 0);
+	assert_int_equal(perfpin_cursor_open(fake.reader, 0, &first), 0);
+	assert_int_equal(perfpin_cursor_read(first, digest_entry, &digest), 1);
+	assert_int_equal(perfpin_cursor_save(first, saved, &size), -ERANGE);
+	assert_int_equal(perfpin_cursor_save(first, saved, &size), 0);
+
+	fill(&fake, 950);
+	assert_int_equal(perfpin_cursor_resume(fake.reader, saved, size - 1, &second), -EBADMSG);
+	assert_int_equal(perfpin_cursor_resume(fake.reader, saved, size, &second), 0);
+	assert_int_equal(perfpin_cursor_wait(second, -1), 0);
+	assert_int_equal(perfpin_cursor_read(second, digest_entry, &digest), 0);
+	assert_int_equal(digest.count + digest.lost, 1000);
+	assert_int_equal(perfpin_cursor_wait(second, 1), -ETIMEDOUT);
+	fake.meta->generation = 0;
+	assert_int_equal(perfpin_cursor_wait(second, -1), -ESHUTDOWN);
+
+	fake_create(&other);
+	other.meta->started_ns++;
+	assert_int_equal(fake_open(&other), 0);
+	assert_int_equal(perfpin_cursor_resume(other.reader, saved, size, &second), -ESTALE);
+}
+
+static int ignore_cgroup(const struct perfpin_cgroup *cgroup, void *context)
+{
+	return 0;
+}
+
+/* The checksums are right, so only the checks of each reference stand in the way. */
+TEST(a_forged_snapshot_is_refused_or_harmless)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(draft_release) struct draft draft = {};
+	unsigned int refused = 0;
+	__u64 seed = 5;
+
+	fake_create(&fake);
+	fill(&fake, 10);
+	assert_int_equal(fake_open(&fake), 0);
+	take(&fake, (struct interval){ 0, FOREVER }, &draft);
+	for (int round = 0; round < 1500; round++) {
+		AUTO(close_reader) struct perfpin_reader *saved = NULL;
+		struct column *section = &draft.sections[SECTION_META + round % (SECTIONS - 1)];
+		size_t at = round % (SECTIONS - 1) ?
+				    next_random(&seed) % MAX(section->size, 1) :
+				    offsetof(struct perfpin_meta, layout) +
+					    next_random(&seed) % sizeof(struct perfpin_layout);
+		char flip = (char)(1 << next_random(&seed) % 8);
+
+		if (!section->size)
+			continue;
+		section->data[at] ^= flip;
+		if (open_draft(&draft, &saved)) {
+			refused++;
+		} else {
+			digest_all(saved, true);
+			digest_all(saved, false);
+			assert_int_equal(perfpin_reader_cgroups(saved, ignore_cgroup, NULL), 0);
+		}
+		section->data[at] ^= flip;
+	}
+	assert_in_range(refused, 100, 1000);
+}
+
+TEST(a_size_beyond_the_limit_is_refused_before_anything_is_unpacked)
+{
+	struct snapshot_header header = { SNAPSHOT_MAGIC, SNAPSHOT_VERSION,
+					  .unpacked_size = PERFPIN_MAX_SNAPSHOT_SIZE + 1 };
+	AUTO(close_file) FILE *file = tmpfile();
+	struct perfpin_reader *saved = NULL;
+
+	header.header_crc = snapshot_header_crc(&header);
+	fwrite(&header, sizeof(header), 1, file);
+	assert_int_equal(open_file(file, &saved), -EFBIG);
+}
+
+RUN_TESTS()
