@@ -61,3 +61,43 @@ follow() {
 	equal "$(as_nobody ./totals default)" "$(account "" '"\(.cpu_ns) ns in \(.path)"')"$'\n'"$(status_of .samples.stored) samples"
 	equal "$(./totals a.snap)" "$(./totals default)"
 }
+
+# Times are quoted, because jq would round them.
+comparable_samples() {
+	sed -E 's/("time_ns": )([0-9]+)/\1"\2"/g' | jq -c '.samples[]? // select(.stack) |
+		[.time_ns, .cpu, .pid, .tid, .comm, .cgroup, .event, .period, .counters["page-faults", "context-switches"],
+			(.stack | map(select(endswith("_[k]") | not)))]' | sort
+}
+
+# Leaves the Python reader's output in python.json.
+python_agrees() {
+	perfpin sync
+	as_nobody /usr/bin/python3 - "$PERFPIN_ROOT/default" <"$repo/tests/live/reader.py" >python.json
+	as_nobody /usr/bin/python3 - "$work/socket" default <"$repo/tests/live/reader.py" | cmp - python.json
+	perfpin tail --json >tail.json
+	diff <(comparable_samples <python.json) <(comparable_samples <tail.json)
+	equal "$(jq .lost python.json)" "$(jq -s 'map(.lost // 0) | add' tail.json)"
+	equal "$(jq '.lost + (.samples | length)' python.json)" "$(status_of .samples.stored)"
+	equal "$(jq -S --arg top "/${sandbox_cgroup##*/}/" '.cgroups | with_entries(select(.key | contains($top)))' python.json)" \
+		"$(perfpin stat --json | jq -S '.cgroups | map({(.path): .cpu_ns}) | add')"
+}
+
+@test "a reader in Python, written from docs/layout.md, agrees by the pins and by the socket" {
+	only_on_host "needs Python"
+	start_faults --counter page-faults --counter context-switches --max-cgroups 16 \
+		--memory "$((300 + 100 * $(nproc --all)))K"
+	start_agent
+	inside a/b faults 100
+	python_agrees
+	equal "$(jq -c '[.lost, .total]' python.json)" "[0,$(status_of .samples.stored)]"
+	at_least "$(jq '[.samples[] | select(.stack[0] == "touch")] | length' python.json)" 100
+
+	# Distinct stacks wrap the profile, and equal ones only the samples. Each has a bank, if there are two.
+	cpus=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+	inside c taskset -c "${cpus%%[-,]*}" paths 1500
+	inside c taskset -c "${cpus##*[-,]}" faults 3000
+	python_agrees
+	at_least "$(jq .lost python.json)" 1
+	within "$(jq .total python.json)" 100 $(($(status_of .samples.stored) - 1))
+	equal "$(jq .total python.json)" "$(samples .)"
+}
