@@ -17,7 +17,7 @@ say = $(if $(Q),@printf '  %-6s %s\n' $(1) $(2) && mkdir -p $(@D),@mkdir -p $(@D
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(MACHINE)))
 
-PACKAGES := libbpf libelf inih ncursesw zlib
+PACKAGES := libbpf libdw libelf liblzma libzstd inih ncursesw zlib
 # Table rows leave fields zero, and share signatures with rows that need more.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers -Wno-unused-parameter
@@ -79,7 +79,7 @@ install: all install-library
 	$(Q)install -D -m 755 $(O)/perfpin $(DESTDIR)$(PREFIX)/bin/perfpin
 
 bench: all test-programs
-	$(Q)O=$(O) tools/bench-samples && O=$(O) tools/bench-cgroups
+	$(Q)for what in samples cgroups stacks; do O=$(O) tools/bench-$$what || exit; done
 
 clean:
 	$(Q)rm -rf $(O)

@@ -2,7 +2,9 @@
 /* From a user address to a frame: the mapping cache, and file records. */
 #pragma once
 
+#include "identity.h"
 #include "paths.h"
+#include "rules.h"
 
 #define FILE_KEY_WORDS (offsetof(struct perfpin_file_record, path) / 8)
 
@@ -10,87 +12,70 @@
 #define MAX_FILE_OFFSET (1ULL << PERFPIN_FRAME_REF_SHIFT)
 #define FILE_REF_MASK	((1ULL << PERFPIN_FRAME_REF_BITS) - 1)
 
-static __always_inline __s64 read_timespec(const struct timespec64 *address)
+/* Takes s->lookup.file. Leaves its id in s->draft, and its record's position or 0 in file_position.
+ */
+__global int intern_file(struct scratch *s)
 {
-	__s64 time[2] = {};
+	const struct inode *inode;
+	const struct mount *mount;
+	const struct file *file;
+	struct writer *writer;
+	__u64 hash;
 
-	bpf_probe_read_kernel(time, sizeof(time), address);
-	return time[0] * NSEC_PER_SEC + time[1];
-}
-
-static __always_inline void read_file_times(struct perfpin_file_id *id, const struct inode *inode)
-{
-	const struct inode___6_11 *v6_11 = (const void *)inode;
-	const struct inode___6_7 *v6_7 = (const void *)inode;
-	const struct inode___6_6 *v6_6 = (const void *)inode;
-
-	if (bpf_core_field_exists(v6_11->i_mtime_sec)) {
-		id->mtime_ns = BPF_CORE_READ(v6_11, i_mtime_sec) * NSEC_PER_SEC +
-			       BPF_CORE_READ(v6_11, i_mtime_nsec);
-		id->ctime_ns = BPF_CORE_READ(v6_11, i_ctime_sec) * NSEC_PER_SEC +
-			       (BPF_CORE_READ(v6_11, i_ctime_nsec) & ~I_CTIME_QUERIED);
-		return;
-	}
-	if (bpf_core_field_exists(v6_7->__i_mtime))
-		id->mtime_ns = read_timespec(&v6_7->__i_mtime);
-	else
-		id->mtime_ns = read_timespec(&inode->i_mtime);
-	if (bpf_core_field_exists(v6_6->__i_ctime))
-		id->ctime_ns = read_timespec(&v6_6->__i_ctime);
-	else
-		id->ctime_ns = read_timespec(&inode->i_ctime);
-}
-
-static __always_inline __u64 intern_file(struct scratch *s, const struct file *file)
-{
-	const struct inode *inode = BPF_CORE_READ(file, f_inode);
-	const struct mount *mount = mount_of_file(file);
-	struct writer *writer = array_at(&writers, s->bank);
-	struct perfpin_file_id *id = &s->draft.file.id;
-	__u64 hash, position;
-
+	if (!s)
+		return 0;
+	file = (void *)s->lookup.file;
+	inode = BPF_CORE_READ(file, f_inode);
+	mount = mount_of_file(file);
+	writer = array_at(&writers, s->bank);
+	s->file_position = 0;
 	if (!writer || !inode)
 		return 0;
 	/* With the mount, or one sandbox's private path would stand for every user of the file. */
 	s->draft.words[0] =
 		record_header(PERFPIN_RECORD_FILE, 0, (__u32)BPF_CORE_READ(mount, mnt_id));
-	id->inode = BPF_CORE_READ(inode, i_ino);
-	id->size = BPF_CORE_READ(inode, i_size);
-	id->device = BPF_CORE_READ(inode, i_sb, s_dev);
-	id->generation = BPF_CORE_READ(inode, i_generation);
-	read_file_times(id, inode);
+	read_file_id(&s->draft.file.id, inode);
 
 	hash = key_hash(s->draft.words, FILE_KEY_WORDS);
-	position = ring_find(s, writer, s->draft.words, FILE_KEY_WORDS, hash);
-	if (position)
-		return position;
+	s->file_position = ring_find(s, writer, s->draft.words, FILE_KEY_WORDS, hash);
+	if (s->file_position)
+		return 0;
 	s->notices |= NOTICE_BINARY;
 	path_of_file(s, file);
 	path_to_draft(s, FILE_KEY_WORDS);
-	return ring_store(s, writer, &s->draft, hash);
+	s->file_position = ring_store(s, writer, &s->draft, hash);
+	return 0;
 }
 
-/* Returns the frame of the first byte of the mapping in s->lookup, or 0. */
+static __always_inline __u64 file_frame(__u64 position, __u64 offset)
+{
+	return FRAME(PERFPIN_FRAME_FILE) |
+	       (ring_ref(position) & FILE_REF_MASK) << PERFPIN_FRAME_REF_SHIFT | offset;
+}
+
+/* Returns the frame of the first byte of the mapping in s->lookup, or 0, and finds its table. */
 static __always_inline __u64 first_frame(struct scratch *s)
 {
 	const struct lookup *found = &s->lookup;
 	__u64 offset = found->page_offset << settings.page_shift;
-	__u64 position;
 
 	if (!found->file) {
-		if (found->start == (__u64)bpf_get_current_task_btf()->mm->context.vdso)
-			return FRAME(PERFPIN_FRAME_VDSO);
-		return FRAME(PERFPIN_FRAME_ANON) | found->start;
+		s->walk.mapping.table = NEEDS_NO_TABLE;
+		if (found->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso)
+			return FRAME(PERFPIN_FRAME_ANON) | found->start;
+		s->draft.file.id = (struct perfpin_file_id){};
+		table_find(&s->draft.file.id, &s->walk.mapping.table);
+		return FRAME(PERFPIN_FRAME_VDSO);
 	}
 	if (offset >= MAX_FILE_OFFSET || found->end - found->start > MAX_FILE_OFFSET - offset)
 		return 0;
-	position = intern_file(s, (void *)found->file);
-	if (!position)
+	intern_file(s);
+	if (!s->file_position)
 		return 0;
-	if (position < s->mappings.oldest_file)
-		s->mappings.oldest_file = position;
-	return FRAME(PERFPIN_FRAME_FILE) |
-	       (ring_ref(position) & FILE_REF_MASK) << PERFPIN_FRAME_REF_SHIFT | offset;
+	if (s->file_position < s->mappings.oldest_file)
+		s->mappings.oldest_file = s->file_position;
+	table_find(&s->draft.file.id, &s->walk.mapping.table);
+	return file_frame(s->file_position, offset);
 }
 
 /* Looks up s->walk.pc and caches its mapping. Returns an enum lookup_result. */
@@ -157,18 +142,20 @@ static __always_inline void mappings_revalidate(struct scratch *s, const struct 
 	struct mapping_cache *cached = &s->mappings;
 	__u64 start_ns = task->group_leader->start_boottime;
 	const struct mm_struct *mm = task->mm;
-	__u64 sequence = 0;
+	__u64 sequence = 0, serial = catalog_serial();
 	bool settled = read_mm_sequence(mm, &sequence);
 
 	/* A later process, or a later exec of this one, can get the same mm and sequence. */
 	if (settled && cached->reusable && cached->sequence == sequence &&
 	    cached->mm == (__u64)mm && cached->process_start_ns == start_ns &&
-	    cached->exec_id == task->self_exec_id && cached->oldest_file >= s->horizon)
+	    cached->exec_id == task->self_exec_id && cached->oldest_file >= s->horizon &&
+	    cached->catalog_serial == serial)
 		return;
 	cached->mm = (__u64)mm;
 	cached->process_start_ns = start_ns;
 	cached->exec_id = task->self_exec_id;
 	cached->sequence = sequence;
+	cached->catalog_serial = serial;
 	cached->oldest_file = ~0ULL;
 	cached->count = 0;
 	cached->reusable = settled;

@@ -5,6 +5,7 @@
 #include <perfpin/abi.h>
 
 #include "scale.h"
+#include "tables.h"
 
 /*
  * The next five are pinned, and an upgrade hands them to the next binary's programs:
@@ -116,7 +117,7 @@ struct filter_input {
 };
 
 /* Room for struct scratch, which each bank has once per loaded set of programs. */
-#define SCRATCH_SIZE (15 * 1024)
+#define SCRATCH_SIZE (16 * 1024 - 256)
 
 /* The latest reading of a counter, from which the next delta is taken. */
 struct baseline {
@@ -169,7 +170,8 @@ struct sampler_settings {
 	__u8 kernel_max_depth;
 	__u8 any_exclude; /* of any event */
 	__u32 scaled;	  /* a bit for each counter that can take turns on the PMU */
-	__u32 any_clock;
+	__u16 any_clock;
+	__u16 has_modules;
 	struct event_settings events[PERFPIN_MAX_EVENTS];
 	struct filter filter;
 	__u16 bank_of_cpu[PERFPIN_MAX_CPUS]; /* NO_BANK unless it is selected */
@@ -181,10 +183,11 @@ enum lookup_result {
 	LOOKUP_BUSY, /* the mappings were changing: no answer is better than a wrong one */
 };
 
-/* The context of the program that tests the mapping lookup on the loader itself. */
+/* The context of the program that looks up one of the loader's own mappings. */
 struct lookup_probe {
 	__u64 address;
 	__u64 start;
 	__u64 end;
 	__u64 page_offset;
+	struct perfpin_file_id file;
 };

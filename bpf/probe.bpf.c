@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Runs the sampler's mapping lookup on the loader, which knows what the answer must be. */
+/* Runs the sampler's mapping lookup on the loader: to test it, and to learn a file's identity. */
+#include "identity.h"
 #include "lookup.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -10,6 +11,8 @@ SEC("syscall")
 int perfpin_probe(struct lookup_probe *probe)
 {
 	struct lookup *l = array_at(&lookups, 0);
+	struct perfpin_file_id id = {};
+	const struct file *file;
 	int result;
 
 	if (!l)
@@ -18,5 +21,8 @@ int perfpin_probe(struct lookup_probe *probe)
 	probe->start = l->start;
 	probe->end = l->end;
 	probe->page_offset = l->page_offset;
+	file = (void *)l->file;
+	read_file_id(&id, BPF_CORE_READ(file, f_inode));
+	probe->file = id;
 	return result;
 }

@@ -35,6 +35,7 @@ struct mapping {
 	__u64 start;
 	__u64 size;
 	__u64 to_frame;
+	struct table table;
 };
 
 #define CACHED_MAPPINGS 8
@@ -45,6 +46,7 @@ struct mapping_cache {
 	__u64 process_start_ns;
 	__u64 exec_id;
 	__u64 sequence;
+	__u64 catalog_serial;
 	__u64 oldest_file; /* position of the oldest file record that entries refer to */
 	__u32 count;
 	__u32 reusable; /* by a later sample */
@@ -55,9 +57,17 @@ struct mapping_cache {
 
 /* A walk up the user stack. It lives here because the verifier does not track map values. */
 struct walk {
-	__u64 pc;    /* of the next frame to store */
-	__u64 fp;    /* where its caller's frame pointer and return address are */
-	__u64 floor; /* the least that fp can be */
+	__u64 pc;	   /* of the next frame to store */
+	__u64 fp;	   /* where its caller's frame pointer and return address are */
+	__u64 floor;	   /* the stack pointer, and the least that fp can be */
+	__u64 bx_at[2];	   /* [1] is where that register was last saved, or 0 */
+	__u32 last_depth;  /* for walk_copy() to stop at */
+	__u8 floor_is_sp;  /* exactly */
+	__u8 is_innermost; /* or was interrupted by a signal: registers are this frame's */
+	__u8 has_waited;   /* for the table of a file on the way */
+	__u64 word;	   /* see stack_read() */
+	__u64 registers[32];
+	struct rule rule;
 	struct mapping mapping;
 	__u64 copy_start;
 	__u64 copy_size; /* of the part in which a frame record can start */
@@ -117,6 +127,7 @@ struct scratch {
 	union draft draft;
 	struct walk walk;
 	struct lookup lookup;
+	__u64 file_position; /* see intern_file() */
 	struct path_buffer path;
 
 	/* Carried over from earlier samples. */
@@ -149,6 +160,9 @@ array_map(control, struct control, BPF_F_MMAPABLE);
 array_map(writers, struct writer, 0);
 array_map(cache, struct cache_set, 0);
 array_map(places, struct place, 0);
+array_map(catalog, struct catalog_entry, BPF_F_MMAPABLE);
+array_map(pool, __u64, BPF_F_MMAPABLE);
+array_map(modules, struct module_text, BPF_F_MMAPABLE);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -167,6 +181,7 @@ struct {
 array_map(scratch, struct scratch, 0); /* by bank, then one for whoever holds cgroup_mutex */
 array_map(baselines, struct baseline, 0);
 array_map(tenancies, struct tenancy, 0);
+array_map(rule_caches, struct rule_cache, 0);
 array_map(hints, struct hints, 0);
 array_map(rates, __u64, 0); /* by slot and counter: see rate_learn() */
 

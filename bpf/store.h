@@ -3,10 +3,10 @@
 #pragma once
 
 #include "counters.h"
-#include "paths.h"
+#include "mappings.h"
 
 #define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
-#define PROCESS_KEY_WORDS (sizeof(struct perfpin_process_record) / 8)
+#define PROCESS_KEY_WORDS (offsetof(struct perfpin_process_record, executable) / 8)
 #define COUNT_KEY_WORDS	  (offsetof(struct perfpin_count_record, count) / 8)
 
 __global int draft_cgroup_path(struct scratch *s)
@@ -30,8 +30,8 @@ static __always_inline __u64 intern_cgroup(struct scratch *s, const struct write
 	return draft_cgroup_path(s) ? 0 : ring_store(s, writer, &s->draft, hash);
 }
 
-static __always_inline __u64 intern_process(struct scratch *s, const struct writer *writer,
-					    const struct task_struct *task, __u64 cgroup)
+static __always_inline void draft_process(struct scratch *s, const struct task_struct *task,
+					  __u64 cgroup)
 {
 	struct perfpin_process_record *process = &s->draft.process;
 	const __u64 *comm = (const __u64 *)task->comm;
@@ -44,7 +44,25 @@ static __always_inline __u64 intern_process(struct scratch *s, const struct writ
 	/* The kernel pads comm with zeros. */
 	((__u64 *)process->comm)[0] = comm[0];
 	((__u64 *)process->comm)[1] = comm[1];
-	return ring_intern(s, writer, &s->draft, PROCESS_KEY_WORDS);
+}
+
+static __always_inline __u64 intern_process(struct scratch *s, const struct writer *writer,
+					    const struct task_struct *task, __u64 cgroup)
+{
+	__u64 hash, position;
+
+	draft_process(s, task, cgroup);
+	hash = key_hash(s->draft.words, PROCESS_KEY_WORDS);
+	position = ring_find(s, writer, s->draft.words, PROCESS_KEY_WORDS, hash);
+	if (likely(position))
+		return position;
+
+	/* A stack that ends in a library would never show `sync` that this needs a table too. */
+	s->lookup.file = (__u64)BPF_CORE_READ(task, mm, exe_file);
+	intern_file(s);
+	draft_process(s, task, cgroup);
+	s->draft.process.executable = ring_ref(s->file_position);
+	return ring_store(s, writer, &s->draft, hash);
 }
 
 /*

@@ -5,8 +5,10 @@
 PROGRAM_CFLAGS := -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
 	-fno-optimize-sibling-calls $(if $(filter arm64,$(BPF_ARCH)),-mbranch-protection=pac-ret+leaf)
 SPINS := $(addprefix $(O)/tests/programs/spin_,a b cxx fixed)
+# These set perfpin's own code beside an independent answer.
+CHECKERS := $(addprefix $(O)/tests/programs/,filter_agrees rows_agree places)
 PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS) \
-	$(O)/tests/programs/filter_agrees
+	$(CHECKERS)
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
 
 test-programs: $(PROGRAMS)
@@ -25,6 +27,7 @@ $(SPINS): tests/programs/spin.c tests/programs/program.h
 $(O)/tests/programs/pins: PROGRAM_FLAGS = $(PERFPIN_LIBS)
 $(O)/tests/programs/own_cycles: $(O)/libperfpin.a
 $(O)/tests/programs/own_cycles: PROGRAM_FLAGS = $(O)/libperfpin.a $(LIBRARY_LIBS)
+$(O)/tests/programs/frames: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer -Wl,-z,lazy
 $(O)/tests/programs/spin_a: PROGRAM_FLAGS = -DSYMBOL='"spin_a"'
 $(O)/tests/programs/spin_b: PROGRAM_FLAGS = -DSYMBOL='"spin_b"'
 $(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"'
@@ -32,10 +35,10 @@ $(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"
 $(O)/tests/programs/spin_fixed: PROGRAM_FLAGS = -fvisibility=default -no-pie -rdynamic -s
 
 skeletons: $(O)/skel/trial.skel.h
-$(O)/tests/filter/filter_agrees.o: | $(O)/skel/trial.skel.h
-$(O)/skel/trial.skel.h: $(O)/tests/filter/trial.bpf.o
+$(O)/tests/agree/filter_agrees.o: | $(O)/skel/trial.skel.h
+$(O)/skel/trial.skel.h: $(O)/tests/agree/trial.bpf.o
 	$(make-skeleton)
-$(O)/tests/programs/filter_agrees: $(O)/tests/filter/filter_agrees.o $(CORE_OBJS)
+$(CHECKERS): $(O)/tests/programs/%: $(O)/tests/agree/%.o $(CORE_OBJS)
 	$(link)
 
 $(UNIT_TESTS): PERFPIN_LIBS += -lcmocka

@@ -124,6 +124,7 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	struct rw_semaphore mmap_lock;
 	unsigned long start_stack;
+	struct file *exe_file;
 	mm_context_t context;
 };
 
@@ -197,6 +198,10 @@ struct task_struct {
 	__u64 self_exec_id;
 	char comm[16];
 	struct css_set *cgroups;
+};
+
+struct module {
+	char name[56];
 };
 
 /* ---- sockets ---- */

@@ -67,7 +67,7 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 
 	s->time_ns = bpf_ktime_get_boot_ns();
 	s->horizon = ring_horizon(bank->writer);
-	unwind_kernel(trigger->ctx, trigger->regs, &s->kernel);
+	unwind_kernel(trigger->ctx, trigger->regs, s);
 	unwind_user(trigger->regs, s, task);
 	store_sample(s, bank->writer, bank->account, task);
 	notices_after_sample(trigger->ctx, s, bank->writer);
@@ -132,5 +132,26 @@ int perfpin_beat(struct bpf_perf_event_data *ctx)
 	pulse_begin(bank.commit, bank.scratch, bank.account);
 	pulse_beat(bank.scratch, bank.account);
 	notices_after_beat(ctx, bank.scratch, bank.account->heartbeat_ns);
+	return 0;
+}
+
+static long forget_module(__u32 index, const __u64 *name)
+{
+	struct module_text *text = array_at(&modules, 1 + index);
+
+	if (text && text->name == *name)
+		text->size = 0;
+	return !text;
+}
+
+/* Another module, or a BPF program, may get its addresses. A name that only begins alike goes too. */
+SEC("raw_tp/module_free")
+int perfpin_unload(__u64 *arguments)
+{
+	const struct module *module = (void *)arguments[0];
+	__u64 name = 0;
+
+	bpf_core_read_str(&name, sizeof(name), &module->name);
+	bpf_loop(MAX_MODULES, forget_module, &name, 0);
 	return 0;
 }

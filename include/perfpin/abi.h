@@ -75,6 +75,7 @@ struct perfpin_event {
 enum perfpin_unwind {
 	PERFPIN_UNWIND_NONE = 1, /* the sampled instruction alone */
 	PERFPIN_UNWIND_FP = 2,
+	PERFPIN_UNWIND_AUTO = 3, /* by a table where there is one */
 };
 
 #define PERFPIN_NO_READERS	0xffffffffU
@@ -96,7 +97,8 @@ struct perfpin_config {
 	__u32 exclude; /* enum perfpin_context, for every event and counter */
 	__u8 kernel_scope;
 	__u8 net;
-	__u8 reserved[6];
+	__u8 reserved[2];
+	__u32 unwind_kib;		  /* for tables; 0 selects the default */
 	__u32 max_cgroups;		  /* or PERFPIN_DEFAULT_CGROUPS */
 	struct perfpin_cpus cpus;	  /* empty selects every CPU */
 	char cgroups[PERFPIN_SCOPE_SIZE]; /* globs, each ended by '\n'; none selects the host */
@@ -112,8 +114,8 @@ struct perfpin_layout {
 	__u32 cache_sets;     /* per bank, in a private map */
 	__u32 events;
 	__u32 counters;
-	__u32 cgroups; /* slots; 0 in a monitor that does no accounting */
-	__u32 reserved;
+	__u32 cgroups;	  /* slots; 0 in a monitor that does no accounting */
+	__u32 pool_words; /* for unwind tables, in a private map */
 };
 
 enum perfpin_degraded {
@@ -156,6 +158,7 @@ enum perfpin_end {
 	PERFPIN_END_TOO_DEEP, /* more than PERFPIN_MAX_DEPTH frames */
 	PERFPIN_END_BROKEN,   /* the chain led out of the stack or out of code */
 	PERFPIN_END_DISABLED, /* PERFPIN_UNWIND_NONE */
+	PERFPIN_END_WAITING,  /* broken in a file that has no unwind table yet */
 	PERFPIN_END_SLOTS = 16,
 };
 
@@ -229,6 +232,7 @@ struct perfpin_record {
 	__u32 value; /* its meaning depends on the type */
 };
 
+/* A kernel module has device 0, a hash for its inode, and "[name]" for its path. */
 struct perfpin_file_id {
 	__u64 inode;
 	__u64 size;
@@ -259,6 +263,7 @@ struct perfpin_process_record {
 	__u32 pid;
 	__u32 reserved;
 	char comm[PERFPIN_COMM_SIZE]; /* of the thread */
+	__u64 executable; /* ref of the file, or 0. It can be overwritten before this is */
 };
 
 /*
@@ -397,7 +402,7 @@ PERFPIN_ASSERT_SIZE(perfpin_health, 512);
 PERFPIN_ASSERT_SIZE(perfpin_block, PERFPIN_BLOCK_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_file_record, PERFPIN_RECORD_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_cgroup_record, PERFPIN_RECORD_SIZE);
-PERFPIN_ASSERT_SIZE(perfpin_process_record, 40);
+PERFPIN_ASSERT_SIZE(perfpin_process_record, 48);
 PERFPIN_ASSERT_SIZE(perfpin_callers_record, PERFPIN_RECORD_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_count_record, 56);
 PERFPIN_ASSERT_SIZE(perfpin_sample, 32);

@@ -102,6 +102,9 @@ PERFPIN_API const struct perfpin_bank *perfpin_reader_bank(struct perfpin_reader
 /* The sum over every cause. */
 PERFPIN_API __u64 perfpin_dropped(const struct perfpin_health *health);
 
+/* Stands for a process's code that has no file, with its pid for inode and its start for mtime_ns. */
+#define PERFPIN_ANON_DEVICE 0xffffffffU
+
 /* One for each identity and path, valid until the reader is closed. */
 struct perfpin_file {
 	struct perfpin_file_id id;
@@ -109,7 +112,7 @@ struct perfpin_file {
 };
 
 struct perfpin_frame {
-	const struct perfpin_file *file; /* of a PERFPIN_FRAME_FILE */
+	const struct perfpin_file *file; /* of a PERFPIN_FRAME_FILE or _ANON */
 	__u64 offset;			 /* or the address of a PERFPIN_FRAME_ANON */
 	enum perfpin_frame_kind kind;
 	const char *symbol; /* from a snapshot, not demangled; else NULL */
@@ -153,6 +156,7 @@ struct perfpin_entry {
 	__u64 charged;	   /* of count, those whose deltas belong to this stack */
 	__u64 interval_ns; /* that a sample's deltas span */
 	__u32 marks;	   /* of a sample: enum perfpin_mark */
+	const struct perfpin_file *executable; /* NULL if it is not known */
 };
 
 /* entry is valid during the call. Anything but 0 ends the iteration and becomes its result. */

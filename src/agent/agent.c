@@ -117,15 +117,15 @@ static void look_after(struct resident *resident, struct watch *watch, bool last
 	struct archive *archive = &resident->archive;
 	bool archive_is_due = archive->path && watch_archive_is_due(watch, last);
 
-	if (watch->pending & (NOTICE_RING | NOTICE_WINDOW))
+	if (watch->notices.pending & (NOTICE_RING | NOTICE_WINDOW))
 		server_wake_readers(resident->server);
-	server_expect_symbols(resident->server, watch->pending & NOTICE_BINARY);
-	if (watch->pending & NOTICE_CGROUP && (settings->on_oom || settings->on_exit))
+	server_expect_symbols(resident->server, watch->notices.pending & NOTICE_BINARY);
+	if (watch->notices.pending & NOTICE_CGROUP && (settings->on_oom || settings->on_exit))
 		watch_save_incidents(watch, archive, settings);
 	watch_keep_up(watch, archive_is_due);
 	if (archive_is_due)
 		watch_archive(watch, archive, last);
-	watch->pending &= NOTICE_BINARY;
+	watch->notices.pending &= NOTICE_BINARY;
 }
 
 /* Returns how many milliseconds can pass until the next round. */
@@ -145,9 +145,8 @@ static int run_round(struct resident *resident, bool last)
 			wait_ns = 0;
 			continue;
 		}
-		if (watch->buffers)
-			listen_to(resident, perf_buffer__epoll_fd(watch->buffers));
-		if (watch->pending) {
+		listen_to(resident, notices_fd(&watch->notices));
+		if (watch->notices.pending) {
 			owes_symbols = true;
 			wait_ns = MIN(wait_ns, watch->binaries_due_ns -
 						       MIN(watch->binaries_due_ns, status->now_ns));

@@ -49,7 +49,7 @@ static __u64 next_cut(const struct watch *watch, bool flush)
 	__u64 limit_ns =
 		roundup(MAX(watch->archived_ns, status->profile_since_ns) + LONGEST_NS, window_ns);
 
-	return MIN(limit_ns, flush || watch->pending & NOTICE_RING ?
+	return MIN(limit_ns, flush || watch->notices.pending & NOTICE_RING ?
 				     status->now_ns :
 				     rounddown(status->now_ns, window_ns));
 }
@@ -57,7 +57,7 @@ static __u64 next_cut(const struct watch *watch, bool flush)
 bool watch_archive_is_due(const struct watch *watch, bool flush)
 {
 	return next_cut(watch, flush) > watch->archived_ns &&
-	       (flush || watch->pending & NOTICE_RING ||
+	       (flush || watch->notices.pending & NOTICE_RING ||
 		watch->status.now_ns >= watch->archive_due_ns);
 }
 

@@ -7,50 +7,24 @@
 #include "base/cgroups.h"
 #include "base/host.h"
 #include "base/log.h"
-#include "loader/binaries.h"
-#include "loader/checks.h"
 #include "reader/reader.h"
 
-/* For each CPU: room for a second of notices at the most that the programs send. */
-#define BUFFER_BYTES (8 * KIB)
-
 /* Under a storm of new binaries, looking for them takes no more than 1/N of the time. */
-#define BINARIES_SHARE	10
-#define SYNC_RETRY_NS	(10 * NSEC_PER_SEC)
+#define BINARIES_SHARE 10
+#define SYNC_RETRY_NS  (10 * NSEC_PER_SEC)
+/* For what sends no notice: modules, perf maps that grow, and which tables are in use. */
+#define ROUTINE_NS	(5 * NSEC_PER_SEC)
 #define MAX_KEPT_TABLES 256
 
 DEFINE_RELEASE(close_watch, struct watch *, watch_close)
 
-static void on_notice(void *context, int cpu, void *data, __u32 size)
-{
-	struct watch *watch = context;
-
-	if (size >= sizeof(watch->pending))
-		watch->pending |= *(const __u32 *)data;
-}
-
-/* A notice only says where to look, so looking everywhere makes up for any. */
-static void on_lost(void *context, int cpu, __u64 count)
-{
-	struct watch *watch = context;
-
-	watch->lost_notices += count;
-	watch->pending = ~0U;
-}
-
 /* A CPU's buffer dies when it goes offline, however briefly; a new generation follows that. */
 static int rebuild_buffers(struct watch *watch)
 {
-	perf_buffer__free(watch->buffers);
-	watch->buffers = perf_buffer__new(watch->notices_map, howmany(BUFFER_BYTES, getpagesize()),
-					  on_notice, on_lost, watch, NULL);
 	watch->buffered_cpus = watch->status.online;
 	watch->buffered_generation = watch->status.meta.generation;
-	watch->pending |= NOTICE_BINARY | NOTICE_CGROUP;
-	if (!watch->buffers)
-		return explain_failure(negative_errno(),
-				       "cannot open the perf buffers of monitor '%s'", watch->name);
-	return 0;
+	watch->notices.pending |= NOTICE_BINARY | NOTICE_CGROUP;
+	return notices_open(&watch->notices, watch->notices_map);
 }
 
 int watch_refresh(struct watch *watch)
@@ -58,8 +32,7 @@ int watch_refresh(struct watch *watch)
 	const struct status *status = &watch->status;
 	struct status fresh;
 
-	if (watch->buffers)
-		perf_buffer__consume(watch->buffers);
+	notices_read(&watch->notices);
 	if (status_read(watch->names.reader, &fresh))
 		return log_oom();
 	status_release(&watch->status);
@@ -93,7 +66,8 @@ static int take_hold(struct watch *watch, const char *directory)
 				 watch->name);
 	/* No other private map is kept, since `stop` waits for those to be freed. */
 	watch->notices_map = TAKE_FD(monitor.fds[OBJECT_NOTICES]);
-	return monitor_read(&monitor, watch->request.cache, &watch->names.reader);
+	return upkeep_open(&monitor, watch->request.cache, &watch->upkeep) ?:
+		       monitor_read(&monitor, watch->request.cache, &watch->names.reader);
 }
 
 int watch_open(const struct request *request, const char *name, struct watch **ret)
@@ -104,9 +78,11 @@ int watch_open(const struct request *request, const char *name, struct watch **r
 
 	if (!watch)
 		return log_oom();
-	*watch = (struct watch){
-		.request = *request, .lock = -1, .notices_map = -1, .names.cache_only = true
-	};
+	*watch = (struct watch){ .request = *request,
+				 .lock = -1,
+				 .notices_map = -1,
+				 .upkeep = NO_UPKEEP,
+				 .names.naming.cache_only = true };
 	snprintf(watch->name, sizeof(watch->name), "%s", name);
 	watch->request.name = watch->name;
 	err = format_path(directory, "%s/%s", pins_root(request->root), name) ?
@@ -120,10 +96,11 @@ int watch_open(const struct request *request, const char *name, struct watch **r
 
 void watch_close(struct watch *watch)
 {
-	if (watch->lost_notices)
+	if (watch->notices.lost)
 		log_info("monitor '%s': %llu notices were lost, and made up for", watch->name,
-			 watch->lost_notices);
-	perf_buffer__free(watch->buffers);
+			 watch->notices.lost);
+	notices_close(&watch->notices);
+	upkeep_close(&watch->upkeep);
 	close_fd(&watch->notices_map);
 	close_fd(&watch->lock);
 	status_release(&watch->status);
@@ -146,10 +123,19 @@ static bool has_dead_events(const struct status *status)
 void watch_keep_up(struct watch *watch, bool now)
 {
 	__u64 began_ns = watch->status.now_ns;
+	bool is_routine = began_ns >= watch->routine_due_ns;
 
-	if (watch->pending & NOTICE_BINARY && (now || began_ns >= watch->binaries_due_ns)) {
-		watch->pending &= ~NOTICE_BINARY;
-		binaries_sync(watch->names.reader, TAKE(watch->binaries_ns, began_ns));
+	if (is_routine)
+		watch->notices.pending |= NOTICE_BINARY;
+	if (watch->notices.pending & NOTICE_BINARY && (now || began_ns >= watch->binaries_due_ns)) {
+		watch->notices.pending &= ~NOTICE_BINARY;
+		upkeep_run(&watch->upkeep, &watch->status.meta,
+			   &(struct survey){ .reader = watch->names.reader,
+					     .since_ns = watch->binaries_ns,
+					     .modules = is_routine });
+		watch->binaries_ns = began_ns;
+		if (is_routine)
+			watch->routine_due_ns = began_ns + ROUTINE_NS;
 		watch->binaries_due_ns =
 			began_ns + MIN((host_now_ns() - began_ns) * BINARIES_SHARE, NSEC_PER_SEC);
 		if (watch->names.binaries.count > MAX_KEPT_TABLES || watch->names.kernel_error)

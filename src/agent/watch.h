@@ -2,9 +2,9 @@
 /* The agent's hold on one monitor. Functions here log their failures. */
 #pragma once
 
-#include <bpf/libbpf.h>
-
 #include "agent/archive.h"
+#include "loader/notices.h"
+#include "loader/upkeep.h"
 
 struct watch {
 	struct watch *next;
@@ -13,18 +13,18 @@ struct watch {
 	int lock;
 	struct names names; /* and the reader */
 	struct status status;
+	struct upkeep upkeep;
 
 	/* The programs' notices. */
 	int notices_map;
-	struct perf_buffer *buffers;
+	struct notices notices;
 	struct perfpin_cpus buffered_cpus;
 	__u32 buffered_generation;
-	__u32 pending; /* enum notice */
-	__u64 lost_notices;
 
 	/* On the monitor's clock. */
 	__u64 binaries_ns; /* earlier windows' have been looked at */
 	__u64 binaries_due_ns;
+	__u64 routine_due_ns;
 	__u64 sync_due_ns;
 	__u64 archive_due_ns;
 	__u64 archived_ns;

@@ -85,6 +85,12 @@ static inline const char *after_prefix(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) ? NULL : text + length;
 }
 
+/* Text that somebody else owns. */
+struct words {
+	const char **words;
+	size_t count;
+};
+
 /* Takes a public struct that starts with its size. *known must be zeroed. */
 static inline int copy_options(void *known, size_t known_size, const void *given)
 {

@@ -185,9 +185,10 @@ int cgroup_directory(const char *path, char directory[static PATH_MAX])
 	return -ENOENT;
 }
 
-int cgroup_of_self(const char *controller, char path[static PATH_MAX])
+int cgroup_of_process(const char *pid, const char *controller, char path[static PATH_MAX])
 {
-	AUTO(close_file) FILE *file = fopen("/proc/self/cgroup", "re");
+	AUTO(close_file)
+	FILE *file = format_path(path, "/proc/%s/cgroup", pid) ? NULL : fopen(path, "re");
 	char line[PATH_MAX + 64], wanted[32];
 
 	snprintf(wanted, sizeof(wanted), ":%s:", controller);
@@ -207,6 +208,16 @@ bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX])
 	snprintf(path, PATH_MAX, "%.*s", (int)(end - start), start);
 	*rest = *end ? end + 1 : end;
 	return *start != '\0';
+}
+
+bool cgroup_in_scope(const char *path, const char *scope)
+{
+	char glob[PATH_MAX];
+
+	for (const char *rest = scope; cgroup_next_in_scope(&rest, glob);)
+		if (cgroup_matches(path, glob))
+			return true;
+	return !*scope;
 }
 
 bool scope_find_recreated(const struct perfpin_meta *meta, char path[static PATH_MAX])

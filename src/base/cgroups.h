@@ -19,7 +19,12 @@ int cgroup_parse(const char *argument, char path[static PATH_MAX]);
 int cgroup_directory(const char *path, char directory[static PATH_MAX]);
 
 /* controller is "" for cgroup2, or names a v1 hierarchy. */
-int cgroup_of_self(const char *controller, char path[static PATH_MAX]);
+int cgroup_of_process(const char *pid, const char *controller, char path[static PATH_MAX]);
+
+static inline int cgroup_of_self(const char *controller, char path[static PATH_MAX])
+{
+	return cgroup_of_process("self", controller, path);
+}
 
 /* Whether path is ancestor or lies below it. */
 bool cgroup_is_within(const char *path, const char *ancestor);
@@ -35,6 +40,9 @@ bool cgroup_matches(const char *path, const char *glob);
 
 /* Takes the next path of a perfpin_config.cgroups, which *rest starts at. False after the last. */
 bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX]);
+
+/* Whether a perfpin_config.cgroups selects it. */
+bool cgroup_in_scope(const char *path, const char *scope);
 
 /* With kernel_scope: finds a path whose cgroup is not the one that the events were opened for. */
 bool scope_find_recreated(const struct perfpin_meta *meta, char path[static PATH_MAX]);

@@ -38,6 +38,26 @@ long read_kernel_setting(const char *name, long fallback)
 	return strtol(line, NULL, 10);
 }
 
+int reopen_regular(int handle)
+{
+	struct stat status;
+	char again[32];
+	int fd;
+
+	if (fstat(handle, &status) || !S_ISREG(status.st_mode))
+		return -ENOEXEC;
+	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
+	fd = open(again, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? negative_errno() : fd;
+}
+
+int open_regular(const char *path)
+{
+	AUTO(close_fd) int handle = open(path, O_PATH | O_CLOEXEC);
+
+	return handle < 0 ? negative_errno() : reopen_regular(handle);
+}
+
 int make_directories(const char *path, mode_t mode)
 {
 	char partial[PATH_MAX];

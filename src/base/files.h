@@ -15,6 +15,11 @@ int read_line(const char *path, char *line, size_t size);
 /* The value of /proc/sys/kernel/NAME, or fallback if it cannot be read. */
 long read_kernel_setting(const char *name, long fallback);
 
+/* Both give a descriptor for reading, or -ENOEXEC: opening a device or a pipe could do harm, or
+ * hang. */
+int reopen_regular(int handle);
+int open_regular(const char *path);
+
 /* Like mkdir -p, but what it creates has exactly this mode whatever the umask. */
 int make_directories(const char *path, mode_t mode);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cli/flags.h"
 
+#include <sys/stat.h>
+
 #include "base/host.h"
 #include "base/log.h"
 
@@ -100,7 +102,18 @@ static int add_input(struct options *options, const char *text)
 
 static int add_base(struct options *options, const char *text)
 {
+	options->query.naming.by_name = true;
 	return query_add_word(&options->base, text);
+}
+
+static int add_symbols(struct options *options, const char *text)
+{
+	struct stat status;
+
+	if (stat(text, &status) || !S_ISDIR(status.st_mode))
+		return log_usage("%s is not a directory; give --symbols one that has debug files",
+				 text);
+	return query_add_word(&options->query.naming.directories, text);
 }
 
 static int set_archive_size(struct options *options, const char *text)
@@ -197,6 +210,10 @@ static const struct flag flag_table[] = {
 	  SETS(table_format) },
 	{ "output", 'o', "FILE", "Write here instead of to stdout", TAKES_OUTPUT | TAKES_FILE,
 	  SETS(output) },
+	{ "symbols", 0, "DIR", "Also look for debug files here (repeatable)",
+	  TAKES_SELECTORS | TAKES_TARGET, add_symbols },
+	{ "lines", 0, NULL, "Add files, lines and inlined calls", TAKES_OUTPUT | TAKES_FOLLOW,
+	  SETS(query.naming.lines) },
 	{ "follow", 'f', NULL, "Go on as samples arrive", TAKES_FOLLOW, SETS(follow) },
 	{ "check", 0, NULL, "Exit with 1 if the monitor is unhealthy", TAKES_CHECK, SETS(check) },
 	{ "json", 0, NULL, "Write JSON", TAKES_JSON, SETS(json) },

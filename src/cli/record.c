@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* A monitor that is pinned nowhere, so that not even SIGKILL can leave it running. */
+#include <poll.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/host.h"
 #include "cli/cli.h"
+#include "export/backlog.h"
 #include "loader/checks.h"
 #include "loader/events.h"
 #include "loader/filter.h"
+#include "loader/notices.h"
 #include "loader/plan.h"
 #include "loader/workload.h"
 
@@ -22,6 +26,10 @@ struct recording {
 	struct monitor monitor;
 	struct source source;
 	struct profiles profiles;
+	struct backlog backlog;
+	struct notices notices;
+	struct upkeep upkeep;
+	__u64 surveyed_ns;
 	__u64 collected_ns; /* earlier windows are in the profile */
 	sigset_t signals;
 	unsigned int interrupts;
@@ -30,6 +38,9 @@ struct recording {
 
 static void recording_release(struct recording *recording)
 {
+	backlog_drain(&recording->backlog, NULL, NULL);
+	notices_close(&recording->notices);
+	upkeep_close(&recording->upkeep);
 	profiles_release(&recording->profiles);
 	source_close(&recording->source);
 	monitor_release(&recording->monitor);
@@ -75,6 +86,10 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 {
 	const struct options *options = recording->options;
 	struct source *source = &recording->source;
+	const struct survey survey = { .running = !options->command,
+				       .command = options->command ? options->command[0] : NULL,
+				       .pid = options->query.pid_count ? options->query.pids[0] :
+									 0 };
 	int err = check_host();
 
 	plan_warn_of_absent_cgroups(config);
@@ -82,18 +97,37 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 		err = err ?: workload_prepare(&recording->workload);
 		err = err ?: config_add_cgroup(config, recording->workload.directory);
 	}
-	err = err ?: lifecycle_start_unpinned(&options->request, config, &recording->monitor);
+	err = err   ?:
+		      lifecycle_start_unpinned(&options->request, config, &survey,
+					       &recording->monitor);
+	err = err ?: upkeep_open(&recording->monitor, options->request.cache, &recording->upkeep);
+	err = err ?: notices_open(&recording->notices, recording->monitor.fds[OBJECT_NOTICES]);
 	if (err)
 		return err;
 	events_warn(config);
 	err = monitor_read(&recording->monitor, options->request.cache, &source->reader) ?:
 		      source_refresh(source);
-	err = err   ?:
-		      profiles_init(&recording->profiles, &recording->monitor.meta, &options->query,
-				    false);
+	err = err ?: profiles_init(&recording->profiles, &recording->monitor.meta, &options->query);
 	return err   ?:
 		       profiles_use(&recording->profiles, source->reader, &source->status,
 				    &options->query);
+}
+
+static void keep_up(struct recording *recording)
+{
+	const struct survey survey = { .reader = recording->source.reader,
+				       .since_ns = TAKE(recording->surveyed_ns, host_now_ns()) };
+
+	upkeep_run(&recording->upkeep, &recording->monitor.meta, &survey);
+}
+
+static int collect_entry(const struct perfpin_entry *entry, void *context)
+{
+	struct recording *recording = context;
+
+	return backlog_keep(&recording->backlog, entry, recording->profiles.counters) ?
+		       0 :
+		       profiles_add_entry(entry, &recording->profiles);
 }
 
 /* Taking windows as they close lets a recording be longer than its rings. */
@@ -103,7 +137,10 @@ static int collect(struct recording *recording, __u64 until_ns)
 	int err = 0;
 
 	if (closed.from_ns < closed.to_ns)
-		err = profiles_add_windows(&recording->profiles, closed);
+		err = perfpin_reader_counts(recording->source.reader, closed.from_ns, closed.to_ns,
+					    collect_entry, recording);
+	if (!err && until_ns == FOREVER)
+		err = backlog_drain(&recording->backlog, profiles_add_entry, &recording->profiles);
 	return err ? log_errno(err, "cannot read the recording") : 0;
 }
 
@@ -146,6 +183,9 @@ static bool target_has_ended(const struct recording *recording, const siginfo_t 
 static int wait_for_end(struct recording *recording)
 {
 	const struct perfpin_meta *meta = &recording->monitor.meta;
+	AUTO(close_fd) int signals = signalfd(-1, &recording->signals, SFD_CLOEXEC);
+	struct pollfd polled[] = { { signals, POLLIN },
+				   { notices_fd(&recording->notices), POLLIN } };
 	__u64 duration_ns = recording->options->duration_ns;
 	__u64 deadline_ns = duration_ns ? meta->started_ns + duration_ns : FOREVER, now_ns;
 	int err = 0;
@@ -155,7 +195,11 @@ static int wait_for_end(struct recording *recording)
 								       deadline_ns - now_ns) };
 		siginfo_t info = {};
 
-		sigtimedwait(&recording->signals, &info, &timeout);
+		ppoll(polled, ARRAY_SIZE(polled), &timeout, NULL);
+		notices_read(&recording->notices);
+		if (TAKE(recording->notices.pending, 0) & (NOTICE_BINARY | NOTICE_WINDOW))
+			keep_up(recording);
+		sigtimedwait(&recording->signals, &info, &(struct timespec){});
 		if (recording->options->command ? command_has_ended(recording, &info) :
 						  target_has_ended(recording, &info))
 			break;
@@ -191,7 +235,7 @@ static int finish(struct recording *recording, struct replacement *output)
 
 int cmd_record(const struct options *options)
 {
-	AUTO(recording_release) struct recording recording = { options };
+	AUTO(recording_release) struct recording recording = { options, .upkeep = NO_UPKEEP };
 	AUTO(replacement_discard) struct replacement output = {};
 	const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
 	struct perfpin_config config = config_defaults();

@@ -28,7 +28,7 @@ int cmd_report(const struct options *options)
 		return log_usage("%s cannot show a base; give -f text, folded or svg",
 				 options->format->name);
 	err = source_open(&options->origin, &source) ?: output_open(options, &output);
-	err = err ?: profiles_init(&profiles, &source.status.meta, &options->query, compares);
+	err = err ?: profiles_init(&profiles, &source.status.meta, &options->query);
 	err = err ?: source_gather(&source, &options->query, &profiles);
 	if (!err && compares)
 		err = gather_base(options, &profiles);

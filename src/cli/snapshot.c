@@ -6,7 +6,7 @@ int cmd_snapshot(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
 	AUTO(replacement_discard) struct replacement output = {};
-	AUTO(names_clear) struct names names = {};
+	AUTO(names_clear) struct names names = { .naming = options->query.naming };
 	AUTO(draft_release) struct draft draft = {};
 	struct query query = options->query;
 	struct snapshot_order order = { &names, &source.status, &query, "snapshot" };

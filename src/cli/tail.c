@@ -47,7 +47,7 @@ static int write_entry(const struct perfpin_entry *entry, void *context)
 static int start_afresh(struct tail *tail)
 {
 	free_symbolizer(&tail->symbolizer);
-	if (symbolizer_new(false, &tail->symbolizer))
+	if (symbolizer_new(&tail->options->query.naming, &tail->symbolizer))
 		return log_oom();
 	symbolizer_use(tail->symbolizer, tail->part.source->reader);
 	return 0;

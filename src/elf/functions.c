@@ -1,49 +1,27 @@
 // SPDX-License-Identifier: MIT
 #include "elf/functions.h"
 
-#include <gelf.h>
+#include <lzma.h>
+#include <sys/mman.h>
 
-#define MAX_CODE_SEGMENTS 64
+#include "elf/go.h"
+#include "elf/plt.h"
 
-DEFINE_RELEASE(end_elf, Elf *, elf_end)
-
-struct code {
-	GElf_Phdr segments[MAX_CODE_SEGMENTS];
-	size_t count;
-};
-
-static void find_code(Elf *elf, struct code *code)
-{
-	GElf_Phdr segment;
-
-	code->count = 0;
-	for (int i = 0; code->count < MAX_CODE_SEGMENTS && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			code->segments[code->count++] = segment;
-}
+#define MAX_MINI_DEBUG_SIZE (128 * MIB)
 
 /* A symbol without a size could only be matched by guessing where it ends. */
-static bool locate_function(const struct code *code, const GElf_Sym *symbol, __u64 *ret_offset)
+static bool locate_function(const struct image *image, const GElf_Sym *symbol, __u64 *ret_offset)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || !symbol->st_size ||
-	    symbol->st_shndx == SHN_UNDEF)
-		return false;
-	for (size_t i = 0; i < code->count; i++) {
-		const GElf_Phdr *segment = &code->segments[i];
-		__u64 within = symbol->st_value - segment->p_vaddr;
-
-		if (within < segment->p_filesz && symbol->st_size <= segment->p_filesz - within) {
-			*ret_offset = segment->p_offset + within;
-			return true;
-		}
-	}
-	return false;
+	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_size &&
+	       symbol->st_shndx != SHN_UNDEF &&
+	       image_offset(image, symbol->st_value, symbol->st_size, ret_offset);
 }
 
-static int add_section(Elf *elf, Elf_Scn *section, const struct code *code, struct symtab *symtab)
+static int add_section(struct elf_file *file, Elf_Scn *section, struct symtab *symtab)
 {
+	struct image *image = &symtab->image;
 	GElf_Shdr header;
 	GElf_Sym symbol;
 	Elf_Data *data;
@@ -52,38 +30,69 @@ static int add_section(Elf *elf, Elf_Scn *section, const struct code *code, stru
 	if (!gelf_getshdr(section, &header) ||
 	    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
 		return 0;
-	data = elf_getdata(section, NULL);
-	for (int i = 0; !err && data && gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+	data = elf_section_data(file, section);
+	elf_section_data(file, elf_getscn(file->elf, header.sh_link));
+	for (int i = 0; !err && gelf_getsym(data, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+		AUTO(free_ptr) char *plain = NULL;
 		__u64 offset;
 
-		if (name && *name && locate_function(code, &symbol, &offset))
-			err = symtab_add(symtab, name, offset, symbol.st_size,
-					 GELF_ST_BIND(symbol.st_info) != STB_LOCAL);
+		if (!name || !*name || !locate_function(image, &symbol, &offset))
+			continue;
+		/* .symtab spells a version into the name, where .dynsym has the bare one. */
+		if (strstr(name, "@GLIBC") || strstr(name, "@@"))
+			name = (plain = strndup(name, strcspn(name, "@"))) ?: name;
+		err = symtab_add(symtab, name, offset, symbol.st_size,
+				 GELF_ST_BIND(symbol.st_info) != STB_LOCAL);
+		image->has_symtab |= GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
 	}
 	return err;
 }
 
-int elf_read_functions(int fd, struct symtab *ret)
+int elf_add_symbols(struct elf_file *file, struct symtab *symtab)
 {
-	AUTO(symtab_clear) struct symtab symtab = {};
-	AUTO(end_elf) Elf *elf = NULL;
-	Elf_Scn *section = NULL;
-	struct code code;
+	int err = 0;
 
-	elf_version(EV_CURRENT);
-	/* Read, not mapped: a file that is truncated meanwhile must not raise SIGBUS. */
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!elf || elf_kind(elf) != ELF_K_ELF)
-		return -ENOEXEC;
-	find_code(elf, &code);
-	while ((section = elf_nextscn(elf, section))) {
-		int err = add_section(elf, section, &code, &symtab);
+	for (Elf_Scn *section = NULL; !err && (section = elf_nextscn(file->elf, section));)
+		err = add_section(file, section, symtab);
+	return err;
+}
 
-		if (err)
-			return err;
+/* Returns a descriptor. */
+static int unpack_xz(const Elf_Data *data)
+{
+	AUTO(lzma_end) lzma_stream stream = { .next_in = data->d_buf, .avail_in = data->d_size };
+	AUTO(close_fd) int fd = memfd_create("debugdata", MFD_CLOEXEC);
+	lzma_ret result = lzma_stream_decoder(&stream, MAX_MINI_DEBUG_SIZE, 0);
+	uint8_t buffer[16 * KIB];
+
+	while (result == LZMA_OK && stream.total_out < MAX_MINI_DEBUG_SIZE) {
+		stream.next_out = buffer;
+		stream.avail_out = sizeof(buffer);
+		result = lzma_code(&stream, LZMA_FINISH);
+		if (write(fd, buffer, stream.next_out - buffer) != stream.next_out - buffer)
+			return -EIO;
 	}
-	symtab_sort(&symtab);
-	*ret = TAKE(symtab, (struct symtab){});
-	return 0;
+	return result == LZMA_STREAM_END ? TAKE_FD(fd) : -EBADMSG;
+}
+
+static int add_mini_debug_info(struct elf_file *file, struct symtab *symtab)
+{
+	AUTO(elf_file_close) struct elf_file inner = NO_ELF_FILE;
+	GElf_Shdr header;
+	Elf_Data *data = elf_section_data(file, elf_section(file, ".gnu_debugdata", &header));
+
+	return data && !elf_file_open(unpack_xz(data), &inner) ? elf_add_symbols(&inner, symtab) :
+								 0;
+}
+
+int elf_add_functions(struct elf_file *file, struct symtab *symtab)
+{
+	int err;
+
+	symtab->image = file->image;
+	err = elf_add_symbols(file, symtab);
+	if (!symtab->image.has_symtab)
+		err = err ?: add_mini_debug_info(file, symtab) ?: go_add_functions(file, symtab);
+	return err ?: plt_add_functions(file, symtab);
 }

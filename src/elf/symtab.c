@@ -42,7 +42,8 @@ void symtab_sort(struct symtab *symtab)
 	qsort(symbols, symtab->count, sizeof(*symbols), compare_symbols);
 	for (size_t i = 0; i < symtab->count; i++) {
 		if (kept && symbols[kept - 1].start == symbols[i].start &&
-		    symbols[kept - 1].end == symbols[i].end) {
+		    symbols[kept - 1].end == symbols[i].end &&
+		    (!symtab->is_log || streq(symbols[kept - 1].name, symbols[i].name))) {
 			free(symbols[i].name);
 			continue;
 		}
@@ -56,6 +57,7 @@ void symtab_sort(struct symtab *symtab)
 const char *symtab_find(const struct symtab *symtab, __u64 offset)
 {
 	size_t low = 0, high = symtab->count;
+	const char *found = NULL;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -65,10 +67,14 @@ const char *symtab_find(const struct symtab *symtab, __u64 offset)
 		else
 			high = middle;
 	}
-	while (low-- && offset < symtab->symbols[low].reach)
-		if (offset < symtab->symbols[low].end)
-			return symtab->symbols[low].name;
-	return NULL;
+	while (low-- && offset < symtab->symbols[low].reach && (!found || symtab->is_log)) {
+		if (offset >= symtab->symbols[low].end)
+			continue;
+		if (found && !streq(found, symtab->symbols[low].name))
+			return NULL;
+		found = symtab->symbols[low].name;
+	}
+	return found;
 }
 
 void symtab_clear(struct symtab *symtab)

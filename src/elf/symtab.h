@@ -2,7 +2,7 @@
 /* Function names by offset. Zeroed memory is an empty table. */
 #pragma once
 
-#include "base/base.h"
+#include "elf/image.h"
 
 struct symbol {
 	__u64 start;
@@ -15,6 +15,8 @@ struct symbol {
 struct symtab {
 	struct symbol *symbols;
 	size_t count;
+	struct image image;
+	bool is_log; /* of code that came and went: where two names meet, neither can be trusted */
 };
 
 /* Of several names for one range, the one with the highest rank stays. */

@@ -69,7 +69,7 @@ int accounts_read(struct perfpin_reader *reader, const struct status *status,
 
 	if (!status->meta.layout.cgroups)
 		return log_error(-ENODATA,
-				 "monitor '%s' does no accounting; start one without --max-cgroups 0",
+				 "monitor '%s' does no accounting; start one with --memory 1M or more, and without --max-cgroups 0",
 				 status->meta.name);
 	err = perfpin_reader_cgroups(reader, add_cgroup, &reading);
 	if (err) {

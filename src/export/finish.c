@@ -28,7 +28,7 @@ static int compare_windows(const void *left, const void *right)
 static void summarize(struct profile *profile, bool has_counters)
 {
 	__u64 samples = profile->root.total.samples;
-	char charged[96] = "";
+	char charged[96] = "", waiting[64] = "";
 
 	if (!samples) {
 		snprintf(profile->summary, sizeof(profile->summary), "no samples");
@@ -38,11 +38,16 @@ static void summarize(struct profile *profile, bool has_counters)
 		snprintf(charged, sizeof(charged),
 			 "; counters are of the %.1f%% that span no other task and no upgrade",
 			 100.0 * (double)profile->charged_samples / (double)samples);
+	if (profile->waiting_samples)
+		snprintf(waiting, sizeof(waiting),
+			 ", %.1f%% waiting for a table (see 'perfpin sync')",
+			 100.0 * (double)profile->waiting_samples / (double)samples);
 	snprintf(profile->summary, sizeof(profile->summary),
-		 "%llu sample%s from %zu process%s; %.1f%% of the stacks are truncated%s", samples,
+		 "%llu sample%s from %zu process%s; %.1f%% of the stacks are complete%s%s", samples,
 		 samples == 1 ? "" : "s", profile->processes.count,
 		 profile->processes.count == 1 ? "" : "es",
-		 100.0 * (double)profile->cut_samples / (double)samples, charged);
+		 100.0 * (double)(samples - profile->cut_samples) / (double)samples, waiting,
+		 charged);
 }
 
 void profiles_cover(struct profiles *profiles, const struct status *status,

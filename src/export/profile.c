@@ -6,14 +6,14 @@
 #include "reader/reader.h"
 
 int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
-		  const struct query *query, bool compares)
+		  const struct query *query)
 {
 	*profiles = (struct profiles){ .meta = meta,
 				       .grouping = query->grouping,
-				       .compares = compares,
+				       .compares = query->naming.by_name,
 				       .counters = meta->layout.counters,
 				       .count = meta->layout.events };
-	return symbolizer_new(compares, &profiles->symbolizer) ? log_oom() : 0;
+	return symbolizer_new(&query->naming, &profiles->symbolizer) ? log_oom() : 0;
 }
 
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
@@ -149,6 +149,8 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 	charge(&window->cost, entry);
 	if (cut)
 		profile->cut_samples += entry->count;
+	if (entry->user.end == PERFPIN_END_WAITING)
+		profile->waiting_samples += entry->count;
 	if (entry->charged && profiles->same_counters) {
 		profile->charged_samples += entry->charged;
 		tallies_add(node->tallies, entry->counters, profiles->counters);
@@ -157,7 +159,7 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 	return 0;
 }
 
-static int add_entry(const struct perfpin_entry *entry, void *context)
+int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 {
 	struct profiles *profiles = context;
 	struct profile *profile = profiles->of_event[entry->event];
@@ -186,8 +188,8 @@ static int add_entry(const struct perfpin_entry *entry, void *context)
 
 int profiles_add_windows(struct profiles *profiles, struct interval interval)
 {
-	return perfpin_reader_counts(profiles->reader, interval.from_ns, interval.to_ns, add_entry,
-				     profiles);
+	return perfpin_reader_counts(profiles->reader, interval.from_ns, interval.to_ns,
+				     profiles_add_entry, profiles);
 }
 
 struct edges {
@@ -208,7 +210,7 @@ static int add_edge_sample(const struct perfpin_entry *entry, void *context)
 	if (!interval_holds(edges->all, entry->time_ns) ||
 	    interval_holds(edges->windows, entry->time_ns))
 		return 0;
-	return add_entry(entry, edges->profiles);
+	return profiles_add_entry(entry, edges->profiles);
 }
 
 /* recorded_ns is how far back the flight recorder reaches. -ESTALE if it turns out not to. */

@@ -38,6 +38,7 @@ struct profile {
 	struct window **windows; /* in order of time */
 	size_t window_count;
 	__u64 cut_samples;
+	__u64 waiting_samples; /* of those */
 	__u64 charged_samples;
 
 	/* Set by profiles_finish(). The two are safe as text. */
@@ -47,7 +48,7 @@ struct profile {
 	__u64 duration_ns;
 	__u64 base_ns; /* the base's duration, or 0 if there is none */
 	char title[1280];
-	char summary[256];
+	char summary[320];
 };
 
 /* The time that profiles cover. The ends are since the epoch. */
@@ -63,7 +64,7 @@ struct profiles {
 	struct symbolizer *symbolizer;
 	const struct perfpin_meta *meta; /* of which events and counters the profiles are */
 	struct grouping grouping;
-	bool compares;
+	bool compares;	  /* if the query's naming is by_name */
 	bool adding_base; /* set it to add what the rest is compared with */
 	struct coverage covered, base_covered;
 	__u32 counters;
@@ -82,7 +83,7 @@ struct profiles {
 
 /* Keeps meta. */
 int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
-		  const struct query *query, bool compares);
+		  const struct query *query);
 void profiles_release(struct profiles *profiles);
 
 /* Says whose samples come next. query has been resolved. Logs it if none of its events is ours. */
@@ -91,6 +92,9 @@ int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
 
 /* Drops the samples, and keeps the symbols. */
 void profiles_clear(struct profiles *profiles);
+
+/* A perfpin_visit_fn for the reader in use. */
+int profiles_add_entry(const struct perfpin_entry *entry, void *context);
 
 /* Adds the selected samples of whole windows. */
 int profiles_add_windows(struct profiles *profiles, struct interval interval);

@@ -5,13 +5,9 @@
 #include "export/groups.h"
 #include "export/labels.h"
 #include "export/status.h"
+#include "symbols/names.h"
 
 #define FOREVER UINT64_MAX
-
-struct words {
-	const char **words;
-	size_t count;
-};
 
 /* An entry is selected if it matches one member of each list that is not empty. */
 struct query {
@@ -28,6 +24,7 @@ struct query {
 	const char *event; /* NULL if not given */
 	__u32 event_index; /* set by query_resolve() */
 	struct grouping grouping;
+	struct naming naming;
 };
 
 /* [from_ns, to_ns) on the monitor's clock. */

@@ -11,6 +11,7 @@ struct taker {
 	struct dict known[SECTIONS]; /* content -> 1 + its place in that section */
 	struct interval windows;     /* the whole ones */
 	struct column frames;	     /* struct perfpin_frame, beside SECTION_FRAMES */
+	struct column files;	     /* struct perfpin_file *, beside SECTION_FILES */
 	__u64 whole_since_ns;	     /* the samples have no loss after this */
 	bool after_loss;
 	size_t size;
@@ -28,6 +29,7 @@ static void taker_release(struct taker *taker)
 	for_each_row(dict, taker->known)
 		dict_clear(dict, NULL);
 	free(taker->frames.data);
+	free(taker->files.data);
 }
 
 static void append_to(struct taker *taker, struct column *column, const void *data, size_t size)
@@ -82,6 +84,8 @@ static __u32 intern_frame(struct taker *taker, const struct perfpin_frame *frame
 						    intern_string(taker, frame->file->path) };
 
 		stored.file = intern(taker, SECTION_FILES, &file, sizeof(file), sizeof(file));
+		if (stored.file == taker->files.size / sizeof(void *))
+			append_to(taker, &taker->files, &frame->file, sizeof(void *));
 	}
 	index = intern(taker, SECTION_FRAMES, &stored, sizeof(stored), sizeof(stored));
 	if (index == taker->frames.size / sizeof(*frame))
@@ -241,6 +245,17 @@ static void name_frames(struct taker *taker)
 	}
 }
 
+static void take_images(struct taker *taker)
+{
+	const struct perfpin_file **files = (const struct perfpin_file **)taker->files.data;
+
+	for (size_t i = 0; i < taker->files.size / sizeof(void *); i++) {
+		const struct image image = names_image(taker->order->names, files[i]);
+
+		append(taker, SECTION_IMAGES, &image, sizeof(image));
+	}
+}
+
 /* From when the counts are whole. */
 static __u64 take_banks(struct taker *taker, struct interval all)
 {
@@ -356,5 +371,6 @@ int snapshot_take(const struct snapshot_order *order, struct draft *draft)
 	describe(&taker, all);
 	take_cursor(&taker, cursor);
 	name_frames(&taker);
+	take_images(&taker);
 	return take_cgroups(&taker) ?: taker.err;
 }

@@ -23,10 +23,10 @@ const char *const cpu_state_names[] = {
 	[CPU_UNSELECTED] = "not selected",
 };
 
-const char *const stack_end_names[PERFPIN_END_DISABLED + 1] = {
+const char *const stack_end_names[PERFPIN_END_WAITING + 1] = {
 	[PERFPIN_END_ABSENT] = "absent",     [PERFPIN_END_COMPLETE] = "complete",
 	[PERFPIN_END_TOO_DEEP] = "too_deep", [PERFPIN_END_BROKEN] = "broken",
-	[PERFPIN_END_DISABLED] = "disabled",
+	[PERFPIN_END_DISABLED] = "disabled", [PERFPIN_END_WAITING] = "waiting",
 };
 
 struct event_sampling describe_event(const struct perfpin_event *event,
@@ -50,6 +50,14 @@ struct sampling describe_sampling(const struct perfpin_config *config)
 		end = stpcpy(stpcpy(end, event == config->events ? "" : ", "),
 			     describe_event(event, config).text);
 	return sampling;
+}
+
+const char *describe_unwinding(const struct perfpin_meta *meta)
+{
+	if (meta->config.unwind == PERFPIN_UNWIND_NONE)
+		return "none";
+	return meta->config.unwind == PERFPIN_UNWIND_AUTO && meta->layout.pool_words ? "auto" :
+										       "fp";
 }
 
 struct exclusion exclusion_of_event(const struct perfpin_meta *meta, size_t event)

@@ -67,6 +67,9 @@ struct sampling {
 
 struct sampling describe_sampling(const struct perfpin_config *config);
 
+/* "fp" also where the memory left no room for tables. */
+const char *describe_unwinding(const struct perfpin_meta *meta);
+
 /* The contexts that an event or counter leaves out, by who does it. */
 struct exclusion {
 	__u8 by_pmu;
@@ -84,4 +87,4 @@ void status_write_time(const struct status *status, struct json *json, const cha
 void contexts_write_json(struct json *json, const char *key, __u8 contexts);
 
 extern const char *const cpu_state_names[];
-extern const char *const stack_end_names[PERFPIN_END_DISABLED + 1];
+extern const char *const stack_end_names[PERFPIN_END_WAITING + 1];

@@ -96,7 +96,6 @@ static void write_settings(const struct perfpin_config *config, struct json *jso
 	contexts_write_json(json, "exclude", config->exclude);
 	json_name(json, "filter", config->filter[0] ? config->filter : NULL);
 	json_bool(json, "net", config->net);
-	json_text(json, "unwind", config->unwind == PERFPIN_UNWIND_NONE ? "none" : "fp");
 	json_number(json, "window_ns", config->window_ns);
 	json_number_if(json, "readers_gid", config->readers != PERFPIN_NO_READERS, config->readers);
 }
@@ -137,6 +136,8 @@ void status_write_json(const struct status *status, struct json *json)
 	json_close(json, ']');
 
 	write_settings(&meta->config, json);
+	json_text(json, "unwind", describe_unwinding(meta));
+	json_number(json, "unwind_bytes", meta->layout.pool_words * sizeof(__u64));
 	write_events(status, json);
 	status_write_time(status, json, "started_ns", meta->started_ns);
 	status_write_time(status, json, "profile_since_ns", status->profile_since_ns);

@@ -50,6 +50,7 @@ static void write_settings(const struct status *status, FILE *out)
 		write_line(out, "scope", path);
 	if (config->kernel_scope)
 		write_line(out, "scope", "is applied by the kernel (--kernel-scope)");
+	write_line(out, "unwind", describe_unwinding(&status->meta));
 	if (config->filter[0])
 		write_line(out, "filter", config->filter);
 	if (config->readers == PERFPIN_NO_READERS)
@@ -74,8 +75,8 @@ static void write_accounts(const struct status *status, FILE *out)
 {
 	const struct perfpin_health *total = &status->total;
 	const __u64 *ends = total->user_stack_ends;
-	__u64 unwound =
-		ends[PERFPIN_END_COMPLETE] + ends[PERFPIN_END_TOO_DEEP] + ends[PERFPIN_END_BROKEN];
+	__u64 unwound = ends[PERFPIN_END_COMPLETE] + ends[PERFPIN_END_TOO_DEEP] +
+			ends[PERFPIN_END_BROKEN] + ends[PERFPIN_END_WAITING];
 
 	fprintf(out, LABEL "%llu seen = %llu stored + %llu filtered + %llu dropped\n", "samples",
 		total->seen, total->stored, total->filtered, perfpin_dropped(total));
@@ -90,10 +91,11 @@ static void write_accounts(const struct status *status, FILE *out)
 	if (unwound)
 		fprintf(out,
 			LABEL
-			"%.1f%% complete, %.1f%% too deep, %.1f%% end in code without frame pointers\n",
+			"%.1f%% complete, %.1f%% too deep, %.1f%% broken, %.1f%% waiting for a table\n",
 			"stacks", percent(ends[PERFPIN_END_COMPLETE], unwound),
 			percent(ends[PERFPIN_END_TOO_DEEP], unwound),
-			percent(ends[PERFPIN_END_BROKEN], unwound));
+			percent(ends[PERFPIN_END_BROKEN], unwound),
+			percent(ends[PERFPIN_END_WAITING], unwound));
 	if (status->meta.layout.cgroups)
 		fprintf(out,
 			LABEL

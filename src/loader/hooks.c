@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Linking a generation to the scheduler, to the life of cgroups, and to sockets. */
+/* Linking a generation to the scheduler, to the life of cgroups and modules, and to sockets. */
 #include <fcntl.h>
 
 #include <bpf/bpf.h>
@@ -13,11 +13,9 @@
 #define REFRESH "refresh"
 
 static const char *const tracepoint_names[OBJECT_RX] = {
-	[OBJECT_SWITCH] = "sched_switch",
-	[OBJECT_MOVE] = "cgroup_attach_task",
-	[OBJECT_MKDIR] = "cgroup_mkdir",
-	[OBJECT_RMDIR] = "cgroup_rmdir",
-	[OBJECT_EMPTY] = "cgroup_notify_populated",
+	[OBJECT_UNLOAD] = "module_free",      [OBJECT_SWITCH] = "sched_switch",
+	[OBJECT_MOVE] = "cgroup_attach_task", [OBJECT_MKDIR] = "cgroup_mkdir",
+	[OBJECT_RMDIR] = "cgroup_rmdir",      [OBJECT_EMPTY] = "cgroup_notify_populated",
 	[OBJECT_EXIT] = "sched_process_exit",
 };
 
@@ -33,7 +31,9 @@ static const struct net_hook {
 
 static int hook_tracepoint(struct monitor *monitor, enum object program)
 {
-	int link = bpf_raw_tracepoint_open(NULL, monitor->fds[program]);
+	int link =
+		bpf_raw_tracepoint_open(program == OBJECT_UNLOAD ? tracepoint_names[program] : NULL,
+					monitor->fds[program]);
 
 	if (link < 0)
 		return explain_failure(link, "cannot attach to %s", tracepoint_names[program]);
@@ -84,10 +84,11 @@ static int hook_sockets(struct monitor *monitor, const struct net_hook *hook)
 
 int monitor_hook(struct monitor *monitor)
 {
-	int err = 0, refresh;
+	int err = monitor->fds[OBJECT_UNLOAD] < 0 ? 0 : hook_tracepoint(monitor, OBJECT_UNLOAD),
+	    refresh;
 
 	if (!monitor->meta.layout.cgroups)
-		return 0;
+		return err;
 	for (int program = OBJECT_SWITCH; program < OBJECT_RX; program++)
 		err = err ?: hook_tracepoint(monitor, program);
 	err = err ?: scan_cgroups(monitor);

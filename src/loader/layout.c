@@ -14,16 +14,14 @@
 /* With fewer, one deep stack could fill the reusable part. */
 #define MIN_BLOCKS 8
 
-#define FEWEST_CGROUPS 32
+#define FEWEST_CGROUPS 16
+#define FEW_MODULES    64
 
 /* An element of the kernel's, and up to two buckets. */
 #define HASH_ENTRY_SIZE 96
 
-/* The kernel's own header, and the rounding to pages. */
-static __u64 map_size(__u64 data, size_t page_size)
-{
-	return roundup(data, page_size) + page_size;
-}
+/* What the kernel adds to a map that is not mapped. */
+#define MAP_HEADER_SIZE 512
 
 struct map_entries layout_entries(const struct perfpin_layout *layout)
 {
@@ -38,6 +36,11 @@ struct map_entries layout_entries(const struct perfpin_layout *layout)
 		.scratch = banks + (layout->cgroups != 0),
 		.baselines = banks * (layout->events + 1) * layout->counters,
 		.rates = slots * layout->counters,
+		.catalog = layout->pool_words ?
+				   1 + CATALOG_SETS(layout->pool_words) * CATALOG_WAYS :
+				   0,
+		.rule_caches = layout->pool_words ? banks : 0,
+		.modules = layout->pool_words || layout->cgroups ? MAX_MODULES : FEW_MODULES,
 	};
 }
 
@@ -45,37 +48,40 @@ static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 {
 	const struct map_entries entries = layout_entries(layout);
 	const __u64 banks = layout->banks;
-	const __u64 pinned[] = {
+	const __u64 mapped[] = {
 		sizeof(struct perfpin_meta),
 		sizeof(struct perfpin_census),
 		sizeof(struct control),
+		sizeof(struct sampler_settings),
 		banks * sizeof(struct perfpin_health),
-		banks * sizeof(struct writer),
-		banks * sizeof(void *), /* notices */
 		entries.profile * PERFPIN_BLOCK_SIZE,
 		entries.samples * sizeof(struct perfpin_sample),
 		delta_entries(layout) * sizeof(__u64),
-		entries.cache * sizeof(struct cache_set),
 		entries.slots * sizeof(struct perfpin_cgroup_slot),
+		entries.catalog * sizeof(struct catalog_entry),
+		layout->pool_words * sizeof(__u64),
+		entries.modules * sizeof(struct module_text),
+	};
+	const __u64 others[] = {
+		banks * sizeof(struct writer),
+		banks * sizeof(void *), /* notices */
+		entries.cache * sizeof(struct cache_set),
 		entries.slots * sizeof(struct place),
 		(entries.slots * KEYS_PER_PLACE + banks) * HASH_ENTRY_SIZE,
-	};
-	const __u64 of_a_generation[] = {
-		sizeof(struct sampler_settings),
 		entries.scratch * SCRATCH_SIZE,
-		/* Small maps that nobody maps share pages. */
-		sizeof(struct hints) + banks * sizeof(struct tenancy) +
-			entries.rates * sizeof(__u64) +
-			entries.baselines * sizeof(struct baseline) +
-			entries.counters * sizeof(void *),
+		entries.rule_caches * sizeof(struct rule_cache),
+		layout->cgroups ? sizeof(struct hints) + banks * sizeof(struct tenancy) : 0,
+		entries.rates * sizeof(__u64),
+		entries.baselines * sizeof(struct baseline),
+		entries.counters * sizeof(void *),
 	};
 	__u64 total = 0;
 
-	for_each_row(size, pinned)
-		total += map_size(*size, page_size);
-	/* During an upgrade two sets of programs are loaded. */
-	for_each_row(size, of_a_generation)
-		total += 2 * map_size(*size, page_size);
+	/* These have a page for their header. */
+	for_each_row(size, mapped)
+		total += *size ? roundup(*size, page_size) + page_size : MAP_HEADER_SIZE;
+	for_each_row(size, others)
+		total += *size + MAP_HEADER_SIZE;
 	return total;
 }
 
@@ -94,28 +100,41 @@ __u64 layout_least_memory(const struct perfpin_layout *layout, size_t page_size)
 	return with_blocks(*layout, MIN_BLOCKS, page_size).memory_bytes;
 }
 
-/* What the cgroups' table adds to a layout. */
-static __u64 table_memory(struct perfpin_layout layout, size_t page_size)
+/* What the cgroups' table and the unwind tables add to a layout. */
+static __u64 tables_memory(struct perfpin_layout layout, size_t page_size)
 {
 	__u64 with = layout_least_memory(&layout, page_size);
 
-	layout.cgroups = 0;
+	layout.cgroups = layout.pool_words = 0;
 	return with - layout_least_memory(&layout, page_size);
+}
+
+__u32 layout_default_pool_words(__u64 budget)
+{
+	__u64 bytes = budget ? MIN(budget / 4, DEFAULT_POOL) : DEFAULT_POOL;
+
+	return bytes < MIN_POOL ? 0 : bytes / sizeof(__u64);
 }
 
 __u32 layout_default_cgroups(struct perfpin_layout layout, __u64 budget, size_t page_size)
 {
-	layout.cgroups = DEFAULT_CGROUPS;
-	while (budget && layout.cgroups > FEWEST_CGROUPS &&
-	       table_memory(layout, page_size) > budget / 3)
-		layout.cgroups = MAX(layout.cgroups * 7 / 8, FEWEST_CGROUPS);
-	return layout.cgroups;
+	struct perfpin_layout alone = layout;
+
+	alone.pool_words = 0;
+	for (alone.cgroups = DEFAULT_CGROUPS; alone.cgroups >= FEWEST_CGROUPS;
+	     alone.cgroups = alone.cgroups * 7 / 8) {
+		layout.cgroups = alone.cgroups;
+		if (!budget || (tables_memory(alone, page_size) <= budget / 4 &&
+				layout_least_memory(&layout, page_size) <= budget))
+			return layout.cgroups;
+	}
+	return 0;
 }
 
 int layout_plan(__u64 budget, size_t page_size, struct perfpin_layout *layout)
 {
 	__u64 least = layout_least_memory(layout, page_size), banks = layout->banks, blocks;
-	__u64 table = table_memory(*layout, page_size);
+	__u64 table = tables_memory(*layout, page_size);
 	__u64 slot_size = sizeof(struct perfpin_sample) + delta_words(layout) * sizeof(__u64);
 	__u64 step_size = PERFPIN_BLOCK_SIZE + SLOTS_PER_BLOCK * slot_size +
 			  SETS_PER_BLOCK * sizeof(struct cache_set);

@@ -9,7 +9,6 @@
 #include "base/cpus.h"
 #include "base/host.h"
 #include "base/log.h"
-#include "loader/binaries.h"
 #include "loader/checks.h"
 #include "loader/events.h"
 #include "loader/plan.h"
@@ -138,6 +137,18 @@ static void warn_of_surprises(const struct session *session)
 		root_check_reachable(&session->root, config->readers);
 }
 
+/* So that the first samples of what is running are whole. */
+static int advance_with_tables(struct monitor *monitor, const struct survey *survey)
+{
+	int err;
+
+	monitor_keep_up(monitor, monitor->meta.cache, survey);
+	err = monitor_advance(monitor);
+	if (!err)
+		monitor_keep_up(monitor, monitor->meta.cache, &(struct survey){ .modules = true });
+	return err;
+}
+
 static int start_again(struct session *session, const struct request *request)
 {
 	AUTO(monitor_release) struct monitor running;
@@ -175,7 +186,7 @@ int lifecycle_start(const struct request *request)
 	monitor_cache_symbols(monitor, monitor->meta.cache);
 	err = monitor_load(monitor);
 	err = err ?: monitor_pin(monitor);
-	err = err ?: monitor_advance(monitor);
+	err = err ?: advance_with_tables(monitor, &(struct survey){ .running = true });
 	/* Until this rename nobody can see it, and the next command would clear it away. */
 	if (!err &&
 	    renameat2(AT_FDCWD, session.backstage, AT_FDCWD, session.home, RENAME_NOREPLACE))
@@ -190,12 +201,12 @@ int lifecycle_start(const struct request *request)
 }
 
 int lifecycle_start_unpinned(const struct request *request, const struct perfpin_config *config,
-			     struct monitor *monitor)
+			     const struct survey *survey, struct monitor *monitor)
 {
 	int err = plan_new(request, config, monitor);
 
 	err = err ?: monitor_load(monitor);
-	return err ?: monitor_advance(monitor);
+	return err ?: advance_with_tables(monitor, survey);
 }
 
 int lifecycle_upgrade(const struct request *request)
@@ -217,7 +228,8 @@ int lifecycle_upgrade(const struct request *request)
 	if (err)
 		return err;
 	monitor_cache_symbols(monitor, monitor->meta.cache);
-	err = monitor_load(monitor) ?: monitor_advance(monitor);
+	err = monitor_load(monitor) ?:
+		      advance_with_tables(monitor, &(struct survey){ .running = true });
 	if (!err)
 		warn_of_surprises(&session);
 	return err;
@@ -270,7 +282,8 @@ int lifecycle_sync(const struct request *request)
 	if (err)
 		return err;
 	monitor_cache_symbols(monitor, request->cache);
-	binaries_sync(reader, 0);
+	monitor_keep_up(monitor, request->cache,
+			&(struct survey){ .running = true, .modules = true, .reader = reader });
 	wait_for_heartbeats(monitor, reader, began_ns, &silent);
 	recreated = scope_find_recreated(&monitor->meta, path);
 	if (!cpus_count(&silent) && !recreated)

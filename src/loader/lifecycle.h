@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "loader/monitor.h"
 #include "loader/settings.h"
+#include "loader/upkeep.h"
 
 struct request {
 	const char *root; /* NULL unless given, like the next */
@@ -27,4 +27,4 @@ int lifecycle_stop(const struct request *request);
 
 /* Starts a monitor that is pinned nowhere, and so ends with this process at the latest. */
 int lifecycle_start_unpinned(const struct request *request, const struct perfpin_config *config,
-			     struct monitor *monitor);
+			     const struct survey *survey, struct monitor *monitor);

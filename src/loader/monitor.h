@@ -9,6 +9,9 @@
 
 #include "bpf/private.h"
 
+/* In private/: a directory that whoever changes the tables or the modules holds a lock on. */
+#define UPKEEP_LOCK "upkeep"
+
 enum object {
 	/* First come the shared maps, by enum perfpin_map. */
 	OBJECT_CONTROL = SHARED_MAPS,
@@ -17,6 +20,9 @@ enum object {
 	OBJECT_PLACES,
 	OBJECT_SLOT_INDEX,
 	OBJECT_NOTICES,
+	OBJECT_CATALOG,
+	OBJECT_POOL,
+	OBJECT_MODULES,
 	OBJECT_COMMIT,
 	/* All the above are pinned. The rest belong to a generation, whose links keep them. */
 	PINNED_OBJECTS,
@@ -24,6 +30,7 @@ enum object {
 	OBJECT_SAMPLER,
 	OBJECT_TRACER,
 	OBJECT_HEARTBEAT,
+	OBJECT_UNLOAD,
 	OBJECT_SCAN,
 	OBJECT_REFRESH,
 	OBJECT_SWITCH, /* from here to OBJECT_RX, on tracepoints */
@@ -91,6 +98,9 @@ int monitor_hook(struct monitor *monitor);
 void monitor_hand_over_accounts(const struct monitor *monitor, __u32 old_generation);
 
 /* generation.c */
+
+/* Until every program that is running now has ended. */
+void wait_for_programs(void);
 
 /*
  * Attaches the loaded programs, and then switches over to them and to monitor->meta in one step.

@@ -16,7 +16,8 @@ static const char *const private_names[PINNED_OBJECTS] = {
 	[OBJECT_CONTROL] = "control",	    [OBJECT_WRITERS] = "writers",
 	[OBJECT_CACHE] = "cache",	    [OBJECT_PLACES] = "places",
 	[OBJECT_SLOT_INDEX] = "slot_index", [OBJECT_NOTICES] = "notices",
-	[OBJECT_COMMIT] = "commit",
+	[OBJECT_CATALOG] = "catalog",	    [OBJECT_POOL] = "pool",
+	[OBJECT_MODULES] = "modules",	    [OBJECT_COMMIT] = "commit",
 };
 
 void monitor_init(struct monitor *monitor)
@@ -55,8 +56,8 @@ static int object_path(const struct monitor *monitor, int object, char path[stat
 int monitor_pin(const struct monitor *monitor)
 {
 	char path[PATH_MAX];
-	int err =
-		format_path(path, "%s/private", monitor->directory) ?: make_directories(path, 0700);
+	int err = format_path(path, "%s/private/" UPKEEP_LOCK, monitor->directory) ?:
+			  make_directories(path, 0700);
 
 	for (int object = 0; object < PINNED_OBJECTS && !err; object++)
 		err = object_path(monitor, object, path) ?: bpf_obj_pin(monitor->fds[object], path);

@@ -37,12 +37,18 @@ static int choose_layout(const struct perfpin_config *config, __u32 banks,
 		.counters = events_count(config->counters, PERFPIN_MAX_COUNTERS),
 		.cgroups = config->max_cgroups,
 	};
+	if (config->unwind == PERFPIN_UNWIND_AUTO)
+		ret->pool_words = config->unwind_kib ? config->unwind_kib * KIB / sizeof(__u64) :
+						       layout_default_pool_words(config->memory);
 	if (ret->cgroups == PERFPIN_DEFAULT_CGROUPS)
 		ret->cgroups = layout_default_cgroups(*ret, config->memory, getpagesize());
 	if (layout_plan(config->memory, getpagesize(), ret))
 		return log_usage("%s of memory is too little for %u CPUs; give --memory %lluK or more, or fewer CPUs or --max-cgroups",
 				 format_size(config->memory).text, banks,
 				 howmany(layout_least_memory(ret, getpagesize()), KIB));
+	if (config->net && config->max_cgroups && !ret->cgroups)
+		return log_usage("%s of memory leaves no room for cgroups, which --net counts for; raise --memory",
+				 format_size(config->memory).text);
 	return 0;
 }
 
@@ -110,6 +116,13 @@ static const char *needs_new_layout(const struct monitor *monitor,
 		return "window";
 	if (config->max_cgroups != old->max_cgroups)
 		return "max-cgroups";
+	if (config->unwind_kib != old->unwind_kib)
+		return "unwind-memory";
+	if (config->unwind == PERFPIN_UNWIND_AUTO && old->unwind != config->unwind &&
+	    !monitor->meta.layout.pool_words)
+		return "unwind";
+	if (config->net && config->max_cgroups && !monitor->meta.layout.cgroups)
+		return "net";
 	if (config->memory != old->memory)
 		return "memory";
 	if (memcmp(&config->cpus, &old->cpus, sizeof(old->cpus)) != 0)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "loader/probes.h"
 
+#include <fcntl.h>
 #include <libgen.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include <bpf/bpf.h>
@@ -17,10 +19,15 @@
 
 DEFINE_RELEASE(destroy_probe, struct probe_bpf *, probe_bpf__destroy)
 
+bool probes_want_statistics(void)
+{
+	return streq(getenv("PERFPIN_DEBUG") ?: "", "verifier");
+}
+
 __attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
 							      const char *format, va_list args)
 {
-	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+	return level == LIBBPF_DEBUG && !(probes_want_statistics() && strstr(format, "PROG LOAD LOG")) ? 0 : vfprintf(stderr, format, args);
 }
 
 void probes_init(void)
@@ -96,9 +103,43 @@ static int check_mapping(int program, const char *line)
 		       -EDOM;
 }
 
-int probe_lookup(void)
+/* Loaded once, and kept until this process ends. */
+static int lookup_program(void)
 {
 	AUTO(destroy_probe) struct probe_bpf *skel = NULL;
+	static int program;
+
+	if (program)
+		return program;
+	probes_init();
+	skel = probe_bpf__open_opts(probe_open_opts());
+	program = skel && !probe_bpf__load(skel) ?
+			  fcntl(bpf_program__fd(skel->progs.perfpin_probe), F_DUPFD_CLOEXEC, 3) :
+			  -1;
+	return program = program < 0 ? negative_errno() : program;
+}
+
+int probe_file_id(int fd, struct perfpin_file_id *ret)
+{
+	struct lookup_probe probe = {};
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &probe, .ctx_size_in = sizeof(probe));
+	int program = lookup_program(), err;
+	void *view =
+		program < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+
+	if (view == MAP_FAILED)
+		return program < 0 ? program : negative_errno();
+	probe.address = (uintptr_t)view;
+	err = bpf_prog_test_run_opts(program, &run);
+	munmap(view, 1);
+	if (err || run.retval != LOOKUP_FOUND)
+		return err ?: -EAGAIN;
+	*ret = probe.file;
+	return 0;
+}
+
+int probe_lookup(void)
+{
 	AUTO(close_file) FILE *maps = NULL;
 	char line[PATH_MAX + 128];
 	int found = 0;
@@ -106,12 +147,13 @@ int probe_lookup(void)
 	/* Lets the tests, and an operator who doubts the lookup, have the fallback. */
 	if (getenv("PERFPIN_USE_FIND_VMA"))
 		return -EDOM;
-	skel = probe_bpf__open_opts(probe_open_opts());
-	maps = skel && !probe_bpf__load(skel) ? fopen("/proc/self/maps", "re") : NULL;
+	if (lookup_program() < 0)
+		return lookup_program();
+	maps = fopen("/proc/self/maps", "re");
 	if (!maps)
 		return negative_errno();
 	while (fgets(line, sizeof(line), maps)) {
-		int result = check_mapping(bpf_program__fd(skel->progs.perfpin_probe), line);
+		int result = check_mapping(lookup_program(), line);
 
 		if (result < 0)
 			return result;

@@ -4,10 +4,15 @@
 
 #include <bpf/libbpf.h>
 
+#include <perfpin/abi.h>
+
 #include "base/base.h"
 
 /* Silences libbpf, unless $PERFPIN_DEBUG is set. */
 void probes_init(void);
+
+/* $PERFPIN_DEBUG=verifier: also how much work each program is for the verifier. */
+bool probes_want_statistics(void);
 
 /* For opening a skeleton. $PERFPIN_BTF names a file to take the kernel's types from. */
 const struct bpf_object_open_opts *probe_open_opts(void);
@@ -23,6 +28,9 @@ bool probe_scaling(void);
 
 /* Compares the checked lookup with /proc/self/maps. -EDOM if they disagree. */
 int probe_lookup(void);
+
+/* A file's identity as the sampler sees it, which on overlayfs and btrfs stat() does not tell. */
+int probe_file_id(int fd, struct perfpin_file_id *ret);
 
 /* The bits of a user return address that are not pointer authentication. */
 __u64 probe_code_mask(void);

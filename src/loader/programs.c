@@ -19,6 +19,8 @@
 #include "commit.skel.h"
 #include "monitor.skel.h"
 
+#define LOG_STATISTICS 4
+
 DEFINE_RELEASE(destroy_skeleton, struct monitor_bpf *, monitor_bpf__destroy)
 DEFINE_RELEASE(destroy_commit, struct commit_bpf *, commit_bpf__destroy)
 
@@ -43,7 +45,7 @@ void monitor_cache_symbols(const struct monitor *monitor, const char *given_cach
 	if (cached_text_size(meta, cache, &text_size) == 0 || kernel_read_functions(&functions))
 		return;
 	err = cache_create(cache, meta->config.readers, directory);
-	err = err ?: kernel_save_functions(directory, meta->boot_id, &functions);
+	err = err ?: cache_save(directory, KERNEL_SYMBOLS, meta->boot_id, &functions);
 	if (err)
 		log_warning("unprivileged readers cannot name kernel frames: cannot keep symbols in %s (%s); run 'perfpin upgrade %s --cache DIR'",
 			    cache, strerror(-err), meta->name);
@@ -114,6 +116,8 @@ static void adapt_to_kernel(struct perfpin_meta *meta, struct sampler_settings *
 	meta->degraded = 0;
 	if (find_kernel_text(meta, settings))
 		meta->degraded |= PERFPIN_DEGRADED_KERNEL;
+	else
+		settings->has_modules = access("/proc/modules", R_OK) == 0;
 	if (probe_lookup()) {
 		meta->degraded |= PERFPIN_DEGRADED_MAPPINGS;
 		settings->use_find_vma = true;
@@ -165,10 +169,15 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		{ skel->maps.places, entries.slots, OBJECT_PLACES },
 		{ skel->maps.slot_index, entries.slots * KEYS_PER_PLACE, OBJECT_SLOT_INDEX },
 		{ skel->maps.notices, libbpf_num_possible_cpus(), OBJECT_NOTICES },
+		{ skel->maps.catalog, entries.catalog, OBJECT_CATALOG },
+		{ skel->maps.pool, layout->pool_words, OBJECT_POOL },
+		{ skel->maps.modules, entries.modules, OBJECT_MODULES },
+		{ skel->maps.rule_caches, entries.rule_caches, OBJECTS },
 		{ skel->maps.counters, entries.counters, OBJECT_COUNTERS },
 		{ skel->maps.scratch, entries.scratch, OBJECTS },
-		{ skel->maps.baselines, entries.baselines, OBJECTS },
-		{ skel->maps.tenancies, layout->banks, OBJECTS },
+		{ skel->maps.baselines, MAX(entries.baselines, 1), OBJECTS },
+		{ skel->maps.tenancies, accounting ? layout->banks : 0, OBJECTS },
+		{ skel->maps.hints, accounting, OBJECTS },
 		{ skel->maps.rates, skel->rodata->settings.scaled ? entries.rates : 1, OBJECTS },
 	};
 	const struct {
@@ -179,6 +188,7 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		{ skel->progs.perfpin_sample, OBJECT_SAMPLER, samples_any(config, false) },
 		{ skel->progs.perfpin_trace, OBJECT_TRACER, samples_any(config, true) },
 		{ skel->progs.perfpin_beat, OBJECT_HEARTBEAT, true },
+		{ skel->progs.perfpin_unload, OBJECT_UNLOAD, skel->rodata->settings.has_modules },
 		{ skel->progs.perfpin_scan, OBJECT_SCAN, accounting },
 		{ skel->progs.perfpin_refresh, OBJECT_REFRESH, accounting },
 		{ skel->progs.perfpin_switch, OBJECT_SWITCH, accounting },
@@ -193,12 +203,24 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 	};
 	int err = 0;
 
-	for_each_row(row, programs)
+	for_each_row(row, programs) {
 		err = err ?: bpf_program__set_autoload(row->program, row->wanted);
+		if (probes_want_statistics())
+			bpf_program__set_log_level(row->program, LOG_STATISTICS);
+	}
 	for_each_row(row, maps) {
 		int existing = row->object < PINNED_OBJECTS ? monitor->fds[row->object] : -1;
 
-		if (existing >= 0)
+		/* A map that nothing uses takes no pages, and unless it is to be pinned is not
+		 * made. */
+		if (!row->entries && row->object >= SHARED_MAPS)
+			err = err   ?:
+				      bpf_map__set_map_flags(row->map,
+							     bpf_map__map_flags(row->map) &
+								     ~BPF_F_MMAPABLE);
+		if (!row->entries && row->object == OBJECTS)
+			err = err ?: bpf_map__set_autocreate(row->map, false);
+		else if (existing >= 0)
 			err = err ?: bpf_map__reuse_fd(row->map, existing);
 		else
 			err = err ?: bpf_map__set_max_entries(row->map, MAX(row->entries, 1));

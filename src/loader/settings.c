@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "loader/filter.h"
+#include "loader/layout.h"
 #include "pmu/parse.h"
 
 #define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)
@@ -165,13 +166,24 @@ static int set_cpus(struct perfpin_config *values, const char *text)
 
 static int set_unwind(struct perfpin_config *values, const char *text)
 {
-	/* auto is the best that this release has. */
-	if (strcasecmp(text, "auto") == 0 || strcasecmp(text, "fp") == 0)
+	if (strcasecmp(text, "auto") == 0)
+		values->unwind = PERFPIN_UNWIND_AUTO;
+	else if (strcasecmp(text, "fp") == 0)
 		values->unwind = PERFPIN_UNWIND_FP;
 	else if (strcasecmp(text, "none") == 0)
 		values->unwind = PERFPIN_UNWIND_NONE;
 	else
 		return log_usage("cannot unwind by '%s'; give auto, fp or none", text);
+	return 0;
+}
+
+static int set_unwind_memory(struct perfpin_config *values, const char *text)
+{
+	__u64 bytes;
+
+	if (parse_size(text, &bytes) || bytes < MIN_POOL || bytes > MAX_POOL)
+		return log_usage("bad size '%s' for unwind tables; give one from 256K to 1G", text);
+	values->unwind_kib = bytes / KIB;
 	return 0;
 }
 
@@ -224,12 +236,16 @@ const struct setting setting_table[SETTINGS] = {
 	  FIELD(exclude) },
 	{ "filter", 0, "EXPR", "Only samples for which this holds, such as 'comm == ngin*'",
 	  set_filter, FIELD(filter) },
-	{ "unwind", 0, "HOW", "fp (default, and auto) follows frame pointers; none keeps the leaf",
-	  set_unwind, FIELD(unwind) },
+	{ "unwind", 0, "HOW",
+	  "auto (default) uses tables; fp only frame pointers; none keeps the leaf", set_unwind,
+	  FIELD(unwind) },
+	{ "unwind-memory", 0, "SIZE",
+	  "The part of the memory that is for unwind tables (default 16M)", set_unwind_memory,
+	  FIELD(unwind_kib) },
 	{ "net", 0, NULL, "Count each cgroup's packets and connections", set_net, FIELD(net) },
 	{ "max-cgroups", 0, "N", "Account for this many (default 5120); 0 only samples",
 	  set_max_cgroups, FIELD(max_cgroups) },
-	{ "memory", 0, "SIZE", "Hard budget for all maps (default 4M a CPU, and 5M for cgroups)",
+	{ "memory", 0, "SIZE", "Hard budget for all maps (default 4M a CPU, and 21M for tables)",
 	  set_memory, FIELD(memory) },
 	{ "window", 0, "DURATION", "Sum equal samples over this long (default 10s)", set_window,
 	  FIELD(window_ns) },
@@ -248,7 +264,7 @@ struct perfpin_config config_defaults(void)
 	struct perfpin_config config = {
 		.rate.frequency = DEFAULT_FREQUENCY,
 		.window_ns = DEFAULT_WINDOW_NS,
-		.unwind = PERFPIN_UNWIND_FP,
+		.unwind = PERFPIN_UNWIND_AUTO,
 		.readers = PERFPIN_NO_READERS,
 		.max_cgroups = PERFPIN_DEFAULT_CGROUPS,
 	};

@@ -25,7 +25,7 @@ struct setting {
 	size_t size;
 };
 
-#define SETTINGS 15
+#define SETTINGS 16
 extern const struct setting setting_table[SETTINGS];
 
 /* These log what is wrong and return -EUSAGE. */

@@ -43,15 +43,43 @@ static int read_named(struct place at, enum perfpin_record_type type, size_t pat
 	return err;
 }
 
+/* NULL when out of memory. */
+static const struct perfpin_file *intern_file(struct perfpin_reader *reader,
+					      const struct perfpin_file_record *record)
+{
+	size_t path_size = strlen(record->path) + 1;
+	bool created;
+	struct stored_file *stored =
+		dict_get(&reader->files, &record->id, sizeof(record->id) + path_size,
+			 sizeof(*stored) + path_size, &created);
+
+	if (stored && created)
+		stored->file = (struct perfpin_file){ record->id, memcpy(stored->path, record->path,
+									 path_size) };
+	return stored ? &stored->file : NULL;
+}
+
+/* Of the process in reader->entry. */
+static int decode_anon(struct perfpin_reader *reader, const struct perfpin_file **ret)
+{
+	const struct perfpin_file_id id = { reader->entry.pid,
+					    .mtime_ns = (__s64)reader->entry.process_start_ns,
+					    .device = PERFPIN_ANON_DEVICE };
+
+	if (!reader->anon || memcmp(&reader->anon->id, &id, sizeof(id)) != 0)
+		reader->anon =
+			intern_file(reader,
+				    &(struct perfpin_file_record){ .id = id, .path = "[anon]" });
+	*ret = reader->anon;
+	return *ret ? 0 : -ENOMEM;
+}
+
 static int decode_file(struct place at, const struct perfpin_file **ret)
 {
 	struct perfpin_reader *reader = at.reader;
 	struct known_file *known =
 		&reader->known_files[(at.position / 8 + at.bank) % ARRAY_SIZE(reader->known_files)];
-	struct stored_file *stored;
 	union record record;
-	size_t path_size;
-	bool created;
 	int err;
 
 	if (known->file && known->position == at.position && known->bank == at.bank) {
@@ -62,17 +90,10 @@ static int decode_file(struct place at, const struct perfpin_file **ret)
 			 &record);
 	if (err)
 		return err;
-	path_size = strlen(record.file.path) + 1;
-	stored = dict_get(&reader->files, &record.file.id, sizeof(record.file.id) + path_size,
-			  sizeof(*stored) + path_size, &created);
-	if (!stored)
+	*known = (struct known_file){ at.position, at.bank, intern_file(reader, &record.file) };
+	if (!known->file)
 		return -ENOMEM;
-	if (created) {
-		stored->file.id = record.file.id;
-		stored->file.path = memcpy(stored->path, record.file.path, path_size);
-	}
-	*known = (struct known_file){ at.position, at.bank, &stored->file };
-	*ret = &stored->file;
+	*ret = known->file;
 	return 0;
 }
 
@@ -87,7 +108,7 @@ static int decode_frame(struct place holder, __u64 word, struct perfpin_frame *f
 	*frame = (struct perfpin_frame){ .kind = kind };
 	if (kind != PERFPIN_FRAME_FILE) {
 		frame->offset = word & LOW_BITS(PERFPIN_FRAME_KIND_SHIFT);
-		return 0;
+		return kind == PERFPIN_FRAME_ANON ? decode_anon(holder.reader, &frame->file) : 0;
 	}
 	frame->offset = word & LOW_BITS(PERFPIN_FRAME_REF_SHIFT);
 	return decode_file(follow(holder, word >> PERFPIN_FRAME_REF_SHIFT, PERFPIN_FRAME_REF_BITS),
@@ -127,6 +148,9 @@ static int decode_process(struct place at)
 
 	if (err)
 		return err;
+	if (record.process.executable)
+		decode_file(follow(at, record.process.executable, REF_BITS),
+			    &reader->entry.executable);
 	reader->entry.pid = record.process.pid;
 	reader->entry.process_start_ns = record.process.start_ns;
 	reader->entry.comm = memcpy(reader->comm, record.process.comm, PERFPIN_COMM_SIZE);

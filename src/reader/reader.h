@@ -44,6 +44,7 @@ struct perfpin_reader {
 
 	struct dict files;
 	struct known_file known_files[256];
+	const struct perfpin_file *anon; /* the latest */
 
 	/* What callers are lent. */
 	struct perfpin_meta meta;

@@ -26,6 +26,7 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_SAMPLES] = sizeof(struct snapshot_row),
 	[SECTION_SAMPLE_TALLIES] = sizeof(struct perfpin_tally),
 	[SECTION_CURSOR] = 1,
+	[SECTION_IMAGES] = sizeof(struct image),
 };
 
 struct unpacker {
@@ -205,7 +206,7 @@ static bool tables_are_valid(const struct snapshot *snapshot)
 	for (__u32 i = 0; valid && i < COUNT_OF(snapshot, FRAMES); i++)
 		valid = frames[i].symbol < size && frames[i].kind >= PERFPIN_FRAME_FILE &&
 			frames[i].kind <= PERFPIN_FRAME_UNRESOLVED &&
-			(frames[i].kind != PERFPIN_FRAME_FILE ||
+			(frames[i].kind > PERFPIN_FRAME_ANON ||
 			 frames[i].file < COUNT_OF(snapshot, FILES));
 	for (__u32 i = 0; valid && i < COUNT_OF(snapshot, PROCESSES); i++)
 		valid = processes[i].comm < size && processes[i].cgroup < size &&
@@ -227,6 +228,7 @@ static bool is_valid(const struct snapshot *snapshot)
 
 	for (__u32 i = 0; valid && i < meta->layout.banks; i++)
 		valid = banks[i].health.cpu < PERFPIN_MAX_CPUS;
+	valid &= COUNT_OF(snapshot, IMAGES) == COUNT_OF(snapshot, FILES);
 	return valid && tables_are_valid(snapshot) && rows_are_valid(snapshot, SECTION_COUNTS) &&
 	       rows_are_valid(snapshot, SECTION_SAMPLES);
 }

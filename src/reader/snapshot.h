@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "elf/image.h"
 #include "reader/pins.h"
 
 #define SNAPSHOT_MAGIC	 "PERFSNAP"
@@ -38,6 +39,7 @@ enum section {
 	SECTION_SAMPLES,       /* merged by time */
 	SECTION_SAMPLE_TALLIES,
 	SECTION_CURSOR, /* saved at to_ns */
+	SECTION_IMAGES, /* one for each file */
 	SECTIONS,
 };
 
@@ -90,6 +92,7 @@ struct snapshot_row {
 PERFPIN_ASSERT_SIZE(snapshot_header, 200);
 PERFPIN_ASSERT_SIZE(perfpin_bank, 528);
 PERFPIN_ASSERT_SIZE(snapshot_row, 64);
+PERFPIN_ASSERT_SIZE(image, 304);
 
 extern const __u32 section_element_sizes[SECTIONS];
 

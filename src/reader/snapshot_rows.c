@@ -15,7 +15,7 @@ static struct perfpin_stack decode_stack(const struct snapshot *snapshot, __u32 
 			continue;
 		frame = &SECTION(snapshot, FRAMES, struct snapshot_frame)[words[1 + i]];
 		frames[i] = (struct perfpin_frame){
-			frame->kind == PERFPIN_FRAME_FILE ? &snapshot->files[frame->file] : NULL,
+			frame->kind <= PERFPIN_FRAME_ANON ? &snapshot->files[frame->file] : NULL,
 			frame->offset,
 			frame->kind,
 			frame->symbol ? SECTION(snapshot, STRINGS, char) + frame->symbol : NULL,

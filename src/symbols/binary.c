@@ -47,85 +47,120 @@ static bool has_generation(int fd, const struct perfpin_file_id *id)
 	       (__u32)generation == id->generation;
 }
 
+bool binary_is_still(int fd, const struct perfpin_file_id *id)
+{
+	return has_identity(fd, id) && has_generation(fd, id);
+}
+
 int binary_open(const char *path, const struct perfpin_file_id *id)
 {
-	/* Whoever was sampled can put a device or a pipe at the path: look before opening. */
-	AUTO(close_fd) int handle = open(path, O_PATH | O_CLOEXEC);
+	/* A module's path, or that of code with no file, is none. */
+	AUTO(close_fd) int handle = *path == '/' ? open(path, O_PATH | O_CLOEXEC) : -1;
 	AUTO(close_fd) int fd = -1;
-	char again[32];
 
 	if (handle < 0)
-		return negative_errno();
+		return *path == '/' ? negative_errno() : -ENOENT;
 	if (!has_identity(handle, id))
 		return -ESTALE;
-	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
-	fd = open(again, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return negative_errno();
-	return has_generation(fd, id) ? TAKE_FD(fd) : -ESTALE;
+	fd = reopen_regular(handle);
+	return fd < 0 || has_generation(fd, id) ? TAKE_FD(fd) : -ESTALE;
 }
 
-static int find_in_root(const struct perfpin_file *file, __u32 pid)
-{
-	char path[PATH_MAX];
-
-	return format_path(path, "/proc/%u/root%s", pid, file->path) ?:
-								       binary_open(path, &file->id);
-}
-
-static int find_in_mappings(const struct perfpin_file *file, __u32 pid)
+int binary_each_mapped(__u32 pid, int (*visit)(const struct code_mapping *mapping, void *context),
+		       void *context)
 {
 	char path[PATH_MAX], line[PATH_MAX + 128];
 	AUTO(close_file)
 	FILE *maps = format_path(path, "/proc/%u/maps", pid) ? NULL : fopen(path, "re");
-	int fd = -ENOENT;
+	int result = 0;
 
 	/* START-END rwxp OFFSET DEVICE INODE PATH */
-	while (fd < 0 && maps && fgets(line, sizeof(line), maps)) {
-		char *rest;
+	while (!result && maps && fgets(line, sizeof(line), maps)) {
+		char *rest, *slash = strchr(line, '/');
 		__u64 start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+		struct code_mapping mapping = { slash };
 
-		if (strchr(rest, '/') && rest[3] == 'x' &&
-		    !format_path(path, "/proc/%u/map_files/%llx-%llx", pid, start, end))
-			fd = binary_open(path, &file->id);
+		if (!slash || slash < rest + sizeof(" rwxp 0") || rest[3] != 'x')
+			continue;
+		strtoull(rest + sizeof(" rwxp"), &rest, 16);
+		slash[-1] = slash[strcspn(slash, "\n")] = '\0';
+		mapping.identity = rest;
+		snprintf(mapping.link, sizeof(mapping.link), "/proc/%u/map_files/%llx-%llx", pid,
+			 start, end);
+		result = visit(&mapping, context);
 	}
-	return fd;
+	return result;
 }
 
-static int find_by_neighbours(const struct perfpin_file *file, const char *cgroup)
+struct hunt {
+	const struct perfpin_file *file;
+	int fd;
+};
+
+static int try_mapping(const struct code_mapping *mapping, void *context)
+{
+	struct hunt *hunt = context;
+
+	hunt->fd = binary_open(mapping->link, &hunt->file->id);
+	return hunt->fd >= 0;
+}
+
+static int find_through(const struct perfpin_file *file, __u32 pid, bool maps_it, int *root)
+{
+	struct hunt hunt = { file, -ENOENT };
+	char path[PATH_MAX];
+
+	if (!format_path(path, "/proc/%u/root%s", pid, file->path))
+		hunt.fd = binary_open(path, &file->id);
+	if (hunt.fd < 0 && maps_it)
+		binary_each_mapped(pid, try_mapping, &hunt);
+	if (hunt.fd >= 0 && !format_path(path, "/proc/%u/root", pid))
+		*root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return hunt.fd;
+}
+
+int binary_find(const struct perfpin_file *file, __u32 pid, const char *cgroup, int *root)
 {
 	char directory[PATH_MAX], path[PATH_MAX], line[32];
+	int fd = binary_open(file->path, &file->id);
 	AUTO(close_file) FILE *pids = NULL;
-	int fd = -ENOENT;
 
-	if (!cgroup_directory(cgroup, directory) &&
+	if (fd < 0)
+		fd = find_through(file, pid, true, root);
+	if (fd < 0 && cgroup && !cgroup_directory(cgroup, directory) &&
 	    !format_path(path, "%s/cgroup.procs", directory))
 		pids = fopen(path, "re");
 	for (int i = 0; fd < 0 && i < NEIGHBOURS_TRIED && pids && fgets(line, sizeof(line), pids);
 	     i++)
-		fd = find_in_root(file, strtoul(line, NULL, 10));
+		fd = find_through(file, strtoul(line, NULL, 10), false, root);
 	return fd;
-}
-
-int binary_find(const struct perfpin_file *file, __u32 pid, const char *cgroup)
-{
-	int fd = binary_open(file->path, &file->id);
-
-	if (fd < 0)
-		fd = find_in_root(file, pid);
-	if (fd < 0)
-		fd = find_in_mappings(file, pid);
-	return fd < 0 ? find_by_neighbours(file, cgroup) : fd;
 }
 
 int binary_read_functions(int fd, const struct perfpin_file_id *id, struct symtab *ret)
 {
+	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
 	AUTO(symtab_clear) struct symtab symtab = {};
-	int err = elf_read_functions(fd, &symtab);
+	AUTO(close_fd) int own = fd;
+	int err = elf_file_open(fd < 0 ? fd : fcntl(fd, F_DUPFD_CLOEXEC, 3), &file);
 
-	if (!has_identity(fd, id))
+	err = err ?: elf_add_functions(&file, &symtab);
+	if (fd >= 0 && !has_identity(fd, id))
 		return -ESTALE;
-	if (!err)
-		*ret = TAKE(symtab, (struct symtab){});
+	if (err)
+		return err;
+	symtab_sort(&symtab);
+	*ret = TAKE(symtab, (struct symtab){});
+	return 0;
+}
+
+int binary_add_debug_functions(const struct debug_search *search, struct symtab *symtab)
+{
+	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
+	int err;
+
+	if (symtab->image.has_symtab || debug_open(search, &symtab->image, &file))
+		return 0;
+	err = elf_add_symbols(&file, symtab);
+	symtab_sort(symtab);
 	return err;
 }

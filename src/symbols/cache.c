@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "symbols/table.h"
+
 int cache_create(const char *cache, __u32 readers, char directory[static PATH_MAX])
 {
 	AUTO(close_fd) int fd = -1;
@@ -23,6 +25,36 @@ int cache_create(const char *cache, __u32 readers, char directory[static PATH_MA
 	if (readers != PERFPIN_NO_READERS && (fchown(fd, -1, readers) || fchmod(fd, 0750)))
 		return negative_errno();
 	return 0;
+}
+
+int cache_begin(const char *directory, const char *name, struct replacement *ret)
+{
+	char path[PATH_MAX];
+	int err = format_path(path, "%s/%s", directory, name) ?: replacement_open(ret, path);
+
+	return err ?: fchmod(fileno(ret->file), 0644) ? negative_errno() : 0;
+}
+
+int cache_save(const char *directory, const char *name, const char *key,
+	       const struct symtab *symtab)
+{
+	AUTO(replacement_discard) struct replacement out = {};
+	int err = cache_begin(directory, name, &out);
+
+	if (err)
+		return err;
+	table_write(out.file, key, symtab);
+	return replacement_commit(&out);
+}
+
+/* Its access time, since a perf map's copy goes by the time at which it was written. */
+bool cache_touch(const char *directory, const char *name)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_OMIT } };
+	char path[PATH_MAX];
+
+	return !format_path(path, "%s/%s", directory, name) &&
+	       utimensat(AT_FDCWD, path, times, 0) == 0;
 }
 
 struct cached {
@@ -51,7 +83,7 @@ void cache_trim(const char *path, __u64 limit)
 		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
 		    !S_ISREG(status.st_mode))
 			continue;
-		files[count] = (struct cached){ .used = status.st_mtime,
+		files[count] = (struct cached){ .used = MAX(status.st_atime, status.st_mtime),
 						.size = status.st_blocks * 512ULL };
 		memcpy(files[count++].name, entry->d_name, strlen(entry->d_name));
 	}

@@ -2,6 +2,7 @@
 /* The owner's side of the symbol cache, which only the owner can write. */
 #pragma once
 
+#include "elf/symtab.h"
 #include "reader/symbols.h"
 
 /* Of one directory. */
@@ -10,5 +11,13 @@
 /* As cache_directory(), after making sure that it exists and who can read it. */
 int cache_create(const char *cache, __u32 readers, char directory[static PATH_MAX]);
 
+/* Begins a file that all who can enter the directory can read. */
+int cache_begin(const char *directory, const char *name, struct replacement *ret);
+int cache_save(const char *directory, const char *name, const char *key,
+	       const struct symtab *symtab);
+
+/* Notes that a file is still in use. False if there is none. */
+bool cache_touch(const char *directory, const char *name);
+
 /* Removes the files' tables that have been unused for longest, until the rest fit in limit. */
-void cache_trim(const char *directory, __u64 limit);
+void cache_trim(const char *path, __u64 limit);

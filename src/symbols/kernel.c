@@ -2,12 +2,9 @@
 #include "symbols/kernel.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
 
-#include "reader/symbols.h"
-#include "symbols/table.h"
-
-#define LINE_SIZE 1024
+#define LINE_SIZE	1024
+#define MAX_MODULE_TEXT (64 * MIB)
 
 struct kallsyms {
 	FILE *file;
@@ -15,6 +12,7 @@ struct kallsyms {
 	__u64 address;
 	char type;
 	const char *name;
+	const char *module; /* or "" */
 };
 
 static void close_kallsyms(struct kallsyms *kallsyms)
@@ -33,7 +31,10 @@ static bool next_kallsym(struct kallsyms *kallsyms)
 		return false;
 	kallsyms->type = rest[1];
 	kallsyms->name = rest + 3;
-	rest[3 + strcspn(rest + 3, "\t\n")] = '\0';
+	rest[strcspn(rest, "]\n")] = '\0';
+	rest = strchrnul(rest, '\t');
+	kallsyms->module = *rest ? rest + 2 : "";
+	*rest = '\0';
 	return true;
 }
 
@@ -99,18 +100,39 @@ int kernel_read_functions(struct symtab *ret)
 	return err ?: -ENODATA;
 }
 
-int kernel_save_functions(const char *directory, const char *boot_id, const struct symtab *symtab)
+static int compare_starts(const void *left, const void *right)
 {
-	AUTO(replacement_discard) struct replacement out = {};
-	char path[PATH_MAX];
-	int err =
-		format_path(path, "%s/" KERNEL_SYMBOLS, directory) ?: replacement_open(&out, path);
+	return COMPARE(((const struct symbol *)left)->start, ((const struct symbol *)right)->start);
+}
 
-	if (err)
-		return err;
-	/* The directory decides who reads. */
-	if (fchmod(fileno(out.file), 0644))
-		return negative_errno();
-	table_write(out.file, boot_id, symtab);
-	return replacement_commit(&out);
+int kernel_read_modules(struct module_functions *modules, size_t count)
+{
+	AUTO(close_kallsyms) struct kallsyms kallsyms = { .file = fopen("/proc/kallsyms", "re") };
+	struct module_functions *module = modules, *end = modules + count;
+	int err = kallsyms.file ? 0 : negative_errno();
+
+	while (!err && next_kallsym(&kallsyms)) {
+		if (!*kallsyms.module || !strchr("tw", tolower(kallsyms.type)))
+			continue;
+		if (module == end || !streq(module->name, kallsyms.module))
+			for (module = modules;
+			     module < end && !streq(module->name, kallsyms.module);)
+				module++;
+		if (module < end && kallsyms.address - module->start < MAX_MODULE_TEXT)
+			err = symtab_add(&module->symtab,
+					 after_prefix(kallsyms.name, "__pfx_") ?: kallsyms.name,
+					 kallsyms.address - module->start, 0, rank_of(&kallsyms));
+	}
+	for (module = modules; module < end; module++) {
+		struct symtab *symtab = &module->symtab;
+
+		if (!symtab->count)
+			continue;
+		qsort(symtab->symbols, symtab->count, sizeof(*symtab->symbols), compare_starts);
+		/* Where the last function ends is not told, but the rest of its page is the
+		 * module's. */
+		end_at_next(symtab, roundup(symtab->symbols[symtab->count - 1].start + 1, 4096));
+		symtab_sort(symtab);
+	}
+	return err;
 }

@@ -8,5 +8,11 @@
 int kernel_text_start(__u64 *ret);
 int kernel_read_functions(struct symtab *ret);
 
-/* A copy in a cache directory, valid for one boot. */
-int kernel_save_functions(const char *directory, const char *boot_id, const struct symtab *symtab);
+struct module_functions {
+	char name[64];
+	__u64 start; /* an address, which offsets are from */
+	struct symtab symtab;
+};
+
+/* Fills the tables of those modules from /proc/kallsyms. */
+int kernel_read_modules(struct module_functions *modules, size_t count);

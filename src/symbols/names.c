@@ -1,22 +1,40 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/names.h"
 
+#include "base/host.h"
 #include "base/log.h"
+#include "elf/functions.h"
 #include "reader/reader.h"
 #include "symbols/binary.h"
+#include "symbols/jit.h"
 #include "symbols/kernel.h"
 #include "symbols/table.h"
 
-static void release_symtab(void *symtab)
+/* A perf map grows, and is read again when an address is missing from it, this often at most. */
+#define REREAD_NS NSEC_PER_SEC
+
+struct binary {
+	struct symtab symtab;
+	struct lines *lines;
+	bool lines_tried;
+	__u64 read_ns;
+};
+
+static void release_binary(void *value)
 {
-	symtab_clear(symtab);
+	struct binary *binary = value;
+
+	symtab_clear(&binary->symtab);
+	if (binary->lines)
+		lines_close(binary->lines);
 }
 
 void names_clear(struct names *names)
 {
-	dict_clear(&names->binaries, release_symtab);
+	dict_clear(&names->binaries, release_binary);
 	symtab_clear(&names->kernel);
-	*names = (struct names){ names->reader, names->cache_only };
+	symtab_clear(&names->vdso);
+	*names = (struct names){ names->reader, names->naming };
 }
 
 static const char *find_in_kernel(struct names *names, __u64 offset)
@@ -34,41 +52,159 @@ static const char *find_in_kernel(struct names *names, __u64 offset)
 	return symtab_find(&names->kernel, offset);
 }
 
+/* A monitor's kernel is ours, so its vDSO is too. */
+static const char *find_in_vdso(struct names *names, __u64 offset)
+{
+	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
+
+	if (!TAKE(names->vdso_tried, true) && !elf_file_open_vdso(&file)) {
+		elf_add_functions(&file, &names->vdso);
+		symtab_sort(&names->vdso);
+	}
+	return symtab_find(&names->vdso, offset);
+}
+
+static struct debug_search search_for(const struct names *names, const struct perfpin_file *file)
+{
+	return (struct debug_search){ file->path, -1, names->naming.directories,
+				      .may_download = true };
+}
+
+static int read_cached(const struct names *names, const struct perfpin_file *file,
+		       struct symtab *ret)
+{
+	return table_read(perfpin_reader_symbols(names->reader, file), file_key(&file->id).text,
+			  ret);
+}
+
+/* The process's own map is the fresher. */
+static void read_jit(const struct names *names, const struct perfpin_file *file,
+		     struct binary *binary)
+{
+	struct symtab fresh = { .is_log = true };
+
+	if ((!names->naming.cache_only && !jit_read_functions(jit_open(file), &fresh)) ||
+	    !read_cached(names, file, &fresh)) {
+		symtab_clear(&binary->symtab);
+		binary->symtab = fresh;
+	}
+	binary->read_ns = monotonic_ns();
+}
+
+static struct image image_in_snapshot(const struct snapshot *snapshot,
+				      const struct perfpin_file *file)
+{
+	struct image image = SECTION(snapshot, IMAGES, struct image)[file - snapshot->files];
+
+	TERMINATE(image.build_id);
+	image.build_id[strspn(image.build_id, "0123456789abcdef")] = '\0';
+	TERMINATE(image.link);
+	*strchrnul(image.link, '/') = '\0';
+	return image;
+}
+
 static int read_functions(const struct names *names, const struct perfpin_file *file,
 			  struct symtab *ret)
 {
-	int err = table_read(perfpin_reader_symbols(names->reader, file), file_key(&file->id).text,
-			     ret);
-	AUTO(close_fd) int fd = -1;
+	const struct debug_search search = search_for(names, file);
+	int err;
 
-	if (!err || names->cache_only)
+	/* Only if asked, or the answer would depend on the machine. */
+	if (names->reader->snapshot) {
+		ret->image = image_in_snapshot(names->reader->snapshot, file);
+		return search.directories.count || debuginfod_is_wanted() ?
+			       binary_add_debug_functions(&search, ret) :
+			       0;
+	}
+	err = read_cached(names, file, ret);
+	if (names->naming.cache_only)
 		return err;
-	fd = binary_open(file->path, &file->id);
-	return fd < 0 ? fd : binary_read_functions(fd, &file->id, ret);
+	if (err)
+		err = binary_read_functions(binary_open(file->path, &file->id), &file->id, ret);
+	return err ?: binary_add_debug_functions(&search, ret);
+}
+
+static struct binary *binary_of(struct names *names, const struct perfpin_file *file)
+{
+	bool created;
+	struct binary *binary =
+		dict_get(&names->binaries, &file, sizeof(const struct perfpin_file *),
+			 sizeof(*binary), &created);
+	int err = binary && created && !is_anon(file) ?
+			  read_functions(names, file, &binary->symtab) :
+			  0;
+
+	if (err && !names->unreadable++) {
+		names->first_unreadable = file;
+		names->first_error = err;
+	}
+	return binary;
 }
 
 static const char *find_in_binary(struct names *names, const struct perfpin_frame *frame)
 {
-	bool created;
-	struct symtab *symtab =
-		dict_get(&names->binaries, &frame->file, sizeof(const struct perfpin_file *),
-			 sizeof(*symtab), &created);
-	int err = symtab && created ? read_functions(names, frame->file, symtab) : 0;
+	struct binary *binary = binary_of(names, frame->file);
+	const char *symbol = binary ? symtab_find(&binary->symtab, frame->offset) : NULL;
 
-	if (err && !names->unreadable++) {
-		names->first_unreadable = frame->file;
-		names->first_error = err;
-	}
-	return symtab ? symtab_find(symtab, frame->offset) : NULL;
+	if (symbol || !binary || !is_anon(frame->file) || names->reader->snapshot ||
+	    (binary->read_ns && monotonic_ns() < binary->read_ns + REREAD_NS))
+		return symbol;
+	read_jit(names, frame->file, binary);
+	return symtab_find(&binary->symtab, frame->offset);
 }
 
 const char *names_find(struct names *names, const struct perfpin_frame *frame)
 {
+	if (frame->symbol || frame->file)
+		return frame->symbol ?: find_in_binary(names, frame);
 	if (names->reader->snapshot)
-		return frame->symbol;
+		return NULL;
 	if (frame->kind == PERFPIN_FRAME_KERNEL)
 		return find_in_kernel(names, frame->offset);
-	return frame->kind == PERFPIN_FRAME_FILE ? find_in_binary(names, frame) : NULL;
+	return frame->kind == PERFPIN_FRAME_VDSO ? find_in_vdso(names, frame->offset) : NULL;
+}
+
+/* A file that has been copied, as with a snapshot to another machine, is known by its build id. */
+static int open_binary(const struct perfpin_file *file, const struct image *image,
+		       struct elf_file *ret)
+{
+	if (!elf_file_open(binary_open(file->path, &file->id), ret))
+		return 0;
+	if (*image->build_id && !elf_file_open(open_regular(file->path), ret) &&
+	    streq(ret->image.build_id, image->build_id))
+		return 0;
+	elf_file_close(ret);
+	return -ENOENT;
+}
+
+size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
+			 struct source_place places[static MAX_INLINE_DEPTH])
+{
+	struct binary *binary = names->naming.lines && frame->kind == PERFPIN_FRAME_FILE ?
+					binary_of(names, frame->file) :
+					NULL;
+	__u64 address;
+
+	if (!binary || !image_address(&binary->symtab.image, frame->offset, &address))
+		return 0;
+	if (!TAKE(binary->lines_tried, true)) {
+		const struct debug_search search = search_for(names, frame->file);
+		struct elf_file file = NO_ELF_FILE;
+
+		if ((open_binary(frame->file, &binary->symtab.image, &file) ||
+		     lines_open(&file, &binary->lines)) &&
+		    !debug_open(&search, &binary->symtab.image, &file))
+			lines_open(&file, &binary->lines);
+		names->with_lines += binary->lines != NULL;
+	}
+	return binary->lines ? lines_find(binary->lines, address, places) : 0;
+}
+
+struct image names_image(struct names *names, const struct perfpin_file *file)
+{
+	const struct binary *binary = binary_of(names, file);
+
+	return binary ? binary->symtab.image : (struct image){};
 }
 
 /*
@@ -90,6 +226,9 @@ void names_warn(const struct names *names)
 	if (names->kernel_error)
 		log_warning("kernel frames have no names: cannot read the cached symbols (%s); ask the owner to run 'perfpin sync'",
 			    strerror(-names->kernel_error));
+	if (names->naming.lines && names->binaries.count && !names->with_lines)
+		log_warning(
+			"no sampled file has line numbers; install its debug package, or give --symbols DIR");
 	if (names->unreadable)
 		log_warning("frames in %u file%s stay file+0xoffset: cannot read %s (%s); 'perfpin sync' keeps the names of what is running",
 			    names->unreadable, names->unreadable == 1 ? "" : "s",

@@ -5,28 +5,45 @@
 #include <perfpin/perfpin.h>
 
 #include "base/dict.h"
+#include "elf/lines.h"
 #include "elf/symtab.h"
 
-/* Zeroed but for reader, it knows nothing yet. */
+/* What the operator wants of names. */
+struct naming {
+	struct words directories; /* of debug files */
+	bool lines;
+	bool by_name;	 /* functions of one name are one, whichever file they are in */
+	bool cache_only; /* for a privileged process, which parses no ELF file */
+};
+
+/* Zeroed but for the first two, it knows nothing yet. */
 struct names {
 	struct perfpin_reader *reader;
-	bool cache_only;      /* for a privileged process, which parses no ELF file */
-	struct dict binaries; /* struct perfpin_file * -> struct symtab */
+	struct naming naming;
+	struct dict binaries; /* struct perfpin_file * -> struct binary */
 
-	struct symtab kernel;
-	bool kernel_tried;
+	struct symtab kernel, vdso;
+	bool kernel_tried, vdso_tried;
 	int kernel_error;
 
 	unsigned int unreadable;
 	const struct perfpin_file *first_unreadable;
 	int first_error;
+	unsigned int with_lines;
 };
 
 /* Forgets what it has read. */
 void names_clear(struct names *names);
 
-/* Not demangled; NULL if there is none. Valid until names_clear(). */
+/* Not demangled; NULL if there is none. Valid until the next call. */
 const char *names_find(struct names *names, const struct perfpin_frame *frame);
+
+/* Innermost first. Returns how many, or 0 unless lines are wanted and known. */
+size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
+			 struct source_place places[static MAX_INLINE_DEPTH]);
+
+/* Zeros if the file could not be read. */
+struct image names_image(struct names *names, const struct perfpin_file *file);
 
 /* Puts a frame right that follows the one with this symbol. */
 void names_adjust(const struct names *names, const char *inner_symbol, struct perfpin_frame *frame);

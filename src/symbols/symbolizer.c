@@ -2,16 +2,15 @@
 #include "symbols/symbolizer.h"
 
 #include <libiberty/demangle.h>
+#include <limits.h>
 
 #include "base/dict.h"
 #include "base/text.h"
-#include "symbols/names.h"
 
 struct symbolizer {
 	struct names names;
-	struct dict frames;    /* struct frame_key -> struct function * */
+	struct dict frames;    /* struct frame_key -> struct named_frame */
 	struct dict functions; /* kind, name and file -> struct stored_function */
-	bool by_name;
 };
 
 struct frame_key {
@@ -27,19 +26,31 @@ struct stored_function {
 	char text[];
 };
 
-int symbolizer_new(bool by_name, struct symbolizer **ret)
+struct named_frame {
+	const struct function *function;
+	const struct function **inlined; /* into it, innermost first */
+	__u32 inlined_count;
+	bool is_final; /* a perf map can name it later */
+};
+
+static void release_frame(void *frame)
+{
+	free(((struct named_frame *)frame)->inlined);
+}
+
+int symbolizer_new(const struct naming *naming, struct symbolizer **ret)
 {
 	*ret = calloc(1, sizeof(**ret));
 	if (!*ret)
 		return -ENOMEM;
-	(*ret)->by_name = by_name;
+	(*ret)->names.naming = *naming;
 	return 0;
 }
 
 void symbolizer_use(struct symbolizer *symbolizer, struct perfpin_reader *reader)
 {
 	names_clear(&symbolizer->names);
-	dict_clear(&symbolizer->frames, NULL);
+	dict_clear(&symbolizer->frames, release_frame);
 	symbolizer->names.reader = reader;
 }
 
@@ -68,8 +79,9 @@ static const struct function *intern_function(struct symbolizer *symbolizer,
 	file_at = 1 + strlen(key + 1) + 1;
 	size = file_at + strlen(text_escape(key + file_at, file)) + 1;
 
-	stored = dict_get(&symbolizer->functions, key, symbolizer->by_name ? file_at : size,
-			  sizeof(*stored) + size, &created);
+	stored = dict_get(&symbolizer->functions, key,
+			  symbolizer->names.naming.by_name ? file_at : size, sizeof(*stored) + size,
+			  &created);
 	if (stored && created) {
 		memcpy(stored->text, key, size);
 		stored->function = (struct function){ stored->text + 1, stored->text + file_at,
@@ -78,53 +90,79 @@ static const struct function *intern_function(struct symbolizer *symbolizer,
 	return stored ? &stored->function : NULL;
 }
 
-static const struct function *resolve(struct symbolizer *symbolizer,
-				      const struct perfpin_frame *frame, enum function_kind side)
+static const char *file_of(const struct perfpin_frame *frame, enum function_kind side)
 {
-	AUTO(free_ptr) char *demangled = NULL;
-	const char *symbol = names_find(&symbolizer->names, frame), *file;
-	char place[PERFPIN_RECORD_SIZE + 32];
-
-	switch (frame->kind) {
-	case PERFPIN_FRAME_FILE:
-		file = strrchr(frame->file->path, '/');
-		file = file ? file + 1 : frame->file->path;
-		break;
-	case PERFPIN_FRAME_KERNEL:
-		file = "[kernel]";
-		break;
-	case PERFPIN_FRAME_ANON:
-		file = "[anon]";
-		break;
-	case PERFPIN_FRAME_VDSO:
-		file = "[vdso]";
-		break;
-	default:
-		return intern_function(symbolizer, side, "[unresolved]",
-				       side == FUNCTION_KERNEL ? "[kernel]" : "");
-	}
-
-	/* With parameters, so that overloads stay apart; a return type would hide the name. */
-	if (symbol) {
-		demangled =
-			cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
-		return intern_function(symbolizer, side, demangled ? demangled : symbol, file);
-	}
-	snprintf(place, sizeof(place), "%s+0x%llx", file, frame->offset);
-	return intern_function(symbolizer, side, place, file);
+	if (frame->file)
+		return basename(frame->file->path);
+	if (frame->kind == PERFPIN_FRAME_VDSO)
+		return "[vdso]";
+	return side == FUNCTION_KERNEL ? "[kernel]" : "";
 }
 
+/* place may be NULL. */
+static const struct function *intern_symbol(struct symbolizer *symbolizer, enum function_kind side,
+					    const char *symbol, const char *file,
+					    const struct source_place *place)
+{
+	/* With parameters, so that overloads stay apart; a return type would hide the name. */
+	const char *plt = strstr(symbol, "@plt") ?: "";
+	AUTO(free_ptr) char *bare = strndup(symbol, strlen(symbol) - strlen(plt));
+	AUTO(free_ptr)
+	char *demangled =
+		bare ? cplus_demangle(bare, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP) :
+		       NULL;
+	AUTO(free_ptr) char *name = NULL;
+	char where[NAME_MAX + 32] = "";
+
+	if (place && place->path && place->line)
+		snprintf(where, sizeof(where), " (%.*s:%d)", NAME_MAX, basename(place->path),
+			 place->line);
+	if (!bare || asprintf(&name, "%s%s%s%s", demangled ?: bare, plt, where,
+			      place && place->function ? " [inlined]" : "") < 0)
+		return NULL;
+	return intern_function(symbolizer, side, name, file);
+}
+
+static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *frame,
+		   enum function_kind side, struct named_frame *named)
+{
+	struct source_place places[MAX_INLINE_DEPTH];
+	size_t count = names_find_places(&symbolizer->names, frame, places);
+	const char *symbol = names_find(&symbolizer->names, frame), *file = file_of(frame, side);
+	char unnamed[PERFPIN_RECORD_SIZE + 32] = "[unresolved]";
+
+	if (frame->kind != PERFPIN_FRAME_UNRESOLVED && !symbol)
+		snprintf(unnamed, sizeof(unnamed), "%s+0x%llx", file, frame->offset);
+	named->is_final = symbol || frame->kind != PERFPIN_FRAME_ANON;
+	named->function = symbol || count ? intern_symbol(symbolizer, side, symbol ?: unnamed, file,
+							  count ? &places[count - 1] : NULL) :
+					    intern_function(symbolizer, side, unnamed, file);
+	named->inlined = count > 1 ? calloc(count - 1, sizeof(struct function *)) : NULL;
+	for (size_t i = 0; named->inlined && i + 1 < count; i++) {
+		named->inlined[i] =
+			intern_symbol(symbolizer, side, places[i].function, file, &places[i]);
+		if (!named->inlined[named->inlined_count++])
+			return -ENOMEM;
+	}
+	return named->function ? 0 : -ENOMEM;
+}
+
+/* Appends the frame's functions. Returns the last, or NULL when out of memory. */
 static const struct function *name_frame(struct symbolizer *symbolizer,
-					 const struct perfpin_frame *frame, enum function_kind side)
+					 const struct perfpin_frame *frame, enum function_kind side,
+					 struct named_stack *stack)
 {
 	const struct frame_key key = { frame->file, frame->symbol, frame->offset, frame->kind,
 				       side };
-	const struct function **known =
-		dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(struct function *), NULL);
+	struct named_frame *named =
+		dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(*named), NULL);
 
-	if (known && !*known)
-		*known = resolve(symbolizer, frame, side);
-	return known ? *known : NULL;
+	if (!named || (!named->is_final && resolve(symbolizer, frame, side, named)))
+		return NULL;
+	for (__u32 i = 0; i < named->inlined_count && stack->inlined < MAX_INLINED_FRAMES;
+	     i++, stack->inlined++)
+		stack->functions[stack->depth++] = named->inlined[i];
+	return stack->functions[stack->depth++] = named->function;
 }
 
 static int name_stack(struct symbolizer *symbolizer, const struct perfpin_stack *stack,
@@ -136,12 +174,12 @@ static int name_stack(struct symbolizer *symbolizer, const struct perfpin_stack 
 		struct perfpin_frame frame = stack->frames[i];
 
 		names_adjust(&symbolizer->names, function ? function->name : NULL, &frame);
-		function = name_frame(symbolizer, &frame, side);
+		function = name_frame(symbolizer, &frame, side, named);
 		if (!function)
 			return -ENOMEM;
-		named->functions[named->depth++] = function;
 	}
-	if (stack->end != PERFPIN_END_TOO_DEEP && stack->end != PERFPIN_END_BROKEN)
+	if (stack->end != PERFPIN_END_TOO_DEEP && stack->end != PERFPIN_END_BROKEN &&
+	    stack->end != PERFPIN_END_WAITING)
 		return 0;
 	function = intern_function(symbolizer, FUNCTION_CUT, "[truncated]", "");
 	if (!function)
@@ -156,7 +194,7 @@ int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_en
 {
 	int err;
 
-	ret->depth = 0;
+	ret->depth = ret->inlined = 0;
 	ret->cut = false;
 	err = name_stack(symbolizer, &entry->kernel, FUNCTION_KERNEL, ret);
 	return err ?: name_stack(symbolizer, &entry->user, FUNCTION_USER, ret);

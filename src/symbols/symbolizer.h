@@ -4,7 +4,7 @@
 
 #include <perfpin/perfpin.h>
 
-#include "base/base.h"
+#include "symbols/names.h"
 
 enum function_kind {
 	FUNCTION_USER,
@@ -26,17 +26,20 @@ static inline int function_compare(const struct function *a, const struct functi
 	return strcmp(a->name, b->name) ?: COMPARE(a->kind, b->kind) ?: strcmp(a->file, b->file);
 }
 
+/* In one stack. Beyond that, an inlined call is left to its caller. */
+#define MAX_INLINED_FRAMES 512
+
 /* Innermost first: the kernel stack, then the user stack, each followed by a mark if cut off. */
 struct named_stack {
-	const struct function *functions[2 * (PERFPIN_MAX_DEPTH + 1)];
+	const struct function *functions[2 * (PERFPIN_MAX_DEPTH + 1) + MAX_INLINED_FRAMES];
 	size_t depth;
+	size_t inlined;
 	bool cut;
 };
 
 struct symbolizer;
 
-/* With by_name, functions of one name are one whichever file they are in. */
-int symbolizer_new(bool by_name, struct symbolizer **ret);
+int symbolizer_new(const struct naming *naming, struct symbolizer **ret);
 
 /* Says whose entries come next. Functions stay the same from one reader to another. */
 void symbolizer_use(struct symbolizer *symbolizer, struct perfpin_reader *reader);

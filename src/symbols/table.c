@@ -10,9 +10,38 @@ static void replace_all(char *text, size_t size, char from, char to)
 		*at = to;
 }
 
+static void write_image(FILE *out, const struct image *image)
+{
+	fprintf(out, "# %s %x %x", *image->build_id ? image->build_id : "-", image->link_crc,
+		image->has_symtab);
+	for_each_row(segment, image->code)
+		fprintf(out, " %llx %llx %llx", segment->address, segment->offset, segment->size);
+	fprintf(out, " %s\n", image->link);
+}
+
+static void read_image(char *line, struct image *image)
+{
+	char *rest = line + strspn(line, "# ");
+
+	snprintf(image->build_id, sizeof(image->build_id), "%.*s",
+		 (int)strspn(rest, "0123456789abcdef"), rest);
+	rest += strcspn(rest, " ");
+	image->link_crc = strtoul(rest, &rest, 16);
+	image->has_symtab = strtoul(rest, &rest, 16);
+	for_each_row(segment, image->code) {
+		segment->address = strtoull(rest, &rest, 16);
+		segment->offset = strtoull(rest, &rest, 16);
+		segment->size = strtoull(rest, &rest, 16);
+	}
+	rest += *rest == ' ';
+	snprintf(image->link, sizeof(image->link), "%.*s", (int)strcspn(rest, "/\n"), rest);
+}
+
 void table_write(FILE *out, const char *key, const struct symtab *symtab)
 {
 	fprintf(out, HEADER "%llx\n", key, table_size(symtab));
+	if (symtab->image.code[0].size)
+		write_image(out, &symtab->image);
 	for (size_t i = 0; i < symtab->count; i++) {
 		const struct symbol *symbol = &symtab->symbols[i];
 
@@ -49,7 +78,7 @@ int table_read_size(int fd, const char *key, __u64 *ret)
 
 int table_read(int fd, const char *key, struct symtab *ret)
 {
-	AUTO(symtab_clear) struct symtab symtab = {};
+	AUTO(symtab_clear) struct symtab symtab = { .is_log = ret->is_log };
 	AUTO(close_file) FILE *file = NULL;
 	AUTO(free_ptr) char *line = NULL;
 	size_t capacity = 0;
@@ -61,6 +90,10 @@ int table_read(int fd, const char *key, struct symtab *ret)
 		char *name;
 		__u64 start = strtoull(line, &name, 16);
 
+		if (*line == '#') {
+			read_image(line, &symtab.image);
+			continue;
+		}
 		size = strtoull(name, &name, 16);
 		/* Half a line would be half a name. */
 		if (line[--length] != '\n' || *name != ' ')

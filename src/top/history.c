@@ -82,16 +82,6 @@ static void recall_release(struct recall *recall)
 	dict_clear(&recall->numbers, NULL);
 }
 
-static bool is_in_scope(const struct perfpin_config *config, const char *path)
-{
-	char glob[PATH_MAX];
-
-	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, glob);)
-		if (cgroup_matches(path, glob))
-			return true;
-	return !config->cgroups[0];
-}
-
 static int recall_entry(const struct perfpin_entry *entry, void *context)
 {
 	struct recall *recall = context;
@@ -101,7 +91,7 @@ static int recall_entry(const struct perfpin_entry *entry, void *context)
 	if (entry->event != recall->event || !entry->pid)
 		return 0;
 	snprintf(path, sizeof(path), "%s", entry->cgroup);
-	while (*path == '/' && is_in_scope(recall->config, path) &&
+	while (*path == '/' && cgroup_in_scope(path, recall->config->cgroups) &&
 	       query_selects_cgroup(recall->query, path)) {
 		size_t *number =
 			dict_get(&recall->numbers, path, strlen(path), sizeof(*number), NULL);

@@ -53,14 +53,15 @@ static void top_release(struct top *top)
 
 static int report_functions(struct top *top)
 {
-	const struct query of_chosen = { .subtree = top->view.chosen };
+	const struct query of_chosen = { .subtree = top->view.chosen,
+					 .naming = top->query->naming };
 	struct interval interval = top->view.moment->interval;
 	size_t size;
 	FILE *out;
 	int err = 0;
 
 	if (!top->profiles.symbolizer)
-		err = profiles_init(&top->profiles, &top->status.meta, &of_chosen, false) ?:
+		err = profiles_init(&top->profiles, &top->status.meta, &of_chosen) ?:
 			      profiles_use(&top->profiles, top->reader, &top->status, &of_chosen);
 	profiles_clear(&top->profiles);
 	interval.from_ns =

@@ -58,9 +58,9 @@ start_accounting() {
 	perfpin start --cgroup "$cgroup" --readers nogroup "$@"
 }
 
-# Loading the accounting takes seconds under emulation, so there only its own tests do.
+# Loading the accounting and the tables takes seconds under emulation, so there only their own tests do.
 start() {
-	start_accounting ${PERFPIN_GUEST:+--max-cgroups 0} "$@"
+	start_accounting ${PERFPIN_GUEST:+--max-cgroups 0 --unwind fp} "$@"
 }
 
 start_faults() {
@@ -190,7 +190,7 @@ root_is_empty() {
 
 # A link keeps its program, so this shows links too.
 perfpin_objects() {
-	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|deltas|cgroups|census|control|writers|cache|places|slot_index|notices|scratch|baselines|counters|tenancies|hints|rates|lookups|monitor_.*)$' || true
+	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|deltas|cgroups|census|control|writers|cache|places|slot_index|notices|catalog|pool|modules|rule_caches|scratch|baselines|counters|tenancies|hints|rates|lookups|monitor_.*)$' || true
 }
 
 note_objects() {

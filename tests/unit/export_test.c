@@ -15,7 +15,7 @@ static char *report(struct fake_monitor *fake, const char *format, struct interv
 	FILE *out = open_memstream(&text, &size);
 
 	assert_int_equal(status_read(fake->reader, &status), 0);
-	assert_int_equal(profiles_init(&profiles, &status.meta, &everything, false), 0);
+	assert_int_equal(profiles_init(&profiles, &status.meta, &everything), 0);
 	assert_int_equal(profiles_use(&profiles, fake->reader, &status, &everything), 0);
 	assert_int_equal(profiles_add_interval(&profiles, &status, interval), 0);
 	profiles_cover(&profiles, &status, *interval, status.profile_since_ns);
@@ -128,7 +128,7 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 	assert_int_equal(status_read(fake.reader, &status), 0);
 	push_out_of_recorder(&fake, 2 * FAKE_SLOTS);
 
-	assert_int_equal(profiles_init(&profiles, &status.meta, &everything, false), 0);
+	assert_int_equal(profiles_init(&profiles, &status.meta, &everything), 0);
 	assert_int_equal(profiles_use(&profiles, fake.reader, &status, &everything), 0);
 	assert_int_equal(profiles_add_interval(&profiles, &status, &interval), 0);
 	assert_int_equal(profiles.of[0].root.total.samples, 2);

@@ -86,7 +86,7 @@ void fake_sample(struct fake_monitor *fake, __u64 time_ns, __u32 pid, const char
 
 	record = (union record){ .process.pid = pid };
 	memcpy(record.process.comm, comm, strnlen(comm, PERFPIN_COMM_SIZE));
-	process = append(fake, time_ns, &record, HEADER(40, PROCESS, cgroup / 8));
+	process = append(fake, time_ns, &record, HEADER(48, PROCESS, cgroup / 8));
 
 	record = (union record){};
 	snprintf(record.file.path, 32, "/nowhere/%s", name);

@@ -5,8 +5,8 @@
 
 #include "base/files.h"
 #include "elf/functions.h"
+#include "elf/rows.h"
 #include "symbols/cache.h"
-#include "symbols/kernel.h"
 #include "symbols/table.h"
 #include "unit.h"
 
@@ -52,12 +52,24 @@ static __u64 offset_of(uintptr_t address)
 	return 0;
 }
 
+static int read_everything(int fd, struct symtab *symtab)
+{
+	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
+	AUTO(rows_release) struct rows rows = { &file };
+	int err = elf_file_open(dup(fd), &file)		   ?:
+			  elf_add_functions(&file, symtab) ?:
+							     rows_read(&rows);
+
+	symtab_sort(symtab);
+	return err;
+}
+
 TEST(this_program_names_its_own_functions)
 {
 	AUTO(close_fd) int fd = open("/proc/self/exe", O_RDONLY);
 	AUTO(symtab_clear) struct symtab symtab = {};
 
-	assert_int_equal(elf_read_functions(fd, &symtab), 0);
+	assert_int_equal(read_everything(fd, &symtab), 0);
 	assert_string_equal(symtab_find(&symtab, offset_of((uintptr_t)symtab_sort)), "symtab_sort");
 }
 
@@ -82,7 +94,7 @@ TEST(a_damaged_elf_file_is_survived)
 		}
 		if (round % 4 == 0)
 			assert_int_equal(ftruncate(copy, next_random(&seed) % size), 0);
-		err = elf_read_functions(copy, &symtab);
+		err = read_everything(copy, &symtab);
 		assert_true(!err || err == -ENOEXEC);
 		parsed += symtab.count > 0;
 	}
@@ -100,7 +112,7 @@ TEST(cached_kernel_symbols_hold_for_one_boot)
 	symtab_add(&saved, "add", 0x10, 0x20, 0);
 	symtab_add(&saved, "schedule", 0x30, 0x100, 0);
 	symtab_sort(&saved);
-	assert_int_equal(kernel_save_functions(directory, "boot", &saved), 0);
+	assert_int_equal(cache_save(directory, KERNEL_SYMBOLS, "boot", &saved), 0);
 
 	assert_int_equal(table_read(cache_open(directory, KERNEL_SYMBOLS), "boot-2", &loaded),
 			 -ESTALE);

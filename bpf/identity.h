@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* What tells one file from every other, and from itself once it has been written to. */
+#pragma once
+
+#include "common.h"
+
+static __always_inline __s64 read_timespec(const struct timespec64 *address)
+{
+	__s64 time[2] = {};
+
+	bpf_probe_read_kernel(time, sizeof(time), address);
+	return time[0] * NSEC_PER_SEC + time[1];
+}
+
+static __always_inline void read_file_times(struct perfpin_file_id *id, const struct inode *inode)
+{
+	const struct inode___6_11 *v6_11 = (const void *)inode;
+	const struct inode___6_7 *v6_7 = (const void *)inode;
+	const struct inode___6_6 *v6_6 = (const void *)inode;
+
+	if (bpf_core_field_exists(v6_11->i_mtime_sec)) {
+		id->mtime_ns = BPF_CORE_READ(v6_11, i_mtime_sec) * NSEC_PER_SEC +
+			       BPF_CORE_READ(v6_11, i_mtime_nsec);
+		id->ctime_ns = BPF_CORE_READ(v6_11, i_ctime_sec) * NSEC_PER_SEC +
+			       (BPF_CORE_READ(v6_11, i_ctime_nsec) & ~I_CTIME_QUERIED);
+		return;
+	}
+	if (bpf_core_field_exists(v6_7->__i_mtime))
+		id->mtime_ns = read_timespec(&v6_7->__i_mtime);
+	else
+		id->mtime_ns = read_timespec(&inode->i_mtime);
+	if (bpf_core_field_exists(v6_6->__i_ctime))
+		id->ctime_ns = read_timespec(&v6_6->__i_ctime);
+	else
+		id->ctime_ns = read_timespec(&inode->i_ctime);
+}
+
+static __always_inline void read_file_id(struct perfpin_file_id *id, const struct inode *inode)
+{
+	id->inode = BPF_CORE_READ(inode, i_ino);
+	id->size = BPF_CORE_READ(inode, i_size);
+	id->device = BPF_CORE_READ(inode, i_sb, s_dev);
+	id->generation = BPF_CORE_READ(inode, i_generation);
+	read_file_times(id, inode);
+}

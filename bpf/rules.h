@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: MIT */
+/* Finding a file's unwind table, and in it the rule for an offset. */
+#pragma once
+
+#include "state.h"
+
+/* For code that is walked by frame pointer for good. */
+#define NEEDS_NO_TABLE ((struct table){ .serial = ~0U })
+
+static __always_inline bool has_tables(void)
+{
+	return settings.unwind == PERFPIN_UNWIND_AUTO && settings.layout.pool_words;
+}
+
+static __always_inline __u32 catalog_serial(void)
+{
+	const struct catalog_entry *first = has_tables() ? array_at(&catalog, 0) : NULL;
+
+	return first ? first->table.serial : 0;
+}
+
+/*
+ * Paired with the release in publish() in the loader. This needs no barrier: a stale start and rows
+ * are zeros, and the pool is read at addresses that depend on them.
+ */
+__global int table_find(const struct perfpin_file_id *id, struct table *table)
+{
+	const __u64 *wanted = (const __u64 *)id;
+
+	if (!id || !table)
+		return 0;
+	*table = has_tables() ? (struct table){} : NEEDS_NO_TABLE;
+	for (__u32 way = 0; has_tables() && way < CATALOG_WAYS; way++) {
+		const struct catalog_entry *entry =
+			array_at(&catalog, catalog_first_way(id, settings.layout.pool_words) + way);
+		__u64 difference = 0;
+
+		if (!entry || !entry->table.serial)
+			continue;
+		for (__u32 i = 0; i < sizeof(*id) / 8; i++)
+			difference |= ((const __u64 *)&entry->id)[i] ^ wanted[i];
+		if (!difference) {
+			*table = entry->table;
+			break;
+		}
+	}
+	return 0;
+}
+
+/* The last row at or before offset. Without a branch, which the verifier would follow both ways. */
+__global __u32 table_search(const struct table *table, __u32 offset)
+{
+	__u64 row = 0;
+
+	if (!table)
+		return 0;
+	for (__u32 step = 1U << (ROW_BITS - 1); step; step /= 2) {
+		__u64 next = row + step, beyond = (table->rows - 1 - next) >> 63, passed;
+		const __u64 *pair;
+
+		barrier_var(beyond);
+		next &= beyond - 1;
+		pair = array_at(&pool, table->start + next / 2);
+		if (!pair)
+			break;
+		passed = ((__u64)offset - (__u32)(*pair >> next % 2 * 32)) >> 63;
+		barrier_var(passed);
+		row += step & ((passed | beyond) - 1);
+	}
+	return row;
+}
+
+static __always_inline __u64 rule_key(const struct mapping *mapping, __u64 pc)
+{
+	return (__u64)mapping->table.serial << 32 | (__u32)(pc + mapping->to_frame);
+}
+
+static __always_inline struct cached_rule *rule_slot(struct rule_cache *rules, __u64 key)
+{
+	return &rules->entries[bounded(key * HASH_MULTIPLIER >> 48, CACHED_RULES)];
+}
+
+/* Sets s->walk.rule for s->walk.pc, whose mapping has rows. */
+__global int rule_load(struct scratch *s)
+{
+	const struct table *table;
+	struct rule_cache *rules;
+	struct cached_rule *slot;
+	const __u64 *word;
+	__u32 row, number;
+	__u64 key;
+
+	if (!s)
+		return 0;
+	s->walk.rule.kind = RULE_UNSUPPORTED;
+	rules = array_at(&rule_caches, s->bank);
+	if (!rules)
+		return 0;
+	table = &s->walk.mapping.table;
+	key = rule_key(&s->walk.mapping, s->walk.pc);
+	slot = rule_slot(rules, key);
+	if (slot->key != key) {
+		slot->key = 0;
+		row = table_search(table, key);
+		word = array_at(&pool, table->start + TABLE_NUMBERS(table->rows) + row / 4);
+		if (!word)
+			return 0;
+		number = (__u16)(*word >> row % 4 * 16);
+		for (__u32 i = 0; i < RULE_WORDS; i++) {
+			word = array_at(&pool, table->start + TABLE_RULES(table->rows) +
+						       number * RULE_WORDS + i);
+			if (!word)
+				return 0;
+			((__u64 *)&slot->rule)[i] = *word;
+		}
+		slot->key = key;
+	}
+	s->walk.rule = slot->rule;
+	return 0;
+}

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: MIT */
+/* From one user frame to its caller's, by a frame pointer or by a rule, on a copy of the stack. */
+#pragma once
+
+#include "mappings.h"
+
+#define FRAME_RECORD_SIZE 16 /* the caller's frame pointer, then the return address */
+#define SMALLEST_PAGE	  4096
+
+/* Frames that walk_cached() takes in one call: each costs the verifier time. */
+#define CACHED_RUN 32
+
+/* Whether two words at this address are in the copy. */
+static __always_inline bool copy_holds(const struct walk *walk, __u64 address)
+{
+	return address - walk->copy_start < walk->copy_size;
+}
+
+/* Copies up to the end of the page: a fault on the next page would void the whole read. */
+static __always_inline bool copy_stack(struct walk *walk, __u64 address, __u64 least)
+{
+	__u64 size = SMALLEST_PAGE - address % SMALLEST_PAGE;
+
+	if (size < least)
+		size = least;
+	barrier_var(size);
+	if (size > sizeof(walk->copy))
+		size = sizeof(walk->copy);
+	walk->copy_size = 0;
+	if (bpf_probe_read_user(walk->copy, size, (void *)address))
+		return false;
+	walk->copy_start = address;
+	/* A record that starts in the last word is not wholly there. */
+	walk->copy_size = size - 8;
+	return true;
+}
+
+static __always_inline __u64 copied_word(const struct walk *walk, __u64 address)
+{
+	return walk->copy[bounded((address - walk->copy_start) / 8, STACK_COPY_WORDS)];
+}
+
+/* Leaves the word at an address in walk->word. Returns whether it could be read. */
+__global int stack_read(struct walk *walk, __u64 address)
+{
+	if (!walk || address % 8 || (!copy_holds(walk, address) && !copy_stack(walk, address, 8)))
+		return false;
+	walk->word = copied_word(walk, address);
+	return true;
+}
+
+static __always_inline __u64 caller_pc(__u64 return_address)
+{
+	return (return_address & settings.code_mask) - 1;
+}
+
+#define TAKE_REGISTER(number, field) walk->registers[number] = regs->field;
+
+/* Once the registers have been taken. */
+static __always_inline void walk_from(struct walk *walk, __u64 pc, __u64 sp, __u64 fp)
+{
+	walk->pc = pc;
+	walk->floor = sp;
+	walk->fp = fp;
+	walk->bx_at[1] = 0;
+	walk->copy_size = 0;
+	walk->floor_is_sp = true;
+	walk->is_innermost = true;
+}
+
+/*
+ * Follows frame pointers for as long as they stay within one mapping and within the copy. This runs
+ * for each frame, and so calls nothing.
+ */
+__global int walk_copy(struct scratch *s)
+{
+	__u64 pc, fp, depth;
+
+	if (!s)
+		return 0;
+	pc = s->walk.pc;
+	fp = s->walk.fp;
+	depth = s->user.depth;
+	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH; i++) {
+		__u64 offset = fp - s->walk.copy_start;
+		const __u64 *record;
+
+		if (offset >= s->walk.copy_size || depth >= s->walk.last_depth ||
+		    pc - s->walk.mapping.start >= s->walk.mapping.size)
+			break;
+		s->user.frames[bounded(depth++, RECORD_WORDS)] = pc + s->walk.mapping.to_frame;
+		record = &s->walk.copy[bounded(offset / 8, STACK_COPY_WORDS)];
+		pc = caller_pc(record[1]);
+		s->walk.floor = fp + FRAME_RECORD_SIZE;
+		fp = record[0];
+		if (fp < s->walk.floor || fp % 8)
+			break;
+	}
+	s->walk.pc = pc;
+	s->walk.fp = fp;
+	s->walk.floor_is_sp = FRAME_RECORD_GIVES_SP;
+	s->walk.is_innermost = false;
+	s->user.depth = depth;
+	return 0;
+}
+
+/* The same by plain rules that are in the cache. Anything else is left to step_by_rule(). */
+__global int walk_cached(struct scratch *s)
+{
+	struct rule_cache *rules;
+	struct walk *walk;
+
+	if (!s)
+		return 0;
+	rules = array_at(&rule_caches, s->bank);
+	walk = &s->walk;
+	for (__u32 i = 0; rules && i < CACHED_RUN; i++) {
+		const __u64 pc = walk->pc, sp = walk->floor, fp = walk->fp,
+			    key = rule_key(&walk->mapping, pc);
+		const struct cached_rule *slot = rule_slot(rules, key);
+		const struct rule *rule = &slot->rule;
+		__u64 cfa = (sp ^ ((sp ^ fp) & -(__u64)rule->from_fp)) + rule->cfa_offset;
+		__u32 depth = s->user.depth;
+
+		if (pc - walk->mapping.start >= walk->mapping.size || slot->key != key ||
+		    rule->kind != RULE_PLAIN || cfa <= sp || cfa % 8 ||
+		    !copy_holds(walk, cfa + rule->ra_offset) ||
+		    !copy_holds(walk, cfa + rule->fp_offset) || depth >= PERFPIN_MAX_DEPTH - 1)
+			break;
+		s->user.frames[bounded(depth, RECORD_WORDS)] = pc + walk->mapping.to_frame;
+		s->user.depth = depth + 1;
+		walk->pc = caller_pc(copied_word(walk, cfa + rule->ra_offset));
+		walk->fp = fp ^ ((fp ^ copied_word(walk, cfa + rule->fp_offset)) &
+				 -(__u64)rule->saves_fp);
+		walk->bx_at[bounded(rule->saves_bx, 2)] = cfa + rule->bx_offset;
+		walk->floor = cfa;
+	}
+	return 0;
+}
+
+/* Leaves a register's value in walk->word. Returns whether it is known in this frame. */
+__global int register_read(struct walk *walk, __u32 number)
+{
+	if (!walk)
+		return false;
+	if (number == DWARF_BX && walk->bx_at[1])
+		return stack_read(walk, walk->bx_at[1]);
+	walk->word =
+		number == DWARF_SP ? walk->floor :
+		number == DWARF_FP ? walk->fp :
+				     walk->registers[bounded(number, ARRAY_SIZE(walk->registers))];
+	return walk->is_innermost || number == DWARF_FP || number == DWARF_BX ||
+	       (number == DWARF_SP && walk->floor_is_sp);
+}
+
+/* Leaves the CFA in walk->word. */
+static __always_inline bool find_cfa(struct walk *walk, const struct rule *rule)
+{
+	/* Where a frame record does not tell the stack pointer, its own place in the frame does. */
+	if (!FRAME_RECORD_GIVES_SP && !walk->floor_is_sp && rule->cfa_register == DWARF_SP &&
+	    rule->saves_fp) {
+		walk->word = walk->fp - rule->fp_offset;
+		return true;
+	}
+	if (!register_read(walk, rule->cfa_register))
+		return false;
+	walk->word += rule->cfa_offset;
+	if (rule->flags & RULE_DEREFERENCE && !stack_read(walk, walk->word))
+		return false;
+	walk->word += rule->cfa_addend;
+	return true;
+}
+
+/* Applies walk->rule. Returns whether it led anywhere. */
+__global int step_by_rule(struct walk *walk)
+{
+	const struct rule *rule;
+	__u64 cfa, fp, fp_at;
+
+	if (!walk)
+		return false;
+	rule = &walk->rule;
+	if (!find_cfa(walk, rule))
+		return false;
+	cfa = walk->word;
+	/* Stacks grow down. A rule that says otherwise is wrong, or switches stacks by a pointer. */
+	if (cfa + walk->is_innermost <= walk->floor && !(rule->flags & RULE_DEREFERENCE))
+		return false;
+
+	/* The lower address first, so that one copy serves both. */
+	fp = walk->fp;
+	fp_at = (rule->flags & RULE_FP_BY_FP ? fp : cfa) + rule->fp_offset;
+	/* An epilogue's CFI can leave it in a slot that has been popped, and is no longer the
+	 * frame's. */
+	if (rule->saves_fp &&
+	    !(walk->is_innermost && fp_at < walk->floor && rule->kind == RULE_PLAIN)) {
+		if (!stack_read(walk, fp_at))
+			return false;
+		fp = walk->word;
+	}
+	if (rule->flags & RULE_RA_IN_REGISTER ? !register_read(walk, rule->ra_register) :
+						!stack_read(walk, cfa + rule->ra_offset))
+		return false;
+	walk->pc = caller_pc(walk->word);
+	walk->fp = fp;
+	walk->bx_at[bounded(rule->saves_bx, 2)] = cfa + rule->bx_offset;
+	walk->floor = cfa;
+	walk->floor_is_sp = true;
+	walk->is_innermost = false;
+	return true;
+}
+
+/* Goes on from where a signal interrupted the thread, which may be on another stack. */
+__global int step_over_signal(struct walk *walk)
+{
+	const struct signal_regs *regs;
+
+	if (!walk || !walk->floor_is_sp ||
+	    bpf_probe_read_user(walk->copy, sizeof(*regs),
+				(void *)walk->floor + SIGNAL_REGS_OFFSET))
+		return false;
+	regs = (const void *)walk->copy;
+	for_each_dwarf_register(TAKE_REGISTER);
+	walk_from(walk, regs->pc, regs->sp, regs->fp);
+	return true;
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/* Unwind tables, as the loader writes them and the sampler reads them. Both compile this. */
+#pragma once
+
+#include <perfpin/abi.h>
+
+enum rule_kind {
+	RULE_UNKNOWN,	    /* no CFI covers it: the frame pointer is worth a try */
+	RULE_PLAIN,	    /* the frame is at sp or fp + an offset, and holds the return address */
+	RULE_GENERAL,	    /* see the flags */
+	RULE_FRAME_POINTER, /* known to have a frame record, which may lead to another stack */
+	RULE_OUTERMOST,
+	RULE_SIGNAL, /* the trampoline that a handler returns to */
+	RULE_UNSUPPORTED,
+};
+
+enum rule_flag {
+	RULE_DEREFERENCE = 1 << 0,    /* the CFA is stored at that place, less cfa_addend */
+	RULE_FP_BY_FP = 1 << 1,	      /* fp_offset is from fp, not from the CFA */
+	RULE_RA_IN_REGISTER = 1 << 2, /* ra_register */
+	RULE_INNERMOST_ONLY = 1 << 3, /* in a caller, it is RULE_FRAME_POINTER */
+	RULE_AFTER_CLONE = 1 << 4,    /* outermost if register 0 is 0: this is the new thread */
+};
+
+/* How to get from a frame to its caller's. The CFA is the caller's stack pointer. */
+struct rule {
+	__s32 cfa_offset;
+	__s32 ra_offset; /* these from the CFA */
+	__s32 fp_offset; /* equal to ra_offset unless saves_fp */
+	__s16 bx_offset; /* the one other register that a frame is based on across calls */
+	__s16 cfa_addend;
+	__u8 kind;
+	__u8 flags;
+	__u8 cfa_register; /* DWARF's numbers */
+	__u8 ra_register;
+	__u8 from_fp; /* these are 0 or 1, for arithmetic in place of branches */
+	__u8 saves_fp;
+	__u8 saves_bx;
+	__u8 reserved;
+};
+
+#define RULE_WORDS (sizeof(struct rule) / 8)
+#define MAX_RULES  (1 << 16)
+#define ROW_BITS   24
+
+/*
+ * In the pool a table is its rows' file offsets in order, 32 bits each; their rules' numbers, 16
+ * bits each; and the rules. Each part begins at a word. A row holds until the next, and the first
+ * is at 0.
+ */
+struct table {
+	__u32 start;
+	__u32 rows;
+	__u32 words;
+	__u32 serial; /* never used twice; written last, and 0 for none */
+} __attribute__((aligned(8)));
+
+#define TABLE_NUMBERS(rows) (((rows) + 1) / 2)
+#define TABLE_RULES(rows)   (TABLE_NUMBERS(rows) + ((rows) + 3) / 4)
+
+/* Sets of CATALOG_WAYS follow a first entry, whose serial grows with every change. */
+struct catalog_entry {
+	struct perfpin_file_id id; /* zeros for the vDSO */
+	struct table table;
+	__u64 used_ns;
+};
+
+#define CATALOG_WAYS 8
+
+/* One entry for each 4 KiB of the pool. */
+#define CATALOG_SETS(pool_words) ((pool_words) / 512 / CATALOG_WAYS + 1)
+
+static inline __attribute__((always_inline)) __u32
+catalog_first_way(const struct perfpin_file_id *id, __u32 pool_words)
+{
+	__u64 hash = (id->inode * 0x9e3779b97f4a7c15ULL + id->size) * 0x9e3779b97f4a7c15ULL;
+
+	return 1 + (hash >> 32) % CATALOG_SETS(pool_words) * CATALOG_WAYS;
+}
+
+#define CACHED_RULES 1024
+
+struct rule_cache {
+	struct cached_rule {
+		__u64 key; /* a table's serial << 32 | an offset */
+		struct rule rule;
+	} entries[CACHED_RULES];
+};
+
+#define MAX_MODULES 512
+
+/* A kernel module's code. They are in order of address, after a first whose size is their number. */
+struct module_text {
+	__u64 start;
+	__u64 size; /* 0 once it has been unloaded */
+	__u64 hash;
+	__u64 name;    /* its first seven bytes */
+	char path[32]; /* "[name]" */
+};
+
+PERFPIN_ASSERT_SIZE(rule, 24);
+PERFPIN_ASSERT_SIZE(catalog_entry, 64);

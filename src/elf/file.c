@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+#include "elf/file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+static void read_image(Elf *elf, struct image *image)
+{
+	const unsigned char *id;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, (const void **)&id);
+	const char *link = dwelf_elf_gnu_debuglink(elf, &image->link_crc);
+	GElf_Phdr segment;
+	size_t count = 0;
+
+	for (ssize_t i = 0; i < size && 2 * (size_t)size < sizeof(image->build_id); i++)
+		sprintf(&image->build_id[2 * i], "%02x", id[i]);
+	if (link && strlen(link) < sizeof(image->link) && !strpbrk(link, "/\n"))
+		memcpy(image->link, link, strlen(link));
+	for (int i = 0; count < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+			image->code[count++] = (struct segment){ segment.p_vaddr, segment.p_offset,
+								 segment.p_filesz };
+}
+
+int elf_file_open(int fd, struct elf_file *ret)
+{
+	AUTO(elf_file_close) struct elf_file file = { .fd = fd };
+	GElf_Ehdr header;
+
+	if (fd < 0)
+		return fd;
+	elf_version(EV_CURRENT);
+	/* Read, not mapped: a file that is truncated meanwhile must not raise SIGBUS. */
+	file.elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!file.elf || !gelf_getehdr(file.elf, &header))
+		return -ENOEXEC;
+	file.machine =
+		header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB ?
+			header.e_machine :
+			EM_NONE;
+	read_image(file.elf, &file.image);
+	*ret = TAKE(file, NO_ELF_FILE);
+	return 0;
+}
+
+int elf_file_open_vdso(struct elf_file *ret)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	AUTO(close_fd) int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+	ssize_t size =
+		header ?
+			(ssize_t)(header->e_shoff + (size_t)header->e_shnum * header->e_shentsize) :
+			0;
+
+	if (fd < 0 || write(fd, header, size) != size)
+		return -ENOENT;
+	return elf_file_open(TAKE_FD(fd), ret);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	elf_end(file->elf);
+	close_fd(&file->fd);
+	while (file->buffer_count)
+		free(file->buffers[--file->buffer_count]);
+	free(file->buffers);
+	*file = NO_ELF_FILE;
+}
+
+const char *elf_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+	size_t names;
+
+	return (elf_getshdrstrndx(file->elf, &names) ? NULL : elf_strptr(file->elf, names, header->sh_name)) ?:
+		       "";
+}
+
+Elf_Scn *elf_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    streq(elf_section_name(file, header), name))
+			return section;
+	return NULL;
+}
+
+/* libelf knows zstd only from 0.189 on. Afterwards the section looks as if it had never been
+ * packed. */
+static bool unpack_zstd(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header, size_t size)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	AUTO(free_ptr) void *buffer = malloc(size);
+
+	if (!data || !buffer || data->d_size < skipped ||
+	    grow_array(&file->buffers, file->buffer_count, sizeof(void *)) ||
+	    ZSTD_decompress(buffer, size, (char *)data->d_buf + skipped, data->d_size - skipped) !=
+		    size)
+		return false;
+	data->d_buf = file->buffers[file->buffer_count++] = TAKE_PTR(buffer);
+	data->d_size = header->sh_size = size;
+	data->d_type = header->sh_type == SHT_SYMTAB ? ELF_T_SYM : ELF_T_BYTE;
+	header->sh_flags &= ~SHF_COMPRESSED;
+	return gelf_update_shdr(section, header);
+}
+
+Elf_Data *elf_section_data(struct elf_file *file, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	GElf_Chdr packed;
+	Elf_Data *data;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_SIZE)
+		return NULL;
+	if (header.sh_flags & SHF_COMPRESSED &&
+	    (!gelf_getchdr(section, &packed) || packed.ch_size > MAX_SECTION_SIZE ||
+	     (packed.ch_type == ELFCOMPRESS_ZSTD ?
+		      !unpack_zstd(file, section, &header, packed.ch_size) :
+		      elf_compress(section, 0, 0) < 0)))
+		return NULL;
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+bool elf_read_code(const struct elf_file *file, __u64 address, void *code, size_t size)
+{
+	__u64 offset;
+
+	return image_offset(&file->image, address, size, &offset) &&
+	       pread(file->fd, code, size, (off_t)offset) == (ssize_t)size;
+}
+
+void elf_write_needs(struct elf_file *file, FILE *out)
+{
+	const char *directories = "";
+	GElf_Shdr header;
+	Elf_Data *data = elf_section_data(file, elf_section(file, ".interp", &header));
+	GElf_Dyn entry;
+
+	if (data)
+		fprintf(out, ":%.*s\n", (int)data->d_size, (char *)data->d_buf);
+	data = elf_section_data(file, elf_section(file, ".dynamic", &header));
+	for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH)
+			directories = elf_strptr(file->elf, header.sh_link, entry.d_un.d_val) ?: "";
+	for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_NEEDED)
+			fprintf(out, "%s:%s\n", directories,
+				elf_strptr(file->elf, header.sh_link, entry.d_un.d_val) ?: "");
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+#include "elf/lines.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#define MAX_NESTING 256
+
+struct unit_range {
+	__u64 start;
+	__u64 end;
+	Dwarf_Die unit;
+};
+
+struct lines {
+	struct elf_file file;
+	Dwarf *dwarf;
+	struct unit_range *ranges; /* our own, since clang leaves out .debug_aranges */
+	size_t count;
+};
+
+DEFINE_RELEASE(close_lines, struct lines *, lines_close)
+
+static int compare_ranges(const void *left, const void *right)
+{
+	return COMPARE(((const struct unit_range *)left)->start,
+		       ((const struct unit_range *)right)->start);
+}
+
+static int index_units(struct lines *lines)
+{
+	Dwarf_Addr base, start, end;
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	while (dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;) {
+			if (grow_array(&lines->ranges, lines->count, sizeof(*lines->ranges)))
+				return -ENOMEM;
+			/* The linker leaves what it discarded at 0. */
+			if (start && start < end)
+				lines->ranges[lines->count++] =
+					(struct unit_range){ start, end, die };
+		}
+	}
+	if (!lines->count)
+		return -ENODATA;
+	qsort(lines->ranges, lines->count, sizeof(*lines->ranges), compare_ranges);
+	return 0;
+}
+
+int lines_open(struct elf_file *given, struct lines **ret)
+{
+	AUTO(elf_file_close) struct elf_file file = TAKE(*given, NO_ELF_FILE);
+	AUTO(close_lines) struct lines *lines = calloc(1, sizeof(*lines));
+	GElf_Shdr header;
+	int err;
+
+	if (!lines)
+		return -ENOMEM;
+	lines->file = TAKE(file, NO_ELF_FILE);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(lines->file.elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+			elf_section_data(&lines->file, section);
+	lines->dwarf = dwarf_begin_elf(lines->file.elf, DWARF_C_READ, NULL);
+	err = lines->dwarf ? index_units(lines) : -ENODATA;
+	if (!err)
+		*ret = TAKE_PTR(lines);
+	return err;
+}
+
+void lines_close(struct lines *lines)
+{
+	dwarf_end(lines->dwarf);
+	elf_file_close(&lines->file);
+	free(lines->ranges);
+	free(lines);
+}
+
+static int compare_with_range(const void *key, const void *element)
+{
+	const struct unit_range *range = element;
+
+	return *(const __u64 *)key < range->start ? -1 : *(const __u64 *)key >= range->end;
+}
+
+struct nest {
+	__u64 address;
+	Dwarf_Die calls[MAX_INLINE_DEPTH - 1]; /* outermost first */
+	size_t count;
+};
+
+static bool may_hold_functions(int tag)
+{
+	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+/* Returns whether something in parent has the address. */
+static bool find_calls(Dwarf_Die *parent, struct nest *nest, int level)
+{
+	Dwarf_Die die;
+
+	for (int done = level < MAX_NESTING ? dwarf_child(parent, &die) : 1; !done;
+	     done = dwarf_siblingof(&die, &die)) {
+		int tag = dwarf_tag(&die);
+
+		if (may_hold_functions(tag) && find_calls(&die, nest, level + 1))
+			return true;
+		if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine &&
+		     tag != DW_TAG_lexical_block) ||
+		    dwarf_haspc(&die, nest->address) <= 0)
+			continue;
+		if (tag == DW_TAG_inlined_subroutine && nest->count < ARRAY_SIZE(nest->calls))
+			nest->calls[nest->count++] = die;
+		find_calls(&die, nest, level + 1);
+		return true;
+	}
+	return false;
+}
+
+static const char *name_of(Dwarf_Die *call)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute)) ?:
+		       dwarf_diename(call)						    ?:
+		       "[inlined]";
+}
+
+static struct source_place call_site(Dwarf_Die *unit, Dwarf_Die *call)
+{
+	Dwarf_Word file, line = 0;
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+
+	dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) ||
+	    dwarf_getsrcfiles(unit, &files, NULL))
+		return (struct source_place){};
+	return (struct source_place){ .path = dwarf_filesrc(files, file, NULL, NULL),
+				      .line = (int)line };
+}
+
+size_t lines_find(struct lines *lines, __u64 address,
+		  struct source_place places[static MAX_INLINE_DEPTH])
+{
+	struct unit_range *range =
+		bsearch(&address, lines->ranges, lines->count, sizeof(*range), compare_with_range);
+	Dwarf_Line *line = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
+	struct nest nest = { address };
+
+	if (!line)
+		return 0;
+	places[0] = (struct source_place){ .path = dwarf_linesrc(line, NULL, NULL) };
+	dwarf_lineno(line, &places[0].line);
+	find_calls(&range->unit, &nest, 0);
+	for (size_t i = 0; i < nest.count; i++) {
+		Dwarf_Die *call = &nest.calls[nest.count - 1 - i];
+
+		places[i].function = name_of(call);
+		places[i + 1] = call_site(&range->unit, call);
+	}
+	return nest.count + 1;
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: MIT
+#include "elf/rows.h"
+
+#include "elf/go.h"
+#include "elf/plt.h"
+
+#define X86_SP	 7
+#define ARM64_LR 30
+#define ARM64_SP 31
+
+void rows_release(struct rows *rows)
+{
+	free(rows->all);
+	free(rows->rules);
+	dict_clear(&rows->numbers, NULL);
+}
+
+static __u32 number_of(struct rows *rows, struct rule rule)
+{
+	size_t count = rows->numbers.count;
+	__u32 *number;
+
+	/* The rare file with more rules gets cut stacks for the rest. */
+	if (count >= MAX_RULES - 1)
+		rule = (struct rule){ .kind = RULE_UNSUPPORTED };
+	number = dict_get(&rows->numbers, &rule, sizeof(rule), sizeof(*number), NULL);
+	if (!number || (!*number && grow_array(&rows->rules, count, sizeof(rule)))) {
+		rows->err = -ENOMEM;
+		return 0;
+	}
+	if (!*number) {
+		rows->rules[count] = rule;
+		*number = count + 1;
+	}
+	return *number - 1;
+}
+
+void rows_add(struct rows *rows, __u64 start, __u64 end, struct rule rule)
+{
+	struct row *last = rows->count ? &rows->all[rows->count - 1] : NULL;
+	__u64 offset;
+	__u32 number;
+
+	if (rows->err || start >= end ||
+	    !image_offset(&rows->file->image, start, end - start, &offset) ||
+	    offset + (end - start) > UINT32_MAX)
+		return;
+	number = number_of(rows, rule);
+	if (last && last->end == offset && last->rule == number) {
+		last->end += end - start;
+		return;
+	}
+	/* Gaps make up to as many again. */
+	rows->err = rows->err ?:
+			    rows->count >= 1 << (ROW_BITS - 1) ?
+			    -E2BIG :
+			    grow_array(&rows->all, rows->count, sizeof(*rows->all));
+	if (!rows->err)
+		rows->all[rows->count++] = (struct row){ offset, offset + (end - start), number };
+}
+
+struct rule rule_of_leaf(const struct rows *rows, int pushed)
+{
+	if (rows->file->machine == EM_AARCH64)
+		return (struct rule){ pushed, .kind = RULE_GENERAL, .flags = RULE_RA_IN_REGISTER,
+				      .cfa_register = ARM64_SP, .ra_register = ARM64_LR };
+	return (struct rule){ 8 + pushed, -8, -8, .kind = RULE_PLAIN, .cfa_register = X86_SP };
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return COMPARE(a->offset, b->offset) ?: COMPARE(b->end, a->end);
+}
+
+/* Nearly all come in order, so the rest are sorted apart and merged in. */
+static void sort_rows(struct rows *rows)
+{
+	AUTO(free_ptr) struct row *rest = NULL;
+	struct row *all = rows->all;
+	size_t sorted = 1, left;
+
+	while (sorted < rows->count && compare_rows(&all[sorted - 1], &all[sorted]) <= 0)
+		sorted++;
+	if (sorted >= rows->count)
+		return;
+	left = rows->count - sorted;
+	rest = malloc(left * sizeof(*rest));
+	if (!rest) {
+		rows->err = -ENOMEM;
+		return;
+	}
+	qsort(memcpy(rest, &all[sorted], left * sizeof(*rest)), left, sizeof(*rest), compare_rows);
+	for (size_t at = rows->count; left;)
+		all[--at] = sorted && compare_rows(&all[sorted - 1], &rest[left - 1]) > 0 ? all[--sorted] : rest[--left];
+}
+
+/* Where two overlap, the later start wins. */
+static void put_in_order(struct rows *rows)
+{
+	size_t kept = 0;
+
+	sort_rows(rows);
+	for (size_t i = 0; i < rows->count; i++) {
+		if (kept && rows->all[kept - 1].end > rows->all[i].offset) {
+			rows->all[kept - 1].end = rows->all[i].offset;
+			kept -= rows->all[kept - 1].offset == rows->all[i].offset;
+		}
+		rows->all[kept++] = rows->all[i];
+	}
+	rows->count = kept;
+}
+
+/* The first of count rows that ends after offset. */
+static size_t first_after(const struct rows *rows, size_t count, __u64 offset)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (rows->all[middle].end <= offset)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+static void fill_gaps(struct rows *rows, size_t count, const GElf_Shdr *section)
+{
+	bool is_plt = plt_is_section(elf_section_name(rows->file, section));
+	__u64 start, at, end;
+
+	if (!image_offset(&rows->file->image, section->sh_addr, section->sh_size, &start))
+		return;
+	end = start + section->sh_size;
+	at = start;
+	for (size_t i = first_after(rows, count, start); at < end; i++) {
+		__u64 next = i < count ? MIN(rows->all[i].offset, end) : end;
+
+		if (at < next)
+			(is_plt ? plt_add_rows : stubs_add_rows)(rows,
+								 section->sh_addr + (at - start),
+								 section->sh_addr + (next - start));
+		at = i < count ? rows->all[i].end : end;
+	}
+}
+
+int rows_read(struct rows *rows)
+{
+	GElf_Shdr header;
+	size_t count;
+
+	if (rows->file->machine != EM_X86_64 && rows->file->machine != EM_AARCH64)
+		return 0;
+	number_of(rows, (struct rule){ .kind = RULE_UNKNOWN });
+	cfi_add_rows(rows);
+	go_add_rows(rows);
+	put_in_order(rows);
+	count = rows->count;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(rows->file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			fill_gaps(rows, count, &header);
+	put_in_order(rows);
+	return rows->err;
+}
+
+/* Gaps become rows of rule 0. Returns how many there are, and writes them if offsets is not NULL. */
+static __u32 lay_out(const struct rows *rows, __u32 *offsets, __u16 *numbers)
+{
+	__u32 count = 0, end = 0;
+
+	for (size_t i = 0; i <= rows->count; i++) {
+		bool is_last = i == rows->count;
+
+		if (is_last || rows->all[i].offset > end) {
+			if (offsets)
+				offsets[count] = end;
+			count++;
+		}
+		if (is_last)
+			break;
+		if (offsets) {
+			offsets[count] = rows->all[i].offset;
+			numbers[count] = rows->all[i].rule;
+		}
+		count++;
+		end = rows->all[i].end;
+	}
+	return count;
+}
+
+int rows_pack(const struct rows *rows, struct table *ret_table, __u64 **ret_words)
+{
+	const __u32 count = rows->count ? lay_out(rows, NULL, NULL) : 0;
+	const __u32 size = count ? TABLE_RULES(count) + rows->numbers.count * RULE_WORDS : 0;
+	__u64 *words = calloc(size + 1, sizeof(*words));
+
+	if (!words)
+		return -ENOMEM;
+	if (count) {
+		lay_out(rows, (__u32 *)words, (__u16 *)&words[TABLE_NUMBERS(count)]);
+		memcpy(&words[TABLE_RULES(count)], rows->rules,
+		       rows->numbers.count * sizeof(*rows->rules));
+	}
+	*ret_table = (struct table){ .rows = count, .words = size };
+	*ret_words = words;
+	return 0;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* A file's unwind table while it is being made. */
+#pragma once
+
+#include "base/dict.h"
+#include "bpf/tables.h"
+#include "elf/file.h"
+
+struct row {
+	__u32 offset;
+	__u32 end;
+	__u32 rule;
+};
+
+/* Zeroed but for file, it is empty. */
+struct rows {
+	struct elf_file *file;
+	struct row *all;
+	size_t count;
+	struct rule *rules;
+	struct dict numbers; /* struct rule -> 1 + its index */
+	int err;	     /* the first; after it, nothing is added */
+};
+
+void rows_release(struct rows *rows);
+
+/* Everything that can be found out about the file, in order, with no two rows overlapping. */
+int rows_read(struct rows *rows);
+
+/* The words of a table for the pool, to be freed. */
+int rows_pack(const struct rows *rows, struct table *ret_table, __u64 **ret_words);
+
+/* For the sources of rows. Ignored unless the addresses are of code. */
+void rows_add(struct rows *rows, __u64 start, __u64 end, struct rule rule);
+
+/* The rule for code that has pushed this many bytes since it was called, and saved nothing. */
+struct rule rule_of_leaf(const struct rows *rows, int pushed);
+
+/* cfi.c */
+void cfi_add_rows(struct rows *rows);
+
+/* stubs.c: code that toolchains put into every file with no CFI, known by its bytes. */
+void stubs_add_rows(struct rows *rows, __u64 gap_start, __u64 gap_end);

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+/* Rules for the code that C runtimes have with no CFI. It is known by its bytes. */
+#include "elf/rows.h"
+
+/* Longer gaps are somebody's own code, and shorter ones are padding. */
+#define LONGEST_GAP  1024
+#define SHORTEST_GAP 8
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+
+struct gap {
+	struct rows *rows;
+	__u64 start;
+	size_t size;
+	unsigned char code[LONGEST_GAP];
+};
+
+#define FIND(gap, from, bytes) find(gap, from, bytes, sizeof(bytes) - 1)
+
+/* Returns an offset in the gap, or -1. */
+static long find(const struct gap *gap, long from, const char *bytes, size_t size)
+{
+	const unsigned char *found =
+		from < 0 ? NULL : memmem(gap->code + from, gap->size - from, bytes, size);
+
+	return found ? found - gap->code : -1;
+}
+
+static void add(const struct gap *gap, long from, long to, struct rule rule)
+{
+	rows_add(gap->rows, gap->start + from, gap->start + to, rule);
+}
+
+/* _init and _fini: sub $8,%rsp; ...; add $8,%rsp; ret. */
+static bool add_init(const struct gap *gap)
+{
+	long first = FIND(gap, 0, ENDBR64) == 0 ? 4 : 0, last = (long)gap->size - 1;
+
+	if (FIND(gap, first, "\x48\x83\xec\x08") != first ||
+	    FIND(gap, last - 4, "\x48\x83\xc4\x08\xc3") < 0)
+		return false;
+	add(gap, 0, first + 4, rule_of_leaf(gap->rows, 0));
+	add(gap, first + 4, last, rule_of_leaf(gap->rows, 8));
+	add(gap, last, last + 1, rule_of_leaf(gap->rows, 0));
+	return true;
+}
+
+/* GCC's crtbegin.o: leaves around __do_global_dtors_aux, with its cmpb $0,completed; jne; push
+ * %rbp. */
+static bool add_crtbegin(const struct gap *gap)
+{
+	long test = FIND(gap, 0, "\x80\x3d"), pushed = test + 10, popped;
+	struct rule framed = rule_of_leaf(gap->rows, 8);
+
+	if (test < 0 || (size_t)pushed > gap->size || gap->code[pushed - 3] != 0x75 ||
+	    gap->code[pushed - 1] != 0x55)
+		return false;
+	popped = FIND(gap, pushed, "\x5d\xc3") + 1;
+	if (!popped)
+		return false;
+	framed.saves_fp = true;
+	framed.fp_offset = -16;
+	/* Its four functions take less than this, and their neighbours may have no CFI either. */
+	add(gap, MAX(test - 120, 0), pushed, rule_of_leaf(gap->rows, 0));
+	add(gap, pushed, popped, framed);
+	add(gap, popped, MIN(popped + 28, (long)gap->size), rule_of_leaf(gap->rows, 0));
+	return true;
+}
+
+/* glibc's clone() ends its CFI before the system call, after which two threads run this. */
+static bool add_clone(const struct gap *gap)
+{
+	struct rule rule = rule_of_leaf(gap->rows, 0);
+
+	if (FIND(gap, 0, "\x0f\x05\x48\x85\xc0") != 0 || FIND(gap, 0, "\xc3") != 9)
+		return false;
+	rule.kind = RULE_GENERAL;
+	rule.flags = RULE_AFTER_CLONE;
+	add(gap, 0, 10, rule);
+	return true;
+}
+
+/* A handler's return address is its first byte, so the row begins one before. */
+static void add_sigreturn(const struct gap *gap, long at, long size)
+{
+	if (at >= 0)
+		add(gap, at - 1, at + size, (struct rule){ .kind = RULE_SIGNAL });
+}
+
+void stubs_add_rows(struct rows *rows, __u64 gap_start, __u64 gap_end)
+{
+	struct gap gap;
+
+	gap.rows = rows;
+	gap.start = gap_start;
+	gap.size = gap_end - gap_start;
+	if (gap.size < SHORTEST_GAP || gap.size > LONGEST_GAP ||
+	    !elf_read_code(rows->file, gap_start, gap.code, gap.size))
+		return;
+	if (rows->file->machine == EM_AARCH64)
+		add_sigreturn(&gap, FIND(&gap, 0, "\x68\x11\x80\xd2\x01\x00\x00\xd4"),
+			      8); /* mov x8,#139; svc 0 */
+	else if (!add_init(&gap) && !add_crtbegin(&gap) && !add_clone(&gap))
+		add_sigreturn(&gap, FIND(&gap, 0, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"),
+			      9); /* mov $15,%rax; syscall */
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading a wanted file in a child without privileges. Each writes to out, and returns the child's
+ * result. */
+#pragma once
+
+#include "loader/wanted.h"
+
+#define UNWIND_SUFFIX ".unwind"
+#define UNWIND_MAGIC  "perfpin-unwind 1"
+
+/* In the cache, this is followed by the table's words, and then by the lines of elf_write_needs(). */
+struct unwind_header {
+	char magic[24];
+	struct table table;
+};
+
+/* -ENOENT if the file cannot be found. */
+int index_unwind_table(const struct wanted *wanted, FILE *out);
+
+/* Of a file or a perf map. */
+int index_functions(const struct wanted *wanted, FILE *out);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* The pool of unwind tables, which the loader writes while the sampler reads. Nothing here logs. */
+#pragma once
+
+#include "reader/pins.h"
+
+#include "bpf/tables.h"
+
+struct pool {
+	struct mapped_array catalog; /* both unmapped if the monitor has no pool */
+	struct mapped_array words;
+};
+
+/* Notes that a file's table is in use. False if it has none. */
+bool pool_touch(struct pool *pool, const struct perfpin_file_id *id, __u64 used_ns);
+
+/*
+ * Makes room by evicting tables that were last used before used_ns, or gives -ENOSPC. The caller
+ * has the lock. Killed at any point, it leaves only whole tables.
+ */
+int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct table table,
+	     const __u64 *words, __u64 used_ns);

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Finding the files that a monitor's processes use, or are about to. */
+#pragma once
+
+#include "loader/upkeep.h"
+
+/* Processes to look through for a file that is not at its path. */
+#define WITNESSES 4
+
+struct wanted {
+	struct perfpin_file file;
+	__u32 pids[WITNESSES];
+	char *cgroup;
+	__u64 used_ns;
+	bool is_guess; /* only a library that another file needs */
+	char path[];
+};
+
+/* Zeroed memory is an empty one. Only lack of memory makes these fail. */
+struct wanted_files {
+	struct wanted **all;
+	size_t count;
+	struct dict by_id;
+	struct dict seen; /* processes, mappings and paths that have been looked at */
+};
+
+void wanted_release(struct wanted_files *files);
+int wanted_survey(struct wanted_files *files, const struct perfpin_meta *meta,
+		  const struct survey *survey);
+
+/* Takes a line of elf_write_needs(). It is a guess, which at worst loads a table for nothing. */
+int wanted_add_need(struct wanted_files *files, const struct wanted *by, char *line);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Perf maps: the /tmp/perf-PID.map in which node, the JVM and others name the code that they make. */
+#pragma once
+
+#include <perfpin/perfpin.h>
+
+#include "elf/symtab.h"
+
+static inline bool is_anon(const struct perfpin_file *file)
+{
+	return file->id.device == PERFPIN_ANON_DEVICE;
+}
+
+/* Returns a descriptor of the map of the process that an anonymous file stands for. */
+int jit_open(const struct perfpin_file *file);
+
+/* Takes the descriptor, which may be an error instead. */
+int jit_read_functions(int fd, struct symtab *ret);

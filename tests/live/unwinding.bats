@@ -1,0 +1,149 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: MIT
+# Whole stacks from code without frame pointers.
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/helper.bash"
+
+start_unwinding() {
+	perfpin start --cgroup "$cgroup" --readers nogroup --max-cgroups 0 "$@"
+}
+
+# complete_within PERCENT: of the stacks in the latest report.
+complete_within() {
+	within "$(count_in folded '\[truncated\]')" 0 $(($(count_in folded .) * (100 - $1) / 100))
+}
+
+has_whole_stacks() {
+	at_least "$(samples '^frames;_start;.*;short_call')" 1
+}
+
+# every_layout_is_whole PROGRAM: which is a build of frames.c.
+every_layout_is_whole() {
+	monitored_in_background "$1"
+	wait $!
+	equal "$(samples ';touch$' --pid $!)" 9
+	for stack in plain huge dynamic realigned 'qsort.*;compare' 'ends_in_a_call;never_returns'; do
+		equal "$(count_in folded "^[^;]*;_start;.*;main;(.*;)?${stack}[^;]*;touch\$")" 1
+	done
+	equal "$(count_in folded '^[^;]*;_start;.*;main;signalled[^;]*;.*raise;.*;handler;touch$')" 2
+	equal "$(count_in folded '^[^[]*;thread;touch$')" 1
+	equal "$(count_in folded 'truncated')" 0
+}
+
+@test "after one sync, with no perfpin alive, new processes unwind whole from every layout of a frame" {
+	start_unwinding -e faults:u -c 1
+	monitored frames
+	at_least "$(samples '\[truncated\]')" 5
+	contains "$(perfpin report)" "waiting for a table"
+	status_is '.unwind == "auto" and .user_stacks.waiting >= 5'
+	perfpin sync
+	every_layout_is_whole frames
+
+	# At any instruction: in prologues, the PLT, the vDSO, and the kernel.
+	start_unwinding clock -F 1999
+	monitored frames 10
+	perfpin sync clock
+	monitored_in_background frames 400
+	wait $!
+	at_least "$(samples '^frames;_start;.*;main(;short_call[^;]*)+;.*clock_gettime' clock --pid $!)" 10
+	complete_within 99
+}
+
+@test "any linker, load address and style of build id gives the same named stacks" {
+	only_on_host "needs the compilers"
+	build_frames() {
+		"${@:2}" -O2 -D_GNU_SOURCE "$repo/tests/programs/frames.c" -o "$1"
+	}
+	build_frames lld clang -fuse-ld=lld -Wl,--build-id=fast
+	build_frames mold gcc -fuse-ld=mold -Wl,--build-id=none -fcf-protection
+	build_frames gold gcc -fuse-ld=gold -no-pie -Wl,-Ttext-segment=0x7000000,--build-id=md5
+	build_frames static gcc -static -fcf-protection -Wl,-z,ibtplt
+	start_unwinding -e faults:u -c 1
+	start_unwinding clock -F 4999
+	for program in lld mold gold static; do
+		monitored "./$program" 10
+	done
+	perfpin sync
+	perfpin sync clock
+	for program in lld mold gold static; do
+		every_layout_is_whole "./$program"
+		monitored_in_background "./$program" 150
+		wait $!
+		at_least "$(samples ';main;short_call' clock --pid $!)" 100
+		complete_within 99
+		[[ $program == static ]] || at_least "$(count_in folded ';short_call[^;]*;(strlen|clock_gettime)@plt$')" 1
+	done
+}
+
+@test "start loads what is running, the agent what is new, and record its command's libraries" {
+	only_on_host "needs python3"
+	monitored_in_background /usr/bin/python3 "$repo/tests/workloads/work.py" 60
+	eventually grep -q _json "/proc/$!/maps"
+	start_unwinding -F 997
+	sleep 0.5
+	kill $!
+	at_least "$(samples '^python3;_start;.*;_PyEval_EvalFrameDefault')" 100
+	equal "$(count_in folded 'truncated')" 0
+
+	start_agent
+	monitored_in_background frames 60000
+	eventually has_whole_stacks
+	perfpin record -e faults:u -c 1 -f folded --cache "$work/cold" -- frames >folded
+	equal "$(count_in folded ';touch$') $(count_in folded 'truncated')" "9 0"
+}
+
+@test "rows agree with readelf over all of libc and python3, on both architectures" {
+	only_on_host "needs readelf"
+	files=("$(gcc -print-file-name=libc.so.6)" /usr/bin/python3)
+	arm64=$build/guest/arm64/root
+	[[ -f $arm64/../initramfs ]] || "$repo/tools/guest-prepare" arm64 &>/dev/null || skip "cannot fetch the arm64 files"
+	for file in "${files[@]}" "$arm64"/usr/{lib/aarch64-linux-gnu/libc.so.6,bin/python3.11}; do
+		readelf --debug-dump=frames-interp,no-follow-links "$file" | rows_agree "$file" >result
+		read -r rows unsupported bytes <result
+		at_least "$rows" 15000
+		equal "$unsupported" 0
+		within "$bytes" 6 8
+	done
+}
+
+@test "unwind data that is wrong or missing cuts the stack, and the sample is kept" {
+	only_on_host "needs the compiler"
+	cat >liar.c <<-'EOF'
+		#include <sys/mman.h>
+		__attribute__((noinline)) void touch(void) { *(char *)mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0) = 1; }
+		#define BODY "push %rbp; push $1; push $1; xor %ebp,%ebp; call touch; add $16,%rsp; pop %rbp; ret;"
+		#define FUNCTION(name, body) void name(void); __asm__(".text; .type " #name ",@function;" #name ":" body ".size " #name ",.-" #name);
+		FUNCTION(wrong, ".cfi_startproc;" BODY ".cfi_endproc;")
+		FUNCTION(endless, ".cfi_startproc; .cfi_def_cfa_offset 0;" BODY ".cfi_endproc;")
+		FUNCTION(missing, BODY)
+		int main(void) { char deep[999]; __asm__("" : : "r"(deep)); wrong(); endless(); missing(); }
+	EOF
+	gcc -O1 liar.c -o liar
+	perfpin record -e faults:u -c 1 -f folded -- ./liar >folded
+	for function in wrong endless missing; do
+		grep -x "liar;\[truncated\];$function;touch 1" folded
+	done
+}
+
+@test "a full pool makes room for what is in use, and says when it cannot" {
+	only_on_host "is the same on any kernel"
+	start_unwinding -e faults:u -c 1 --unwind-memory 256K --window 100ms
+	for copy in 1 2; do
+		mkdir "$copy"
+		cp "$(gcc -print-file-name=libc.so.6)" "$copy"
+		LD_LIBRARY_PATH=$copy monitored frames
+		perfpin sync 2>log
+		LD_LIBRARY_PATH=$copy every_layout_is_whole frames
+		sleep 0.2
+	done
+	contains "$(<log)" "libc.so.6 does not fit beside those in use"
+	refuses 1 "--unwind-memory needs a new layout" perfpin upgrade --unwind-memory 1M
+}
+
+@test "the programs verify with room to spare" {
+	only_in_guest
+	[[ $PERFPIN_GUEST == 6.1 ]] || skip "6.1's verifier takes the most steps"
+	PERFPIN_DEBUG=verifier start_accounting -e cpu-clock,sched:sched_switch --counter faults,cs --net \
+		--exclude idle --filter 'pid > 1 && cgroup != /a*' 2>log
+	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 250000
+}
