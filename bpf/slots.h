@@ -21,6 +21,12 @@ static __always_inline __u32 slot_by_key(__u64 key)
 	return slot ? *slot : 0;
 }
 
+/* Leads from a selected cgroup that has no slot to that of its parent outside the scope. */
+static __always_inline __u64 guest_key(__u64 id, __u64 generation)
+{
+	return id | (2 + generation % 2) << 61;
+}
+
 static __always_inline bool slot_is_selected(__u32 index, __u64 generation)
 {
 	const struct perfpin_cgroup_slot *slot = array_at(&cgroups, index);
@@ -32,6 +38,7 @@ static __always_inline bool slot_is_selected(__u32 index, __u64 generation)
 struct descent {
 	void *from; /* a cgroup, or a packet */
 	__u32 slot;
+	__u64 next_id; /* the first on the way that has none */
 };
 
 static __always_inline long descend(struct descent *descent, __u64 id)
@@ -40,6 +47,7 @@ static __always_inline long descend(struct descent *descent, __u64 id)
 
 	if (slot)
 		descent->slot = slot;
+	descent->next_id = id;
 	return !slot;
 }
 
@@ -69,6 +77,9 @@ static __always_inline __u32 slot_to_charge(__u64 id, __u64 generation, void *st
 	if (unlikely(!descent.slot))
 		bpf_loop(PERFPIN_MAX_CGROUP_LEVEL + 1, step, &descent, 0);
 	if (likely(slot_is_selected(descent.slot, generation)))
+		return descent.slot;
+	descent.slot = slot_by_key(guest_key(descent.next_id, generation));
+	if (unlikely(descent.slot))
 		return descent.slot;
 	*outside = tag;
 	return 0;

@@ -151,8 +151,10 @@ static __always_inline void table_select(__u32 index, bool selected)
 {
 	struct perfpin_cgroup_slot *slot = array_at(&cgroups, index);
 
-	if (slot && index)
-		slot->selected[settings.generation % 2] = selected;
+	if (!slot || !index)
+		return;
+	slot->selected[settings.generation % 2] = selected;
+	slot->was_selected |= selected;
 }
 
 struct tracking {
@@ -165,11 +167,14 @@ static long track_level(__u32 level, struct tracking *tracking)
 {
 	const struct cgroup *ancestor = cgroup_ancestor(tracking->cgroup, level);
 	struct scratch *s = tracking->scratch;
+	__u32 parent = tracking->slot;
 
 	s->cgroup = (__u64)ancestor;
 	s->cgroup_id = BPF_CORE_READ(ancestor, kn, id);
-	tracking->slot = slot_by_key(s->cgroup_id) ?: table_enter(s, tracking->slot);
+	tracking->slot = slot_by_key(s->cgroup_id) ?: table_enter(s, parent);
 	table_select(tracking->slot, level >= s->match.scope_level);
+	if (!tracking->slot && level == s->match.scope_level)
+		index_add(guest_key(s->cgroup_id, settings.generation), parent);
 	return !tracking->slot;
 }
 
@@ -186,6 +191,7 @@ static __always_inline void table_track(struct control *commit, const struct cgr
 	s->cgroup = (__u64)cgroup;
 	if (match_cgroup(s) || !filter_in_scope(&settings.filter, s->match.bits)) {
 		table_select(slot_by_key(id), false);
+		index_remove(guest_key(id, settings.generation));
 		return;
 	}
 	bpf_loop(MIN(s->path.depth, PERFPIN_MAX_CGROUP_LEVEL) + 1, track_level, &tracking, 0);
@@ -202,6 +208,8 @@ static __always_inline void table_remove(struct control *commit, const struct cg
 	const struct place *ring = array_at(&places, 0);
 	struct entry entry;
 
+	index_remove(guest_key(cgroup->kn->id, 0));
+	index_remove(guest_key(cgroup->kn->id, 1));
 	if (!ring || !entry_open(&entry, slot_by_key(cgroup->kn->id)) || !entry.index ||
 	    entry.place->removed)
 		return;

@@ -6,6 +6,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 rounds=${ROUNDS:-21}
+# shellcheck disable=SC2034 # for the benchmarks
 last_cpu=$(($(nproc) - 1))
 
 need_root

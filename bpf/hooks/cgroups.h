@@ -88,6 +88,9 @@ static __always_inline void note_end(void *ctx, __u32 index, bool by_oom)
 	if (!slot || !commit || settings.generation != committed_generation(commit) ||
 	    !slot_is_selected(index, settings.generation))
 		return;
+	/* Each of a victim's threads comes by here. */
+	if (by_oom && slot->oom_ns > slot->created_ns && now_ns - slot->oom_ns < NSEC_PER_SEC)
+		return;
 	if (by_oom)
 		slot->oom_ns = now_ns;
 	else

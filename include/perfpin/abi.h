@@ -79,7 +79,7 @@ enum perfpin_unwind {
 };
 
 #define PERFPIN_NO_READERS	0xffffffffU
-#define PERFPIN_DEFAULT_CGROUPS 0xffffffffU
+#define PERFPIN_DEFAULT_CGROUPS 0x7fffffffU
 
 struct perfpin_cpus {
 	__u64 bits[PERFPIN_MAX_CPUS / 64];
@@ -143,6 +143,7 @@ struct perfpin_meta {
 	char cache[512]; /* where the loader keeps symbols */
 	struct perfpin_layout layout;
 	struct perfpin_config config;
+	__u64 net_since_ns; /* from when packets have been counted without a break, or 0 */
 };
 
 /* ---- health: one struct perfpin_health per bank ---- */
@@ -372,9 +373,10 @@ struct perfpin_cgroup_slot {
 	__u64 oom_ns;	  /* when one of its own was last killed for memory; or 0 */
 	__u32 parent;	  /* a slot, or 0 for the root */
 	__u32 lives;
-	__u32 measured;	  /* a bit for each counter that has been */
-	__u8 selected[2]; /* by meta.generation % 2; else it is here for a descendant's path */
-	__u8 reserved0[2];
+	__u32 measured;	   /* a bit for each counter that has been */
+	__u8 selected[2];  /* by meta.generation % 2; else it is here for a descendant's path */
+	__u8 was_selected; /* if not, its usage is that of descendants without a slot */
+	__u8 reserved0;
 	struct perfpin_usage own;     /* grows in place; no descendant with a slot is in it */
 	struct perfpin_usage evicted; /* of the removed descendants whose slots were needed */
 	__u64 reserved1[2];
@@ -397,7 +399,7 @@ struct perfpin_census {
 #ifndef __cplusplus
 PERFPIN_ASSERT_SIZE(perfpin_event, 176);
 PERFPIN_ASSERT_SIZE(perfpin_config, 9912);
-PERFPIN_ASSERT_SIZE(perfpin_meta, 10760);
+PERFPIN_ASSERT_SIZE(perfpin_meta, 10768);
 PERFPIN_ASSERT_SIZE(perfpin_health, 512);
 PERFPIN_ASSERT_SIZE(perfpin_block, PERFPIN_BLOCK_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_file_record, PERFPIN_RECORD_SIZE);

@@ -77,7 +77,11 @@ struct perfpin_reading {
 PERFPIN_API int perfpin_counters_read(const struct perfpin_counters *set, size_t event, size_t cpu,
 				      size_t thread, struct perfpin_reading *ret);
 
-/* The events between two readings, scaled. -ENODATA if the counter ran too little to tell. */
+/*
+ * The events between two readings, scaled. -ENODATA if the counter ran too little to tell. A
+ * thread's hardware counter for one CPU also stands still while the thread is elsewhere: first add
+ * up value and running_ns over all its CPUs, and keep one enabled_ns.
+ */
 PERFPIN_API int perfpin_reading_delta(const struct perfpin_reading *before,
 				      const struct perfpin_reading *after, __u64 *ret);
 

@@ -71,10 +71,9 @@ PERFPIN_API int perfpin_next_monitor(const struct perfpin_reader_opts *opts,
  */
 PERFPIN_API const struct perfpin_meta *perfpin_reader_meta(struct perfpin_reader *reader);
 
-#define PERFPIN_SNAPSHOT_PARTIAL   1 /* it has only some cgroups, processes or events */
-#define PERFPIN_SNAPSHOT_LEFTOVERS 2 /* it also has what was left of earlier samples */
+#define PERFPIN_SNAPSHOT_LEFTOVERS 1 /* it also has what was left of earlier samples */
 
-/* What a snapshot is of. Its other contents are as they were at to_ns, or shortly after. */
+/* What a snapshot is of. */
 struct perfpin_snapshot {
 	__u64 from_ns; /* it has every sample between these two */
 	__u64 to_ns;
@@ -84,6 +83,9 @@ struct perfpin_snapshot {
 	char name[PERFPIN_NAME_SIZE];
 	char reason[16]; /* "snapshot", "archive", "oom" or "exit" */
 	__u64 flags;
+	__u64 selection; /* 0, or a hash of the cgroups, processes and event that it is limited to */
+	__u64 taken_ns;	 /* the time of its health and its cgroups' accounts */
+	__u64 reason_ns; /* of the "oom" or "exit" */
 };
 
 /* NULL for a monitor. */
@@ -173,7 +175,8 @@ struct perfpin_cgroup {
 	const struct perfpin_usage *total;	/* with all descendants, removed ones too */
 	__u32 depth;				/* 0 if its parent is outside the scope */
 	__u32 measured;				/* a bit for each counter of total that is known */
-	__u32 selected;				/* 0 once an upgrade has left it out */
+	__u32 selected; /* else an upgrade has left it out; or without slot->was_selected, it is an
+			   ancestor of the scope, and total has only descendants that have no slot */
 };
 
 /* Valid until the next call. */

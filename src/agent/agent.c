@@ -120,12 +120,12 @@ static void look_after(struct resident *resident, struct watch *watch, bool last
 	if (watch->notices.pending & (NOTICE_RING | NOTICE_WINDOW))
 		server_wake_readers(resident->server);
 	server_expect_symbols(resident->server, watch->notices.pending & NOTICE_BINARY);
-	if (watch->notices.pending & NOTICE_CGROUP && (settings->on_oom || settings->on_exit))
-		watch_save_incidents(watch, archive, settings);
+	if (watch->notices.pending & NOTICE_CGROUP && incidents_save(watch, archive, settings))
+		watch->notices.pending &= ~NOTICE_CGROUP;
 	watch_keep_up(watch, archive_is_due);
 	if (archive_is_due)
 		watch_archive(watch, archive, last);
-	watch->notices.pending &= NOTICE_BINARY;
+	watch->notices.pending &= NOTICE_BINARY | NOTICE_CGROUP;
 }
 
 /* Returns how many milliseconds can pass until the next round. */
@@ -146,7 +146,7 @@ static int run_round(struct resident *resident, bool last)
 			continue;
 		}
 		listen_to(resident, notices_fd(&watch->notices));
-		if (watch->notices.pending) {
+		if (watch->notices.pending & NOTICE_BINARY) {
 			owes_symbols = true;
 			wait_ns = MIN(wait_ns, watch->binaries_due_ns -
 						       MIN(watch->binaries_due_ns, status->now_ns));

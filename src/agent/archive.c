@@ -81,18 +81,23 @@ static bool is_of_windows(const struct piece *piece)
 	return streq(piece->of.reason, "archive");
 }
 
+bool piece_is_of(const struct piece *piece, const struct perfpin_meta *meta)
+{
+	return piece->of.started_ns == meta->started_ns &&
+	       streq(piece->of.boot_id, meta->boot_id) && streq(piece->of.name, meta->name);
+}
+
 const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
-				   bool of_windows)
+				   const char *reason)
 {
 	const struct piece *latest = NULL;
 
 	for (size_t i = 0; i < archive->pieces.count; i++) {
 		const struct piece *piece = &archive->pieces.all[i];
 
-		if (piece->of.started_ns == meta->started_ns &&
-		    streq(piece->of.boot_id, meta->boot_id) && streq(piece->of.name, meta->name) &&
-		    is_of_windows(piece) == of_windows &&
-		    (!latest || piece->of.to_ns > latest->of.to_ns))
+		if (piece_is_of(piece, meta) && streq(piece->of.reason, reason) &&
+		    (!latest || (piece->of.reason_ns ?: piece->of.to_ns) >
+					(latest->of.reason_ns ?: latest->of.to_ns)))
 			latest = piece;
 	}
 	return latest;
@@ -142,6 +147,11 @@ int archive_add(struct archive *archive, const struct draft *draft, __u32 reader
 	int err = name_file(archive, &draft->of, time_ns, label, path) ?:
 			  write_file(path, draft, readers);
 
+	/* Somebody has moved the directory away. */
+	if (err == -ENOENT && access(archive->path, F_OK)) {
+		close_fd(&archive->lock);
+		err = take_lock(archive) ?: write_file(path, draft, readers);
+	}
 	if (err && err != archive->last_error)
 		log_line("warning: ", err, "will try again, but cannot write %s", path);
 	else if (!err && archive->last_error)
@@ -162,21 +172,24 @@ static bool is_needed(const struct pieces *pieces, size_t index)
 	return is_of_windows(&pieces->all[index]) || index + 1 == pieces->count;
 }
 
-void archive_prune(struct archive *archive)
+/* Removes the oldest of those that were taken for this reason, or for NULL of all. */
+static void prune(struct archive *archive, const char *reason, __u64 max_size, __s64 oldest_ns)
 {
-	__s64 oldest_ns = (__s64)(host_now_ns() + host_epoch_offset_ns() - archive->max_age_ns);
 	struct pieces *pieces = &archive->pieces;
 	__u64 total = 0;
 
 	for (size_t i = 0; i < pieces->count; i++)
-		total += pieces->all[i].size;
+		total += streq(pieces->all[i].of.reason, reason ?: pieces->all[i].of.reason) ?
+				 pieces->all[i].size :
+				 0;
 	for (size_t i = 0; i < pieces->count;) {
 		const struct piece *piece = &pieces->all[i];
 		bool is_old = piece_end(piece) < oldest_ns;
 
-		if (!is_old && total <= archive->max_size)
+		if (!is_old && total <= max_size)
 			break;
-		if (!is_old && is_needed(pieces, i)) {
+		if (!streq(piece->of.reason, reason ?: piece->of.reason) ||
+		    (!is_old && is_needed(pieces, i))) {
 			i++;
 			continue;
 		}
@@ -185,4 +198,12 @@ void archive_prune(struct archive *archive)
 		total -= piece->size;
 		pieces_remove(pieces, i);
 	}
+}
+
+void archive_prune(struct archive *archive)
+{
+	/* A storm of exits must not push out everything else. */
+	prune(archive, "exit", archive->max_size / 4, INT64_MIN);
+	prune(archive, NULL, archive->max_size,
+	      (__s64)(host_now_ns() + host_epoch_offset_ns() - archive->max_age_ns));
 }

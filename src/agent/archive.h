@@ -18,9 +18,11 @@ struct archive {
 int archive_open(struct archive *archive, const struct agent_settings *settings);
 void archive_close(struct archive *archive);
 
-/* The monitor's latest snapshot, of windows or of an incident; or NULL. */
+bool piece_is_of(const struct piece *piece, const struct perfpin_meta *meta);
+
+/* The monitor's latest snapshot that was taken for this reason, or NULL. */
 const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
-				   bool of_windows);
+				   const char *reason);
 
 /* Whole or not at all, for the monitor's readers. time_ns and label, which may be "", name it. */
 int archive_add(struct archive *archive, const struct draft *draft, __u32 readers, __u64 time_ns,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What of a monitor goes into the archive: each window once, and a cgroup's last minutes. */
+/* Putting each of a monitor's windows into the archive, once. */
 #include "agent/watch.h"
 #include "base/log.h"
 #include "reader/reader.h"
@@ -7,11 +7,6 @@
 /* Short windows share a file, and a long absence is caught up with in several. */
 #define SHORTEST_NS NSEC_PER_SEC
 #define LONGEST_NS  (NSEC_PER_SEC * 60 * 5)
-
-#define LAST_MINUTES_NS (NSEC_PER_SEC * 60 * 5)
-/* A cgroup that empties this soon after an OOM kill has been saved for that. */
-#define AFTERMATH_NS  (5 * NSEC_PER_SEC)
-#define MAX_INCIDENTS 32 /* at a time */
 
 static void keep_cursor(struct watch *watch, const void *saved, size_t size)
 {
@@ -24,14 +19,13 @@ static void keep_cursor(struct watch *watch, const void *saved, size_t size)
 void watch_resume(struct watch *watch, const struct archive *archive)
 {
 	const struct status *status = &watch->status;
-	const struct piece *windows = archive_latest(archive, &status->meta, true);
-	const struct piece *incident = archive_latest(archive, &status->meta, false);
+	const struct piece *windows = archive_latest(archive, &status->meta, "archive");
 	struct snapshot *snapshot;
 
 	watch->archived_ns = status->now_ns - MIN(archive->max_age_ns, status->now_ns);
 	watch->archived_ns = MAX(rounddown(watch->archived_ns, status->meta.config.window_ns),
 				 status->meta.started_ns);
-	watch->incidents_ns = incident ? incident->of.to_ns : watch->archived_ns;
+	incidents_resume(watch, archive);
 	if (!windows)
 		return;
 	watch->archived_ns = windows->of.to_ns;
@@ -61,6 +55,24 @@ bool watch_archive_is_due(const struct watch *watch, bool flush)
 		watch->status.now_ns >= watch->archive_due_ns);
 }
 
+static int find_earlier_parts(const struct watch *watch, const struct archive *archive,
+			      struct snapshot_order *order)
+{
+	const __u64 start_ns = rounddown(watch->archived_ns, watch->status.meta.config.window_ns);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < archive->pieces.count; i++) {
+		const struct piece *piece = &archive->pieces.all[i];
+
+		if (piece->of.to_ns <= start_ns || piece->of.selection ||
+		    !piece_is_of(piece, &watch->status.meta))
+			continue;
+		order->earlier_parts_lack |= piece->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS;
+		err = query_add_word(&order->earlier_parts, piece->path);
+	}
+	return err;
+}
+
 static int archive_until(struct watch *watch, struct archive *archive, __u64 cut_ns)
 {
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
@@ -77,7 +89,8 @@ static int archive_until(struct watch *watch, struct archive *archive, __u64 cut
 	if (watch->cursor.data &&
 	    !perfpin_cursor_resume(reader, watch->cursor.data, watch->cursor.size, &cursor))
 		order.cursor = cursor;
-	err = snapshot_take(&order, &draft);
+	err = find_earlier_parts(watch, archive, &order) ?: snapshot_take(&order, &draft);
+	free(order.earlier_parts.words);
 	if (err == -EFBIG && cut_ns - watch->archived_ns > 2 * watch->status.meta.config.window_ns)
 		return archive_until(watch, archive,
 				     rounddown(watch->archived_ns / 2 + cut_ns / 2,
@@ -88,9 +101,8 @@ static int archive_until(struct watch *watch, struct archive *archive, __u64 cut
 	if (err)
 		return err;
 	if (draft.of.from_ns > watch->archived_ns && watch->cursor.data)
-		log_warning("monitor '%s' overwrote %s before it was archived; a larger --memory lasts longer",
-			    watch->name,
-			    format_duration(draft.of.from_ns - watch->archived_ns).text);
+		log_warning("monitor '%s' overwrote samples before they were archived; a larger --memory lasts longer",
+			    watch->name);
 	keep_cursor(watch, draft.sections[SECTION_CURSOR].data,
 		    draft.sections[SECTION_CURSOR].size);
 	watch->archived_ns = cut_ns;
@@ -103,97 +115,4 @@ void watch_archive(struct watch *watch, struct archive *archive, bool flush)
 	       !archive_until(watch, archive, next_cut(watch, flush)))
 		;
 	watch->archive_due_ns = watch->status.now_ns + SHORTEST_NS;
-}
-
-struct incident {
-	char *path;
-	const char *reason;
-	__u64 time_ns;
-};
-
-struct incidents {
-	const struct agent_settings *settings;
-	struct interval when;
-	struct incident all[MAX_INCIDENTS];
-	size_t count;
-	size_t skipped;
-	bool of_oom;
-};
-
-static void incidents_release(struct incidents *incidents)
-{
-	while (incidents->count)
-		free(incidents->all[--incidents->count].path);
-}
-
-static int find_incident(const struct perfpin_cgroup *cgroup, void *context)
-{
-	const struct perfpin_cgroup_slot *slot = cgroup->slot;
-	struct incidents *incidents = context;
-	__u64 time_ns = incidents->of_oom ? slot->oom_ns : slot->emptied_ns;
-	bool is_aftermath = incidents->settings->on_oom && slot->oom_ns &&
-			    slot->emptied_ns - slot->oom_ns < AFTERMATH_NS;
-
-	/* One that has run nothing itself has only emptied with its child. */
-	if (!interval_holds(incidents->when, time_ns) ||
-	    (!incidents->of_oom && (is_aftermath || !slot->own.cpu_ns)))
-		return 0;
-	if (incidents->count == MAX_INCIDENTS) {
-		incidents->skipped++;
-		return 0;
-	}
-	incidents->all[incidents->count] =
-		(struct incident){ strdup(cgroup->path), incidents->of_oom ? "oom" : "exit",
-				   time_ns };
-	return incidents->all[incidents->count++].path ? 0 : -ENOMEM;
-}
-
-static void save_incident(struct watch *watch, struct archive *archive,
-			  const struct incident *incident)
-{
-	const struct status *status = &watch->status;
-	const struct interval minutes = {
-		incident->time_ns - MIN(incident->time_ns, LAST_MINUTES_NS), FOREVER
-	};
-	const struct snapshot_order order = { &watch->names, status,
-					      &(struct query){ .subtree = incident->path },
-					      incident->reason, whole_windows(minutes, status) };
-	const char *name = strrchr(incident->path, '/') + 1;
-	AUTO(draft_release) struct draft draft = {};
-	int err = snapshot_take(&order, &draft);
-
-	if (err)
-		log_line("warning: ", err, "cannot save the last minutes of %s", incident->path);
-	else if (draft.samples && !archive_add(archive, &draft, status->meta.config.readers,
-					       incident->time_ns, *name ? name : "root"))
-		log_info("%s of %s: saved in %s", incident->reason, incident->path,
-			 archive->pieces.all[archive->pieces.count - 1].path);
-}
-
-void watch_save_incidents(struct watch *watch, struct archive *archive,
-			  const struct agent_settings *settings)
-{
-	AUTO(incidents_release)
-	struct incidents incidents = { settings,
-				       { watch->incidents_ns, watch->status.now_ns },
-				       .of_oom = true };
-	int err = settings->on_oom ?
-			  perfpin_reader_cgroups(watch->names.reader, find_incident, &incidents) :
-			  0;
-
-	incidents.of_oom = false;
-	if (!err && settings->on_exit)
-		err = perfpin_reader_cgroups(watch->names.reader, find_incident, &incidents);
-	if (err) {
-		log_line("warning: ", err, "cannot read the cgroups of monitor '%s'", watch->name);
-		return;
-	}
-	watch->incidents_ns = incidents.when.to_ns;
-	if (incidents.count)
-		watch_keep_up(watch, true);
-	for (size_t i = 0; i < incidents.count; i++)
-		save_incident(watch, archive, &incidents.all[i]);
-	if (incidents.skipped)
-		log_warning("%zu more cgroups ended at once, and are only in the archive's windows",
-			    incidents.skipped);
 }

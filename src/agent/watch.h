@@ -6,6 +6,12 @@
 #include "loader/notices.h"
 #include "loader/upkeep.h"
 
+enum incident_kind {
+	INCIDENT_OOM,
+	INCIDENT_EXIT,
+	INCIDENT_KINDS
+};
+
 struct watch {
 	struct watch *next;
 	struct request request;
@@ -28,7 +34,8 @@ struct watch {
 	__u64 sync_due_ns;
 	__u64 archive_due_ns;
 	__u64 archived_ns;
-	__u64 incidents_ns;   /* earlier ones have been saved */
+	__u64 incidents_ns[INCIDENT_KINDS]; /* earlier ones have been saved */
+	__u64 exits_due_ns;
 	struct column cursor; /* saved at archived_ns */
 };
 
@@ -50,5 +57,11 @@ void watch_resume(struct watch *watch, const struct archive *archive);
 /* Whether there is something for watch_archive() to write. With flush, the open window counts. */
 bool watch_archive_is_due(const struct watch *watch, bool flush);
 void watch_archive(struct watch *watch, struct archive *archive, bool flush);
-void watch_save_incidents(struct watch *watch, struct archive *archive,
-			  const struct agent_settings *settings);
+
+/* incidents.c */
+
+void incidents_resume(struct watch *watch, const struct archive *archive);
+
+/* Returns whether none is left for later. */
+bool incidents_save(struct watch *watch, struct archive *archive,
+		    const struct agent_settings *settings);

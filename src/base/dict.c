@@ -17,9 +17,10 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
-static uint64_t hash_bytes(const char *bytes, size_t size)
+__u64 hash_bytes(__u64 seed, const void *data, size_t size)
 {
-	uint64_t hash = size, word;
+	uint64_t hash = seed + size, word;
+	const char *bytes = data;
 
 	for (; size >= sizeof(word); size -= sizeof(word), bytes += sizeof(word)) {
 		memcpy(&word, bytes, sizeof(word));
@@ -70,7 +71,7 @@ static int grow(struct dict *dict)
 void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value_size,
 	       bool *created)
 {
-	uint64_t hash = hash_bytes(key, key_size);
+	uint64_t hash = hash_bytes(0, key, key_size);
 	struct dict_entry **slot;
 
 	if (2 * dict->count >= dict->capacity && grow(dict))

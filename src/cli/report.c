@@ -1,19 +1,25 @@
 // SPDX-License-Identifier: MIT
 #include "cli/cli.h"
 
-/* All of it, with the selectors other than the times. */
+/* All of it, with the selectors other than times and pids. */
 static int gather_base(const struct options *options, struct profiles *profiles)
 {
 	const struct origin origin = { options->origin.name, .inputs = options->base };
 	AUTO(source_close) struct source base = {};
 	struct query query = options->query;
 	int err = source_open(&origin, &base);
+	__u64 weight = 0;
 
 	query.from_ns = query.to_ns = 0;
-	query.last_ns = 0;
+	query.last_ns = query.pid_count = 0;
 	symbolizer_warn(profiles->symbolizer);
 	profiles->adding_base = true;
-	return err ?: source_gather(&base, &query, profiles);
+	err = err ?: source_focus(&base, &query) ?: source_gather(&base, &query, profiles);
+	for_each_row(profile, profiles->of)
+		weight += profile->root.base_total;
+	if (!err && !weight)
+		log_warning("the base has no samples in this selection, so everything is new");
+	return err;
 }
 
 int cmd_report(const struct options *options)
@@ -21,15 +27,17 @@ int cmd_report(const struct options *options)
 	AUTO(source_close) struct source source = {};
 	AUTO(replacement_discard) struct replacement output = {};
 	AUTO(profiles_release) struct profiles profiles = {};
+	struct query query = options->query;
 	const bool compares = options->base.count;
 	int err;
 
 	if (compares && !options->format->compares)
 		return log_usage("%s cannot show a base; give -f text, folded or svg",
 				 options->format->name);
-	err = source_open(&options->origin, &source) ?: output_open(options, &output);
-	err = err ?: profiles_init(&profiles, &source.status.meta, &options->query);
-	err = err ?: source_gather(&source, &options->query, &profiles);
+	err = source_open(&options->origin, &source) ?: source_focus(&source, &query);
+	err = err ?: output_open(options, &output);
+	err = err ?: profiles_init(&profiles, &source.status.meta, &query);
+	err = err ?: source_gather(&source, &query, &profiles);
 	if (!err && compares)
 		err = gather_base(options, &profiles);
 	if (err)

@@ -107,9 +107,10 @@ int cmd_tail(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
 	AUTO(tail_release) struct tail tail = { options };
-	int err = source_open(&options->origin, &source) ?:
-			  source_each(&source, &options->query, write_part, &tail);
+	struct query query = options->query;
+	int err = source_open(&options->origin, &source) ?: source_focus(&source, &query);
 
+	err = err ?: source_each(&source, &query, write_part, &tail);
 	if (err || !tail.symbolizer)
 		return err;
 	symbolizer_warn(tail.symbolizer);

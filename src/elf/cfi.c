@@ -7,7 +7,8 @@
 
 #define PLT_ENTRY_SIZE 16
 
-/* libdw keeps each FDE in a tree that it searches for every row. With an index it can start afresh. */
+/* libdw keeps each FDE in a tree that it searches for every row. With an index it can start afresh.
+ */
 #define FDES_KEPT 64
 
 struct span {
@@ -197,24 +198,29 @@ static int compare_spans(const void *left, const void *right)
 	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
 }
 
-/* libdw finds the FDE for an address, but does not list their addresses. Returns how many, in order. */
+/* libdw finds the FDE for an address, but does not list their addresses. Returns how many, in
+ * order. */
 static size_t list_functions(struct rows *rows, struct span **spans)
 {
 	const unsigned char *ident = (unsigned char *)elf_getident(rows->file->elf, NULL);
 	Dwarf_Off at = 0, next, known_cie = ~0ULL;
 	GElf_Shdr header;
-	Elf_Data *data = elf_section_data(rows->file, elf_section(rows->file, ".eh_frame", &header));
+	Elf_Data *data =
+		elf_section_data(rows->file, elf_section(rows->file, ".eh_frame", &header));
 	Dwarf_CFI_Entry entry, cie;
 	__u8 encoding = 0;
 	size_t count = 0;
 
-	for (; data && !rows->err && dwarf_next_cfi(ident, data, true, at, &next, &entry) == 0; at = next) {
+	for (; data && !rows->err && dwarf_next_cfi(ident, data, true, at, &next, &entry) == 0;
+	     at = next) {
 		__u64 address, size, offset;
 
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
 		if (entry.fde.CIE_pointer != known_cie) {
-			if (dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer, &(Dwarf_Off){ 0 }, &cie) || !dwarf_cfi_cie_p(&cie))
+			if (dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer,
+					   &(Dwarf_Off){ 0 }, &cie) ||
+			    !dwarf_cfi_cie_p(&cie))
 				continue;
 			known_cie = entry.fde.CIE_pointer;
 			encoding = address_encoding(&cie.cie);
@@ -247,7 +253,8 @@ void cfi_add_rows(struct rows *rows)
 			end_cfi(&cfi);
 			cfi = dwarf_getcfi_elf(rows->file->elf);
 		}
-		for (__u64 address = spans[i].start, end; cfi && address < spans[i].end; address = end)
+		for (__u64 address = spans[i].start, end; cfi && address < spans[i].end;
+		     address = end)
 			if ((end = add_row(rows, cfi, address)) <= address)
 				break;
 	}

@@ -93,7 +93,9 @@ static void sort_rows(struct rows *rows)
 	}
 	qsort(memcpy(rest, &all[sorted], left * sizeof(*rest)), left, sizeof(*rest), compare_rows);
 	for (size_t at = rows->count; left;)
-		all[--at] = sorted && compare_rows(&all[sorted - 1], &rest[left - 1]) > 0 ? all[--sorted] : rest[--left];
+		all[--at] = sorted && compare_rows(&all[sorted - 1], &rest[left - 1]) > 0 ?
+				    all[--sorted] :
+				    rest[--left];
 }
 
 /* Where two overlap, the later start wins. */

@@ -28,7 +28,7 @@ static int compare_symbols(const void *left, const void *right)
 		return COMPARE(b->rank, a->rank);
 	if (strspn(a->name, "_") != strspn(b->name, "_"))
 		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	return strcmp(a->name, b->name);
+	return COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
 }
 
 void symtab_sort(struct symtab *symtab)

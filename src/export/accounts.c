@@ -62,7 +62,8 @@ int accounts_read(struct perfpin_reader *reader, const struct status *status,
 		  const struct query *query, __u32 max_depth, struct accounts *ret)
 {
 	struct reading reading = { { status, .idle = idle_account(status),
-				     .time_ns = status->now_ns },
+				     .time_ns = status->snapshot ? status->snapshot->taken_ns :
+								   status->now_ns },
 				   query,
 				   max_depth };
 	int err;

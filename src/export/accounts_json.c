@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "base/cpus.h"
 #include "base/text.h"
 #include "export/accounts.h"
 
@@ -14,8 +15,7 @@ static void write_values(struct writer *writer, const struct perfpin_usage *usag
 {
 	char key[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
 
-	for_each_measure(measure, &writer->measures)
-	{
+	for_each_measure(measure, &writer->measures) {
 		__u64 value = measure_in(measure, usage);
 		bool known = measure_is_known(measure, measured);
 
@@ -84,6 +84,7 @@ static void write_cgroup(struct writer *writer, const struct account *row)
 void accounts_write_json(const struct accounts *accounts, FILE *out)
 {
 	const struct status *status = accounts->status;
+	const struct perfpin_cpus *cpus = &status->meta.config.cpus;
 	struct writer writer = { { out }, accounts, measures_of(&status->meta) };
 	struct json *json = &writer.json;
 
@@ -92,6 +93,8 @@ void accounts_write_json(const struct accounts *accounts, FILE *out)
 	status_write_time(status, json, "started_ns", status->meta.started_ns);
 	status_write_time(status, json, "time_ns", accounts->time_ns);
 	json_number_if(json, "interval_ns", accounts->interval_ns, accounts->interval_ns);
+	status_write_time(status, json, "net_since_ns", status->meta.net_since_ns);
+	json_name(json, "cpus", cpus_count(cpus) ? cpus_format(cpus).text : NULL);
 	json_number(json, "untracked", status->census.untracked);
 	if (accounts->idle.path) {
 		json_open(json, "idle", '{');

@@ -113,11 +113,13 @@ void accounts_write_prometheus(const struct accounts *accounts, FILE *out)
 	const struct measures measures = measures_of(&accounts->status->meta);
 	const char *untracked = "perfpin_untracked_cgroups_total";
 
-	for_each_measure(measure, &measures) write_measure(accounts, FAMILY_CGROUP, measure, out);
-	for_each_measure(measure, &measures) write_measure(accounts, FAMILY_SUBTREE, measure, out);
-	for_each_measure(measure,
-			 &measures) if (accounts->idle.path && measure->kind <= MEASURE_COUNTER)
-		write_measure(accounts, FAMILY_IDLE, measure, out);
+	for_each_measure(measure, &measures)
+		write_measure(accounts, FAMILY_CGROUP, measure, out);
+	for_each_measure(measure, &measures)
+		write_measure(accounts, FAMILY_SUBTREE, measure, out);
+	for_each_measure(measure, &measures)
+		if (accounts->idle.path && measure->kind <= MEASURE_COUNTER)
+			write_measure(accounts, FAMILY_IDLE, measure, out);
 	write_removals(accounts, out);
 
 	write_heading(untracked, "counter",

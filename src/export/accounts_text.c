@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The cgroups as a tree, which comes last so that no name can upset the columns. */
+#include "base/cpus.h"
 #include "base/text.h"
 #include "export/accounts.h"
 
@@ -12,7 +13,10 @@ static void write_notes(const struct status *status, const struct account *row, 
 	if (row->slot.removed_ns)
 		fprintf(out, "  (removed %s)", status_time(status, row->slot.removed_ns).text);
 	else if (!row->selected)
-		fputs("  (no longer in the scope)", out);
+		fputs(row->slot.was_selected ?
+			      "  (no longer in the scope)" :
+			      "  (only its cgroups in the scope that have no slot)",
+		      out);
 }
 
 static void write_row(const struct accounts *accounts, const struct measures *measures,
@@ -21,8 +25,7 @@ static void write_row(const struct accounts *accounts, const struct measures *me
 	const struct perfpin_usage *usage = accounts->interval_ns ? &row->growth : &row->total;
 	char name[ESCAPED_SIZE(PATH_MAX)];
 
-	for_each_measure(measure, measures)
-	{
+	for_each_measure(measure, measures) {
 		bool known = measure_is_known(measure, row->measured) &&
 			     (row != &accounts->idle || measure->kind <= MEASURE_COUNTER);
 
@@ -38,7 +41,8 @@ static void write_row(const struct accounts *accounts, const struct measures *me
 void accounts_write_text(const struct accounts *accounts, FILE *out)
 {
 	const struct status *status = accounts->status;
-	const struct measures measures = measures_of(&status->meta);
+	const struct perfpin_meta *meta = &status->meta;
+	const struct measures measures = measures_of(meta);
 	__u64 span_ns = accounts->interval_ns ?: accounts->time_ns - status->meta.started_ns;
 	__u64 from_ns = accounts->time_ns - span_ns;
 	char heading[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
@@ -46,8 +50,15 @@ void accounts_write_text(const struct accounts *accounts, FILE *out)
 	fprintf(out, "# %s from %s to %s (%s), descendants included\n",
 		accounts->interval_ns ? "rates" : "totals", status_time(status, from_ns).text,
 		status_time(status, accounts->time_ns).text, format_duration(span_ns).text);
-	for_each_measure(measure, &measures) fprintf(out, "%*s ", measure_width(measure),
-						     text_escape(heading, measure->heading));
+	if (cpus_count(&meta->config.cpus))
+		fprintf(out, "# CPU time and counters are of CPU %s alone\n",
+			cpus_format(&meta->config.cpus).text);
+	if (meta->net_since_ns > from_ns)
+		fprintf(out, "# traffic has been counted since %s\n",
+			status_time(status, meta->net_since_ns).text);
+	for_each_measure(measure, &measures)
+		fprintf(out, "%*s ", measure_width(measure),
+			text_escape(heading, measure->heading));
 	fputs(" CGROUP\n", out);
 	for (const struct account *row = accounts->rows; row < accounts->rows + accounts->count;
 	     row++)

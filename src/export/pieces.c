@@ -106,18 +106,31 @@ bool same_monitor(const struct perfpin_snapshot *a, const struct perfpin_snapsho
 
 static bool is_partial(const struct piece *piece)
 {
-	return piece->of.flags & PERFPIN_SNAPSHOT_PARTIAL;
+	return piece->of.selection;
 }
 
-/* What two partial ones share cannot be told, unless they are the same. */
 bool pieces_overlap(const struct piece *earlier, const struct piece *later)
 {
-	if (!same_monitor(&earlier->of, &later->of))
-		return false;
-	if (is_partial(earlier) || is_partial(later))
-		return memcmp(&earlier->of, &later->of, sizeof(later->of)) == 0;
-	return later->of.from_ns < earlier->of.to_ns ||
-	       later->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS;
+	return same_monitor(&earlier->of, &later->of) &&
+	       earlier->of.selection == later->of.selection &&
+	       (later->of.from_ns < earlier->of.to_ns ||
+		later->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
+}
+
+/* What two different selections share cannot be told. */
+static void warn_of_mixed_selections(const struct pieces *pieces)
+{
+	for (const struct piece *a = pieces->all, *end = a + pieces->count; a < end; a++) {
+		for (const struct piece *b = a + 1;
+		     is_partial(a) && b < end && same_monitor(&a->of, &b->of); b++) {
+			if (a->of.selection == b->of.selection || a->of.from_ns >= b->of.to_ns ||
+			    b->of.from_ns >= a->of.to_ns)
+				continue;
+			log_warning("%s and %s are different selections of the same time, and a sample that is in both counts twice",
+				    a->path, b->path);
+			return;
+		}
+	}
 }
 
 /* Each monitor's are together, and the longer of two that begin at once comes first. */
@@ -128,7 +141,7 @@ static int compare_pieces(const void *left, const void *right)
 	if (!same_monitor(&a->of, &b->of))
 		return COMPARE(a->of.started_ns + a->of.epoch_offset_ns, b->of.started_ns + b->of.epoch_offset_ns) ?:
 			       strcmp(a->of.name, b->of.name);
-	return COMPARE(is_partial(b), is_partial(a))	     ?:
+	return COMPARE(b->of.selection, a->of.selection)     ?:
 		       COMPARE(a->of.from_ns, b->of.from_ns) ?:
 							       COMPARE(b->of.to_ns, a->of.to_ns);
 }
@@ -155,6 +168,7 @@ static int choose_in_directory(struct pieces *pieces, const char *path, const ch
 	for (size_t i = first; i < pieces->count; i++)
 		has_whole |= streq(pieces->all[i].of.name, name) && !is_partial(&pieces->all[i]);
 	for (size_t i = first; i < pieces->count; i++) {
+		pieces->all[i].is_optional = true;
 		if (streq(pieces->all[i].of.name, name) &&
 		    !(has_whole && is_partial(&pieces->all[i])))
 			pieces->all[kept++] = pieces->all[i];
@@ -188,6 +202,7 @@ int pieces_choose(const struct words *inputs, const char *name, struct pieces *r
 		if (pieces_overlap(&pieces.all[i - 1], &pieces.all[i]) &&
 		    pieces.all[i].of.to_ns <= pieces.all[i - 1].of.to_ns)
 			pieces_remove(&pieces, i--);
+	warn_of_mixed_selections(&pieces);
 	*ret = TAKE(pieces, (struct pieces){});
 	return 0;
 }

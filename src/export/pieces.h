@@ -10,6 +10,7 @@ struct piece {
 	char *path;
 	__u64 size;
 	struct perfpin_snapshot of;
+	bool is_optional; /* it was found in a directory, so the rest can do without it */
 };
 
 /* Since the epoch. */

@@ -41,9 +41,7 @@ int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
 		}
 	}
 	if (!shared)
-		return log_error(-EINVAL,
-				 "%s cannot be set beside %s; give snapshots of the same event",
-				 describe_sampling(theirs).text, describe_sampling(ours).text);
+		return -ENOMSG;
 	/* What the base lacks cannot be compared. */
 	profiles->selected =
 		profiles->adding_base ? profiles->selected & shared : profiles->selected | shared;

@@ -86,7 +86,7 @@ int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 		  const struct query *query);
 void profiles_release(struct profiles *profiles);
 
-/* Says whose samples come next. query has been resolved. Logs it if none of its events is ours. */
+/* Says whose samples come next. query has been resolved. -ENOMSG if none of its events is ours. */
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
 		 const struct status *status, const struct query *query);
 

@@ -64,19 +64,17 @@ static __u64 to_monitor_clock(const struct status *status, __s64 epoch_ns)
 }
 
 /* An exact name comes first: "cycles" also fits "cycles:u". */
-static int find_event(struct query *query, const struct perfpin_meta *meta)
+bool query_find_event(struct query *query, const struct perfpin_meta *meta)
 {
-	for (int exact = 1; exact >= 0; exact--) {
+	for (int exact = 1; query->event && exact >= 0; exact--) {
 		for_each_event(event, meta->config.events) {
 			query->event_index = event - meta->config.events;
 			if (exact ? streq(event->name, query->event) :
 				    event_name_fits(event->name, query->event))
-				return 0;
+				return true;
 		}
 	}
-	return log_error(-ENOENT,
-			 "monitor '%s' samples %s, not %s; choose among those, or leave out -e",
-			 meta->name, describe_sampling(&meta->config).text, query->event);
+	return !query->event;
 }
 
 void query_anchor(struct query *query, const struct status *status)
@@ -88,21 +86,37 @@ void query_anchor(struct query *query, const struct status *status)
 	query->last_ns = 0;
 }
 
-bool query_is_partial(const struct query *query)
+static __u64 hash_words(__u64 hash, size_t kind, const char *const *words, size_t count)
 {
-	size_t count = query->cgroup_count + query->comms.count + query->pid_count;
+	for (size_t i = 0; i < count && words[i]; i++)
+		hash = hash_bytes(hash + kind, words[i], strlen(words[i])) | 1;
+	return hash;
+}
 
-	for_each_row(list, query->labels)
-		count += list->count;
-	return count || query->subtree || query->event;
+__u64 query_hash(const struct query *query)
+{
+	__u64 hash =
+		query->pid_count ?
+			hash_bytes(0, query->pids, query->pid_count * sizeof(*query->pids)) | 1 :
+			0;
+
+	for (int label = 0; label < LABELS; label++)
+		hash = hash_words(hash, label, query->labels[label].words,
+				  query->labels[label].count);
+	hash = hash_words(hash, LABELS, (const char *const *)query->cgroups, query->cgroup_count);
+	hash = hash_words(hash, LABELS, &query->subtree, 1);
+	hash = hash_words(hash, LABELS + 1, query->comms.words, query->comms.count);
+	return hash_words(hash, LABELS + 2, &query->event, 1);
 }
 
 int query_resolve(struct query *query, const struct status *status, struct interval *ret)
 {
-	int err = query->event ? find_event(query, &status->meta) : 0;
+	const struct perfpin_meta *meta = &status->meta;
 
-	if (err)
-		return err;
+	if (!query_find_event(query, meta))
+		return log_error(-ENOENT,
+				 "monitor '%s' samples %s, not %s; choose among those, or leave out -e",
+				 meta->name, describe_sampling(&meta->config).text, query->event);
 	query_anchor(query, status);
 	if (query->from_ns && query->to_ns && query->from_ns >= query->to_ns)
 		return log_usage("the interval from %s to %s is empty; give the earlier time to --from",

@@ -47,8 +47,11 @@ int query_add_pid(struct query *query, const char *text);
 /* Turns --last into a time, which for a snapshot is before its own end. */
 void query_anchor(struct query *query, const struct status *status);
 
-/* Whether it leaves out anything but times. */
-bool query_is_partial(const struct query *query);
+/* 0 unless it leaves out anything but times. */
+__u64 query_hash(const struct query *query);
+
+/* Sets event_index. False if the monitor has no such event. */
+bool query_find_event(struct query *query, const struct perfpin_meta *meta);
 
 /* Checks the query against a monitor, and puts its times on that monitor's clock. */
 int query_resolve(struct query *query, const struct status *status, struct interval *ret);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "export/snapshot.h"
 
-#include "export/derived.h"
+#include "base/host.h"
 #include "reader/reader.h"
 
 struct taker {
@@ -10,10 +10,14 @@ struct taker {
 	struct perfpin_reader *reader;
 	struct dict known[SECTIONS]; /* content -> 1 + its place in that section */
 	struct interval windows;     /* the whole ones */
-	struct column frames;	     /* struct perfpin_frame, beside SECTION_FRAMES */
-	struct column files;	     /* struct perfpin_file *, beside SECTION_FILES */
-	__u64 whole_since_ns;	     /* the samples have no loss after this */
+	const struct perfpin_file *last_file;
+	__u32 last_file_index;
+	struct column files;  /* struct perfpin_file *, beside SECTION_FILES */
+	__u64 whole_since_ns; /* the samples have no loss after this */
 	bool after_loss;
+	bool is_mended;
+	bool is_subtracting;
+	struct column parts; /* their readers, which own some of the files */
 	size_t size;
 	int err; /* the first; after it, nothing is added */
 };
@@ -28,7 +32,9 @@ static void taker_release(struct taker *taker)
 {
 	for_each_row(dict, taker->known)
 		dict_clear(dict, NULL);
-	free(taker->frames.data);
+	for (size_t i = 0; i < taker->parts.size / sizeof(void *); i++)
+		perfpin_reader_close(((struct perfpin_reader **)taker->parts.data)[i]);
+	free(taker->parts.data);
 	free(taker->files.data);
 }
 
@@ -74,37 +80,36 @@ static __u32 intern_string(struct taker *taker, const char *text)
 	return intern(taker, SECTION_STRINGS, text, strlen(text) + 1, strlen(text) + 1);
 }
 
-static __u32 intern_frame(struct taker *taker, const struct perfpin_frame *frame)
+static __u32 intern_file(struct taker *taker, const struct perfpin_file *file)
 {
-	struct snapshot_frame stored = { frame->offset, frame->kind };
-	__u32 index;
+	struct snapshot_file stored;
 
-	if (frame->file) {
-		const struct snapshot_file file = { frame->file->id,
-						    intern_string(taker, frame->file->path) };
+	if (!file || file == taker->last_file)
+		return file ? taker->last_file_index : 0;
+	stored = (struct snapshot_file){ file->id, intern_string(taker, file->path) };
+	taker->last_file = file;
+	taker->last_file_index =
+		intern(taker, SECTION_FILES, &stored, sizeof(stored), sizeof(stored));
+	if (taker->last_file_index == taker->files.size / sizeof(void *))
+		append_to(taker, &taker->files, &file, sizeof(void *));
+	return taker->last_file_index;
+}
 
-		stored.file = intern(taker, SECTION_FILES, &file, sizeof(file), sizeof(file));
-		if (stored.file == taker->files.size / sizeof(void *))
-			append_to(taker, &taker->files, &frame->file, sizeof(void *));
-	}
-	index = intern(taker, SECTION_FRAMES, &stored, sizeof(stored), sizeof(stored));
-	if (index == taker->frames.size / sizeof(*frame))
-		append_to(taker, &taker->frames, frame, sizeof(*frame));
-	return index;
+static __u32 intern_frame(struct taker *taker, const struct snapshot_frame *frame)
+{
+	return intern(taker, SECTION_FRAMES, frame, sizeof(*frame), sizeof(*frame));
 }
 
 static __u32 intern_stack(struct taker *taker, const struct perfpin_stack *stack)
 {
-	__u64 key[3 * PERFPIN_MAX_DEPTH];
 	__u32 words[1 + PERFPIN_MAX_DEPTH] = { stack->depth }, *place;
+	struct snapshot_frame frames[PERFPIN_MAX_DEPTH];
 
 	/* By its frames as they are, which saves looking up each. */
-	for (__u32 i = 0; i < stack->depth; i++) {
-		key[3 * i] = (uintptr_t)stack->frames[i].file;
-		key[3 * i + 1] = stack->frames[i].offset;
-		key[3 * i + 2] = stack->frames[i].kind;
-	}
-	place = dict_get(&taker->known[SECTION_STACKS], key, 3 * sizeof(*key) * stack->depth,
+	for (__u32 i = 0; i < stack->depth; i++)
+		frames[i] = (struct snapshot_frame){ stack->frames[i].offset, stack->frames[i].kind,
+						     intern_file(taker, stack->frames[i].file) };
+	place = dict_get(&taker->known[SECTION_STACKS], frames, stack->depth * sizeof(*frames),
 			 sizeof(*place), NULL);
 	if (!place) {
 		taker->err = -ENOMEM;
@@ -112,7 +117,7 @@ static __u32 intern_stack(struct taker *taker, const struct perfpin_stack *stack
 	}
 	if (!*place) {
 		for (__u32 i = 0; i < stack->depth; i++)
-			words[1 + i] = intern_frame(taker, &stack->frames[i]);
+			words[1 + i] = intern_frame(taker, &frames[i]);
 		*place = 1 +
 			 append(taker, SECTION_STACKS, words, (1 + stack->depth) * sizeof(*words));
 	}
@@ -151,12 +156,18 @@ static void append_tallies(struct taker *taker, enum section section,
 	append(taker, section, tallies ?: none, taker->reader->layout.counters * sizeof(*tallies));
 }
 
+static void accumulate(const struct taker *taker, __u64 *sum, __u64 amount)
+{
+	*sum = taker->is_subtracting ? *sum - MIN(*sum, amount) : *sum + amount;
+}
+
 static void add_to_counts(struct taker *taker, const struct snapshot_row *row,
 			  const struct perfpin_entry *entry)
 {
 	const __u32 counters = taker->reader->layout.counters;
 	const struct column *sections = taker->draft->sections;
 	struct snapshot_row key = {}, *sum;
+	struct perfpin_tally *tallies;
 	size_t before = sections[SECTION_COUNTS].size, index;
 
 	memcpy(&key, row, offsetof(struct snapshot_row, marks));
@@ -169,14 +180,14 @@ static void add_to_counts(struct taker *taker, const struct snapshot_row *row,
 	if (taker->err)
 		return;
 	sum = (struct snapshot_row *)sections[SECTION_COUNTS].data + index;
-	sum->count += row->count;
-	sum->weight += row->weight;
-	sum->charged += row->charged;
-	if (row->charged)
-		tallies_add((struct perfpin_tally *)sections[SECTION_COUNT_TALLIES].data +
-				    index * counters,
-			    entry->counters, counters);
-	taker->draft->samples += row->count;
+	tallies = (struct perfpin_tally *)sections[SECTION_COUNT_TALLIES].data;
+	accumulate(taker, &sum->count, row->count);
+	accumulate(taker, &sum->weight, row->weight);
+	accumulate(taker, &sum->charged, row->charged);
+	for (__u32 i = 0; row->charged && i < counters; i++) {
+		accumulate(taker, &tallies[index * counters + i].sum, entry->counters[i].sum);
+		accumulate(taker, &tallies[index * counters + i].ns, entry->counters[i].ns);
+	}
 }
 
 static int take_count(const struct perfpin_entry *entry, void *context)
@@ -210,39 +221,112 @@ static int take_sample(const struct perfpin_entry *entry, void *context)
 	return taker->err;
 }
 
-static struct perfpin_frame frame_at(const struct taker *taker, __u32 index)
+static int subtract_part(struct taker *taker, const char *path, __u64 start_ns)
 {
-	return ((const struct perfpin_frame *)taker->frames.data)[index];
+	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = path };
+	struct perfpin_reader *part;
+
+	/* One that has been removed has nothing that could count twice. */
+	if (perfpin_reader_open(&opts, &part))
+		return 0;
+	append_to(taker, &taker->parts, &part, sizeof(void *));
+	if (!taker->err && part->layout.counters == taker->reader->layout.counters)
+		return perfpin_reader_counts(part, start_ns, start_ns + 1, take_count, taker);
+	if (taker->err)
+		perfpin_reader_close(part);
+	return taker->err;
+}
+
+/* The profile outlasts the single samples, so it may have a window whole of which those are lost. */
+static void mend_first_window(struct taker *taker, struct interval all)
+{
+	const struct snapshot_order *order = taker->order;
+	const struct column *counts = &taker->draft->sections[SECTION_COUNTS];
+	const __u64 start_ns = rounddown(all.from_ns, taker->reader->window_ns);
+	struct snapshot_row *rows = (struct snapshot_row *)counts->data;
+	int err;
+
+	if (!order->earlier_parts.count || all.to_ns < taker->windows.from_ns ||
+	    !(order->earlier_parts_lack || taker->whole_since_ns || taker->after_loss) ||
+	    order->status->profile_since_ns > MAX(start_ns, order->status->meta.started_ns))
+		return;
+	for (size_t i = 0; i < counts->size / sizeof(*rows); i++) {
+		const size_t size = taker->reader->layout.counters * sizeof(struct perfpin_tally);
+
+		if (rows[i].time_ns != start_ns)
+			continue;
+		rows[i].count = rows[i].weight = rows[i].charged = 0;
+		if (size)
+			memset(taker->draft->sections[SECTION_COUNT_TALLIES].data + i * size, 0,
+			       size);
+	}
+	err = perfpin_reader_counts(taker->reader, start_ns, start_ns + 1, take_count, taker);
+	taker->is_subtracting = taker->is_mended = true;
+	for (size_t i = 0; !err && i < order->earlier_parts.count; i++)
+		err = subtract_part(taker, order->earlier_parts.words[i], start_ns);
+	taker->err = taker->err ?: err;
+}
+
+static void drop_empty_counts(struct taker *taker)
+{
+	struct column *counts = &taker->draft->sections[SECTION_COUNTS], *tallies = counts + 1;
+	const size_t size = taker->reader->layout.counters * sizeof(struct perfpin_tally);
+	struct snapshot_row *rows = (struct snapshot_row *)counts->data;
+	size_t kept = 0;
+
+	for (size_t i = 0; !taker->err && i < counts->size / sizeof(*rows); i++) {
+		if (!rows[i].count)
+			continue;
+		if (size)
+			memmove(tallies->data + kept * size, tallies->data + i * size, size);
+		taker->draft->samples += rows[i].count;
+		rows[kept++] = rows[i];
+	}
+	counts->size = kept * sizeof(*rows);
+	tallies->size = kept * size;
+}
+
+static struct snapshot_frame *stored_frame(const struct taker *taker, __u32 index)
+{
+	return (struct snapshot_frame *)taker->draft->sections[SECTION_FRAMES].data + index;
+}
+
+static const char *symbol_of(const struct taker *taker, const struct snapshot_frame *stored)
+{
+	const struct perfpin_file **files = (const struct perfpin_file **)taker->files.data;
+
+	return names_find(taker->order->names,
+			  &(struct perfpin_frame){
+				  stored->kind <= PERFPIN_FRAME_ANON ? files[stored->file] : NULL,
+				  stored->offset + stored->was_interrupted, stored->kind });
 }
 
 /* Last, because it is slow, and the rings do not wait. */
 static void name_frames(struct taker *taker)
 {
 	struct column *sections = taker->draft->sections;
-	__u32 *word = (__u32 *)sections[SECTION_STACKS].data,
-	      *end = word + sections[SECTION_STACKS].size / sizeof(*word);
-	struct names *names = taker->order->names;
+	__u32 *words = (__u32 *)sections[SECTION_STACKS].data;
 
-	while (!taker->err && word < end) {
+	for (size_t at = 0; !taker->err && at < sections[SECTION_STACKS].size / sizeof(*words);
+	     at += 1 + words[at]) {
 		const char *symbol = NULL;
 
-		for (__u32 depth = *word++; depth && !taker->err; depth--, word++) {
-			struct perfpin_frame frame = frame_at(taker, *word);
+		for (__u32 *word = &words[at + 1]; !taker->err && word <= &words[at + words[at]];
+		     word++) {
+			struct snapshot_frame frame = *stored_frame(taker, *word);
 
-			if (frame.kind != PERFPIN_FRAME_KERNEL)
-				continue;
-			names_adjust(names, symbol, &frame);
-			*word = intern_frame(taker, &frame);
-			symbol = names_find(names, &frame);
+			frame.was_interrupted =
+				frame.kind == PERFPIN_FRAME_KERNEL && is_exception_entry(symbol);
+			if (frame.was_interrupted)
+				*word = intern_frame(taker, &frame);
+			symbol = frame.kind == PERFPIN_FRAME_KERNEL ? symbol_of(taker, &frame) :
+								      NULL;
 		}
 	}
-	for (__u32 i = 0; !taker->err && i < taker->frames.size / sizeof(struct perfpin_frame);
-	     i++) {
-		const struct perfpin_frame frame = frame_at(taker, i);
-
-		((struct snapshot_frame *)sections[SECTION_FRAMES].data)[i].symbol =
-			intern_string(taker, names_find(names, &frame) ?: "");
-	}
+	for (__u32 i = 0;
+	     !taker->err && i < sections[SECTION_FRAMES].size / sizeof(struct snapshot_frame); i++)
+		stored_frame(taker, i)->symbol =
+			intern_string(taker, symbol_of(taker, stored_frame(taker, i)) ?: "");
 }
 
 static void take_images(struct taker *taker)
@@ -264,7 +348,7 @@ static __u64 take_banks(struct taker *taker, struct interval all)
 	__u64 since_ns = all.from_ns, latest_ns = 0;
 
 	/* A part of a window lacks what the samples lack. */
-	if (all.from_ns < taker->windows.from_ns)
+	if (all.from_ns < taker->windows.from_ns && !taker->is_mended)
 		since_ns = MIN(samples_since_ns, taker->windows.from_ns);
 	if (samples_since_ns > MAX(taker->windows.to_ns, all.from_ns))
 		since_ns = samples_since_ns;
@@ -292,7 +376,7 @@ static int take_cgroups(struct taker *taker)
 	if (err)
 		return err;
 	/* A selection of samples should not give away every cgroup's name. */
-	if (query_is_partial(taker->order->query))
+	if (query_hash(taker->order->query))
 		census.used = 0;
 	append(taker, SECTION_CENSUS, &census, sizeof(census));
 	append(taker, SECTION_CGROUPS, slots, (1 + census.used) * sizeof(*slots));
@@ -330,8 +414,10 @@ static void describe(struct taker *taker, struct interval all)
 	memcpy(of->boot_id, meta.boot_id, sizeof(of->boot_id));
 	memcpy(of->name, meta.name, sizeof(of->name));
 	snprintf(of->reason, sizeof(of->reason), "%s", order->reason);
-	of->flags = (query_is_partial(order->query) ? PERFPIN_SNAPSHOT_PARTIAL : 0) |
-		    (of->from_ns > all.from_ns ? PERFPIN_SNAPSHOT_LEFTOVERS : 0);
+	of->flags = of->from_ns > all.from_ns ? PERFPIN_SNAPSHOT_LEFTOVERS : 0;
+	of->selection = query_hash(order->query);
+	of->taken_ns = host_now_ns();
+	of->reason_ns = order->reason_ns;
 
 	meta.generation = taker->reader->last_generation;
 	append(taker, SECTION_META, &meta, sizeof(meta));
@@ -368,6 +454,8 @@ int snapshot_take(const struct snapshot_order *order, struct draft *draft)
 						    taker.windows.to_ns, take_count, &taker);
 	if (err)
 		return err;
+	mend_first_window(&taker, all);
+	drop_empty_counts(&taker);
 	describe(&taker, all);
 	take_cursor(&taker, cursor);
 	name_frames(&taker);

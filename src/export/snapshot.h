@@ -14,6 +14,13 @@ struct snapshot_order {
 	/* A part of a window is taken from the single samples, as far as those reach. */
 	struct interval interval;
 	struct perfpin_cursor *cursor; /* at the interval's start, or NULL. It is left at the end */
+	__u64 reason_ns;
+	/*
+	 * The snapshots that have the first window's earlier parts. If they or this one have lost
+	 * samples, this one gets what the profile has beyond theirs.
+	 */
+	struct words earlier_parts;
+	bool earlier_parts_lack;
 };
 
 struct column {

@@ -54,18 +54,34 @@ int source_open_piece(const struct piece *piece, struct source *source)
 	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = piece->path };
 	int err = perfpin_reader_open(&opts, &source->reader);
 
-	return err ? explain_bad_snapshot(err, piece->path, "") : source_refresh(source);
+	return err ? explain_bad_snapshot(err, piece->path, piece->is_optional ? "warning: " : "") :
+		     source_refresh(source);
 }
 
-static int open_pieces(const struct origin *origin, struct source *source)
+static size_t latest_piece(const struct pieces *pieces)
 {
-	int err = pieces_choose(&origin->inputs, origin->name, &source->pieces);
+	size_t latest = 0;
 
-	for (size_t i = 0; i < source->pieces.count; i++)
-		if (piece_end(&source->pieces.all[i]) >=
-		    piece_end(&source->pieces.all[source->last_piece]))
-			source->last_piece = i;
-	return err ?: source_open_piece(&source->pieces.all[source->last_piece], source);
+	for (size_t i = 0; i < pieces->count; i++)
+		if (piece_end(&pieces->all[i]) >= piece_end(&pieces->all[latest]))
+			latest = i;
+	return latest;
+}
+
+int source_open_latest(struct source *source)
+{
+	struct pieces *pieces = &source->pieces;
+	int err;
+
+	status_release(&source->status);
+	perfpin_reader_close(TAKE_PTR(source->reader));
+	for (;;) {
+		source->last_piece = latest_piece(pieces);
+		err = source_open_piece(&pieces->all[source->last_piece], source);
+		if (!err || !pieces->all[source->last_piece].is_optional || pieces->count == 1)
+			return err;
+		pieces_remove(pieces, source->last_piece);
+	}
 }
 
 int source_open(const struct origin *origin, struct source *source)
@@ -77,7 +93,8 @@ int source_open(const struct origin *origin, struct source *source)
 	int err;
 
 	if (origin->inputs.count)
-		return open_pieces(origin, source);
+		return pieces_choose(&origin->inputs, origin->name, &source->pieces) ?:
+			       source_open_latest(source);
 	err = perfpin_reader_open(&opts, &source->reader);
 	if (err && err != -EPROTO && origin->socket)
 		return explain_refusal(err, origin->socket, name);

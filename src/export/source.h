@@ -24,6 +24,7 @@ struct source {
 
 int source_open(const struct origin *origin, struct source *source);
 int source_open_piece(const struct piece *piece, struct source *source);
+int source_open_latest(struct source *source);
 int source_refresh(struct source *source);
 void source_close(struct source *source);
 
@@ -39,7 +40,11 @@ struct part {
 	__u64 since_ns; /* the visitor's answer: from when it found the data whole */
 };
 
-/* Visits the parts that the query's times reach, which do not overlap, and warns of any gap. */
+/* Anchors the query, and of several snapshots opens the latest that has its times and its event. */
+int source_focus(struct source *source, struct query *query);
+
+/* Visits the parts that the query's times reach, which do not overlap, and warns of any gap. A
+ * visitor gives -ENOMSG for a part with other events. */
 int source_each(struct source *source, const struct query *query,
 		int (*visit)(struct part *part, void *context), void *context);
 

@@ -14,12 +14,14 @@ struct tour {
 	__s64 whole_until_ns;
 	__s64 first_gap[2];
 	unsigned int gaps;
+	unsigned int visited, of_other_events;
 };
 
-static void note_gap(struct tour *tour, __s64 until_ns)
+/* Two snapshots' clocks can differ a little, but what one says it has lost is exact. */
+static void note_gap(struct tour *tour, __s64 until_ns, bool has_lost)
 {
-	if (tour->whole_until_ns &&
-	    until_ns > tour->whole_until_ns + (__s64)(100 * NSEC_PER_MSEC) && !tour->gaps++) {
+	if (until_ns > tour->whole_until_ns + (__s64)(has_lost ? 0 : 100 * NSEC_PER_MSEC) &&
+	    !tour->gaps++) {
 		tour->first_gap[0] = tour->whole_until_ns;
 		tour->first_gap[1] = until_ns;
 	}
@@ -34,7 +36,11 @@ static int visit_piece(struct tour *tour, const struct piece *piece, const struc
 	__u64 cut_ns = TAKE(tour->cut_ns, 0);
 	int err = is_open ? 0 : source_open_piece(piece, &own);
 
-	err = err ?: query_resolve(&part.query, status, &part.interval);
+	if (err)
+		return piece->is_optional ? 0 : err;
+	if (!query_find_event(&part.query, &status->meta))
+		return -ENOMSG;
+	err = query_resolve(&part.query, status, &part.interval);
 	if (err)
 		return err;
 	if (next && pieces_overlap(piece, next)) {
@@ -48,11 +54,15 @@ static int visit_piece(struct tour *tour, const struct piece *piece, const struc
 	if (part.interval.from_ns >= part.interval.to_ns)
 		return 0;
 	err = tour->visit(&part, tour->context);
+	if (err)
+		return err;
+	tour->visited++;
 	if (!tour->whole_until_ns)
 		tour->whole_until_ns = (__s64)status->earliest_ns + status->epoch_offset_ns;
-	note_gap(tour, (__s64)MIN(part.since_ns, part.interval.to_ns) + status->epoch_offset_ns);
+	note_gap(tour, (__s64)MIN(part.since_ns, part.interval.to_ns) + status->epoch_offset_ns,
+		 piece->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
 	tour->whole_until_ns = MAX(tour->whole_until_ns, piece_end(piece));
-	return err;
+	return 0;
 }
 
 static bool is_reached(const struct query *query, const struct piece *piece)
@@ -61,6 +71,33 @@ static bool is_reached(const struct query *query, const struct piece *piece)
 
 	return piece_end(piece) > query->from_ns && (!query->to_ns || begin_ns < query->to_ns ||
 						     piece->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
+}
+
+int source_focus(struct source *source, struct query *query)
+{
+	struct pieces *pieces = &source->pieces;
+	int err = 0;
+
+	query_anchor(query, &source->status);
+	while (!err && pieces->count > 1) {
+		const struct perfpin_snapshot latest = pieces->all[source->last_piece].of;
+		const bool has_event = query_find_event(query, &source->status.meta);
+		size_t kept = 0;
+
+		if (has_event && is_reached(query, &pieces->all[source->last_piece]))
+			break;
+		for (size_t i = 0; i < pieces->count; i++)
+			kept += is_reached(query, &pieces->all[i]) &&
+				(has_event || !same_monitor(&pieces->all[i].of, &latest));
+		for (size_t i = pieces->count; kept && i--;)
+			if (!is_reached(query, &pieces->all[i]) ||
+			    (!has_event && same_monitor(&pieces->all[i].of, &latest)))
+				pieces_remove(pieces, i);
+		if (!kept)
+			break;
+		err = source_open_latest(source);
+	}
+	return err;
 }
 
 int source_each(struct source *source, const struct query *query,
@@ -81,12 +118,20 @@ int source_each(struct source *source, const struct query *query,
 	}
 	tour.query = part.query;
 	tour.whole_until_ns = tour.query.from_ns;
-	for (const struct piece *piece = pieces; !err && piece < end; piece++)
+	for (const struct piece *piece = pieces; !err && piece < end; piece++) {
+		const bool has_next = piece + 1 < end && is_reached(&tour.query, piece + 1);
+
 		if (is_reached(&tour.query, piece))
-			err = visit_piece(&tour, piece,
-					  piece + 1 < end && is_reached(&tour.query, piece + 1) ?
-						  piece + 1 :
-						  NULL);
+			err = visit_piece(&tour, piece, has_next ? piece + 1 : NULL);
+		if (err == -ENOMSG)
+			tour.of_other_events += TAKE(err, 0) != 0;
+	}
+	if (!err && tour.of_other_events && !tour.visited)
+		return log_error(-EINVAL, "%s is of other events; give snapshots of the same one",
+				 pieces->path);
+	if (!err && tour.of_other_events && !source->quiet)
+		log_warning("%u of the snapshots are of other events, and are left out; select those with -e",
+			    tour.of_other_events);
 	if (!err && tour.gaps && !source->quiet)
 		log_warning("the snapshots have %u gap%s, the first from %s to %s", tour.gaps,
 			    tour.gaps == 1 ? "" : "s", format_time(tour.first_gap[0]).text,

@@ -34,6 +34,7 @@ static int commit(struct monitor *monitor)
 	meta->committed_ns = host_now_ns();
 	if (!meta->started_ns)
 		meta->started_ns = meta->committed_ns;
+	meta->net_since_ns = meta->config.net ? meta->net_since_ns ?: meta->committed_ns : 0;
 	if (bpf_prog_test_run_opts(monitor->fds[OBJECT_COMMIT], &run))
 		return negative_errno();
 	return run.retval ? -EIO : 0;

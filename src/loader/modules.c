@@ -7,20 +7,11 @@
 #include "symbols/kernel.h"
 #include "symbols/table.h"
 
-#define FNV_PRIME 0x100000001b3ULL
-
 struct listing {
 	struct module_text texts[MAX_MODULES]; /* as in the map */
 	struct module_functions functions[MAX_MODULES];
 	size_t count;
 };
-
-static __u64 hash_bytes(__u64 hash, const void *bytes, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ ((const unsigned char *)bytes)[i]) * FNV_PRIME;
-	return hash;
-}
 
 /* The same code has the same functions wherever it is loaded. 0 if it has no build id. */
 static __u64 identify(const char *name, const char *boot_id)

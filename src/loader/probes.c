@@ -27,7 +27,10 @@ bool probes_want_statistics(void)
 __attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
 							      const char *format, va_list args)
 {
-	return level == LIBBPF_DEBUG && !(probes_want_statistics() && strstr(format, "PROG LOAD LOG")) ? 0 : vfprintf(stderr, format, args);
+	return level == LIBBPF_DEBUG &&
+			       !(probes_want_statistics() && strstr(format, "PROG LOAD LOG")) ?
+		       0 :
+		       vfprintf(stderr, format, args);
 }
 
 void probes_init(void)

@@ -92,7 +92,7 @@ static void warn_once(struct round *round, const struct wanted *wanted, int err)
 {
 	bool is_new = false;
 
-	if (!err || err == -ENOENT ||
+	if (!err || err == -ENOENT || wanted->is_guess ||
 	    !dict_get(&round->upkeep->warned, &wanted->file.id, sizeof(wanted->file.id), 0,
 		      &is_new) ||
 	    !is_new)

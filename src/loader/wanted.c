@@ -215,6 +215,12 @@ int wanted_survey(struct wanted_files *files, const struct perfpin_meta *meta,
 {
 	int err = survey->command ? add_command(files, survey->command, true) : 0;
 
+	/* The command's process is a copy of this one until it has been executed. */
+	if (!err && survey->command)
+		err = add_from(&(struct witness){ files, .time_ns = 1, .is_guess = true },
+			       "/proc/self", "", "exe") < 0 ?
+			      -ENOMEM :
+			      0;
 	if (survey->running)
 		err = err		  ?:
 			      survey->pid ? add_process(files, survey->pid) :

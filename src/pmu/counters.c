@@ -236,6 +236,9 @@ int perfpin_counters_read(const struct perfpin_counters *set, size_t event, size
 		if (size != sizeof(reading))
 			return size < 0 ? negative_errno() : -ENODATA;
 	}
+	/* It takes no turns: it has not run only while its thread was on another CPU. */
+	if (set->events[event].kind != PERFPIN_EVENT_CORE)
+		reading.running_ns = reading.enabled_ns;
 	*ret = (struct perfpin_reading){ reading.value, reading.enabled_ns, reading.running_ns,
 					 direct };
 	return 0;

@@ -140,35 +140,45 @@ static void add_up(struct tree *tree, __u32 index, int level)
 	}
 }
 
+static bool is_nothing(const struct perfpin_usage *usage)
+{
+	return memcmp(usage, &(struct perfpin_usage){}, sizeof(*usage)) == 0;
+}
+
 /* tree->path holds the parent's path up to length. */
 static int visit_children(struct tree *tree, __u32 parent, size_t length, int level, __u32 depth)
 {
-	static const struct perfpin_usage nothing;
 	int err = 0;
 
 	for (__u32 at = 0, index; !err && level <= PERFPIN_MAX_CGROUP_LEVEL &&
 				  (index = next_child(tree, parent, &at));) {
 		const struct perfpin_cgroup_slot *slot = &tree->slots[index];
 		const struct branch *branch = &tree->branches[index];
-		const struct perfpin_cgroup cgroup = {
-			tree->path,
-			slot,
-			&branch->total,
-			depth,
-			/* What has never run has counted nothing. */
-			.measured = branch->total.cpu_ns ? branch->measured : ~0U,
-			.selected = slot->selected[tree->side] != 0,
-		};
-		bool shown =
-			depth || cgroup.selected || memcmp(&slot->own, &nothing, sizeof(nothing));
+		struct perfpin_usage total = branch->total;
+		struct perfpin_cgroup cgroup = { tree->path,	   slot,
+						 &total,	   depth,
+						 branch->measured, slot->selected[tree->side] != 0 };
+		bool has_subtree =
+			depth || cgroup.selected || (slot->was_selected && !is_nothing(&total));
 		size_t end = length + snprintf(tree->path + length, sizeof(tree->path) - length,
 					       "/%s", slot->name);
 
 		if (end >= sizeof(tree->path))
 			continue;
-		if (shown)
+		/* An ancestor of the scope stands beside its descendants, for those without a slot.
+		 */
+		if (!has_subtree) {
+			total = slot->own;
+			usage_add(&total, &slot->evicted, 1);
+		}
+		/* What has never run has counted nothing. */
+		if (!total.cpu_ns)
+			cgroup.measured = ~0U;
+		if (has_subtree || !is_nothing(&total))
 			err = tree->visit(&cgroup, tree->context);
-		err = err ?: visit_children(tree, index, level ? end : 0, level + 1, depth + shown);
+		err = err   ?:
+			      visit_children(tree, index, level ? end : 0, level + 1,
+					     depth + has_subtree);
 	}
 	return err;
 }

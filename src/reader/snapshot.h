@@ -60,7 +60,7 @@ struct snapshot_frame {
 	__u32 kind;
 	__u32 file;
 	__u32 symbol;
-	__u32 reserved;
+	__u32 was_interrupted; /* then the symbol is that of offset + 1 */
 };
 
 struct snapshot_process {
@@ -89,7 +89,7 @@ struct snapshot_row {
 	__u64 interval_ns;
 };
 
-PERFPIN_ASSERT_SIZE(snapshot_header, 200);
+PERFPIN_ASSERT_SIZE(snapshot_header, 224);
 PERFPIN_ASSERT_SIZE(perfpin_bank, 528);
 PERFPIN_ASSERT_SIZE(snapshot_row, 64);
 PERFPIN_ASSERT_SIZE(image, 304);

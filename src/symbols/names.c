@@ -207,16 +207,10 @@ struct image names_image(struct names *names, const struct perfpin_file *file)
 	return binary ? binary->symtab.image : (struct image){};
 }
 
-/*
- * What comes after an exception's entry was interrupted, not making a call. Stored less one, its
- * first instruction would fall into its neighbour. A snapshot has this put right already.
- */
-void names_adjust(const struct names *names, const char *inner_symbol, struct perfpin_frame *frame)
+bool is_exception_entry(const char *symbol)
 {
-	if (frame->kind == PERFPIN_FRAME_KERNEL && inner_symbol && !names->reader->snapshot &&
-	    (after_prefix(inner_symbol, "asm_") ||
-	     (after_prefix(inner_symbol, "el1h_64_") && !strstr(inner_symbol, "_handler"))))
-		frame->offset++;
+	return symbol && (after_prefix(symbol, "asm_") ||
+			  (after_prefix(symbol, "el1h_64_") && !strstr(symbol, "_handler")));
 }
 
 void names_warn(const struct names *names)

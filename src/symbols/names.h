@@ -45,8 +45,11 @@ size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
 /* Zeros if the file could not be read. */
 struct image names_image(struct names *names, const struct perfpin_file *file);
 
-/* Puts a frame right that follows the one with this symbol. */
-void names_adjust(const struct names *names, const char *inner_symbol, struct perfpin_frame *frame);
+/*
+ * The kernel frame after one of these was interrupted, not making a call. Stored less one, its
+ * first instruction would fall into its neighbour. symbol may be NULL.
+ */
+bool is_exception_entry(const char *symbol);
 
 /* Tells the operator why frames went without a name, if the cause can be mended. */
 void names_warn(const struct names *names);

@@ -173,7 +173,9 @@ static int name_stack(struct symbolizer *symbolizer, const struct perfpin_stack 
 	for (__u32 i = 0; i < stack->depth; i++) {
 		struct perfpin_frame frame = stack->frames[i];
 
-		names_adjust(&symbolizer->names, function ? function->name : NULL, &frame);
+		if (frame.kind == PERFPIN_FRAME_KERNEL && function &&
+		    is_exception_entry(function->name))
+			frame.offset++;
 		function = name_frame(symbolizer, &frame, side, named);
 		if (!function)
 			return -ENOMEM;

@@ -68,6 +68,16 @@ struct moment *history_find(struct history *history, __u64 time_ns)
 	return NULL;
 }
 
+__u32 first_clock(const struct perfpin_meta *meta)
+{
+	__u32 event = 0;
+
+	while (event < meta->layout.events &&
+	       meta->config.events[event].kind != PERFPIN_EVENT_CLOCK)
+		event++;
+	return event;
+}
+
 struct recall {
 	const struct perfpin_config *config;
 	const struct query *query;
@@ -116,9 +126,7 @@ int history_recall(struct history *history, struct perfpin_reader *reader,
 	      end_ns = start_ns + meta->config.window_ns;
 	int err;
 
-	while (recall.event < meta->layout.events &&
-	       meta->config.events[recall.event].kind != PERFPIN_EVENT_CLOCK)
-		recall.event++;
+	recall.event = first_clock(meta);
 	if (recall.event == meta->layout.events || time_ns < meta->started_ns ||
 	    MAX(start_ns, meta->started_ns) < status->profile_since_ns)
 		return -ENODATA;

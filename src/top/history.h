@@ -26,6 +26,9 @@ struct history {
 	struct moment recalled;
 };
 
+/* The index of the first sampled event that is a clock, or layout.events. */
+__u32 first_clock(const struct perfpin_meta *meta);
+
 void history_release(struct history *history);
 
 /* accounts have been compared. The oldest moments make room. */

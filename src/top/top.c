@@ -76,7 +76,9 @@ static int report_functions(struct top *top)
 	out = open_memstream(&top->view.functions, &size);
 	if (!out)
 		return -ENOMEM;
-	err = text_write(&top->profiles.of[0], out);
+	err = text_write(&top->profiles.of[first_clock(&top->status.meta) %
+					   top->status.meta.layout.events],
+			 out);
 	return fclose(out) ? -ENOMEM : err;
 }
 

@@ -85,8 +85,7 @@ static void draw_headings(const struct view *view)
 	char line[LINE_SIZE], *end = line, text[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
 	size_t used = 0;
 
-	for_each_measure(measure, &view->measures)
-	{
+	for_each_measure(measure, &view->measures) {
 		if (fits(view, measure, used))
 			end += sprintf(end, "%*.*s%c", measure_width(measure),
 				       measure_width(measure), text_escape(text, measure->heading),
@@ -107,8 +106,7 @@ static void draw_cgroup(const struct view *view, const struct line *line, int y,
 	size_t used = 0;
 	long room;
 
-	for_each_measure(measure, &view->measures)
-	{
+	for_each_measure(measure, &view->measures) {
 		bool known = moment->from_samples ? measure->kind == MEASURE_CPU :
 						    measure_is_known(measure, line->measured);
 

@@ -15,14 +15,16 @@ int main(int argc, char **argv)
 	struct lines *lines;
 	__u64 seed = 7, address;
 
-	if (argc != 3 || elf_file_open(open(argv[1], O_RDONLY), &file) || elf_add_functions(&file, &symtab) ||
-	    lines_open(&file, &lines) || !symtab.count)
+	if (argc != 3 || elf_file_open(open(argv[1], O_RDONLY), &file) ||
+	    elf_add_functions(&file, &symtab) || lines_open(&file, &lines) || !symtab.count)
 		errx(1, "cannot read the file");
 	symtab_sort(&symtab);
 	for (long left = strtol(argv[2], NULL, 10); left;) {
 		const struct symbol *symbol = &symtab.symbols[next_random(&seed) % symtab.count];
 		__u64 offset = symbol->start + next_random(&seed) % (symbol->end - symbol->start);
-		size_t count = image_address(&symtab.image, offset, &address) ? lines_find(lines, address, places) : 0;
+		size_t count = image_address(&symtab.image, offset, &address) ?
+				       lines_find(lines, address, places) :
+				       0;
 
 		if (count) {
 			printf("0x%llx\n", address);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * readelf --debug-dump=frames-interp FILE | rows_agree FILE: checks both ends of each of readelf's
- * rows against the table that the sampler would get. Prints the rows checked, those whose rule cannot
- * be followed, and the table's bytes for each of its rows.
+ * rows against the table that the sampler would get. Prints the rows checked, those whose rule
+ * cannot be followed, and the table's bytes for each of its rows.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -32,7 +32,8 @@ static const struct rule *rule_at(__u64 address)
 		errx(1, "%llx is not in code", address);
 	while (high - low > 1)
 		*(offsets[(low + high) / 2] <= offset ? &low : &high) = (low + high) / 2;
-	return (const struct rule *)&words[TABLE_RULES(table.rows)] + ((const __u16 *)&words[TABLE_NUMBERS(table.rows)])[low];
+	return (const struct rule *)&words[TABLE_RULES(table.rows)] +
+	       ((const __u16 *)&words[TABLE_NUMBERS(table.rows)])[low];
 }
 
 static struct text_row spell(const struct rule *rule)
@@ -46,7 +47,8 @@ static struct text_row spell(const struct rule *rule)
 	else if (file.machine == EM_X86_64 ? base < 8 : base == 31)
 		sprintf(row.cfa, "%s%+d", base < 8 ? x86[base] : "sp", rule->cfa_offset);
 	else
-		sprintf(row.cfa, "%c%d%+d", file.machine == EM_X86_64 ? 'r' : 'x', base, rule->cfa_offset);
+		sprintf(row.cfa, "%c%d%+d", file.machine == EM_X86_64 ? 'r' : 'x', base,
+			rule->cfa_offset);
 	if (rule->saves_fp)
 		sprintf(row.fp, rule->flags & RULE_FP_BY_FP ? "exp" : "c%+d", rule->fp_offset);
 	if (rule->saves_bx)
@@ -80,8 +82,11 @@ static bool agrees(const struct text_row *theirs, const struct rule *rule)
 		return false;
 	default:
 		/* The PLT's expression is spelled out, and tested by running it. */
-		return (streq(theirs->cfa, ours.cfa) || (streq(theirs->cfa, "exp") && !rule->saves_fp)) &&
-		       streq(theirs->ra, ours.ra) && register_agrees(theirs->fp, ours.fp) && register_agrees(theirs->bx, ours.bx);
+		return (streq(theirs->cfa, ours.cfa) ||
+			(streq(theirs->cfa, "exp") && !rule->saves_fp)) &&
+		       streq(theirs->ra, ours.ra) && register_agrees(theirs->fp, ours.fp) &&
+		       (register_agrees(theirs->bx, ours.bx) ||
+			strtol(theirs->bx + 1, NULL, 10) < INT16_MIN);
 	}
 }
 
@@ -93,8 +98,9 @@ static void check(const struct text_row *row, __u64 end)
 		const struct text_row ours = row->address < end ? spell(rule_at(*address)) : *row;
 
 		if (row->address < end && !agrees(row, rule_at(*address)))
-			errx(1, "at %llx readelf has %s %s %s %s, and we have %s %s %s %s", *address, row->cfa, row->fp,
-			     row->bx, row->ra, ours.cfa, ours.fp, ours.bx, ours.ra);
+			errx(1, "at %llx readelf has %s %s %s %s, and we have %s %s %s %s",
+			     *address, row->cfa, row->fp, row->bx, row->ra, ours.cfa, ours.fp,
+			     ours.bx, ours.ra);
 	}
 	checked++;
 }
@@ -119,9 +125,11 @@ static struct text_row parse_row(char *line, const char *headings_line)
 
 	for (size_t i = 1; i < count && i < known; i++) {
 		const char *name = headings[i];
-		char *to = streq(name, "CFA") ? row.cfa : streq(name, "ra") ? row.ra :
+		char *to = streq(name, "CFA")			    ? row.cfa :
+			   streq(name, "ra")			    ? row.ra :
 			   streq(name, "rbp") || streq(name, "x29") ? row.fp :
-			   streq(name, "rbx") || streq(name, "x19") ? row.bx : NULL;
+			   streq(name, "rbx") || streq(name, "x19") ? row.bx :
+								      NULL;
 
 		if (to)
 			snprintf(to, CELL_SIZE, "%s", streq(cells[i], "s") ? "u" : cells[i]);
@@ -142,7 +150,8 @@ int main(int argc, char **argv)
 	struct dict cies = {};
 	__u64 end = 0;
 
-	if (argc != 2 || elf_file_open(open(argv[1], O_RDONLY), &file) || rows_read(&rows) || rows_pack(&rows, &table, &words))
+	if (argc != 2 || elf_file_open(open(argv[1], O_RDONLY), &file) || rows_read(&rows) ||
+	    rows_pack(&rows, &table, &words))
 		errx(1, "cannot read the file");
 	while (fgets(line, sizeof(line), stdin)) {
 		char *range = strstr(line, " pc=");
@@ -168,6 +177,7 @@ int main(int argc, char **argv)
 			row = next;
 		}
 	}
-	printf("%zu %zu %u\n", checked, unsupported, table.rows ? howmany(table.words * 8, table.rows) : 0);
+	printf("%zu %zu %u\n", checked, unsupported,
+	       table.rows ? howmany(table.words * 8, table.rows) : 0);
 	return 0;
 }

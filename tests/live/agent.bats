@@ -61,7 +61,7 @@ has_archived() {
 }
 
 @test "rude clients hold up nobody, and a follower outlives the agent" {
-	only_on_host "is the same on any kernel"
+	only_on_host "does not depend on the kernel"
 	start_faults
 	start_agent
 	monitored faults 10
@@ -118,8 +118,54 @@ has_archived() {
 	equal "$(stat -c %a:%G archive/* | sort -u)" 640:nogroup
 }
 
+@test "a window that was split and has lost its single samples is archived whole from the profile" {
+	only_on_host "does not depend on the kernel"
+	start_faults --window 3s --memory 1M
+	window_begins() {
+		(($(sed 's/\..*//' /proc/uptime) % 3 == 0))
+	}
+	eventually window_begins
+	start_agent --archive archive
+	monitored faults 100
+	kill_agent TERM
+	monitored faults 50000
+	start_agent --archive archive
+	eventually has_archived 50100
+	for file in archive/*; do
+		perfpin report -i "$file" -f folded 2>/dev/null
+	done >each
+	equal "$(count_in each ';touch$')" 50100
+}
+
+@test "each exit of a crash loop is saved, also after an absence, and no sample counts twice" {
+	only_on_host "does not depend on the kernel"
+	start_faults
+	for service in {1..40}; do
+		inside "$service.service" faults 1
+	done
+	start_agent --archive archive --snapshot-on exit
+	eventually holds '*.exit.*' 40
+	for life in 1 2 3; do
+		inside loop.service faults 100
+		eventually holds '*.exit.loop.service.snap' "$life"
+	done
+	equal "$(samples ';touch$' -i archive/*.exit.loop.service.snap)" 300
+	kill_agent TERM
+	samples . -i archive/*.snap
+	contains "$(<warnings)" "counts twice"
+
+	# Neither a corrupt file nor a later monitor of another event hides the rest.
+	perfpin stop
+	start -e cs
+	perfpin snapshot -o archive/later.snap 2>/dev/null
+	perfpin snapshot -o archive/latest.snap 2>/dev/null
+	printf XXXX | dd of=archive/latest.snap bs=1 seek=300 conv=notrunc status=none
+	equal "$(samples ';touch$' -i archive -e faults)" 340
+	contains "$(<warnings)" "latest.snap is corrupt"
+}
+
 @test "the archive keeps to its size and age, and a full disk leaves it whole" {
-	only_on_host "is the same on any kernel"
+	only_on_host "does not depend on the kernel"
 	mkdir archive
 	mount -t tmpfs -o size=2M,mode=755 tmpfs archive
 	undo+=("umount $work/archive")
@@ -169,7 +215,7 @@ has_archived() {
 	rmdir "$service"
 	eventually grep -q "$reason of .*/shop.service: saved in" agent.log
 
-	ended=$(account /shop.service '(.oom_killed_ns // .emptied_ns) / 1e9 + 1 | floor | todate' --unit shop)
+	ended=$(perfpin stat --unit shop --json | jq -r '[.cgroups[] | .oom_killed_ns, .emptied_ns] | max / 1e9 + 1 | floor | todate')
 	question=(--unit shop --to "$ended" --last 30s -e cpu-clock)
 	before=$(samples ';main;spin_a' "${question[@]}")
 	at_least "$before" 20

@@ -16,10 +16,11 @@ agrees_with_cpu_stat() {
 	inside leaf spin 300
 	agrees_with_cpu_stat /leaf
 
+	inside parent spin 300
 	hop "$cgroup/parent" 100 1
 	rmdir "$cgroup/parent/99"
 	agrees_with_cpu_stat /parent
-	within "$(account /parent '.counters["page-faults"]')" 1000 1050
+	within "$(account /parent '.counters["page-faults"]')" 1000 1200
 	account /parent/99 '.counters["page-faults"] >= 10 and .removed_ns > .created_ns'
 	status_is '.cgroup_slots | .used == 32 and .evicted > 70 and .untracked == 0'
 
@@ -152,6 +153,19 @@ agrees_with_cpu_stat() {
 	status_is '.cgroup_slots.untracked == 5'
 	account /more '.own | .counters[] >= 50 and .net.rx_packets == 3'
 	contains "$(perfpin stat 2>&1 >/dev/null)" "5 cgroups have had no slot"
+}
+
+@test "with a glob for a scope, what has no slot is in a row for the parent" {
+	only_on_host "does not depend on the kernel"
+	slots=$(($(cgroup_path | tr -cd / | wc -c) + 3))
+	perfpin start --cgroup "$cgroup/*.service" --counter faults --max-cgroups "$slots" --readers nogroup
+	for name in {a,b,c}.service outside; do
+		inside "$name" faults 1000
+	done
+	rmdir "$cgroup/a.service"
+	inside d.service faults 1000
+	perfpin stat --json | jq -e '.cgroups | map([.depth, .in_scope, (.counters[] / 1000 | floor)]) ==
+		[[0, false, 2], [0, true, 1], [0, true, 1]]'
 }
 
 @test "on the whole host, idle time is kept apart and all time is accounted for" {

@@ -38,9 +38,9 @@ only_with_pmu() {
 	[[ ${PERFPIN_GUEST:-} == arm64 ]] || skip "needs a hardware PMU, so it runs in the arm64 guest"
 }
 
-# For a test that is about user space. tools/test spares two of the guests these, to save time.
+# For a test that is about user space. tools/test spares the guests these, to save time.
 same_on_any_kernel() {
-	[[ -z ${PERFPIN_BRIEF:-} ]] || skip "the same on any kernel; it runs on the host and on 6.1"
+	[[ -z ${PERFPIN_BRIEF:-} ]] || skip "the same on any kernel; it runs on the host, or else on 6.1"
 }
 
 # on_host_or_guest A B: emulation is ten times slower, so a guest repeats things less often.

@@ -98,8 +98,9 @@ stack_of() {
 @test "a perf map's whole lines name JIT code, through the process's namespaces" {
 	only_on_host "needs node"
 	start -F 997
+	# shellcheck disable=SC2016 # for the inner shell
 	monitored_in_background unshare --pid --mount --kill-child --mount-proc sh -c \
-		"mount -t tmpfs tmpfs /tmp && cd /tmp && exec node --perf-basic-prof - 60" <"$repo/tests/workloads/work.js"
+		'mount -t tmpfs tmpfs /tmp && cd /tmp && exec node --perf-basic-prof -e "$0" - 60' "$(<"$repo/tests/workloads/work.js")"
 	has_jit_names() {
 		perfpin report -f folded >folded 2>/dev/null && at_least "$(count_in folded ':\*fib')" 1
 	}

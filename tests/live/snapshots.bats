@@ -31,7 +31,7 @@ answers() {
 }
 
 @test "snapshots that overlap count each sample once, and a gap between them is told" {
-	only_on_host "is the same on any kernel"
+	only_on_host "does not depend on the kernel"
 	start_faults --window 300ms
 	for name in 1 2 3; do
 		monitored faults "${name}00"
@@ -49,7 +49,7 @@ answers() {
 }
 
 @test "a bad snapshot gets a quick, clear error within a small memory limit" {
-	only_on_host "is the same on any kernel"
+	only_on_host "does not depend on the kernel"
 	good=$repo/tests/fixtures/v1.snap
 	reads() {
 		refuses 1 "$1" prlimit --as=$((128 << 20)) timeout 10 perfpin report -i bad
@@ -78,7 +78,7 @@ answers() {
 }
 
 @test "--base compares rates, by name, as a table and a flame graph" {
-	only_on_host "is the same on any kernel"
+	only_on_host "does not depend on the kernel"
 	# take NAME SECONDS PROGRAM ARGUMENT...
 	take() {
 		start_faults

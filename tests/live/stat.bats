@@ -20,7 +20,7 @@ shows() {
 }
 
 @test "units, containers and pods select, group and label" {
-	only_on_host "is the same on any kernel"
+	only_on_host "does not depend on the kernel"
 	id=$(printf '%064x' 3054) pod=1b2c3d4e-0000-4000-8000-123456789abc
 	start_faults --counter faults
 	inside system.slice/nginx.service/worker faults 100

@@ -126,17 +126,19 @@ every_layout_is_whole() {
 }
 
 @test "a full pool makes room for what is in use, and says when it cannot" {
-	only_on_host "is the same on any kernel"
-	start_unwinding -e faults:u -c 1 --unwind-memory 256K --window 100ms
+	only_on_host "does not depend on the kernel"
+	start_unwinding -e faults:u -c 1 --unwind-memory 256K --window 100ms --filter 'comm == frames'
 	for copy in 1 2; do
 		mkdir "$copy"
 		cp "$(gcc -print-file-name=libc.so.6)" "$copy"
 		LD_LIBRARY_PATH=$copy monitored frames
-		perfpin sync 2>log
+		perfpin sync
 		LD_LIBRARY_PATH=$copy every_layout_is_whole frames
 		sleep 0.2
 	done
-	contains "$(<log)" "libc.so.6 does not fit beside those in use"
+	cp /usr/bin/python3 frames
+	monitored ./frames -c pass
+	contains "$(perfpin sync 2>&1)" "$work/frames does not fit beside those in use"
 	refuses 1 "--unwind-memory needs a new layout" perfpin upgrade --unwind-memory 1M
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * frames: built without frame pointers, it causes one page fault in touch() under each way of laying
- * out a frame, in a function named for it.
- * frames MS: spends that long in short calls, the PLT and the vDSO, to be sampled at any instruction.
+ * frames: built without frame pointers, it causes one page fault in touch() under each way of
+ * laying out a frame, in a function named for it. frames MS: spends that long in short calls, the
+ * PLT and the vDSO, to be sampled at any instruction.
  */
 #include <alloca.h>
 #include <pthread.h>

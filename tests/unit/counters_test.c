@@ -148,6 +148,28 @@ TEST(each_misuse_has_its_errno)
 	perfpin_counters_free(other);
 }
 
+TEST(a_thread_is_not_scaled_for_its_time_on_another_cpu)
+{
+	AUTO(free_counters) struct perfpin_counters *set = new_set("faults:u");
+	const int cpus[] = { 0, 1 };
+	struct perfpin_reading reading;
+	__u64 delta;
+
+	assert_int_equal(perfpin_counters_open(set,
+					       &(struct perfpin_counters_opts){
+						       sizeof(struct perfpin_counters_opts), cpus,
+						       2 }),
+			 0);
+	assert_int_equal(perfpin_counters_enable(set), 0);
+	for (size_t cpu = 0; cpu < ARRAY_SIZE(cpus); cpu++) {
+		assert_int_equal(perfpin_counters_read(set, 0, cpu, 0, &reading), 0);
+		assert_int_equal(perfpin_reading_delta(&(struct perfpin_reading){}, &reading,
+						       &delta),
+				 0);
+		assert_int_equal(delta, reading.value);
+	}
+}
+
 TEST(a_failure_part_way_keeps_nothing)
 {
 	AUTO(free_counters) struct perfpin_counters *set = new_set("faults:u,minor-faults:u");

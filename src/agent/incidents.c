@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+/* Saving a cgroup's last minutes when it ends, before a neighbour overwrites them. */
+#include "agent/watch.h"
+#include "base/host.h"
+#include "base/log.h"
+#include "reader/reader.h"
+
+#define LAST_MINUTES_NS (NSEC_PER_SEC * 60 * 5)
+/* A cgroup that empties this soon after an OOM kill has been saved for that. */
+#define AFTERMATH_NS (5 * NSEC_PER_SEC)
+
+/* Under a storm of exits, the rest wait, and saving them takes no more than 1/N of the time. */
+#define AT_A_TIME 32
+#define SHARE	  4
+#define RETRY_NS  NSEC_PER_SEC
+
+static const char *const reasons[INCIDENT_KINDS] = {
+	[INCIDENT_OOM] = "oom", [INCIDENT_EXIT] = "exit"
+};
+
+struct incident {
+	char *path;
+	__u64 time_ns;
+};
+
+struct incidents {
+	const struct agent_settings *settings;
+	enum incident_kind kind;
+	struct interval when;
+	struct incident *all;
+	size_t count;
+};
+
+void incidents_resume(struct watch *watch, const struct archive *archive)
+{
+	for (int kind = 0; kind < INCIDENT_KINDS; kind++) {
+		const struct piece *latest =
+			archive_latest(archive, &watch->status.meta, reasons[kind]);
+
+		watch->incidents_ns[kind] = latest ? latest->of.reason_ns + 1 : watch->archived_ns;
+	}
+}
+
+static void incidents_release(struct incidents *incidents)
+{
+	while (incidents->count)
+		free(incidents->all[--incidents->count].path);
+	free(incidents->all);
+}
+
+static int find_incident(const struct perfpin_cgroup *cgroup, void *context)
+{
+	const struct perfpin_cgroup_slot *slot = cgroup->slot;
+	struct incidents *incidents = context;
+	const bool of_exit = incidents->kind == INCIDENT_EXIT;
+	const __u64 time_ns = of_exit ? slot->emptied_ns : slot->oom_ns;
+	const bool is_aftermath = incidents->settings->on_oom && slot->oom_ns &&
+				  slot->emptied_ns - slot->oom_ns < AFTERMATH_NS;
+
+	/* One that has run nothing itself has only emptied with its child. */
+	if (!interval_holds(incidents->when, time_ns) ||
+	    (of_exit && (is_aftermath || !slot->own.cpu_ns)))
+		return 0;
+	if (grow_array(&incidents->all, incidents->count, sizeof(*incidents->all)))
+		return -ENOMEM;
+	incidents->all[incidents->count] = (struct incident){ strdup(cgroup->path), time_ns };
+	return incidents->all[incidents->count++].path ? 0 : -ENOMEM;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	return COMPARE(((const struct incident *)left)->time_ns,
+		       ((const struct incident *)right)->time_ns);
+}
+
+/* Fails only if it is worth trying again. */
+static int save(struct watch *watch, struct archive *archive, const char *reason,
+		const struct incident *incident)
+{
+	const struct status *status = &watch->status;
+	const struct interval minutes = {
+		incident->time_ns - MIN(incident->time_ns, LAST_MINUTES_NS), incident->time_ns
+	};
+	const struct snapshot_order order = { &watch->names,
+					      status,
+					      &(struct query){ .subtree = incident->path },
+					      reason,
+					      whole_windows(minutes, status),
+					      .reason_ns = incident->time_ns };
+	const char *name = basename(incident->path);
+	AUTO(draft_release) struct draft draft = {};
+	int err = snapshot_take(&order, &draft);
+
+	if (err)
+		log_line("warning: ", err, "cannot save the last minutes of %s", incident->path);
+	if (err || !draft.samples)
+		return 0;
+	err = archive_add(archive, &draft, status->meta.config.readers, incident->time_ns,
+			  *name ? name : "root");
+	if (!err)
+		log_info("%s of %s: saved in %s", reason, incident->path, archive->path);
+	return err;
+}
+
+/* In order of time, so that one time says how far it has come. -EAGAIN if there are more. */
+static int save_kind(struct watch *watch, struct archive *archive,
+		     const struct agent_settings *settings, enum incident_kind kind)
+{
+	AUTO(incidents_release)
+	struct incidents incidents = { settings,
+				       kind,
+				       { watch->incidents_ns[kind], watch->status.now_ns } };
+	int err = perfpin_reader_cgroups(watch->names.reader, find_incident, &incidents);
+
+	if (err || !incidents.count)
+		return err;
+	qsort(incidents.all, incidents.count, sizeof(*incidents.all), compare_times);
+	watch_keep_up(watch, true);
+	for (size_t i = 0; !err && i < incidents.count; i++) {
+		err = i == AT_A_TIME ? -EAGAIN :
+				       save(watch, archive, reasons[kind], &incidents.all[i]);
+		if (!err)
+			watch->incidents_ns[kind] = incidents.all[i].time_ns + 1;
+	}
+	return err;
+}
+
+bool incidents_save(struct watch *watch, struct archive *archive,
+		    const struct agent_settings *settings)
+{
+	const __u64 began_ns = watch->status.now_ns;
+	int err = settings->on_oom ? save_kind(watch, archive, settings, INCIDENT_OOM) : 0;
+
+	if (err || !settings->on_exit)
+		return !err;
+	if (began_ns < watch->exits_due_ns && watch->status.meta.generation)
+		return false;
+	err = save_kind(watch, archive, settings, INCIDENT_EXIT);
+	if (err)
+		watch->exits_due_ns =
+			began_ns + (err == -EAGAIN ? (host_now_ns() - began_ns) * SHARE : RETRY_NS);
+	return !err;
+}
