@@ -108,7 +108,7 @@ __global int tenancy_settle(struct tenancy *t)
 {
 	__u32 next = 0;
 
-	if (!t)
+	if (!t || !has_accounting())
 		return 0;
 	if (t->active && t->cgroup)
 		next = slot_of_cgroup((void *)t->cgroup, t->cgroup_id, settings.generation);

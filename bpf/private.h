@@ -144,8 +144,8 @@ struct tenancy {
 
 /* What the programs of one generation remember of cgroups. */
 struct hints {
-	__u64 outside[1024]; /* ids that are outside the scope, tagged with a generation */
-	__u64 moved_ns[64];  /* by pid: when a process last changed its cgroup */
+	__u64 outside[512]; /* ids that are outside the scope, tagged with a generation */
+	__u64 moved_ns[64]; /* by pid: when a process last changed its cgroup */
 };
 
 struct event_settings {

@@ -52,7 +52,7 @@ __global __u32 table_search(const struct table *table, __u32 offset)
 {
 	__u64 row = 0;
 
-	if (!table)
+	if (!table || !has_tables())
 		return 0;
 	for (__u32 step = 1U << (ROW_BITS - 1); step; step /= 2) {
 		__u64 next = row + step, beyond = (table->rows - 1 - next) >> 63, passed;
@@ -75,30 +75,29 @@ static __always_inline __u64 rule_key(const struct mapping *mapping, __u64 pc)
 	return (__u64)mapping->table.serial << 32 | (__u32)(pc + mapping->to_frame);
 }
 
-static __always_inline struct cached_rule *rule_slot(struct rule_cache *rules, __u64 key)
+static __always_inline struct cached_rule *rule_slot(const struct scratch *s, __u64 key)
 {
-	return &rules->entries[bounded(key * HASH_MULTIPLIER >> 48, CACHED_RULES)];
+	return array_at(&rule_caches,
+			s->bank * CACHED_RULES + (key * HASH_MULTIPLIER >> 48) % CACHED_RULES);
 }
 
 /* Sets s->walk.rule for s->walk.pc, whose mapping has rows. */
 __global int rule_load(struct scratch *s)
 {
 	const struct table *table;
-	struct rule_cache *rules;
 	struct cached_rule *slot;
 	const __u64 *word;
 	__u32 row, number;
 	__u64 key;
 
-	if (!s)
+	if (!s || !has_tables())
 		return 0;
 	s->walk.rule.kind = RULE_UNSUPPORTED;
-	rules = array_at(&rule_caches, s->bank);
-	if (!rules)
-		return 0;
 	table = &s->walk.mapping.table;
 	key = rule_key(&s->walk.mapping, s->walk.pc);
-	slot = rule_slot(rules, key);
+	slot = rule_slot(s, key);
+	if (!slot)
+		return 0;
 	if (slot->key != key) {
 		slot->key = 0;
 		row = table_search(table, key);

@@ -181,7 +181,7 @@ struct {
 array_map(scratch, struct scratch, 0); /* by bank, then one for whoever holds cgroup_mutex */
 array_map(baselines, struct baseline, 0);
 array_map(tenancies, struct tenancy, 0);
-array_map(rule_caches, struct rule_cache, 0);
+array_map(rule_caches, struct cached_rule, 0); /* CACHED_RULES for each bank */
 array_map(hints, struct hints, 0);
 array_map(rates, __u64, 0); /* by slot and counter: see rate_learn() */
 

@@ -8,7 +8,7 @@
 #define SMALLEST_PAGE	  4096
 
 /* Frames that walk_cached() takes in one call: each costs the verifier time. */
-#define CACHED_RUN 32
+#define CACHED_RUN 16
 
 /* Whether two words at this address are in the copy. */
 static __always_inline bool copy_holds(const struct walk *walk, __u64 address)
@@ -107,21 +107,24 @@ __global int walk_copy(struct scratch *s)
 /* The same by plain rules that are in the cache. Anything else is left to step_by_rule(). */
 __global int walk_cached(struct scratch *s)
 {
-	struct rule_cache *rules;
 	struct walk *walk;
 
-	if (!s)
+	/* 6.1 verifies a global function even if nothing can call it. */
+	if (!s || !has_tables())
 		return 0;
-	rules = array_at(&rule_caches, s->bank);
 	walk = &s->walk;
-	for (__u32 i = 0; rules && i < CACHED_RUN; i++) {
+	for (__u32 i = 0; i < CACHED_RUN; i++) {
 		const __u64 pc = walk->pc, sp = walk->floor, fp = walk->fp,
 			    key = rule_key(&walk->mapping, pc);
-		const struct cached_rule *slot = rule_slot(rules, key);
-		const struct rule *rule = &slot->rule;
-		__u64 cfa = (sp ^ ((sp ^ fp) & -(__u64)rule->from_fp)) + rule->cfa_offset;
+		const struct cached_rule *slot = rule_slot(s, key);
+		const struct rule *rule;
 		__u32 depth = s->user.depth;
+		__u64 cfa;
 
+		if (!slot)
+			break;
+		rule = &slot->rule;
+		cfa = (sp ^ ((sp ^ fp) & -(__u64)rule->from_fp)) + rule->cfa_offset;
 		if (pc - walk->mapping.start >= walk->mapping.size || slot->key != key ||
 		    rule->kind != RULE_PLAIN || cfa <= sp || cfa % 8 ||
 		    !copy_holds(walk, cfa + rule->ra_offset) ||

@@ -80,11 +80,9 @@ catalog_first_way(const struct perfpin_file_id *id, __u32 pool_words)
 
 #define CACHED_RULES 1024
 
-struct rule_cache {
-	struct cached_rule {
-		__u64 key; /* a table's serial << 32 | an offset */
-		struct rule rule;
-	} entries[CACHED_RULES];
+struct cached_rule {
+	__u64 key; /* a table's serial << 32 | an offset */
+	struct rule rule;
 };
 
 #define MAX_MODULES 512

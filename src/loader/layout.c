@@ -39,7 +39,7 @@ struct map_entries layout_entries(const struct perfpin_layout *layout)
 		.catalog = layout->pool_words ?
 				   1 + CATALOG_SETS(layout->pool_words) * CATALOG_WAYS :
 				   0,
-		.rule_caches = layout->pool_words ? banks : 0,
+		.rule_caches = layout->pool_words ? banks * CACHED_RULES : 0,
 		.modules = layout->pool_words || layout->cgroups ? MAX_MODULES : FEW_MODULES,
 	};
 }
@@ -69,8 +69,8 @@ static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 		entries.slots * sizeof(struct place),
 		(entries.slots * KEYS_PER_PLACE + banks) * HASH_ENTRY_SIZE,
 		entries.scratch * SCRATCH_SIZE,
-		entries.rule_caches * sizeof(struct rule_cache),
-		layout->cgroups ? sizeof(struct hints) + banks * sizeof(struct tenancy) : 0,
+		entries.rule_caches * sizeof(struct cached_rule),
+		sizeof(struct hints) + banks * sizeof(struct tenancy),
 		entries.rates * sizeof(__u64),
 		entries.baselines * sizeof(struct baseline),
 		entries.counters * sizeof(void *),

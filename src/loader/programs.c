@@ -175,9 +175,8 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		{ skel->maps.rule_caches, entries.rule_caches, OBJECTS },
 		{ skel->maps.counters, entries.counters, OBJECT_COUNTERS },
 		{ skel->maps.scratch, entries.scratch, OBJECTS },
-		{ skel->maps.baselines, MAX(entries.baselines, 1), OBJECTS },
-		{ skel->maps.tenancies, accounting ? layout->banks : 0, OBJECTS },
-		{ skel->maps.hints, accounting, OBJECTS },
+		{ skel->maps.baselines, entries.baselines, OBJECTS },
+		{ skel->maps.tenancies, layout->banks, OBJECTS },
 		{ skel->maps.rates, skel->rodata->settings.scaled ? entries.rates : 1, OBJECTS },
 	};
 	const struct {
@@ -211,16 +210,13 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 	for_each_row(row, maps) {
 		int existing = row->object < PINNED_OBJECTS ? monitor->fds[row->object] : -1;
 
-		/* A map that nothing uses takes no pages, and unless it is to be pinned is not
-		 * made. */
+		/* A map that nothing uses need take no pages. */
 		if (!row->entries && row->object >= SHARED_MAPS)
 			err = err   ?:
 				      bpf_map__set_map_flags(row->map,
 							     bpf_map__map_flags(row->map) &
 								     ~BPF_F_MMAPABLE);
-		if (!row->entries && row->object == OBJECTS)
-			err = err ?: bpf_map__set_autocreate(row->map, false);
-		else if (existing >= 0)
+		if (existing >= 0)
 			err = err ?: bpf_map__reuse_fd(row->map, existing);
 		else
 			err = err ?: bpf_map__set_max_entries(row->map, MAX(row->entries, 1));
