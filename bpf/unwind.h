@@ -9,7 +9,7 @@
 #define ENTRY_FRAME_SIZE 256
 #define MAIN_STACK_SIZE	 (64 << 20)
 
-static __always_inline long end_walk(struct scratch *s, __u32 end)
+static __always_inline int end_walk(struct scratch *s, __u32 end)
 {
 	s->user.end = end == PERFPIN_END_BROKEN && s->walk.has_waited ? PERFPIN_END_WAITING : end;
 	return 1;
@@ -21,7 +21,7 @@ static __always_inline void store_pc(struct scratch *s)
 		s->walk.pc + s->walk.mapping.to_frame;
 }
 
-static __always_inline long end_walk_at_pc(struct scratch *s, __u32 end)
+static __always_inline int end_walk_at_pc(struct scratch *s, __u32 end)
 {
 	store_pc(s);
 	return end_walk(s, end);
@@ -46,7 +46,7 @@ static __always_inline __u32 end_at_null_fp(const struct scratch *s, bool is_bel
 }
 
 /* is_sure: the table says that this code keeps frame pointers. */
-static __always_inline long walk_by_frame_pointer(struct scratch *s, bool is_sure)
+static __always_inline int walk_by_frame_pointer(struct scratch *s, bool is_sure)
 {
 	struct walk *walk = &s->walk;
 	const struct table *table = &walk->mapping.table;
@@ -66,7 +66,7 @@ static __always_inline long walk_by_frame_pointer(struct scratch *s, bool is_sur
 	return 0;
 }
 
-static __always_inline long walk_by_rule(struct scratch *s)
+static __always_inline int walk_by_rule(struct scratch *s)
 {
 	struct walk *walk = &s->walk;
 	const struct rule *rule = &walk->rule;

@@ -30,7 +30,7 @@
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC  1000000000ULL
 
-#define AUTO(release) __attribute__((cleanup(release)))
+#define AUTO(release) __attribute__((cleanup(release), unused))
 
 /* Defines name() for AUTO(), which calls release() on a pointer that is not NULL. */
 #define DEFINE_RELEASE(name, type, release)     \

@@ -18,7 +18,7 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 	       bool *created);
 
 /* Stored in snapshots, so it must not change. */
-__u64 hash_bytes(__u64 seed, const void *bytes, size_t size);
+__u64 hash_bytes(__u64 seed, const void *data, size_t size);
 
 /* Frees everything, after calling release, if not NULL, on each value. */
 void dict_clear(struct dict *dict, void (*release)(void *value));

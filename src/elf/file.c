@@ -140,7 +140,7 @@ bool elf_read_code(const struct elf_file *file, __u64 address, void *code, size_
 void elf_write_needs(struct elf_file *file, FILE *out)
 {
 	const char *directories = "";
-	GElf_Shdr header;
+	GElf_Shdr header = {};
 	Elf_Data *data = elf_section_data(file, elf_section(file, ".interp", &header));
 	GElf_Dyn entry;
 

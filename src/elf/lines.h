@@ -16,7 +16,7 @@ struct source_place {
 struct lines;
 
 /* Takes the file. -ENODATA if it has no DWARF. */
-int lines_open(struct elf_file *file, struct lines **ret);
+int lines_open(struct elf_file *given, struct lines **ret);
 void lines_close(struct lines *lines);
 
 /* Innermost first. Returns how many, which is 0 for an address that the DWARF does not cover. */

@@ -15,4 +15,4 @@ static inline bool is_anon(const struct perfpin_file *file)
 int jit_open(const struct perfpin_file *file);
 
 /* Takes the descriptor, which may be an error instead. */
-int jit_read_functions(int fd, struct symtab *ret);
+int jit_read_functions(int given, struct symtab *ret);

@@ -137,6 +137,8 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 	named->function = symbol || count ? intern_symbol(symbolizer, side, symbol ?: unnamed, file,
 							  count ? &places[count - 1] : NULL) :
 					    intern_function(symbolizer, side, unnamed, file);
+	named->inlined_count = 0;
+	free(named->inlined);
 	named->inlined = count > 1 ? calloc(count - 1, sizeof(struct function *)) : NULL;
 	for (size_t i = 0; named->inlined && i + 1 < count; i++) {
 		named->inlined[i] =

@@ -55,12 +55,12 @@ static size_t pick(size_t count)
 	return next_random(&seed) % count;
 }
 
-#define SAMPLES_WHERE(condition)                                         \
-	({                                                               \
-		__u64 set = 0;                                           \
-		for_each_row(sample, samples)                            \
-			set |= (__u64)(condition) << (sample - samples); \
-		set;                                                     \
+#define SAMPLES_WHERE(condition)                                             \
+	({                                                                   \
+		__u64 set = 0;                                               \
+		for_each_row(sample, samples)                                \
+			set |= (condition) ? 1ULL << (sample - samples) : 0; \
+		set;                                                         \
 	})
 
 /* Each write_*() writes some text, and returns the set of samples for which that holds. */

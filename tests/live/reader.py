@@ -90,7 +90,7 @@ class Monitor:
             return []
         if header.split()[:3] != [b"perfpin-symbols", b"1", key.encode()]:
             return []
-        rows = (line.split(b" ", 2) for line in reversed(lines) if line)
+        rows = (line.split(b" ", 2) for line in reversed(lines) if line and not line.startswith(b"#"))
         return [(int(start, 16), int(size, 16), name) for start, size, name in rows]
 
     def frame(self, records, position, frame):

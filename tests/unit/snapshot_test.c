@@ -185,11 +185,11 @@ TEST(a_forged_snapshot_is_refused_or_harmless)
 				    next_random(&seed) % MAX(section->size, 1) :
 				    offsetof(struct perfpin_meta, layout) +
 					    next_random(&seed) % sizeof(struct perfpin_layout);
-		char flip = (char)(1 << next_random(&seed) % 8);
+		unsigned char flip = 1 << next_random(&seed) % 8;
 
 		if (!section->size)
 			continue;
-		section->data[at] ^= flip;
+		((unsigned char *)section->data)[at] ^= flip;
 		if (open_draft(&draft, &saved)) {
 			refused++;
 		} else {
@@ -197,7 +197,7 @@ TEST(a_forged_snapshot_is_refused_or_harmless)
 			digest_all(saved, false);
 			assert_int_equal(perfpin_reader_cgroups(saved, ignore_cgroup, NULL), 0);
 		}
-		section->data[at] ^= flip;
+		((unsigned char *)section->data)[at] ^= flip;
 	}
 	assert_in_range(refused, 100, 1000);
 }
