@@ -142,11 +142,13 @@ static __always_inline __u64 runtime_since_picked(const struct tenancy *t,
 	return now_ns > t->clock_ns ? MIN(ran_ns, now_ns - t->clock_ns) : 0;
 }
 
-static __always_inline __u64 time_since_moved(const struct task_struct *task)
+/* A move is reported just after it is made. A far older report means that it is being made now. */
+static __always_inline __u64 runtime_since_moved(const struct task_struct *task, __u64 ran_ns)
 {
 	struct hints *hint = array_at(&hints, 0);
+	__u64 since_ns = hint ? bpf_ktime_get_ns() - *moved_ns(hint, task) : 0;
 
-	return hint ? bpf_ktime_get_ns() - *moved_ns(hint, task) : 0;
+	return since_ns > 2 * ran_ns + REFRESH_NS ? 0 : MIN(since_ns, ran_ns);
 }
 
 /* Counters cannot be split as time can, and stay with the cgroup that the CPU was last seen in. */
@@ -161,8 +163,7 @@ static __always_inline void tenancy_add_runtime(struct tenancy *t, const struct 
 		/* The switch to it went unreported, which some kernels do. */
 		ran_ns = elsewhere_ns = runtime_since_picked(t, task);
 	} else if (unlikely(cgroup->kn->id != t->cgroup_id)) {
-		elsewhere_ns = time_since_moved(task);
-		elsewhere_ns = MIN(elsewhere_ns, ran_ns);
+		elsewhere_ns = runtime_since_moved(task, ran_ns);
 	} else {
 		t->unpaid_ns += ran_ns;
 		return;
