@@ -221,11 +221,11 @@ has_archived() {
 	at_least "$before" 20
 	contains "$(as_nobody perfpin tail "${question[@]}" 2>/dev/null)" " spin_a < main"
 
+	kill_agent TERM
 	inside neighbour taskset -c 0 paths 8000
 	equal "$(samples ';main;spin_a' "${question[@]}")" 0
 	equal "$(samples ';main;spin_a' -i archive/default.*."$reason".shop.service.snap --last 30s)" "$before"
 	holds '*shop.service*' 1
-	kill_agent TERM
 	equal "$(samples ';main;spin_a' -i archive "${question[@]}")" "$before"
 }
 

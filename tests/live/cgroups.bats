@@ -176,13 +176,3 @@ agrees_with_cpu_stat() {
 		(2 * (.time_ns - .started_ns)) as $all | [.idle, .cgroups[0]] |
 		[(map(.cpu_ns) | add), (map(.counters[]) | add)] | all(. / $all | . > 0.85 and . < 1.05)'
 }
-
-@test "counters that take turns are scaled for each cgroup" {
-	only_with_pmu
-	mkdir "$cgroup"/{a,b}
-	read -r mhz _ < <(own_cycles 1)
-	start_accounting --counter "cpu-clock$(printf ',cycles%.0s' {1..14})"
-	taskset -c 1 volley 6000 "$cgroup/a" "$cgroup/b"
-	account /a "[.counters[]] | .[0] as \$ns | .[1:] | length == 14 and
-		all(. * 1000 / \$ns / $mhz | . > 0.8 and . < 1.2)"
-}

@@ -21,13 +21,13 @@ has_whole_stacks() {
 every_layout_is_whole() {
 	monitored_in_background "$1"
 	wait $!
-	equal "$(samples ';touch$' --pid $!)" 9
+	equal "$(samples ';touch$' --pid $! --comm "${1##*/}")" 9
 	for stack in plain huge dynamic realigned 'qsort.*;compare' 'ends_in_a_call;never_returns'; do
 		equal "$(count_in folded "^[^;]*;_start;.*;main;(.*;)?${stack}[^;]*;touch\$")" 1
 	done
 	equal "$(count_in folded '^[^;]*;_start;.*;main;signalled[^;]*;.*raise;.*;handler;touch$')" 2
 	equal "$(count_in folded '^[^[]*;thread;touch$')" 1
-	equal "$(count_in folded 'truncated')" 0
+	equal "$(grep truncated folded)" ""
 }
 
 @test "after one sync, with no perfpin alive, new processes unwind whole from every layout of a frame" {
