@@ -160,6 +160,8 @@ int rows_read(struct rows *rows)
 	number_of(rows, (struct rule){ .kind = RULE_UNKNOWN });
 	cfi_add_rows(rows);
 	go_add_rows(rows);
+	if (!rows->count && rows->file->machine == EM_AARCH64)
+		stubs_add_vdso_rows(rows);
 	put_in_order(rows);
 	count = rows->count;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(rows->file->elf, section));)

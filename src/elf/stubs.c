@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Rules for the code that C runtimes have with no CFI. It is known by its bytes. */
+#include "elf/functions.h"
 #include "elf/rows.h"
 
 /* Longer gaps are somebody's own code, and shorter ones are padding. */
@@ -103,4 +104,33 @@ void stubs_add_rows(struct rows *rows, __u64 gap_start, __u64 gap_end)
 	else if (!add_init(&gap) && !add_crtbegin(&gap) && !add_clone(&gap))
 		add_sigreturn(&gap, FIND(&gap, 0, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"),
 			      9); /* mov $15,%rax; syscall */
+}
+
+static bool arm64_moves_sp(__u32 word)
+{
+	return (word & 0xbf80001f) == 0x9100001f || /* add or sub sp, ..., #n */
+	       (word & 0x3a8003e0) == 0x288003e0 || /* stp or ldp ..., [sp, #n]! */
+	       (word & 0x3b2007e0) == 0x380007e0;   /* str or ldr ..., [sp, #n]! */
+}
+
+/* A function is a leaf until it moves the stack pointer. In the vDSO, an offset is an address. */
+void stubs_add_vdso_rows(struct rows *rows)
+{
+	AUTO(symtab_clear) struct symtab functions = {};
+	__u32 word;
+
+	if (elf_add_functions(rows->file, &functions))
+		return;
+	for (size_t i = 0; i < functions.count; i++) {
+		const struct symbol *function = &functions.symbols[i];
+		__u64 at = function->start;
+
+		if (!after_prefix(function->name, "__kernel_") ||
+		    strstr(function->name, "sigreturn"))
+			continue;
+		while (at < MIN(function->end, function->start + LONGEST_GAP) &&
+		       elf_read_code(rows->file, at, &word, sizeof(word)) && !arm64_moves_sp(word))
+			at += sizeof(word);
+		rows_add(rows, function->start, at, rule_of_leaf(rows, 0));
+	}
 }
