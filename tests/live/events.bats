@@ -188,8 +188,10 @@ rates() {
 	only_with_pmu
 	mkdir "$cgroup"/{a,b}
 	read -r mhz _ < <(own_cycles 1)
-	start_accounting --counter "cpu-clock$(printf ',cycles%.0s' {1..14})"
-	taskset -c 1 volley 6000 "$cgroup/a" "$cgroup/b"
-	account /a "[.counters[]] | .[0] as \$ns | .[1:] | length == 14 and
-		all(. * 1000 / \$ns / $mhz | . > 0.8 and . < 1.2)"
+	start_accounting -F 1 --unwind fp --counter "cpu-clock$(printf ',cycles%.0s' {1..14})"
+	taskset -c 1 volley 4000 "$cgroup/a" "$cgroup/b"
+	# Unscaled, each would be half. An emulated CPU that is held up skews a few, so take the median.
+	account /a '[.counters[]] | .[1:] | length == 14 and all(. > 0)'
+	within "$(account /a '[.counters[]] | (.[1:] | sort[7]) * 1000 / .[0] | floor')" \
+		$((mhz * 8 / 10)) $((mhz * 12 / 10))
 }

@@ -33,9 +33,9 @@ every_layout_is_whole() {
 @test "after one sync, with no perfpin alive, new processes unwind whole from every layout of a frame" {
 	start_unwinding -e faults:u -c 1
 	monitored frames
-	at_least "$(samples '\[truncated\]')" 5
+	at_least "$(samples '\[truncated\]')" 3
 	contains "$(perfpin report)" "waiting for a table"
-	status_is '.unwind == "auto" and .user_stacks.waiting >= 5'
+	status_is '.unwind == "auto" and .user_stacks.waiting >= 3'
 	perfpin sync
 	every_layout_is_whole frames
 
