@@ -63,10 +63,11 @@ follow() {
 }
 
 # Times are quoted, because jq would round them.
+# The Python reader names neither the kernel's frames nor the vDSO's clocks.
 comparable_samples() {
 	sed -E 's/("time_ns": )([0-9]+)/\1"\2"/g' | jq -c '.samples[]? // select(.stack) |
 		[.time_ns, .cpu, .pid, .tid, .comm, .cgroup, .event, .period, .counters["page-faults", "context-switches"],
-			(.stack | map(select(endswith("_[k]") | not)))]' | sort
+			(.stack | map(select(test("_.k.$|^.vdso.|time(ofday)?$") | not)))]' | sort
 }
 
 # Leaves the Python reader's output in python.json.
