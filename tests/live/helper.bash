@@ -154,9 +154,9 @@ account() {
 }
 
 # ticks_within COUNT EXPECTED: within 5%. A virtual CPU that is held up misses ticks, so a bounded
-# part of what the monitor says it missed is allowed for.
+# part of what the monitor says it missed is allowed for. Guests run with half a real CPU.
 ticks_within() {
-	local missed most=$(($2 / $(on_host_or_guest 10 3)))
+	local missed most=$(($2 * $(on_host_or_guest 10 75) / 100))
 	missed=$(status_of .samples.missed)
 	within "$1" $(($2 * 95 / 100 - (missed < most ? missed : most))) $(($2 * 105 / 100))
 }
