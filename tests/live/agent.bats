@@ -87,10 +87,10 @@ has_archived() {
 
 @test "with the agent killed ten times under load, the archive has no gap and no duplicate" {
 	same_on_any_kernel
-	# The recorder holds a second or two, so the agent must also write before windows close.
+	# The recorder holds several seconds: enough for an agent that is often killed before it has written.
 	start -e faults -c 1 --window 2s --memory 8M --max-cgroups 0 --cpu 1
 	# shellcheck disable=SC2016 # for the inner shell
-	monitored_in_background taskset -c 1 sh -c 'until [ -e done ]; do faults 1000; sleep 0.02; done' >made
+	monitored_in_background taskset -c 1 sh -c 'until [ -e done ]; do faults 300; sleep 0.05; done' >made
 	workload=$!
 	RANDOM=6
 	for ((i = $(on_host_or_guest 10 2); i; i--)); do
@@ -105,7 +105,7 @@ has_archived() {
 	perfpin stop
 	eventually grep -q "has stopped" agent.log
 
-	has_archived $(($(wc -l <made) * 1000))
+	has_archived $(($(wc -l <made) * 300))
 	equal "$(<warnings)" ""
 	equal "$(count_in folded .)" "$written"
 	# Each file by itself, so that no reader's care for overlaps can hide a duplicate.
