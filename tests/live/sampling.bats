@@ -125,8 +125,8 @@
 @test "each half of a process that execs has its own name and symbols" {
 	start -F 499
 	monitored spin_a 300 "$sandbox/bin/spin_b" 300
-	at_least "$(samples '^spin_a;.*;main;spin_a$')" 75
-	at_least "$(count_in folded '^spin_b;.*;main;spin_b$')" 75
+	at_least "$(samples '^spin_a;.*;main;spin_a$')" "$(on_host_or_guest 75 20)"
+	at_least "$(count_in folded '^spin_b;.*;main;spin_b$')" "$(on_host_or_guest 75 20)"
 	equal "$(count_in folded '^spin_a;.*spin_b|^spin_b;.*spin_a')" 0
 }
 
