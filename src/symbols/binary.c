@@ -144,7 +144,7 @@ int binary_read_functions(int fd, const struct perfpin_file_id *id, struct symta
 	int err = elf_file_open(fd < 0 ? fd : fcntl(fd, F_DUPFD_CLOEXEC, 3), &file);
 
 	err = err ?: elf_add_functions(&file, &symtab);
-	if (fd >= 0 && !has_identity(fd, id))
+	if (fd >= 0 && !binary_is_still(fd, id))
 		return -ESTALE;
 	if (err)
 		return err;
