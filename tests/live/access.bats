@@ -13,6 +13,7 @@ as_owner() {
 	setpriv --reuid daemon --regid daemon --groups nogroup --inh-caps "$1" --ambient-caps "$1" "${@:2}"
 }
 
+# bats test_tags=6-1
 @test "bpftool shows field names; no write succeeds; a reader sees no kernel address" {
 	start_accounting -F 997 --memory 1M --cpu 0 --counter faults
 	monitored taskset -c 0 faults 20000 5
@@ -53,6 +54,7 @@ as_owner() {
 	equal "$(stat -c %a "$PERFPIN_ROOT/default" "$PERFPIN_ROOT/default/meta" | xargs)" "700 600"
 }
 
+# bats test_tags=6-1
 @test "CAP_BPF and CAP_PERFMON start and upgrade a monitor; CAP_SYSLOG names the kernel" {
 	if (($(</proc/sys/kernel/perf_event_paranoid) > 2)); then
 		only_in_guest

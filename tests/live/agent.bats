@@ -86,7 +86,6 @@ has_archived() {
 }
 
 @test "with the agent killed ten times under load, the archive has no gap and no duplicate" {
-	same_on_any_kernel
 	# The recorder holds several seconds: enough for an agent that is often killed before it has written.
 	start -e faults -c 1 --window 2s --memory 8M --max-cgroups 0 --cpu 1
 	# shellcheck disable=SC2016 # for the inner shell
@@ -196,6 +195,7 @@ has_archived() {
 }
 
 # These are the steps of docs/postmortem.md.
+# bats test_tags=6-12
 @test "what a service was doing before it was killed is there after a neighbour has overwritten it" {
 	service=$cgroup/shop.service
 	mkdir "$service"
@@ -229,6 +229,7 @@ has_archived() {
 	equal "$(samples ';main;spin_a' -i archive "${question[@]}")" "$before"
 }
 
+# bats test_tags=6-12
 @test "the agent brings a CPU back by itself, and hears from it again" {
 	only_in_guest
 	start_faults

@@ -10,7 +10,9 @@ agrees_with_cpu_stat() {
 	within "$(account "$1" .cpu_ns)" $((used * 970)) $((used * 1030))
 }
 
+# bats test_tags=6-1
 @test "CPU time agrees with cpu.stat, for a leaf and for a parent whose 100 children have gone" {
+	judged_by_a_clock
 	mkdir "$cgroup"/{leaf,parent,moved}
 	start_accounting --counter faults --max-cgroups 32
 	inside leaf spin 300
@@ -55,6 +57,7 @@ agrees_with_cpu_stat() {
 }
 
 @test "a task that never switches is up to date, and has a rate" {
+	judged_by_a_clock
 	start_accounting -e faults
 	monitored_in_background chrt --fifo 1 taskset -c 1 spin 60000
 	sleep 1.2
@@ -66,6 +69,7 @@ agrees_with_cpu_stat() {
 	grep -E '^ +[0-9.]+%  /' <(perfpin stat --interval 300ms --count 1)
 }
 
+# bats test_tags=6-1
 @test "1,000 datagrams count as 1,000, also across upgrades and beside another's program" {
 	mkdir "$cgroup"/{server,client,busy}
 	pins guard "$cgroup/client"
@@ -100,6 +104,7 @@ agrees_with_cpu_stat() {
 	account /client '.net == null'
 }
 
+# bats test_tags=6-1
 @test "a service that is made anew three times is sampled in every life, and is one series" {
 	mkdir "$cgroup/apps"
 	perfpin start -e faults -c 1 --counter faults --cgroup "$cgroup/*/web-?.service" --readers nogroup
@@ -168,8 +173,10 @@ agrees_with_cpu_stat() {
 		[[0, false, 2], [0, true, 1], [0, true, 1]]'
 }
 
+# bats test_tags=6-1
 @test "on the whole host, idle time is kept apart and all time is accounted for" {
 	only_in_guest
+	judged_by_a_clock
 	perfpin start --counter cpu-clock --readers nogroup
 	sleep 1
 	perfpin stat --depth 0 --json | jq -e '.cgroups[0].path == "/" and .idle.cpu_ns > 5e8 and

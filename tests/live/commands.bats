@@ -5,7 +5,6 @@
 . "$BATS_TEST_DIRNAME/helper.bash"
 
 @test "bad input gets one line with the cause and the fix, and leaves nothing" {
-	same_on_any_kernel
 	note_objects
 	refuses 2 "did you mean --memory?" start --memroy 1M
 	refuses 2 "unknown flag '-x'" start -x
@@ -48,7 +47,6 @@
 }
 
 @test "the default root gets one bpffs that users can enter" {
-	same_on_any_kernel
 	# shellcheck disable=SC2016 # for the inner shell
 	run -0 env -u PERFPIN_ROOT unshare --mount bash -ec '
 		mount -t tmpfs -o mode=755 tmpfs /run
@@ -65,7 +63,6 @@
 }
 
 @test "starting again with the same settings changes nothing; other settings are refused" {
-	same_on_any_kernel
 	printf '\xef\xbb\xbf[Monitor]\r\n Event = "page-faults"\r\nPERIOD=1\r\ncgroup = %s\r\nreaders=nogroup\r\n' \
 		"$cgroup" >web.conf
 	perfpin start web --config web.conf
@@ -103,7 +100,6 @@
 }
 
 @test "a monitor of another ABI version is named as such, and stop removes it" {
-	same_on_any_kernel
 	mkdir "$PERFPIN_ROOT"/{default,other-tool}
 	pins forge "$PERFPIN_ROOT/default/meta" 99
 	for command in status report tail upgrade sync; do

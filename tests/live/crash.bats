@@ -80,12 +80,10 @@ kill_at_each_step() {
 }
 
 @test "start killed at each step" {
-	same_on_any_kernel
 	kill_at_each_step start
 }
 
 @test "upgrade killed at each step" {
-	same_on_any_kernel
 	kill_at_each_step upgrade
 }
 

@@ -12,7 +12,6 @@ rates() {
 }
 
 @test "what an event cannot do is refused, with what to do instead" {
-	same_on_any_kernel
 	if [[ $(perfpin events --json | jq 'any(.events[]; .name == "cycles")') == false ]]; then
 		refuses 1 "not supported here: like most virtual machines" start -e cycles
 		refuses 1 "try cpu-clock" start --counter cycles
@@ -45,7 +44,9 @@ rates() {
 	status_is '(.sampling | map(.stored) | add) == .samples.stored'
 }
 
+# bats test_tags=6-12
 @test "counters are summed for each stack; a delta that spans another task or an upgrade is marked" {
+	judged_by_a_clock
 	start -e faults -c 100 --counter minor-faults --cpu 1
 	monitored taskset -c 1 faults 20000
 	perfpin upgrade
@@ -67,6 +68,7 @@ rates() {
 
 @test "the TSC's delta for each sample gives the rate that perf stat gives" {
 	only_on_host "needs the msr PMU and perf"
+	judged_by_a_clock
 	[[ -e /sys/bus/event_source/devices/msr/events/tsc ]] || skip "this host has no msr/tsc/"
 	refuses 1 "with --counter msr/tsc/" start -e msr/tsc/
 	refuses 1 "the msr PMU cannot apply exclude_guest" start --counter msr/tsc/ --exclude guest
@@ -79,6 +81,7 @@ rates() {
 	within "$(rates)" $((mhz * 98 / 100)) $((mhz * 102 / 100))
 }
 
+# bats test_tags=6-12
 @test "a tracepoint is counted exactly across upgrades, and perf stat counts the same beside it" {
 	tracepoint=syscalls:sys_enter_madvise
 	start -e "$tracepoint"
@@ -126,10 +129,10 @@ rates() {
 	perfpin status --check
 }
 
+# bats test_tags=arm64
 @test "cycles are sampled with stacks, and user and kernel exclusion hold" {
 	only_with_pmu
-	# Or emulation would make the kernel lower its limit for the tests that follow.
-	set_until_teardown /proc/sys/kernel/perf_cpu_time_max_percent 0
+	judged_by_a_clock
 	start -e cycles:u,cycles:k -c 5000000
 	monitored spin_a 400
 	monitored faults 10000
@@ -140,8 +143,10 @@ rates() {
 	status_is '.sampling | map(.excluded_by_pmu) == [["kernel"], ["user"]]'
 }
 
+# bats test_tags=arm64
 @test "14 counters that take turns scale to within 10% of a lone one" {
 	only_with_pmu
+	judged_by_a_clock
 	fourteen=$(printf ',cycles%.0s' {1..14})
 	read -r lone _ < <(own_cycles 1)
 	own_cycles 14 >turns
@@ -168,6 +173,7 @@ rates() {
 		any(. == null) and any and all(. == null or (. * 1000 / $ns / '"$lone"' | . > 0.8 and . < 1.2))'
 }
 
+# bats test_tags=arm64
 @test "a program reads its own cycles with no system call, between two read() values" {
 	only_with_pmu
 	equal "$(own_cycles direct)" "0 1000 1000"
@@ -178,14 +184,15 @@ rates() {
 }
 
 @test "the example counts its own page faults" {
-	same_on_any_kernel
 	read -r _ count _ < <(count_self)
 	within "$count" 2 1030
 	refuses 1 "cannot count no-such" count_self no-such
 }
 
+# bats test_tags=arm64
 @test "counters that take turns are scaled for each cgroup" {
 	only_with_pmu
+	judged_by_a_clock
 	mkdir "$cgroup"/{a,b}
 	read -r mhz _ < <(own_cycles 1)
 	start_accounting -F 1 --unwind fp --counter "cpu-clock$(printf ',cycles%.0s' {1..14})"

@@ -3,6 +3,7 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
+# bats test_tags=6-1
 @test "the kernel's filter agrees with a reference on random expressions" {
 	count=$(on_host_or_guest 4000 300)
 	filter_agrees "$count" >verdicts

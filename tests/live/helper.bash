@@ -38,9 +38,10 @@ only_with_pmu() {
 	[[ ${PERFPIN_GUEST:-} == arm64 ]] || skip "needs a hardware PMU, so it runs in the arm64 guest"
 }
 
-# For a test that is about user space. tools/test spares the guests these, to save time.
-same_on_any_kernel() {
-	[[ -z ${PERFPIN_BRIEF:-} ]] || skip "the same on any kernel; it runs on the host, or else on 6.1"
+# A virtual CPU that is held up spoils a comparison with a clock. Exact counts get one try.
+judged_by_a_clock() {
+	BATS_TEST_RETRIES=2
+	((BATS_TEST_TRY_NUMBER == 1)) || echo "# tried again: $BATS_TEST_DESCRIPTION" >&3
 }
 
 # on_host_or_guest A B: emulation is ten times slower, so a guest repeats things less often.

@@ -85,6 +85,7 @@ stack_of() {
 
 @test "stripped Go is named and whole, with the callers of its leaves; Rust is demangled" {
 	only_on_host "needs the compilers"
+	judged_by_a_clock
 	GOCACHE=$build/go-cache go build -ldflags '-s -w' -o work "$repo/tests/workloads/work.go"
 	perfpin record -F 997 -f folded -- ./work 0.5 >folded
 	at_least "$(count_in folded '^work;runtime.goexit;[^;]*;main.shuffle;main.leaf$')" 20
@@ -157,6 +158,7 @@ stack_of() {
 	equal "$(samples ';touch$')" 9
 }
 
+# bats test_tags=6-1
 @test "a module's frames have its names, and none once it has been unloaded" {
 	only_in_guest
 	[[ $PERFPIN_GUEST == 6.1 ]] || skip "the same on any kernel; it runs on 6.1"

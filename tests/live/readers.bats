@@ -9,6 +9,7 @@ follow() {
 	setpriv --reuid nobody --regid nogroup --clear-groups perfpin tail --follow --json >"$1.json" 2>"$1.log" 3>&- &
 }
 
+# bats test_tags=arm64
 @test "a reader that is stopped until it is lapped has read + lost = written, and nothing torn" {
 	start_faults --memory 400K --max-cgroups 0
 	monitored faults 1

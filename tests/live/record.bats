@@ -23,7 +23,6 @@ nothing_is_left() {
 }
 
 @test "record says so when the command cannot be run, and keeps an earlier output" {
-	same_on_any_kernel
 	note_objects
 	echo earlier >out.txt
 	refuses 127 "cannot run no-such-command" monitored perfpin record -o out.txt -- no-such-command
@@ -37,7 +36,6 @@ nothing_is_left() {
 }
 
 @test "after Ctrl-C record writes its profile and cleans up; after SIGKILL nothing samples" {
-	same_on_any_kernel
 	note_objects
 	# As a terminal does it: to a process group in which SIGINT is not ignored.
 	monitored_in_background env --default-signal=INT setsid perfpin record -F 499 -o out.folded -- \

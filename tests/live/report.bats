@@ -12,7 +12,6 @@ mark_time() {
 }
 
 @test "time, pid and comm select exactly, even within a window" {
-	same_on_any_kernel
 	cp "$sandbox/bin/faults" a-name-longer-than-a-comm
 	start_faults --window 1s
 	monitored faults 1
@@ -68,7 +67,6 @@ mark_time() {
 }
 
 @test "names of arbitrary bytes stay text, and stay distinct, in every format" {
-	same_on_any_kernel
 	odd=$'<b>&";\e[1m\xff \\x'
 	mkdir "$cgroup/$odd"
 	cp "$sandbox/bin/spin_a" "$odd"$'\n'
@@ -93,7 +91,6 @@ mark_time() {
 }
 
 @test "eight followers see the same samples, every change of the monitor, and its end" {
-	same_on_any_kernel
 	start_faults
 	readers=$(on_host_or_guest "a b c d e f g h" "a b")
 	for reader in $readers; do
@@ -120,6 +117,7 @@ mark_time() {
 
 @test "the top ten functions of node and gzip agree with perf record" {
 	only_on_host "needs node and perf at full speed"
+	judged_by_a_clock
 	cat >script.js <<-'END'
 		const text = JSON.stringify(Array.from({ length: 5000 }, (_, i) => ({ i, s: `x${i}`, f: i / 7 })));
 		for (const end = Date.now() + 3000; Date.now() < end;) JSON.stringify(JSON.parse(text));

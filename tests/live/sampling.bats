@@ -4,7 +4,9 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
+# bats test_tags=6-1,arm64
 @test "with no perfpin process alive, nobody's report finds a 3:1 split" {
+	judged_by_a_clock
 	start -F 997
 	equal "$(find /proc/[0-9]*/exe -lname "$sandbox/bin/perfpin" 2>/dev/null)" ""
 	monitored split 4000
@@ -15,6 +17,7 @@
 	ticks_within "$(count_in folded '^split;')" $((4 * 997))
 }
 
+# bats test_tags=6-1,6-12,arm64
 @test "N page faults are exactly N, and the accounts add up" {
 	unset PERFPIN_BTF
 	start_faults
@@ -36,6 +39,7 @@
 }
 
 @test "300 processes of 5 ms are named after they have gone" {
+	judged_by_a_clock
 	count=$(on_host_or_guest 300 20)
 	start -F 1999
 	# shellcheck disable=SC2016 # for the inner shell
@@ -95,6 +99,7 @@
 	status_is ".samples.stored == $(jq -s 'map(.lost // 1) | add' samples.json)" small
 }
 
+# bats test_tags=6-1,6-12,arm64
 @test "splitting, merging, mapping and unmapping under sampling gives no wrong offset" {
 	# Faults look up while the other CPU makes a change; the clock also interrupts the change.
 	start_faults faults
@@ -114,6 +119,7 @@
 	equal "$(count_in folded ';second$')" 1000
 }
 
+# bats test_tags=6-1
 @test "where the lookup fails its self-test, start warns and bpf_find_vma stands in" {
 	PERFPIN_USE_FIND_VMA=1 run -0 start_faults
 	contains "$output" "fails its self-test"
@@ -123,6 +129,7 @@
 }
 
 @test "each half of a process that execs has its own name and symbols" {
+	judged_by_a_clock
 	start -F 499
 	monitored spin_a 300 "$sandbox/bin/spin_b" 300
 	at_least "$(samples '^spin_a;.*;main;spin_a$')" "$(on_host_or_guest 75 20)"
@@ -137,6 +144,7 @@
 	equal "$(perfpin tail --json --pid "$pid" | jq -s 'map(.process_start_ns) | unique | length')" 2
 }
 
+# bats test_tags=arm64
 @test "a stack is whole up to 127 frames, and says so when it is cut off" {
 	# There the test programs sign their return addresses.
 	[[ ${PERFPIN_GUEST:-} != arm64 ]] || grep -qw paca /proc/cpuinfo
@@ -154,6 +162,7 @@
 	equal "$(samples '^faults;touch$')" 11
 }
 
+# bats test_tags=6-1,arm64
 @test "kernel frames are named for nobody, above the user frames that led there" {
 	start -e context-switches -c 1
 	monitored sleep 0.05

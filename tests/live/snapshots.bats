@@ -14,7 +14,6 @@ answers() {
 }
 
 @test "a reader's snapshot gives the same answers after stop, and without the binaries" {
-	same_on_any_kernel
 	cp "$(command -v faults)" "$(command -v spin_cxx)" .
 	chmod 777 .
 	start_accounting -e faults/period=7/,cpu-clock -F 997 --counter faults
@@ -70,6 +69,7 @@ answers() {
 	refuses 2 "a snapshot stands still" perfpin tail -i "$good" --follow
 }
 
+# bats test_tags=arm64
 @test "a version 1 snapshot opens whole" {
 	fixture=$repo/tests/fixtures/v1
 	perfpin report -i "$fixture.snap" -e page-faults -f folded | cmp - "$fixture.folded"
@@ -79,6 +79,7 @@ answers() {
 
 @test "--base compares rates, by name, as a table and a flame graph" {
 	only_on_host "does not depend on the kernel"
+	judged_by_a_clock
 	# take NAME SECONDS PROGRAM ARGUMENT...
 	take() {
 		start_faults

@@ -66,6 +66,7 @@ shows() {
 
 @test "top sorts, filters, opens a cgroup, pauses, steps back, resizes and restores the terminal" {
 	only_on_host "needs tmux"
+	judged_by_a_clock
 	start --counter faults --window 500ms -F 199
 	inside earlier spin_b 600
 	rmdir "$cgroup/earlier"

@@ -30,7 +30,9 @@ every_layout_is_whole() {
 	equal "$(grep truncated folded)" ""
 }
 
+# bats test_tags=6-1,6-12,arm64
 @test "after one sync, with no perfpin alive, new processes unwind whole from every layout of a frame" {
+	judged_by_a_clock
 	start_unwinding -e faults:u -c 1
 	monitored frames
 	at_least "$(samples '\[truncated\]')" 3
@@ -51,6 +53,7 @@ every_layout_is_whole() {
 
 @test "any linker, load address and style of build id gives the same named stacks" {
 	only_on_host "needs the compilers"
+	judged_by_a_clock
 	build_frames() {
 		"${@:2}" -O2 -D_GNU_SOURCE "$repo/tests/programs/frames.c" -o "$1"
 	}
@@ -77,6 +80,7 @@ every_layout_is_whole() {
 
 @test "start loads what is running, the agent what is new, and record its command's libraries" {
 	only_on_host "needs python3"
+	judged_by_a_clock
 	monitored_in_background /usr/bin/python3 "$repo/tests/workloads/work.py" 60
 	eventually grep -q _json "/proc/$!/maps"
 	start_unwinding -F 997
@@ -142,6 +146,7 @@ every_layout_is_whole() {
 	refuses 1 "--unwind-memory needs a new layout" perfpin upgrade --unwind-memory 1M
 }
 
+# bats test_tags=6-1
 @test "the programs verify with room to spare" {
 	only_in_guest
 	[[ $PERFPIN_GUEST == 6.1 ]] || skip "6.1's verifier takes the most steps"

@@ -3,6 +3,7 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
+# bats test_tags=6-1
 @test "across upgrades under load, page faults are neither lost nor counted twice" {
 	upgrades=$(on_host_or_guest 60 8)
 	start_faults

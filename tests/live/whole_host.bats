@@ -8,8 +8,10 @@ set_cpu() {
 	set_until_teardown "/sys/devices/system/cpu/cpu$1/online" "$2"
 }
 
+# bats test_tags=6-1,6-12
 @test "a monitor of the whole host, with no tracefs, sees every cgroup and the idle task" {
 	only_in_guest
+	judged_by_a_clock
 	equal "$(grep -c tracefs /proc/mounts)" 0
 	perfpin start -F 199 --readers nogroup
 	monitored spin_a 300
@@ -18,8 +20,10 @@ set_cpu() {
 	status_is '.samples.filtered == 0 and .cgroups == []'
 }
 
+# bats test_tags=6-1
 @test "with CPUs 0 and 2 online, a spinner on each appears equally" {
 	only_in_guest
+	judged_by_a_clock
 	set_cpu 2 1
 	set_cpu 1 0
 	start -F 199
@@ -31,8 +35,10 @@ set_cpu() {
 	status_is '.healthy and [.cpus[].state] == ["measured", "offline", "measured"]'
 }
 
+# bats test_tags=6-1
 @test "a CPU that went off and on is shown as not measured, until sync" {
 	only_in_guest
+	judged_by_a_clock
 	start_faults
 	monitored taskset -c 1 faults 1
 	set_cpu 1 0
@@ -63,9 +69,13 @@ set_cpu() {
 	equal "$(perfpin sync 2>&1)" ""
 }
 
+# bats test_tags=6-1
 @test "throttling is shown, with an estimate of the samples that it cost" {
 	only_in_guest
+	judged_by_a_clock
 	start -F 2000
+	# At 0, as the guest boots, the limit cannot be set.
+	set_until_teardown /proc/sys/kernel/perf_cpu_time_max_percent 99
 	set_until_teardown /proc/sys/kernel/perf_event_max_sample_rate 250
 	monitored_in_background spin_a 60000
 	eventually status_is '.throttled > 0 and .samples.missed > 2000'
@@ -88,8 +98,10 @@ set_cpu() {
 	perfpin status --check
 }
 
+# bats test_tags=6-1
 @test "--exclude idle drops the idle loop, and keeps the softirqs that interrupt it" {
 	only_in_guest
+	judged_by_a_clock
 	# CPU 1 has no task, and receives what CPU 0 sends.
 	set_until_teardown /sys/class/net/lo/queues/rx-0/rps_cpus 2
 	perfpin start -e cpu-clock,net:netif_receive_skb --cpu 1 -F 499 --exclude idle --readers nogroup
@@ -100,6 +112,7 @@ set_cpu() {
 	status_is '.samples.filtered > 100 and .sampling[0].excluded_by_bpf == ["idle"]'
 }
 
+# bats test_tags=6-1
 @test "with kptr_restrict=2 user stacks work, and kernel frames are unresolved" {
 	only_in_guest
 	set_until_teardown /proc/sys/kernel/kptr_restrict 2
@@ -112,6 +125,7 @@ set_cpu() {
 	equal "$(count_in folded '[^]]_\[k\]')" 0
 }
 
+# bats test_tags=6-1
 @test "readers are refused while any user may load programs" {
 	only_in_guest
 	set_until_teardown /proc/sys/kernel/unprivileged_bpf_disabled 0
@@ -121,6 +135,7 @@ set_cpu() {
 	refuses 1 "kernel.unprivileged_bpf_disabled is 0" perfpin upgrade --readers nogroup
 }
 
+# bats test_tags=6-1
 @test "under a small memory.max, start works or names the limit" {
 	only_in_guest
 	for parent in /sys/fs/cgroup "$sandbox_cgroup"; do
@@ -134,6 +149,7 @@ set_cpu() {
 	grep -qx "oom_kill 0" "$cgroup/memory.events"
 }
 
+# bats test_tags=6-1
 @test "a host with cgroup v1 alone is refused" {
 	only_in_guest
 	refuses 1 "no cgroup v2 hierarchy" unshare --mount sh -c '
@@ -143,6 +159,7 @@ set_cpu() {
 }
 
 # Lockdown cannot be undone, so this is the last test of the last file.
+# bats test_tags=6-1,6-12
 @test "under lockdown=confidentiality one error names the cause" {
 	only_in_guest
 	echo integrity >/sys/kernel/security/lockdown
