@@ -63,7 +63,6 @@ stop_leaves_nothing() {
 		refuses 1 "there is no monitor" perfpin stop
 	fi
 	root_is_empty
-	eventually no_new_objects
 }
 
 # Every step on the host. The protocol does not depend on the kernel, so a guest takes a few.
@@ -77,6 +76,7 @@ kill_at_each_step() {
 	done
 	at_least "$step" 20
 	stop_leaves_nothing
+	eventually no_new_objects
 }
 
 @test "start killed at each step" {
@@ -110,6 +110,9 @@ kill_at_each_step() {
 		[[ $command == stop ]] || when=$(((when + took[$command]) / 2))
 		kill_one "$command" time "$when"
 		kills=$((kills + !finished))
+		# The machine's load changes. This keeps about one in ten too late.
+		took[$command]=$((took[$command] * (finished ? 85 : 102) / 100))
 	done
 	stop_leaves_nothing
+	eventually no_new_objects
 }
