@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 # make [O=DIR] [V=1] [CC=aarch64-linux-gnu-gcc] [all | install | test-programs | unit-tests | bench | clean]
 
+VERSION := $(shell sed -n 's/.*PERFPIN_VERSION "\(.*\)"/\1/p' include/perfpin/perfpin.h)
+
 O ?= build
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -9,6 +11,7 @@ LLVM_STRIP ?= llvm-strip
 # Debian installs bpftool outside a user's PATH.
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
+PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g
 
 Q := $(if $(filter 1,$(V)),,@)
@@ -17,7 +20,7 @@ say = $(if $(Q),@printf '  %-6s %s\n' $(1) $(2) && mkdir -p $(@D),@mkdir -p $(@D
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(MACHINE)))
 
-PACKAGES := libbpf libdw libelf liblzma libzstd inih ncursesw zlib
+PACKAGES := libbpf libdw libelf liblzma libzstd libmicrohttpd libprotobuf-c inih ncursesw zlib
 # Table rows leave fields zero, and share signatures with rows that need more.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers -Wno-unused-parameter
@@ -32,15 +35,20 @@ BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fno-strict-
 
 BPF_OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETONS := $(patsubst $(O)/bpf/%.bpf.o,$(O)/skel/%.skel.h,$(BPF_OBJS))
-OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard src/*/*.c))
+OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard src/*/*.c)) $(O)/skel/pprof.pb-c.o
 CLI_OBJS := $(filter $(O)/src/cli/%,$(OBJS))
 CORE_OBJS := $(filter-out $(CLI_OBJS),$(OBJS))
 
-.PHONY: all bench clean install skeletons print-%
+.PHONY: all bench clean skeletons print-%
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(O)/perfpin library examples
+
+define compile
+$(call say,CC,$@)
+$(Q)$(CC) $(PERFPIN_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
+endef
 
 define link
 $(call say,LINK,$@)
@@ -56,11 +64,20 @@ $(O)/perfpin: $(OBJS)
 	$(link)
 
 $(O)/%.o: %.c
-	$(call say,CC,$@)
-	$(Q)$(CC) $(PERFPIN_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
+	$(compile)
 
 $(filter $(O)/src/loader/%,$(OBJS)): | $(SKELETONS)
-$(O)/src/export/svg.o: src/export/flamegraph.js src/export/flamegraph.css
+$(O)/src/export/svg.o: $(wildcard src/export/*.js src/export/*.css)
+$(O)/src/serve/routes.o: $(wildcard src/serve/view/*)
+
+$(O)/src/export/pprof.o $(O)/tests/unit/export_test.o: | $(O)/skel/pprof.pb-c.h
+
+$(O)/skel/%.pb-c.c $(O)/skel/%.pb-c.h: src/export/%.proto
+	$(call say,PROTO,$@)
+	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(O)/skel/%.o: $(O)/skel/%.c
+	$(compile)
 
 $(O)/%.bpf.o: %.bpf.c
 	$(call say,BPF,$@)
@@ -70,13 +87,11 @@ $(O)/%.bpf.o: %.bpf.c
 $(O)/skel/%.skel.h: $(O)/bpf/%.bpf.o
 	$(make-skeleton)
 
-skeletons: $(SKELETONS)
+skeletons: $(SKELETONS) $(O)/skel/pprof.pb-c.h
 
 include lib/build.mk
+include packaging/build.mk
 -include tests/build.mk
-
-install: all install-library
-	$(Q)install -D -m 755 $(O)/perfpin $(DESTDIR)$(PREFIX)/bin/perfpin
 
 bench: all test-programs
 	$(Q)for what in samples cgroups stacks; do O=$(O) tools/bench-$$what || exit; done

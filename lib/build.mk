@@ -1,7 +1,6 @@
 # libperfpin, and the examples, which see no more of it than its users do.
 .PHONY: library examples install-library
 
-VERSION := 1.0.0
 SONAME := libperfpin.so.$(firstword $(subst ., ,$(VERSION)))
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 

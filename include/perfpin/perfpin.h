@@ -18,6 +18,8 @@
 extern "C" {
 #endif
 
+#define PERFPIN_VERSION "1.0.0"
+
 #define PERFPIN_DEFAULT_ROOT  "/run/perfpin"
 #define PERFPIN_DEFAULT_NAME  "default"
 #define PERFPIN_DEFAULT_CACHE "/var/cache/perfpin"

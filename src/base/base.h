@@ -40,6 +40,12 @@
 			release(*variable);     \
 	}
 
+/* Declares name as the text of a file, whose path is from the top of the tree. */
+#define EMBED(name, path)                                                           \
+	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name \
+		":\n.incbin \"" path "\"\n.byte 0\n.popsection");                   \
+	extern const char name[] __attribute__((visibility("hidden")))
+
 /* Moves a value out of an AUTO() variable. */
 #define TAKE(variable, nothing)                          \
 	({                                               \

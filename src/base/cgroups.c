@@ -155,13 +155,18 @@ static int normalize(const char *argument, char path[static PATH_MAX])
 
 int cgroup_parse(const char *argument, char path[static PATH_MAX])
 {
-	int err = normalize(argument, path);
-
 	/* Monitors know whole paths, of which a namespace shows only the end. */
 	if (!in_host_cgroup_namespace())
 		return log_error(-EXDEV,
 				 "cannot select cgroup '%s' from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)",
 				 argument);
+	return cgroup_parse_of_host(argument, path);
+}
+
+int cgroup_parse_of_host(const char *argument, char path[static PATH_MAX])
+{
+	int err = normalize(argument, path);
+
 	if (err == -EMEDIUMTYPE)
 		return log_usage("'%s' is a cgroup v1 directory; give the path from the 0:: line of /proc/PID/cgroup",
 				 argument);

@@ -10,10 +10,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#define TIME_LIMIT_MS 60000
-#define DATA_LIMIT    (2048 * MIB)
-#define FILE_LIMIT    (256 * MIB)
-#define NOBODY	      65534
+#define DATA_LIMIT (2048 * MIB)
+#define FILE_LIMIT (256 * MIB)
+#define NOBODY	   65534
 
 static void limit(int resource, rlim_t most)
 {
@@ -28,28 +27,55 @@ static int be_child(int (*work)(void *context), void *context, int keep)
 	close(STDIN_FILENO);
 	limit(RLIMIT_DATA, DATA_LIMIT);
 	limit(RLIMIT_FSIZE, FILE_LIMIT);
-	limit(RLIMIT_CPU, TIME_LIMIT_MS / 1000);
+	limit(RLIMIT_CPU, CHILD_TIME_LIMIT_MS / 1000);
 	limit(RLIMIT_CORE, 0);
 	return work(context);
 }
 
-int child_run(int (*work)(void *context), void *context, int keep)
+int child_start(int (*work)(void *context), void *context, int keep, pid_t *ret)
 {
-	AUTO(close_fd) int handle = -1;
 	pid_t pid = fork();
-	int status;
 
 	if (pid < 0)
 		return negative_errno();
 	if (!pid)
 		_exit(-be_child(work, context, keep));
-	handle = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (handle >= 0 &&
-	    TEMP_FAILURE_RETRY(poll(&(struct pollfd){ handle, POLLIN }, 1, TIME_LIMIT_MS)) == 0)
-		kill(pid, SIGKILL);
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+	*ret = pid;
+	return 0;
+}
+
+bool child_has_ended(pid_t pid)
+{
+	siginfo_t info = {};
+
+	return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
+int child_finish(pid_t *pid, bool kills)
+{
+	const pid_t child = TAKE(*pid, 0);
+	int status;
+
+	if (kills)
+		kill(child, SIGKILL);
+	if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		return negative_errno();
 	return WIFEXITED(status) ? -WEXITSTATUS(status) : -ETIME;
+}
+
+int child_run(int (*work)(void *context), void *context, int keep)
+{
+	AUTO(close_fd) int handle = -1;
+	pid_t pid;
+	int err = child_start(work, context, keep, &pid), ready = 1;
+
+	if (err)
+		return err;
+	handle = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (handle >= 0)
+		ready = (int)TEMP_FAILURE_RETRY(
+			poll(&(struct pollfd){ handle, POLLIN }, 1, CHILD_TIME_LIMIT_MS));
+	return child_finish(&pid, !ready);
 }
 
 int child_drop_privileges(void)

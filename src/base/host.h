@@ -13,6 +13,11 @@ __u64 monotonic_ns(void);
 /* What to add to such a time to get nanoseconds since the epoch. */
 __s64 host_epoch_offset_ns(void);
 
+static inline __s64 epoch_now_ns(void)
+{
+	return (__s64)host_now_ns() + host_epoch_offset_ns();
+}
+
 /* Returns early if a signal is caught. */
 void sleep_ns(__u64 ns);
 

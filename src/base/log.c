@@ -7,6 +7,7 @@
 
 static const char *log_context;
 static __thread bool log_is_quiet;
+static __thread FILE *log_stream;
 
 bool log_debug_enabled(void)
 {
@@ -16,6 +17,11 @@ bool log_debug_enabled(void)
 void log_set_context(const char *context)
 {
 	log_context = context;
+}
+
+void log_set_stream(FILE *stream)
+{
+	log_stream = stream;
 }
 
 void log_set_quiet(bool quiet)
@@ -39,6 +45,6 @@ void log_line(const char *level, int err, const char *format, ...)
 	va_end(args);
 	/* Messages quote names from the host and the command line. */
 	text_escape(safe, message);
-	fprintf(stderr, "perfpin: %s%s%s%s\n", level, safe, err ? ": " : "",
+	fprintf(log_stream ?: stderr, "perfpin: %s%s%s%s\n", level, safe, err ? ": " : "",
 		err ? strerror(-err) : "");
 }

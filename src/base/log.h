@@ -31,5 +31,8 @@ PRINTF(3) void log_line(const char *level, int err, const char *format, ...);
 /* Starts every message with this, such as a file and line, until it is set to NULL. */
 void log_set_context(const char *context);
 
+/* Sends this thread's messages there instead of to stderr, until it is set to NULL. */
+void log_set_stream(FILE *stream);
+
 /* Drops this thread's messages until it is set to false: for what is tried again and again. */
 void log_set_quiet(bool quiet);

@@ -264,3 +264,16 @@ struct phrase format_count(double count)
 		snprintf(phrase.text, sizeof(phrase.text), "%.*f%c", decimals, count, *prefix);
 	return phrase;
 }
+
+struct phrase format_exact_time(__s64 epoch_ns)
+{
+	const time_t seconds = (time_t)(MAX(epoch_ns, 0) / NSEC_PER_SEC);
+	struct phrase phrase;
+	struct tm time;
+	size_t length =
+		strftime(phrase.text, sizeof(phrase.text), "%FT%T", gmtime_r(&seconds, &time));
+
+	snprintf(phrase.text + length, sizeof(phrase.text) - length, ".%09lluZ",
+		 MAX(epoch_ns, 0) % NSEC_PER_SEC);
+	return phrase;
+}

@@ -11,6 +11,7 @@ int cmd_events(const struct options *options);
 int cmd_list(const struct options *options);
 int cmd_record(const struct options *options);
 int cmd_report(const struct options *options);
+int cmd_serve(const struct options *options);
 int cmd_snapshot(const struct options *options);
 int cmd_start(const struct options *options);
 int cmd_stat(const struct options *options);

@@ -3,34 +3,11 @@
 
 #include <sys/stat.h>
 
-#include "base/host.h"
 #include "base/log.h"
 
 #define MIN_INTERVAL_NS (100 * NSEC_PER_MSEC)
 
 #define EVERY_COMMAND (~0U)
-
-static __s64 epoch_now_ns(void)
-{
-	return (__s64)host_now_ns() + host_epoch_offset_ns();
-}
-
-static int take_duration(const char *text, __u64 *ret)
-{
-	if (parse_duration(text, ret) || !*ret)
-		return log_usage("bad duration '%s'; give one such as 500ms, 30s or 15m", text);
-	return 0;
-}
-
-static int take_time(const char *text, __s64 *ret)
-{
-	if (parse_time(text, epoch_now_ns(), ret))
-		return log_usage("bad time '%s'; give one such as 2026-01-31T14:05:30Z, 14:05:30 or -5m",
-				 text);
-	/* 0 would mean that none was given. */
-	*ret = MAX(*ret, 1);
-	return 0;
-}
 
 static int set_config(struct options *options, const char *text)
 {
@@ -40,59 +17,9 @@ static int set_config(struct options *options, const char *text)
 	return settings_read_file(&options->file, text);
 }
 
-static int set_last(struct options *options, const char *text)
-{
-	return take_duration(text, &options->query.last_ns);
-}
-
 static int set_duration(struct options *options, const char *text)
 {
 	return take_duration(text, &options->duration_ns);
-}
-
-static int set_from(struct options *options, const char *text)
-{
-	return take_time(text, &options->query.from_ns);
-}
-
-static int set_to(struct options *options, const char *text)
-{
-	return take_time(text, &options->query.to_ns);
-}
-
-static int add_cgroup(struct options *options, const char *text)
-{
-	return query_add_cgroup(&options->query, text);
-}
-
-static int add_pid(struct options *options, const char *text)
-{
-	return query_add_pid(&options->query, text);
-}
-
-static int add_comm(struct options *options, const char *text)
-{
-	return query_add_word(&options->query.comms, text);
-}
-
-static int add_unit(struct options *options, const char *text)
-{
-	return query_add_word(&options->query.labels[LABEL_UNIT], text);
-}
-
-static int add_container(struct options *options, const char *text)
-{
-	return query_add_word(&options->query.labels[LABEL_CONTAINER], text);
-}
-
-static int add_pod(struct options *options, const char *text)
-{
-	return query_add_word(&options->query.labels[LABEL_POD], text);
-}
-
-static int add_groups(struct options *options, const char *text)
-{
-	return grouping_parse(&options->query.grouping, text);
 }
 
 static int add_input(struct options *options, const char *text)
@@ -133,6 +60,21 @@ static int add_incidents(struct options *options, const char *text)
 	return agent_parse_incidents(&options->agent, text);
 }
 
+static int add_host(struct options *options, const char *text)
+{
+	if (!*text || strpbrk(text, ":/*"))
+		return log_usage("bad host '%s'; give one name, with no port", text);
+	return query_add_word(&options->serve.hosts, text);
+}
+
+static int set_max_series(struct options *options, const char *text)
+{
+	if (parse_number(text, UINT32_MAX, &options->serve.max_series) ||
+	    !options->serve.max_series)
+		return log_usage("bad number of series '%s'; give one from 1", text);
+	return 0;
+}
+
 static int set_interval(struct options *options, const char *text)
 {
 	if (parse_duration(text, &options->interval_ns) || options->interval_ns < MIN_INTERVAL_NS)
@@ -160,12 +102,13 @@ static int set_format(struct options *options, const char *text)
 	return options->format ? 0 : log_usage("unknown format '%s'; give " EXPORTER_NAMES, text);
 }
 
+#define SELECTS	    .selects = true
 #define SETS(field) .offset = offsetof(struct options, field)
 
 static const struct flag flag_table[] = {
 	{ "config", 0, "FILE", "Read settings from an INI file; flags override it", TAKES_SETTINGS,
 	  set_config },
-	{ "pid", 0, "PID", "Profile this running process", TAKES_TARGET, add_pid },
+	{ "pid", 0, "PID", "Profile this running process", TAKES_TARGET, SELECTS },
 	{ "duration", 0, "DURATION", "Stop after this long (default: at Ctrl-C)", TAKES_TARGET,
 	  set_duration },
 	{ "input", 'i', "SNAPSHOT", "Read this file or archive instead of a monitor (repeatable)",
@@ -184,24 +127,38 @@ static const struct flag flag_table[] = {
 	  set_archive_age },
 	{ "snapshot-on", 0, "LIST", "Save a cgroup's last 5 minutes on any of oom,exit",
 	  TAKES_AGENT, add_incidents },
+	{ "listen", 0, "ADDRESS:PORT", "Listen here (default " DEFAULT_LISTEN ")", TAKES_SERVER,
+	  SETS(serve.listen) },
+	{ "token-file", 0, "FILE", "Let in only those who send this bearer token", TAKES_SERVER,
+	  SETS(serve.token_file) },
+	{ "allow-anyone", 0, NULL, "Listen beyond loopback with no token", TAKES_SERVER,
+	  SETS(serve.allows_anyone) },
+	{ "allow-host", 0, "NAME", "Also answer to this name in a URL (repeatable)", TAKES_SERVER,
+	  add_host },
+	{ "tls-cert", 0, "FILE", "Speak HTTPS with this PEM certificate chain", TAKES_SERVER,
+	  SETS(serve.tls_cert) },
+	{ "tls-key", 0, "FILE", "The certificate's private key", TAKES_SERVER,
+	  SETS(serve.tls_key) },
+	{ "max-series", 0, "N", "At most this many series of cgroups (default 20000)", TAKES_SERVER,
+	  set_max_series },
 	{ "last", 0, "DURATION", "Only this long before now, or before --to", TAKES_SELECTORS,
-	  set_last },
+	  SELECTS },
 	{ "from", 0, "TIME", "Only from this time: RFC 3339, 14:05:30 or -5m", TAKES_SELECTORS,
-	  set_from },
-	{ "to", 0, "TIME", "Only before this time", TAKES_SELECTORS, set_to },
+	  SELECTS },
+	{ "to", 0, "TIME", "Only before this time", TAKES_SELECTORS, SELECTS },
 	{ "cgroup", 0, "PATH", "Only this cgroup or glob, and those below (repeatable)",
-	  TAKES_CGROUPS, add_cgroup },
-	{ "unit", 0, "UNIT", "Only this systemd unit (repeatable)", TAKES_CGROUPS, add_unit },
+	  TAKES_CGROUPS, SELECTS },
+	{ "unit", 0, "UNIT", "Only this systemd unit (repeatable)", TAKES_CGROUPS, SELECTS },
 	{ "container", 0, "ID", "Only the container whose id starts so (repeatable)", TAKES_CGROUPS,
-	  add_container },
-	{ "pod", 0, "UID", "Only this Kubernetes pod (repeatable)", TAKES_CGROUPS, add_pod },
-	{ "pid", 0, "PID", "Only this process (repeatable)", TAKES_SELECTORS, add_pid },
-	{ "comm", 0, "NAME", "Only threads of this name (repeatable)", TAKES_SELECTORS, add_comm },
+	  SELECTS },
+	{ "pod", 0, "UID", "Only this Kubernetes pod (repeatable)", TAKES_CGROUPS, SELECTS },
+	{ "pid", 0, "PID", "Only this process (repeatable)", TAKES_SELECTORS, SELECTS },
+	{ "comm", 0, "NAME", "Only threads of this name (repeatable)", TAKES_SELECTORS, SELECTS },
 	{ "event", 'e', "EVENT", "Only this one of the monitor's events", TAKES_SELECTORS,
-	  SETS(query.event) },
-	{ "format", 'f', "FORMAT", EXPORTER_NAMES " (default: by the file's suffix, else text)",
-	  TAKES_OUTPUT, set_format },
-	{ "group-by", 0, "KEYS", "Split by any of " GROUP_KEY_NAMES, TAKES_OUTPUT, add_groups },
+	  SELECTS },
+	{ "format", 'f', "FORMAT", EXPORTER_NAMES " (default: by suffix, else text)", TAKES_OUTPUT,
+	  set_format },
+	{ "group-by", 0, "KEYS", "Split by any of " GROUP_KEY_NAMES, TAKES_OUTPUT, SELECTS },
 	{ "depth", 0, "N", "Only this many levels below the outermost cgroups", TAKES_TABLE,
 	  set_depth },
 	{ "interval", 0, "DURATION", "Show rates, this often", TAKES_INTERVAL, set_interval },
@@ -211,10 +168,11 @@ static const struct flag flag_table[] = {
 	{ "output", 'o', "FILE", "Write here instead of to stdout", TAKES_OUTPUT | TAKES_FILE,
 	  SETS(output) },
 	{ "symbols", 0, "DIR", "Also look for debug files here (repeatable)",
-	  TAKES_SELECTORS | TAKES_TARGET, add_symbols },
-	{ "lines", 0, NULL, "Add files, lines and inlined calls", TAKES_OUTPUT | TAKES_FOLLOW,
-	  SETS(query.naming.lines) },
+	  TAKES_SELECTORS | TAKES_TARGET | TAKES_SERVER, add_symbols },
+	{ "lines", 0, NULL, "Add files, lines and inlined calls",
+	  TAKES_OUTPUT | TAKES_FOLLOW | TAKES_SERVER, SETS(query.naming.lines) },
 	{ "follow", 'f', NULL, "Go on as samples arrive", TAKES_FOLLOW, SETS(follow) },
+	{ "all", 0, NULL, "Every monitor in the root", TAKES_ALL, SETS(all) },
 	{ "check", 0, NULL, "Exit with 1 if the monitor is unhealthy", TAKES_CHECK, SETS(check) },
 	{ "json", 0, NULL, "Write JSON", TAKES_JSON, SETS(json) },
 	{ "root", 0, "DIR", "Where monitors are (default $PERFPIN_ROOT, else /run/perfpin)",

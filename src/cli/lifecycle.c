@@ -14,7 +14,18 @@ int cmd_upgrade(const struct options *options)
 
 int cmd_sync(const struct options *options)
 {
-	return lifecycle_sync(&options->request);
+	struct request request = options->request;
+	char name[PERFPIN_NAME_SIZE] = "";
+	int next, err = 0;
+
+	if (!options->all)
+		return lifecycle_sync(&request);
+	if (options->origin.name)
+		return log_usage("--all takes no name; keep one of them");
+	request.name = name;
+	while (!(next = pins_next_name(pins_root(request.root), name)))
+		err = lifecycle_sync(&request) ?: err;
+	return next == -ENOENT ? err : log_errno(next, "cannot list %s", pins_root(request.root));
 }
 
 int cmd_stop(const struct options *options)

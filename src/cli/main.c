@@ -13,14 +13,14 @@ static const struct command commands[] = {
 	  "Start a monitor that outlives this command" },
 	{ "upgrade", cmd_upgrade, TAKES_NAME | TAKES_SETTINGS,
 	  "Replace a monitor's programs or settings, and keep its history" },
-	{ "sync", cmd_sync, TAKES_NAME,
+	{ "sync", cmd_sync, TAKES_NAME | TAKES_ALL,
 	  "Reopen a monitor's dead events, and keep the symbols of its binaries" },
 	{ "stop", cmd_stop, TAKES_NAME, "Stop a monitor and free its memory" },
 	{ "list", cmd_list, TAKES_SOCKET | TAKES_JSON, "List the monitors" },
 	{ "status", cmd_status, READS | TAKES_JSON | TAKES_CHECK,
 	  "Show a monitor's health, and how far back its data reaches" },
 	{ "report", cmd_report, READS | TAKES_BASE | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_OUTPUT,
-	  "Write a profile as a table, folded stacks, a flame graph or a timeline" },
+	  "Write a profile as a table, a flame graph, pprof or another format" },
 	{ "tail", cmd_tail, READS | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_JSON | TAKES_FOLLOW,
 	  "Show single samples in order of time" },
 	{ "stat", cmd_stat, READS | TAKES_CGROUPS | TAKES_INTERVAL | TAKES_TABLE | TAKES_JSON,
@@ -32,6 +32,8 @@ static const struct command commands[] = {
 	  "Save a monitor's data and symbols in a file" },
 	{ "agent", cmd_agent, TAKES_AGENT,
 	  "Keep the monitors in sync, hand them out and archive them" },
+	{ "serve", cmd_serve, READS | TAKES_SERVER,
+	  "Offer metrics, profiles and a web view over HTTP" },
 	{ "events", cmd_events, TAKES_PATTERN | TAKES_JSON,
 	  "List this host's events, and what each can do" },
 	{ "doctor", cmd_doctor, TAKES_JSON,
@@ -46,7 +48,8 @@ static void write_help(FILE *out)
 	for_each_row(command, commands)
 		fprintf(out, "  %-8s %s\n", command->name, command->help);
 	fputs("\nNAME defaults to '" PERFPIN_DEFAULT_NAME
-	      "'. 'perfpin COMMAND --help' lists a command's flags.\n",
+	      "'. 'perfpin COMMAND --help' lists a command's flags,\n"
+	      "and 'perfpin --version' gives the version.\n",
 	      out);
 }
 
@@ -86,6 +89,10 @@ static int dispatch(int argc, char **argv)
 	move_command_first(argc, argv);
 	if (streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help")) {
 		write_help(stdout);
+		return 0;
+	}
+	if (streq(argv[1], "--version") || streq(argv[1], "-V")) {
+		printf("perfpin " PERFPIN_VERSION " (monitor ABI %d)\n", PERFPIN_ABI_VERSION);
 		return 0;
 	}
 	nearest.typed = argv[1];

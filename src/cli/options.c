@@ -15,6 +15,8 @@ static int apply(const struct flag *flag, struct options *options, const char *t
 
 	if (flag->setting)
 		return settings_set(&options->flags, flag->setting, text);
+	if (flag->selects)
+		return query_set(&options->query, flag->name, text);
 	if (flag->set)
 		return flag->set(options, text);
 	if (flag->value_name)
@@ -151,6 +153,8 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 		options->output = NULL;
 	if (!options->format)
 		options->format = exporter_by_path(options->output);
+	if (command->takes & TAKES_OUTPUT && options->format->prepare)
+		options->format->prepare(query);
 	return 0;
 }
 
@@ -159,6 +163,7 @@ void options_release(struct options *options)
 	query_release(&options->query);
 	free(options->origin.inputs.words);
 	free(options->base.words);
+	free(options->serve.hosts.words);
 }
 
 void options_write_help(const struct command *command, FILE *out)

@@ -6,6 +6,7 @@
 #include "export/exporters.h"
 #include "export/source.h"
 #include "loader/lifecycle.h"
+#include "serve/serve.h"
 
 /* What a command accepts. */
 enum {
@@ -26,6 +27,8 @@ enum {
 	TAKES_BASE = 1 << 14,
 	TAKES_FILE = 1 << 15,
 	TAKES_AGENT = 1 << 16,
+	TAKES_SERVER = 1 << 17,
+	TAKES_ALL = 1 << 18,
 };
 
 struct options {
@@ -36,6 +39,7 @@ struct options {
 	struct origin origin;
 	struct words base;
 	struct agent_settings agent;
+	struct serve_settings serve;
 	const struct exporter *format;
 	const char *output;
 	const char *pattern;
@@ -45,6 +49,7 @@ struct options {
 	__u64 count;
 	__u64 depth;
 	const char *table_format;
+	bool all;
 	bool json;
 	bool follow;
 	bool check;

@@ -26,6 +26,7 @@ struct recording {
 	struct monitor monitor;
 	struct source source;
 	struct profiles profiles;
+	struct perfpin_cursor *cursor; /* for a format that wants single samples */
 	struct backlog backlog;
 	struct notices notices;
 	struct upkeep upkeep;
@@ -42,6 +43,7 @@ static void recording_release(struct recording *recording)
 	notices_close(&recording->notices);
 	upkeep_close(&recording->upkeep);
 	profiles_release(&recording->profiles);
+	close_cursor(&recording->cursor);
 	source_close(&recording->source);
 	monitor_release(&recording->monitor);
 	workload_release(&recording->workload);
@@ -108,6 +110,10 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	err = monitor_read(&recording->monitor, options->request.cache, &source->reader) ?:
 		      source_refresh(source);
 	err = err ?: profiles_init(&recording->profiles, &recording->monitor.meta, &options->query);
+	recording->profiles.adding_singles = options->query.keeps_entries;
+	if (!err && options->query.keeps_entries &&
+	    perfpin_cursor_open(source->reader, 0, &recording->cursor))
+		return log_oom();
 	return err   ?:
 		       profiles_use(&recording->profiles, source->reader, &source->status,
 				    &options->query);
@@ -125,7 +131,8 @@ static int collect_entry(const struct perfpin_entry *entry, void *context)
 {
 	struct recording *recording = context;
 
-	return backlog_keep(&recording->backlog, entry, recording->profiles.counters) ?
+	return entry->lost || backlog_keep(&recording->backlog, entry,
+					   recording->profiles.counters) ?
 		       0 :
 		       profiles_add_entry(entry, &recording->profiles);
 }
@@ -136,7 +143,9 @@ static int collect(struct recording *recording, __u64 until_ns)
 	const struct interval closed = { TAKE(recording->collected_ns, until_ns), until_ns };
 	int err = 0;
 
-	if (closed.from_ns < closed.to_ns)
+	if (recording->cursor)
+		err = perfpin_cursor_read(recording->cursor, collect_entry, recording);
+	else if (closed.from_ns < closed.to_ns)
 		err = perfpin_reader_counts(recording->source.reader, closed.from_ns, closed.to_ns,
 					    collect_entry, recording);
 	if (!err && until_ns == FOREVER)

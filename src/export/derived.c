@@ -97,3 +97,29 @@ void counters_write_cells(const struct perfpin_meta *meta, const struct perfpin_
 			fprintf(out, " %*s", FORMULA_WIDTH, "-");
 	}
 }
+
+void tallies_write_json(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
+			struct json *json)
+{
+	char name[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
+
+	json_open(json, "counters", '{');
+	for (size_t i = 0; i < meta->layout.counters; i++)
+		json_number_if(json, text_escape(name, meta->config.counters[i].name),
+			       tallies[i].ns, tallies[i].sum);
+	json_close(json, '}');
+}
+
+void formulas_write_json(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
+			 struct json *json)
+{
+	const struct formulas formulas = formulas_of(meta);
+	double value;
+
+	for (size_t i = 0; i < formulas.count; i++) {
+		if (formula_apply(&formulas.rows[i], tallies, &value))
+			json_real(json, formulas.rows[i].key, value);
+		else
+			json_null(json, formulas.rows[i].key);
+	}
+}

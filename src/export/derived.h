@@ -4,7 +4,7 @@
 
 #include <perfpin/abi.h>
 
-#include "base/base.h"
+#include "base/json.h"
 
 /* scale * the rate of one counter / the rate of another */
 struct formula {
@@ -33,3 +33,9 @@ void tallies_add(struct perfpin_tally *to, const struct perfpin_tally *from, siz
 void counters_write_headings(const struct perfpin_meta *meta, FILE *out);
 void counters_write_cells(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
 			  FILE *out);
+
+/* The key "counters", and a key for each formula. */
+void tallies_write_json(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
+			struct json *json);
+void formulas_write_json(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
+			 struct json *json);

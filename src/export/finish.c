@@ -7,7 +7,8 @@ static int compare_nodes(const void *left, const void *right)
 {
 	const struct node *const *a = left, *const *b = right;
 
-	return function_compare((*a)->function, (*b)->function);
+	return function_compare((*a)->function, (*b)->function) ?:
+		       COMPARE((*a)->function->index, (*b)->function->index);
 }
 
 static void sort_children(struct node *node)
@@ -93,6 +94,7 @@ void profiles_finish(struct profiles *profiles, const struct status *status)
 		profile->status = status;
 		profile->grouping = &profiles->grouping;
 		profile->event = &profiles->meta->config.events[event];
+		profile->covered = &profiles->covered;
 		profile->duration_ns = MAX(profiles->covered.duration_ns, 1);
 		profile->base_ns =
 			profiles->compares ? MAX(profiles->base_covered.duration_ns, 1) : 0;

@@ -1,37 +1,30 @@
-// Zoom and search for a perfpin flame graph. Both are kept in the address, so a view can be shared.
 'use strict';
-(() => {
+
+// Zoom and search for the frames that svg.c drew in container. A click on one calls pick(index).
+function flameGraph(container, details, pick) {
   const EPSILON = 1e-5;
   const NARROWEST_LABEL = 1.5;
-  const details = document.getElementById('details');
 
   // In document order, a frame comes before its callees and before everything to its right.
-  const frames = [...document.querySelectorAll('.frame')].map((element) => ({
+  const frames = [...container.querySelectorAll('.frame')].map((element) => ({
     element,
     name: element.getAttribute('data-name'),
     left: parseFloat(element.getAttribute('x')),
     width: parseFloat(element.getAttribute('width')),
     y: Number(element.getAttribute('y')),
   }));
-  if (!frames.length) return;
-
-  const bar = document.createElementNS('http://www.w3.org/2000/svg', 'foreignObject');
-  for (const [name, value] of Object.entries({ x: '1%', y: 47, width: '98%', height: 28 }))
-    bar.setAttribute(name, value);
-  document.documentElement.append(bar);
-  const control = (tag, properties) => bar.appendChild(
-    Object.assign(document.createElementNS('http://www.w3.org/1999/xhtml', tag), properties));
-  const input = control('input', { id: 'search', placeholder: 'Search: text or /pattern/' });
-  const reset = control('button', { id: 'reset', textContent: 'Reset zoom' });
-  const matched = control('output', { id: 'matched' });
+  frames.forEach(({ element }, index) => {
+    element.addEventListener('click', () => pick(index));
+    element.addEventListener('mouseenter', () => {
+      details.textContent = element.querySelector('title').textContent;
+    });
+  });
 
   const spans = (outer, inner) => outer.left <= inner.left + EPSILON &&
     outer.left + outer.width >= inner.left + inner.width - EPSILON;
-  let zoomed = 0;
 
   function zoom(index) {
-    zoomed = frames[index] ? index : 0;
-    const focus = frames[zoomed];
+    const focus = frames[index] ?? frames[0];
     for (const frame of frames) {
       const ancestor = frame.y < focus.y && spans(frame, focus);
       const inside = frame.y >= focus.y && spans(focus, frame);
@@ -44,7 +37,6 @@
       frame.element.setAttribute('width', `${width}%`);
       frame.element.querySelector('text').textContent = width >= NARROWEST_LABEL ? frame.name : '';
     }
-    reset.disabled = zoomed === 0;
   }
 
   // Plain text unless between slashes: C++ names are full of a pattern's special characters.
@@ -54,13 +46,13 @@
     return (name) => pattern.test(name);
   }
 
+  // Returns what to tell the user.
   function search(query) {
     let matches;
     try {
       matches = matcher(query);
     } catch (error) {
-      matched.textContent = error.message;
-      return;
+      return error.message;
     }
     let share = 0;
     let counted = 0;
@@ -73,32 +65,8 @@
         counted = frame.left + frame.width;
       }
     }
-    matched.textContent = query ? `${share.toFixed(2)}% match` : '';
+    return query ? `${share.toFixed(2)}% match` : '';
   }
 
-  function show(index, query) {
-    zoom(index);
-    search(input.value = query);
-    location.replace(`#${new URLSearchParams({ zoom: zoomed, search: query })}`);
-  }
-
-  frames.forEach(({ element }, index) => {
-    element.addEventListener('click', () => show(index, input.value));
-    element.addEventListener('mouseenter', () => {
-      details.textContent = element.querySelector('title').textContent;
-    });
-  });
-  reset.addEventListener('click', () => show(0, input.value));
-  input.addEventListener('input', () => show(zoomed, input.value));
-  addEventListener('keydown', (event) => {
-    if (event.key === 'Escape') show(0, '');
-    if (event.key === 'f' && (event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      input.focus();
-    }
-  });
-
-  const saved = new URLSearchParams(location.hash.slice(1));
-  zoom(Number(saved.get('zoom')));
-  search(input.value = saved.get('search') ?? '');
-})();
+  return { frames, zoom, search };
+}

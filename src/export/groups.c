@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "export/labels.h"
 
+#define NO_LABEL "[none]"
+
 enum key {
 	KEY_COMM,
 	KEY_PID,
@@ -63,6 +65,16 @@ const char *grouping_value(const struct grouping *grouping, size_t level,
 	default:
 		labels_of(entry->cgroup, &labels);
 		memcpy(buffer, labels.of[key - KEY_LABELS], PERFPIN_CGROUP_NAME_SIZE);
-		return *buffer ? buffer : "[none]";
+		return *buffer ? buffer : NO_LABEL;
 	}
+}
+
+bool grouping_lacks(const struct grouping *grouping, size_t level, const char *value)
+{
+	return grouping->keys[level] >= KEY_LABELS && streq(value, NO_LABEL);
+}
+
+bool grouping_is_numeric(const struct grouping *grouping, size_t level)
+{
+	return grouping->keys[level] == KEY_PID || grouping->keys[level] == KEY_CPU;
 }

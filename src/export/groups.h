@@ -29,3 +29,7 @@ const char *grouping_key_name(const struct grouping *grouping, size_t level);
 const char *grouping_value(const struct grouping *grouping, size_t level,
 			   const struct perfpin_entry *entry,
 			   char buffer[static PERFPIN_CGROUP_NAME_SIZE]);
+
+/* Whether the value stands for a unit, container or pod that there is none of. */
+bool grouping_lacks(const struct grouping *grouping, size_t level, const char *value);
+bool grouping_is_numeric(const struct grouping *grouping, size_t level);

@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "export/derived.h"
-#include "reader/reader.h"
 
 int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 		  const struct query *query)
@@ -61,6 +60,7 @@ void profiles_clear(struct profiles *profiles)
 		dict_clear(&profile->processes, NULL);
 		dict_clear(&profile->windows_by_start, NULL);
 		free(profile->windows);
+		free(profile->entries);
 		*profile = (struct profile){};
 	}
 	profiles->covered = (struct coverage){};
@@ -105,6 +105,7 @@ static struct node *descend(struct profiles *profiles, struct node *parent,
 			return NULL;
 		parent->children[parent->child_count++] = node;
 		node->function = function;
+		node->parent = parent;
 		node->tallies = (struct perfpin_tally *)(node + 1);
 	}
 	charge_total(profiles, node, entry);
@@ -114,8 +115,12 @@ static struct node *descend(struct profiles *profiles, struct node *parent,
 static struct window *window_of(struct profiles *profiles, const struct perfpin_entry *entry)
 {
 	struct profile *profile = profiles->of_event[entry->event];
+	const __u64 whole_ns = profiles->window_ns, within_ns = entry->time_ns % whole_ns;
+	const __u64 step_ns =
+		profiles->adding_singles ? profiles->query.step_ns ?: whole_ns : whole_ns;
+	const __u64 offset_ns = rounddown(within_ns, step_ns);
 	__s64 start_ns =
-		(__s64)(rounddown(entry->time_ns, profiles->window_ns) + profiles->epoch_offset_ns);
+		(__s64)(entry->time_ns - within_ns + offset_ns + profiles->epoch_offset_ns);
 	bool created;
 	struct window *window =
 		dict_get(&profile->windows_by_start, &start_ns, sizeof(start_ns),
@@ -126,7 +131,26 @@ static struct window *window_of(struct profiles *profiles, const struct perfpin_
 	if (grow_array(&profile->windows, profile->window_count, sizeof(struct window *)))
 		return NULL;
 	window->start_ns = start_ns;
+	window->duration_ns = MIN(step_ns, whole_ns - offset_ns);
 	return profile->windows[profile->window_count++] = window;
+}
+
+static int keep_entry(struct profiles *profiles, const struct node *leaf,
+		      const struct perfpin_entry *entry)
+{
+	struct profile *profile = profiles->of_event[entry->event];
+
+	if (grow_array(&profile->entries, profile->entry_count, sizeof(*profile->entries)))
+		return -ENOMEM;
+	profile->entries[profile->entry_count++] = (struct timed_entry){
+		(__s64)(entry->time_ns + profiles->epoch_offset_ns),
+		leaf,
+		{ entry->count, entry->weight },
+		entry->pid,
+		entry->tid,
+		profiles->adding_singles,
+	};
+	return 0;
 }
 
 static int charge_leaf(struct profiles *profiles, struct node *node,
@@ -154,7 +178,7 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 		tallies_add(node->tallies, entry->counters, profiles->counters);
 		tallies_add(window->tallies, entry->counters, profiles->counters);
 	}
-	return 0;
+	return profiles->query.keeps_entries ? keep_entry(profiles, node, entry) : 0;
 }
 
 int profiles_add_entry(const struct perfpin_entry *entry, void *context)
@@ -168,7 +192,10 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 
 	if (!profile || !query_selects(&profiles->query, entry))
 		return 0;
-	err = symbolizer_name_entry(profiles->symbolizer, entry, &stack);
+	stack.depth = stack.cut = 0;
+	err = profiles->query.skips_stacks ?
+		      0 :
+		      symbolizer_name_entry(profiles->symbolizer, entry, &stack);
 	if (err)
 		return err;
 	node = &profile->root;
@@ -184,79 +211,12 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 	return node ? charge_leaf(profiles, node, entry, stack.cut) : -ENOMEM;
 }
 
-int profiles_add_windows(struct profiles *profiles, struct interval interval)
+int profile_each_leaf(const struct node *node, int (*visit)(const struct node *leaf, void *context),
+		      void *context)
 {
-	return perfpin_reader_counts(profiles->reader, interval.from_ns, interval.to_ns,
-				     profiles_add_entry, profiles);
-}
+	int err = node->self.samples ? visit(node, context) : 0;
 
-struct edges {
-	struct profiles *profiles;
-	struct interval all;
-	struct interval windows;
-};
-
-static int add_edge_sample(const struct perfpin_entry *entry, void *context)
-{
-	const struct edges *edges = context;
-
-	/* What a snapshot has lost is before its samples_since_ns. */
-	if (entry->lost)
-		return !edges->profiles->reader->snapshot && entry->time_ns < edges->all.to_ns ?
-			       -ESTALE :
-			       0;
-	if (!interval_holds(edges->all, entry->time_ns) ||
-	    interval_holds(edges->windows, entry->time_ns))
-		return 0;
-	return profiles_add_entry(entry, edges->profiles);
-}
-
-/* recorded_ns is how far back the flight recorder reaches. -ESTALE if it turns out not to. */
-static int add_interval(struct profiles *profiles, const struct status *status, __u64 recorded_ns,
-			struct interval *interval)
-{
-	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
-	__u64 window = status->meta.config.window_ns, from = interval->from_ns,
-	      to = interval->to_ns;
-	struct edges edges = { profiles };
-	struct interval *windows = &edges.windows;
-	int err = 0;
-
-	/* An end of the interval that lies outside the monitor's life splits no window. */
-	if (from <= status->earliest_ns)
-		from = 0;
-	if (to > status->now_ns || (status->snapshot && to == status->now_ns))
-		to = FOREVER;
-	windows->from_ns = roundup(from, window);
-	windows->to_ns = to == FOREVER ? to : rounddown(to, window);
-
-	if (from < windows->from_ns && recorded_ns > from) {
-		windows->from_ns = from = rounddown(from, window);
-		interval->from_ns = MAX(from, status->earliest_ns);
-	}
-	if (windows->to_ns < to &&
-	    recorded_ns > MAX(MAX(from, windows->to_ns), status->earliest_ns))
-		interval->to_ns = windows->to_ns = to = roundup(to, window);
-	edges.all = (struct interval){ from, to };
-
-	/* The recorder first, because it is the sooner overwritten. */
-	if (from < windows->from_ns || windows->to_ns < to) {
-		__u64 first_edge = from < windows->from_ns ? from : windows->to_ns;
-
-		err = perfpin_cursor_open(profiles->reader, first_edge, &cursor);
-		err = err ?: perfpin_cursor_read(cursor, add_edge_sample, &edges);
-	}
-	return err ?: profiles_add_windows(profiles, *windows);
-}
-
-int profiles_add_interval(struct profiles *profiles, const struct status *status,
-			  struct interval *interval)
-{
-	int err = add_interval(profiles, status, status->samples_since_ns, interval);
-
-	if (err != -ESTALE)
-		return err;
-	/* The writer has overtaken us. Whole windows last longer. */
-	profiles_clear(profiles);
-	return add_interval(profiles, status, FOREVER, interval);
+	for (size_t i = 0; !err && i < node->child_count; i++)
+		err = profile_each_leaf(node->children[i], visit, context);
+	return err;
 }

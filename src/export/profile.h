@@ -13,7 +13,8 @@ struct cost {
 
 struct node {
 	const struct function *function; /* NULL at the root, whose children are groups */
-	struct node **children;		 /* in order of name */
+	const struct node *parent;
+	struct node **children; /* in order of name */
 	size_t child_count;
 	struct cost self;
 	struct cost total;
@@ -24,8 +25,27 @@ struct node {
 
 struct window {
 	__s64 start_ns; /* since the epoch */
+	__u64 duration_ns;
 	struct cost cost;
 	struct perfpin_tally tallies[];
+};
+
+/* A single sample, or an entry of a window that has none left. */
+struct timed_entry {
+	__s64 time_ns; /* since the epoch */
+	const struct node *leaf;
+	struct cost cost;
+	__u32 pid;
+	__u32 tid;
+	bool is_single;
+};
+
+/* The time that profiles cover. The ends are since the epoch. */
+struct coverage {
+	__s64 from_ns;
+	__s64 to_ns;
+	__u64 duration_ns;
+	bool has_leftovers;
 };
 
 /* Of one event. */
@@ -37,6 +57,8 @@ struct profile {
 	struct dict windows_by_start;
 	struct window **windows; /* in order of time */
 	size_t window_count;
+	struct timed_entry *entries; /* in no order, if the query keeps them */
+	size_t entry_count;
 	__u64 cut_samples;
 	__u64 waiting_samples; /* of those */
 	__u64 charged_samples;
@@ -45,18 +67,11 @@ struct profile {
 	const struct status *status;
 	const struct grouping *grouping;
 	const struct perfpin_event *event;
+	const struct coverage *covered;
 	__u64 duration_ns;
 	__u64 base_ns; /* the base's duration, or 0 if there is none */
 	char title[1280];
 	char summary[320];
-};
-
-/* The time that profiles cover. The ends are since the epoch. */
-struct coverage {
-	__s64 from_ns;
-	__s64 to_ns;
-	__u64 duration_ns;
-	bool has_leftovers;
 };
 
 /* One pass over a monitor fills a profile for each of its events. */
@@ -64,8 +79,9 @@ struct profiles {
 	struct symbolizer *symbolizer;
 	const struct perfpin_meta *meta; /* of which events and counters the profiles are */
 	struct grouping grouping;
-	bool compares;	  /* if the query's naming is by_name */
-	bool adding_base; /* set it to add what the rest is compared with */
+	bool compares;	     /* if the query's naming is by_name */
+	bool adding_base;    /* set it to add what the rest is compared with */
+	bool adding_singles; /* set it while the entries are a cursor's */
 	struct coverage covered, base_covered;
 	__u32 counters;
 	__u32 count;
@@ -112,6 +128,10 @@ void profiles_cover(struct profiles *profiles, const struct status *status,
 
 /* Call once, after adding. */
 void profiles_finish(struct profiles *profiles, const struct status *status);
+
+/* Calls visit() on each node that has samples of its own, until it gives anything but 0. */
+int profile_each_leaf(const struct node *node, int (*visit)(const struct node *leaf, void *context),
+		      void *context);
 
 /* A weight of the base, as it would be over the profile's own duration. */
 static inline double profile_scale_base(const struct profile *profile, __u64 weight)

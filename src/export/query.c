@@ -3,7 +3,6 @@
 
 #include "base/cgroups.h"
 #include "base/cpus.h"
-#include "base/host.h"
 #include "base/log.h"
 #include "pmu/parse.h"
 
@@ -17,44 +16,6 @@ void query_release(struct query *query)
 	free(query->comms.words);
 	free(query->naming.directories.words);
 	free(query->pids);
-}
-
-int query_add_cgroup(struct query *query, const char *text)
-{
-	char path[PATH_MAX];
-	int err = cgroup_parse(text, path);
-
-	if (err)
-		return err;
-	if (grow_array(&query->cgroups, query->cgroup_count, sizeof(*query->cgroups)))
-		return log_oom();
-	query->cgroups[query->cgroup_count] = strdup(path);
-	return query->cgroups[query->cgroup_count++] ? 0 : log_oom();
-}
-
-int query_add_word(struct words *list, const char *text)
-{
-	if (grow_array(&list->words, list->count, sizeof(*list->words)))
-		return log_oom();
-	list->words[list->count++] = text;
-	return 0;
-}
-
-int query_add_pid(struct query *query, const char *text)
-{
-	__u64 pid;
-
-	if (parse_number(text, INT32_MAX, &pid))
-		return log_usage("bad pid '%s'; give a process's number", text);
-	/* The same number means another process in here. */
-	if (!in_host_pid_namespace())
-		return log_error(-EXDEV,
-				 "cannot select pid %llu from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
-				 pid);
-	if (grow_array(&query->pids, query->pid_count, sizeof(*query->pids)))
-		return log_oom();
-	query->pids[query->pid_count++] = pid;
-	return 0;
 }
 
 /* A time before the boot becomes 1, because 0 means that none was given. */

@@ -25,6 +25,11 @@ struct query {
 	__u32 event_index; /* set by query_resolve() */
 	struct grouping grouping;
 	struct naming naming;
+
+	bool keeps_entries; /* each with its time, single samples as far as they reach */
+	bool skips_stacks;
+	__u64 step_ns;	/* of the timeline where single samples are left; 0 for whole windows */
+	bool is_remote; /* its pids and paths are the host's, whatever namespace this runs in */
 };
 
 /* [from_ns, to_ns) on the monitor's clock. */
@@ -40,9 +45,11 @@ static inline bool interval_holds(struct interval interval, __u64 ns)
 
 void query_release(struct query *query);
 
-int query_add_cgroup(struct query *query, const char *text);
+/* selectors.c. key is a long flag's name, and text is kept. -ENOKEY, unlogged, for any other. */
+int query_set(struct query *query, const char *key, const char *text);
 int query_add_word(struct words *list, const char *text);
-int query_add_pid(struct query *query, const char *text);
+int take_duration(const char *text, __u64 *ret_ns);
+int take_time(const char *text, __s64 *ret_ns);
 
 /* Turns --last into a time, which for a snapshot is before its own end. */
 void query_anchor(struct query *query, const struct status *status);

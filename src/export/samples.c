@@ -47,25 +47,12 @@ static void write_counters_text(const struct perfpin_meta *meta, const struct pe
 static void write_counters_json(const struct perfpin_meta *meta, const struct perfpin_entry *entry,
 				struct json *json)
 {
-	const struct formulas formulas = formulas_of(meta);
-	char name[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
-	double value;
-
-	json_open(json, "counters", '{');
-	for (size_t i = 0; i < meta->layout.counters; i++)
-		json_number_if(json, text_escape(name, meta->config.counters[i].name),
-			       entry->counters[i].ns, entry->counters[i].sum);
-	json_close(json, '}');
+	tallies_write_json(meta, entry->counters, json);
 	if (!meta->layout.counters)
 		return;
 	json_number_if(json, "counters_ns", entry->interval_ns, entry->interval_ns);
 	json_name(json, "counters_mark", mark_name(entry));
-	for (size_t i = 0; i < formulas.count; i++) {
-		if (formula_apply(&formulas.rows[i], entry->counters, &value))
-			json_real(json, formulas.rows[i].key, value);
-		else
-			json_null(json, formulas.rows[i].key);
-	}
+	formulas_write_json(meta, entry->counters, json);
 }
 
 static void write_labels_text(const char *path, FILE *out)
@@ -106,7 +93,7 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 	fputc('\n', out);
 }
 
-static void write_stack(struct json *json, const struct named_stack *stack)
+void stack_write_json(const struct named_stack *stack, struct json *json)
 {
 	char kernel_name[1024];
 
@@ -149,7 +136,7 @@ void sample_write_json(const struct status *status, const struct perfpin_entry *
 	labels_write_json(entry->cgroup, &json);
 	json_name(&json, "event", status->meta.config.events[entry->event].name);
 	json_number(&json, "period", entry->weight);
-	write_stack(&json, stack);
+	stack_write_json(stack, &json);
 	write_counters_json(&status->meta, entry, &json);
 	json_close(&json, '}');
 }

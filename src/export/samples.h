@@ -10,3 +10,6 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 		       const struct named_stack *stack, FILE *out);
 void sample_write_json(const struct status *status, const struct perfpin_entry *entry,
 		       const struct named_stack *stack, FILE *out);
+
+/* The keys "stack" and "truncated". */
+void stack_write_json(const struct named_stack *stack, struct json *json);

@@ -13,12 +13,9 @@
 /* Narrower frames get their label from the script, once a zoom has made room for it. */
 #define NARROWEST_LABEL 1.5
 
-#define EMBED(name, path)                                                                        \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden")))
-
 EMBED(flamegraph_style, "src/export/flamegraph.css");
 EMBED(flamegraph_script, "src/export/flamegraph.js");
+EMBED(controls_script, "src/export/flamegraph_file.js");
 
 struct graph {
 	const struct profile *profile;
@@ -168,7 +165,7 @@ int svg_write(const struct profile *profile, FILE *out)
 		write_node(&graph, &profile->root, 0, 0);
 	fprintf(out,
 		"</svg>\n<text id=\"details\" x=\"1%%\" y=\"90\"/>\n"
-		"<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		flamegraph_script);
+		"<script><![CDATA[\n%s%s]]></script>\n</svg>\n",
+		flamegraph_script, controls_script);
 	return 0;
 }

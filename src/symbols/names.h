@@ -13,6 +13,7 @@ struct naming {
 	struct words directories; /* of debug files */
 	bool lines;
 	bool by_name;	 /* functions of one name are one, whichever file they are in */
+	bool by_address; /* each address is a function of its own, with a location */
 	bool cache_only; /* for a privileged process, which parses no ELF file */
 };
 
@@ -44,6 +45,9 @@ size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
 
 /* Zeros if the file could not be read. */
 struct image names_image(struct names *names, const struct perfpin_file *file);
+
+/* In new memory, or NULL. What is not mangled stays as it is. */
+char *symbol_demangle(const char *symbol);
 
 /*
  * The kernel frame after one of these was interrupted, not making a call. Stored less one, its

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/symbolizer.h"
 
-#include <libiberty/demangle.h>
 #include <limits.h>
 
 #include "base/dict.h"
@@ -9,6 +8,7 @@
 
 struct symbolizer {
 	struct names names;
+	struct locations locations;
 	struct dict frames;    /* struct frame_key -> struct named_frame */
 	struct dict functions; /* kind, name and file -> struct stored_function */
 };
@@ -58,6 +58,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 {
 	symbolizer_use(symbolizer, NULL);
 	dict_clear(&symbolizer->functions, NULL);
+	locations_clear(&symbolizer->locations);
 	free(symbolizer);
 }
 
@@ -104,36 +105,57 @@ static const struct function *intern_symbol(struct symbolizer *symbolizer, enum 
 					    const char *symbol, const char *file,
 					    const struct source_place *place)
 {
-	/* With parameters, so that overloads stay apart; a return type would hide the name. */
-	const char *plt = strstr(symbol, "@plt") ?: "";
-	AUTO(free_ptr) char *bare = strndup(symbol, strlen(symbol) - strlen(plt));
-	AUTO(free_ptr)
-	char *demangled =
-		bare ? cplus_demangle(bare, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP) :
-		       NULL;
+	AUTO(free_ptr) char *demangled = symbol_demangle(symbol);
 	AUTO(free_ptr) char *name = NULL;
 	char where[NAME_MAX + 32] = "";
 
 	if (place && place->path && place->line)
 		snprintf(where, sizeof(where), " (%.*s:%d)", NAME_MAX, basename(place->path),
 			 place->line);
-	if (!bare || asprintf(&name, "%s%s%s%s", demangled ?: bare, plt, where,
-			      place && place->function ? " [inlined]" : "") < 0)
+	if (!demangled || asprintf(&name, "%s%s%s", demangled, where,
+				   place && place->function ? " [inlined]" : "") < 0)
 		return NULL;
 	return intern_function(symbolizer, side, name, file);
+}
+
+static const struct function *intern_location(struct symbolizer *symbolizer,
+					      enum function_kind side,
+					      const struct location *location)
+{
+	/* No kind begins so. */
+	const uintptr_t key[] = { UINTPTR_MAX, side, (uintptr_t)location };
+	struct function *function;
+	bool created;
+
+	if (!location)
+		return NULL;
+	function = dict_get(&symbolizer->functions, key, sizeof(key), sizeof(*function), &created);
+	if (function && created)
+		*function = (struct function){ location->lines[location->line_count - 1].function,
+					       basename(location->mapping->path), side,
+					       symbolizer->functions.count - 1, location };
+	return function;
 }
 
 static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *frame,
 		   enum function_kind side, struct named_frame *named)
 {
 	struct source_place places[MAX_INLINE_DEPTH];
-	size_t count = names_find_places(&symbolizer->names, frame, places);
 	const char *symbol = names_find(&symbolizer->names, frame), *file = file_of(frame, side);
 	char unnamed[PERFPIN_RECORD_SIZE + 32] = "[unresolved]";
+	size_t count;
 
 	if (frame->kind != PERFPIN_FRAME_UNRESOLVED && !symbol)
 		snprintf(unnamed, sizeof(unnamed), "%s+0x%llx", file, frame->offset);
 	named->is_final = symbol || frame->kind != PERFPIN_FRAME_ANON;
+	if (symbolizer->names.naming.by_address) {
+		named->function =
+			intern_location(symbolizer, side,
+					locations_find(&symbolizer->locations, &symbolizer->names,
+						       frame, unnamed));
+		return named->function ? 0 : -ENOMEM;
+	}
+	count = names_find_places(&symbolizer->names, frame, places);
 	named->function = symbol || count ? intern_symbol(symbolizer, side, symbol ?: unnamed, file,
 							  count ? &places[count - 1] : NULL) :
 					    intern_function(symbolizer, side, unnamed, file);

@@ -4,7 +4,7 @@
 
 #include <perfpin/perfpin.h>
 
-#include "symbols/names.h"
+#include "symbols/locations.h"
 
 enum function_kind {
 	FUNCTION_USER,
@@ -18,7 +18,8 @@ struct function {
 	const char *name; /* both have been through text_escape() */
 	const char *file; /* the base name, or "" */
 	enum function_kind kind;
-	unsigned int index; /* below symbolizer_function_count() */
+	unsigned int index;		 /* below symbolizer_function_count() */
+	const struct location *location; /* of a frame, if they are named by address */
 };
 
 static inline int function_compare(const struct function *a, const struct function *b)
@@ -28,10 +29,11 @@ static inline int function_compare(const struct function *a, const struct functi
 
 /* In one stack. Beyond that, an inlined call is left to its caller. */
 #define MAX_INLINED_FRAMES 512
+#define MAX_NAMED_DEPTH	   (2 * (PERFPIN_MAX_DEPTH + 1) + MAX_INLINED_FRAMES)
 
 /* Innermost first: the kernel stack, then the user stack, each followed by a mark if cut off. */
 struct named_stack {
-	const struct function *functions[2 * (PERFPIN_MAX_DEPTH + 1) + MAX_INLINED_FRAMES];
+	const struct function *functions[MAX_NAMED_DEPTH];
 	size_t depth;
 	size_t inlined;
 	bool cut;

@@ -96,6 +96,38 @@ kill_agent() {
 	agent=
 }
 
+# start_server [ARGUMENT...]: as user nobody, with its address in $url and its pid in $server.
+start_server() {
+	: >"$work/server.log"
+	setpriv --reuid nobody --regid nogroup --clear-groups \
+		perfpin serve --listen 127.0.0.1:0 "$@" 2>"$work/server.log" 3>&- &
+	server=$!
+	undo+=("kill $server 2>/dev/null || true")
+	eventually grep -q "serving on" "$work/server.log"
+	url=$(grep -oE 'https?://[^/]*' "$work/server.log")
+}
+
+# get PATH [CURL ARGUMENT...]: leaves the headers in $work/headers.
+get() {
+	curl --silent --show-error --fail-with-body --noproxy '*' --dump-header "$work/headers" "${@:2}" "$url$1"
+}
+
+needs_prometheus() {
+	only_on_host "needs Prometheus"
+	[[ -x $build/prometheus ]] || skip "Prometheus is missing; 'tools/test host' fetches it"
+}
+
+pprof() {
+	HOME=$work PPROF_TMPDIR=$work go tool pprof "$@" 2>"$work/pprof.log"
+}
+
+# pprof_total FILE_OR_URL TYPE [FUNCTION]: of all samples, or of those that are in that function.
+pprof_total() {
+	pprof -top -nodefraction=0 -unit=ns -sample_index="$2" "$1" |
+		awk -v name="${3:-}" '$NF == name { total = $1 } !name && /^Showing/ { total = $(NF - 1) }
+			END { printf "%.0f\n", total }'
+}
+
 # The test's cgroup as /proc/PID/cgroup has it.
 cgroup_path() {
 	monitored sed -n 's/^0:://p' /proc/self/cgroup

@@ -46,8 +46,7 @@ shows() {
 }
 
 @test "Prometheus's own checker takes the metrics, whatever the names, and they can be summed" {
-	only_on_host "needs promtool"
-	[[ -x $build/promtool ]] || skip "promtool is missing; 'tools/test host' fetches it"
+	needs_prometheus
 	start --counter faults,cs --net
 	for name in 'a"b' 'a\x2db.service/c\n' $'\xff\t' $'\xfe\t' 'é' gone; do
 		inside "$name" faults 100

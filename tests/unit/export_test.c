@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "export/exporters.h"
+#include "export/gzip.h"
 #include "fake_monitor.h"
+#include "pprof.pb-c.h"
 #include "unit.h"
+
+static size_t report_size;
 
 /* Reports on *interval, which may be widened. Returns the output, to be freed. */
 static char *report(struct fake_monitor *fake, const char *format, struct interval *interval,
@@ -11,16 +15,17 @@ static char *report(struct fake_monitor *fake, const char *format, struct interv
 	AUTO(profiles_release) struct profiles profiles = {};
 	const struct query everything = {};
 	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	FILE *out = open_memstream(&text, &report_size);
 
+	if (exporter->prepare)
+		exporter->prepare(&everything);
 	assert_int_equal(status_read(fake->reader, &status), 0);
 	assert_int_equal(profiles_init(&profiles, &status.meta, &everything), 0);
 	assert_int_equal(profiles_use(&profiles, fake->reader, &status, &everything), 0);
 	assert_int_equal(profiles_add_interval(&profiles, &status, interval), 0);
 	profiles_cover(&profiles, &status, *interval, status.profile_since_ns);
 	profiles_finish(&profiles, &status);
-	assert_int_equal(exporter_by_name(format)->write(&profiles.of[0], out), 0);
+	assert_int_equal(exporter->write(&profiles.of[0], out), 0);
 	fclose(out);
 	*ret_samples = profiles.of[0].root.total.samples;
 	return text;
@@ -134,6 +139,61 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 	assert_int_equal(profiles.of[0].root.total.samples, 2);
 	assert_int_equal(interval.from_ns, 1000);
 	assert_int_equal(interval.to_ns, 2000);
+}
+
+static Pprof__Profile *unpack_pprof(const char *packed)
+{
+	static unsigned char plain[64 * KIB];
+	z_stream stream = { (const Bytef *)packed, report_size, .next_out = plain,
+			    .avail_out = sizeof(plain) };
+
+	assert_int_equal(inflateInit2(&stream, MAX_WBITS + 16), Z_OK);
+	assert_int_equal(inflate(&stream, Z_FINISH), Z_STREAM_END);
+	inflateEnd(&stream);
+	return pprof__profile__unpack(NULL, stream.total_out, plain);
+}
+
+TEST(pprof_keeps_the_rules_of_parca_and_pyroscope)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(free_ptr) char *packed = NULL;
+	Pprof__Profile *profile;
+	int64_t samples = 0;
+
+	fake_create(&fake);
+	strcpy(fake.meta->config.events[0].name, "page-faults:u\xff");
+	fake.meta->config.events[0].kind = PERFPIN_EVENT_SOFTWARE;
+	for (int i = 0; i < 30; i++)
+		fake_sample(&fake, 5, 1 + i % 3, "\xc3", i % 2 ? "\xff" : "\xfe", 0x10 + i % 5);
+	assert_int_equal(fake_open(&fake), 0);
+	packed = report_all(&fake, "pprof");
+	profile = unpack_pprof(packed);
+
+	assert_string_equal(profile->string_table[0], "");
+	assert_true(profile->duration_nanos > 0 && profile->time_nanos > 0 && profile->period > 0);
+	assert_string_equal(profile->string_table[profile->sample_type[1]->type], "page_faults_u_");
+	for (size_t i = 0; i < profile->n_string_table; i++)
+		for (const char *at = profile->string_table[i]; *at; at++)
+			assert_in_range(*at, ' ', '~');
+	assert_int_equal(profile->n_mapping, 2);
+	assert_int_equal(profile->n_location, 12);
+	for (size_t i = 0; i < profile->n_mapping; i++)
+		assert_int_equal(profile->mapping[i]->id, i + 1);
+	for (size_t i = 0; i < profile->n_function; i++)
+		assert_int_equal(profile->function[i]->id, i + 1);
+	for (size_t i = 0; i < profile->n_location; i++)
+		assert_int_equal(profile->location[i]->id, i + 1);
+	for (size_t i = 0; i < profile->n_sample; i++) {
+		const Pprof__Sample *sample = profile->sample[i];
+
+		assert_int_equal(sample->n_value, profile->n_sample_type);
+		assert_int_equal(sample->n_label, 3);
+		for (size_t j = 0; j < sample->n_label; j++)
+			assert_true(sample->label[j]->key && sample->label[j]->str);
+		samples += sample->value[0];
+	}
+	assert_int_equal(samples, 30);
+	pprof__profile__free_unpacked(profile, NULL);
 }
 
 RUN_TESTS()

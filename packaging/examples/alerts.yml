@@ -1,0 +1,46 @@
+groups:
+  - name: perfpin
+    rules:
+      - alert: PerfpinServerDown
+        expr: up{job="perfpin"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The server on {{ $labels.instance }} does not answer. Its monitors may still record.
+
+      - alert: PerfpinNoMonitor
+        expr: perfpin_monitors == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The server on {{ $labels.instance }} can read no monitor. Its /healthz says why.
+
+      - alert: PerfpinUnhealthy
+        expr: perfpin_healthy == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Monitor {{ $labels.monitor }} on {{ $labels.instance }} has a problem. Run 'perfpin status' there.
+
+      - alert: PerfpinStacksWaiting
+        expr: >-
+          sum without (end) (rate(perfpin_user_stacks_total{end="waiting"}[15m]))
+          / rate(perfpin_samples_stored_total[15m]) > 0.1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 10% of the stacks on {{ $labels.instance }} are cut. Run the sync timer or the agent.
+
+      - alert: PerfpinCgroupsUntracked
+        expr: increase(perfpin_untracked_cgroups_total[15m]) > 0
+        for: 0m
+        labels: {severity: warning}
+        annotations:
+          summary: Cgroups on {{ $labels.instance }} got no slot. Raise --max-cgroups.
+
+      - alert: PerfpinCgroupsOmitted
+        expr: perfpin_omitted_cgroups > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Sums over {{ $labels.instance }} lack some cgroups. Raise --max-series, or scrape with depth=.

@@ -1,0 +1,84 @@
+# A monitor on each node. Build the image from packaging/Containerfile, put its name below, and:
+#   kubectl create namespace perfpin
+#   kubectl label namespace perfpin pod-security.kubernetes.io/enforce=privileged
+#   kubectl -n perfpin create secret generic perfpin --from-literal=token="$(head -c 24 /dev/urandom | base64)"
+#   kubectl apply -f daemonset.yaml
+# The monitor outlives the pod. To end it: kubectl -n perfpin exec POD -c agent -- perfpin stop
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: perfpin, namespace: perfpin}
+data:
+  default.conf: |
+    readers = 9477
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: perfpin, namespace: perfpin}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: perfpin}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: perfpin}
+    spec:
+      # To find the files of other pods' processes.
+      hostPID: true
+      automountServiceAccountToken: false
+      nodeSelector: {kubernetes.io/os: linux}
+      tolerations: [{operator: Exists}]
+      securityContext: {fsGroup: 9477}
+      initContainers:
+        - name: start
+          image: perfpin:1.0.0
+          # A pod that replaces another keeps the history, and brings its own programs and settings.
+          command: [sh, -ec]
+          args:
+            - |
+              if perfpin status >/dev/null 2>&1; then verb=upgrade; else verb=start; fi
+              exec perfpin $verb --config /etc/perfpin/default.conf
+          securityContext: {privileged: true, runAsUser: 0}
+          volumeMounts:
+            # The bpffs that it mounts here must reach the node.
+            - {name: pins, mountPath: /run/perfpin, mountPropagation: Bidirectional}
+            - {name: cache, mountPath: /var/cache/perfpin}
+            - {name: settings, mountPath: /etc/perfpin, readOnly: true}
+      containers:
+        - name: serve
+          image: perfpin:1.0.0
+          # Through the socket, because the default seccomp profile forbids bpf().
+          args: [serve, --socket, /run/perfpin-agent/socket, --listen, "0.0.0.0:9477", --token-file, /secret/token]
+          ports: [{name: http, containerPort: 9477}]
+          # Not /healthz: an unhealthy monitor is worth scraping, and a restart would not mend it.
+          readinessProbe:
+            tcpSocket: {port: http}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 9477
+            runAsGroup: 9477
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: socket, mountPath: /run/perfpin-agent, readOnly: true}
+            - {name: token, mountPath: /secret, readOnly: true}
+        # Without it, pods that start later would have cut stacks and no names.
+        - name: agent
+          image: perfpin:1.0.0
+          args: [agent, --socket, /run/perfpin-agent/socket]
+          resources:
+            requests: {cpu: 10m, memory: 64Mi}
+          securityContext: {privileged: true, runAsUser: 0}
+          volumeMounts:
+            - {name: pins, mountPath: /run/perfpin, mountPropagation: HostToContainer}
+            - {name: cache, mountPath: /var/cache/perfpin}
+            - {name: socket, mountPath: /run/perfpin-agent}
+      volumes:
+        - {name: pins, hostPath: {path: /run/perfpin, type: DirectoryOrCreate}}
+        - {name: cache, hostPath: {path: /var/cache/perfpin, type: DirectoryOrCreate}}
+        - {name: socket, emptyDir: {}}
+        - {name: settings, configMap: {name: perfpin}}
+        - {name: token, secret: {secretName: perfpin, defaultMode: 288}} # 0440

@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: MIT
+#include "cli/cli.h"
+
+int cmd_serve(const struct options *options)
+{
+	return serve_run(
+		&(struct service){ &options->serve, &options->origin, &options->query.naming });
+}

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+#include "serve/cursors.h"
+
+#include "base/host.h"
+#include "base/log.h"
+
+struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
+			   const struct question *question)
+{
+	const char *monitor = question->monitor ?: "";
+	__u64 key = hash_bytes(query_hash(&question->query), monitor, strlen(monitor));
+	struct cursor *found = NULL;
+
+	key = hash_bytes(key, question->cursor, strlen(question->cursor));
+	for (struct cursor *cursor = cursors; cursor < cursors + MAX_CURSORS; cursor++) {
+		if (cursor->key == key) {
+			found = cursor;
+			break;
+		}
+		if (!cursor->is_busy && (!found || cursor->used_ns < found->used_ns))
+			found = cursor;
+	}
+	if (!found || found->is_busy) {
+		log_info("another pull with cursor '%s' is under way; give each consumer its own",
+			 question->cursor);
+		return NULL;
+	}
+	*found = (struct cursor){ key, found->key == key ? found->at_ns : 0, monotonic_ns(), true };
+	return found;
+}

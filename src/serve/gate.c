@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+#include "serve/gate.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <netdb.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+#define MAX_SECRET_SIZE (256 * KIB)
+#define MIN_TOKEN	16
+#define MAX_TOKEN	1024
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+DEFINE_RELEASE(free_addresses, struct addrinfo *, freeaddrinfo)
+
+static int read_secret(const char *path, char **ret)
+{
+	AUTO(close_file) FILE *file = path ? fopen(path, "re") : NULL;
+	size_t size;
+
+	if (!file)
+		return path ? log_errno(negative_errno(), "cannot read %s", path) : 0;
+	*ret = calloc(1, MAX_SECRET_SIZE + 1);
+	if (!*ret)
+		return log_oom();
+	size = fread(*ret, 1, MAX_SECRET_SIZE, file);
+	if (ferror(file))
+		return log_errno(negative_errno(), "cannot read %s", path);
+	if (!feof(file) || strlen(*ret) != size)
+		return log_error(-EINVAL, "%s is not text of up to %s; check the path", path,
+				 format_size(MAX_SECRET_SIZE).text);
+	return 0;
+}
+
+static int read_token(const char *path, char **ret)
+{
+	int err = read_secret(path, ret);
+	const char *blanks = " \t\r\n", *token;
+	struct stat status;
+	size_t length = 0;
+
+	if (err || !*ret)
+		return err;
+	token = after_prefix(*ret, BYTE_ORDER_MARK) ?: *ret;
+	token += strspn(token, blanks);
+	while (isascii(token[length]) && isgraph(token[length]))
+		length++;
+	if (length < MIN_TOKEN || length > MAX_TOKEN ||
+	    token[length + strspn(token + length, blanks)])
+		return log_error(-EINVAL,
+				 "%s must hold one word of %d to %d ASCII characters; make one with 'head -c 24 /dev/urandom | base64'",
+				 path, MIN_TOKEN, MAX_TOKEN);
+	memmove(*ret, token, length);
+	(*ret)[length] = '\0';
+	if (stat(path, &status) == 0 && status.st_mode & S_IROTH)
+		log_warning("every user can read the token in %s; run 'chmod o-r' on it", path);
+	return 0;
+}
+
+/* Copies the host of HOST, HOST:PORT or [HOST]:PORT. Returns the rest, or NULL. */
+static const char *split_host(const char *text, char host[static NI_MAXHOST])
+{
+	const bool has_brackets = *text == '[';
+	const size_t length = strcspn(text += has_brackets, has_brackets ? "]" : ":");
+
+	if (length >= NI_MAXHOST || (has_brackets && !text[length]))
+		return NULL;
+	*(char *)mempcpy(host, text, length) = '\0';
+	return text + length + has_brackets;
+}
+
+static bool is_loopback(const struct sockaddr *address)
+{
+	if (address->sa_family == AF_INET)
+		return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >>
+			       IN_CLASSA_NSHIFT ==
+		       IN_LOOPBACKNET;
+	return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+}
+
+static int resolve(const char *listen, struct addrinfo **ret)
+{
+	const struct addrinfo hints = { AI_NUMERICHOST | AI_NUMERICSERV | AI_PASSIVE,
+					.ai_socktype = SOCK_STREAM };
+	char host[NI_MAXHOST];
+	const char *rest = split_host(listen, host);
+	__u64 port;
+
+	if (!rest || *rest != ':' || parse_number(rest + 1, UINT16_MAX, &port) ||
+	    getaddrinfo(streq(host, "localhost") ? "127.0.0.1" :
+			*host			 ? host :
+						   NULL,
+			rest + 1, &hints, ret))
+		return log_usage("bad address '%s'; give one such as " DEFAULT_LISTEN
+				 " or [::1]:9477",
+				 listen);
+	return 0;
+}
+
+static int start_listening(struct gate *gate, const char *given, struct addrinfo *address)
+{
+	char host[INET6_ADDRSTRLEN + 16], port[8];
+
+	gate->listener = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (gate->listener < 0 ||
+	    setsockopt(gate->listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
+	    bind(gate->listener, address->ai_addr, address->ai_addrlen) ||
+	    listen(gate->listener, SOMAXCONN) ||
+	    getsockname(gate->listener, address->ai_addr, &address->ai_addrlen) ||
+	    getnameinfo(address->ai_addr, address->ai_addrlen, host, sizeof(host), port,
+			sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV))
+		return log_error(negative_errno(),
+				 "cannot listen on %s: %s; give another with --listen", given,
+				 strerror(errno));
+	snprintf(gate->address, sizeof(gate->address),
+		 address->ai_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+	gate->is_loopback = is_loopback(address->ai_addr);
+	return 0;
+}
+
+int gate_open(struct gate *gate, const struct serve_settings *settings)
+{
+	const char *listen = settings->listen ?: DEFAULT_LISTEN;
+	AUTO(free_addresses) struct addrinfo *address = NULL;
+	int err = resolve(listen, &address);
+
+	*gate = (struct gate){ settings, -1 };
+	if (err)
+		return err;
+	if (!settings->tls_cert != !settings->tls_key)
+		return log_usage(
+			"TLS needs a certificate and its key; give both --tls-cert and --tls-key");
+	if (settings->token_file && settings->allows_anyone)
+		return log_usage("--allow-anyone would make the token useless; keep one of them");
+	if (!is_loopback(address->ai_addr) && !settings->token_file && !settings->allows_anyone)
+		return log_usage("%s would open the profiles to whoever can reach this host; add --token-file FILE, or else --allow-anyone",
+				 listen);
+	err = read_token(settings->token_file, &gate->token);
+	err = err ?: read_secret(settings->tls_cert, &gate->tls_cert);
+	err = err ?: read_secret(settings->tls_key, &gate->tls_key);
+	return err ?: start_listening(gate, listen, address);
+}
+
+void gate_close(struct gate *gate)
+{
+	close_fd(&gate->listener);
+	free(gate->token);
+	free(gate->tls_cert);
+	free(gate->tls_key);
+}
+
+void gate_announce(const struct gate *gate)
+{
+	if (gate->token && !gate->tls_cert && !gate->is_loopback)
+		log_warning(
+			"the token crosses the network in the clear; add --tls-cert and --tls-key");
+	if (!geteuid())
+		log_warning(
+			"this parses sampled files as root; run it as a member of the readers group");
+	log_info("serving on %s://%s/, which opens the data to %s",
+		 gate->tls_cert ? "https" : "http", gate->address,
+		 gate->token	   ? "whoever has the token" :
+		 gate->is_loopback ? "whoever can connect: every user of this host" :
+				     "whoever can connect");
+}
+
+bool gate_knows_host(const struct gate *gate, const char *header)
+{
+	const struct words *allowed = &gate->settings->hosts;
+	char host[NI_MAXHOST], own[NI_MAXHOST] = "localhost";
+	const char *rest = header ? split_host(header, host) : NULL;
+	struct in6_addr numeric;
+	size_t length;
+
+	if (!rest || !*host ||
+	    (*rest && (*rest != ':' || rest[1 + strspn(rest + 1, "0123456789")])))
+		return false;
+	if (inet_pton(*header == '[' ? AF_INET6 : AF_INET, host, &numeric) == 1)
+		return true;
+	length = strlen(host);
+	length -= host[length - 1] == '.';
+	for (size_t i = 0; i < allowed->count; i++)
+		if (word_is(host, length, allowed->words[i]))
+			return true;
+	gethostname(own, sizeof(own) - 1);
+	return word_is(host, length, "localhost") || word_is(host, length, own);
+}
+
+/* Its time depends on the length of what is offered alone. */
+bool gate_accepts_token(const struct gate *gate, const char *offered)
+{
+	size_t length, difference;
+
+	if (!gate->token || !offered)
+		return !gate->token;
+	length = strlen(gate->token);
+	difference = length ^ strlen(offered);
+	for (size_t i = 0; offered[i]; i++)
+		difference |= (unsigned char)(offered[i] ^ gate->token[i % length]);
+	return !difference;
+}

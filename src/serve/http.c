@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+#include "serve/http.h"
+
+#include "base/log.h"
+
+#define PAGE_POLICY                                                                     \
+	"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; " \
+	"img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+/* A flame graph has its script inside, which gets no origin to ask anything of. */
+#define ANSWER_POLICY \
+	"sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
+
+#define refuse(status, ...) (log_info(__VA_ARGS__), (status))
+
+static const char *header_of(const struct exchange *exchange, const char *name)
+{
+	return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+/* A browser can send it only as a password. */
+static bool offers_token(const struct exchange *exchange, const struct gate *gate)
+{
+	const char *header = header_of(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
+		   *scheme = "Bearer ";
+	char *password = NULL;
+	bool is_right;
+
+	if (header && strncasecmp(header, scheme, strlen(scheme)) == 0)
+		return gate_accepts_token(gate, header + strlen(scheme));
+	MHD_free(MHD_basic_auth_get_username_password(exchange->connection, &password));
+	is_right = gate_accepts_token(gate, password);
+	MHD_free(password);
+	return is_right;
+}
+
+static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, const char *key,
+				      size_t key_size, const char *value, size_t value_size)
+{
+	struct job *job = context;
+
+	if (strlen(key) != key_size || strlen(value ?: "") != value_size)
+		job->outcome->err = log_usage("a parameter has a NUL byte, which no name can have");
+	else if (*key || value)
+		job->outcome->err = question_set(&job->question, key, value ?: "");
+	return job->outcome->err ? MHD_NO : MHD_YES;
+}
+
+static unsigned int status_of(int err)
+{
+	switch (err) {
+	case 0:
+		return MHD_HTTP_OK;
+	case -EUSAGE:
+	case -EINVAL:
+		return MHD_HTTP_BAD_REQUEST;
+	case -ENOENT:
+		return MHD_HTTP_NOT_FOUND;
+	case -EAGAIN:
+	case -EACCES:
+	case -ECONNREFUSED:
+		return MHD_HTTP_SERVICE_UNAVAILABLE;
+	default:
+		return MHD_HTTP_INTERNAL_SERVER_ERROR;
+	}
+}
+
+unsigned int exchange_admit(struct exchange *exchange, const struct gate *gate,
+			    const struct service *service, const char *method, const char *path)
+{
+	const char *host = header_of(exchange, MHD_HTTP_HEADER_HOST);
+	const char *length = header_of(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+	const struct route *route = route_by_path(path);
+	struct job *job = exchange->job;
+	int err;
+
+	exchange->has_token = offers_token(exchange, gate);
+	exchange->sends_body = streq(method, MHD_HTTP_METHOD_GET);
+	if (!gate_knows_host(gate, host))
+		return refuse(MHD_HTTP_FORBIDDEN,
+			      "'%s' is not a name of this server; use its address, or start it with --allow-host NAME",
+			      host ?: "");
+	if (!exchange->has_token && !(route && route->needs_no_token))
+		return refuse(MHD_HTTP_UNAUTHORIZED,
+			      "the token is missing or wrong; send 'Authorization: Bearer TOKEN', or give it as the password");
+	if (!exchange->sends_body && !streq(method, MHD_HTTP_METHOD_HEAD))
+		return refuse(MHD_HTTP_METHOD_NOT_ALLOWED, "this server only reads; use GET");
+	if ((length && !streq(length, "0")) ||
+	    header_of(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING))
+		return refuse(MHD_HTTP_CONTENT_TOO_LARGE,
+			      "a request has no body; put parameters in the URL");
+	if (!route)
+		return refuse(MHD_HTTP_NOT_FOUND,
+			      "there is no %s; ask for /, /metrics, /debug/pprof/profile, /profile or /healthz",
+			      path);
+
+	question_init(&job->question, service, route);
+	if (route->text)
+		return 0;
+	MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, take_parameter,
+				    job);
+	err = job->outcome->err ?: question_finish(&job->question);
+	return err ? status_of(err) : 0;
+}
+
+static void describe_outcome(struct MHD_Response *response, struct outcome *outcome)
+{
+	char *rest = outcome->messages;
+
+	if (outcome->to_ns) {
+		MHD_add_response_header(response, "Perfpin-From",
+					format_exact_time(outcome->from_ns).text);
+		MHD_add_response_header(response, "Perfpin-To",
+					format_exact_time(outcome->to_ns).text);
+	}
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			MHD_add_response_header(response, "Perfpin-Warning",
+						after_prefix(line, "perfpin: warning: ") ?: line);
+}
+
+static struct MHD_Response *make_answer(struct job *job)
+{
+	const struct question *question = &job->question;
+	const char *text = question->route->text;
+	struct MHD_Response *response =
+		text ? MHD_create_response_from_buffer(strlen(text), (void *)text,
+						       MHD_RESPMEM_PERSISTENT) :
+		       MHD_create_response_from_fd64(job->body_size, job->body);
+
+	if (!response)
+		return NULL;
+	job->body = -1;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+				question->route->media_type ?: question->format->media_type);
+	MHD_add_response_header(response, "Content-Security-Policy",
+				text ? PAGE_POLICY : ANSWER_POLICY);
+	if (question->format && question->format->is_binary)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION,
+					"attachment; filename=\"perfpin.pb.gz\"");
+	describe_outcome(response, job->outcome);
+	return response;
+}
+
+static struct MHD_Response *make_refusal(const struct exchange *exchange, unsigned int status)
+{
+	/* What is wrong with a monitor names cgroups and paths. */
+	const char *text = exchange->has_token || status < MHD_HTTP_INTERNAL_SERVER_ERROR ?
+				   exchange->job->outcome->messages :
+				   "unhealthy\n";
+	struct MHD_Response *response =
+		MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
+
+	if (!response)
+		return NULL;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+				"text/plain; charset=utf-8");
+	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	if (status == MHD_HTTP_UNAUTHORIZED) {
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+					"Bearer realm=\"perfpin\"");
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+					"Basic realm=\"perfpin\"");
+	}
+	return response;
+}
+
+enum MHD_Result exchange_respond(struct exchange *exchange, unsigned int status)
+{
+	struct MHD_Response *response;
+	enum MHD_Result result;
+
+	status = status ?: status_of(exchange->job->outcome->err);
+	response =
+		status == MHD_HTTP_OK ? make_answer(exchange->job) : make_refusal(exchange, status);
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+	result = MHD_queue_response(exchange->connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An answer is worked out in a child. That bounds its time and memory, keeps a bad ELF file from
+ * the server, and leaves nothing behind.
+ */
+#pragma once
+
+#include "base/child.h"
+#include "serve/question.h"
+
+struct job {
+	struct question question;
+	struct outcome *outcome; /* shared with the child */
+	FILE *messages;		 /* writes to the outcome's */
+	pid_t child;		 /* 0 unless it runs */
+	int body;
+	__u64 body_size;
+};
+
+/* NULL when out of memory. */
+struct job *job_new(void);
+void job_free(struct job *job);
+
+/* Both leave any failure in the outcome. */
+void job_start(struct job *job);
+void job_finish(struct job *job, bool kills);

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#include "serve/monitors.h"
+
+#include "base/log.h"
+#include "reader/pins.h"
+
+static int add_source(const struct question *question, const char *name, struct served *served)
+{
+	struct origin origin = *question->service->origin;
+	struct source source = {};
+	int err;
+
+	origin.name = name;
+	if (grow_array(&served->sources, served->count, sizeof(source)))
+		return log_oom();
+	err = source_open(&origin, &source);
+	if (err)
+		source_close(&source);
+	else
+		served->sources[served->count++] = source;
+	return err;
+}
+
+int served_open(const struct question *question, struct served *served)
+{
+	const struct origin *origin = question->service->origin;
+	const struct perfpin_reader_opts opts = { sizeof(opts), origin->root,
+						  .socket = origin->socket };
+	char name[PERFPIN_NAME_SIZE] = "";
+
+	if (question->monitor || origin->inputs.count)
+		return add_source(question, question->monitor, served);
+	/* Others' private monitors are no fault. */
+	log_set_quiet(true);
+	while (perfpin_next_monitor(&opts, name) == 0)
+		add_source(question, name, served);
+	log_set_quiet(false);
+	return served->count ?
+		       0 :
+		       add_source(question, monitor_name_is_valid(name) ? name : NULL, served);
+}
+
+void served_close(struct served *served)
+{
+	while (served->count)
+		source_close(&served->sources[--served->count]);
+	free(TAKE_PTR(served->sources));
+}
+
+int answer_monitors(const struct question *question, FILE *out, struct outcome *outcome)
+{
+	AUTO(served_close) struct served served = {};
+	struct json json = { out };
+	int err = served_open(question, &served);
+
+	if (err)
+		return err;
+	json_open(&json, NULL, '{');
+	json_open(&json, "monitors", '[');
+	for (size_t i = 0; i < served.count; i++)
+		status_write_json(&served.sources[i].status, &json);
+	json_close(&json, ']');
+	json_close(&json, '}');
+	return 0;
+}
+
+int answer_health(const struct question *question, FILE *out, struct outcome *outcome)
+{
+	AUTO(served_close) struct served served = {};
+	int err = served_open(question, &served) ? -EAGAIN : 0;
+
+	for (size_t i = 0; i < served.count; i++)
+		for (size_t j = 0; j < served.sources[i].status.problem_count; j++)
+			err = log_error(-EAGAIN, "%s", served.sources[i].status.problems[j]);
+	fputs("ok\n", out);
+	return err;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* The monitors that a question is about. They are opened for each answer, and may come and go. */
+#pragma once
+
+#include "serve/question.h"
+
+struct served {
+	struct source *sources;
+	size_t count;
+};
+
+/* The one that it names, or else each that can be read. Logs why if there is none. */
+int served_open(const struct question *question, struct served *served);
+void served_close(struct served *served);

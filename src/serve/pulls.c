@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+/* Profiles over HTTP. An answer ends at a time that has passed, so that the next can begin there. */
+#include "base/host.h"
+#include "base/log.h"
+#include "serve/monitors.h"
+
+/* The monitor's idea of the epoch can lag the server's by up to a fifth of this. */
+#define MAX_LAG_NS (100 * NSEC_PER_MSEC)
+
+static int choose_source(const struct served *served, struct source **ret)
+{
+	for (size_t i = 0; i < served->count; i++) {
+		*ret = &served->sources[i];
+		if (served->count == 1 || streq((*ret)->status.meta.name, PERFPIN_DEFAULT_NAME))
+			return 0;
+	}
+	return log_usage("there are several monitors; add monitor=NAME, from /api/monitors");
+}
+
+static int end_in_the_past(struct source *source, struct query *query)
+{
+	const struct status *status = &source->status;
+	__s64 ahead_ns = query->to_ns - ((__s64)status->now_ns + status->epoch_offset_ns);
+	int err = 0;
+
+	if (ahead_ns > 0) {
+		sleep_ns(MIN((__u64)ahead_ns, MAX_LAG_NS));
+		err = source_refresh(source);
+	}
+	query->to_ns =
+		MIN(query->to_ns ?: INT64_MAX, (__s64)status->now_ns + status->epoch_offset_ns);
+	return err;
+}
+
+/* How long a single sample lasts on the busiest CPU, or will once its ring is full. */
+static double recorder_reach_ns(const struct status *status)
+{
+	__u64 stored = 1;
+
+	if (status->samples_since_ns > status->earliest_ns)
+		return (double)(status->now_ns - status->samples_since_ns);
+	for (__u32 i = 0; i < status->meta.layout.banks; i++)
+		stored = MAX(stored, status->cpus[i].bank.health.stored);
+	return (double)(status->now_ns - status->earliest_ns) * status->meta.layout.sample_slots /
+	       (double)stored;
+}
+
+/*
+ * A window can be split only while its single samples last. If they might not last until the next
+ * pull, this one ends with a window. If they have not, the rest of that window is left out, because
+ * all of it would count some samples twice.
+ */
+static void place_tile(const struct question *question, const struct status *status,
+		       struct query *query, struct outcome *outcome)
+{
+	const __u64 window_ns = status->meta.config.window_ns;
+	__u64 to_ns = status->now_ns, from_ns = question->cursor_ns;
+
+	if (!from_ns)
+		from_ns = query->last_ns ? to_ns - MIN(query->last_ns, to_ns) : 0;
+	from_ns = MAX(from_ns, status->earliest_ns);
+	if (from_ns > status->earliest_ns && from_ns < status->samples_since_ns &&
+	    from_ns % window_ns) {
+		if (question->cursor_ns)
+			log_warning("the samples from %s to the end of their window are left out; pull more often, or raise --memory",
+				    status_time(status, from_ns).text);
+		from_ns = roundup(from_ns, window_ns);
+	}
+	if (recorder_reach_ns(status) < 2.0 * (double)MAX(to_ns - MIN(from_ns, to_ns), window_ns))
+		to_ns = rounddown(to_ns, window_ns);
+	outcome->cursor_ns = MAX(from_ns, to_ns);
+	query->last_ns = 0;
+	query->from_ns = (__s64)from_ns + status->epoch_offset_ns;
+	query->to_ns = (__s64)outcome->cursor_ns + status->epoch_offset_ns;
+}
+
+static int gather_nothing(struct source *source, struct query query, struct profiles *profiles)
+{
+	struct interval interval;
+	int err;
+
+	query.to_ns = 0;
+	err = query_resolve(&query, &source->status, &interval);
+	if (err)
+		return err;
+	interval.to_ns = interval.from_ns;
+	profiles_cover(profiles, &source->status, interval, 0);
+	return profiles_use(profiles, source->reader, &source->status, &query);
+}
+
+static int gather_base(const struct question *question, struct query query,
+		       struct profiles *profiles)
+{
+	AUTO(served_close) struct served served = {};
+	struct source *source = NULL;
+	int err = served_open(question, &served) ?: choose_source(&served, &source);
+
+	query.from_ns = question->base_from_ns;
+	query.to_ns = question->base_to_ns;
+	query.last_ns = 0;
+	symbolizer_warn(profiles->symbolizer);
+	profiles->adding_base = true;
+	err = err ?: source_focus(source, &query) ?: source_gather(source, &query, profiles);
+	/* Its reader is about to be closed. */
+	symbolizer_use(profiles->symbolizer, NULL);
+	return err;
+}
+
+int answer_profile(const struct question *question, FILE *out, struct outcome *outcome)
+{
+	AUTO(served_close) struct served served = {};
+	AUTO(profiles_release) struct profiles profiles = {};
+	struct query query = question->query;
+	struct source *source = NULL;
+	int err = served_open(question, &served) ?: choose_source(&served, &source);
+
+	if (err)
+		return err;
+	if (question->cursor)
+		place_tile(question, &source->status, &query, outcome);
+	else if (!source->status.snapshot)
+		err = end_in_the_past(source, &query);
+	err = err				   ?:
+		      source_focus(source, &query) ?:
+		      profiles_init(&profiles, &source->status.meta, &query);
+	if (!err && question->cursor && query.from_ns == query.to_ns)
+		err = gather_nothing(source, query, &profiles);
+	else if (!err)
+		err = source_gather(source, &query, &profiles);
+	if (!err && profiles.compares)
+		err = gather_base(question, query, &profiles);
+	if (err)
+		return err;
+	profiles_finish(&profiles, &source->status);
+	symbolizer_warn(profiles.symbolizer);
+	outcome->from_ns = profiles.covered.from_ns;
+	outcome->to_ns = profiles.covered.to_ns;
+	return exporter_write(question->format, &profiles, out) ? log_oom() : 0;
+}

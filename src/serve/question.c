@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+#include "serve/question.h"
+
+#include "base/host.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "reader/pins.h"
+
+#define MIN_STEP_NS (10 * NSEC_PER_MSEC)
+
+static int set_monitor(struct question *question, const char *value)
+{
+	const char *only = question->service->origin->name;
+
+	if (!monitor_name_is_valid(value))
+		return log_usage("bad monitor '%s'; /api/monitors lists their names", value);
+	if (only && !streq(value, only))
+		return log_error(-ENOENT,
+				 "this serves monitor '%s' alone; leave out monitor=", only);
+	question->monitor = value;
+	return 0;
+}
+
+static int set_seconds(struct question *question, const char *value)
+{
+	char duration[32];
+
+	if ((size_t)snprintf(duration, sizeof(duration), "%ss", value) >= sizeof(duration) ||
+	    value[strspn(value, "0123456789.")] ||
+	    parse_duration(duration, &question->seconds_ns) || !question->seconds_ns)
+		return log_usage("bad seconds '%s'; give a number above 0, such as 10", value);
+	return 0;
+}
+
+static int set_cursor(struct question *question, const char *value)
+{
+	question->cursor = value;
+	if (!*value || strlen(value) > MAX_CURSOR_NAME)
+		return log_usage("bad cursor; give the consumer a name of up to %d bytes",
+				 MAX_CURSOR_NAME);
+	return 0;
+}
+
+static int set_depth(struct question *question, const char *value)
+{
+	if (parse_number(value, UINT32_MAX, &question->depth))
+		return log_usage("bad depth '%s'; give a number of levels, from 0", value);
+	return 0;
+}
+
+static int set_format(struct question *question, const char *value)
+{
+	question->format = exporter_by_name(value);
+	return question->format ? 0 : log_usage("unknown format '%s'; give " EXPORTER_NAMES, value);
+}
+
+static int set_base_from(struct question *question, const char *value)
+{
+	return take_time(value, &question->base_from_ns);
+}
+
+static int set_base_to(struct question *question, const char *value)
+{
+	return take_time(value, &question->base_to_ns);
+}
+
+static int set_step(struct question *question, const char *value)
+{
+	if (parse_duration(value, &question->query.step_ns) ||
+	    question->query.step_ns < MIN_STEP_NS)
+		return log_usage("bad step '%s'; give a duration from 10ms", value);
+	return 0;
+}
+
+static int set_stacks(struct question *question, const char *value)
+{
+	question->query.skips_stacks = streq(value, "no");
+	if (!question->query.skips_stacks && !streq(value, "yes"))
+		return log_usage("bad stacks '%s'; give yes or no", value);
+	return 0;
+}
+
+static const struct parameter {
+	const char *key;
+	unsigned int asked_by;
+	int (*set)(struct question *question, const char *value); /* NULL for query_set() */
+} parameters[] = {
+	{ "monitor", ASKS_MONITOR, set_monitor },
+	{ "cgroup", ASKS_CGROUPS },
+	{ "unit", ASKS_CGROUPS },
+	{ "container", ASKS_CGROUPS },
+	{ "pod", ASKS_CGROUPS },
+	{ "depth", ASKS_DEPTH, set_depth },
+	{ "seconds", ASKS_PROFILE, set_seconds },
+	{ "cursor", ASKS_PROFILE, set_cursor },
+	{ "from", ASKS_PROFILE },
+	{ "to", ASKS_PROFILE },
+	{ "last", ASKS_PROFILE },
+	{ "pid", ASKS_PROFILE },
+	{ "comm", ASKS_PROFILE },
+	{ "event", ASKS_PROFILE },
+	{ "group-by", ASKS_PROFILE },
+	{ "format", ASKS_FORMAT, set_format },
+	{ "base-from", ASKS_FORMAT, set_base_from },
+	{ "base-to", ASKS_FORMAT, set_base_to },
+	{ "step", ASKS_FORMAT, set_step },
+	{ "stacks", ASKS_FORMAT, set_stacks },
+};
+
+void question_init(struct question *question, const struct service *service,
+		   const struct route *route)
+{
+	*question = (struct question){ service,
+				       route,
+				       route->format ? exporter_by_name(route->format) : NULL,
+				       service->origin->name,
+				       .query = { .naming = *service->naming, .is_remote = true },
+				       .depth = UINT32_MAX };
+}
+
+int question_set(struct question *question, const char *key, const char *value)
+{
+	char known[256] = "", *end = known;
+
+	if (++question->parameters > MAX_PARAMETERS)
+		return log_usage("too many parameters; give up to %d", MAX_PARAMETERS);
+	for_each_row(parameter, parameters) {
+		if (!(parameter->asked_by & question->route->asks))
+			continue;
+		if (streq(key, parameter->key))
+			return parameter->set ? parameter->set(question, value) :
+						query_set(&question->query, key, value);
+		end = stpcpy(stpcpy(end, *known ? ", " : ""), parameter->key);
+	}
+	return log_usage("unknown parameter '%s'; %s takes %s", key, question->route->path,
+			 *known ? known : "none");
+}
+
+/* As in Go, seconds alone begin now. */
+static int place_interval(struct question *question, __s64 now_ns)
+{
+	struct query *query = &question->query;
+	const __u64 seconds_ns = question->seconds_ns;
+
+	if (!!query->from_ns + !!query->to_ns + !!query->last_ns + !!seconds_ns > 2 ||
+	    (query->last_ns && (query->from_ns || seconds_ns)))
+		return log_usage(
+			"the interval is given twice; keep two of from, to and seconds, or last and to");
+	if (seconds_ns && (query->to_ns || question->cursor)) {
+		query->last_ns = seconds_ns;
+	} else if (seconds_ns) {
+		query->from_ns = query->from_ns ?: now_ns;
+		query->to_ns = (__s64)MIN(query->from_ns + seconds_ns, INT64_MAX);
+	}
+	if (query->to_ns > now_ns && !question->service->origin->inputs.count)
+		question->wait_ns = query->to_ns - now_ns;
+	if (question->wait_ns > MAX_WAIT_NS)
+		return log_usage("the interval ends more than %s from now; ask when it is over, with from and to",
+				 format_duration(MAX_WAIT_NS).text);
+	return 0;
+}
+
+int question_finish(struct question *question)
+{
+	struct query *query = &question->query;
+
+	if (!question->format)
+		return 0;
+	query->naming.by_name = question->base_from_ns || question->base_to_ns;
+	if (query->naming.by_name && !question->format->compares)
+		return log_usage("%s cannot show a base; give format=text, folded or svg",
+				 question->format->name);
+	if (question->cursor && (query->from_ns || query->to_ns || query->last_ns))
+		return log_usage(
+			"a cursor goes on from its last pull; leave out from, to and last");
+	if (question->service->origin->inputs.count &&
+	    (question->cursor || (question->seconds_ns && !query->from_ns && !query->to_ns)))
+		return log_usage("a snapshot stands still; select its time with from, to or last");
+	if (question->format->prepare)
+		question->format->prepare(query);
+	return place_interval(question, epoch_now_ns());
+}
+
+void question_release(struct question *question)
+{
+	/* The service's own. */
+	question->query.naming.directories = (struct words){};
+	query_release(&question->query);
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/* What a request asks: its route and its parameters. Functions here log what is wrong. */
+#pragma once
+
+#include "export/exporters.h"
+#include "serve/serve.h"
+
+#define MAX_PARAMETERS	64
+#define MAX_WAIT_NS	(600 * NSEC_PER_SEC)
+#define MAX_CURSOR_NAME 63
+
+/* The parameters that a route takes. */
+enum {
+	ASKS_MONITOR = 1 << 0,
+	ASKS_CGROUPS = 1 << 1,
+	ASKS_DEPTH = 1 << 2,
+	ASKS_PROFILE = 1 << 3,
+	ASKS_FORMAT = 1 << 4,
+};
+
+struct question;
+
+/* What an answer says besides its body. */
+struct outcome {
+	int err;
+	__s64 from_ns; /* of a profile, since the epoch */
+	__s64 to_ns;
+	__u64 cursor_ns; /* where the next pull begins, on the monitor's clock */
+	char messages[4096];
+};
+
+struct route {
+	const char *path;
+	const char *media_type; /* NULL for that of the format */
+	const char *text;	/* the whole answer; or else: */
+	int (*answer)(const struct question *question, FILE *out, struct outcome *outcome);
+	unsigned int asks;
+	const char *format; /* the default */
+	bool needs_no_token;
+};
+
+struct question {
+	const struct service *service;
+	const struct route *route;
+	const struct exporter *format;
+	const char *monitor; /* these two are NULL unless given */
+	const char *cursor;
+	struct query query;
+	__s64 base_from_ns;
+	__s64 base_to_ns;
+	__u64 seconds_ns;
+	__u64 depth;
+	__u64 wait_ns;	 /* until its interval has ended */
+	__u64 cursor_ns; /* where the last pull ended, or 0 */
+	unsigned int parameters;
+};
+
+/* routes.c. NULL if there is none. */
+const struct route *route_by_path(const char *path);
+
+void question_init(struct question *question, const struct service *service,
+		   const struct route *route);
+/* Keeps value. */
+int question_set(struct question *question, const char *key, const char *value);
+/* Call once, after the parameters. */
+int question_finish(struct question *question);
+void question_release(struct question *question);
+
+/* monitors.c, metrics.c and pulls.c */
+int answer_health(const struct question *question, FILE *out, struct outcome *outcome);
+int answer_metrics(const struct question *question, FILE *out, struct outcome *outcome);
+int answer_monitors(const struct question *question, FILE *out, struct outcome *outcome);
+int answer_profile(const struct question *question, FILE *out, struct outcome *outcome);

@@ -1,0 +1,106 @@
+// Activity over time, and the intervals that are selected in it. Times are ms since the epoch.
+
+const HEIGHT = 100;
+const LEAST_DRAG = 3;
+const TICK_ROOM = 110;
+const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200,
+  21600, 43200, 86400, 604800];
+
+// Calls select(from, to) after a drag, and select() after a click.
+export function timeline(svg, select) {
+  let shown = null;
+  let anchor = null;
+  let selection = null;
+
+  const x = (time) => svg.clientWidth * (time - shown.from) / (shown.to - shown.from);
+  const pointer = (event) =>
+    Math.min(Math.max(event.clientX - svg.getBoundingClientRect().left, 0), svg.clientWidth);
+  const timeAt = (left) => shown.from + (shown.to - shown.from) * left / svg.clientWidth;
+
+  function add(tag, attributes, text = '') {
+    const element = document.createElementNS(svg.namespaceURI, tag);
+    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+    element.textContent = text;
+    return svg.appendChild(element);
+  }
+
+  // The mean rate in each column, so that fine steps and whole windows look alike.
+  function rates(count) {
+    const columns = new Array(count).fill(0);
+    const width = (shown.to - shown.from) / count;
+    for (const point of shown.points) {
+      const from = Math.max(point.from, shown.from) - shown.from;
+      const to = Math.min(point.to, shown.to) - shown.from;
+      for (let i = Math.floor(from / width); i < count && i * width < to && from < to; i++) {
+        const overlap = Math.min(to, (i + 1) * width) - Math.max(from, i * width);
+        columns[i] += point.weight * overlap / (to - from) / width * 1000;
+      }
+    }
+    return columns;
+  }
+
+  function drawTicks() {
+    const least = (shown.to - shown.from) * TICK_ROOM / svg.clientWidth;
+    const step = 1000 * (TICK_SECONDS.find((seconds) => seconds * 1000 >= least) ?? least / 1000);
+    const style = step >= 3600e3 ? { dateStyle: 'short', timeStyle: 'short' } : {
+      hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23',
+      fractionalSecondDigits: step < 1000 ? 1 : undefined,
+    };
+    for (let time = Math.ceil(shown.from / step) * step; time < shown.to; time += step) {
+      add('line', { x1: x(time), x2: x(time), y1: 0, y2: HEIGHT + 16 });
+      if (x(time) + TICK_ROOM / 2 < svg.clientWidth)
+        add('text', { x: x(time) + 3, y: HEIGHT + 14 }, new Date(time).toLocaleString([], style));
+    }
+  }
+
+  function place(element, left, right) {
+    element.setAttribute('x', Math.min(left, right));
+    element.setAttribute('width', Math.abs(right - left));
+  }
+
+  function drawInterval(name, interval) {
+    const element = add('rect', { class: name, y: 0.5, height: HEIGHT - 1 });
+    if (interval) place(element, x(interval.from), x(interval.to));
+    return element;
+  }
+
+  function draw() {
+    svg.replaceChildren();
+    if (!shown || !(shown.to > shown.from) || !svg.clientWidth) return;
+    const columns = rates(Math.ceil(svg.clientWidth / 3));
+    const peak = Math.max(...columns);
+    const step = svg.clientWidth / columns.length;
+    const steps = columns.map((rate, i) =>
+      `V${HEIGHT - (HEIGHT - 16) * rate / (peak || 1)}H${(i + 1) * step}`);
+    drawTicks();
+    add('path', { class: 'activity', d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
+    add('text', { x: 3, y: 11 }, `peak ${shown.describe(peak)}`);
+    drawInterval('base', shown.base);
+    selection = drawInterval('selection', shown.selection);
+  }
+
+  svg.addEventListener('pointerdown', (event) => {
+    if (!svg.firstChild || event.button) return;
+    anchor = pointer(event);
+    svg.setPointerCapture(event.pointerId);
+  });
+  svg.addEventListener('pointermove', (event) => {
+    if (anchor !== null) place(selection, anchor, pointer(event));
+  });
+  svg.addEventListener('pointerup', (event) => {
+    if (anchor === null) return;
+    const ends = [anchor, pointer(event)].sort((a, b) => a - b);
+    anchor = null;
+    select(...(ends[1] - ends[0] < LEAST_DRAG ? [] : ends.map(timeAt)));
+  });
+  svg.addEventListener('pointercancel', () => {
+    anchor = null;
+    draw();
+  });
+  new ResizeObserver(draw).observe(svg);
+
+  return (data) => {
+    shown = data;
+    draw();
+  };
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+#include "symbols/locations.h"
+
+#include "base/text.h"
+
+static const void *intern(struct dict *dict, const void *content, size_t size)
+{
+	void *stored = dict_get(dict, content, size, size, NULL);
+
+	return stored ? memcpy(stored, content, size) : NULL;
+}
+
+static const char *intern_text(struct locations *locations, const char *raw)
+{
+	AUTO(free_ptr) char *text = raw ? text_escape_dup(raw) : NULL;
+
+	return text ? intern(&locations->texts, text, strlen(text) + 1) : NULL;
+}
+
+/* As perf spells them, which pprof and Parca know. */
+static const char *path_of(const struct perfpin_frame *frame)
+{
+	switch (frame->kind) {
+	case PERFPIN_FRAME_FILE:
+		return frame->file ? frame->file->path : "[unknown]";
+	case PERFPIN_FRAME_ANON:
+		return "[anon]";
+	case PERFPIN_FRAME_VDSO:
+		return "[vdso]";
+	case PERFPIN_FRAME_KERNEL:
+		return "[kernel.kallsyms]";
+	default:
+		return "[unknown]";
+	}
+}
+
+static int place_frame(struct locations *locations, struct names *names,
+		       const struct perfpin_frame *frame, struct location *location)
+{
+	const bool in_file = frame->kind == PERFPIN_FRAME_FILE && frame->file;
+	const struct image image = in_file ? names_image(names, frame->file) : (struct image){};
+	struct mapping mapping = { intern_text(locations, path_of(frame)),
+				   intern_text(locations, image.build_id),
+				   .segment.size = 1ULL << (in_file ? PERFPIN_FRAME_REF_SHIFT :
+								      PERFPIN_FRAME_KIND_SHIFT) };
+
+	for_each_row(segment, image.code)
+		if (frame->offset - segment->offset < segment->size)
+			mapping.segment = *segment;
+	location->address = mapping.segment.address + (frame->offset - mapping.segment.offset);
+	location->mapping = intern(&locations->mappings, &mapping, sizeof(mapping));
+	return mapping.path && mapping.build_id && location->mapping ? 0 : -ENOMEM;
+}
+
+static int name_line(struct locations *locations, const char *symbol,
+		     const struct source_place *place, struct source_line *line)
+{
+	AUTO(free_ptr) char *name = symbol_demangle(symbol);
+
+	*line = (struct source_line){
+		intern_text(locations, name),
+		intern_text(locations, name && streq(name, symbol) ? "" : symbol),
+		intern_text(locations, place->path ?: ""),
+		place->line,
+	};
+	return line->function && line->symbol && line->path ? 0 : -ENOMEM;
+}
+
+const struct location *locations_find(struct locations *locations, struct names *names,
+				      const struct perfpin_frame *frame, const char *name)
+{
+	struct source_place places[MAX_INLINE_DEPTH] = {};
+	const size_t count = names_find_places(names, frame, places) ?: 1;
+	const size_t size = sizeof(struct location) + count * sizeof(struct source_line);
+	AUTO(free_ptr) struct location *location = malloc(size);
+	int err = location ? place_frame(locations, names, frame, location) : -ENOMEM;
+
+	places[count - 1].function = names_find(names, frame) ?: name;
+	for (size_t i = 0; !err && i < count; i++)
+		err = name_line(locations, places[i].function, &places[i], &location->lines[i]);
+	if (err)
+		return NULL;
+	location->line_count = count;
+	return intern(&locations->by_content, location, size);
+}
+
+void locations_clear(struct locations *locations)
+{
+	dict_clear(&locations->texts, NULL);
+	dict_clear(&locations->mappings, NULL);
+	dict_clear(&locations->by_content, NULL);
+}

@@ -1,0 +1,284 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: MIT
+# The HTTP server, as an unprivileged user, with real clients.
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/helper.bash"
+
+header() {
+	sed -n "s/^$1: \(.*\)\r/\1/p" "$work/headers"
+}
+
+# answers STATUS TEXT PATH [CURL ARGUMENT...]
+answers() {
+	contains "$(get "${@:3}" 2>&1 || true)" "$2"
+	contains "$(head -n 1 "$work/headers")" " $1 "
+}
+
+promql() {
+	"$build/promtool" query instant -o json "$prometheus" "$1" | jq -r '.[0].value[1] // "none"'
+}
+
+promql_is() {
+	equal "$(promql "$1")" "$2"
+}
+
+@test "go tool pprof pulls the coming seconds, and any past interval and selector" {
+	only_on_host "needs Go"
+	start_faults
+	start_server
+	contains "$(<server.log)" "opens the data to whoever can connect"
+	inside a.service faults 300
+	between=$(date -u +%FT%T.%NZ)
+	inside b.service faults 40
+	profile=$url/debug/pprof/profile
+	equal "$(pprof_total "$profile" samples)" "$(samples .)"
+	equal "$(pprof_total "$profile?from=$between" samples touch)" 40
+	equal "$(pprof_total "$profile?to=$between&seconds=60" samples touch)" 300
+	equal "$(pprof_total "$profile?unit=a&last=5m" samples touch)" 300
+
+	pprof -raw -seconds 2 "$profile" >raw &
+	eventually grep -q "Please wait" pprof.log
+	sleep 0.5
+	monitored faults 7
+	equal "$(get /healthz)" ok
+	wait $!
+	contains "$(<raw)" "Duration: 2s"
+	equal "$(pprof_total "$(sed -n 's/^Saved profile in //p' pprof.log)" samples touch)" 7
+}
+
+# tiles_add_up PULL: consecutive answers of that function, under load, hold each fault once.
+tiles_add_up() {
+	local made end='' total=0 pull
+	monitored_in_background taskset -c 0 "${@:2}" >made
+	eventually status_is '.samples.stored > 10000'
+	for ((pull = 0; pull < 25; pull++)); do
+		((pull != 20)) || { kill $! && wait $! && sleep 0.25; }
+		"$1" >tile
+		[[ -z $end ]] || equal "$(header Perfpin-From)" "$end"
+		end=$(header Perfpin-To) total=$((total + $(count_in tile ';touch$')))
+	done
+	read -r made _ <made
+	equal "$total" "$made"
+}
+
+@test "consecutive pulls tile time, by their own times or by a cursor, also when the recorder is too short" {
+	only_on_host "needs curl"
+	by_times() { get "/profile?format=folded${end:+&from=$end}"; }
+	by_cursor() { get "/profile?format=folded&cursor=a&seconds=60"; }
+	start_faults --memory 128M --cpu 0 --window 100ms
+	start_server
+	tiles_add_up by_times faults 0
+
+	# The server and its cursor outlive the monitor.
+	perfpin stop
+	start_faults --memory 128M --cpu 0 --window 100ms
+	tiles_add_up by_cursor faults 0
+	equal "$(get "/profile?format=folded&cursor=another" | count_in - ';touch$')" "$(samples ';touch$')"
+
+	perfpin stop
+	start_faults --memory 256K --cpu 0 --window 100ms --max-cgroups 0
+	tiles_add_up by_cursor faults 0
+}
+
+@test "Prometheus sums two servers' CPU time, and restarts of a server and a service reset nothing" {
+	needs_prometheus
+	mkdir "$cgroup"/{one,two}
+	perfpin start one --cgroup "$cgroup/one" --readers nogroup --counter faults --net
+	perfpin start two --cgroup "$cgroup/two" --readers nogroup
+	start_server two
+	second=$url
+	start_server one
+	cat >prometheus.yml <<-END
+		global: {scrape_interval: 200ms}
+		rule_files: [$repo/packaging/examples/alerts.yml]
+		scrape_configs: [{job_name: perfpin, static_configs: [{targets: ["${url#*//}", "${second#*//}"]}]}]
+	END
+	listen=127.0.0.1:$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+	prometheus=http://$listen
+	"$build/prometheus" --config.file prometheus.yml --storage.tsdb.path data --web.listen-address "$listen" 2>log 3>&- &
+	undo+=("kill $!; wait $! || true")
+
+	inside one/web.service spin 400
+	inside two/db.service spin 200
+	eventually promql_is 'count(perfpin_cgroup_cpu_seconds_total{unit!=""} > 0.19)' 2
+	kill "$server"
+	wait "$server"
+	rmdir "$cgroup/one/web.service"
+	eventually promql_is 'sum(up)' 1
+	inside one/web.service spin 300
+	start_server one --listen "${url#*//}"
+	eventually promql_is 'count(perfpin_cgroup_cpu_seconds_total{unit="web.service"} > 0.65)' 1
+
+	used=$(cat "$cgroup"/{one,two}/cpu.stat | awk '/^usage_usec/ { sum += $2 } END { print sum }')
+	within "$(promql 'round(sum(perfpin_cgroup_cpu_seconds_total) * 1e6)')" $((used * 97 / 100)) $((used * 103 / 100))
+	promql_is 'max(count without (instance) ({__name__=~"perfpin_cgroup_cpu_seconds_total"}))' 1
+	promql_is 'sum(scrape_samples_scraped)' "$(promql 'count({__name__=~"perfpin_.*"})')"
+	for metric in cgroup_cpu_seconds subtree_cpu_seconds cgroup_events samples_stored; do
+		promql_is "sum(resets(perfpin_${metric}_total[10m]))" 0
+	done
+	# Each rule is about metrics that exist.
+	for metric in $(grep -oE 'perfpin_[a-z_]+' "$repo/packaging/examples/alerts.yml"); do
+		promql_is "absent($metric)" none
+	done
+}
+
+@test "promtool takes the rules, and the metrics of several monitors, which keep to their cap" {
+	needs_prometheus
+	"$build/promtool" check rules "$repo/packaging/examples/alerts.yml"
+	"$build/promtool" check config --syntax-only "$repo/packaging/examples/prometheus.yml"
+	start_server --max-series 150
+	contains "$(get /metrics)" $'\nperfpin_monitors 0\n'
+	answers 503 "there is no monitor" /healthz
+
+	start --counter faults,cs --net
+	start plain
+	start uncounted --max-cgroups 0
+	start private --readers ''
+	mkdir "$cgroup"/{$'a"\xff',$'a"\xfe'/deep,gone} -p
+	rmdir "$cgroup/gone"
+	get /metrics >metrics
+	"$build/promtool" check metrics <metrics
+	equal "$(grep -v '^#' metrics | sed 's/ [^ ]*$//' | sort | uniq -d)" ""
+	contains "$(<metrics)" $'\nperfpin_monitors 3\n'
+	contains "$(<metrics)" $'\nperfpin_omitted_cgroups{monitor="default"} 2\nperfpin_omitted_cgroups{monitor="plain"} 0\n'
+	within "$(grep -c 'cgroup="' metrics)" 60 150
+	equal "$(grep -E 'monitor="default".*/(gone|deep)"' metrics)" ""
+	equal "$(get '/metrics?monitor=plain&depth=0' | grep -c 'cgroup="')" 2
+	equal "$(get /healthz)" ok
+	answers 503 "not allowed to read monitor 'private'" '/profile?monitor=private'
+}
+
+@test "beyond loopback it needs a token or a flag; tokens, TLS and the Host header hold" {
+	only_on_host "needs curl and openssl"
+	start_faults
+	refuses 2 "add --token-file FILE, or else --allow-anyone" perfpin serve --listen 0.0.0.0:0
+	refuses 2 "add --token-file" perfpin serve --listen '[::]:0'
+	refuses 2 "bad address" perfpin serve --listen 127.0.0.1:65536
+	refuses 2 "give both" perfpin serve --tls-key key
+	refuses 1 "cannot read absent" perfpin serve --token-file absent
+	echo short >token
+	refuses 1 "16 to 1024 ASCII characters" perfpin serve --token-file token
+	printf '\xef\xbb\xbf0123456789abcdef\r\n' >token
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert \
+		-subj /CN=test -addext subjectAltName=IP:127.0.0.1 2>/dev/null
+	chown nobody token key
+	chmod 600 token
+	refuses 1 "a certificate and its own key" perfpin serve --listen 127.0.0.1:0 --tls-cert key --tls-key cert
+
+	start_server --token-file token --tls-cert cert --tls-key key --allow-host profiles.test
+	export CURL_CA_BUNDLE=$work/cert
+	contains "$url" https://
+	refuses 1 "Address already in use" perfpin serve --listen "${url#*//}"
+	for path in / /view.js /metrics /profile /debug/pprof/profile /api/monitors /absent; do
+		answers 401 "token is missing or wrong" "$path"
+	done
+	for wrong in 0123456789abcde 0123456789abcdeF 0123456789abcdef0123456789abcdef; do
+		answers 401 "missing or wrong" /metrics --oauth2-bearer "$wrong"
+	done
+	answers 200 perfpin_healthy /metrics --oauth2-bearer 0123456789abcdef
+	answers 200 "<title>" / --user anyone:0123456789abcdef
+	for host in localhost:1 '[::1]:1' Profiles.test. "$HOSTNAME"; do
+		answers 200 ok /healthz --header "Host: $host"
+	done
+	for host in rebound.test localhost.rebound.test 127.0.0.1.rebound.test '[::1'; do
+		answers 403 "--allow-host" /healthz --header "Host: $host"
+	done
+	perfpin stop
+	answers 503 unhealthy /healthz
+	answers 503 "there is no monitor" /healthz --oauth2-bearer 0123456789abcdef
+}
+
+@test "a bad request is told its cause and its fix" {
+	only_on_host "needs curl"
+	start_faults
+	start_server default
+	while read -r status path text; do
+		answers "$status" "$text" "$path"
+	done <<-'END'
+		404 /debug/pprof/heap ask for /, /metrics
+		404 /../etc/passwd there is no
+		404 /profile?monitor=other serves monitor 'default' alone
+		404 /profile?event=cs samples page-faults
+		400 /debug/pprof/profile?seconds=0 give a number above 0
+		400 /debug/pprof/profile?seconds=601 more than 10m from now
+		400 /debug/pprof/profile?seconds=99999999999999999999 bad seconds
+		400 /debug/pprof/profile?second=1 takes monitor, cgroup
+		400 /profile?from=soon bad time 'soon'
+		400 /profile?from=-1m&to=-2m is empty
+		400 /profile?from=-1m&last=1m given twice
+		400 /profile?cursor=a&last=1m leave out from, to and last
+		400 /profile?cgroup=/a/../b bad cgroup
+		400 /profile?comm=a%00b NUL byte
+		400 /profile?format=%3Cb%3E%ff unknown format '<b>\xff'
+		400 /profile?format=pprof&base-to=-1s cannot show a base
+		400 /metrics?depth=x bad depth
+	END
+	answers 405 "only reads" /metrics --request DELETE
+	answers 413 "has no body" /metrics --request GET --data x
+	answers 400 "too many parameters" "/profile?$(printf 'pid=1&%.0s' {1..65})"
+	answers 414 "" "/profile?comm=$(printf '%040000d' 0)"
+	equal "$(get /healthz)" ok
+}
+
+@test "idle and waiting clients are limited, hold up nobody, and leave nothing behind" {
+	only_on_host "needs curl"
+	start_faults
+	start_server
+	descriptors() { find "/proc/$server/fd" -type l | wc -l; }
+	is_level() { equal "$(descriptors)" "$before"; }
+	before=$(descriptors) port=${url##*:}
+	exec {idle}<>"/dev/tcp/127.0.0.1/$port"
+	printf 'GET /metrics HTTP/1.1\r\nHo' >&"$idle"
+	for ((i = 0; i < 64; i++)); do
+		exec {fd}<>"/dev/tcp/127.0.0.1/$port"
+		printf 'GET /debug/pprof/profile?seconds=500 HTTP/1.1\r\nHost: localhost\r\n\r\n' >&"$fd"
+		waiting+=("$fd")
+	done
+	eventually answers 429 "pulls are waiting already" '/debug/pprof/profile?seconds=0.01'
+	answers 200 perfpin_healthy /metrics
+	for fd in "${waiting[@]}"; do
+		exec {fd}>&-
+	done
+	eventually get '/debug/pprof/profile?seconds=0.01' --output /dev/null
+	timeout 30 cat <&"$idle"
+	eventually is_level
+
+	# It stops at once, whoever waits.
+	exec {fd}<>"/dev/tcp/127.0.0.1/$port"
+	printf 'GET /debug/pprof/profile?seconds=500 HTTP/1.1\r\nHost: localhost\r\n\r\n' >&"$fd"
+	equal "$(get /healthz)" ok
+	kill "$server"
+	wait "$server"
+}
+
+@test "the server reads through the agent, and from an archive" {
+	only_on_host "needs curl"
+	start_faults
+	start_agent
+	monitored faults 30
+	start_server --socket "$work/socket" --root /nonexistent
+	equal "$(get '/profile?format=folded' | count_in - ';touch$')" 30
+	contains "$(get /metrics)" perfpin_cgroup_cpu_seconds_total
+	perfpin snapshot -o a.snap
+	perfpin stop
+	start_server -i a.snap
+	equal "$(get '/profile?format=folded&last=1h' | count_in - ';touch$')" 30
+	answers 400 "stands still" '/debug/pprof/profile?seconds=1'
+	refuses 1 absent.snap perfpin serve --listen 127.0.0.1:0 -i absent.snap
+}
+
+@test "the web view selects a time and a cgroup, zooms, searches, compares, shares and downloads" {
+	only_on_host "needs a browser"
+	objcopy --redefine-sym 'touch=<script>window.hacked=1</script>' "$sandbox/bin/faults" script
+	start_faults --window 1s
+	inside early.service faults 3000
+	sleep 1
+	middle=$(date +%s%3N)
+	sleep 0.5
+	inside $'late.slice/<img src=x>\xff' ./script 2000
+	inside $'late.slice/<img src=x>\xff' paths 500
+	inside late.slice/other.service faults 1000
+	sleep 0.2
+	start_server
+	node "$BATS_TEST_DIRNAME/view.mjs" "$url" "$middle" "$work"
+}
