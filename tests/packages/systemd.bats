@@ -1,0 +1,59 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: MIT
+# The package on a host that systemd runs: GUEST_SYSTEMD=1 tools/guest 6.12 bats THIS_FILE
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/../live/helper.bash"
+
+setup() {
+	only_in_guest
+	PATH=/usr/bin:/usr/sbin work=$(mktemp -d) url=http://127.0.0.1:9477
+}
+
+teardown() {
+	[[ ${BATS_TEST_COMPLETED:-} ]] || journalctl --no-pager --unit 'perfpin*'
+}
+
+@test "the units start, serve, sync, upgrade and stop a monitor under their hardening" {
+	package=("$build"/deb/perfpin_*.deb)
+	dpkg --no-triggers --install "${package[@]}"
+	install -m 755 "$build/tests/programs/faults" /usr/local/bin
+	cat /usr/share/doc/perfpin/examples/default.conf - >/etc/perfpin/default.conf <<-END
+		cgroup = /system.slice/work.service
+		event = faults:u
+		period = 1
+		counter = sched:sched_process_exit
+		net = yes
+	END
+	systemctl daemon-reload
+	systemctl start perfpin.target perfpin-serve.service
+	systemctl is-enabled perfpin.target
+	systemctl is-active perfpin@default.service perfpin-sync.timer
+	status_is '.degraded == []'
+
+	systemd-run --unit work --wait /usr/local/bin/faults 1
+	/lib/systemd/system-sleep/perfpin post suspend
+	systemctl start perfpin-sync.service
+	systemd-run --unit work --wait /usr/local/bin/faults 20
+	eventually get /healthz
+	# Only the cache can name it now.
+	mv /usr/local/bin/faults /root
+	at_least "$(get '/profile?format=folded&last=10m' | count_in - '^faults;_start;.*;main;descend;touch$')" 20
+
+	# udev alone has to bring it back.
+	systemctl stop perfpin-sync.timer
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	eventually status_is '.generation == 2'
+
+	started=$(status_of .started_ns)
+	dpkg --no-triggers --install "${package[@]}"
+	equal "$(status_of '"\(.generation) \(.started_ns)"')" "3 $started"
+
+	systemctl start perfpin-agent.service
+	eventually perfpin list --socket /run/perfpin-agent/socket
+	eventually compgen -G '/var/lib/perfpin/*.snap'
+
+	dpkg --no-triggers --remove perfpin
+	[[ ! -e /run/perfpin/default ]]
+	run -3 systemctl is-active perfpin-serve.service perfpin-agent.service
+}
