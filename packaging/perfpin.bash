@@ -18,7 +18,7 @@ _perfpin_value() {
 		mount=$(findmnt --types cgroup2 --noheadings --first-only --output TARGET)
 		_perfpin_offer -d -S / -- "$mount${typed:-/}"
 		COMPREPLY=("${COMPREPLY[@]#"$mount"}")
-		compopt -o nospace 2>/dev/null
+		compopt -o nospace 2>/dev/null || true
 		;;
 	*" FILE "* | *" DIR "* | *" PATH "* | *" SNAPSHOT "*) compopt -o default 2>/dev/null ;;
 	esac

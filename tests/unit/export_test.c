@@ -13,7 +13,8 @@ static char *report(struct fake_monitor *fake, const char *format, struct interv
 {
 	AUTO(status_release) struct status status = {};
 	AUTO(profiles_release) struct profiles profiles = {};
-	const struct query everything = {};
+	const struct exporter *exporter = exporter_by_name(format);
+	struct query everything = {};
 	char *text = NULL;
 	FILE *out = open_memstream(&text, &report_size);
 
