@@ -60,11 +60,13 @@ void accounts_write_text(const struct accounts *accounts, FILE *out)
 		fprintf(out, "%*s ", measure_width(measure),
 			text_escape(heading, measure->heading));
 	fputs(" CGROUP\n", out);
-	for (const struct account *row = accounts->rows; row < accounts->rows + accounts->count;
-	     row++)
+	for (size_t i = 0; i < accounts->count; i++) {
+		const struct account *row = &accounts->rows[i];
+
 		if (!accounts->interval_ns || !row->slot.removed_ns ||
 		    row->slot.removed_ns > from_ns)
 			write_row(accounts, &measures, row, out);
+	}
 	if (accounts->idle.path)
 		write_row(accounts, &measures, &accounts->idle, out);
 }

@@ -58,10 +58,10 @@ void profiles_cover(struct profiles *profiles, const struct status *status,
 		profiles->adding_base ? &profiles->base_covered : &profiles->covered;
 	__u64 to_ns = MIN(interval.to_ns, status->now_ns);
 	__u64 from_ns = MIN(MAX(interval.from_ns, since_ns), to_ns);
-	__s64 from_epoch_ns = (__s64)(from_ns + status->epoch_offset_ns);
+	__s64 from_epoch_ns = status_epoch_ns(status, from_ns);
 
 	covered->from_ns = covered->to_ns ? MIN(covered->from_ns, from_epoch_ns) : from_epoch_ns;
-	covered->to_ns = MAX(covered->to_ns, (__s64)(to_ns + status->epoch_offset_ns));
+	covered->to_ns = MAX(covered->to_ns, status_epoch_ns(status, to_ns));
 	covered->duration_ns += to_ns - from_ns;
 	covered->has_leftovers |= since_ns > MAX(interval.from_ns, status->earliest_ns);
 }

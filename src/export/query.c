@@ -40,10 +40,11 @@ bool query_find_event(struct query *query, const struct perfpin_meta *meta)
 
 void query_anchor(struct query *query, const struct status *status)
 {
-	__s64 end_ns = query->to_ns ?: (__s64)status->now_ns + status->epoch_offset_ns;
+	__s64 end_ns = query->to_ns ?: status_epoch_ns(status, status->now_ns);
 
 	if (query->last_ns)
-		query->from_ns = MAX(end_ns - (__s64)query->last_ns, 1);
+		query->from_ns =
+			end_ns > (__s64)query->last_ns ? end_ns - (__s64)query->last_ns : 1;
 	query->last_ns = 0;
 }
 

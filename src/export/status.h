@@ -47,9 +47,15 @@ struct status {
 int status_read(struct perfpin_reader *reader, struct status *ret);
 void status_release(struct status *status);
 
+/* In unsigned arithmetic: a time from the maps can be anything. */
+static inline __s64 status_epoch_ns(const struct status *status, __u64 ns)
+{
+	return (__s64)(ns + status->epoch_offset_ns);
+}
+
 static inline struct phrase status_time(const struct status *status, __u64 ns)
 {
-	return format_time((__s64)ns + status->epoch_offset_ns);
+	return format_time(status_epoch_ns(status, ns));
 }
 
 /* "cpu-clock at 49 Hz" */

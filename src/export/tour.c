@@ -20,7 +20,8 @@ struct tour {
 /* Two snapshots' clocks can differ a little, but what one says it has lost is exact. */
 static void note_gap(struct tour *tour, __s64 until_ns, bool has_lost)
 {
-	if (until_ns > tour->whole_until_ns + (__s64)(has_lost ? 0 : 100 * NSEC_PER_MSEC) &&
+	if (until_ns > tour->whole_until_ns &&
+	    (has_lost || (__u64)until_ns - tour->whole_until_ns > 100 * NSEC_PER_MSEC) &&
 	    !tour->gaps++) {
 		tour->first_gap[0] = tour->whole_until_ns;
 		tour->first_gap[1] = until_ns;
@@ -58,8 +59,8 @@ static int visit_piece(struct tour *tour, const struct piece *piece, const struc
 		return err;
 	tour->visited++;
 	if (!tour->whole_until_ns)
-		tour->whole_until_ns = (__s64)status->earliest_ns + status->epoch_offset_ns;
-	note_gap(tour, (__s64)MIN(part.since_ns, part.interval.to_ns) + status->epoch_offset_ns,
+		tour->whole_until_ns = status_epoch_ns(status, status->earliest_ns);
+	note_gap(tour, status_epoch_ns(status, MIN(part.since_ns, part.interval.to_ns)),
 		 piece->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
 	tour->whole_until_ns = MAX(tour->whole_until_ns, piece_end(piece));
 	return 0;
@@ -103,7 +104,7 @@ int source_focus(struct source *source, struct query *query)
 int source_each(struct source *source, const struct query *query,
 		int (*visit)(struct part *part, void *context), void *context)
 {
-	const struct piece *pieces = source->pieces.all, *end = pieces + source->pieces.count;
+	const struct piece *pieces = source->pieces.all, *end;
 	struct part part = { source, *query };
 	struct tour tour = { source, .visit = visit, .context = context };
 	int err = query_resolve(&part.query, &source->status, &part.interval);
@@ -116,6 +117,7 @@ int source_each(struct source *source, const struct query *query,
 			query_warn_of_gaps(&source->status, part.interval, part.since_ns);
 		return err;
 	}
+	end = pieces + source->pieces.count;
 	tour.query = part.query;
 	tour.whole_until_ns = tour.query.from_ns;
 	for (const struct piece *piece = pieces; !err && piece < end; piece++) {

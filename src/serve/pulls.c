@@ -20,15 +20,14 @@ static int choose_source(const struct served *served, struct source **ret)
 static int end_in_the_past(struct source *source, struct query *query)
 {
 	const struct status *status = &source->status;
-	__s64 ahead_ns = query->to_ns - ((__s64)status->now_ns + status->epoch_offset_ns);
+	__s64 ahead_ns = query->to_ns - status_epoch_ns(status, status->now_ns);
 	int err = 0;
 
 	if (ahead_ns > 0) {
 		sleep_ns(MIN((__u64)ahead_ns, MAX_LAG_NS));
 		err = source_refresh(source);
 	}
-	query->to_ns =
-		MIN(query->to_ns ?: INT64_MAX, (__s64)status->now_ns + status->epoch_offset_ns);
+	query->to_ns = MIN(query->to_ns ?: INT64_MAX, status_epoch_ns(status, status->now_ns));
 	return err;
 }
 
@@ -70,8 +69,8 @@ static void place_tile(const struct question *question, const struct status *sta
 		to_ns = rounddown(to_ns, window_ns);
 	outcome->cursor_ns = MAX(from_ns, to_ns);
 	query->last_ns = 0;
-	query->from_ns = (__s64)from_ns + status->epoch_offset_ns;
-	query->to_ns = (__s64)outcome->cursor_ns + status->epoch_offset_ns;
+	query->from_ns = status_epoch_ns(status, from_ns);
+	query->to_ns = status_epoch_ns(status, outcome->cursor_ns);
 }
 
 static int gather_nothing(struct source *source, struct query query, struct profiles *profiles)
