@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-.PHONY: test-programs unit-tests
+.PHONY: test-programs unit-tests fuzzers
 
 # Every call in the source must be a frame on the stack.
 PROGRAM_CFLAGS := -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
@@ -10,7 +10,9 @@ CHECKERS := $(addprefix $(O)/tests/programs/,filter_agrees rows_agree places)
 PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS) \
 	$(CHECKERS)
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
+FUZZERS := $(patsubst %.c,$(O)/%,$(wildcard tests/fuzz/*_fuzz.c))
 
+fuzzers: $(FUZZERS)
 test-programs: $(PROGRAMS)
 unit-tests: $(UNIT_TESTS)
 
@@ -24,7 +26,7 @@ $(O)/tests/programs/%: tests/programs/%.c tests/programs/program.h include/perfp
 $(SPINS): tests/programs/spin.c tests/programs/program.h
 	$(build-program)
 
-$(O)/tests/programs/pins: PROGRAM_FLAGS = $(PERFPIN_LIBS)
+$(O)/tests/programs/pins $(O)/tests/programs/with: PROGRAM_FLAGS = $(PERFPIN_LIBS)
 $(O)/tests/programs/own_cycles: $(O)/libperfpin.a
 $(O)/tests/programs/own_cycles: PROGRAM_FLAGS = $(O)/libperfpin.a $(LIBRARY_LIBS)
 $(O)/tests/programs/frames: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer -Wl,-z,lazy
@@ -43,6 +45,10 @@ $(CHECKERS): $(O)/tests/programs/%: $(O)/tests/agree/%.o $(CORE_OBJS)
 
 $(UNIT_TESTS): PERFPIN_LIBS += -lcmocka
 $(UNIT_TESTS): %: %.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
+	$(link)
+
+$(FUZZERS): PERFPIN_LIBS += -fsanitize=fuzzer -Wl,--wrap=kernel_read_functions,--wrap=sleep_ns
+$(FUZZERS): %: %.o $(O)/tests/fuzz/fuzz.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
 	$(link)
 
 -include $(wildcard $(O)/tests/*/*.d)

@@ -71,3 +71,9 @@ exec_in_cgroup() {
 as_nobody() {
 	setpriv --reuid nobody --regid nogroup --clear-groups "$@"
 }
+
+# make_sanitized TARGET...: in $build/sanitize, with ASan, UBSan and libFuzzer's coverage.
+make_sanitized() {
+	make -C "$repo" -s -j"$(nproc)" O="$build/sanitize" CC=clang \
+		CFLAGS="-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" "$@" >/dev/null
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+#include "fuzz.h"
+
+#include <locale.h>
+#include <sys/mman.h>
+
+#include "elf/functions.h"
+#include "elf/lines.h"
+#include "elf/rows.h"
+#include "export/exporters.h"
+#include "export/prometheus.h"
+#include "export/samples.h"
+#include "symbols/kernel.h"
+
+static FILE *messages;
+static char *message_text;
+static size_t message_size;
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	require(setlocale(LC_CTYPE, "C.UTF-8"));
+	/* An input must not choose which files are read. */
+	setenv("PERFPIN_CACHE", "/nonexistent", 1);
+	unsetenv("DEBUGINFOD_URLS");
+	log_set_stream(messages = open_memstream(&message_text, &message_size));
+	return 0;
+}
+
+/* The linker puts these in place of what would take most of the time. */
+int __wrap_kernel_read_functions(struct symtab *ret);
+int __wrap_kernel_read_functions(struct symtab *ret)
+{
+	return -ENOENT;
+}
+
+void __wrap_sleep_ns(__u64 ns);
+void __wrap_sleep_ns(__u64 ns)
+{
+}
+
+char *text_of(const uint8_t *data, size_t size)
+{
+	char *text = calloc(1, size + 1);
+
+	require(text);
+	return memcpy(text, data, size);
+}
+
+int file_of(const void *data, size_t size)
+{
+	int fd = memfd_create("input", MFD_CLOEXEC);
+
+	require(pwrite(fd, data, size, 0) == (ssize_t)size);
+	return fd;
+}
+
+const char *path_of(int fd)
+{
+	static char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return path;
+}
+
+__attribute__((no_sanitize("coverage"))) static void require_text(char *text, size_t size)
+{
+	text[size] = '\0';
+	for (size_t i = 0; i < size; i++)
+		require((unsigned char)text[i] >= ' ' || text[i] == '\n');
+	require(mbstowcs(NULL, text, 0) != (size_t)-1);
+}
+
+bool has_logged(void)
+{
+	bool has_any;
+
+	fflush(messages);
+	has_any = message_size;
+	require_text(message_text, message_size);
+	rewind(messages);
+	return has_any;
+}
+
+static void write_profile(struct source *source, const char *format, FILE *out)
+{
+	const struct exporter *exporter = exporter_by_name(format);
+	struct query query = { .naming.cache_only = true };
+	AUTO(profiles_release) struct profiles profiles = {};
+	AUTO(close_file) FILE *nowhere = exporter->is_binary ? fopen("/dev/null", "we") : NULL;
+
+	if (exporter->prepare)
+		exporter->prepare(&query);
+	if (profiles_init(&profiles, &source->status.meta, &query) ||
+	    source_gather(source, &query, &profiles))
+		return;
+	profiles_finish(&profiles, &source->status);
+	exporter_write(exporter, &profiles, nowhere ?: out);
+}
+
+struct tail {
+	const struct status *status;
+	struct symbolizer *symbolizer;
+	FILE *out;
+};
+
+static int write_sample(const struct perfpin_entry *entry, void *context)
+{
+	const struct tail *tail = context;
+	struct named_stack stack;
+
+	require(entry->lost || !symbolizer_name_entry(tail->symbolizer, entry, &stack));
+	sample_write_text(tail->status, entry, &stack, tail->out);
+	sample_write_json(tail->status, entry, &stack, tail->out);
+	return 0;
+}
+
+static void write_samples(struct source *source, FILE *out)
+{
+	struct tail tail = { &source->status, .out = out };
+	struct perfpin_cursor *cursor;
+
+	require(!symbolizer_new(&(struct naming){ .cache_only = true }, &tail.symbolizer));
+	symbolizer_use(tail.symbolizer, source->reader);
+	require(!perfpin_cursor_open(source->reader, 0, &cursor));
+	perfpin_cursor_read(cursor, write_sample, &tail);
+	perfpin_cursor_close(cursor);
+	symbolizer_free(tail.symbolizer);
+}
+
+static void write_accounts(struct source *source, FILE *out)
+{
+	AUTO(accounts_release) struct accounts accounts = {};
+
+	if (accounts_read(source->reader, &source->status, &(struct query){}, UINT32_MAX,
+			  &accounts))
+		return;
+	accounts_write_text(&accounts, out);
+	accounts_write_json(&accounts, out);
+	accounts_write_prometheus(&accounts, out);
+}
+
+void write_everything(struct source *source)
+{
+	const struct status *status = &source->status;
+	char formats[] = EXPORTER_NAMES, *rest = formats;
+	AUTO(free_ptr) char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	for (const char *format; (format = strsep(&rest, "|"));)
+		write_profile(source, format, out);
+	write_samples(source, out);
+	write_accounts(source, out);
+	status_write_text(status, out);
+	status_write_json(status, &(struct json){ out });
+	status_write_metrics(&status, 1, out);
+	fclose(out);
+	require_text(text, size);
+	has_logged();
+}
+
+static void read_rows(struct elf_file *file)
+{
+	AUTO(rows_release) struct rows rows = { file };
+	AUTO(free_ptr) __u64 *words = NULL;
+	struct table table;
+
+	if (rows_read(&rows))
+		return;
+	for (size_t i = 0; i < rows.count; i++)
+		require(rows.all[i].offset < rows.all[i].end &&
+			rows.all[i].rule < rows.numbers.count &&
+			(!i || rows.all[i - 1].end <= rows.all[i].offset));
+	rows_pack(&rows, &table, &words);
+}
+
+void read_elf(const void *data, size_t size)
+{
+	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
+	AUTO(close_file) FILE *nowhere = fopen("/dev/null", "we");
+	AUTO(symtab_clear) struct symtab symtab = {};
+	struct source_place places[MAX_INLINE_DEPTH];
+	struct lines *lines;
+
+	if (elf_file_open(file_of(data, size), &file))
+		return;
+	read_rows(&file);
+	elf_write_needs(&file, nowhere);
+	symtab.image = file.image;
+	elf_add_functions(&file, &symtab);
+	symtab_sort(&symtab);
+	for (size_t i = 0; i < symtab.count; i++)
+		require(symtab_find(&symtab, symtab.symbols[i].start));
+	if (lines_open(&file, &lines))
+		return;
+	for (size_t i = 0; i < MIN(symtab.count, 16); i++)
+		lines_find(lines, symtab.symbols[i].start + 4, places);
+	lines_close(lines);
+}

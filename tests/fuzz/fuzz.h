@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* What the libFuzzer targets share. Beyond the sanitizers' checks, each says what must hold. */
+#pragma once
+
+#include "base/log.h"
+#include "export/source.h"
+
+#define FUZZ(data, size) int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+
+FUZZ(data, size);
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+
+#define require(condition)                                                                      \
+	do {                                                                                    \
+		if (!(condition)) {                                                             \
+			fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition); \
+			abort();                                                                \
+		}                                                                               \
+	} while (0)
+
+/* The input up to its first NUL, to be freed. */
+char *text_of(const uint8_t *data, size_t size);
+
+/* A descriptor of a file with that content, and a path to it that holds until the next call. */
+int file_of(const void *data, size_t size);
+const char *path_of(int fd);
+
+/* Whether anything has been logged since the last call. It must have been text. */
+bool has_logged(void);
+
+/* Writes a source in every format, each of which must give text. */
+void write_everything(struct source *source);
+
+/* Reads a file's names, lines and unwind rows, which must be in order. */
+void read_elf(const void *data, size_t size);
