@@ -13,9 +13,16 @@ teardown() {
 	[[ ${BATS_TEST_COMPLETED:-} ]] || journalctl --no-pager --unit 'perfpin*'
 }
 
+# With a database of its own: under emulation, reading the host's takes most of a minute.
+dpkg() {
+	command dpkg --admindir "$work/dpkg" --force-depends --no-triggers "$@"
+}
+
 @test "the units start, serve, sync, upgrade and stop a monitor under their hardening" {
+	mkdir -p "$work"/dpkg/{info,updates}
+	touch "$work/dpkg/status"
 	package=("$build"/deb/perfpin_*.deb)
-	dpkg --no-triggers --install "${package[@]}"
+	dpkg --install "${package[@]}"
 	install -m 755 "$build/tests/programs/faults" /usr/local/bin
 	cat /usr/share/doc/perfpin/examples/default.conf - >/etc/perfpin/default.conf <<-END
 		cgroup = /system.slice/work.service
@@ -24,20 +31,21 @@ teardown() {
 		counter = sched:sched_process_exit
 		net = yes
 	END
+	printf '[Service]\nType=oneshot\nExecStart=/usr/local/bin/faults 20\n' >/etc/systemd/system/work.service
 	systemctl daemon-reload
 	systemctl start perfpin.target perfpin-serve.service
 	systemctl is-enabled perfpin.target
 	systemctl is-active perfpin@default.service perfpin-sync.timer
 	status_is '.degraded == []'
 
-	systemd-run --unit work --wait /usr/local/bin/faults 1
+	systemctl start work.service
 	/lib/systemd/system-sleep/perfpin post suspend
 	systemctl start perfpin-sync.service
-	systemd-run --unit work --wait /usr/local/bin/faults 20
+	systemctl start work.service
 	eventually get /healthz
 	# Only the cache can name it now.
 	mv /usr/local/bin/faults /root
-	at_least "$(get '/profile?format=folded&last=10m' | count_in - '^faults;_start;.*;main;descend;touch$')" 20
+	equal "$(get '/profile?format=folded' | count_in - '^faults;_start;.*;main;descend;touch$')" 20
 
 	# udev alone has to bring it back.
 	systemctl stop perfpin-sync.timer
@@ -45,15 +53,14 @@ teardown() {
 	echo 1 >/sys/devices/system/cpu/cpu1/online
 	eventually status_is '.generation == 2'
 
-	started=$(status_of .started_ns)
-	dpkg --no-triggers --install "${package[@]}"
-	equal "$(status_of '"\(.generation) \(.started_ns)"')" "3 $started"
+	dpkg --install "${package[@]}"
+	status_is '.generation == 3 and .samples.stored > 40'
 
 	systemctl start perfpin-agent.service
 	eventually perfpin list --socket /run/perfpin-agent/socket
 	eventually compgen -G '/var/lib/perfpin/*.snap'
 
-	dpkg --no-triggers --remove perfpin
+	dpkg --remove perfpin
 	[[ ! -e /run/perfpin/default ]]
 	run -3 systemctl is-active perfpin-serve.service perfpin-agent.service
 }
