@@ -54,7 +54,7 @@ static __always_inline __u64 file_frame(__u64 position, __u64 offset)
 }
 
 /* Returns the frame of the first byte of the mapping in s->lookup, or 0, and finds its table. */
-static __always_inline __u64 first_frame(struct scratch *s)
+static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache *cached)
 {
 	const struct lookup *found = &s->lookup;
 	__u64 offset = found->page_offset << settings.page_shift;
@@ -72,8 +72,8 @@ static __always_inline __u64 first_frame(struct scratch *s)
 	intern_file(s);
 	if (!s->file_position)
 		return 0;
-	if (s->file_position < s->mappings.oldest_file)
-		s->mappings.oldest_file = s->file_position;
+	if (s->file_position < cached->oldest_file)
+		cached->oldest_file = s->file_position;
 	table_find(&s->draft.file.id, &s->walk.mapping.table);
 	return file_frame(s->file_position, offset);
 }
@@ -81,11 +81,12 @@ static __always_inline __u64 first_frame(struct scratch *s)
 /* Looks up s->walk.pc and caches its mapping. Returns an enum lookup_result. */
 __global int mapping_load(struct scratch *s)
 {
+	struct known_process *known;
 	struct mapping *mapping;
 	__u64 frame;
 	int result;
 
-	if (!s)
+	if (!s || !(known = known_process(s)))
 		return LOOKUP_BUSY;
 	if (settings.use_find_vma)
 		result = lookup_by_helper(&s->lookup, s->walk.pc);
@@ -93,7 +94,7 @@ __global int mapping_load(struct scratch *s)
 		result = lookup_checked(&s->lookup, s->walk.pc);
 	if (result != LOOKUP_FOUND)
 		return result;
-	frame = first_frame(s);
+	frame = first_frame(s, &known->mappings);
 	if (!frame)
 		return LOOKUP_BUSY;
 
@@ -101,15 +102,17 @@ __global int mapping_load(struct scratch *s)
 	mapping->start = s->lookup.start;
 	mapping->size = s->lookup.end - s->lookup.start;
 	mapping->to_frame = frame - s->lookup.start;
-	s->mappings.entries[bounded(s->mappings.count++, CACHED_MAPPINGS)] = *mapping;
+	known->mappings.entries[bounded(known->mappings.count++, CACHED_MAPPINGS)] = *mapping;
 	return LOOKUP_FOUND;
 }
 
 /* Makes s->walk.mapping the one that holds s->walk.pc. Returns an enum lookup_result. */
 static __always_inline int mapping_select(struct scratch *s)
 {
-	for (__u32 i = 0; i < CACHED_MAPPINGS && i < s->mappings.count; i++) {
-		const struct mapping *mapping = &s->mappings.entries[i];
+	const struct known_process *known = known_process(s);
+
+	for (__u32 i = 0; known && i < CACHED_MAPPINGS && i < known->mappings.count; i++) {
+		const struct mapping *mapping = &known->mappings.entries[i];
 
 		if (s->walk.pc - mapping->start < mapping->size) {
 			s->walk.mapping = *mapping;
@@ -136,10 +139,11 @@ static __always_inline bool read_mm_sequence(const struct mm_struct *mm, __u64 *
 	return true;
 }
 
-/* Keeps the last sample's mappings if they are of this address space, and it has not changed. */
-static __always_inline void mappings_revalidate(struct scratch *s, const struct task_struct *task)
+/* Keeps the known mappings if they are of this address space, and it has not changed. */
+static __always_inline void mappings_revalidate(const struct scratch *s,
+						struct mapping_cache *cached,
+						const struct task_struct *task)
 {
-	struct mapping_cache *cached = &s->mappings;
 	__u64 start_ns = task->group_leader->start_boottime;
 	const struct mm_struct *mm = task->mm;
 	__u64 sequence = 0, serial = catalog_serial();

@@ -119,6 +119,8 @@ struct filter_input {
 /* Room for struct scratch, which each bank has once per loaded set of programs. */
 #define SCRATCH_SIZE (16 * 1024 - 256)
 
+#define KNOWN_PROCESS_SIZE 432
+
 /* The latest reading of a counter, from which the next delta is taken. */
 struct baseline {
 	struct reading reading;
@@ -172,6 +174,7 @@ struct sampler_settings {
 	__u32 scaled;	  /* a bit for each counter that can take turns on the PMU */
 	__u16 any_clock;
 	__u16 has_modules;
+	__u64 known_processes; /* for each bank; a power of two */
 	struct event_settings events[PERFPIN_MAX_EVENTS];
 	struct filter filter;
 	__u16 bank_of_cpu[PERFPIN_MAX_CPUS]; /* NO_BANK unless it is selected */

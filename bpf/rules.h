@@ -75,29 +75,54 @@ static __always_inline __u64 rule_key(const struct mapping *mapping, __u64 pc)
 	return (__u64)mapping->table.serial << 32 | (__u32)(pc + mapping->to_frame);
 }
 
-static __always_inline struct cached_rule *rule_slot(const struct scratch *s, __u64 key)
+/* The low bits of return addresses are as good as a hash. The serial keeps small files apart. */
+static __always_inline __u64 rule_place(const struct mapping *mapping, __u64 pc)
 {
-	return array_at(&rule_caches,
-			s->bank * CACHED_RULES + (key * HASH_MULTIPLIER >> 48) % CACHED_RULES);
+	return pc + mapping->to_frame + mapping->table.serial * 397;
+}
+
+static __always_inline bool is_step_distance(__s32 offset)
+{
+	return (-offset & ~(0xff * 8)) == 0;
+}
+
+static __always_inline void step_remember(struct cached_step *step, __u64 key,
+					  const struct rule *rule)
+{
+	if (rule->kind != RULE_PLAIN || rule->flags || (__u32)rule->cfa_offset > 0xffff ||
+	    !is_step_distance(rule->ra_offset) || !is_step_distance(rule->fp_offset) ||
+	    !is_step_distance(rule->bx_offset))
+		return;
+	*step = (struct cached_step){ key,
+				      rule->cfa_offset,
+				      (__u32)-rule->ra_offset / 8,
+				      (__u32)-rule->fp_offset / 8,
+				      (__u32)-rule->bx_offset / 8,
+				      rule->from_fp,
+				      rule->saves_fp,
+				      rule->saves_bx };
 }
 
 /* Sets s->walk.rule for s->walk.pc, whose mapping has rows. */
 __global int rule_load(struct scratch *s)
 {
 	const struct table *table;
+	struct rule_cache *cached;
 	struct cached_rule *slot;
 	const __u64 *word;
 	__u32 row, number;
-	__u64 key;
+	__u64 key, place;
 
 	if (!s || !has_tables())
 		return 0;
 	s->walk.rule.kind = RULE_UNSUPPORTED;
 	table = &s->walk.mapping.table;
 	key = rule_key(&s->walk.mapping, s->walk.pc);
-	slot = rule_slot(s, key);
-	if (!slot)
+	place = rule_place(&s->walk.mapping, s->walk.pc);
+	cached = array_at(&rule_caches, s->bank);
+	if (!cached)
 		return 0;
+	slot = &cached->rules[bounded(place, CACHED_RULES)];
 	if (slot->key != key) {
 		slot->key = 0;
 		row = table_search(table, key);
@@ -115,5 +140,6 @@ __global int rule_load(struct scratch *s)
 		slot->key = key;
 	}
 	s->walk.rule = slot->rule;
+	step_remember(&cached->steps[bounded(place, CACHED_STEPS)], key, &slot->rule);
 	return 0;
 }

@@ -53,6 +53,20 @@ struct mapping_cache {
 	struct mapping entries[CACHED_MAPPINGS];
 };
 
+/* What a CPU remembers of a process from one of its samples to the next. */
+struct known_process {
+	/* A process record, and what it says. */
+	__u64 position;
+	__u64 oldest; /* of that and its cgroup's */
+	__u64 cgroup_id;
+	__u64 start_ns;
+	__u64 pid;
+	__u64 comm[2];
+	struct mapping_cache mappings;
+};
+
+_Static_assert(sizeof(struct known_process) == KNOWN_PROCESS_SIZE, "change KNOWN_PROCESS_SIZE");
+
 #define STACK_COPY_WORDS 256
 
 /* A walk up the user stack. It lives here because the verifier does not track map values. */
@@ -113,6 +127,7 @@ struct scratch {
 	/* This sample. */
 	__u32 bank;
 	__u32 event;
+	__u64 process; /* its index in processes */
 	__u64 period;
 	__u64 cgroup; /* struct cgroup * */
 	__u64 cgroup_id;
@@ -141,7 +156,6 @@ struct scratch {
 	struct event_state events[PERFPIN_MAX_EVENTS];
 	__u64 window;
 	__u64 window_end_ns;
-	struct mapping_cache mappings;
 	struct known_cgroup cgroups[CACHED_CGROUPS];
 };
 
@@ -181,7 +195,8 @@ struct {
 array_map(scratch, struct scratch, 0); /* by bank, then one for whoever holds cgroup_mutex */
 array_map(baselines, struct baseline, 0);
 array_map(tenancies, struct tenancy, 0);
-array_map(rule_caches, struct cached_rule, 0); /* CACHED_RULES for each bank */
+array_map(rule_caches, struct rule_cache, 0);
+array_map(processes, struct known_process, 0); /* by bank and pid */
 array_map(hints, struct hints, 0);
 array_map(rates, __u64, 0); /* by slot and counter: see rate_learn() */
 
@@ -192,6 +207,11 @@ struct {
 	__uint(value_size, sizeof(__u32));
 	__uint(max_entries, 1);
 } counters SEC(".maps"); /* by bank and counter */
+
+static __always_inline struct known_process *known_process(const struct scratch *s)
+{
+	return array_at(&processes, s->process);
+}
 
 static __always_inline struct event_state *event_state(struct scratch *s)
 {

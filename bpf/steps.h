@@ -8,7 +8,7 @@
 #define SMALLEST_PAGE	  4096
 
 /* Frames that walk_cached() takes in one call: each costs the verifier time. */
-#define CACHED_RUN 16
+#define CACHED_RUN 32
 
 /* Whether two words at this address are in the copy. */
 static __always_inline bool copy_holds(const struct walk *walk, __u64 address)
@@ -35,9 +35,11 @@ static __always_inline bool copy_stack(struct walk *walk, __u64 address, __u64 l
 	return true;
 }
 
-static __always_inline __u64 copied_word(const struct walk *walk, __u64 address)
+/* offset is in bytes, and aligned. */
+static __always_inline __u64 copied_word(const struct walk *walk, __u64 offset)
 {
-	return walk->copy[bounded((address - walk->copy_start) / 8, STACK_COPY_WORDS)];
+	barrier_var(offset);
+	return *(const __u64 *)((const char *)walk->copy + (offset & (sizeof(walk->copy) - 8)));
 }
 
 /* Leaves the word at an address in walk->word. Returns whether it could be read. */
@@ -45,7 +47,7 @@ __global int stack_read(struct walk *walk, __u64 address)
 {
 	if (!walk || address % 8 || (!copy_holds(walk, address) && !copy_stack(walk, address, 8)))
 		return false;
-	walk->word = copied_word(walk, address);
+	walk->word = copied_word(walk, address - walk->copy_start);
 	return true;
 }
 
@@ -104,41 +106,48 @@ __global int walk_copy(struct scratch *s)
 	return 0;
 }
 
-/* The same by plain rules that are in the cache. Anything else is left to step_by_rule(). */
+/* The same by the steps that are in the cache. Returns whether it took any. */
 __global int walk_cached(struct scratch *s)
 {
+	const struct rule_cache *cached;
 	struct walk *walk;
+	__u64 pc, sp, fp;
 
 	/* 6.1 verifies a global function even if nothing can call it. */
-	if (!s || !has_tables())
-		return 0;
+	if (!s || !has_tables() || !(cached = array_at(&rule_caches, s->bank)))
+		return false;
 	walk = &s->walk;
+	pc = walk->pc;
+	sp = walk->floor;
+	fp = walk->fp;
 	for (__u32 i = 0; i < CACHED_RUN; i++) {
-		const __u64 pc = walk->pc, sp = walk->floor, fp = walk->fp,
-			    key = rule_key(&walk->mapping, pc);
-		const struct cached_rule *slot = rule_slot(s, key);
-		const struct rule *rule;
-		__u32 depth = s->user.depth;
-		__u64 cfa;
+		const struct cached_step *step =
+			&cached->steps[bounded(rule_place(&walk->mapping, pc), CACHED_STEPS)];
+		const __u32 depth = s->user.depth;
+		__u64 cfa, ra_at, fp_at;
 
-		if (!slot)
+		if (pc - walk->mapping.start >= walk->mapping.size ||
+		    step->key != rule_key(&walk->mapping, pc) || depth >= PERFPIN_MAX_DEPTH - 1)
 			break;
-		rule = &slot->rule;
-		cfa = (sp ^ ((sp ^ fp) & -(__u64)rule->from_fp)) + rule->cfa_offset;
-		if (pc - walk->mapping.start >= walk->mapping.size || slot->key != key ||
-		    rule->kind != RULE_PLAIN || cfa <= sp || cfa % 8 ||
-		    !copy_holds(walk, cfa + rule->ra_offset) ||
-		    !copy_holds(walk, cfa + rule->fp_offset) || depth >= PERFPIN_MAX_DEPTH - 1)
+		cfa = (sp ^ ((sp ^ fp) & -(__u64)step->from_fp)) + step->cfa_offset;
+		ra_at = cfa - walk->copy_start - step->ra_below * 8ULL;
+		fp_at = cfa - walk->copy_start - step->fp_below * 8ULL;
+		if (cfa <= sp || cfa % 8 || ra_at >= walk->copy_size || fp_at >= walk->copy_size)
 			break;
 		s->user.frames[bounded(depth, RECORD_WORDS)] = pc + walk->mapping.to_frame;
 		s->user.depth = depth + 1;
-		walk->pc = caller_pc(copied_word(walk, cfa + rule->ra_offset));
-		walk->fp = fp ^ ((fp ^ copied_word(walk, cfa + rule->fp_offset)) &
-				 -(__u64)rule->saves_fp);
-		walk->bx_at[bounded(rule->saves_bx, 2)] = cfa + rule->bx_offset;
-		walk->floor = cfa;
+		pc = caller_pc(copied_word(walk, ra_at));
+		fp ^= (fp ^ copied_word(walk, fp_at)) & -(__u64)step->saves_fp;
+		walk->bx_at[bounded(step->saves_bx, 2)] = cfa - step->bx_below * 8ULL;
+		sp = cfa;
 	}
-	return 0;
+	if (sp == walk->floor)
+		return false;
+	walk->pc = pc;
+	walk->floor = sp;
+	walk->fp = fp;
+	walk->is_innermost = false;
+	return true;
 }
 
 /* Leaves a register's value in walk->word. Returns whether it is known in this frame. */

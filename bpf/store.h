@@ -65,6 +65,39 @@ static __always_inline __u64 intern_process(struct scratch *s, const struct writ
 	return ring_store(s, writer, &s->draft, hash);
 }
 
+/* Leaves the position of the process's record in *known, or 0. Returns whether the cgroup has one. */
+__global int process_load(struct scratch *s, struct known_process *known)
+{
+	const struct writer *writer;
+	__u64 cgroup;
+
+	if (!s || !known || !(writer = array_at(&writers, s->bank)))
+		return false;
+	cgroup = intern_cgroup(s, writer);
+	if (!cgroup)
+		return false;
+	known->position = intern_process(s, writer, bpf_get_current_task_btf(), cgroup);
+	known->oldest = MIN(known->position, cgroup);
+	known->cgroup_id = s->cgroup_id;
+	/* From the record: another thread can rename this one meanwhile. */
+	known->start_ns = s->draft.process.start_ns;
+	known->pid = s->draft.process.pid;
+	__builtin_memcpy(known->comm, (const __u64 *)s->draft.process.comm, sizeof(known->comm));
+	return true;
+}
+
+static __always_inline bool process_is_known(const struct scratch *s,
+					     const struct known_process *known,
+					     const struct task_struct *task)
+{
+	const __u64 *comm = (const __u64 *)task->comm;
+
+	return known->oldest >= s->horizon &&
+	       !((known->cgroup_id ^ s->cgroup_id) | (known->pid ^ (__u32)task->tgid) |
+		 (known->start_ns ^ task->group_leader->start_boottime) |
+		 (known->comm[0] ^ comm[0]) | (known->comm[1] ^ comm[1]));
+}
+
 /*
  * Interns a stack's callers where they lie, with the header in place of the innermost frame.
  * Returns their ref, or 0.
@@ -146,15 +179,15 @@ static __always_inline void store_sample(struct scratch *s, struct writer *write
 					 struct perfpin_health *account,
 					 const struct task_struct *task)
 {
-	__u64 cgroup = intern_cgroup(s, writer), process, record;
+	struct known_process *known = known_process(s);
 	struct perfpin_sample *sample;
+	__u64 record;
 
-	if (!cgroup) {
+	if (known && !process_is_known(s, known, task) && !process_load(s, known)) {
 		account->dropped.cgroup_unreadable++;
 		return;
 	}
-	process = intern_process(s, writer, task, cgroup);
-	record = process ? count_sample(s, writer, process) : 0;
+	record = known && known->position ? count_sample(s, writer, known->position) : 0;
 	sample = recorder_reserve(s, writer);
 	if (!record || !sample) {
 		account->dropped.ring_fault++;

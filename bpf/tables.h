@@ -78,11 +78,31 @@ catalog_first_way(const struct perfpin_file_id *id, __u32 pool_words)
 	return 1 + (hash >> 32) % CATALOG_SETS(pool_words) * CATALOG_WAYS;
 }
 
-#define CACHED_RULES 1024
+#define CACHED_RULES 512
+#define CACHED_STEPS 1024
 
+/* A key is a table's serial << 32 | an offset. */
 struct cached_rule {
-	__u64 key; /* a table's serial << 32 | an offset */
+	__u64 key;
 	struct rule rule;
+};
+
+/* A plain rule of a small frame, in the form that is quickest to apply. */
+struct cached_step {
+	__u64 key;
+	__u16 cfa_offset;
+	__u8 ra_below; /* these in words below the CFA */
+	__u8 fp_below;
+	__u8 bx_below;
+	__u8 from_fp;
+	__u8 saves_fp;
+	__u8 saves_bx;
+};
+
+/* Of one CPU. */
+struct rule_cache {
+	struct cached_step steps[CACHED_STEPS];
+	struct cached_rule rules[CACHED_RULES];
 };
 
 #define MAX_MODULES 512

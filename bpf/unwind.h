@@ -84,10 +84,17 @@ static __always_inline int walk_by_rule(struct scratch *s)
 		return step_over_signal(walk) ? 0 : end_walk(s, PERFPIN_END_BROKEN);
 	}
 	store_pc(s);
-	if (!step_by_rule(walk))
-		return end_walk(s, PERFPIN_END_BROKEN);
-	walk_cached(s);
-	return 0;
+	return step_by_rule(walk) ? 0 : end_walk(s, PERFPIN_END_BROKEN);
+}
+
+/* A copy that begins at the stack pointer leaves a slot that an epilogue has popped to the rule. */
+static __always_inline bool walk_by_cached_steps(struct scratch *s)
+{
+	struct walk *walk = &s->walk;
+
+	if (walk->is_innermost && walk->floor % 8 == 0)
+		copy_stack(walk, walk->floor, 8);
+	return walk->floor_is_sp && walk_cached(s);
 }
 
 /* Takes at least one frame, and as many more as need nothing new. Returns 1 after the last. */
@@ -115,6 +122,8 @@ __global int walk_stretch(struct scratch *s)
 		return end_walk_at_pc(s, PERFPIN_END_DISABLED);
 
 	if (has_tables() && walk->mapping.table.rows) {
+		if (walk_by_cached_steps(s))
+			return 0;
 		rule_load(s);
 		is_sure = walk->rule.kind == RULE_FRAME_POINTER ||
 			  (walk->rule.flags & RULE_INNERMOST_ONLY && !walk->is_innermost);
@@ -163,17 +172,18 @@ static __always_inline bool walk_from_kernel_entry(struct scratch *s, struct tas
 static __always_inline void unwind_user(const struct user_regs *regs, struct scratch *s,
 					struct task_struct *task)
 {
+	struct known_process *known = known_process(s);
 	struct walk_loop loop = { .scratch = s };
 
 	s->user.depth = 0;
 	s->user.end = PERFPIN_END_ABSENT;
-	if (!task->mm)
+	if (!task->mm || !known)
 		return;
 	if (regs_in_user_mode(regs))
 		walk_begin(&s->walk, regs);
 	else if (!walk_from_kernel_entry(s, task))
 		return;
 
-	mappings_revalidate(s, task);
+	mappings_revalidate(s, &known->mappings, task);
 	bpf_loop(PERFPIN_MAX_DEPTH, walk_on, &loop, 0);
 }

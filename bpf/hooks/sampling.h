@@ -66,6 +66,8 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 	}
 
 	s->time_ns = bpf_ktime_get_boot_ns();
+	s->process =
+		s->bank * settings.known_processes + (task->tgid & (settings.known_processes - 1));
 	s->horizon = ring_horizon(bank->writer);
 	unwind_kernel(trigger->ctx, trigger->regs, s);
 	unwind_user(trigger->regs, s, task);

@@ -14,14 +14,25 @@
 /* With fewer, one deep stack could fill the reusable part. */
 #define MIN_BLOCKS 8
 
-#define FEWEST_CGROUPS 16
-#define FEW_MODULES    64
+#define FEWEST_CGROUPS	     16
+#define MOST_KNOWN_PROCESSES 256
+#define FEW_MODULES	     64
 
 /* An element of the kernel's, and up to two buckets. */
 #define HASH_ENTRY_SIZE 96
 
 /* What the kernel adds to a map that is not mapped. */
 #define MAP_HEADER_SIZE 512
+
+/* A power of two, which takes up to a twentieth of a bank. */
+static __u64 known_processes(const struct perfpin_layout *layout)
+{
+	__u64 count = MOST_KNOWN_PROCESSES;
+
+	while (count > 1 && count > layout->profile_blocks / 2)
+		count /= 2;
+	return count;
+}
 
 struct map_entries layout_entries(const struct perfpin_layout *layout)
 {
@@ -39,7 +50,8 @@ struct map_entries layout_entries(const struct perfpin_layout *layout)
 		.catalog = layout->pool_words ?
 				   1 + CATALOG_SETS(layout->pool_words) * CATALOG_WAYS :
 				   0,
-		.rule_caches = layout->pool_words ? banks * CACHED_RULES : 0,
+		.rule_caches = layout->pool_words ? banks : 0,
+		.processes = banks * known_processes(layout),
 		.modules = layout->pool_words || layout->cgroups ? MAX_MODULES : FEW_MODULES,
 	};
 }
@@ -69,7 +81,8 @@ static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 		entries.slots * sizeof(struct place),
 		(entries.slots * KEYS_PER_PLACE + banks) * HASH_ENTRY_SIZE,
 		entries.scratch * SCRATCH_SIZE,
-		entries.rule_caches * sizeof(struct cached_rule),
+		entries.rule_caches * sizeof(struct rule_cache),
+		entries.processes * KNOWN_PROCESS_SIZE,
 		sizeof(struct hints) + banks * sizeof(struct tenancy),
 		entries.rates * sizeof(__u64),
 		entries.baselines * sizeof(struct baseline),

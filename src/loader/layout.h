@@ -22,7 +22,7 @@
 /* Of the maps whose size is not plain to see. Some can be 0, which the kernel refuses. */
 struct map_entries {
 	__u64 profile, samples, cache, slots, counters, scratch, baselines, rates;
-	__u64 catalog, rule_caches, modules;
+	__u64 catalog, rule_caches, modules, processes;
 };
 
 struct map_entries layout_entries(const struct perfpin_layout *layout);

@@ -114,6 +114,7 @@ static int make_settings(const struct monitor *monitor, struct sampler_settings 
 static void adapt_to_kernel(struct perfpin_meta *meta, struct sampler_settings *settings)
 {
 	meta->degraded = 0;
+	settings->known_processes = layout_entries(&meta->layout).processes / meta->layout.banks;
 	if (find_kernel_text(meta, settings))
 		meta->degraded |= PERFPIN_DEGRADED_KERNEL;
 	else
@@ -173,6 +174,7 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		{ skel->maps.pool, layout->pool_words, OBJECT_POOL },
 		{ skel->maps.modules, entries.modules, OBJECT_MODULES },
 		{ skel->maps.rule_caches, entries.rule_caches, OBJECTS },
+		{ skel->maps.processes, entries.processes, OBJECTS },
 		{ skel->maps.counters, entries.counters, OBJECT_COUNTERS },
 		{ skel->maps.scratch, entries.scratch, OBJECTS },
 		{ skel->maps.baselines, entries.baselines, OBJECTS },
@@ -221,6 +223,8 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		else
 			err = err ?: bpf_map__set_max_entries(row->map, MAX(row->entries, 1));
 	}
+	/* Even one entry of this is large. */
+	err = err ?: bpf_map__set_autocreate(skel->maps.rule_caches, entries.rule_caches);
 	err = err ?: monitor_bpf__load(skel);
 	for_each_row(row, maps)
 		if (row->object != OBJECTS)

@@ -223,7 +223,7 @@ root_is_empty() {
 
 # A link keeps its program, so this shows links too.
 perfpin_objects() {
-	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|deltas|cgroups|census|control|writers|cache|places|slot_index|notices|catalog|pool|modules|rule_caches|scratch|baselines|counters|tenancies|hints|rates|lookups|monitor_.*)$' || true
+	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|deltas|cgroups|census|control|writers|cache|places|slot_index|notices|catalog|pool|modules|rule_caches|processes|scratch|baselines|counters|tenancies|hints|rates|lookups|monitor_.*)$' || true
 }
 
 note_objects() {
