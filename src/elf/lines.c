@@ -49,6 +49,25 @@ static int index_units(struct lines *lines)
 	return 0;
 }
 
+/* libdw 0.188 reads beyond a table of strings whose last has no end. */
+static bool strings_are_ended(struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_section_name(file, &header) : "";
+		const Elf_Data *data = strstr(name, "debug_str") || strstr(name, "debug_line_str") ?
+					       elf_section_data(file, section) :
+					       NULL;
+
+		if (data && !strstr(name, "_offsets") &&
+		    ((const char *)data->d_buf)[data->d_size - 1])
+			return false;
+	}
+	return true;
+}
+
 int lines_open(struct elf_file *given, struct lines **ret)
 {
 	AUTO(elf_file_close) struct elf_file file = TAKE(*given, NO_ELF_FILE);
@@ -63,7 +82,7 @@ int lines_open(struct elf_file *given, struct lines **ret)
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
 			elf_section_data(&lines->file, section);
 	lines->dwarf = dwarf_begin_elf(lines->file.elf, DWARF_C_READ, NULL);
-	err = lines->dwarf ? index_units(lines) : -ENODATA;
+	err = lines->dwarf && strings_are_ended(&lines->file) ? index_units(lines) : -ENODATA;
 	if (!err)
 		*ret = TAKE_PTR(lines);
 	return err;
