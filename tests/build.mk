@@ -47,7 +47,7 @@ $(UNIT_TESTS): PERFPIN_LIBS += -lcmocka
 $(UNIT_TESTS): %: %.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
 	$(link)
 
-$(FUZZERS): PERFPIN_LIBS += -fsanitize=fuzzer -Wl,--wrap=kernel_read_functions,--wrap=sleep_ns
+$(FUZZERS): PERFPIN_LIBS += -fsanitize=fuzzer -Wl,--wrap=kernel_read_functions
 $(FUZZERS): %: %.o $(O)/tests/fuzz/fuzz.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
 	$(link)
 

@@ -12,7 +12,8 @@ last_cpu=$(($(nproc) - 1))
 need_root
 enter_mount_namespace "$@"
 "$repo/tools/install-deps" bench
-open_sandbox "$build"/tests/programs/{faults,traffic,volley}
+open_sandbox "$build"/tests/programs/{faults,own_cycles,paths,traffic,volley,with}
+cd "$sandbox" || exit
 
 # take_turns COMMAND...: the last word that each prints becomes a column of $sandbox/rounds.
 take_turns() {
@@ -35,5 +36,42 @@ spread() {
 }
 
 row() {
-	printf '%-30s %-26s %s\n' "$@"
+	printf '%-36s %-28s %-28s %s\n' "$@"
+}
+
+# compare WHAT OURS THEIRS [FORMAT]: a row of two awk expressions and their ratio.
+compare() {
+	row "$1" "$(spread "$2" "${4:-%.0f}")" "$(spread "$3" "${4:-%.0f}")" "$(spread "($2) / ($3)" %.3g)"
+}
+
+# heading WHAT OURS THEIRS
+heading() {
+	echo
+	row "$@" ratio
+}
+
+monitored() {
+	(exec_in_cgroup "$sandbox_cgroup" "$@")
+}
+
+# start_bpftrace PROBE: as perfpin would be asked. Sets $tracer.
+start_bpftrace() {
+	: >bpftrace.log
+	bpftrace -e "$1 /cgroup == cgroupid(\"$sandbox_cgroup\")/ { @[pid, comm, kstack, ustack] = count(); }
+		interval:ms:200 { printf(\"ready\\n\"); }" >bpftrace.log 2>&1 &
+	tracer=$!
+	until grep -q '^ready' bpftrace.log; do
+		kill -0 "$tracer" 2>/dev/null || die "bpftrace failed: $(<bpftrace.log)"
+		sleep 0.1
+	done
+}
+
+stop_bpftrace() {
+	kill -TERM "$tracer"
+	wait "$tracer"
+}
+
+# wanted PART: whether PARTS, if it is set, names it.
+wanted() {
+	[[ " ${PARTS:-$1} " == *" $1 "* ]]
 }

@@ -26,16 +26,11 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	return 0;
 }
 
-/* The linker puts these in place of what would take most of the time. */
+/* The linker puts this in place of what would take most of the time. */
 int __wrap_kernel_read_functions(struct symtab *ret);
 int __wrap_kernel_read_functions(struct symtab *ret)
 {
 	return -ENOENT;
-}
-
-void __wrap_sleep_ns(__u64 ns);
-void __wrap_sleep_ns(__u64 ns)
-{
 }
 
 char *text_of(const uint8_t *data, size_t size)

@@ -62,6 +62,11 @@ static void apply(struct fake_monitor *fake, const uint8_t *data, size_t size, _
 			*byte = change.bytes[i] ^ (change.how & CHANGE_XORS ? *byte : 0);
 		}
 	}
+	/* A reader waits for a change that seems to be under way, which would take all the time. */
+	fake->meta->sequence &= ~1U;
+	fake->health->seen =
+		fake->health->stored + fake->health->filtered + perfpin_dropped(fake->health);
+	((struct perfpin_census *)fake->maps[PERFPIN_MAP_CENSUS].base)->sequence &= ~1ULL;
 }
 
 FUZZ(data, size)

@@ -2,6 +2,7 @@
 /*
  * own_cycles direct   reads cycles through libperfpin, each time between two read() calls. Prints
  *                     the reads that were direct, and in order, and the system calls that they made
+ * own_cycles time     prints the nanoseconds of a read through libperfpin, and of a read() call
  * own_cycles N        prints for each of N cycle counters its scaled rate in MHz, and the
  * percentage of the time that it ran
  */
@@ -63,6 +64,25 @@ static void read_directly(void)
 	perfpin_counters_free(set);
 }
 
+static void time_reads(void)
+{
+	int cycles;
+	struct perfpin_counters *set = start("cycles", &cycles);
+	int64_t began = clock_ns(CLOCK_MONOTONIC), between;
+	struct perfpin_reading reading;
+
+	for (int i = 0; i < 100 * READS; i++)
+		check(perfpin_counters_read(set, 0, 0, 0, &reading));
+	between = clock_ns(CLOCK_MONOTONIC);
+	for (int i = 0; i < 100 * READS; i++)
+		by_read(cycles);
+	if (!reading.direct)
+		errx(1, "the kernel does not let this read its counters");
+	printf("%.1f %.1f\n", (double)(between - began) / (100 * READS),
+	       (double)(clock_ns(CLOCK_MONOTONIC) - between) / (100 * READS));
+	perfpin_counters_free(set);
+}
+
 static void multiplex(long count)
 {
 	struct perfpin_reading before[MAX_COUNTERS], after;
@@ -90,6 +110,8 @@ int main(int argc, char **argv)
 {
 	if (argc == 2 && strcmp(argv[1], "direct") == 0)
 		read_directly();
+	else if (argc == 2 && strcmp(argv[1], "time") == 0)
+		time_reads();
 	else
 		multiplex(number_argument(argc, argv, 1) % MAX_COUNTERS);
 	return 0;
