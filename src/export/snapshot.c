@@ -60,7 +60,7 @@ static void mend_first_window(struct taker *taker, struct interval all)
 	struct snapshot_row *rows = (struct snapshot_row *)counts->data;
 	int err;
 
-	if (!order->earlier_parts.count || all.to_ns < taker->windows.from_ns ||
+	if (!order->earlier_parts.count || taker->windows.to_ns < taker->windows.from_ns ||
 	    !(order->earlier_parts_lack || taker->whole_since_ns || taker->after_loss) ||
 	    order->status->profile_since_ns > MAX(start_ns, order->status->meta.started_ns))
 		return;
@@ -184,6 +184,9 @@ int snapshot_take(const struct snapshot_order *order, struct draft *draft)
 	taker.windows.from_ns = all.from_ns == started_ns ? 0 : roundup(all.from_ns, window_ns);
 	taker.windows.to_ns =
 		order->interval.to_ns == FOREVER ? FOREVER : rounddown(all.to_ns, window_ns);
+	/* The last window of a monitor that has stopped never closes, but is as whole as it will be. */
+	if (!status->meta.generation && all.to_ns == status->now_ns)
+		taker.windows.to_ns = FOREVER;
 	taker_intern_string(&taker, "");
 
 	/* The samples first, because they are the sooner overwritten. */

@@ -136,6 +136,18 @@ has_archived() {
 	equal "$(count_in each ';touch$')" 50100
 }
 
+@test "so is the last window of a monitor that stops" {
+	only_on_host "does not depend on the kernel"
+	start_faults --window 1h --memory 1M
+	start_agent --archive archive
+	monitored faults 100
+	kill_agent TERM
+	monitored faults 50000
+	start_agent --archive archive
+	perfpin stop
+	eventually has_archived 50100
+}
+
 @test "each exit of a crash loop is saved, also after an absence, and no sample counts twice" {
 	only_on_host "does not depend on the kernel"
 	start_faults
