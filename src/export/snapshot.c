@@ -184,7 +184,8 @@ int snapshot_take(const struct snapshot_order *order, struct draft *draft)
 	taker.windows.from_ns = all.from_ns == started_ns ? 0 : roundup(all.from_ns, window_ns);
 	taker.windows.to_ns =
 		order->interval.to_ns == FOREVER ? FOREVER : rounddown(all.to_ns, window_ns);
-	/* The last window of a monitor that has stopped never closes, but is as whole as it will be. */
+	/* The last window of a monitor that has stopped never closes, but is as whole as it will
+	 * be. */
 	if (!status->meta.generation && all.to_ns == status->now_ns)
 		taker.windows.to_ns = FOREVER;
 	taker_intern_string(&taker, "");

@@ -28,6 +28,37 @@ TEST(the_default_is_4_mib_a_cpu_up_to_the_cap)
 			 0);
 }
 
+/* The rows of the table in docs/monitors.md. */
+TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
+{
+	const struct {
+		__u32 banks, mib, slots, least_mib;
+	} rows[] = { { 2, 29, 37000, 22 },
+		     { 16, 86, 37000, 23 },
+		     { 64, 279, 37000, 28 },
+		     { 128, 281, 18500, 34 },
+		     { 512, 293, 4500, 71 } };
+
+	for_each_row(row, rows) {
+		struct perfpin_layout layout = { .banks = row->banks,
+						 .events = 1,
+						 .cgroups = DEFAULT_CGROUPS,
+						 .pool_words = layout_default_pool_words(0) };
+		__u64 processes;
+
+		assert_int_equal(layout_plan(0, 4096, &layout), 0);
+		assert_int_equal((layout.memory_bytes + MIB / 2) / MIB, row->mib);
+		assert_in_range(layout.sample_slots, row->slots * 98 / 100, row->slots * 102 / 100);
+		assert_int_equal(howmany(layout_least_memory(&layout, 4096), MIB), row->least_mib);
+		/* The sampler masks a pid with it. */
+		processes = layout_entries(&layout).processes / layout.banks;
+		assert_true(processes && powerof2(processes));
+
+		assert_int_equal(layout_plan((4ULL * row->banks + 40) * MIB, 4096, &layout), 0);
+		assert_true(layout.sample_slots >= 12 * 60 * 49);
+	}
+}
+
 TEST(a_budget_is_never_exceeded)
 {
 	__u64 seed = 4;
