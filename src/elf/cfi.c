@@ -3,18 +3,9 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "elf/rows.h"
+#include "elf/fdes.h"
 
 #define PLT_ENTRY_SIZE 16
-
-/* libdw keeps each FDE in a tree that it searches for every row. With an index it can start afresh.
- */
-#define FDES_KEPT 64
-
-struct span {
-	__u64 start;
-	__u64 end;
-};
 
 struct abi {
 	int sp, fp, bx;
@@ -130,8 +121,9 @@ static unsigned int plt_push_end(const Dwarf_Op *ops, size_t count)
 	return (unsigned int)(ops[4].atom - DW_OP_lit0) % PLT_ENTRY_SIZE;
 }
 
-/* Returns where the row at this address ends, or 0. */
-static __u64 add_row(struct rows *rows, Dwarf_CFI *cfi, __u64 address)
+/* Returns where the row at this address ends, or 0. Gives *state its rule, unless that depends on
+ * the address. */
+static __u64 add_row(struct rows *rows, Dwarf_CFI *cfi, __u64 address, struct fde_state *state)
 {
 	AUTO(free_ptr) Dwarf_Frame *frame = NULL;
 	unsigned int push_end;
@@ -153,109 +145,59 @@ static __u64 add_row(struct rows *rows, Dwarf_CFI *cfi, __u64 address)
 		end = MIN(end, rounddown(address, PLT_ENTRY_SIZE) +
 				       (has_pushed ? PLT_ENTRY_SIZE : push_end));
 		rows_add(rows, address, end, rule_of_leaf(rows, has_pushed ? 8 : 0));
-	} else if (is_signal) {
-		rows_add(rows, address, end, (struct rule){ .kind = RULE_SIGNAL });
-	} else {
-		rows_add(rows, address, end,
-			 rule_of(frame, ra_number,
-				 rows->file->machine == EM_X86_64 ? &x86_64 : &arm64, cfa, count));
+		return end;
 	}
+	state->rule = is_signal ? (struct rule){ .kind = RULE_SIGNAL } :
+				  rule_of(frame, ra_number,
+					  rows->file->machine == EM_X86_64 ? &x86_64 : &arm64, cfa,
+					  count);
+	state->has_rule = true;
+	rows_add(rows, address, end, state->rule);
 	return end;
 }
 
-static size_t encoded_size(__u8 encoding)
+/* Gives libdw's rows from address on, one after the other, until end. */
+static void add_rows_until(struct rows *rows, Dwarf_CFI *cfi, __u64 address, __u64 end)
 {
-	return (encoding & 7) == DW_EH_PE_udata2 ? 2 : (encoding & 7) == DW_EH_PE_udata4 ? 4 : 8;
+	for (__u64 next; address < end; address = next)
+		if ((next = add_row(rows, cfi, address, &(struct fde_state){})) <= address)
+			break;
 }
 
-/* How a CIE's FDEs give their addresses. */
-static __u8 address_encoding(const Dwarf_CIE *cie)
+static void add_function(struct rows *rows, Dwarf_CFI *cfi, struct fde_states *states,
+			 const struct fde *fde)
 {
-	size_t at = 0;
+	struct fde_walk walk = { *fde };
 
-	for (const char *letter = cie->augmentation; *letter && at < cie->augmentation_data_size;
-	     letter++) {
-		if (*letter == 'R')
-			return cie->augmentation_data[at];
-		if (*letter == 'P')
-			at += encoded_size(cie->augmentation_data[at]);
-		at += *letter == 'P' || *letter == 'L';
-	}
-	return DW_EH_PE_absptr;
-}
+	for (__u64 address = fde->start; address < fde->end; address = walk.rest.start) {
+		struct fde_state *state = fde_next_row(&walk, states), found = {};
 
-static __u64 read_encoded(const uint8_t *bytes, __u8 encoding)
-{
-	size_t size = encoded_size(encoding);
-	__u64 value = 0, sign = encoding & DW_EH_PE_signed ? 1ULL << (8 * size - 1) : 0;
-
-	memcpy(&value, bytes, size);
-	return (value ^ sign) - sign;
-}
-
-static int compare_spans(const void *left, const void *right)
-{
-	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
-}
-
-/* libdw finds the FDE for an address, but does not list their addresses. Returns how many, in
- * order. */
-static size_t list_functions(struct rows *rows, struct span **spans)
-{
-	const unsigned char *ident = (unsigned char *)elf_getident(rows->file->elf, NULL);
-	Dwarf_Off at = 0, next, known_cie = ~0ULL;
-	GElf_Shdr header;
-	Elf_Data *data =
-		elf_section_data(rows->file, elf_section(rows->file, ".eh_frame", &header));
-	Dwarf_CFI_Entry entry, cie;
-	__u8 encoding = 0;
-	size_t count = 0;
-
-	for (; data && !rows->err && dwarf_next_cfi(ident, data, true, at, &next, &entry) == 0;
-	     at = next) {
-		__u64 address, size, offset;
-
-		if (dwarf_cfi_cie_p(&entry))
-			continue;
-		if (entry.fde.CIE_pointer != known_cie) {
-			if (dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer,
-					   &(Dwarf_Off){ 0 }, &cie) ||
-			    !dwarf_cfi_cie_p(&cie))
-				continue;
-			known_cie = entry.fde.CIE_pointer;
-			encoding = address_encoding(&cie.cie);
+		if (!state) {
+			add_rows_until(rows, cfi, address, fde->end);
+			return;
 		}
-		if ((size_t)(entry.fde.end - entry.fde.start) < 2 * encoded_size(encoding))
-			continue;
-		address = read_encoded(entry.fde.start, encoding);
-		size = read_encoded(entry.fde.start + encoded_size(encoding), encoding);
-		if ((encoding & 0x70) == DW_EH_PE_pcrel)
-			address += header.sh_addr + (entry.fde.start - (uint8_t *)data->d_buf);
-		rows->err = grow_array(spans, count, sizeof(**spans));
-		if (!rows->err && image_offset(&rows->file->image, address, size, &offset))
-			(*spans)[count++] = (struct span){ address, address + size };
+		if (state->has_rule) {
+			rows_add(rows, address, walk.rest.start, state->rule);
+		} else if (address < walk.rest.start) {
+			__u64 end = add_row(rows, cfi, address, &found);
+
+			/* With another end it is a PLT's, or libdw has gone by another FDE. */
+			if (end == walk.rest.start)
+				*state = found;
+			else if (end > address)
+				add_rows_until(rows, cfi, end, walk.rest.start);
+		}
 	}
-	if (count)
-		qsort(*spans, count, sizeof(**spans), compare_spans);
-	return count;
 }
 
 void cfi_add_rows(struct rows *rows)
 {
-	AUTO(free_ptr) struct span *spans = NULL;
-	AUTO(end_cfi) Dwarf_CFI *cfi = NULL;
-	size_t count = list_functions(rows, &spans);
-	GElf_Shdr header;
-	const bool has_index = elf_section(rows->file, ".eh_frame_hdr", &header);
+	AUTO(free_ptr) struct fde *fdes = NULL;
+	const size_t count = fdes_list(rows, &fdes);
+	AUTO(end_cfi) Dwarf_CFI *cfi = count ? dwarf_getcfi_elf(rows->file->elf) : NULL;
+	struct fde_states states = {};
 
-	for (size_t i = 0; i < count && !rows->err; i++) {
-		if (!cfi || (has_index && i % FDES_KEPT == 0)) {
-			end_cfi(&cfi);
-			cfi = dwarf_getcfi_elf(rows->file->elf);
-		}
-		for (__u64 address = spans[i].start, end; cfi && address < spans[i].end;
-		     address = end)
-			if ((end = add_row(rows, cfi, address)) <= address)
-				break;
-	}
+	for (size_t i = 0; cfi && i < count && !rows->err; i++)
+		add_function(rows, cfi, &states, &fdes[i]);
+	dict_clear(&states.by_instruction, NULL);
 }

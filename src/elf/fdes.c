@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+#include "elf/fdes.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#define HIGH_BITS	    0xc0 /* of an instruction that has its first operand in the low ones */
+#define LONGEST_INSTRUCTION 56
+
+/* Of the instructions that change a rule: 'n' is a LEB128 number, and 'b' a block after its size. */
+static const char *const operands[] = {
+	[DW_CFA_offset_extended] = "nn",
+	[DW_CFA_restore_extended] = "n",
+	[DW_CFA_undefined] = "n",
+	[DW_CFA_same_value] = "n",
+	[DW_CFA_register] = "nn",
+	[DW_CFA_def_cfa] = "nn",
+	[DW_CFA_def_cfa_register] = "n",
+	[DW_CFA_def_cfa_offset] = "n",
+	[DW_CFA_def_cfa_expression] = "b",
+	[DW_CFA_expression] = "nb",
+	[DW_CFA_offset_extended_sf] = "nn",
+	[DW_CFA_def_cfa_sf] = "nn",
+	[DW_CFA_def_cfa_offset_sf] = "n",
+	[DW_CFA_AARCH64_negate_ra_state] = "",
+	[DW_CFA_GNU_args_size] = "n",
+	[DW_CFA_offset] = "n",
+	[DW_CFA_restore] = "",
+};
+
+static bool skip_operands(struct fde *fde, const char *kinds)
+{
+	for (; *kinds; kinds++) {
+		__u64 number = 0, byte = 0x80;
+
+		for (int shift = 0; byte & 0x80; shift += 7) {
+			if (fde->instruction == fde->instructions_end || shift >= 64)
+				return false;
+			byte = *fde->instruction++;
+			number |= (byte & 0x7f) << shift;
+		}
+		if (*kinds == 'b' && number > (size_t)(fde->instructions_end - fde->instruction))
+			return false;
+		fde->instruction += *kinds == 'b' ? number : 0;
+	}
+	return true;
+}
+
+static size_t encoded_size(__u8 encoding)
+{
+	return (encoding & 7) == DW_EH_PE_udata2 ? 2 : (encoding & 7) == DW_EH_PE_udata4 ? 4 : 8;
+}
+
+/* How a CIE's FDEs give their addresses. */
+static __u8 address_encoding(const Dwarf_CIE *cie)
+{
+	size_t at = 0;
+
+	for (const char *letter = cie->augmentation; *letter && at < cie->augmentation_data_size;
+	     letter++) {
+		if (*letter == 'R')
+			return cie->augmentation_data[at];
+		if (*letter == 'P')
+			at += encoded_size(cie->augmentation_data[at]);
+		at += *letter == 'P' || *letter == 'L';
+	}
+	return DW_EH_PE_absptr;
+}
+
+static __u64 read_encoded(const uint8_t *bytes, __u8 encoding)
+{
+	size_t size = encoded_size(encoding);
+	__u64 value = 0, sign = encoding & DW_EH_PE_signed ? 1ULL << (8 * size - 1) : 0;
+
+	memcpy(&value, bytes, size);
+	return (value ^ sign) - sign;
+}
+
+static int compare_fdes(const void *left, const void *right)
+{
+	return COMPARE(((const struct fde *)left)->start, ((const struct fde *)right)->start);
+}
+
+size_t fdes_list(struct rows *rows, struct fde **fdes)
+{
+	const unsigned char *ident = (unsigned char *)elf_getident(rows->file->elf, NULL);
+	Dwarf_Off at = 0, next, known_cie = ~0ULL;
+	GElf_Shdr header;
+	Elf_Data *data =
+		elf_section_data(rows->file, elf_section(rows->file, ".eh_frame", &header));
+	Dwarf_CFI_Entry entry, cie = { .cie.augmentation = "" };
+	__u8 encoding = 0;
+	size_t count = 0;
+
+	for (; data && !rows->err && dwarf_next_cfi(ident, data, true, at, &next, &entry) == 0;
+	     at = next) {
+		__u64 address, size, offset;
+		struct fde *fde;
+
+		if (dwarf_cfi_cie_p(&entry))
+			continue;
+		if (entry.fde.CIE_pointer != known_cie) {
+			known_cie = ~0ULL;
+			if (dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer,
+					   &(Dwarf_Off){ 0 }, &cie) ||
+			    !dwarf_cfi_cie_p(&cie))
+				continue;
+			known_cie = entry.fde.CIE_pointer;
+			encoding = address_encoding(&cie.cie);
+		}
+		if ((size_t)(entry.fde.end - entry.fde.start) < 2 * encoded_size(encoding))
+			continue;
+		address = read_encoded(entry.fde.start, encoding);
+		size = read_encoded(entry.fde.start + encoded_size(encoding), encoding);
+		if ((encoding & 0x70) == DW_EH_PE_pcrel)
+			address += header.sh_addr + (entry.fde.start - (uint8_t *)data->d_buf);
+		rows->err = grow_array(fdes, count, sizeof(**fdes));
+		if (rows->err || !image_offset(&rows->file->image, address, size, &offset))
+			continue;
+		fde = &(*fdes)[count++];
+		*fde = (struct fde){
+			address,       address + size, entry.fde.start + 2 * encoded_size(encoding),
+			entry.fde.end, known_cie,      cie.cie.code_alignment_factor
+		};
+		if (*cie.cie.augmentation == 'z' && !skip_operands(fde, "b"))
+			fde->instruction = NULL;
+	}
+	if (count)
+		qsort(*fdes, count, sizeof(**fdes), compare_fdes);
+	return count;
+}
+
+/* The distance of the advance that is next, which it skips. -1 if something else is. */
+static __s64 take_advance(struct fde *fde)
+{
+	const __u8 code = *fde->instruction;
+	const size_t size = code >= DW_CFA_advance_loc1 && code <= DW_CFA_advance_loc4 ?
+				    1 << (code - DW_CFA_advance_loc1) :
+				    0;
+	__u32 distance = size ? 0 : code & ~HIGH_BITS;
+
+	if (size ? size >= (size_t)(fde->instructions_end - fde->instruction) :
+		   (code & HIGH_BITS) != DW_CFA_advance_loc)
+		return -1;
+	memcpy(&distance, fde->instruction + 1, size);
+	fde->instruction += 1 + size;
+	return distance;
+}
+
+static struct fde_state *state_after(struct fde_states *states, const struct fde_state *state,
+				     const void *instruction, size_t size)
+{
+	struct {
+		const struct fde_state *state;
+		__u8 instruction[LONGEST_INSTRUCTION];
+	} key = { state };
+
+	if (size > LONGEST_INSTRUCTION)
+		return NULL;
+	memcpy(key.instruction, instruction, size);
+	return dict_get(&states->by_instruction, &key, sizeof(void *) + size, sizeof(*state), NULL);
+}
+
+static struct fde_state *take_change(struct fde_walk *walk, struct fde_states *states)
+{
+	const __u8 *instruction = walk->rest.instruction++;
+	const __u8 code = *instruction & HIGH_BITS ?: *instruction;
+
+	switch (code) {
+	case DW_CFA_nop:
+		return walk->state;
+	case DW_CFA_remember_state:
+		return walk->depth < MAX_REMEMBERED ?
+			       walk->remembered[walk->depth++] = walk->state :
+			       NULL;
+	case DW_CFA_restore_state:
+		return walk->depth ? walk->remembered[--walk->depth] : NULL;
+	default:
+		if (!operands[code] || !skip_operands(&walk->rest, operands[code]))
+			return NULL;
+		return state_after(states, walk->state, instruction,
+				   walk->rest.instruction - instruction);
+	}
+}
+
+struct fde_state *fde_next_row(struct fde_walk *walk, struct fde_states *states)
+{
+	struct fde *rest = &walk->rest;
+
+	if (!walk->state && rest->instruction)
+		walk->state = state_after(states, NULL, &rest->cie, sizeof(rest->cie));
+	while (walk->state && rest->instruction < rest->instructions_end) {
+		const __s64 distance = take_advance(rest);
+
+		if (distance >= 0) {
+			rest->start +=
+				MIN(distance * rest->code_alignment, rest->end - rest->start);
+			return walk->state;
+		}
+		walk->state = take_change(walk, states);
+	}
+	rest->start = rest->end;
+	return walk->state;
+}
