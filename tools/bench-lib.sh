@@ -15,6 +15,14 @@ enter_mount_namespace "$@"
 open_sandbox "$build"/tests/programs/{faults,own_cycles,paths,traffic,volley,with}
 cd "$sandbox" || exit
 
+# Sets $gcc to the compiling of 30 files, from anywhere.
+set_gcc() {
+	local flags
+	read -ra flags < <(make -s -C "$repo" print-PERFPIN_CFLAGS)
+	mapfile -t gcc < <(find "$repo"/src/{base,reader,loader} -name '*.c' | sort | head -n 30)
+	gcc=("$(command -v gcc)" -O2 -c "${flags[@]/#-I./-I$repo}" "-I$repo"/{include,src} -isystem "$build/skel" "${gcc[@]}")
+}
+
 # take_turns COMMAND...: the last word that each prints becomes a column of $sandbox/rounds.
 take_turns() {
 	local round command line
