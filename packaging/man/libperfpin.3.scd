@@ -12,8 +12,8 @@ cc program.c $(pkg-config --cflags --libs perfpin)
 
 # DESCRIPTION
 
-Reading needs no privilege and consumes nothing. The library prints nothing. Functions return 0 or a
-negative errno. The headers describe each of them.
+Reading needs no privilege and consumes nothing. The library prints nothing. A function that returns *int*
+fails with a negative errno. The headers describe each of them.
 
 *perfpin_reader_open*()
 	Opens a monitor by name, through the agent or from descriptors; or a snapshot.

@@ -19,7 +19,9 @@ no privilege. _NAME_ defaults to *default*.
 Durations read 500ms, 30s or 15m; sizes 64M; times RFC 3339, 14:05:30 or -5m. A cgroup is given as
 in /proc/PID/cgroup, and can be a glob.
 
-# COMMANDS THAT NEED PRIVILEGE
+# COMMANDS OF THE OWNER
+
+All but *stop* need CAP_BPF and CAP_PERFMON, or root.
 
 *record* [_SETTINGS_] [_OUTPUT_] {*--* _COMMAND_... | *--pid* _PID_ | *--cgroup* _PATH_} [*--duration* _D_]
 	Profile something once, and leave nothing running.
@@ -53,10 +55,10 @@ These take *--socket* _PATH_ to read through the agent. All but *list*, *top* an
 *report* [_NAME_] [_SELECTORS_] [_OUTPUT_] [*--base* _SNAPSHOT_]
 	Write a profile, or its change since a snapshot.
 
-*tail* [_NAME_] [_SELECTORS_] [*--follow*] [*--json*] [*--lines*]
+*tail* [_NAME_] [_SELECTORS_] [*-f*|*--follow*] [*--json*] [*--lines*]
 	Show single samples in order of time.
 
-*stat* [_NAME_] [*--depth* _N_] [*--interval* _D_ [*--count* _N_]] [*-f* text|json|prometheus]
+*stat* [_NAME_] [*--depth* _N_] [*--interval* _D_ [*--count* _N_]] [*-f* text|json|prometheus] [*--json*]
 	Show each cgroup's CPU time, counters and traffic.
 
 *top* [_NAME_] [*--interval* _D_]
@@ -67,9 +69,11 @@ These take *--socket* _PATH_ to read through the agent. All but *list*, *top* an
 
 *serve* [_NAME_] [*--listen* _ADDRESS_:_PORT_] [*--max-series* _N_]
 	Offer /metrics, /debug/pprof/profile, /healthz and a web view, by default on 127.0.0.1:9477, to
-	whoever can connect. Any other address needs *--token-file* _FILE_ or *--allow-anyone*.
+	whoever can connect. An address beyond loopback needs *--token-file* _FILE_ or *--allow-anyone*.
 	*--tls-cert* _FILE_ and *--tls-key* _FILE_ turn on HTTPS. *--allow-host* _NAME_ adds a name that
 	URLs may use.
+
+# OTHER COMMANDS
 
 *events* [_PATTERN_] [*--json*]
 	List this host's events, and what each can do.

@@ -19,7 +19,8 @@ Lines read _KEY_ = _VALUE_, and a comment starts with # or ;. The section *[moni
 
 # SETTINGS
 
-Those marked _fixed_ change only by a restart, which discards the history.
+Those marked _fixed_ change only by a restart, which discards the history. So do CPUs that
+the monitor did not start with, and *unwind = auto* if it started without.
 
 *event* = _EVENT_
 	What to sample, as perf names it. Repeatable; fixed. Default cpu-clock.
@@ -52,7 +53,7 @@ Those marked _fixed_ change only by a restart, which discards the history.
 	Equal samples are summed over this long. Fixed. Default 10s.
 
 *readers* = _GROUP_
-	Who may read besides root. *perfpin-serve.service* is in the group *perfpin*.
+	Who may read besides the owner. *perfpin-serve.service* is in the group *perfpin*.
 
 # FILES
 

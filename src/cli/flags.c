@@ -184,6 +184,12 @@ static const struct flag flag_table[] = {
 
 _Static_assert(SETTINGS + ARRAY_SIZE(flag_table) < MAX_FLAGS, "raise MAX_FLAGS");
 
+/* Its help leaves these out. It still parses them, so that it can say what to use instead. */
+bool flag_is_refused(const struct command *command, const struct flag *flag)
+{
+	return command->takes & TAKES_TARGET && (streq(flag->name, "readers") || streq(flag->name, "net") || streq(flag->name, "max-cgroups"));
+}
+
 void list_flags(const struct command *command, struct flag flags[static MAX_FLAGS])
 {
 	for_each_row(row, setting_table)

@@ -20,3 +20,5 @@ struct flag {
 
 /* Ends with a row that has no name. */
 void list_flags(const struct command *command, struct flag flags[static MAX_FLAGS]);
+
+bool flag_is_refused(const struct command *command, const struct flag *flag);

@@ -14,7 +14,7 @@ static const struct command commands[] = {
 	{ "upgrade", cmd_upgrade, TAKES_NAME | TAKES_SETTINGS,
 	  "Replace a monitor's programs or settings, and keep its history" },
 	{ "sync", cmd_sync, TAKES_NAME | TAKES_ALL,
-	  "Reopen a monitor's dead events, and keep the symbols of its binaries" },
+	  "Load a monitor's unwind tables and symbols, and reopen its dead events" },
 	{ "stop", cmd_stop, TAKES_NAME, "Stop a monitor and free its memory" },
 	{ "list", cmd_list, TAKES_SOCKET | TAKES_JSON, "List the monitors" },
 	{ "status", cmd_status, READS | TAKES_JSON | TAKES_CHECK,

@@ -180,6 +180,8 @@ void options_write_help(const struct command *command, FILE *out)
 	for (const struct flag *flag = flags; flag->name; flag++) {
 		char letter[4] = "", spelling[48];
 
+		if (flag_is_refused(command, flag))
+			continue;
 		if (flag->letter)
 			snprintf(letter, sizeof(letter), "-%c,", flag->letter);
 		snprintf(spelling, sizeof(spelling), "--%s %s", flag->name, flag->value_name ?: "");
