@@ -81,12 +81,6 @@ static bool is_of_windows(const struct piece *piece)
 	return streq(piece->of.reason, "archive");
 }
 
-bool piece_is_of(const struct piece *piece, const struct perfpin_meta *meta)
-{
-	return piece->of.started_ns == meta->started_ns &&
-	       streq(piece->of.boot_id, meta->boot_id) && streq(piece->of.name, meta->name);
-}
-
 const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
 				   const char *reason)
 {
@@ -95,7 +89,7 @@ const struct piece *archive_latest(const struct archive *archive, const struct p
 	for (size_t i = 0; i < archive->pieces.count; i++) {
 		const struct piece *piece = &archive->pieces.all[i];
 
-		if (piece_is_of(piece, meta) && streq(piece->of.reason, reason) &&
+		if (same_monitor(&piece->of, meta) && streq(piece->of.reason, reason) &&
 		    (!latest || (piece->of.reason_ns ?: piece->of.to_ns) >
 					(latest->of.reason_ns ?: latest->of.to_ns)))
 			latest = piece;

@@ -18,8 +18,6 @@ struct archive {
 int archive_open(struct archive *archive, const struct agent_settings *settings);
 void archive_close(struct archive *archive);
 
-bool piece_is_of(const struct piece *piece, const struct perfpin_meta *meta);
-
 /* The monitor's latest snapshot that was taken for this reason, or NULL. */
 const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
 				   const char *reason);

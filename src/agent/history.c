@@ -65,7 +65,7 @@ static int find_earlier_parts(const struct watch *watch, const struct archive *a
 		const struct piece *piece = &archive->pieces.all[i];
 
 		if (piece->of.to_ns <= start_ns || piece->of.selection ||
-		    !piece_is_of(piece, &watch->status.meta))
+		    !same_monitor(&piece->of, &watch->status.meta))
 			continue;
 		order->earlier_parts_lack |= piece->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS;
 		err = query_add_word(&order->earlier_parts, piece->path);

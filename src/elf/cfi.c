@@ -14,7 +14,7 @@ struct abi {
 static const struct abi x86_64 = { 7, 6, 3 }, arm64 = { 31, 29, 19 };
 
 /* Where a register of the caller is. */
-struct location {
+struct saved_register {
 	enum {
 		UNDEFINED,
 		SAME,
@@ -36,25 +36,25 @@ static bool read_based(const Dwarf_Op *op, int *base, __s64 *offset)
 	return *base >= 0 && *base < 32;
 }
 
-static struct location locate(Dwarf_Frame *frame, int number)
+static struct saved_register locate(Dwarf_Frame *frame, int number)
 {
-	struct location location = { ELSEWHERE };
+	struct saved_register saved = { ELSEWHERE };
 	Dwarf_Op memory[3], *ops;
 	size_t count;
 
 	if (dwarf_frame_register(frame, number, memory, &ops, &count))
-		return location;
+		return saved;
 	if (!count)
-		return (struct location){ ops ? UNDEFINED : SAME };
+		return (struct saved_register){ ops ? UNDEFINED : SAME };
 	if (count == 1 && ops->atom == DW_OP_regx && ops->number < 32)
-		return (struct location){ IN_REGISTER, (int)ops->number };
+		return (struct saved_register){ IN_REGISTER, (int)ops->number };
 	if (ops->atom != DW_OP_call_frame_cfa || count > 2)
-		return location;
+		return saved;
 	if (count == 1 || ops[1].atom == DW_OP_plus_uconst)
-		return (struct location){ AT_CFA, .offset = count == 1 ? 0 : (__s64)ops[1].number };
-	if (read_based(&ops[1], &location.base, &location.offset))
-		location.kind = AT_REGISTER;
-	return location;
+		return (struct saved_register){ AT_CFA, .offset = count == 1 ? 0 : (__s64)ops[1].number };
+	if (read_based(&ops[1], &saved.base, &saved.offset))
+		saved.kind = AT_REGISTER;
+	return saved;
 }
 
 /* register + offset, or for a realigned frame *(register + offset) + addend. */
@@ -74,15 +74,15 @@ static bool take_cfa(const Dwarf_Op *ops, size_t count, struct rule *rule)
 	return true;
 }
 
-static bool is_slot(const struct location *location)
+static bool is_slot(const struct saved_register *saved)
 {
-	return location->offset == (__s32)location->offset && location->offset % 8 == 0;
+	return saved->offset == (__s32)saved->offset && saved->offset % 8 == 0;
 }
 
 static struct rule rule_of(Dwarf_Frame *frame, int ra_number, const struct abi *abi,
 			   const Dwarf_Op *cfa, size_t count)
 {
-	const struct location ra = locate(frame, ra_number), fp = locate(frame, abi->fp),
+	const struct saved_register ra = locate(frame, ra_number), fp = locate(frame, abi->fp),
 			      bx = locate(frame, abi->bx);
 	struct rule rule = {};
 

@@ -98,12 +98,6 @@ int pieces_add_directory(struct pieces *pieces, const char *path)
 	return 0;
 }
 
-bool same_monitor(const struct perfpin_snapshot *a, const struct perfpin_snapshot *b)
-{
-	return a->started_ns == b->started_ns && streq(a->boot_id, b->boot_id) &&
-	       streq(a->name, b->name);
-}
-
 static bool is_partial(const struct piece *piece)
 {
 	return piece->of.selection;

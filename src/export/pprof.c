@@ -6,7 +6,7 @@
 #include <ctype.h>
 
 #include "export/exporters.h"
-#include "export/gzip.h"
+#include "export/packer.h"
 #include "pmu/event.h"
 #include "pprof.pb-c.h"
 
@@ -14,8 +14,9 @@
 #define TYPE_NAME_SIZE (PERFPIN_EVENT_NAME_SIZE + MAX_TYPES)
 
 struct writer {
+	ProtobufCBuffer buffer; /* first: see append() */
 	const struct profile *profile;
-	struct gzip gzip;
+	struct packer packer;
 	struct dict strings, mappings, functions, locations; /* to their position plus one */
 	char type_names[MAX_TYPES][TYPE_NAME_SIZE];
 	size_t type_count;
@@ -26,9 +27,14 @@ struct writer {
 	pprof__profile__pack_to_buffer(&(Pprof__Profile){ PROTOBUF_C_MESSAGE_INIT(              \
 								  &pprof__profile__descriptor), \
 							  __VA_ARGS__ },                        \
-				       &(writer)->gzip.buffer)
+				       &(writer)->buffer)
 #define EMIT_ONE(writer, field, element) \
 	EMIT(writer, .n_##field = 1, .field = (__typeof__(element)[]){ element })
+
+static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
+{
+	packer_add(&((struct writer *)buffer)->packer, data, size);
+}
 
 /* Returns whether the key is new. */
 static bool take_id(struct writer *writer, struct dict *dict, const void *key, size_t size,
@@ -234,14 +240,14 @@ void pprof_prepare(struct query *query)
 
 int pprof_write(const struct profile *profile, FILE *out)
 {
-	struct writer writer = { profile };
+	struct writer writer = { { append }, profile };
 
-	if (gzip_begin(&writer.gzip, out))
+	if (packer_begin(&writer.packer, WRAPPER_GZIP, Z_DEFAULT_COMPRESSION, out))
 		return -ENOMEM;
 	write_header(&writer);
 	write_first_mapping(&writer);
 	profile_each_leaf(&profile->root, write_sample, &writer);
-	gzip_end(&writer.gzip);
+	packer_end(&writer.packer);
 	dict_clear(&writer.strings, NULL);
 	dict_clear(&writer.mappings, NULL);
 	dict_clear(&writer.functions, NULL);

@@ -39,8 +39,6 @@ struct map_entries layout_entries(const struct perfpin_layout *layout)
 	const __u64 banks = layout->banks, slots = layout->cgroups + 1ULL;
 
 	return (struct map_entries){
-		.profile = banks * layout->profile_blocks,
-		.samples = banks * layout->sample_slots,
 		.cache = banks * layout->cache_sets,
 		.slots = slots,
 		.counters = banks * layout->counters,
@@ -56,20 +54,19 @@ struct map_entries layout_entries(const struct perfpin_layout *layout)
 	};
 }
 
+/* Such a map has a page for its header. */
+static __u64 memory_if_mapped(__u64 size, size_t page_size)
+{
+	return size ? roundup(size, page_size) + page_size : MAP_HEADER_SIZE;
+}
+
 static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 {
 	const struct map_entries entries = layout_entries(layout);
 	const __u64 banks = layout->banks;
 	const __u64 mapped[] = {
-		sizeof(struct perfpin_meta),
-		sizeof(struct perfpin_census),
 		sizeof(struct control),
 		sizeof(struct sampler_settings),
-		banks * sizeof(struct perfpin_health),
-		entries.profile * PERFPIN_BLOCK_SIZE,
-		entries.samples * sizeof(struct perfpin_sample),
-		delta_entries(layout) * sizeof(__u64),
-		entries.slots * sizeof(struct perfpin_cgroup_slot),
 		entries.catalog * sizeof(struct catalog_entry),
 		layout->pool_words * sizeof(__u64),
 		entries.modules * sizeof(struct module_text),
@@ -90,9 +87,13 @@ static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 	};
 	__u64 total = 0;
 
-	/* These have a page for their header. */
+	for (int map = 0; map < SHARED_MAPS; map++) {
+		const struct array_shape shape = shared_map_shape(layout, map);
+
+		total += memory_if_mapped(shape.value_size * shape.entries, page_size);
+	}
 	for_each_row(size, mapped)
-		total += *size ? roundup(*size, page_size) + page_size : MAP_HEADER_SIZE;
+		total += memory_if_mapped(*size, page_size);
 	for_each_row(size, others)
 		total += *size + MAP_HEADER_SIZE;
 	return total;

@@ -19,9 +19,9 @@
 #define MIN_POOL     (256 * KIB)
 #define MAX_POOL     (1024 * MIB)
 
-/* Of the maps whose size is not plain to see. Some can be 0, which the kernel refuses. */
+/* Of the private maps whose size is not plain to see. Some can be 0, which the kernel refuses. */
 struct map_entries {
-	__u64 profile, samples, cache, slots, counters, scratch, baselines, rates;
+	__u64 cache, slots, counters, scratch, baselines, rates;
 	__u64 catalog, rule_caches, modules, processes;
 };
 

@@ -158,12 +158,14 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		__u64 entries;
 		int object; /* OBJECTS if the loader has no use for it */
 	} maps[] = {
-		{ skel->maps.health, layout->banks, PERFPIN_MAP_HEALTH },
-		{ skel->maps.profile, entries.profile, PERFPIN_MAP_PROFILE },
-		{ skel->maps.samples, entries.samples, PERFPIN_MAP_SAMPLES },
-		{ skel->maps.deltas, delta_entries(layout), PERFPIN_MAP_DELTAS },
-		{ skel->maps.cgroups, entries.slots, PERFPIN_MAP_CGROUPS },
-		{ skel->maps.census, 1, PERFPIN_MAP_CENSUS },
+#define SHARED(map, object) { skel->maps.map, shared_map_shape(layout, object).entries, object }
+		SHARED(health, PERFPIN_MAP_HEALTH),
+		SHARED(profile, PERFPIN_MAP_PROFILE),
+		SHARED(samples, PERFPIN_MAP_SAMPLES),
+		SHARED(deltas, PERFPIN_MAP_DELTAS),
+		SHARED(cgroups, PERFPIN_MAP_CGROUPS),
+		SHARED(census, PERFPIN_MAP_CENSUS),
+#undef SHARED
 		{ skel->maps.control, 1, OBJECT_CONTROL },
 		{ skel->maps.writers, layout->banks, OBJECT_WRITERS },
 		{ skel->maps.cache, entries.cache, OBJECT_CACHE },

@@ -77,7 +77,8 @@ struct array_shape shared_map_shape(const struct perfpin_layout *layout, enum pe
 					  banks * layout->profile_blocks },
 		[PERFPIN_MAP_SAMPLES] = { sizeof(struct perfpin_sample),
 					  banks * layout->sample_slots },
-		[PERFPIN_MAP_DELTAS] = { sizeof(__u64), delta_entries(layout) },
+		/* A map cannot be empty. */
+		[PERFPIN_MAP_DELTAS] = { sizeof(__u64), MAX(banks * layout->sample_slots * delta_words(layout), 1) },
 		[PERFPIN_MAP_CGROUPS] = { sizeof(struct perfpin_cgroup_slot),
 					  layout->cgroups + 1ULL },
 		[PERFPIN_MAP_CENSUS] = { sizeof(struct perfpin_census), 1 },

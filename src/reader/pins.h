@@ -17,12 +17,6 @@ static inline __u32 delta_words(const struct perfpin_layout *layout)
 	return layout->counters ? 1 + layout->counters : 0;
 }
 
-/* A map cannot be empty. */
-static inline __u64 delta_entries(const struct perfpin_layout *layout)
-{
-	return MAX((__u64)layout->banks * layout->sample_slots * delta_words(layout), 1);
-}
-
 /* given, else $PERFPIN_ROOT, else the default. */
 const char *pins_root(const char *given);
 

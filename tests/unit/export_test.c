@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "export/exporters.h"
-#include "export/gzip.h"
+#include "export/packer.h"
 #include "fake_monitor.h"
 #include "pprof.pb-c.h"
 #include "unit.h"
