@@ -51,7 +51,8 @@ static struct saved_register locate(Dwarf_Frame *frame, int number)
 	if (ops->atom != DW_OP_call_frame_cfa || count > 2)
 		return saved;
 	if (count == 1 || ops[1].atom == DW_OP_plus_uconst)
-		return (struct saved_register){ AT_CFA, .offset = count == 1 ? 0 : (__s64)ops[1].number };
+		return (struct saved_register){ AT_CFA,
+						.offset = count == 1 ? 0 : (__s64)ops[1].number };
 	if (read_based(&ops[1], &saved.base, &saved.offset))
 		saved.kind = AT_REGISTER;
 	return saved;
@@ -83,7 +84,7 @@ static struct rule rule_of(Dwarf_Frame *frame, int ra_number, const struct abi *
 			   const Dwarf_Op *cfa, size_t count)
 {
 	const struct saved_register ra = locate(frame, ra_number), fp = locate(frame, abi->fp),
-			      bx = locate(frame, abi->bx);
+				    bx = locate(frame, abi->bx);
 	struct rule rule = {};
 
 	if (ra.kind == UNDEFINED)

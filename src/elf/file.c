@@ -137,6 +137,30 @@ bool elf_read_code(const struct elf_file *file, __u64 address, void *code, size_
 	       pread(file->fd, code, size, (off_t)offset) == (ssize_t)size;
 }
 
+__u64 elf_read_pointer(struct elf_file *file, const GElf_Shdr *home, __u64 offset)
+{
+	const __u32 relative = file->machine == EM_AARCH64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE;
+	__u64 pointer = 0;
+	GElf_Shdr header;
+	GElf_Rela entry;
+
+	if (offset >= home->sh_size || pread(file->fd, &pointer, sizeof(pointer),
+					     (off_t)(home->sh_offset + offset)) != sizeof(pointer))
+		return 0;
+	/* Some linkers leave it to the relocation alone. */
+	for (Elf_Scn *section = NULL; !pointer && (section = elf_nextscn(file->elf, section));) {
+		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_RELA ?
+					 elf_section_data(file, section) :
+					 NULL;
+
+		for (int i = 0; !pointer && gelf_getrela(data, i, &entry); i++)
+			if (entry.r_offset == home->sh_addr + offset &&
+			    GELF_R_TYPE(entry.r_info) == relative)
+				pointer = entry.r_addend;
+	}
+	return pointer;
+}
+
 void elf_write_needs(struct elf_file *file, FILE *out)
 {
 	const char *directories = "";

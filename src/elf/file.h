@@ -37,5 +37,8 @@ Elf_Data *elf_section_data(struct elf_file *file, Elf_Scn *section);
 /* Copies code. False unless all of it could be read. */
 bool elf_read_code(const struct elf_file *file, __u64 address, void *code, size_t size);
 
+/* The pointer at that offset in a section, as an address of the file; or 0. */
+__u64 elf_read_pointer(struct elf_file *file, const GElf_Shdr *home, __u64 offset);
+
 /* A line for each file that this one needs: its own search path, a colon, and a name or a path. */
 void elf_write_needs(struct elf_file *file, FILE *out);

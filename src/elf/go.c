@@ -5,6 +5,10 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 
+/* Where runtime.text is told: in the table's header, or from Go 1.26 in runtime.moduledata. */
+#define HEADER_TEXT_OFFSET 24
+#define MODULE_TEXT_OFFSET 176
+
 struct pclntab {
 	const unsigned char *bytes;
 	size_t size;
@@ -38,7 +42,7 @@ static __u64 header_word(const struct pclntab *table, int index)
 	return number_at(table, 8 + 8 * index, 8);
 }
 
-static bool read_header(struct pclntab *table, __u64 text)
+static bool read_header(struct pclntab *table)
 {
 	__u64 magic = number_at(table, 0, 6);
 	int is_new = magic == MAGIC_1_18 || magic == MAGIC_1_20;
@@ -46,7 +50,6 @@ static bool read_header(struct pclntab *table, __u64 text)
 	if ((!is_new && magic != MAGIC_1_16) || number_at(table, 7, 1) != 8)
 		return false;
 	table->field = is_new ? 4 : 8;
-	table->text = is_new ? header_word(table, 2) ?: text : 0;
 	table->count = header_word(table, 0);
 	table->names = header_word(table, 2 + is_new);
 	table->values = header_word(table, 5 + is_new);
@@ -55,13 +58,27 @@ static bool read_header(struct pclntab *table, __u64 text)
 	       table->values < table->functions && table->functions < table->size;
 }
 
+/* Not the start of .text: with cgo, C's start-up code comes first. */
+static bool find_text(struct elf_file *file, const GElf_Shdr *home, size_t at,
+		      struct pclntab *table)
+{
+	GElf_Shdr module;
+
+	/* Before Go 1.18, addresses are whole. */
+	if (table->field == 8)
+		return true;
+	table->text = elf_read_pointer(file, home, at + HEADER_TEXT_OFFSET);
+	if (!table->text && elf_section(file, ".go.module", &module))
+		table->text = elf_read_pointer(file, &module, MODULE_TEXT_OFFSET);
+	return table->text != 0;
+}
+
 /* In a PIE that another linker has put together, it is somewhere in a section of data. */
 static bool find_table(struct elf_file *file, struct pclntab *table)
 {
 	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
 					     ".data.rel.ro" };
 	GElf_Shdr header;
-	__u64 text = elf_section(file, ".text", &header) ? header.sh_addr : 0;
 
 	if (!elf_section(file, ".go.buildinfo", &header) && !elf_section(file, homes[0], &header))
 		return false;
@@ -71,8 +88,8 @@ static bool find_table(struct elf_file *file, struct pclntab *table)
 		for (size_t at = 0; data && at < data->d_size; at += 8) {
 			*table = (struct pclntab){ (unsigned char *)data->d_buf + at,
 						   data->d_size - at };
-			if (read_header(table, text))
-				return true;
+			if (read_header(table))
+				return find_text(file, &header, at, table);
 		}
 	}
 	return false;
