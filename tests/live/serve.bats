@@ -117,7 +117,8 @@ tiles_add_up() {
 		promql_is "sum(resets(perfpin_${metric}_total[10m]))" 0
 	done
 	# Each rule is about metrics that exist.
-	for metric in $(grep -oE 'perfpin_[a-z_]+' "$repo/packaging/examples/alerts.yml"); do
+	mapfile -t metrics < <(grep -oE 'perfpin_[a-z_]+' "$repo/packaging/examples/alerts.yml")
+	for metric in "${metrics[@]}"; do
 		promql_is "absent($metric)" none
 	done
 }
@@ -134,7 +135,7 @@ tiles_add_up() {
 	start plain
 	start uncounted --max-cgroups 0
 	start private --readers ''
-	mkdir "$cgroup"/{$'a"\xff',$'a"\xfe'/deep,gone} -p
+	mkdir -p "$cgroup/"$'a"\xff' "$cgroup/"$'a"\xfe/deep' "$cgroup/gone"
 	rmdir "$cgroup/gone"
 	get /metrics >metrics
 	"$build/promtool" check metrics <metrics
