@@ -47,7 +47,8 @@ int reopen_regular(int handle)
 	if (fstat(handle, &status) || !S_ISREG(status.st_mode))
 		return -ENOEXEC;
 	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
-	fd = open(again, O_RDONLY | O_CLOEXEC);
+	/* Or the file's owner could hold us up with a lease. */
+	fd = open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? negative_errno() : fd;
 }
 

@@ -247,8 +247,8 @@ const struct setting setting_table[SETTINGS] = {
 	  set_max_cgroups, FIELD(max_cgroups) },
 	{ "memory", 0, "SIZE", "Hard budget for all maps (default 4M a CPU up to 256M, plus 21M)",
 	  set_memory, FIELD(memory) },
-	{ "window", 0, "DURATION", "Sum equal samples over this long (default 10s; 1s for record)", set_window,
-	  FIELD(window_ns) },
+	{ "window", 0, "DURATION", "Sum equal samples over this long (default 10s; 1s for record)",
+	  set_window, FIELD(window_ns) },
 	{ "readers", 0, "GROUP", "Let this group read; '' for the owner alone (default)",
 	  set_readers, FIELD(readers) },
 };

@@ -14,9 +14,25 @@
 #include "loader/layout.h"
 #include "symbols/cache.h"
 #include "symbols/jit.h"
+#include "symbols/table.h"
 
 #define PROGRESS_AFTER_NS NSEC_PER_SEC
 #define CLEAR_LINE	  "\r\033[K"
+
+/* A file that has failed rests this many times as long as the attempt took. */
+#define REST_FACTOR  100
+#define MAX_TROUBLES 16384
+
+enum chore {
+	CHORE_TABLE,
+	CHORE_FUNCTIONS,
+	CHORES
+};
+
+struct trouble {
+	bool has_warned;
+	__u64 due_ns[CHORES];
+};
 
 struct round {
 	struct upkeep *upkeep;
@@ -57,7 +73,7 @@ void upkeep_close(struct upkeep *upkeep)
 	array_unmap(&upkeep->pool.words);
 	array_unmap(&upkeep->modules);
 	close_fd(&upkeep->lock);
-	dict_clear(&upkeep->warned, NULL);
+	dict_clear(&upkeep->troubles, NULL);
 }
 
 const struct upkeep *upkeep_lock(const struct upkeep *upkeep)
@@ -87,16 +103,8 @@ static void end_progress(struct round *round)
 		fputs(CLEAR_LINE, stderr);
 }
 
-/* A file that has gone is no news. */
-static void warn_once(struct round *round, const struct wanted *wanted, int err)
+static void warn(struct round *round, const struct wanted *wanted, int err)
 {
-	bool is_new = false;
-
-	if (!err || err == -ENOENT || wanted->is_guess ||
-	    !dict_get(&round->upkeep->warned, &wanted->file.id, sizeof(wanted->file.id), 0,
-		      &is_new) ||
-	    !is_new)
-		return;
 	end_progress(round);
 	if (err == -EXFULL)
 		log_warning("the unwind table of %s does not fit beside those in use; start the monitor with a larger --unwind-memory than %s",
@@ -199,15 +207,36 @@ static int sync_functions(struct round *round, const struct wanted *wanted)
 {
 	AUTO(replacement_discard) struct replacement out = {};
 	const struct file_key key = file_key(&wanted->file.id);
-	bool is_cached = cache_touch(round->directory, key.text);
+	__u64 size;
+	/* A loss of power can leave it empty. */
+	bool is_cached = cache_touch(round->directory, key.text) &&
+			 !table_read_size(cache_open(round->directory, key.text), key.text, &size);
 	int err;
 
-	if (is_anon(&wanted->file) ? jit_copy_is_fresh(round, wanted, key.text) :
+	if (is_anon(&wanted->file) ? is_cached && jit_copy_is_fresh(round, wanted, key.text) :
 				     is_cached || wanted->is_guess)
 		return 0;
 	err = cache_begin(round->directory, key.text, &out) ?: index_functions(wanted, out.file);
 	round->has_added |= !err;
 	return err ?: replacement_commit(&out);
+}
+
+/* A file that has gone is no news, and its next process may show where it is. */
+static void attempt(struct round *round, const struct wanted *wanted, enum chore chore)
+{
+	struct trouble *trouble = dict_get(&round->upkeep->troubles, &wanted->file.id,
+					   sizeof(wanted->file.id), sizeof(*trouble), NULL);
+	const __u64 began_ns = monotonic_ns();
+	int err;
+
+	if (!trouble || began_ns < trouble->due_ns[chore])
+		return;
+	err = chore == CHORE_TABLE ? sync_table(round, wanted) : sync_functions(round, wanted);
+	if (!err || err == -ENOENT)
+		return;
+	trouble->due_ns[chore] = began_ns + (monotonic_ns() - began_ns) * REST_FACTOR;
+	if (!wanted->is_guess && !TAKE(trouble->has_warned, true))
+		warn(round, wanted, err);
 }
 
 static void open_cache(struct round *round)
@@ -241,11 +270,11 @@ void upkeep_run(struct upkeep *upkeep, const struct perfpin_meta *meta, const st
 		sync_vdso(&round);
 	for (size_t i = 0; has_tables && i < files->count; i++) {
 		show_progress(&round, "unwind tables", i);
-		warn_once(&round, files->all[i], sync_table(&round, files->all[i]));
+		attempt(&round, files->all[i], CHORE_TABLE);
 	}
 	for (size_t i = 0; *round.directory && i < files->count; i++) {
 		show_progress(&round, "symbols", i);
-		warn_once(&round, files->all[i], sync_functions(&round, files->all[i]));
+		attempt(&round, files->all[i], CHORE_FUNCTIONS);
 	}
 	end_progress(&round);
 	if (*round.directory && survey->modules)
@@ -253,6 +282,8 @@ void upkeep_run(struct upkeep *upkeep, const struct perfpin_meta *meta, const st
 	if (round.has_added)
 		cache_trim(round.directory, CACHE_LIMIT);
 	wanted_release(files);
+	if (upkeep->troubles.count > MAX_TROUBLES)
+		dict_clear(&upkeep->troubles, NULL);
 }
 
 void monitor_keep_up(const struct monitor *monitor, const char *cache, const struct survey *survey)

@@ -14,7 +14,7 @@ struct upkeep {
 	int lock;	   /* -1 for a monitor that is pinned nowhere */
 	const char *cache; /* the operator's --cache, or NULL */
 	bool warned_of_cache;
-	struct dict warned; /* files that have had their warning */
+	struct dict troubles; /* by file id: see attempt() */
 };
 
 #define NO_UPKEEP ((struct upkeep){ .lock = -1 })

@@ -15,8 +15,8 @@
 #define LIBRARY_PATH \
 	"/usr/local/lib:/usr/lib/" TRIPLET ":/lib/" TRIPLET ":/usr/lib64:/lib64:/usr/lib:/lib"
 
-/* A file can name any number of others. */
-#define MAX_GUESSES 4096
+/* Paths to try in one round. A file can name any number of others, and of places to look. */
+#define MAX_GUESSES 65536
 
 struct witness {
 	struct wanted_files *files;
@@ -156,6 +156,8 @@ static int add_from(const struct witness *witness, const char *directories, cons
 					   after_prefix(directories, "${ORIGIN}");
 		int err;
 
+		if (witness->files->guesses++ >= MAX_GUESSES)
+			break;
 		length = strcspn(directories, ":");
 		if (rest)
 			err = format_path(path, "%.*s%.*s/%s", (int)(basename(origin) - origin),
@@ -176,7 +178,7 @@ int wanted_add_need(struct wanted_files *files, const struct wanted *by, char *l
 	char *name = strrchr(line, ':');
 	int result;
 
-	if (!name || files->seen.count > files->count + MAX_GUESSES)
+	if (!name)
 		return 0;
 	*name++ = '\0';
 	name[strcspn(name, "\n")] = '\0';

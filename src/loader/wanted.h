@@ -22,6 +22,7 @@ struct wanted_files {
 	size_t count;
 	struct dict by_id;
 	struct dict seen; /* processes, mappings and paths that have been looked at */
+	size_t guesses;
 };
 
 void wanted_release(struct wanted_files *files);

@@ -63,6 +63,9 @@ int array_map(int fd, int protection, struct mapped_array *ret)
 	base = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED)
 		return negative_errno();
+	/* A child may go on to parse a workload's files. */
+	if (protection & PROT_WRITE)
+		madvise(base, size, MADV_DONTFORK);
 	*ret = (struct mapped_array){ base, size, info.value_size, info.max_entries, info.id };
 	return 0;
 }
@@ -78,7 +81,9 @@ struct array_shape shared_map_shape(const struct perfpin_layout *layout, enum pe
 		[PERFPIN_MAP_SAMPLES] = { sizeof(struct perfpin_sample),
 					  banks * layout->sample_slots },
 		/* A map cannot be empty. */
-		[PERFPIN_MAP_DELTAS] = { sizeof(__u64), MAX(banks * layout->sample_slots * delta_words(layout), 1) },
+		[PERFPIN_MAP_DELTAS] = { sizeof(__u64),
+					 MAX(banks * layout->sample_slots * delta_words(layout),
+					     1) },
 		[PERFPIN_MAP_CGROUPS] = { sizeof(struct perfpin_cgroup_slot),
 					  layout->cgroups + 1ULL },
 		[PERFPIN_MAP_CENSUS] = { sizeof(struct perfpin_census), 1 },
