@@ -13,8 +13,12 @@
 #define BINARIES_SHARE 10
 #define SYNC_RETRY_NS  (10 * NSEC_PER_SEC)
 /* For what sends no notice: modules, perf maps that grow, and which tables are in use. */
-#define ROUTINE_NS	(5 * NSEC_PER_SEC)
-#define MAX_KEPT_TABLES 256
+#define ROUTINE_NS (5 * NSEC_PER_SEC)
+
+/* Beyond any of these, the agent forgets the files that it has met. */
+#define MAX_KEPT_TABLES	 256
+#define MAX_KEPT_SYMBOLS 2000000
+#define MAX_KEPT_FILES	 16384
 
 DEFINE_RELEASE(close_watch, struct watch *, watch_close)
 
@@ -120,6 +124,15 @@ static bool has_dead_events(const struct status *status)
 	return scope_find_recreated(&status->meta, path);
 }
 
+static void limit_memory(struct names *names)
+{
+	if (names->binaries.count <= MAX_KEPT_TABLES && names->symbols <= MAX_KEPT_SYMBOLS &&
+	    names->reader->files.count <= MAX_KEPT_FILES && !names->kernel_error)
+		return;
+	names_clear(names);
+	reader_forget_files(names->reader);
+}
+
 void watch_keep_up(struct watch *watch, bool now)
 {
 	__u64 began_ns = watch->status.now_ns;
@@ -138,8 +151,7 @@ void watch_keep_up(struct watch *watch, bool now)
 			watch->routine_due_ns = began_ns + ROUTINE_NS;
 		watch->binaries_due_ns =
 			began_ns + MIN((host_now_ns() - began_ns) * BINARIES_SHARE, NSEC_PER_SEC);
-		if (watch->names.binaries.count > MAX_KEPT_TABLES || watch->names.kernel_error)
-			names_clear(&watch->names);
+		limit_memory(&watch->names);
 	}
 	if (watch->status.meta.generation && began_ns >= watch->sync_due_ns &&
 	    has_dead_events(&watch->status) && lifecycle_sync(&watch->request))

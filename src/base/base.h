@@ -29,6 +29,7 @@
 
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC  1000000000ULL
+#define FOREVER	      UINT64_MAX
 
 #define AUTO(release) __attribute__((cleanup(release), unused))
 

@@ -187,7 +187,9 @@ _Static_assert(SETTINGS + ARRAY_SIZE(flag_table) < MAX_FLAGS, "raise MAX_FLAGS")
 /* Its help leaves these out. It still parses them, so that it can say what to use instead. */
 bool flag_is_refused(const struct command *command, const struct flag *flag)
 {
-	return command->takes & TAKES_TARGET && (streq(flag->name, "readers") || streq(flag->name, "net") || streq(flag->name, "max-cgroups"));
+	return command->takes & TAKES_TARGET &&
+	       (streq(flag->name, "readers") || streq(flag->name, "net") ||
+		streq(flag->name, "max-cgroups"));
 }
 
 void list_flags(const struct command *command, struct flag flags[static MAX_FLAGS])

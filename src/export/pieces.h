@@ -38,7 +38,9 @@ int pieces_add_directory(struct pieces *pieces, const char *path);
 int pieces_choose(const struct words *inputs, const char *name, struct pieces *ret);
 
 /* Whether they are of one monitor, from one start to its stop. Each is a snapshot's or a meta. */
-#define same_monitor(a, b) ((a)->started_ns == (b)->started_ns && streq((a)->boot_id, (b)->boot_id) && streq((a)->name, (b)->name))
+#define same_monitor(a, b)                                                          \
+	((a)->started_ns == (b)->started_ns && streq((a)->boot_id, (b)->boot_id) && \
+	 streq((a)->name, (b)->name))
 
 /* Whether the later one has some of the earlier one's samples. */
 bool pieces_overlap(const struct piece *earlier, const struct piece *later);

@@ -7,8 +7,6 @@
 #include "export/status.h"
 #include "symbols/names.h"
 
-#define FOREVER UINT64_MAX
-
 /* An entry is selected if it matches one member of each list that is not empty. */
 struct query {
 	__s64 from_ns; /* since the epoch; 0 if not given */

@@ -39,10 +39,11 @@ static int subtract_part(struct taker *taker, const char *path, __u64 start_ns)
 {
 	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = path };
 	struct perfpin_reader *part;
+	int err = perfpin_reader_open(&opts, &part);
 
-	/* One that has been removed has nothing that could count twice. */
-	if (perfpin_reader_open(&opts, &part))
-		return 0;
+	/* One that has been removed or spoilt has nothing that could count twice. */
+	if (err)
+		return err == -ENOMEM || err == -EMFILE || err == -ENFILE ? err : 0;
 	column_append(taker, &taker->parts, &part, sizeof(void *));
 	if (!taker->err && part->layout.counters == taker->reader->layout.counters)
 		return perfpin_reader_counts(part, start_ns, start_ns + 1, take_count, taker);

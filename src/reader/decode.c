@@ -59,6 +59,13 @@ static const struct perfpin_file *intern_file(struct perfpin_reader *reader,
 	return stored ? &stored->file : NULL;
 }
 
+void reader_forget_files(struct perfpin_reader *reader)
+{
+	dict_clear(&reader->files, NULL);
+	memset(reader->known_files, 0, sizeof(reader->known_files));
+	reader->anon = NULL;
+}
+
 /* Of the process in reader->entry. */
 static int decode_anon(struct perfpin_reader *reader, const struct perfpin_file **ret)
 {

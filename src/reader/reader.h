@@ -126,5 +126,8 @@ void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int t
 int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 		 const union record *record);
 
+/* Frees every struct perfpin_file that has been lent. */
+void reader_forget_files(struct perfpin_reader *reader);
+
 /* Gives reader->entry the deltas of one sample, in place of its count record's tallies. */
 int decode_deltas(struct perfpin_reader *reader, __u32 bank, __u64 position);

@@ -2,6 +2,7 @@
 #include "symbols/names.h"
 
 #include <libiberty/demangle.h>
+#include <sys/stat.h>
 
 #include "base/host.h"
 #include "base/log.h"
@@ -12,14 +13,16 @@
 #include "symbols/kernel.h"
 #include "symbols/table.h"
 
-/* A perf map grows, and is read again when an address is missing from it, this often at most. */
-#define REREAD_NS NSEC_PER_SEC
-
 struct binary {
 	struct symtab symtab;
 	struct lines *lines;
 	bool lines_tried;
-	__u64 read_ns;
+	__u64 again_ns; /* when to look at its source again, or FOREVER */
+	struct version {
+		ino_t inode;
+		off_t size;
+		struct timespec mtime;
+	} version; /* of a perf map */
 };
 
 static void release_binary(void *value)
@@ -72,25 +75,28 @@ static struct debug_search search_for(const struct names *names, const struct pe
 				      .may_download = true };
 }
 
-static int read_cached(const struct names *names, const struct perfpin_file *file,
-		       struct symtab *ret)
-{
-	return table_read(perfpin_reader_symbols(names->reader, file), file_key(&file->id).text,
-			  ret);
-}
-
 /* The process's own map is the fresher. */
-static void read_jit(const struct names *names, const struct perfpin_file *file,
-		     struct binary *binary)
+static void read_jit(struct names *names, const struct perfpin_file *file, struct binary *binary)
 {
+	AUTO(close_fd) int fd = names->naming.cache_only ? -ENOENT : jit_open(file);
 	struct symtab fresh = { .is_log = true };
+	const bool is_copy = fd < 0;
+	struct version version;
+	struct stat status;
 
-	if ((!names->naming.cache_only && !jit_read_functions(jit_open(file), &fresh)) ||
-	    !read_cached(names, file, &fresh)) {
-		symtab_clear(&binary->symtab);
-		binary->symtab = fresh;
-	}
-	binary->read_ns = monotonic_ns();
+	if (is_copy)
+		fd = perfpin_reader_symbols(names->reader, file);
+	if (fstat(fd, &status))
+		return;
+	version = (struct version){ status.st_ino, status.st_size, status.st_mtim };
+	if (memcmp(&version, &binary->version, sizeof(version)) == 0 ||
+	    (is_copy ? table_read(TAKE_FD(fd), file_key(&file->id).text, &fresh) :
+		       jit_read_functions(TAKE_FD(fd), &fresh)))
+		return;
+	names->symbols += fresh.count - binary->symtab.count;
+	symtab_clear(&binary->symtab);
+	binary->symtab = fresh;
+	binary->version = version;
 }
 
 static struct image image_in_snapshot(const struct snapshot *snapshot,
@@ -118,7 +124,8 @@ static int read_functions(const struct names *names, const struct perfpin_file *
 			       binary_add_debug_functions(&search, ret) :
 			       0;
 	}
-	err = read_cached(names, file, ret);
+	err = table_read(perfpin_reader_symbols(names->reader, file), file_key(&file->id).text,
+			 ret);
 	if (names->naming.cache_only)
 		return err;
 	if (err)
@@ -126,33 +133,47 @@ static int read_functions(const struct names *names, const struct perfpin_file *
 	return err ?: binary_add_debug_functions(&search, ret);
 }
 
-static struct binary *binary_of(struct names *names, const struct perfpin_file *file)
+/* Returns whether another look could find more. */
+static bool read_binary(struct names *names, const struct perfpin_file *file, struct binary *binary)
 {
-	bool created;
-	struct binary *binary =
-		dict_get(&names->binaries, &file, sizeof(const struct perfpin_file *),
-			 sizeof(*binary), &created);
-	int err = binary && created && !is_anon(file) ?
-			  read_functions(names, file, &binary->symtab) :
-			  0;
+	int err;
 
-	if (err && !names->unreadable++) {
+	if (is_anon(file)) {
+		if (!names->reader->snapshot)
+			read_jit(names, file, binary);
+		return !names->reader->snapshot;
+	}
+	err = read_functions(names, file, &binary->symtab);
+	names->symbols += binary->symtab.count;
+	if (err && !binary->again_ns && !names->unreadable++) {
 		names->first_unreadable = file;
 		names->first_error = err;
 	}
+	return err && names->naming.cache_only;
+}
+
+static struct binary *binary_of(struct names *names, const struct perfpin_file *file)
+{
+	/* With the id, since another file can get the address of one whose reader has been closed. */
+	const struct {
+		const struct perfpin_file *file;
+		struct perfpin_file_id id;
+	} key = { file, file->id };
+	struct binary *binary =
+		dict_get(&names->binaries, &key, sizeof(key), sizeof(*binary), NULL);
+
+	if (binary && binary->again_ns != FOREVER && binary->again_ns <= monotonic_ns())
+		binary->again_ns = read_binary(names, file, binary) ?
+					   monotonic_ns() + NAMES_REREAD_NS :
+					   FOREVER;
 	return binary;
 }
 
 static const char *find_in_binary(struct names *names, const struct perfpin_frame *frame)
 {
-	struct binary *binary = binary_of(names, frame->file);
-	const char *symbol = binary ? symtab_find(&binary->symtab, frame->offset) : NULL;
+	const struct binary *binary = binary_of(names, frame->file);
 
-	if (symbol || !binary || !is_anon(frame->file) || names->reader->snapshot ||
-	    (binary->read_ns && monotonic_ns() < binary->read_ns + REREAD_NS))
-		return symbol;
-	read_jit(names, frame->file, binary);
-	return symtab_find(&binary->symtab, frame->offset);
+	return binary ? symtab_find(&binary->symtab, frame->offset) : NULL;
 }
 
 const char *names_find(struct names *names, const struct perfpin_frame *frame)

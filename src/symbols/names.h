@@ -8,6 +8,9 @@
 #include "elf/lines.h"
 #include "elf/symtab.h"
 
+/* A perf map grows, and a file can reach the cache late. They are looked at again this often. */
+#define NAMES_REREAD_NS NSEC_PER_SEC
+
 /* What the operator wants of names. */
 struct naming {
 	struct words directories; /* of debug files */
@@ -21,7 +24,8 @@ struct naming {
 struct names {
 	struct perfpin_reader *reader;
 	struct naming naming;
-	struct dict binaries; /* struct perfpin_file * -> struct binary */
+	struct dict binaries; /* by file */
+	size_t symbols;	      /* in those */
 
 	struct symtab kernel, vdso;
 	bool kernel_tried, vdso_tried;

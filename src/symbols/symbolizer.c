@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/dict.h"
+#include "base/host.h"
 #include "base/text.h"
 
 struct symbolizer {
@@ -30,7 +31,7 @@ struct named_frame {
 	const struct function *function;
 	const struct function **inlined; /* into it, innermost first */
 	__u32 inlined_count;
-	bool is_final; /* a perf map can name it later */
+	__u64 valid_ns; /* until when: a perf map can name it later, or give it a second name */
 };
 
 static void release_frame(void *frame)
@@ -147,7 +148,10 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 
 	if (frame->kind != PERFPIN_FRAME_UNRESOLVED && !symbol)
 		snprintf(unnamed, sizeof(unnamed), "%s+0x%llx", file, frame->offset);
-	named->is_final = symbol || frame->kind != PERFPIN_FRAME_ANON;
+	if (frame->kind != PERFPIN_FRAME_ANON)
+		named->valid_ns = FOREVER;
+	else if (symbol)
+		named->valid_ns = monotonic_ns() + NAMES_REREAD_NS;
 	if (symbolizer->names.naming.by_address) {
 		named->function =
 			intern_location(symbolizer, side,
@@ -181,7 +185,8 @@ static const struct function *name_frame(struct symbolizer *symbolizer,
 	struct named_frame *named =
 		dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(*named), NULL);
 
-	if (!named || (!named->is_final && resolve(symbolizer, frame, side, named)))
+	if (!named || (named->valid_ns != FOREVER && named->valid_ns <= monotonic_ns() &&
+		       resolve(symbolizer, frame, side, named)))
 		return NULL;
 	for (__u32 i = 0; i < named->inlined_count && stack->inlined < MAX_INLINED_FRAMES;
 	     i++, stack->inlined++)

@@ -92,6 +92,12 @@ stack_of() {
 	equal "$(count_in folded ';main.leaf$')" "$(count_in folded ';main.shuffle;main.leaf$')"
 	within "$(count_in folded 'truncated')" 0 $(($(count_in folded .) / 50))
 
+	# C's start-up code comes before Go's, and only a relocation says where that begins.
+	GOCACHE=$build/go-cache go build -ldflags '-s -w -linkmode external -extldflags "-pie -fuse-ld=lld"' -buildmode pie -o work "$repo/tests/workloads/work.go"
+	perfpin record -F 997 -f folded -- ./work 0.5 >folded
+	at_least "$(count_in folded '^work;runtime.goexit;[^;]*;main.shuffle;main.leaf$')" 20
+	equal "$(count_in folded ';main.leaf$')" "$(count_in folded ';main.shuffle;main.leaf$')"
+
 	make_binary rust -Dhidden=_RNvNtCs1234_4shop4cart3add -Dshown=_ZN4shop8checkout17h0123456789abcdefE
 	contains "$(perfpin record -e faults:u -c 1 -f folded -- ./rust)" ";main;shop::checkout;shop::cart::add 1"
 }
@@ -138,6 +144,50 @@ stack_of() {
 	at_least "$(samples '^replaced;.*;main;spin_a$')" 1
 	at_least "$(count_in folded '^contained;.*;main;spin_b$')" 1
 	equal "$(count_in folded 'Cart')" 0
+}
+
+@test "sync mends a spoilt cache, and a lease on a file does not hold it up" {
+	only_on_host "needs the compiler and python3"
+	make_binary leased
+	make_binary kept
+	start_faults
+	monitored ./kept
+	perfpin sync
+	find "$PERFPIN_CACHE" -type f -exec truncate -s 0 {} +
+	monitored ./leased
+	/usr/bin/python3 -uc 'import fcntl, signal, time
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+with open("leased") as file:
+    print(fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK))
+    time.sleep(100)' >held 3>&- &
+	undo+=("kill $!")
+	eventually grep -q 0 held
+	timeout 40 perfpin sync
+	rm kept leased
+	equal "$(samples '^kept;.*;hidden$')" 1
+}
+
+@test "a follower stops giving a name to JIT code that has had two" {
+	only_on_host "needs python3"
+	start -F 97
+	# A jump to itself, on x86-64 or arm64.
+	monitored_in_background /usr/bin/python3 -c 'import ctypes, mmap, os, platform
+code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 7)
+code.write(b"\xeb\xfe" if platform.machine() == "x86_64" else b"\0\0\0\x14")
+start = ctypes.addressof(ctypes.c_char.from_buffer(code))
+with open(f"/tmp/perf-{os.getpid()}.map", "w") as file:
+    print(f"{start:x} 4 first", file=file)
+ctypes.CFUNCTYPE(None)(start)()'
+	map=/tmp/perf-$!.map
+	perfpin tail --follow >followed 3>&- &
+	undo+=("kill $!" "rm -f $map")
+	eventually grep -q ' first' followed
+	second=$(sed s/first/second/ "$map")
+	echo "$second" >>"$map"
+	is_unnamed() {
+		tail -n 2 followed | grep -q "\[anon\]+0x${second%% *}"
+	}
+	eventually is_unnamed
 }
 
 @test "a library that is truncated while it is indexed costs only its own names" {
