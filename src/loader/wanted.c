@@ -18,6 +18,9 @@
 /* Paths to try in one round. A file can name any number of others, and of places to look. */
 #define MAX_GUESSES 65536
 
+/* A guess counts as used this long before the file that needs it, so as to evict nothing in use. */
+#define GUESS_AGE_NS (60 * NSEC_PER_SEC)
+
 struct witness {
 	struct wanted_files *files;
 	__u32 pid;
@@ -174,7 +177,8 @@ static int add_from(const struct witness *witness, const char *directories, cons
 
 int wanted_add_need(struct wanted_files *files, const struct wanted *by, char *line)
 {
-	const struct witness witness = { files, .time_ns = by->used_ns, .is_guess = true };
+	const __u64 used_ns = MAX(by->used_ns, GUESS_AGE_NS + 1) - GUESS_AGE_NS;
+	const struct witness witness = { files, .time_ns = used_ns, .is_guess = true };
 	char *name = strrchr(line, ':');
 	int result;
 

@@ -136,6 +136,9 @@ every_layout_is_whole() {
 		mkdir "$copy"
 		cp "$(gcc -print-file-name=libc.so.6)" "$copy"
 		LD_LIBRARY_PATH=$copy monitored frames
+		# The host's libc is a guess from the program, which is now more recent than the copy.
+		sleep 0.2
+		monitored env LD_LIBRARY_PATH=$copy LD_TRACE_LOADED_OBJECTS=1 frames >/dev/null
 		perfpin sync
 		LD_LIBRARY_PATH=$copy every_layout_is_whole frames
 		sleep 0.2
