@@ -179,7 +179,7 @@ static __always_inline void tenancy_add_runtime(struct tenancy *t, const struct 
 static __always_inline void accounts_update(const struct task_struct *task,
 					    const struct task_struct *next, bool is_switch)
 {
-	__u32 bank = settings.bank_of_cpu[bounded(bpf_get_smp_processor_id(), PERFPIN_MAX_CPUS)];
+	__u32 bank = this_bank();
 	const struct cgroup *cgroup = next->cgroups->dfl_cgrp;
 	const struct control *commit = array_at(&control, 0);
 	struct tenancy *t = array_at(&tenancies, bank);

@@ -8,9 +8,8 @@
 
 #define FILE_KEY_WORDS (offsetof(struct perfpin_file_record, path) / 8)
 
-#define FRAME(kind)	((__u64)(kind) << PERFPIN_FRAME_KIND_SHIFT)
-#define MAX_FILE_OFFSET (1ULL << PERFPIN_FRAME_REF_SHIFT)
-#define FILE_REF_MASK	((1ULL << PERFPIN_FRAME_REF_BITS) - 1)
+#define FRAME(kind)   ((__u64)(kind) << PERFPIN_FRAME_KIND_SHIFT)
+#define FILE_REF_MASK ((1ULL << PERFPIN_FRAME_REF_BITS) - 1)
 
 /* Takes s->lookup.file. Leaves its id in s->draft, and its record's position or 0 in file_position.
  */

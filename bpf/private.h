@@ -63,11 +63,6 @@ PERFPIN_ASSERT_SIZE(place, 40);
 PERFPIN_ASSERT_SIZE(writer, 128);
 PERFPIN_ASSERT_SIZE(cache_set, 32);
 
-/* A link's cookie. A tracepoint's link serves every CPU, so it names no bank. */
-#define COOKIE(event, bank)  ((__u64)(event) << 32 | (bank))
-#define COOKIE_EVENT(cookie) ((cookie) >> 32)
-#define COOKIE_BANK(cookie)  ((__u32)(cookie))
-
 enum filter_field {
 	FILTER_PID,
 	FILTER_TID,

@@ -4,6 +4,8 @@
 
 #include "state.h"
 
+#define MAX_FILE_OFFSET (1ULL << PERFPIN_FRAME_REF_SHIFT)
+
 /* For code that is walked by frame pointer for good. */
 #define NEEDS_NO_TABLE ((struct table){ .serial = ~0U })
 
@@ -70,15 +72,15 @@ __global __u32 table_search(const struct table *table, __u32 offset)
 	return row;
 }
 
-static __always_inline __u64 rule_key(const struct mapping *mapping, __u64 pc)
+/*
+ * Added to an address of the mapping, this gives a key for the caches of rules. A key's low bits
+ * are its place there: those of return addresses are as good as a hash, and the odd number keeps
+ * small files apart.
+ */
+static __always_inline __u64 to_rule_key(const struct mapping *mapping)
 {
-	return (__u64)mapping->table.serial << 32 | (__u32)(pc + mapping->to_frame);
-}
-
-/* The low bits of return addresses are as good as a hash. The serial keeps small files apart. */
-static __always_inline __u64 rule_place(const struct mapping *mapping, __u64 pc)
-{
-	return pc + mapping->to_frame + mapping->table.serial * 397;
+	return (mapping->start + mapping->to_frame) % MAX_FILE_OFFSET - mapping->start +
+	       mapping->table.serial * (MAX_FILE_OFFSET + 397);
 }
 
 static __always_inline bool is_step_distance(__s32 offset)
@@ -86,12 +88,19 @@ static __always_inline bool is_step_distance(__s32 offset)
 	return (-offset & ~(0xff * 8)) == 0;
 }
 
+/* Whether the frame pointer points at the caller's, and the return address follows. */
+static __always_inline bool has_frame_record(const struct rule *rule)
+{
+	return rule->saves_fp && rule->fp_offset == -rule->cfa_offset &&
+	       rule->ra_offset == rule->fp_offset + 8;
+}
+
 static __always_inline void step_remember(struct cached_step *step, __u64 key,
 					  const struct rule *rule)
 {
 	if (rule->kind != RULE_PLAIN || rule->flags || (__u32)rule->cfa_offset > 0xffff ||
 	    !is_step_distance(rule->ra_offset) || !is_step_distance(rule->fp_offset) ||
-	    !is_step_distance(rule->bx_offset))
+	    !is_step_distance(rule->bx_offset) || (rule->from_fp && !has_frame_record(rule)))
 		return;
 	*step = (struct cached_step){ key,
 				      rule->cfa_offset,
@@ -111,21 +120,20 @@ __global int rule_load(struct scratch *s)
 	struct cached_rule *slot;
 	const __u64 *word;
 	__u32 row, number;
-	__u64 key, place;
+	__u64 key;
 
 	if (!s || !has_tables())
 		return 0;
 	s->walk.rule.kind = RULE_UNSUPPORTED;
 	table = &s->walk.mapping.table;
-	key = rule_key(&s->walk.mapping, s->walk.pc);
-	place = rule_place(&s->walk.mapping, s->walk.pc);
+	key = s->walk.pc + to_rule_key(&s->walk.mapping);
 	cached = array_at(&rule_caches, s->bank);
 	if (!cached)
 		return 0;
-	slot = &cached->rules[bounded(place, CACHED_RULES)];
+	slot = &cached->rules[bounded(key, CACHED_RULES)];
 	if (slot->key != key) {
 		slot->key = 0;
-		row = table_search(table, key);
+		row = table_search(table, s->walk.pc + s->walk.mapping.to_frame);
 		word = array_at(&pool, table->start + TABLE_NUMBERS(table->rows) + row / 4);
 		if (!word)
 			return 0;
@@ -140,6 +148,6 @@ __global int rule_load(struct scratch *s)
 		slot->key = key;
 	}
 	s->walk.rule = slot->rule;
-	step_remember(&cached->steps[bounded(place, CACHED_STEPS)], key, &slot->rule);
+	step_remember(&cached->steps[bounded(key, CACHED_STEPS)], key, &slot->rule);
 	return 0;
 }

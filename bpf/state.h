@@ -218,6 +218,11 @@ static __always_inline struct event_state *event_state(struct scratch *s)
 	return &s->events[bounded(s->event, PERFPIN_MAX_EVENTS)];
 }
 
+static __always_inline __u32 this_bank(void)
+{
+	return settings.bank_of_cpu[bounded(bpf_get_smp_processor_id(), PERFPIN_MAX_CPUS)];
+}
+
 static __always_inline const volatile struct event_settings *event_settings(const struct scratch *s)
 {
 	return &settings.events[bounded(s->event, PERFPIN_MAX_EVENTS)];

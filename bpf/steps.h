@@ -110,8 +110,8 @@ __global int walk_copy(struct scratch *s)
 __global int walk_cached(struct scratch *s)
 {
 	const struct rule_cache *cached;
+	__u64 pc, sp, fp, to_key;
 	struct walk *walk;
-	__u64 pc, sp, fp;
 
 	/* 6.1 verifies a global function even if nothing can call it. */
 	if (!s || !has_tables() || !(cached = array_at(&rule_caches, s->bank)))
@@ -120,25 +120,38 @@ __global int walk_cached(struct scratch *s)
 	pc = walk->pc;
 	sp = walk->floor;
 	fp = walk->fp;
+	to_key = to_rule_key(&walk->mapping);
 	for (__u32 i = 0; i < CACHED_RUN; i++) {
-		const struct cached_step *step =
-			&cached->steps[bounded(rule_place(&walk->mapping, pc), CACHED_STEPS)];
+		const struct cached_step *step = &cached->steps[bounded(pc + to_key, CACHED_STEPS)];
 		const __u32 depth = s->user.depth;
 		__u64 cfa, ra_at, fp_at;
 
-		if (pc - walk->mapping.start >= walk->mapping.size ||
-		    step->key != rule_key(&walk->mapping, pc) || depth >= PERFPIN_MAX_DEPTH - 1)
+		/* Or clang works the address out anew at each use. */
+		barrier_var(step);
+		if (step->key != pc + to_key || pc - walk->mapping.start >= walk->mapping.size ||
+		    depth >= PERFPIN_MAX_DEPTH - 1)
 			break;
-		cfa = (sp ^ ((sp ^ fp) & -(__u64)step->from_fp)) + step->cfa_offset;
-		ra_at = cfa - walk->copy_start - step->ra_below * 8ULL;
-		fp_at = cfa - walk->copy_start - step->fp_below * 8ULL;
-		if (cfa <= sp || cfa % 8 || ra_at >= walk->copy_size || fp_at >= walk->copy_size)
-			break;
+		/* By a branch, so that the CPU can run along frame pointers ahead of the steps. */
+		if (step->from_fp) {
+			cfa = fp + step->cfa_offset;
+			fp_at = fp - walk->copy_start;
+			ra_at = fp_at + 8;
+			if (cfa <= sp || fp % 8 || fp_at >= walk->copy_size)
+				break;
+			fp = copied_word(walk, fp_at);
+		} else {
+			cfa = sp + step->cfa_offset;
+			ra_at = cfa - walk->copy_start - step->ra_below * 8ULL;
+			fp_at = cfa - walk->copy_start - step->fp_below * 8ULL;
+			if (cfa <= sp || cfa % 8 || ra_at >= walk->copy_size ||
+			    fp_at >= walk->copy_size)
+				break;
+			fp ^= (fp ^ copied_word(walk, fp_at)) & -(__u64)step->saves_fp;
+		}
+		walk->bx_at[bounded(step->saves_bx, 2)] = cfa - step->bx_below * 8ULL;
 		s->user.frames[bounded(depth, RECORD_WORDS)] = pc + walk->mapping.to_frame;
 		s->user.depth = depth + 1;
 		pc = caller_pc(copied_word(walk, ra_at));
-		fp ^= (fp ^ copied_word(walk, fp_at)) & -(__u64)step->saves_fp;
-		walk->bx_at[bounded(step->saves_bx, 2)] = cfa - step->bx_below * 8ULL;
 		sp = cfa;
 	}
 	if (sp == walk->floor)

@@ -81,7 +81,7 @@ catalog_first_way(const struct perfpin_file_id *id, __u32 pool_words)
 #define CACHED_RULES 512
 #define CACHED_STEPS 1024
 
-/* A key is a table's serial << 32 | an offset. */
+/* For the keys, see to_rule_key(). */
 struct cached_rule {
 	__u64 key;
 	struct rule rule;
@@ -94,7 +94,7 @@ struct cached_step {
 	__u8 ra_below; /* these in words below the CFA */
 	__u8 fp_below;
 	__u8 bx_below;
-	__u8 from_fp;
+	__u8 from_fp; /* which points at a frame record */
 	__u8 saves_fp;
 	__u8 saves_bx;
 };

@@ -133,15 +133,6 @@ __global int walk_stretch(struct scratch *s)
 	return walk_by_frame_pointer(s, is_sure);
 }
 
-struct walk_loop {
-	struct scratch *scratch;
-};
-
-static long walk_on(__u32 step, struct walk_loop *loop)
-{
-	return walk_stretch(loop->scratch) != 0;
-}
-
 static __always_inline void walk_begin(struct walk *walk, const struct user_regs *regs)
 {
 	if (has_tables()) {
@@ -173,7 +164,6 @@ static __always_inline void unwind_user(const struct user_regs *regs, struct scr
 					struct task_struct *task)
 {
 	struct known_process *known = known_process(s);
-	struct walk_loop loop = { .scratch = s };
 
 	s->user.depth = 0;
 	s->user.end = PERFPIN_END_ABSENT;
@@ -185,5 +175,6 @@ static __always_inline void unwind_user(const struct user_regs *regs, struct scr
 		return;
 
 	mappings_revalidate(s, &known->mappings, task);
-	bpf_loop(PERFPIN_MAX_DEPTH, walk_on, &loop, 0);
+	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && !walk_stretch(s); i++)
+		;
 }

@@ -17,8 +17,16 @@ struct bank {
 	struct scratch *scratch;
 };
 
-static __always_inline bool bank_open(struct bank *bank, __u32 index, __u32 event)
+/* A link's cookie is the index of its event. */
+static __always_inline __u32 event_of(void *ctx)
 {
+	return settings.layout.events > 1 ? bpf_get_attach_cookie(ctx) : 0;
+}
+
+static __always_inline bool bank_open(struct bank *bank, __u32 event)
+{
+	__u32 index = this_bank();
+
 	*bank = (struct bank){ array_at(&control, 0), array_at(&health, index),
 			       array_at(&writers, index), array_at(&scratch, index) };
 	if (!bank->commit || !bank->account || !bank->writer || !bank->scratch)
@@ -79,11 +87,9 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 SEC("perf_event")
 int perfpin_sample(struct bpf_perf_event_data *ctx)
 {
-	__u64 cookie = bpf_get_attach_cookie(ctx);
 	struct bank bank;
 
-	if (!bank_open(&bank, COOKIE_BANK(cookie), COOKIE_EVENT(cookie)) ||
-	    !takes_sample(bank.commit, handover_word(&bank)))
+	if (!bank_open(&bank, event_of(ctx)) || !takes_sample(bank.commit, handover_word(&bank)))
 		return 0;
 	bank.scratch->period = ctx->sample_period;
 	pulse_sample(ctx, bank.scratch);
@@ -99,14 +105,11 @@ int perfpin_sample(struct bpf_perf_event_data *ctx)
 SEC("tracepoint")
 int perfpin_trace(void *ctx)
 {
-	__u32 cpu = bounded(bpf_get_smp_processor_id(), PERFPIN_MAX_CPUS);
 	const void *regs = NULL;
 	struct scratch *s;
 	struct bank bank;
 
-	if (!bank_open(&bank, settings.bank_of_cpu[cpu],
-		       COOKIE_EVENT(bpf_get_attach_cookie(ctx))) ||
-	    !takes_hit(bank.commit, handover_word(&bank)))
+	if (!bank_open(&bank, event_of(ctx)) || !takes_hit(bank.commit, handover_word(&bank)))
 		return 1;
 	s = bank.scratch;
 	s->period = ++event_state(s)->accounted;
@@ -128,8 +131,7 @@ int perfpin_beat(struct bpf_perf_event_data *ctx)
 	struct bank bank;
 
 	accounts_refresh();
-	if (!bank_open(&bank, COOKIE_BANK(bpf_get_attach_cookie(ctx)), 0) ||
-	    settings.generation != committed_generation(bank.commit))
+	if (!bank_open(&bank, 0) || settings.generation != committed_generation(bank.commit))
 		return 0;
 	pulse_begin(bank.commit, bank.scratch, bank.account);
 	pulse_beat(bank.scratch, bank.account);

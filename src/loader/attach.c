@@ -76,16 +76,15 @@ static int enable_opened(const struct opened *opened)
 	return err ? log_errno(err, "cannot enable the events") : 0;
 }
 
-static int link_program(const struct monitor *monitor, int object, int event, __u64 cookie)
+static int link_program(const struct monitor *monitor, int object, int event, size_t index)
 {
-	LIBBPF_OPTS(bpf_link_create_opts, opts, .perf_event.bpf_cookie = cookie);
+	LIBBPF_OPTS(bpf_link_create_opts, opts, .perf_event.bpf_cookie = index);
 
 	return bpf_link_create(monitor->fds[object], event, BPF_PERF_EVENT, &opts);
 }
 
 /* cgroup is a descriptor, or WHOLE_CPU. */
-static int attach_samplers(struct monitor *monitor, unsigned int cpu, __u32 bank, int cgroup,
-			   size_t scope)
+static int attach_samplers(struct monitor *monitor, unsigned int cpu, int cgroup, size_t scope)
 {
 	const struct perfpin_config *config = &monitor->meta.config;
 	AUTO(close_opened) struct opened opened = {};
@@ -109,8 +108,7 @@ static int attach_samplers(struct monitor *monitor, unsigned int cpu, __u32 bank
 		err = open_next(&opened, config->events, target);
 		if (err)
 			return err;
-		link = link_program(monitor, OBJECT_SAMPLER, opened.fds[index],
-				    COOKIE(index, bank));
+		link = link_program(monitor, OBJECT_SAMPLER, opened.fds[index], index);
 		if (link < 0)
 			return explain_failure(link, "cannot sample %s on CPU %u", event->name,
 					       cpu);
@@ -146,7 +144,7 @@ static int attach_counters(struct monitor *monitor, unsigned int cpu, __u32 bank
 	return enable_opened(&opened);
 }
 
-static int attach_heartbeat(struct monitor *monitor, unsigned int cpu, __u32 bank)
+static int attach_heartbeat(struct monitor *monitor, unsigned int cpu)
 {
 	const struct perfpin_event clock = config_defaults().events[0];
 	AUTO(close_opened) struct opened opened = {};
@@ -157,7 +155,7 @@ static int attach_heartbeat(struct monitor *monitor, unsigned int cpu, __u32 ban
 	err = open_next(&opened, &clock, target);
 	if (err)
 		return err;
-	link = link_program(monitor, OBJECT_HEARTBEAT, opened.fds[0], COOKIE(0, bank));
+	link = link_program(monitor, OBJECT_HEARTBEAT, opened.fds[0], 0);
 	if (link < 0)
 		return explain_failure(link, "cannot start the heartbeat of CPU %u", cpu);
 	return monitor_keep_link(monitor, link, "heartbeat-cpu%u", cpu) ?: enable_opened(&opened);
@@ -173,7 +171,7 @@ static int attach_tracepoint(struct monitor *monitor, size_t index)
 
 	if (fd < 0)
 		return explain_open_failure(fd, event, &target);
-	link = link_program(monitor, OBJECT_TRACER, fd, COOKIE(index, 0));
+	link = link_program(monitor, OBJECT_TRACER, fd, index);
 	if (link == -EINVAL)
 		return log_error(link,
 				 "%s takes no tracepoint program: it is a probe, or ftrace's own; choose a static tracepoint",
@@ -225,13 +223,13 @@ static int open_scope(struct perfpin_meta *meta, struct opened *cgroups)
 static int attach_cpu(struct monitor *monitor, unsigned int cpu, __u32 bank,
 		      const struct opened *cgroups)
 {
-	int err = attach_heartbeat(monitor, cpu, bank) ?: attach_counters(monitor, cpu, bank);
+	int err = attach_heartbeat(monitor, cpu) ?: attach_counters(monitor, cpu, bank);
 
 	if (!monitor->meta.config.kernel_scope)
-		err = err ?: attach_samplers(monitor, cpu, bank, WHOLE_CPU, 0);
+		err = err ?: attach_samplers(monitor, cpu, WHOLE_CPU, 0);
 	for (size_t i = 0; i < cgroups->count; i++)
 		if (cgroups->fds[i] >= 0)
-			err = err ?: attach_samplers(monitor, cpu, bank, cgroups->fds[i], i);
+			err = err ?: attach_samplers(monitor, cpu, cgroups->fds[i], i);
 	/* The CPU is offline. `sync` attaches it when it is back. */
 	return err == -ENODEV ? 0 : err;
 }
