@@ -233,3 +233,15 @@ ctypes.CFUNCTYPE(None)(start)()'
 	use
 	at_least "$(samples ';dummy_')" $((named + 1))
 }
+
+@test "a BPF program's frames have no name, before and after it is replaced" {
+	only_on_host "needs thousands of samples"
+	judged_by_a_clock
+	start --net -F 4999
+	for _ in before after; do
+		unshare -n traffic udp 4 100000 1 "$cgroup" "$cgroup" >/dev/null
+		perfpin upgrade
+	done
+	at_least "$(samples ';__cgroup_bpf_run_filter_skb_\[k\];\[unresolved\]')" 10
+	equal "$(count_in folded ';bpf_prog_[0-9a-f]{16}|;_e(init)?text')" 0
+}
