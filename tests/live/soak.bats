@@ -4,11 +4,13 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
-# again PATH COMMAND...: in that cgroup, until $work/calm is there.
+# again PATH COMMAND...: in that cgroup, until $work/calm is there. In a guest it gives way, or one
+# round would take all of the time.
 again() {
 	mkdir -p "$cgroup/$1"
 	# shellcheck disable=SC2016 # for the inner shell
-	exec_in_cgroup "$cgroup/$1" bash -ec 'until [[ -e calm ]]; do "$@" >/dev/null; done' - "${@:2}" 3>&- &
+	exec_in_cgroup "$cgroup/$1" nice -n "$(on_host_or_guest 0 15)" \
+		bash -ec 'until [[ -e calm ]]; do "$@" >/dev/null; done' - "${@:2}" 3>&- &
 	storms+=($!)
 }
 
@@ -46,7 +48,8 @@ note_levels() {
 }
 
 disturb() {
-	local victim
+	local victim began
+	began=$(date --iso-8601=seconds)
 	kill -STOP "$follower"
 	perfpin tail --follow >/dev/null 2>&1 3>&- &
 	victim=$!
@@ -56,7 +59,7 @@ disturb() {
 	exec_in_cgroup "$cgroup/exact" taskset -c 0 faults 2000 >/dev/null &
 	perfpin upgrade exact
 	wait $!
-	equal "$(samples ';main;descend;touch$' exact --pid $! --last 60s)" 2000
+	equal "$(samples ';main;descend;touch$' exact --pid $! --from "$began")" 2000
 	kill -CONT "$follower"
 	kill -KILL "$victim"
 	wait "$victim" 2>/dev/null || true
