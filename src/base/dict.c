@@ -2,6 +2,7 @@
 #include "base/dict.h"
 
 #define FIRST_CAPACITY	64
+#define LARGEST_CHUNK	(1 << 20) /* unless one entry needs more */
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 struct dict_entry {
@@ -10,6 +11,18 @@ struct dict_entry {
 	uint32_t value_size;
 	uint64_t data[]; /* the value, then the key */
 };
+
+/* Entries lie side by side, so that going through millions does not miss the cache for each. */
+struct dict_chunk {
+	struct dict_chunk *older;
+	size_t used, size;
+	_Alignas(max_align_t) char bytes[];
+};
+
+#define for_each_entry(entry, chunk)                            \
+	for (struct dict_entry *entry = (void *)(chunk)->bytes; \
+	     (char *)entry < (chunk)->bytes + (chunk)->used;    \
+	     entry = (void *)((char *)entry + entry_size(entry->key_size, entry->value_size)))
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
@@ -29,6 +42,11 @@ __u64 hash_bytes(__u64 seed, const void *data, size_t size)
 	for (word = 0; size; size--)
 		word = word << 8 | (unsigned char)*bytes++;
 	return mix(hash, word);
+}
+
+static size_t entry_size(size_t key_size, size_t value_size)
+{
+	return roundup(sizeof(struct dict_entry) + value_size + key_size, _Alignof(max_align_t));
 }
 
 static char *entry_key(struct dict_entry *entry)
@@ -51,21 +69,43 @@ static struct dict_entry **find_slot(const struct dict *dict, uint64_t hash, con
 
 static int grow(struct dict *dict)
 {
-	struct dict grown = { .count = dict->count };
+	size_t capacity = dict->capacity ? 2 * dict->capacity : FIRST_CAPACITY;
+	struct dict_entry **slots = calloc(capacity, sizeof(struct dict_entry *));
 
-	grown.capacity = dict->capacity ? 2 * dict->capacity : FIRST_CAPACITY;
-	grown.slots = calloc(grown.capacity, sizeof(struct dict_entry *));
-	if (!grown.slots)
+	if (!slots)
 		return -ENOMEM;
-	for (size_t i = 0; i < dict->capacity; i++) {
-		struct dict_entry *entry = dict->slots[i];
+	for (struct dict_chunk *chunk = dict->newest; chunk; chunk = chunk->older) {
+		for_each_entry(entry, chunk) {
+			size_t i = entry->hash;
 
-		if (entry)
-			*find_slot(&grown, entry->hash, entry_key(entry), entry->key_size) = entry;
+			while (slots[i & (capacity - 1)])
+				i++;
+			slots[i & (capacity - 1)] = entry;
+		}
 	}
 	free(dict->slots);
-	*dict = grown;
+	dict->slots = slots;
+	dict->capacity = capacity;
 	return 0;
+}
+
+/* Returns zeroed room. */
+static struct dict_entry *allocate(struct dict *dict, size_t size)
+{
+	struct dict_chunk *chunk = dict->newest;
+
+	if (!chunk || size > chunk->size - chunk->used) {
+		size_t room = MAX(size, MIN(chunk ? 2 * chunk->size : 0, LARGEST_CHUNK));
+
+		chunk = calloc(1, sizeof(*chunk) + room);
+		if (!chunk)
+			return NULL;
+		chunk->older = dict->newest;
+		chunk->size = room;
+		dict->newest = chunk;
+	}
+	chunk->used += size;
+	return (void *)(chunk->bytes + chunk->used - size);
 }
 
 void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value_size,
@@ -82,7 +122,7 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 	if (*slot)
 		return (*slot)->data;
 
-	*slot = calloc(1, sizeof(**slot) + value_size + key_size);
+	*slot = allocate(dict, entry_size(key_size, value_size));
 	if (!*slot)
 		return NULL;
 	**slot = (struct dict_entry){ hash, key_size, value_size };
@@ -93,10 +133,11 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 
 void dict_clear(struct dict *dict, void (*release)(void *value))
 {
-	for (size_t i = 0; i < dict->capacity; i++) {
-		if (dict->slots[i] && release)
-			release(dict->slots[i]->data);
-		free(dict->slots[i]);
+	for (struct dict_chunk *chunk; (chunk = dict->newest); free(chunk)) {
+		dict->newest = chunk->older;
+		for_each_entry(entry, chunk)
+			if (release)
+				release(entry->data);
 	}
 	free(dict->slots);
 	*dict = (struct dict){};

@@ -6,6 +6,7 @@
 
 struct dict {
 	struct dict_entry **slots;
+	struct dict_chunk *newest;
 	size_t capacity;
 	size_t count;
 };

@@ -83,4 +83,29 @@ TEST(dict_values_stay_put_as_it_grows)
 	dict_clear(&dict, NULL);
 }
 
+static size_t released;
+
+static void release_sized(void *value)
+{
+	released += *(size_t *)value;
+}
+
+TEST(dict_values_of_any_size_are_zeroed_aligned_and_released_once)
+{
+	struct dict dict = {};
+	size_t total = 0;
+
+	for (size_t size = sizeof(size); size < 8 * MIB; size += size / 3) {
+		unsigned char *value = dict_get(&dict, &size, sizeof(size), size, NULL);
+
+		assert_int_equal((uintptr_t)value % _Alignof(max_align_t), 0);
+		assert_true(!value[0] && memcmp(value, value + 1, size - 1) == 0);
+		memset(value, 0xff, size);
+		memcpy(value, &size, sizeof(size));
+		total += size;
+	}
+	dict_clear(&dict, release_sized);
+	assert_int_equal(released, total);
+}
+
 RUN_TESTS()
