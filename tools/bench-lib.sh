@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 # What the benchmarks share. Peers take turns within each round, so that a noisy machine slows them
 # alike. Source it.
@@ -34,6 +35,14 @@ take_turns() {
 		done
 		echo
 	done >"$sandbox/rounds"
+}
+
+# fastest COMMAND...: the least of the last words that ten runs print. In a virtual machine, runs
+# differ by more than a profiler adds to them.
+fastest() {
+	for _ in {1..10}; do
+		"$@"
+	done | awk '{ print $NF }' | sort -g | sed -n 1p
 }
 
 # spread EXPRESSION FORMAT: the median, least and greatest over the rounds of an awk expression.
