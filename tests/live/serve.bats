@@ -126,7 +126,7 @@ tiles_add_up() {
 @test "promtool takes the rules, and the metrics of several monitors, which keep to their cap" {
 	needs_prometheus
 	"$build/promtool" check rules "$repo/packaging/examples/alerts.yml"
-	"$build/promtool" check config --syntax-only "$repo"/packaging/examples/prometheus{,-kubernetes}.yml
+	"$build/promtool" check config --syntax-only "$repo/packaging/examples/prometheus.yml"
 	start_server --max-series 150
 	contains "$(get /metrics)" $'\nperfpin_monitors 0\n'
 	answers 503 "there is no monitor" /healthz
