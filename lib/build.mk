@@ -8,7 +8,7 @@ LIBRARY_PACKAGES := libbpf zlib
 LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARY_PACKAGES))
 # Of src/base, only what never prints.
 LIBRARY_OBJS := $(filter $(O)/src/reader/% $(O)/src/pmu/%,$(OBJS)) \
-	$(patsubst %,$(O)/src/base/%.o,dict files host text)
+	$(patsubst %,$(O)/src/base/%.o,arena dict files host text)
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 library: $(O)/libperfpin.a $(O)/$(SONAME)

@@ -2,7 +2,6 @@
 #include "base/dict.h"
 
 #define FIRST_CAPACITY	64
-#define LARGEST_CHUNK	(1 << 20) /* unless one entry needs more */
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 struct dict_entry {
@@ -12,17 +11,12 @@ struct dict_entry {
 	uint64_t data[]; /* the value, then the key */
 };
 
-/* Entries lie side by side, so that going through millions does not miss the cache for each. */
-struct dict_chunk {
-	struct dict_chunk *older;
-	size_t used, size;
-	_Alignas(max_align_t) char bytes[];
-};
-
-#define for_each_entry(entry, chunk)                            \
-	for (struct dict_entry *entry = (void *)(chunk)->bytes; \
-	     (char *)entry < (chunk)->bytes + (chunk)->used;    \
-	     entry = (void *)((char *)entry + entry_size(entry->key_size, entry->value_size)))
+#define for_each_entry(entry, dict)                                                           \
+	for (struct arena_chunk *chunk = (dict)->entries.newest; chunk; chunk = chunk->older) \
+		for (struct dict_entry *entry = (void *)chunk->bytes;                         \
+		     (char *)entry < chunk->bytes + chunk->used;                              \
+		     entry = (void *)((char *)entry +                                         \
+				      entry_size(entry->key_size, entry->value_size)))
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
@@ -46,7 +40,7 @@ __u64 hash_bytes(__u64 seed, const void *data, size_t size)
 
 static size_t entry_size(size_t key_size, size_t value_size)
 {
-	return roundup(sizeof(struct dict_entry) + value_size + key_size, _Alignof(max_align_t));
+	return arena_stride(sizeof(struct dict_entry) + value_size + key_size);
 }
 
 static char *entry_key(struct dict_entry *entry)
@@ -74,38 +68,17 @@ static int grow(struct dict *dict)
 
 	if (!slots)
 		return -ENOMEM;
-	for (struct dict_chunk *chunk = dict->newest; chunk; chunk = chunk->older) {
-		for_each_entry(entry, chunk) {
-			size_t i = entry->hash;
+	for_each_entry(entry, dict) {
+		size_t i = entry->hash;
 
-			while (slots[i & (capacity - 1)])
-				i++;
-			slots[i & (capacity - 1)] = entry;
-		}
+		while (slots[i & (capacity - 1)])
+			i++;
+		slots[i & (capacity - 1)] = entry;
 	}
 	free(dict->slots);
 	dict->slots = slots;
 	dict->capacity = capacity;
 	return 0;
-}
-
-/* Returns zeroed room. */
-static struct dict_entry *allocate(struct dict *dict, size_t size)
-{
-	struct dict_chunk *chunk = dict->newest;
-
-	if (!chunk || size > chunk->size - chunk->used) {
-		size_t room = MAX(size, MIN(chunk ? 2 * chunk->size : 0, LARGEST_CHUNK));
-
-		chunk = calloc(1, sizeof(*chunk) + room);
-		if (!chunk)
-			return NULL;
-		chunk->older = dict->newest;
-		chunk->size = room;
-		dict->newest = chunk;
-	}
-	chunk->used += size;
-	return (void *)(chunk->bytes + chunk->used - size);
 }
 
 void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value_size,
@@ -122,7 +95,7 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 	if (*slot)
 		return (*slot)->data;
 
-	*slot = allocate(dict, entry_size(key_size, value_size));
+	*slot = arena_allocate(&dict->entries, entry_size(key_size, value_size));
 	if (!*slot)
 		return NULL;
 	**slot = (struct dict_entry){ hash, key_size, value_size };
@@ -133,12 +106,10 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 
 void dict_clear(struct dict *dict, void (*release)(void *value))
 {
-	for (struct dict_chunk *chunk; (chunk = dict->newest); free(chunk)) {
-		dict->newest = chunk->older;
-		for_each_entry(entry, chunk)
-			if (release)
-				release(entry->data);
-	}
+	if (release)
+		for_each_entry(entry, dict)
+			release(entry->data);
+	arena_clear(&dict->entries);
 	free(dict->slots);
 	*dict = (struct dict){};
 }

@@ -2,11 +2,11 @@
 /* A hash table from bytes to values that never move. Zeroed memory is an empty one. */
 #pragma once
 
-#include "base/base.h"
+#include "base/arena.h"
 
 struct dict {
 	struct dict_entry **slots;
-	struct dict_chunk *newest;
+	struct arena entries;
 	size_t capacity;
 	size_t count;
 };

@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "export/derived.h"
 
+#define PREFETCHED_NODES 8
+
 int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 		  const struct query *query)
 {
@@ -47,16 +49,11 @@ int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
 	return 0;
 }
 
-static void release_node(void *node)
-{
-	free(((struct node *)node)->children);
-}
-
 void profiles_clear(struct profiles *profiles)
 {
 	for_each_row(profile, profiles->of) {
-		release_node(&profile->root);
-		dict_clear(&profile->nodes, release_node);
+		arena_clear(&profile->tree);
+		dict_clear(&profile->later_children, NULL);
 		dict_clear(&profile->processes, NULL);
 		dict_clear(&profile->windows_by_start, NULL);
 		free(profile->windows);
@@ -87,28 +84,57 @@ static void charge_total(const struct profiles *profiles, struct node *node,
 		charge(&node->total, entry);
 }
 
+static struct node *add_child(struct profile *profile, __u32 counters, struct node *parent,
+			      const struct function *function)
+{
+	const size_t count = parent->child_count;
+	struct node **children = count ? parent->children : &parent->first_child, *node;
+
+	/* The capacity is implied, as in grow_array(). */
+	if (count && !(count & (count - 1)))
+		children = arena_allocate(&profile->tree, 2 * count * sizeof(struct node *));
+	node = arena_allocate(&profile->tree, sizeof(*node) + counters * sizeof(*node->tallies));
+	if (!children || !node)
+		return NULL;
+	if (count && children != parent->children)
+		memcpy(children, parent->children, count * sizeof(struct node *));
+	parent->children = children;
+	node->function = function;
+	node->parent = parent;
+	node->tallies = (struct perfpin_tally *)(node + 1);
+	return children[parent->child_count++] = node;
+}
+
+/*
+ * Makes it if it is new. Most nodes have one child, which lies next to them in memory, whereas a
+ * lookup in a table of them all would miss the cache at every frame.
+ */
+static struct node *find_child(struct profile *profile, __u32 counters, struct node *parent,
+			       const struct function *function)
+{
+	const void *key[] = { parent, function };
+	struct node **later;
+
+	if (!parent->child_count)
+		return add_child(profile, counters, parent, function);
+	if (parent->first_child->function == function)
+		return parent->first_child;
+	later = dict_get(&profile->later_children, key, sizeof(key), sizeof(struct node *), NULL);
+	if (later && !*later)
+		*later = add_child(profile, counters, parent, function);
+	return later ? *later : NULL;
+}
+
 static struct node *descend(struct profiles *profiles, struct node *parent,
 			    const struct function *function, const struct perfpin_entry *entry)
 {
-	const void *key[] = { parent, function };
 	struct node *node;
-	bool created;
 
 	if (!parent || !function)
 		return NULL;
-	node = dict_get(&profiles->of_event[entry->event]->nodes, key, sizeof(key),
-			sizeof(*node) + profiles->counters * sizeof(*node->tallies), &created);
-	if (!node)
-		return NULL;
-	if (created) {
-		if (grow_array(&parent->children, parent->child_count, sizeof(struct node *)))
-			return NULL;
-		parent->children[parent->child_count++] = node;
-		node->function = function;
-		node->parent = parent;
-		node->tallies = (struct perfpin_tally *)(node + 1);
-	}
-	charge_total(profiles, node, entry);
+	node = find_child(profiles->of_event[entry->event], profiles->counters, parent, function);
+	if (node)
+		charge_total(profiles, node, entry);
 	return node;
 }
 
@@ -211,12 +237,22 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 	return node ? charge_leaf(profiles, node, entry, stack.cut) : -ENOMEM;
 }
 
+/* A node and the chain of only children that was made with it. */
+static void prefetch_chain(const struct node *node)
+{
+	for (size_t offset = 0; offset < PREFETCHED_NODES * sizeof(*node); offset += 64)
+		__builtin_prefetch((const char *)node + offset);
+}
+
 int profile_each_leaf(const struct node *node, int (*visit)(const struct node *leaf, void *context),
 		      void *context)
 {
 	int err = node->self.samples ? visit(node, context) : 0;
 
-	for (size_t i = 0; !err && i < node->child_count; i++)
+	for (size_t i = 0; !err && i < node->child_count; i++) {
+		if (i + 1 < node->child_count)
+			prefetch_chain(node->children[i + 1]);
 		err = profile_each_leaf(node->children[i], visit, context);
+	}
 	return err;
 }

@@ -14,7 +14,8 @@ struct cost {
 struct node {
 	const struct function *function; /* NULL at the root, whose children are groups */
 	const struct node *parent;
-	struct node **children; /* in order of name */
+	struct node **children;	  /* in order of name */
+	struct node *first_child; /* to be added; it serves as the list of an only child */
 	size_t child_count;
 	struct cost self;
 	struct cost total;
@@ -52,8 +53,9 @@ struct coverage {
 struct profile {
 	struct symbolizer *symbolizer;
 	struct node root;
-	struct dict nodes;     /* parent and function -> struct node */
-	struct dict processes; /* pid and start time */
+	struct arena tree;	    /* the other nodes, and all lists of children */
+	struct dict later_children; /* parent and function -> struct node *: see find_child() */
+	struct dict processes;	    /* pid and start time */
 	struct dict windows_by_start;
 	struct window **windows; /* in order of time */
 	size_t window_count;

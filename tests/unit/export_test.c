@@ -67,6 +67,23 @@ TEST(folded_names_cannot_pass_for_syntax)
 				    "z_\\x5bk];f+0x21;f+0x20 1\n");
 }
 
+TEST(each_of_many_siblings_is_found_again_and_written_in_order)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(free_ptr) char *folded = NULL;
+	char expected[512], *end = expected;
+
+	fake_create(&fake);
+	for (int window = 0; window < 2; window++)
+		for (int i = 0; i < 11; i++)
+			fake_sample(&fake, 5 + 100 * window, 1, "a", "f", 0x10 + (5 + 7 * i) % 11);
+	for (int i = 0; i < 11; i++)
+		end += sprintf(end, "a;f+0x%x;f+0x%x 2\n", 0x11 + i, 0x10 + i);
+	assert_int_equal(fake_open(&fake), 0);
+	folded = report_all(&fake, "folded");
+	assert_string_equal(folded, expected);
+}
+
 TEST(the_table_gives_self_and_total)
 {
 	AUTO(fake_release) struct fake_monitor fake;
