@@ -11,6 +11,7 @@
 #include "base/cgroups.h"
 #include "base/host.h"
 #include "base/log.h"
+#include "base/maps.h"
 #include "base/units.h"
 #include "bpf/private.h"
 #include "pmu/page.h"
@@ -81,29 +82,25 @@ bool probe_scaling(void)
 	return !getenv("PERFPIN_NO_SCALING") && probe_helper(BPF_FUNC_perf_event_read_value);
 }
 
-/* line is of /proc/self/maps: START-END rwxp OFFSET ... Returns 1 for code that was found. */
-static int check_mapping(int program, const char *line)
+/* Returns 1 for code that was found. */
+static int check_mapping(int program, const struct maps_entry *entry)
 {
-	char *rest;
-	__u64 start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-	struct lookup_probe probe = { .address = start };
+	struct lookup_probe probe = { .address = entry->start };
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &probe, .ctx_size_in = sizeof(probe));
-	bool is_file = strchr(line, '/'), is_code = strlen(rest) > 6 && rest[3] == 'x';
+	const bool is_file = *entry->name == '/';
 	int err;
 
 	/* Others come and go as we allocate, and [vsyscall] is in no process's tree. */
-	if (!is_file && !strstr(line, "[vdso]") && !strstr(line, "[stack]"))
+	if (!is_file && !streq(entry->name, "[vdso]") && !streq(entry->name, "[stack]"))
 		return 0;
 	err = bpf_prog_test_run_opts(program, &run);
 	if (err)
 		return err;
-	if (!is_code)
+	if (!entry->is_code)
 		return run.retval == LOOKUP_NOT_CODE ? 0 : -EDOM;
-	if (run.retval != LOOKUP_FOUND || probe.start != start || probe.end != end)
+	if (run.retval != LOOKUP_FOUND || probe.start != entry->start || probe.end != entry->end)
 		return -EDOM;
-	return !is_file || probe.page_offset * getpagesize() == strtoull(rest + 6, NULL, 16) ?
-		       1 :
-		       -EDOM;
+	return !is_file || probe.page_offset * getpagesize() == entry->offset ? 1 : -EDOM;
 }
 
 /* Loaded once, and kept until this process ends. */
@@ -144,7 +141,7 @@ int probe_file_id(int fd, struct perfpin_file_id *ret)
 int probe_lookup(void)
 {
 	AUTO(close_file) FILE *maps = NULL;
-	char line[PATH_MAX + 128];
+	struct maps_entry entry;
 	int found = 0;
 
 	/* Lets the tests, and an operator who doubts the lookup, have the fallback. */
@@ -155,8 +152,8 @@ int probe_lookup(void)
 	maps = fopen("/proc/self/maps", "re");
 	if (!maps)
 		return negative_errno();
-	while (fgets(line, sizeof(line), maps)) {
-		int result = check_mapping(lookup_program(), line);
+	while (maps_read(maps, &entry)) {
+		int result = check_mapping(lookup_program(), &entry);
 
 		if (result < 0)
 			return result;

@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 
 #include "base/cgroups.h"
+#include "base/maps.h"
 #include "elf/functions.h"
 
 #define KERNEL_MINOR_BITS 20
@@ -69,24 +70,19 @@ int binary_open(const char *path, const struct perfpin_file_id *id)
 int binary_each_mapped(__u32 pid, int (*visit)(const struct code_mapping *mapping, void *context),
 		       void *context)
 {
-	char path[PATH_MAX], line[PATH_MAX + 128];
+	struct maps_entry entry;
+	char path[PATH_MAX];
 	AUTO(close_file)
 	FILE *maps = format_path(path, "/proc/%u/maps", pid) ? NULL : fopen(path, "re");
 	int result = 0;
 
-	/* START-END rwxp OFFSET DEVICE INODE PATH */
-	while (!result && maps && fgets(line, sizeof(line), maps)) {
-		char *rest, *slash = strchr(line, '/');
-		__u64 start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-		struct code_mapping mapping = { slash };
+	while (!result && maps && maps_read(maps, &entry)) {
+		struct code_mapping mapping = { entry.name, entry.identity };
 
-		if (!slash || slash < rest + sizeof(" rwxp 0") || rest[3] != 'x')
+		if (!entry.is_code || *entry.name != '/')
 			continue;
-		strtoull(rest + sizeof(" rwxp"), &rest, 16);
-		slash[-1] = slash[strcspn(slash, "\n")] = '\0';
-		mapping.identity = rest;
 		snprintf(mapping.link, sizeof(mapping.link), "/proc/%u/map_files/%llx-%llx", pid,
-			 start, end);
+			 entry.start, entry.end);
 		result = visit(&mapping, context);
 	}
 	return result;

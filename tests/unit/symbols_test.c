@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/maps.h"
 #include "elf/functions.h"
 #include "elf/rows.h"
 #include "symbols/cache.h"
@@ -122,6 +123,33 @@ TEST(cached_kernel_symbols_hold_for_one_boot)
 	assert_int_equal(table_read_size(cache_open(directory, KERNEL_SYMBOLS), "boot", &size), 0);
 	assert_int_equal(size, 0x130);
 	assert_int_equal(remove_tree(directory), 0);
+}
+
+TEST(no_path_in_proc_maps_passes_for_another_mapping)
+{
+	static const char head[] = "3000-4000 r-xp 00000000 08:01 13 /";
+	AUTO(close_file) FILE *maps = tmpfile();
+	struct maps_entry entry;
+
+	fputs("1000-2000 r-xp 0001f000 08:01 12      /a b (deleted)\n"
+	      "2000-3000 rw-p 00000000 00:00 0 \n",
+	      maps);
+	/* What looks like a line begins just where the buffer ends. */
+	fprintf(maps, "%s%0*d5000-6000 r-xp 0 08:01 14 /forged\n", head,
+		(int)(sizeof(entry.line) - sizeof(head)), 0);
+	fputs("7000-8000 r-xp 00000000 00:00 0       [anon:a/b]\n", maps);
+	rewind(maps);
+
+	assert_true(maps_read(maps, &entry) && entry.is_code);
+	assert_true(entry.start == 0x1000 && entry.end == 0x2000 && entry.offset == 0x1f000);
+	assert_string_equal(entry.identity, "08:01 12");
+	assert_string_equal(entry.name, "/a b (deleted)");
+	assert_true(maps_read(maps, &entry) && !entry.is_code);
+	assert_string_equal(entry.name, "");
+	assert_true(maps_read(maps, &entry) && entry.start == 0x3000);
+	assert_true(maps_read(maps, &entry));
+	assert_string_equal(entry.name, "[anon:a/b]");
+	assert_false(maps_read(maps, &entry));
 }
 
 RUN_TESTS()
