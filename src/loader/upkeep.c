@@ -3,18 +3,12 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 
 #include "base/host.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "elf/rows.h"
-#include "loader/indexing.h"
-#include "loader/layout.h"
+#include "loader/round.h"
 #include "symbols/cache.h"
-#include "symbols/jit.h"
-#include "symbols/table.h"
 
 #define PROGRESS_AFTER_NS NSEC_PER_SEC
 #define CLEAR_LINE	  "\r\033[K"
@@ -32,16 +26,6 @@ enum chore {
 struct trouble {
 	bool has_warned;
 	__u64 due_ns[CHORES];
-};
-
-struct round {
-	struct upkeep *upkeep;
-	const struct perfpin_meta *meta;
-	struct wanted_files files;
-	char directory[PATH_MAX]; /* empty if the cache cannot be written */
-	bool has_added;
-	__u64 began_ns;
-	bool shows_progress;
 };
 
 int upkeep_open(const struct monitor *monitor, const char *cache, struct upkeep *upkeep)
@@ -116,111 +100,6 @@ static void warn(struct round *round, const struct wanted *wanted, int err)
 					     strerror(-err));
 }
 
-static int add_table(struct round *round, const struct perfpin_file_id *id, struct table table,
-		     const __u64 *words, __u64 used_ns)
-{
-	AUTO(upkeep_unlock) const struct upkeep *held = upkeep_lock(round->upkeep);
-	int err = pool_add(&round->upkeep->pool, id, table, words, used_ns);
-
-	return err == -ENOSPC ? -EXFULL : err;
-}
-
-/* The sampler checks every index, so a wrong table can only cut stacks. -ESTALE if it is none. */
-static int load_table(struct round *round, const struct wanted *wanted, FILE *file)
-{
-	AUTO(free_ptr) __u64 *words = NULL;
-	struct unwind_header header;
-	char line[2 * PATH_MAX];
-	int err;
-
-	rewind(file);
-	if (!fread(&header, sizeof(header), 1, file) ||
-	    strncmp(header.magic, UNWIND_MAGIC, sizeof(header.magic)) != 0 ||
-	    header.table.words > MAX_POOL / sizeof(*words) || header.table.rows >= 1 << ROW_BITS ||
-	    TABLE_RULES(header.table.rows) > header.table.words)
-		return -ESTALE;
-	words = malloc((header.table.words + 1) * sizeof(*words));
-	if (!words || fread(words, sizeof(*words), header.table.words, file) != header.table.words)
-		return words ? -ESTALE : -ENOMEM;
-	err = add_table(round, &wanted->file.id, header.table, words, wanted->used_ns);
-	while (fgets(line, sizeof(line), file) && !wanted_add_need(&round->files, wanted, line))
-		;
-	return err;
-}
-
-static int sync_table(struct round *round, const struct wanted *wanted)
-{
-	AUTO(replacement_discard) struct replacement out = {};
-	AUTO(close_file) FILE *file = NULL;
-	char name[sizeof(struct file_key) + sizeof(UNWIND_SUFFIX)], path[PATH_MAX];
-	int err;
-
-	if (is_anon(&wanted->file) ||
-	    pool_touch(&round->upkeep->pool, &wanted->file.id, wanted->used_ns))
-		return 0;
-	snprintf(name, sizeof(name), "%s" UNWIND_SUFFIX, file_key(&wanted->file.id).text);
-	if (*round->directory && cache_touch(round->directory, name) &&
-	    !format_path(path, "%s/%s", round->directory, name))
-		file = fopen(path, "re");
-	err = file ? load_table(round, wanted, file) : -ESTALE;
-	if (err != -ESTALE)
-		return err;
-
-	/* By way of memory, so that a full disk costs only the next monitor's time. */
-	close_file(&file);
-	file = fdopen(memfd_create("unwind", MFD_CLOEXEC), "w+");
-	err = file ? index_unwind_table(wanted, file) : negative_errno();
-	if (err)
-		return err;
-	if (*round->directory && !cache_begin(round->directory, name, &out) &&
-	    sendfile(fileno(out.file), fileno(file), &(off_t){ 0 }, ftell(file)) == ftell(file) &&
-	    !fseek(out.file, 0, SEEK_END))
-		round->has_added |= !replacement_commit(&out);
-	return load_table(round, wanted, file);
-}
-
-/* It is the kernel's own, so no child has to read it. */
-static void sync_vdso(struct round *round)
-{
-	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
-	AUTO(rows_release) struct rows rows = { &file };
-	const struct perfpin_file_id id = {};
-	AUTO(free_ptr) __u64 *words = NULL;
-	struct table table;
-
-	if (!pool_touch(&round->upkeep->pool, &id, UINT64_MAX) && !elf_file_open_vdso(&file) &&
-	    !rows_read(&rows) && !rows_pack(&rows, &table, &words))
-		add_table(round, &id, table, words, UINT64_MAX);
-}
-
-static bool jit_copy_is_fresh(const struct round *round, const struct wanted *wanted,
-			      const char *name)
-{
-	AUTO(close_fd) int map = jit_open(&wanted->file), copy = cache_open(round->directory, name);
-	struct stat of_map, of_copy;
-
-	return fstat(map, &of_map) ||
-	       (!fstat(copy, &of_copy) && of_copy.st_mtime > of_map.st_mtime);
-}
-
-static int sync_functions(struct round *round, const struct wanted *wanted)
-{
-	AUTO(replacement_discard) struct replacement out = {};
-	const struct file_key key = file_key(&wanted->file.id);
-	__u64 size;
-	/* A loss of power can leave it empty. */
-	bool is_cached = cache_touch(round->directory, key.text) &&
-			 !table_read_size(cache_open(round->directory, key.text), key.text, &size);
-	int err;
-
-	if (is_anon(&wanted->file) ? is_cached && jit_copy_is_fresh(round, wanted, key.text) :
-				     is_cached || wanted->is_guess)
-		return 0;
-	err = cache_begin(round->directory, key.text, &out) ?: index_functions(wanted, out.file);
-	round->has_added |= !err;
-	return err ?: replacement_commit(&out);
-}
-
 /* A file that has gone is no news, and its next process may show where it is. */
 static void attempt(struct round *round, const struct wanted *wanted, enum chore chore)
 {
@@ -231,7 +110,8 @@ static void attempt(struct round *round, const struct wanted *wanted, enum chore
 
 	if (!trouble || began_ns < trouble->due_ns[chore])
 		return;
-	err = chore == CHORE_TABLE ? sync_table(round, wanted) : sync_functions(round, wanted);
+	err = chore == CHORE_TABLE ? round_sync_table(round, wanted) :
+				     round_sync_functions(round, wanted);
 	if (!err || err == -ENOENT)
 		return;
 	trouble->due_ns[chore] = began_ns + (monotonic_ns() - began_ns) * REST_FACTOR;
@@ -267,7 +147,7 @@ void upkeep_run(struct upkeep *upkeep, const struct perfpin_meta *meta, const st
 	for (size_t i = 0; has_tables && i < files->count; i++)
 		pool_touch(&upkeep->pool, &files->all[i]->file.id, files->all[i]->used_ns);
 	if (has_tables)
-		sync_vdso(&round);
+		round_sync_vdso(&round);
 	for (size_t i = 0; has_tables && i < files->count; i++) {
 		show_progress(&round, "unwind tables", i);
 		attempt(&round, files->all[i], CHORE_TABLE);
