@@ -15,7 +15,7 @@ struct node {
 	const struct function *function; /* NULL at the root, whose children are groups */
 	const struct node *parent;
 	struct node **children;	  /* in order of name */
-	struct node *first_child; /* to be added; it serves as the list of an only child */
+	struct node *first_child; /* the oldest; also the list of an only child */
 	size_t child_count;
 	struct cost self;
 	struct cost total;
