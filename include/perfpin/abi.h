@@ -103,6 +103,7 @@ struct perfpin_config {
 	struct perfpin_cpus cpus;	  /* empty selects every CPU */
 	char cgroups[PERFPIN_SCOPE_SIZE]; /* globs, each ended by '\n'; none selects the host */
 	char filter[PERFPIN_FILTER_SIZE]; /* the expression, or empty */
+	__u64 later[32];		  /* for settings to come, whose defaults are 0 */
 };
 
 /* Fixed for a monitor's life. Each CPU owns one bank: a health entry and a part of each ring. */
@@ -144,6 +145,7 @@ struct perfpin_meta {
 	struct perfpin_layout layout;
 	struct perfpin_config config;
 	__u64 net_since_ns; /* from when packets have been counted without a break, or 0 */
+	__u64 later[32];
 };
 
 /* ---- health: one struct perfpin_health per bank ---- */
@@ -398,8 +400,8 @@ struct perfpin_census {
 
 #ifndef __cplusplus
 PERFPIN_ASSERT_SIZE(perfpin_event, 176);
-PERFPIN_ASSERT_SIZE(perfpin_config, 9912);
-PERFPIN_ASSERT_SIZE(perfpin_meta, 10768);
+PERFPIN_ASSERT_SIZE(perfpin_config, 10168);
+PERFPIN_ASSERT_SIZE(perfpin_meta, 11280);
 PERFPIN_ASSERT_SIZE(perfpin_health, 512);
 PERFPIN_ASSERT_SIZE(perfpin_block, PERFPIN_BLOCK_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_file_record, PERFPIN_RECORD_SIZE);

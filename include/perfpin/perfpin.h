@@ -88,6 +88,10 @@ struct perfpin_snapshot {
 	__u64 selection; /* 0, or a hash of the cgroups, processes and event that it is limited to */
 	__u64 taken_ns;	 /* the time of its health and its cgroups' accounts */
 	__u64 reason_ns; /* of the "oom" or "exit" */
+	__u64 window_ns;
+	__u64 samples_since_ns; /* from when it has every single sample too */
+	__u64 later[2];
+	char selectors[256]; /* what selection is a hash of, as flags; cut with "..." if need be */
 };
 
 /* NULL for a monitor. */
@@ -160,10 +164,13 @@ struct perfpin_entry {
 	__u64 charged;	   /* of count, those whose deltas belong to this stack */
 	__u64 interval_ns; /* that a sample's deltas span */
 	__u32 marks;	   /* of a sample: enum perfpin_mark */
-	const struct perfpin_file *executable; /* NULL if it is not known */
+	const struct perfpin_file *executable; /* NULL if it is not known, as in a snapshot */
 };
 
-/* entry is valid during the call. Anything but 0 ends the iteration and becomes its result. */
+/*
+ * entry is valid during the call, or until the visitor itself iterates over the same reader.
+ * Anything but 0 ends the iteration and becomes its result.
+ */
 typedef int (*perfpin_visit_fn)(const struct perfpin_entry *entry, void *context);
 
 /* Visits the counts of the windows that start in [from_ns, to_ns), the open one included. */

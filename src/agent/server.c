@@ -134,7 +134,8 @@ static void answer(struct server *server, struct client *client, bool may_defer)
 	int err;
 
 	monitor_init(&monitor);
-	switch (question->version == HANDOFF_VERSION ? question->operation : 0) {
+	switch (question->version == HANDOFF_VERSION && !question->reserved ? question->operation :
+									      0) {
 	case HANDOFF_MAPS:
 		err = open_for(server, client, question->name, &monitor);
 		reply(client, *question, err, monitor.fds, SHARED_MAPS);
@@ -168,7 +169,8 @@ static void listen_to(struct server *server, struct client *client)
 
 	if (size < 0 && errno == EAGAIN)
 		return;
-	if (size != sizeof(client->question) || client->is_deferred) {
+	if (size < (ssize_t)sizeof(client->question.version) || client->is_deferred ||
+	    (size != sizeof(client->question) && client->question.version <= HANDOFF_VERSION)) {
 		close_fd(&client->fd);
 		return;
 	}

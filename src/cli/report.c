@@ -1,8 +1,26 @@
 // SPDX-License-Identifier: MIT
 #include "cli/cli.h"
 
+static const char *selectors_of(const struct status *status)
+{
+	return status->snapshot ? status->snapshot->selectors : "";
+}
+
+static void warn_of_partial_side(const struct status *now, const struct status *base,
+				 const struct query *query)
+{
+	const bool base_is_partial = *selectors_of(base);
+
+	if (base_is_partial != (bool)*selectors_of(now) &&
+	    !query_selection(query, query->event).hash)
+		log_warning("one side was taken with %s, so all else seems to have %s; give the same selectors here",
+			    selectors_of(base_is_partial ? base : now),
+			    base_is_partial ? "come" : "gone");
+}
+
 /* All of it, with the selectors other than times and pids. */
-static int gather_base(const struct options *options, struct profiles *profiles)
+static int gather_base(const struct options *options, const struct source *now,
+		       struct profiles *profiles)
 {
 	const struct origin origin = { options->origin.name, .inputs = options->base };
 	AUTO(source_close) struct source base = {};
@@ -15,6 +33,8 @@ static int gather_base(const struct options *options, struct profiles *profiles)
 	symbolizer_warn(profiles->symbolizer);
 	profiles->adding_base = true;
 	err = err ?: source_focus(&base, &query) ?: source_gather(&base, &query, profiles);
+	if (!err)
+		warn_of_partial_side(&now->status, &base.status, &query);
 	for_each_row(profile, profiles->of)
 		weight += profile->root.base_total;
 	if (!err && !weight)
@@ -39,7 +59,7 @@ int cmd_report(const struct options *options)
 	err = err ?: profiles_init(&profiles, &source.status.meta, &query);
 	err = err ?: source_gather(&source, &query, &profiles);
 	if (!err && compares)
-		err = gather_base(options, &profiles);
+		err = gather_base(options, &source, &profiles);
 	if (err)
 		return err;
 	profiles_finish(&profiles, &source.status);

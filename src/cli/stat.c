@@ -40,7 +40,10 @@ static void warn_of_shortfalls(const struct accounts *accounts)
 	if (status->census.untracked)
 		log_warning("%llu cgroups have had no slot, and are charged to an ancestor; a monitor with a larger --max-cgroups than %u has more",
 			    status->census.untracked, status->meta.layout.cgroups);
-	if (!accounts->count)
+	if (status->snapshot && status->snapshot->selection)
+		log_warning("a snapshot that was taken with %s has no accounts; take one with no selector but times",
+			    status->snapshot->selectors);
+	else if (!accounts->count)
 		log_warning("there are no cgroups in this selection");
 }
 

@@ -48,27 +48,47 @@ void query_anchor(struct query *query, const struct status *status)
 	query->last_ns = 0;
 }
 
-static __u64 hash_words(__u64 hash, size_t kind, const char *const *words, size_t count)
+/* The hash is a sum, so that the order of the flags does not matter. */
+static void select_by(struct selection *selection, const char *flag, const char *value,
+		      const char *suffix)
 {
-	for (size_t i = 0; i < count && words[i]; i++)
-		hash = hash_bytes(hash + kind, words[i], strlen(words[i])) | 1;
-	return hash;
+	const size_t used = strlen(selection->text), room = sizeof(selection->text) - used;
+	char word[PATH_MAX + 32];
+
+	snprintf(word, sizeof(word), "--%s %s%s", flag, value, suffix);
+	selection->hash += hash_bytes(0, word, strlen(word));
+	if ((size_t)snprintf(selection->text + used, room, "%s%s", used ? " " : "", word) >= room)
+		memcpy(selection->text + sizeof(selection->text) - sizeof("..."), "...",
+		       sizeof("..."));
 }
 
-__u64 query_hash(const struct query *query)
+struct selection query_selection(const struct query *query, const char *event)
 {
-	__u64 hash =
-		query->pid_count ?
-			hash_bytes(0, query->pids, query->pid_count * sizeof(*query->pids)) | 1 :
-			0;
+	struct selection selection = {};
+	char pid[16];
 
-	for (int label = 0; label < LABELS; label++)
-		hash = hash_words(hash, label, query->labels[label].words,
-				  query->labels[label].count);
-	hash = hash_words(hash, LABELS, (const char *const *)query->cgroups, query->cgroup_count);
-	hash = hash_words(hash, LABELS, &query->subtree, 1);
-	hash = hash_words(hash, LABELS + 1, query->comms.words, query->comms.count);
-	return hash_words(hash, LABELS + 2, &query->event, 1);
+	for (size_t i = 0; i < query->cgroup_count; i++)
+		select_by(&selection, "cgroup", query->cgroups[i], "");
+	if (query->subtree)
+		select_by(&selection, "cgroup", query->subtree, "");
+	for (int label = 0; label < LABELS; label++) {
+		for (size_t i = 0; i < query->labels[label].count; i++) {
+			const char *value = query->labels[label].words[i];
+
+			select_by(&selection, label_names[label], value,
+				  label == LABEL_UNIT && !strpbrk(value, ".*?[") ? ".service" : "");
+		}
+	}
+	for (size_t i = 0; i < query->pid_count; i++) {
+		snprintf(pid, sizeof(pid), "%u", query->pids[i]);
+		select_by(&selection, "pid", pid, "");
+	}
+	for (size_t i = 0; i < query->comms.count; i++)
+		select_by(&selection, "comm", query->comms.words[i], "");
+	if (event)
+		select_by(&selection, "event", event, "");
+	selection.hash |= *selection.text != '\0';
+	return selection;
 }
 
 int query_resolve(struct query *query, const struct status *status, struct interval *ret)

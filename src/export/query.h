@@ -52,8 +52,14 @@ int take_time(const char *text, __s64 *ret_ns);
 /* Turns --last into a time, which for a snapshot is before its own end. */
 void query_anchor(struct query *query, const struct status *status);
 
-/* 0 unless it leaves out anything but times. */
-__u64 query_hash(const struct query *query);
+/* What a query leaves out, apart from times. Empty, with a hash of 0, if nothing. */
+struct selection {
+	__u64 hash;
+	char text[sizeof(((struct perfpin_snapshot *)0)->selectors)];
+};
+
+/* event stands for the query's own, and may be NULL. */
+struct selection query_selection(const struct query *query, const char *event);
 
 /* Sets event_index. False if the monitor has no such event. */
 bool query_find_event(struct query *query, const struct perfpin_meta *meta);

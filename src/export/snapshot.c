@@ -82,12 +82,13 @@ static void mend_first_window(struct taker *taker, struct interval all)
 	taker->err = taker->err ?: err;
 }
 
-/* From when the counts are whole. */
-static __u64 take_banks(struct taker *taker, struct interval all)
+/* Also says from when the counts and the single samples are whole. */
+static void take_banks(struct taker *taker, struct interval all)
 {
 	__u64 samples_since_ns =
 		taker->after_loss ? all.to_ns : MAX(taker->whole_since_ns, all.from_ns);
-	__u64 since_ns = all.from_ns, latest_ns = 0;
+	struct perfpin_snapshot *of = &taker->draft->of;
+	__u64 since_ns = all.from_ns;
 
 	/* A part of a window lacks what the samples lack. */
 	if (all.from_ns < taker->windows.from_ns && !taker->is_mended)
@@ -103,10 +104,10 @@ static __u64 take_banks(struct taker *taker, struct interval all)
 		bank.profile_since_ns = MAX(since_ns, MIN(retained_ns, taker->windows.to_ns));
 		bank.profile_since_ns = MIN(bank.profile_since_ns, all.to_ns);
 		bank.samples_since_ns = MAX(samples_since_ns, bank.profile_since_ns);
-		latest_ns = MAX(latest_ns, bank.profile_since_ns);
+		of->from_ns = MAX(of->from_ns, bank.profile_since_ns);
+		of->samples_since_ns = MAX(of->samples_since_ns, bank.samples_since_ns);
 		taker_append(taker, SECTION_BANKS, &bank, sizeof(bank));
 	}
-	return latest_ns;
 }
 
 static int take_cgroups(struct taker *taker)
@@ -118,7 +119,7 @@ static int take_cgroups(struct taker *taker)
 	if (err)
 		return err;
 	/* A selection of samples should not give away every cgroup's name. */
-	if (query_hash(taker->order->query))
+	if (taker->draft->of.selection)
 		census.used = 0;
 	taker_append(taker, SECTION_CENSUS, &census, sizeof(census));
 	taker_append(taker, SECTION_CGROUPS, slots, (1 + census.used) * sizeof(*slots));
@@ -150,14 +151,23 @@ static void describe(struct taker *taker, struct interval all)
 	const struct snapshot_order *order = taker->order;
 	struct perfpin_snapshot *of = &taker->draft->of;
 	struct perfpin_meta meta = order->status->meta;
+	const bool leaves_out_events = order->query->event && meta.layout.events > 1;
+	const struct selection selection =
+		query_selection(order->query,
+				leaves_out_events ?
+					meta.config.events[order->query->event_index].name :
+					NULL);
 
-	*of = (struct perfpin_snapshot){ take_banks(taker, all), all.to_ns, meta.started_ns,
-					 order->status->epoch_offset_ns };
+	*of = (struct perfpin_snapshot){ 0, all.to_ns, meta.started_ns,
+					 order->status->epoch_offset_ns,
+					 .window_ns = meta.config.window_ns };
+	take_banks(taker, all);
 	memcpy(of->boot_id, meta.boot_id, sizeof(of->boot_id));
 	memcpy(of->name, meta.name, sizeof(of->name));
 	snprintf(of->reason, sizeof(of->reason), "%s", order->reason);
 	of->flags = of->from_ns > all.from_ns ? PERFPIN_SNAPSHOT_LEFTOVERS : 0;
-	of->selection = query_hash(order->query);
+	of->selection = selection.hash;
+	memcpy(of->selectors, selection.text, sizeof(of->selectors));
 	of->taken_ns = host_now_ns();
 	of->reason_ns = order->reason_ns;
 

@@ -112,6 +112,22 @@ static void write_cpu(const struct status *status, struct json *json, const stru
 	json_close(json, '}');
 }
 
+static void write_snapshot(const struct status *status, struct json *json)
+{
+	const struct perfpin_snapshot *of = status->snapshot;
+
+	if (!of) {
+		json_null(json, "snapshot");
+		return;
+	}
+	json_open(json, "snapshot", '{');
+	json_name(json, "reason", of->reason);
+	json_name(json, "selectors", of->selection ? of->selectors : NULL);
+	status_write_time(status, json, "from_ns", of->from_ns);
+	status_write_time(status, json, "to_ns", of->to_ns);
+	json_close(json, '}');
+}
+
 void status_write_json(const struct status *status, struct json *json)
 {
 	const struct perfpin_meta *meta = &status->meta;
@@ -121,6 +137,7 @@ void status_write_json(const struct status *status, struct json *json)
 	json_number(json, "abi", meta->abi);
 	json_number(json, "generation", meta->generation);
 	json_number(json, "memory_bytes", meta->layout.memory_bytes);
+	write_snapshot(status, json);
 	json_bool(json, "healthy", !status->problem_count);
 	json_open(json, "problems", '[');
 	for (size_t i = 0; i < status->problem_count; i++)

@@ -133,6 +133,11 @@ static void write_cpus(const struct status *status, FILE *out)
 void status_write_text(const struct status *status, FILE *out)
 {
 	write_line(out, "monitor", status->meta.name);
+	if (status->snapshot)
+		fprintf(out, LABEL "ends at %s\n", "snapshot",
+			status_time(status, status->now_ns).text);
+	if (status->snapshot && status->snapshot->selection)
+		write_line(out, "partial", status->snapshot->selectors);
 	write_line(out, "health", status->problem_count ? "unhealthy" : "healthy");
 	for (size_t i = 0; i < status->problem_count; i++)
 		write_line(out, "problem", status->problems[i]);

@@ -89,7 +89,7 @@ struct snapshot_row {
 	__u64 interval_ns;
 };
 
-PERFPIN_ASSERT_SIZE(snapshot_header, 224);
+PERFPIN_ASSERT_SIZE(snapshot_header, 512);
 PERFPIN_ASSERT_SIZE(perfpin_bank, 528);
 PERFPIN_ASSERT_SIZE(snapshot_row, 64);
 PERFPIN_ASSERT_SIZE(image, 304);

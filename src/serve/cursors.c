@@ -8,7 +8,8 @@ struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
 			   const struct question *question)
 {
 	const char *monitor = question->monitor ?: "";
-	__u64 key = hash_bytes(query_hash(&question->query), monitor, strlen(monitor));
+	__u64 key = hash_bytes(query_selection(&question->query, question->query.event).hash,
+			       monitor, strlen(monitor));
 	struct cursor *found = NULL;
 
 	key = hash_bytes(key, question->cursor, strlen(question->cursor));

@@ -53,6 +53,7 @@ has_archived() {
 	in_container perfpin snapshot --socket socket >a.snap
 	equal "$(perfpin report -i a.snap -f folded --comm faults)" "$(perfpin report -f folded --comm faults)"
 	equal "$(as_outsider perfpin list --socket socket)" ""
+	equal "$(peer later socket)" "Protocol error; Operation not supported"
 	refuses 1 "the agent has no monitor 'other'" perfpin status other --socket socket
 	refuses 1 "another agent looks after monitor 'default'" perfpin agent
 	kill_agent TERM

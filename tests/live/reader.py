@@ -54,7 +54,7 @@ class Monitor:
         fds = self.ask(1) if name else [open_pin(f"{path}/{pin}") for pin in MAPS]
         if get("8sI", share(fds[0], 12), 0) != (b"perfpin\0", 1):
             sys.exit("not a monitor of ABI 1")
-        shared = share(fds[0], 10768)
+        shared = share(fds[0], 11280)
         while True:
             sequence, meta = load(shared, "I", 12), shared[:]
             if sequence % 2 == 0 and sequence == load(shared, "I", 12):

@@ -47,6 +47,22 @@ answers() {
 	equal "$(perfpin tail -i . 2>/dev/null | grep -c ' touch < ')" 607
 }
 
+@test "a partial snapshot says what it holds, however that was spelt" {
+	only_on_host "does not depend on the kernel"
+	start_faults
+	inside shop.service faults 100
+	inside web.service faults 30
+	perfpin snapshot --unit shop --unit web -o 1.snap
+	perfpin snapshot --unit web.service --unit shop -e faults -o 2.snap
+	equal "$(samples ';touch$' -i 1.snap 2.snap)" 130
+	equal "$(<warnings)" ""
+	status_is '.snapshot.selectors == "--unit shop.service --unit web.service"' -i 1.snap
+	status_is '.snapshot == null'
+	contains "$(perfpin status -i 1.snap)" "partial   --unit shop.service --unit web.service"
+	contains "$(perfpin stat -i 1.snap 2>&1)" "has no accounts"
+	contains "$(perfpin report --base 1.snap 2>&1)" "all else seems to have come"
+}
+
 @test "a bad snapshot gets a quick, clear error within a small memory limit" {
 	only_on_host "does not depend on the kernel"
 	good=$repo/tests/fixtures/v1.snap

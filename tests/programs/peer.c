@@ -4,6 +4,7 @@
  *
  *   peer jailed COMMAND...  runs it so that bpf() kills it
  *   peer write SOCKET       takes the maps, tries to write each; prints how many tries were refused
+ *   peer later SOCKET       asks as later versions might; prints the errors
  *   peer rude SOCKET        holds connections, sends garbage and never reads, until it is killed
  */
 #include <linux/filter.h>
@@ -77,6 +78,27 @@ static int try_writes(const char *path)
 	return 0;
 }
 
+static const char *error_for(int fd, const void *request, size_t size)
+{
+	struct handoff reply;
+
+	if (send(fd, request, size, 0) < 0 || recv(fd, &reply, sizeof(reply), 0) != sizeof(reply))
+		errx(1, "no reply");
+	return strerror(-reply.error);
+}
+
+static int ask_as_later_client(const char *path)
+{
+	const struct handoff longer[2] = { { HANDOFF_VERSION + 1, HANDOFF_MAPS } };
+	struct handoff flagged = ask_maps;
+	int fd = dial(path);
+
+	flagged.reserved = 1;
+	printf("%s; ", error_for(fd, longer, sizeof(longer)));
+	puts(error_for(fd, &flagged, sizeof(flagged)));
+	return 0;
+}
+
 static _Noreturn void be_rude(const char *path)
 {
 	static const char garbage[4096] = "garbage";
@@ -103,6 +125,8 @@ int main(int argc, char **argv)
 		return jail(argv + 2);
 	if (argc == 3 && streq(argv[1], "write"))
 		return try_writes(argv[2]);
+	if (argc == 3 && streq(argv[1], "later"))
+		return ask_as_later_client(argv[2]);
 	if (argc == 3 && streq(argv[1], "rude"))
 		be_rude(argv[2]);
 	errx(2, "see the top of peer.c");
