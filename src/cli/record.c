@@ -236,10 +236,10 @@ static int finish(struct recording *recording, struct replacement *output)
 	if (kept < status->total.stored)
 		log_warning("%llu of %llu samples were overwritten before they were read; raise --memory",
 			    status->total.stored - kept, status->total.stored);
-	profiles_cover(&recording->profiles, status, (struct interval){ 0, FOREVER },
-		       status->meta.started_ns);
+	err = profiles_cover(&recording->profiles, status, (struct interval){ 0, FOREVER },
+			     status->meta.started_ns);
 	profiles_finish(&recording->profiles, status);
-	return output_profile(recording->options, output, &recording->profiles);
+	return err ?: output_profile(recording->options, output, &recording->profiles);
 }
 
 int cmd_record(const struct options *options)

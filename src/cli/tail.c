@@ -110,6 +110,7 @@ int cmd_tail(const struct options *options)
 	struct query query = options->query;
 	int err = source_open(&options->origin, &source) ?: source_focus(&source, &query);
 
+	query.skips_counts = true;
 	err = err ?: source_each(&source, &query, write_part, &tail);
 	if (err || !tail.symbolizer)
 		return err;

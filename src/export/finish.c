@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Putting filled profiles in order, and saying what they cover. */
+#include "base/log.h"
 #include "base/text.h"
 #include "export/profile.h"
 
@@ -51,8 +52,27 @@ static void summarize(struct profile *profile, bool has_counters)
 		 charged);
 }
 
-void profiles_cover(struct profiles *profiles, const struct status *status,
-		    struct interval interval, __u64 since_ns)
+static int add_span(struct coverage *covered, struct span span)
+{
+	for (size_t i = covered->span_count; i--;) {
+		const struct span other = covered->spans[i];
+
+		if (other.from_ns > span.to_ns || other.to_ns < span.from_ns)
+			continue;
+		span = (struct span){ MIN(span.from_ns, other.from_ns),
+				      MAX(span.to_ns, other.to_ns) };
+		covered->duration_ns -= (__u64)other.to_ns - other.from_ns;
+		covered->spans[i] = covered->spans[--covered->span_count];
+	}
+	if (grow_array(&covered->spans, covered->span_count, sizeof(span)))
+		return log_oom();
+	covered->spans[covered->span_count++] = span;
+	covered->duration_ns += (__u64)span.to_ns - span.from_ns;
+	return 0;
+}
+
+int profiles_cover(struct profiles *profiles, const struct status *status, struct interval interval,
+		   __u64 since_ns)
 {
 	struct coverage *covered =
 		profiles->adding_base ? &profiles->base_covered : &profiles->covered;
@@ -62,8 +82,8 @@ void profiles_cover(struct profiles *profiles, const struct status *status,
 
 	covered->from_ns = covered->to_ns ? MIN(covered->from_ns, from_epoch_ns) : from_epoch_ns;
 	covered->to_ns = MAX(covered->to_ns, status_epoch_ns(status, to_ns));
-	covered->duration_ns += to_ns - from_ns;
 	covered->has_leftovers |= since_ns > MAX(interval.from_ns, status->earliest_ns);
+	return add_span(covered, (struct span){ from_epoch_ns, status_epoch_ns(status, to_ns) });
 }
 
 static void write_title(struct profile *profile, const struct profiles *profiles)

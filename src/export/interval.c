@@ -94,8 +94,10 @@ int profiles_add_interval(struct profiles *profiles, const struct status *status
 		return err;
 	/* The writer has overtaken us. Whole windows last longer. */
 	if (profiles->adding_base)
-		for_each_row(profile, profiles->of)
+		for_each_row(profile, profiles->of) {
 			forget_base(&profile->root);
+			profile->base_samples = 0;
+		}
 	else
 		profiles_clear(profiles);
 	return add_interval(profiles, status, FOREVER, interval);

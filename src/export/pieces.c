@@ -103,14 +103,6 @@ static bool is_partial(const struct piece *piece)
 	return piece->of.selection;
 }
 
-bool pieces_overlap(const struct piece *earlier, const struct piece *later)
-{
-	return same_monitor(&earlier->of, &later->of) &&
-	       earlier->of.selection == later->of.selection &&
-	       (later->of.from_ns < earlier->of.to_ns ||
-		later->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
-}
-
 /* What two different selections share cannot be told. */
 static void warn_of_mixed_selections(const struct pieces *pieces)
 {
@@ -127,7 +119,6 @@ static void warn_of_mixed_selections(const struct pieces *pieces)
 	}
 }
 
-/* Each monitor's are together, and the longer of two that begin at once comes first. */
 static int compare_pieces(const void *left, const void *right)
 {
 	const struct piece *a = left, *b = right;
@@ -135,9 +126,9 @@ static int compare_pieces(const void *left, const void *right)
 	if (!same_monitor(&a->of, &b->of))
 		return COMPARE(a->of.started_ns + a->of.epoch_offset_ns, b->of.started_ns + b->of.epoch_offset_ns) ?:
 			       strcmp(a->of.name, b->of.name);
-	return COMPARE(b->of.selection, a->of.selection)     ?:
-		       COMPARE(a->of.from_ns, b->of.from_ns) ?:
-							       COMPARE(b->of.to_ns, a->of.to_ns);
+	return COMPARE(b->of.selection, a->of.selection) ?:
+		       COMPARE(a->of.to_ns, b->of.to_ns) ?:
+							   COMPARE(a->of.from_ns, b->of.from_ns);
 }
 
 static const char *only_name(const struct pieces *pieces, size_t first)
@@ -192,10 +183,6 @@ int pieces_choose(const struct words *inputs, const char *name, struct pieces *r
 	if (err || !pieces.count)
 		return err ?: -ENOENT;
 	qsort(pieces.all, pieces.count, sizeof(*pieces.all), compare_pieces);
-	for (size_t i = 1; i < pieces.count; i++)
-		if (pieces_overlap(&pieces.all[i - 1], &pieces.all[i]) &&
-		    pieces.all[i].of.to_ns <= pieces.all[i - 1].of.to_ns)
-			pieces_remove(&pieces, i--);
 	warn_of_mixed_selections(&pieces);
 	*ret = TAKE(pieces, (struct pieces){});
 	return 0;

@@ -11,6 +11,8 @@ struct piece {
 	__u64 size;
 	struct perfpin_snapshot of;
 	bool is_optional; /* it was found in a directory, so the rest can do without it */
+	bool is_spoilt;
+	__u64 usable_until_ns; /* set by division_begin() */
 };
 
 /* Since the epoch. */
@@ -33,7 +35,7 @@ int pieces_add_directory(struct pieces *pieces, const char *path);
 
 /*
  * The files, and the directories' snapshots of the monitor with that name; NULL if there is only
- * one. In order of time, and without those that another holds whole.
+ * one. Each series is together, in order of its ends.
  */
 int pieces_choose(const struct words *inputs, const char *name, struct pieces *ret);
 
@@ -42,8 +44,10 @@ int pieces_choose(const struct words *inputs, const char *name, struct pieces *r
 	((a)->started_ns == (b)->started_ns && streq((a)->boot_id, (b)->boot_id) && \
 	 streq((a)->name, (b)->name))
 
-/* Whether the later one has some of the earlier one's samples. */
-bool pieces_overlap(const struct piece *earlier, const struct piece *later);
+static inline bool same_series(const struct piece *a, const struct piece *b)
+{
+	return same_monitor(&a->of, &b->of) && a->of.selection == b->of.selection;
+}
 
 /* Logs what an error of opening a snapshot means, and returns it. */
 int explain_bad_snapshot(int err, const char *path, const char *level);

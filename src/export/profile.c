@@ -60,12 +60,14 @@ void profiles_clear(struct profiles *profiles)
 		free(profile->entries);
 		*profile = (struct profile){};
 	}
+	free(profiles->covered.spans);
 	profiles->covered = (struct coverage){};
 }
 
 void profiles_release(struct profiles *profiles)
 {
 	profiles_clear(profiles);
+	free(TAKE_PTR(profiles->base_covered.spans));
 	free_symbolizer(&profiles->symbolizer);
 }
 
@@ -188,6 +190,7 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 
 	if (profiles->adding_base) {
 		node->base_self += entry->weight;
+		profile->base_samples += entry->count;
 		return 0;
 	}
 	window = window_of(profiles, entry);

@@ -45,8 +45,12 @@ struct timed_entry {
 struct coverage {
 	__s64 from_ns;
 	__s64 to_ns;
-	__u64 duration_ns;
+	__u64 duration_ns; /* a time that several snapshots have counts once */
 	bool has_leftovers;
+	struct span {
+		__s64 from_ns, to_ns;
+	} * spans; /* no two touch */
+	size_t span_count;
 };
 
 /* Of one event. */
@@ -64,6 +68,7 @@ struct profile {
 	__u64 cut_samples;
 	__u64 waiting_samples; /* of those */
 	__u64 charged_samples;
+	__u64 base_samples;
 
 	/* Set by profiles_finish(). The two are safe as text. */
 	const struct status *status;
@@ -125,8 +130,8 @@ int profiles_add_interval(struct profiles *profiles, const struct status *status
 			  struct interval *interval);
 
 /* Notes an interval that was added. since_ns is the time from which every CPU's data is whole. */
-void profiles_cover(struct profiles *profiles, const struct status *status,
-		    struct interval interval, __u64 since_ns);
+int profiles_cover(struct profiles *profiles, const struct status *status, struct interval interval,
+		   __u64 since_ns);
 
 /* Call once, after adding. */
 void profiles_finish(struct profiles *profiles, const struct status *status);

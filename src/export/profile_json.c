@@ -52,15 +52,22 @@ static int write_stack(const struct node *leaf, void *context)
 
 static void write_windows(struct writer *writer)
 {
+	const struct coverage *covered = writer->profile->covered;
 	struct json *json = &writer->json;
 
 	json_open(json, "timeline", '[');
 	for (size_t i = 0; i < writer->profile->window_count; i++) {
 		const struct window *window = writer->profile->windows[i];
+		__s64 from_ns = window->start_ns, to_ns = (__s64)(from_ns + window->duration_ns);
 
+		/* Only the selected part of an outermost window has been counted. */
+		if (covered->from_ns < to_ns && covered->to_ns > from_ns) {
+			from_ns = covered->has_leftovers ? from_ns : MAX(from_ns, covered->from_ns);
+			to_ns = MIN(to_ns, covered->to_ns);
+		}
 		json_open(json, NULL, '{');
-		json_number(json, "from_ns", window->start_ns);
-		json_number(json, "to_ns", window->start_ns + window->duration_ns);
+		json_number(json, "from_ns", from_ns);
+		json_number(json, "to_ns", to_ns);
 		write_cost(writer, &window->cost, window->tallies);
 		json_close(json, '}');
 	}

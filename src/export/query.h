@@ -25,6 +25,7 @@ struct query {
 	struct naming naming;
 
 	bool keeps_entries; /* each with its time, single samples as far as they reach */
+	bool skips_counts;  /* it is about single samples alone */
 	bool skips_stacks;
 	__u64 step_ns;	/* of the timeline where single samples are left; 0 for whole windows */
 	bool is_remote; /* its pids and paths are the host's, whatever namespace this runs in */

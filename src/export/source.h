@@ -50,3 +50,6 @@ int source_each(struct source *source, const struct query *query,
 
 /* Adds to profiles what the query selects. */
 int source_gather(struct source *source, const struct query *query, struct profiles *profiles);
+
+/* For an interval that ends where it begins. */
+int source_gather_nothing(struct source *source, struct query query, struct profiles *profiles);

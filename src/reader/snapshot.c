@@ -71,7 +71,8 @@ int snapshot_read_header(FILE *file, struct snapshot_header *ret)
 		return (__u64)status.st_size < sizeof(header) + header.packed_size ? -ENODATA :
 										     -EBADMSG;
 	if (header.unpacked_size > header.packed_size * MOST_DEFLATION ||
-	    header.of.from_ns > header.of.to_ns || !header.of.window_ns)
+	    header.of.from_ns > header.of.to_ns || header.of.to_ns > INT64_MAX / 2 ||
+	    !header.of.window_ns || header.of.window_ns > INT64_MAX / 2)
 		return -EBADMSG;
 	TERMINATE(header.of.boot_id);
 	TERMINATE(header.of.name);

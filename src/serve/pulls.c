@@ -73,20 +73,6 @@ static void place_tile(const struct question *question, const struct status *sta
 	query->to_ns = status_epoch_ns(status, outcome->cursor_ns);
 }
 
-static int gather_nothing(struct source *source, struct query query, struct profiles *profiles)
-{
-	struct interval interval;
-	int err;
-
-	query.to_ns = 0;
-	err = query_resolve(&query, &source->status, &interval);
-	if (err)
-		return err;
-	interval.to_ns = interval.from_ns;
-	profiles_cover(profiles, &source->status, interval, 0);
-	return profiles_use(profiles, source->reader, &source->status, &query);
-}
-
 static int gather_base(const struct question *question, struct query query,
 		       struct profiles *profiles)
 {
@@ -123,7 +109,7 @@ int answer_profile(const struct question *question, FILE *out, struct outcome *o
 		      source_focus(source, &query) ?:
 		      profiles_init(&profiles, &source->status.meta, &query);
 	if (!err && question->cursor && query.from_ns == query.to_ns)
-		err = gather_nothing(source, query, &profiles);
+		err = source_gather_nothing(source, query, &profiles);
 	else if (!err)
 		err = source_gather(source, &query, &profiles);
 	if (!err && profiles.compares)

@@ -68,9 +68,11 @@ static int report_functions(struct top *top)
 		MIN(interval.from_ns, interval.to_ns - MIN(interval.to_ns, FUNCTIONS_SPAN_NS));
 	interval.from_ns = MAX(interval.from_ns, top->status.meta.started_ns);
 	err = err ?: profiles_add_interval(&top->profiles, &top->status, &interval);
+	err = err   ?:
+		      profiles_cover(&top->profiles, &top->status, interval,
+				     top->status.profile_since_ns);
 	if (err)
 		return err;
-	profiles_cover(&top->profiles, &top->status, interval, top->status.profile_since_ns);
 	profiles_finish(&top->profiles, &top->status);
 	free(TAKE_PTR(top->view.functions));
 	out = open_memstream(&top->view.functions, &size);

@@ -47,6 +47,36 @@ answers() {
 	equal "$(perfpin tail -i . 2>/dev/null | grep -c ' touch < ')" 607
 }
 
+@test "a longer snapshot takes nothing from shorter ones, even if it is corrupt" {
+	only_on_host "does not depend on the kernel"
+	start_faults --window 300ms --memory 2M
+	for name in 1 2; do
+		monitored taskset -c 0 faults 1000
+		perfpin snapshot -o "$name.snap"
+	done
+	sleep 0.4
+	monitored taskset -c 0 faults 50000
+	perfpin snapshot -o long.snap
+	equal "$(samples ';touch$' -i .)" 52000
+	perfpin tail -i long.snap >alone 2>/dev/null
+	perfpin tail -i 1.snap 2.snap long.snap >all 2>/dev/null
+	equal "$(grep -c ' touch < ' all)" $((2000 + $(grep -c ' touch < ' alone)))
+
+	printf XXXX | dd of=long.snap bs=1 seek=1000 conv=notrunc status=none
+	equal "$(samples ';touch$' -i .)" 2000
+	contains "$(<warnings)" "long.snap is corrupt"
+}
+
+@test "a time that no snapshot has gives an empty profile, and is told" {
+	only_on_host "does not depend on the kernel"
+	fixture=$repo/tests/fixtures/v1.snap
+	perfpin report -i "$fixture" --to 2020-01-01T00:00:00Z --last 30s -o old.json 2>warnings
+	jq -e '.samples == 0 and .duration_ns == 0' old.json
+	contains "$(<warnings)" "in none of the snapshots, which are from 2026-12"
+	contains "$(perfpin tail -i "$fixture" --from 2100-01-01T00:00:00Z 2>&1)" "in none of the snapshots"
+	contains "$(perfpin report -i "$fixture" --to 2100-01-01T00:00:00Z 2>&1)" "have 1 gap"
+}
+
 @test "a partial snapshot says what it holds, however that was spelt" {
 	only_on_host "does not depend on the kernel"
 	start_faults
@@ -61,6 +91,11 @@ answers() {
 	contains "$(perfpin status -i 1.snap)" "partial   --unit shop.service --unit web.service"
 	contains "$(perfpin stat -i 1.snap 2>&1)" "has no accounts"
 	contains "$(perfpin report --base 1.snap 2>&1)" "all else seems to have come"
+
+	perfpin snapshot --unit web -o web.snap
+	perfpin snapshot --unit shop -o shop.snap
+	perfpin report -i web.snap shop.snap -f json >both.json
+	jq -e '.duration_ns - (.to_ns - .from_ns) | fabs < 1e6' both.json
 }
 
 @test "a bad snapshot gets a quick, clear error within a small memory limit" {
@@ -105,8 +140,7 @@ answers() {
 		perfpin stop
 	}
 	rate() {
-		perfpin status -i "$1" --json >status
-		jq --argjson now "$(perfpin stat -i "$1" --json | jq .time_ns)" "$2 * 1e9 / (\$now - .started_ns) | round" status
+		perfpin status -i "$1" --json | jq "$2 * 1e9 / (.snapshot.to_ns - .started_ns) | round"
 	}
 	cp "$(command -v faults)" faults-2
 	take before.snap 1 sh -c 'faults 400; paths 100'
@@ -123,5 +157,8 @@ answers() {
 	grep -E 'data-name="cold".* to 0/s .*fill="#5f..ff"' change.svg
 	grep -E 'data-name="touch".*\(\+.*fill="#e' change.svg
 	perfpin report -i after.snap --base before.snap --group-by cgroup -f folded | grep -E ';touch [0-9]{3} 400$'
+	start_faults
+	sleep 0.5
+	perfpin report --base before.snap --group-by cgroup -f folded | grep -E ';touch [0-9]{3} 0$'
 	refuses 2 "cannot show a base" perfpin report -i after.snap --base before.snap -f timeline
 }

@@ -24,7 +24,7 @@ static char *report(struct fake_monitor *fake, const char *format, struct interv
 	assert_int_equal(profiles_init(&profiles, &status.meta, &everything), 0);
 	assert_int_equal(profiles_use(&profiles, fake->reader, &status, &everything), 0);
 	assert_int_equal(profiles_add_interval(&profiles, &status, interval), 0);
-	profiles_cover(&profiles, &status, *interval, status.profile_since_ns);
+	assert_int_equal(profiles_cover(&profiles, &status, *interval, status.profile_since_ns), 0);
 	profiles_finish(&profiles, &status);
 	assert_int_equal(exporter->write(&profiles.of[0], out), 0);
 	fclose(out);
