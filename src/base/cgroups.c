@@ -153,14 +153,19 @@ static int normalize(const char *argument, char path[static PATH_MAX])
 	return err;
 }
 
-int cgroup_parse(const char *argument, char path[static PATH_MAX])
+int cgroup_check_namespace(const char *argument)
 {
 	/* Monitors know whole paths, of which a namespace shows only the end. */
 	if (!in_host_cgroup_namespace())
 		return log_error(-EXDEV,
 				 "cannot select cgroup '%s' from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)",
 				 argument);
-	return cgroup_parse_of_host(argument, path);
+	return 0;
+}
+
+int cgroup_parse(const char *argument, char path[static PATH_MAX])
+{
+	return cgroup_check_namespace(argument) ?: cgroup_parse_of_host(argument, path);
 }
 
 int cgroup_parse_of_host(const char *argument, char path[static PATH_MAX])

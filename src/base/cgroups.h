@@ -15,7 +15,10 @@ bool cgroup2_in_use(void);
 /* Takes a path, or a directory under the cgroup2 mount, from the operator. Logs what is wrong. */
 int cgroup_parse(const char *argument, char path[static PATH_MAX]);
 
-/* The same from someone who cannot mean this process's cgroup namespace. */
+/* Its refusal to do so from inside a cgroup namespace. */
+int cgroup_check_namespace(const char *argument);
+
+/* cgroup_parse() for someone who cannot mean this process's cgroup namespace. */
 int cgroup_parse_of_host(const char *argument, char path[static PATH_MAX]);
 
 /* Where path is in the file system. -ENOENT if no mount shows it. */

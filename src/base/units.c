@@ -67,6 +67,19 @@ static const char *skip_decimal(const char *text)
 	return text + strspn(text, "0123456789.");
 }
 
+int parse_switch(const char *text, bool *ret)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+
+	for_each_row(word, words) {
+		if (strcasecmp(text, *word) == 0) {
+			*ret = (word - words) % 2;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}
+
 int parse_number(const char *text, __u64 max, __u64 *ret)
 {
 	__u64 value;

@@ -6,6 +6,9 @@
 
 int parse_number(const char *text, __u64 max, __u64 *ret);
 
+/* yes, true, on or 1, and their opposites. */
+int parse_switch(const char *text, bool *ret);
+
 /* 500ms, 1.5s, 15m, 1h30m, 7d. */
 int parse_duration(const char *text, __u64 *ret_ns);
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/flags.h"
 
+#define OPERAND	   1   /* getopt's value for one */
 #define FIRST_LONG 256 /* getopt's value for flag 0, above every letter */
 
 static int apply(const struct flag *flag, struct options *options, const char *text)
@@ -65,17 +66,60 @@ static int argument_rule(const struct flag *flag)
 				  no_argument;
 }
 
-static int parse_flags(const struct command *command, int argc, char **argv,
-		       struct options *options)
+/* What is neither a flag nor a flag's value. */
+struct operands {
+	const struct command *command;
+	const struct flag *after; /* the flag just before, or NULL */
+	struct words *snapshots;  /* of the latest -i or --base */
+};
+
+/* A shell's glob gives further files after -i or --base. */
+static bool is_snapshot(const struct operands *operands, const char *text)
 {
-	char letters[2 * MAX_FLAGS + 2] = "", *end = letters;
+	return operands->snapshots && (!monitor_name_is_valid(text) || access(text, F_OK) == 0);
+}
+
+static int take_operand(struct operands *operands, const char *text, struct options *options)
+{
+	const struct flag *flag = TAKE_PTR(operands->after);
+	const unsigned int takes = operands->command->takes;
+
+	if (flag && flag->setting && !flag->value_name && !parse_switch(text, &(bool){ false }))
+		return log_usage("'%s' would be the monitor's name; write --%s=%s", text,
+				 flag->name, text);
+	if (is_snapshot(operands, text))
+		return query_add_word(operands->snapshots, text);
+	if (takes & TAKES_NAME && !options->origin.name)
+		options->origin.name = options->request.name = text;
+	else if (takes & TAKES_PATTERN && !options->pattern)
+		options->pattern = text;
+	else
+		return log_usage("unexpected argument '%s'; see 'perfpin %s --help'", text,
+				 operands->command->name);
+	return 0;
+}
+
+static int take_flag(struct operands *operands, const struct flag *flag, struct options *options)
+{
+	operands->after = optarg ? NULL : flag;
+	if (flag->taken_by == TAKES_INPUT)
+		operands->snapshots = &options->origin.inputs;
+	else if (flag->taken_by == TAKES_BASE)
+		operands->snapshots = &options->base;
+	return apply(flag, options, optarg);
+}
+
+static int parse_arguments(const struct command *command, int argc, char **argv,
+			   struct options *options)
+{
+	/* The flags of a recorded command are not ours. Other operands come in their turn. */
+	char letters[2 * MAX_FLAGS + 2] = { command->takes & TAKES_TARGET ? '+' : '-' };
+	struct operands operands = { command };
 	struct option longs[MAX_FLAGS] = {};
 	struct flag flags[MAX_FLAGS];
+	char *end = letters + 1;
 	int value, err = 0;
 
-	/* The flags of a recorded command are not ours. */
-	if (command->takes & TAKES_TARGET)
-		*end++ = '+';
 	list_flags(command, flags);
 	for (int i = 0; flags[i].name; i++) {
 		longs[i] = (struct option){ flags[i].name, argument_rule(&flags[i]), NULL,
@@ -85,44 +129,18 @@ static int parse_flags(const struct command *command, int argc, char **argv,
 				       flags[i].value_name ? ":" : "");
 	}
 	opterr = 0;
-	while (!err && (value = getopt_long(argc, argv, letters, longs, NULL)) != -1)
-		err = value == '?' ? explain_bad_flag(command, flags, argv[optind - 1]) :
-				     apply(flag_of(flags, value), options, optarg);
+	while (!err && (value = getopt_long(argc, argv, letters, longs, NULL)) != -1) {
+		if (value == '?')
+			return explain_bad_flag(command, flags, argv[optind - 1]);
+		err = value == OPERAND ? take_operand(&operands, optarg, options) :
+					 take_flag(&operands, flag_of(flags, value), options);
+	}
+	if (command->takes & TAKES_TARGET)
+		options->command = optind < argc ? argv + optind : NULL;
+	operands.after = NULL;
+	while (!err && !options->command && optind < argc)
+		err = take_operand(&operands, argv[optind++], options);
 	return err;
-}
-
-/* After -i, as from a shell's glob. */
-static bool is_further_input(const struct options *options, const char *operand)
-{
-	return options->origin.inputs.count &&
-	       (!monitor_name_is_valid(operand) || access(operand, F_OK) == 0);
-}
-
-static int parse_operands(const struct command *command, char **operands, struct options *options)
-{
-	if (command->takes & TAKES_TARGET) {
-		options->command = *operands ? operands : NULL;
-		return 0;
-	}
-	for (; *operands && command->takes & TAKES_NAME; operands++) {
-		if (is_further_input(options, *operands)) {
-			if (query_add_word(&options->origin.inputs, *operands))
-				return -ENOMEM;
-		} else if (!options->origin.name) {
-			options->origin.name = options->request.name = *operands;
-		} else {
-			break;
-		}
-	}
-	if (*operands && command->takes & TAKES_PATTERN)
-		options->pattern = *operands++;
-	if (*operands)
-		return log_usage("unexpected argument '%s'; see 'perfpin %s --help'", *operands,
-				 command->name);
-	if (!monitor_name_is_valid(options->request.name))
-		return log_usage("bad name '%s'; use up to %d letters, digits, '-' and '_', starting with a letter or digit",
-				 options->request.name, PERFPIN_NAME_SIZE - 1);
-	return 0;
 }
 
 int options_parse(const struct command *command, int argc, char **argv, struct options *options)
@@ -133,10 +151,14 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 	options->request =
 		(struct request){ .name = PERFPIN_DEFAULT_NAME, .flags = &options->flags };
 	options->depth = UINT32_MAX;
-	err = parse_flags(command, argc, argv, options);
-	err = err ?: parse_operands(command, argv + optind, options);
+	err = parse_arguments(command, argc, argv, options);
+	if (!err && !options->origin.inputs.count)
+		err = query_check_namespaces(query);
 	if (err)
 		return err;
+	if (!monitor_name_is_valid(options->request.name))
+		return log_usage("bad name '%s'; use up to %d letters, digits, '-' and '_', starting with a letter or digit",
+				 options->request.name, PERFPIN_NAME_SIZE - 1);
 	if (query->last_ns && query->from_ns)
 		return log_usage("both --last and --from say where to begin; keep one");
 	if (options->origin.inputs.count &&

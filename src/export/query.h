@@ -27,8 +27,7 @@ struct query {
 	bool keeps_entries; /* each with its time, single samples as far as they reach */
 	bool skips_counts;  /* it is about single samples alone */
 	bool skips_stacks;
-	__u64 step_ns;	/* of the timeline where single samples are left; 0 for whole windows */
-	bool is_remote; /* its pids and paths are the host's, whatever namespace this runs in */
+	__u64 step_ns; /* of the timeline where single samples are left; 0 for whole windows */
 };
 
 /* [from_ns, to_ns) on the monitor's clock. */
@@ -46,6 +45,8 @@ void query_release(struct query *query);
 
 /* selectors.c. key is a long flag's name, and text is kept. -ENOKEY, unlogged, for any other. */
 int query_set(struct query *query, const char *key, const char *text);
+/* For pids and paths that the user has taken from this namespace, not from a snapshot or a server. */
+int query_check_namespaces(const struct query *query);
 int query_add_word(struct words *list, const char *text);
 int take_duration(const char *text, __u64 *ret_ns);
 int take_time(const char *text, __s64 *ret_ns);

@@ -33,7 +33,7 @@ int query_add_word(struct words *list, const char *text)
 static int add_cgroup(struct query *query, const char *text)
 {
 	char path[PATH_MAX];
-	int err = query->is_remote ? cgroup_parse_of_host(text, path) : cgroup_parse(text, path);
+	int err = cgroup_parse_of_host(text, path);
 
 	if (err)
 		return err;
@@ -49,11 +49,6 @@ static int add_pid(struct query *query, const char *text)
 
 	if (parse_number(text, INT32_MAX, &pid))
 		return log_usage("bad pid '%s'; give a process's number", text);
-	/* The same number means another process in here. */
-	if (!query->is_remote && !in_host_pid_namespace())
-		return log_error(-EXDEV,
-				 "cannot select pid %llu from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
-				 pid);
 	if (grow_array(&query->pids, query->pid_count, sizeof(*query->pids)))
 		return log_oom();
 	query->pids[query->pid_count++] = pid;
@@ -83,4 +78,14 @@ int query_set(struct query *query, const char *key, const char *text)
 		return -ENOKEY;
 	query->event = text;
 	return 0;
+}
+
+int query_check_namespaces(const struct query *query)
+{
+	/* The same number means another process in here. */
+	if (query->pid_count && !in_host_pid_namespace())
+		return log_error(-EXDEV,
+				 "cannot select pid %u from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
+				 query->pids[0]);
+	return query->cgroup_count ? cgroup_check_namespace(query->cgroups[0]) : 0;
 }

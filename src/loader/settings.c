@@ -57,15 +57,12 @@ static int add_exclusions(struct perfpin_config *values, const char *text)
 /* text is NULL for a bare flag. */
 static int set_switch(__u8 *value, const char *text)
 {
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+	bool is_on;
 
-	for_each_row(word, words) {
-		if (strcasecmp(text ?: "yes", *word) == 0) {
-			*value = (word - words) % 2;
-			return 0;
-		}
-	}
-	return log_usage("bad value '%s' for a switch; give yes or no", text);
+	if (parse_switch(text ?: "yes", &is_on))
+		return log_usage("bad value '%s' for a switch; give yes or no", text);
+	*value = is_on;
+	return 0;
 }
 
 static int set_kernel_scope(struct perfpin_config *values, const char *text)

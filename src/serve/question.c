@@ -114,7 +114,7 @@ void question_init(struct question *question, const struct service *service,
 				       route,
 				       route->format ? exporter_by_name(route->format) : NULL,
 				       service->origin->name,
-				       .query = { .naming = *service->naming, .is_remote = true },
+				       .query = { .naming = *service->naming },
 				       .depth = UINT32_MAX };
 }
 

@@ -13,6 +13,7 @@
 	refuses 2 "bad name 'a.b'" start a.b
 	refuses 2 "bad name '../up\\x0a'" perfpin stop $'../up\n'
 	refuses 2 "unexpected argument 'b'" start a b
+	refuses 2 "write --net=no" start --net no
 	refuses 2 "bad window '5'" start --window 5
 	refuses 2 "bad memory size '4X'" start --memory 4X
 	refuses 2 "is too little for" start --memory 64K

@@ -67,6 +67,22 @@ answers() {
 	contains "$(<warnings)" "long.snap is corrupt"
 }
 
+@test "further files go to the flag before them, and a reader's namespaces do not matter" {
+	only_on_host "does not depend on the kernel"
+	start_faults --window 100ms
+	for name in 1 2; do
+		inside shop.service faults 100
+		sleep 0.1
+		perfpin snapshot -o "$name.snap"
+	done
+	mkdir default
+	perfpin report -f folded -i 1.snap --base 1.snap 2.snap >globbed
+	perfpin report default -f folded -i 1.snap --base 1.snap --base 2.snap | cmp - globbed
+	unshare -Cpf perfpin report -f folded -i 2.snap --cgroup "$(cgroup_path)" --pid 1 >none
+	unshare -C perfpin report -f folded -i 2.snap --cgroup "$(cgroup_path)" >folded
+	equal "$(count_in folded ';touch$') $(count_in none .)" "200 0"
+}
+
 @test "a time that no snapshot has gives an empty profile, and is told" {
 	only_on_host "does not depend on the kernel"
 	fixture=$repo/tests/fixtures/v1.snap
