@@ -200,7 +200,10 @@ typedef int (*perfpin_cgroup_fn)(const struct perfpin_cgroup *cgroup, void *cont
 PERFPIN_API int perfpin_reader_cgroups(struct perfpin_reader *reader, perfpin_cgroup_fn visit,
 				       void *context);
 
-/* A private place in the flight recorder, at the first sample from from_ns on. */
+/*
+ * A private place in the flight recorder, at the first sample from from_ns on. If that has been
+ * overwritten, the first loss can begin earlier: with its window, or with the monitor.
+ */
 PERFPIN_API int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns,
 				    struct perfpin_cursor **ret);
 PERFPIN_API void perfpin_cursor_close(struct perfpin_cursor *cursor);

@@ -29,7 +29,7 @@ static void copy_health(const struct perfpin_health *shared, struct perfpin_heal
  * A sample refers to nothing that was outside the reusable part when it was taken. So all is
  * there for those taken since the head was that far past the oldest block.
  */
-static __u64 profile_since(const struct perfpin_reader *reader, __u32 bank)
+__u64 profile_since(const struct perfpin_reader *reader, __u32 bank)
 {
 	__u64 blocks = reader->layout.profile_blocks;
 	struct perfpin_block_header header;

@@ -6,11 +6,12 @@ struct scan {
 	struct perfpin_reader *reader;
 	__u64 from_ns;
 	__u64 to_ns;
-	perfpin_visit_fn visit;
+	perfpin_visit_fn visit; /* or NULL to add up the samples alone */
 	void *context;
+	__u64 samples;
 };
 
-static int scan_block(const struct scan *scan, __u32 bank, __u64 start, __u64 end)
+static int scan_block(struct scan *scan, __u32 bank, __u64 start, __u64 end)
 {
 	struct perfpin_reader *reader = scan->reader;
 	union record record;
@@ -24,6 +25,11 @@ static int scan_block(const struct scan *scan, __u32 bank, __u64 start, __u64 en
 		if (record.header.type != PERFPIN_RECORD_COUNT || window_start < scan->from_ns ||
 		    window_start >= scan->to_ns)
 			continue;
+		if (!scan->visit) {
+			scan->samples +=
+				record.header.size < sizeof(record.count) ? 0 : record.count.count;
+			continue;
+		}
 		err = decode_count(reader, bank, position, &record);
 		if (err == -ESTALE)
 			continue;
@@ -35,7 +41,7 @@ static int scan_block(const struct scan *scan, __u32 bank, __u64 start, __u64 en
 }
 
 /* Newest first: if the writer overtakes us, it takes only what was about to go anyway. */
-static int scan_bank(const struct scan *scan, __u32 bank)
+static int scan_bank(struct scan *scan, __u32 bank)
 {
 	__u64 end = profile_head(scan->reader, bank);
 	struct perfpin_block_header header;
@@ -54,10 +60,18 @@ static int scan_bank(const struct scan *scan, __u32 bank)
 	return 0;
 }
 
+__u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_ns)
+{
+	struct scan scan = { reader, from_ns, FOREVER };
+
+	scan_bank(&scan, bank);
+	return scan.samples;
+}
+
 int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
 			  perfpin_visit_fn visit, void *context)
 {
-	const struct scan scan = { reader, from_ns, to_ns, visit, context };
+	struct scan scan = { reader, from_ns, to_ns, visit, context };
 	int err = 0;
 
 	if (reader->snapshot)

@@ -43,7 +43,7 @@ struct saved_lane {
 	__u64 passed_ns;
 };
 
-int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct perfpin_cursor **ret)
+static int cursor_new(struct perfpin_reader *reader, __u64 from_ns, struct perfpin_cursor **ret)
 {
 	struct perfpin_cursor *cursor =
 		calloc(1, sizeof(*cursor) + reader->layout.banks * sizeof(struct lane));
@@ -54,6 +54,46 @@ int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct per
 	cursor->from_ns = from_ns;
 	cursor->until_ns = UINT64_MAX;
 	*ret = cursor;
+	return 0;
+}
+
+/* What is lost before from_ns is not this cursor's to report. */
+static void lane_seek(struct lane *lane, struct perfpin_reader *reader, __u32 bank, __u64 from_ns)
+{
+	const __u64 head = samples_head(reader, bank),
+		    window_ns = rounddown(from_ns, reader->window_ns);
+	bool is_exact = true;
+	__u64 count;
+
+	for (__u64 high = head; lane->position < high;) {
+		__u64 middle = lane->position + (high - lane->position) / 2, at = middle;
+		bool is_there = ring_read_samples(reader, bank, &at, middle + 1, lane->batch, 1);
+
+		if (is_there && lane->batch->time_ns >= from_ns) {
+			high = middle;
+		} else {
+			lane->position = middle + 1;
+			is_exact = is_there;
+		}
+	}
+	lane->passed_ns = from_ns;
+	if (is_exact)
+		return;
+	/* The recorder does not reach that far, but the profile may, to within a window. */
+	count = count_samples_since(reader, bank, window_ns);
+	is_exact = profile_since(reader, bank) <= window_ns;
+	lane->position = is_exact ? MIN(lane->position, head - MIN(head, count)) : 0;
+	lane->passed_ns = is_exact ? window_ns : 0;
+}
+
+int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct perfpin_cursor **ret)
+{
+	int err = cursor_new(reader, from_ns, ret);
+
+	if (err || reader->snapshot || from_ns <= reader->meta.started_ns)
+		return err;
+	for (__u32 bank = 0; bank < reader->layout.banks; bank++)
+		lane_seek(&(*ret)->lanes[bank], reader, bank, from_ns);
 	return 0;
 }
 
@@ -261,7 +301,7 @@ int perfpin_cursor_resume(struct perfpin_reader *reader, const void *buffer, siz
 		return saved.version > SAVED_VERSION ? -EPROTO : -EBADMSG;
 	if (memcmp(&saved, &expected, sizeof(saved)) != 0)
 		return -ESTALE;
-	err = perfpin_cursor_open(reader, saved.from_ns, &cursor);
+	err = cursor_new(reader, saved.from_ns, &cursor);
 	for (__u32 bank = 0; !err && bank < saved.banks; bank++) {
 		memcpy(&lane, (const char *)buffer + saved_size(bank), sizeof(lane));
 		if (lane.position > end_position(reader, bank))

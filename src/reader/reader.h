@@ -107,6 +107,12 @@ size_t ring_read_samples(const struct perfpin_reader *reader, __u32 bank, __u64 
 int ring_read_deltas(const struct perfpin_reader *reader, __u32 bank, __u64 position,
 		     struct perfpin_deltas *ret);
 
+/* bank.c. From when a monitor's counts are whole. */
+__u64 profile_since(const struct perfpin_reader *reader, __u32 bank);
+
+/* counts.c. In a monitor's windows that start from from_ns on. */
+__u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_ns);
+
 /* snapshot_rows.c */
 int snapshot_visit_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
 			  perfpin_visit_fn visit, void *context);

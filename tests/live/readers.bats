@@ -34,6 +34,19 @@ follow() {
 	grep -q '"lost"' stopped.json
 }
 
+@test "a loss is of the selected time, also where the recorder does not reach" {
+	only_on_host "does not depend on the kernel"
+	start_faults --window 200ms --memory 2M --filter 'comm == faults'
+	monitored faults 30000
+	before=$(status_of .samples.stored)
+	sleep 0.3
+	from=$(date -u +%FT%T.%NZ)
+	monitored faults 20000
+	perfpin tail --json --from "$from" 2>/dev/null | jq -s 'map(.lost // 1) | add, max' >told
+	equal "$(head -1 told)" $(($(status_of .samples.stored) - before))
+	at_least "$(tail -1 told)" 1000
+}
+
 @test "the examples build against the installed library, and read monitors and snapshots" {
 	only_on_host "needs the compiler"
 	make -s -C "$repo" O="${O:-build}" install PREFIX="$work/usr"

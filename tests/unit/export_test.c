@@ -39,13 +39,17 @@ static char *report_all(struct fake_monitor *fake, const char *format)
 	return report(fake, format, &(struct interval){ 0, FOREVER }, &samples);
 }
 
-/* Much later samples, which leave the profile as it is. */
+/* Much later samples, which share one count and so overwrite nothing in the profile. */
 static void push_out_of_recorder(struct fake_monitor *fake, __u64 count)
 {
-	struct perfpin_sample *ring = fake->maps[PERFPIN_MAP_SAMPLES].base;
+	struct perfpin_sample *ring = fake->maps[PERFPIN_MAP_SAMPLES].base, last;
+	char *profile = fake->maps[PERFPIN_MAP_PROFILE].base;
 
-	for (fake->health->seen += count; count; count--)
-		ring[fake->health->stored++ % FAKE_SLOTS] = (struct perfpin_sample){ 1000000 };
+	fake_sample(fake, 1000000, 1, "late", "f", 1);
+	last = ring[(fake->health->stored - 1) % FAKE_SLOTS];
+	((struct perfpin_count_record *)(profile + last.record))->count = count;
+	for (fake->health->seen += --count; count; count--)
+		ring[fake->health->stored++ % FAKE_SLOTS] = last;
 }
 
 TEST(folded_names_cannot_pass_for_syntax)

@@ -89,6 +89,22 @@ TEST(read_and_lost_add_up_however_often_a_cursor_is_lapped)
 	assert_true(tally.lost > 0);
 }
 
+TEST(a_cursor_reports_no_loss_from_before_its_time)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+	struct tally tally = {};
+
+	fake_create(&fake);
+	assert_int_equal(fake_open(&fake), 0);
+	write_samples(&fake, 1000);
+	assert_int_equal(perfpin_cursor_open(fake.reader, 100 * 996, &cursor), 0);
+	write_samples(&fake, 2000);
+	assert_int_equal(perfpin_cursor_read(cursor, check_entry, &tally), 0);
+	assert_int_equal(tally.read + tally.lost, 2005);
+	assert_true(tally.lost > 0);
+}
+
 TEST(refs_survive_the_wrap_of_their_low_bits)
 {
 	AUTO(fake_release) struct fake_monitor fake;
