@@ -57,6 +57,8 @@ int archive_open(struct archive *archive, const struct agent_settings *settings)
 				     settings->archive_age_ns ?: DEFAULT_AGE_NS };
 	if (!archive->path)
 		return 0;
+	if (!*archive->path)
+		return log_usage("--archive is empty; give a directory");
 	err = take_lock(archive) ?: pieces_add_directory(pieces, archive->path);
 	if (err)
 		return err;
@@ -134,6 +136,18 @@ static int write_file(const char *path, const struct draft *draft, __u32 readers
 	return snapshot_pack(draft, out.file) ?: replacement_commit(&out);
 }
 
+/* A full disk is said once, even if another monitor's smaller files still fit. */
+static void note_outcome(struct archive *archive, const char *name, const char *path, int err)
+{
+	if (err && err != archive->last_error) {
+		log_line("warning: ", err, "will try again, but cannot write %s", path);
+		snprintf(archive->failed, sizeof(archive->failed), "%s", name);
+		archive->last_error = err;
+	} else if (!err && streq(name, archive->failed) && TAKE(archive->last_error, 0)) {
+		log_info("archiving again in %s", archive->path);
+	}
+}
+
 int archive_add(struct archive *archive, const struct draft *draft, __u32 readers, __u64 time_ns,
 		const char *label)
 {
@@ -146,11 +160,7 @@ int archive_add(struct archive *archive, const struct draft *draft, __u32 reader
 		close_fd(&archive->lock);
 		err = take_lock(archive) ?: write_file(path, draft, readers);
 	}
-	if (err && err != archive->last_error)
-		log_line("warning: ", err, "will try again, but cannot write %s", path);
-	else if (!err && archive->last_error)
-		log_info("archiving again in %s", archive->path);
-	archive->last_error = err;
+	note_outcome(archive, draft->of.name, path, err);
 	if (!err && !pieces_add_file(&archive->pieces, path))
 		archive_prune(archive);
 	return err;

@@ -12,7 +12,8 @@ struct archive {
 	__u64 max_size;
 	__u64 max_age_ns;
 	struct pieces pieces; /* those that an agent wrote, oldest first */
-	int last_error;	      /* so that a full disk is said once */
+	int last_error;
+	char failed[PERFPIN_NAME_SIZE]; /* the monitor that met it */
 };
 
 int archive_open(struct archive *archive, const struct agent_settings *settings);

@@ -22,7 +22,8 @@ static void warn_of_partial_side(const struct status *now, const struct status *
 static int gather_base(const struct options *options, const struct source *now,
 		       struct profiles *profiles)
 {
-	const struct origin origin = { options->origin.name, .inputs = options->base };
+	const struct origin origin = { options->origin.name, .inputs = options->base,
+				       .is_base = true };
 	AUTO(source_close) struct source base = {};
 	struct query query = options->query;
 	int err = source_open(&origin, &base);

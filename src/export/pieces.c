@@ -78,7 +78,9 @@ int pieces_add_file(struct pieces *pieces, const char *path)
 int pieces_add_directory(struct pieces *pieces, const char *path)
 {
 	AUTO(close_dir) DIR *directory = opendir(path);
+	const size_t before = pieces->count;
 	const struct dirent *entry;
+	size_t forbidden = 0;
 	char file[PATH_MAX];
 
 	if (!directory)
@@ -91,10 +93,17 @@ int pieces_add_directory(struct pieces *pieces, const char *path)
 				      add_piece(pieces, file);
 		if (err == -ENOMEM)
 			return log_oom();
+		forbidden += err == -EACCES;
 		/* One that has gone was the agent's oldest. */
-		if (err && err != -ENOENT)
+		if (err && err != -ENOENT && err != -EACCES)
 			explain_bad_snapshot(err, file, "warning: ");
 	}
+	if (forbidden && pieces->count == before)
+		return log_error(-EACCES,
+				 "not allowed to read the snapshots in %s; join the group that they belong to",
+				 path);
+	if (forbidden)
+		log_warning("not allowed to read %zu of the snapshots in %s", forbidden, path);
 	return 0;
 }
 
@@ -161,7 +170,7 @@ static int choose_in_directory(struct pieces *pieces, const char *path, const ch
 			free(pieces->all[i].path);
 	}
 	pieces->count = kept;
-	if (kept == first)
+	if (kept == first && !given_name)
 		return log_error(-ENOENT,
 				 "%s has no snapshot (*" SNAPSHOT_SUFFIX
 				 ") of monitor '%s'; give the NAME that its files begin with",
@@ -169,19 +178,47 @@ static int choose_in_directory(struct pieces *pieces, const char *path, const ch
 	return 0;
 }
 
-int pieces_choose(const struct words *inputs, const char *name, struct pieces *ret)
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int pieces_list(const struct words *inputs, struct pieces *pieces)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < inputs->count; i++)
+		err = (is_directory(inputs->words[i]) ? pieces_add_directory :
+							pieces_add_file)(pieces, inputs->words[i]);
+	return err;
+}
+
+static void keep_named(struct pieces *pieces, const char *name)
+{
+	for (size_t i = pieces->count; i--;)
+		if (!streq(pieces->all[i].of.name, name))
+			pieces_remove(pieces, i);
+}
+
+int pieces_choose(const struct words *inputs, const char *name, bool any_file, struct pieces *ret)
 {
 	AUTO(pieces_release) struct pieces pieces = {};
-	struct stat status;
 	int err = 0;
 
 	for (const char **input = inputs->words; !err && input < inputs->words + inputs->count;
 	     input++)
-		err = stat(*input, &status) == 0 && S_ISDIR(status.st_mode) ?
-			      choose_in_directory(&pieces, *input, name) :
-			      pieces_add_file(&pieces, *input);
-	if (err || !pieces.count)
-		return err ?: -ENOENT;
+		err = is_directory(*input) ? choose_in_directory(&pieces, *input, name) :
+					     pieces_add_file(&pieces, *input);
+	if (name && !any_file)
+		keep_named(&pieces, name);
+	if (!err && !pieces.count)
+		return log_error(-ENOENT,
+				 "%s has no snapshot of monitor '%s'; leave out the NAME, or give another",
+				 inputs->words[0], name);
+	if (err)
+		return err;
 	qsort(pieces.all, pieces.count, sizeof(*pieces.all), compare_pieces);
 	warn_of_mixed_selections(&pieces);
 	*ret = TAKE(pieces, (struct pieces){});

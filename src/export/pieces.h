@@ -33,11 +33,15 @@ void pieces_remove(struct pieces *pieces, size_t index);
 int pieces_add_file(struct pieces *pieces, const char *path);
 int pieces_add_directory(struct pieces *pieces, const char *path);
 
+/* Adds all that are among files and directories. */
+int pieces_list(const struct words *inputs, struct pieces *pieces);
+
 /*
- * The files, and the directories' snapshots of the monitor with that name; NULL if there is only
- * one. Each series is together, in order of its ends.
+ * Those of the monitor with that name, and with any_file each that is given by itself. Without a
+ * name, a directory's only monitor or its default one. Each series is together, in order of its
+ * ends.
  */
-int pieces_choose(const struct words *inputs, const char *name, struct pieces *ret);
+int pieces_choose(const struct words *inputs, const char *name, bool any_file, struct pieces *ret);
 
 /* Whether they are of one monitor, from one start to its stop. Each is a snapshot's or a meta. */
 #define same_monitor(a, b)                                                          \

@@ -93,7 +93,7 @@ int source_open(const struct origin *origin, struct source *source)
 	int err;
 
 	if (origin->inputs.count)
-		return pieces_choose(&origin->inputs, origin->name, &source->pieces) ?:
+		return pieces_choose(&origin->inputs, origin->name, origin->is_base, &source->pieces) ?:
 			       source_open_latest(source);
 	err = perfpin_reader_open(&opts, &source->reader);
 	if (err && err != -EPROTO && origin->socket)

@@ -12,6 +12,7 @@ struct origin {
 	const char *cache;
 	const char *socket;
 	struct words inputs;
+	bool is_base; /* then a file can be of another monitor */
 };
 
 struct source {

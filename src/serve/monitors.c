@@ -21,6 +21,25 @@ static int add_source(const struct question *question, const char *name, struct 
 	return err;
 }
 
+static bool is_served(const struct served *served, const char *name)
+{
+	for (size_t i = 0; i < served->count; i++)
+		if (streq(served->sources[i].status.meta.name, name))
+			return true;
+	return false;
+}
+
+static int add_snapshots(const struct question *question, struct served *served)
+{
+	AUTO(pieces_release) struct pieces pieces = {};
+	int err = pieces_list(&question->service->origin->inputs, &pieces);
+
+	for (size_t i = 0; !err && i < pieces.count; i++)
+		if (!is_served(served, pieces.all[i].of.name))
+			err = add_source(question, pieces.all[i].of.name, served);
+	return err || served->count ? err : add_source(question, NULL, served);
+}
+
 int served_open(const struct question *question, struct served *served)
 {
 	const struct origin *origin = question->service->origin;
@@ -28,8 +47,10 @@ int served_open(const struct question *question, struct served *served)
 						  .socket = origin->socket };
 	char name[PERFPIN_NAME_SIZE] = "";
 
-	if (question->monitor || origin->inputs.count)
+	if (question->monitor)
 		return add_source(question, question->monitor, served);
+	if (origin->inputs.count)
+		return add_snapshots(question, served);
 	/* Others' private monitors are no fault. */
 	log_set_quiet(true);
 	while (perfpin_next_monitor(&opts, name) == 0)

@@ -58,6 +58,7 @@ has_archived() {
 	refuses 1 "another agent looks after monitor 'default'" perfpin agent
 	kill_agent TERM
 	refuses 1 "no agent listens at socket" perfpin report --socket socket
+	refuses 2 "--archive is empty" perfpin agent --archive '' --root "$work/none"
 	refuses 1 "is no socket" perfpin agent --socket folded --root "$work/none"
 }
 

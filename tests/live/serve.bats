@@ -266,6 +266,15 @@ tiles_add_up() {
 	equal "$(get '/profile?format=folded&last=1h' | count_in - ';touch$')" 30
 	answers 400 "stands still" '/debug/pprof/profile?seconds=1'
 	refuses 1 absent.snap perfpin serve --listen 127.0.0.1:0 -i absent.snap
+
+	start other
+	perfpin snapshot other -o b.snap
+	start_server -i .
+	equal "$(get /api/monitors | jq -c '[.monitors[].name] | sort')" '["default","other"]'
+	contains "$(get '/profile?monitor=other')" cpu-clock
+	refuses 1 "a.snap has no snapshot of monitor 'other'" perfpin report other -i a.snap
+	chmod 600 ./*.snap
+	refuses 1 "join the group" as_nobody perfpin report -i .
 }
 
 @test "the web view selects a time and a cgroup, zooms, searches, compares, shares and downloads" {

@@ -38,7 +38,9 @@ async function ask(url, signal) {
   return response;
 }
 
-const interval = () => ({ from: state.from, to: state.to || end, last: state.from ? '' : state.span });
+const span = () => (state.span === 'all' ? '' : state.span);
+const spanMilliseconds = () => 1000 * (parseInt(state.span, 10) || Infinity);
+const interval = () => ({ from: state.from, to: state.to || end, last: state.from ? '' : span() });
 const base = () => ({ 'base-from': state['base-from'], 'base-to': state['base-to'] });
 
 // ---- the address ----
@@ -100,7 +102,7 @@ function showChoices(id, names) {
 }
 
 function showControls() {
-  for (const id of ['span', 'from', 'to']) element(id).value = state[id] ?? '';
+  for (const id of ['from', 'to']) element(id).value = state[id] ?? '';
   element('clear-time').disabled = !state.from && !state.to;
   element('compare').textContent = state['base-from'] ? 'End comparison' : 'Use as base';
   element('compare').disabled = !state['base-from'] && !state.from;
@@ -139,11 +141,21 @@ function showTimeline(profile) {
 
 // ---- loading ----
 
+// An archive can hold a week, which would take minutes to read. Its status is its latest file's.
+const isArchive = (monitor) => monitor.snapshot?.reason === 'archive';
+
+function placeTimeline(monitor) {
+  state.span ||= isArchive(monitor) ? '3600s' : 'all';
+  element('span').value = state.span;
+  if (isArchive(monitor) && Date.parse(state.to) < milliseconds(monitor.snapshot.to_ns) - spanMilliseconds())
+    end ||= state.to;
+}
+
 function timelineStep(monitor) {
   const latest = Date.parse(end) || milliseconds(Math.max(...monitor.cpus.map((cpu) => cpu.heartbeat_ns)));
-  const kept = latest - milliseconds(monitor.profile_since_ns);
-  const span = Math.min(kept, 1000 * (parseInt(state.span, 10) || Infinity));
-  return `${Math.ceil(Math.max(span / TIMELINE_STEPS, 1000 * LEAST_STEP_PERIODS / (monitor.frequency ?? 1000), 10))}ms`;
+  const kept = latest - milliseconds(isArchive(monitor) ? monitor.started_ns : monitor.profile_since_ns);
+  const shown = Math.min(kept, spanMilliseconds());
+  return `${Math.ceil(Math.max(shown / TIMELINE_STEPS, 1000 * LEAST_STEP_PERIODS / (monitor.frequency ?? 1000), 10))}ms`;
 }
 
 async function loadSelection(signal) {
@@ -153,13 +165,14 @@ async function loadSelection(signal) {
   showChoices('monitor', monitors.map(({ name }) => name));
   showChoices('event', monitor.events);
   state.event ||= monitor.events[0];
+  placeTimeline(monitor);
 
   const totals = (parameters) =>
     ask(profileUrl({ format: 'json', stacks: 'no', 'group-by': 'cgroup', ...parameters }), signal);
   const answers = await Promise.all([
     ask(profileUrl({ format: 'svg', cgroup: state.cgroup, ...interval(), ...base() }), signal),
     totals(interval()),
-    totals({ cgroup: state.cgroup, to: end, last: state.span, step: timelineStep(monitor) }),
+    totals({ cgroup: state.cgroup, to: end, last: span(), step: timelineStep(monitor) }),
   ]);
   const [text, cgroups, activity] = await Promise.all([answers[0].text(), answers[1].json(), answers[2].json()]);
   const { headers } = answers[0];
