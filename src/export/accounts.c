@@ -37,6 +37,7 @@ static int add_cgroup(const struct perfpin_cgroup *cgroup, void *context)
 		.measured = cgroup->measured,
 		.selected = cgroup->selected,
 		.is_cut = depth == reading->max_depth,
+		.is_ancestor = !cgroup->depth && !cgroup->selected && !cgroup->slot->was_selected,
 	};
 	return accounts->rows[accounts->count++].path ? 0 : -ENOMEM;
 }
@@ -90,15 +91,15 @@ void accounts_release(struct accounts *accounts)
 
 static void set_growth(struct account *row, const struct account *earlier)
 {
-	const __u64 *now = (const __u64 *)&row->total;
+	const __u64 *now = (const __u64 *)account_running(row);
 
-	row->growth = row->total;
+	row->growth = *account_running(row);
 	/* A path that lost its slot in between has begun again from nothing. */
 	for (size_t i = 0; earlier && i < USAGE_WORDS; i++)
-		if (now[i] < ((const __u64 *)&earlier->total)[i])
+		if (now[i] < ((const __u64 *)account_running(earlier))[i])
 			return;
 	if (earlier)
-		usage_add(&row->growth, &earlier->total, -1);
+		usage_add(&row->growth, account_running(earlier), -1);
 }
 
 static const struct account **find_row(struct dict *by_path, const char *path)

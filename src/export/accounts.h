@@ -10,12 +10,19 @@ struct account {
 	char *path;
 	struct perfpin_cgroup_slot slot;
 	struct perfpin_usage total;
-	struct perfpin_usage growth; /* of total, after accounts_compare() */
+	struct perfpin_usage growth; /* of account_running(), after accounts_compare() */
 	__u32 depth;		     /* below the outermost that is selected */
 	__u32 measured;
 	bool selected;
-	bool is_cut; /* at the depth beyond which none is listed */
+	bool is_cut;	  /* at the depth beyond which none is listed */
+	bool is_ancestor; /* of the scope */
 };
+
+/* For rates. An ancestor's total leaps by all that an evicted cgroup has had in a row of its own. */
+static inline const struct perfpin_usage *account_running(const struct account *row)
+{
+	return row->is_ancestor ? &row->slot.own : &row->total;
+}
 
 struct accounts {
 	const struct status *status;

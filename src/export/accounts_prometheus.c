@@ -54,7 +54,7 @@ static void write_measure(const char *name, const struct accounts *accounts, enu
 		const struct account *row = &rows[i];
 		__u64 value = measure_in(measure, family == FAMILY_CGROUP && !row->is_cut ?
 							  &row->slot.own :
-							  &row->total);
+							  account_running(row));
 
 		if (!measure_is_known(measure, row->measured))
 			continue;

@@ -171,6 +171,20 @@ agrees_with_cpu_stat() {
 	inside d.service faults 1000
 	perfpin stat --json | jq -e '.cgroups | map([.depth, .in_scope, (.counters[] / 1000 | floor)]) ==
 		[[0, false, 2], [0, true, 1], [0, true, 1]]'
+
+	# What an evicted one had is not counted a second time.
+	events_of_parent() {
+		perfpin stat --depth 0 -f prometheus | awk '/^perfpin_cgroup_events_total/ { print $NF; exit }'
+	}
+	before=$(events_of_parent)
+	rmdir "$cgroup/b.service"
+	perfpin stat --interval 200ms --count 3 --json >rates &
+	eventually test -s rates
+	mkdir "$cgroup/e.service"
+	wait $!
+	status_is '.cgroup_slots.evicted == 2'
+	equal "$(events_of_parent)" "$before"
+	jq -se 'all(.cgroups[0].per_second.cpu_ns == 0)' rates
 }
 
 # bats test_tags=6-1
