@@ -88,7 +88,8 @@ static __always_inline void read_fields(const struct trigger *trigger, struct sc
 	if (FILTER_READS(FILTER_PERIOD))
 		fields[FILTER_PERIOD] = s->period;
 	if (FILTER_READS(FILTER_ADDRESS))
-		fields[FILTER_ADDRESS] = trigger->address ? *trigger->address : 0;
+		fields[FILTER_ADDRESS] =
+			trigger->address && event_settings(s)->has_address ? *trigger->address : 0;
 }
 
 /* Also finds the task's cgroup, once: the task can be moved while the sample is being taken. */

@@ -149,8 +149,9 @@ struct event_settings {
 	__u64 audited_period; /* see event_audited_period() */
 	__u64 tracepoint_period;
 	__u8 is_clock;
-	__u8 exclude; /* enum perfpin_context */
-	__u8 reserved[6];
+	__u8 exclude;	  /* enum perfpin_context */
+	__u8 has_address; /* for any other, the kernel leaves that field unset */
+	__u8 reserved[5];
 };
 
 /* Constant to the verifier, which drops the code that they make dead. */

@@ -48,7 +48,8 @@ struct perfpin_counters_opts {
 
 /*
  * Opens them disabled. opts may be NULL. -EBUSY: open already. -EOPNOTSUPP: this host cannot count
- * an event, or cannot apply its modifiers. Otherwise the errors of perf_event_open(2).
+ * an event, or cannot apply its modifiers, or they leave nothing of it. Otherwise the errors of
+ * perf_event_open(2).
  */
 PERFPIN_API int perfpin_counters_open(struct perfpin_counters *set,
 				      const struct perfpin_counters_opts *opts);

@@ -97,6 +97,11 @@ int cmd_events(const struct options *options)
 	}
 	if (listing.denied)
 		log_warning("not allowed to try the events; run as root to see which work here");
+	if (!listing.shown &&
+	    !events_parse(&(struct event_parser){}, listing.pattern, &(struct perfpin_event){}, 1))
+		return log_error(-ENOENT,
+				 "this host cannot count %s, or lists it by another name; see 'perfpin events'",
+				 listing.pattern);
 	if (!listing.shown)
 		return log_error(-ENOENT, "no event of this host matches '%s'; try a shorter word",
 				 listing.pattern);

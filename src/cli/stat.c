@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <strings.h>
 
+#include "base/cgroups.h"
 #include "base/host.h"
 #include "cli/cli.h"
 #include "export/accounts.h"
@@ -37,7 +38,10 @@ static void warn_of_shortfalls(const struct accounts *accounts)
 
 	for (size_t i = 0; i < status->problem_count; i++)
 		log_warning("%s", status->problems[i]);
-	if (status->census.untracked)
+	if (status->census.untracked && status->census.used < status->meta.layout.cgroups)
+		log_warning("%llu cgroups are charged to an ancestor, because their paths have more than %d levels or %d bytes",
+			    status->census.untracked, PERFPIN_MAX_CGROUP_LEVEL, MAX_CGROUP_PATH);
+	else if (status->census.untracked)
 		log_warning("%llu cgroups have had no slot, and are charged to an ancestor; a monitor with a larger --max-cgroups than %u has more",
 			    status->census.untracked, status->meta.layout.cgroups);
 	if (status->snapshot && status->snapshot->selection)

@@ -51,8 +51,11 @@ void accounts_write_text(const struct accounts *accounts, FILE *out)
 		accounts->interval_ns ? "rates" : "totals", status_time(status, from_ns).text,
 		status_time(status, accounts->time_ns).text, format_duration(span_ns).text);
 	if (cpus_count(&meta->config.cpus))
-		fprintf(out, "# CPU time and counters are of CPU %s alone\n",
-			cpus_format(&meta->config.cpus).text);
+		fprintf(out, "# CPU time and counters are of CPU %s alone%s\n",
+			cpus_format(&meta->config.cpus).text,
+			meta->generation > 1 && meta->committed_ns > from_ns ?
+				", or before an upgrade of those that were selected then" :
+				"");
 	if (meta->net_since_ns > from_ns)
 		fprintf(out, "# traffic has been counted since %s\n",
 			status_time(status, meta->net_since_ns).text);

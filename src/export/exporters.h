@@ -32,6 +32,7 @@ int exporter_write(const struct exporter *exporter, const struct profiles *profi
 extern const char flamegraph_style[], flamegraph_script[];
 
 int text_write(const struct profile *profile, FILE *out);
+int text_write_table(const struct profile *profile, bool shows_counters, FILE *out);
 int folded_write(const struct profile *profile, FILE *out);
 int svg_write(const struct profile *profile, FILE *out);
 int timeline_write(const struct profile *profile, FILE *out);

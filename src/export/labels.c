@@ -80,16 +80,15 @@ static bool find_pod(const char *name, char uid[static NAME_SIZE])
 
 void labels_of(const char *path, struct labels *ret)
 {
-	char name[NAME_SIZE], unit[NAME_SIZE] = "";
+	char name[NAME_SIZE];
 
 	for_each_row(label, ret->of)
 		**label = '\0';
 	while (next_name(&path, name)) {
-		if (is_unit(name))
-			snprintf(unit, sizeof(unit), "%s", unit_name(name));
+		if (is_unit(name) && !*ret->of[LABEL_CONTAINER])
+			snprintf(ret->of[LABEL_UNIT], NAME_SIZE, "%s", unit_name(name));
 		find_pod(name, ret->of[LABEL_POD]);
-		if (find_container(name, ret->of[LABEL_CONTAINER]) || !*ret->of[LABEL_CONTAINER])
-			memcpy(ret->of[LABEL_UNIT], unit, strlen(unit) + 1);
+		find_container(name, ret->of[LABEL_CONTAINER]);
 	}
 }
 

@@ -152,7 +152,7 @@ static void find_problems(struct status *status, const struct perfpin_cpus *onli
 		if (!cpus_has(&banks, cpu) && cpus_selects(&meta->config.cpus, cpu))
 			cpus_add(&homeless, cpu);
 
-	if (cpus_count(&silent))
+	if (cpus_count(&silent) && meta->generation)
 		add_problem(status,
 			    "CPU %s is not measured, as after hotplug or suspend; run 'perfpin sync %s'",
 			    cpus_format(&silent).text, meta->name);

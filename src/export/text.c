@@ -16,6 +16,7 @@ struct row {
 struct table {
 	const struct profile *profile;
 	FILE *out;
+	bool shows_counters;
 	char *by_function;
 	size_t row_size;
 	struct row **rows; /* those in use */
@@ -68,18 +69,24 @@ static bool is_shown(const struct row *row)
 	return row->function->kind <= FUNCTION_KERNEL || row->self.samples || row->self_change;
 }
 
-static void write_headings(const struct profile *profile, FILE *out)
+static void write_headings(const struct table *table)
 {
+	const struct profile *profile = table->profile;
+	FILE *out = table->out;
+
 	if (profile->base_ns) {
 		fprintf(out, "%10s %10s %10s %12s", "BASE", "NOW", "CHANGE", "WITH-CALLEES");
 		return;
 	}
 	fprintf(out, "%7s %7s %9s", "SELF", "TOTAL", "SAMPLES");
-	counters_write_headings(&profile->status->meta, out);
+	if (table->shows_counters)
+		counters_write_headings(&profile->status->meta, out);
 }
 
-static void write_cells(const struct profile *profile, const struct row *row, FILE *out)
+static void write_cells(const struct table *table, const struct row *row)
 {
+	const struct profile *profile = table->profile;
+	FILE *out = table->out;
 	double now = (double)row->self.weight;
 
 	if (profile->base_ns) {
@@ -92,7 +99,8 @@ static void write_cells(const struct profile *profile, const struct row *row, FI
 	}
 	fprintf(out, "%6.2f%% %6.2f%% %9llu", profile_share(profile, row->self.weight),
 		profile_share(profile, row->total_weight), row->self.samples);
-	counters_write_cells(&profile->status->meta, row->tallies, out);
+	if (table->shows_counters)
+		counters_write_cells(&profile->status->meta, row->tallies, out);
 }
 
 /* Leaves the table empty. */
@@ -104,13 +112,13 @@ static void write_table(struct table *table)
 	qsort(table->rows, table->count, sizeof(struct row *), compare_rows);
 	for (size_t i = 0; i < table->count; i++)
 		file_width = MAX(file_width, (int)strnlen(table->rows[i]->function->file, 24));
-	write_headings(table->profile, out);
+	write_headings(table);
 	fprintf(out, "  %-*s  %s\n", file_width, "FILE", "FUNCTION");
 	for (size_t i = 0; i < table->count; i++) {
 		struct row *row = table->rows[i];
 
 		if (is_shown(row)) {
-			write_cells(table->profile, row, out);
+			write_cells(table, row);
 			fprintf(out, "  %-*s  %s\n", file_width,
 				*row->function->file ? row->function->file : "-",
 				row->function->name);
@@ -162,14 +170,14 @@ static int write_groups(struct table *table, const struct node *parent, size_t l
 	return err;
 }
 
-int text_write(const struct profile *profile, FILE *out)
+int text_write_table(const struct profile *profile, bool shows_counters, FILE *out)
 {
 	size_t functions = symbolizer_function_count(profile->symbolizer) + 1;
 	size_t row_size = sizeof(struct row) +
 			  profile->status->meta.layout.counters * sizeof(struct perfpin_tally);
 	AUTO(free_ptr) struct row **rows = calloc(functions, sizeof(struct row *));
 	AUTO(free_ptr) char *by_function = calloc(functions, row_size);
-	struct table table = { profile, out, by_function, row_size, rows };
+	struct table table = { profile, out, shows_counters, by_function, row_size, rows };
 
 	if (!rows || !by_function)
 		return -ENOMEM;
@@ -182,4 +190,9 @@ int text_write(const struct profile *profile, FILE *out)
 		add_node(&table, profile->root.children[i]);
 	write_table(&table);
 	return 0;
+}
+
+int text_write(const struct profile *profile, FILE *out)
+{
+	return text_write_table(profile, true, out);
 }

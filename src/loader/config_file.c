@@ -121,6 +121,14 @@ static void plain_spaces(char *line)
 	}
 }
 
+/* inih would drop it without a word. */
+static bool has_text_after_section(const char *line)
+{
+	const char *rest = *line == '[' ? strchr(line, ']') : NULL;
+
+	return rest && !strchr("#;", rest[1 + strspn(rest + 1, " \t")]);
+}
+
 /* Feeds inih, which would take an indented line for a continuation and split a long one. */
 static char *next_line(char *line, int size, void *stream)
 {
@@ -154,6 +162,11 @@ static char *next_line(char *line, int size, void *stream)
 	plain_spaces(line);
 	start = after_prefix(line, UTF8_BOM) ?: line;
 	start += strspn(start, " \t");
+	if (has_text_after_section(start)) {
+		config->err = log_usage(
+			"there is text after the section's name; give it a line of its own");
+		return NULL;
+	}
 	return memmove(line, start, strlen(start) + 1);
 }
 

@@ -10,18 +10,14 @@
 #include "loader/settings.h"
 #include "pmu/parse.h"
 
-#define BOTH_MODES  (PERFPIN_CONTEXT_USER | PERFPIN_CONTEXT_KERNEL)
-#define BOTH_WORLDS (PERFPIN_CONTEXT_GUEST | PERFPIN_CONTEXT_HOST)
-
-/* A series of zeros would pass for a measurement. */
 static int check_occurs(const struct perfpin_event *event, const struct perfpin_config *config)
 {
-	__u8 exclude = event->exclude | config->exclude;
+	const enum emptiness emptiness = event_emptiness(event, event->exclude | config->exclude);
 
-	if ((exclude & BOTH_MODES) == BOTH_MODES || (exclude & BOTH_WORLDS) == BOTH_WORLDS)
+	if (emptiness == EMPTY_EVERYWHERE)
 		return log_usage("nothing of %s is left by its modifiers and --exclude; exclude less",
 				 event->name);
-	if (exclude & PERFPIN_CONTEXT_KERNEL && event_is_kernel_only(event))
+	if (emptiness == EMPTY_OUTSIDE_KERNEL)
 		return log_usage("%s occurs only in the kernel, which is excluded; put :u on the other events instead",
 				 event->name);
 	return 0;

@@ -291,7 +291,9 @@ static int parse_comparison(struct compiler *compiler, struct exits *ret)
 			return tokens_next(tokens) ?: parse_operator(compiler, field, ret);
 		nearest_consider(&nearest, field->name);
 	}
-	return tokens_error(tokens, "unknown field; did you mean %s?", nearest.best);
+	/* The kernel's word for a process is one letter from ours for a thread. */
+	return tokens_error(tokens, "unknown field; did you mean %s?",
+			    strcasecmp(tokens->value, "tgid") ? nearest.best : "pid");
 }
 
 static int parse_or(struct compiler *compiler, struct exits *ret);

@@ -156,13 +156,19 @@ int plan_upgrade(const struct request *request, const struct perfpin_config *con
 	return events_probe(&monitor->meta);
 }
 
+/* Of a glob, the part before its first wildcard: the rest may well come later. */
 void plan_warn_of_absent_cgroups(const struct perfpin_config *config)
 {
 	char path[PATH_MAX], directory[PATH_MAX];
 
-	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
-		if (!cgroup_is_glob(path) && !cgroup_directory(path, directory) &&
-		    access(directory, F_OK) && errno == ENOENT)
+	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);) {
+		if (strstr(path, ",/"))
+			log_warning("%s is taken as one path; for several, repeat --cgroup", path);
+		while (cgroup_is_glob(path))
+			*strrchr(path, '/') = '\0';
+		if (*path && !cgroup_directory(path, directory) && access(directory, F_OK) &&
+		    errno == ENOENT)
 			log_warning("cgroup %s does not exist; it will be sampled once it does%s",
 				    path, config->kernel_scope ? ", after a 'perfpin sync'" : "");
+	}
 }

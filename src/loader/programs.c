@@ -72,6 +72,7 @@ static void set_events(const struct perfpin_config *config, struct sampler_setti
 			.tracepoint_period = event_rate(event, config).period,
 			.is_clock = event->kind == PERFPIN_EVENT_CLOCK,
 			.exclude = event->exclude | config->exclude,
+			.has_address = event_is_fault(event),
 		};
 		settings->any_clock |= event->kind == PERFPIN_EVENT_CLOCK;
 		settings->any_exclude |= event->exclude | config->exclude;

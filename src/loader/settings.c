@@ -153,11 +153,17 @@ static int set_filter(struct perfpin_config *values, const char *text)
 
 static int set_cpus(struct perfpin_config *values, const char *text)
 {
-	if (strcasecmp(text, "all") == 0)
+	struct perfpin_cpus more;
+
+	if (strcasecmp(text, "all") == 0) {
 		values->cpus = (struct perfpin_cpus){};
-	else if (cpus_parse(text, &values->cpus))
+		return 0;
+	}
+	if (cpus_parse(text, &more))
 		return log_usage("bad CPU list '%s'; give numbers below %d such as 0-3,8, or all",
 				 text, PERFPIN_MAX_CPUS);
+	for_each_cpu(cpu, &more)
+		cpus_add(&values->cpus, cpu);
 	return 0;
 }
 
@@ -228,7 +234,8 @@ const struct setting setting_table[SETTINGS] = {
 	{ "kernel-scope", 0, NULL,
 	  "Open the events for those cgroups alone; needs sync if one is recreated",
 	  set_kernel_scope, FIELD(kernel_scope) },
-	{ "cpu", 0, "LIST", "Only these CPUs, such as 0-3,8 (default all)", set_cpus, FIELD(cpus) },
+	{ "cpu", 0, "LIST", "Only these CPUs, such as 0-3,8 (repeatable; default all)", set_cpus,
+	  FIELD(cpus) },
 	{ "exclude", 0, "LIST", "Leave out any of user,kernel,idle,guest", add_exclusions,
 	  FIELD(exclude) },
 	{ "filter", 0, "EXPR", "Only samples for which this holds, such as 'comm == ngin*'",

@@ -95,7 +95,8 @@ static int open_row(struct perfpin_counters *set, int cpu, int thread)
 					       .exclude = event->exclude };
 		int fd;
 
-		if (event_excludable(event, target, event->exclude) != event->exclude)
+		if (event_emptiness(event, event->exclude) ||
+		    event_excludable(event, target, event->exclude) != event->exclude)
 			return -EOPNOTSUPP;
 		if (leader != i)
 			target.leader = row[leader].fd;

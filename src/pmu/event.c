@@ -7,6 +7,9 @@
 
 #define ARM64_USER_ACCESS (1 << 1) /* in config1 */
 
+#define BOTH_MODES  (PERFPIN_CONTEXT_USER | PERFPIN_CONTEXT_KERNEL)
+#define BOTH_WORLDS (PERFPIN_CONTEXT_GUEST | PERFPIN_CONTEXT_HOST)
+
 /* Any PMU that can sample at all accepts this. */
 #define TRIAL_PERIOD (1 << 20)
 
@@ -45,13 +48,29 @@ size_t event_leader(const struct perfpin_event *events, size_t index)
 			return i;
 }
 
-bool event_is_kernel_only(const struct perfpin_event *event)
+static bool is_kernel_only(const struct perfpin_event *event)
 {
 	if (event->kind != PERFPIN_EVENT_SOFTWARE)
 		return event->kind == PERFPIN_EVENT_TRACEPOINT;
 	return event->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
 	       event->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS ||
 	       event->config[0] == PERF_COUNT_SW_CGROUP_SWITCHES;
+}
+
+bool event_is_fault(const struct perfpin_event *event)
+{
+	return event->kind == PERFPIN_EVENT_SOFTWARE &&
+	       (event->config[0] == PERF_COUNT_SW_PAGE_FAULTS ||
+		event->config[0] == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+		event->config[0] == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+enum emptiness event_emptiness(const struct perfpin_event *event, __u8 exclude)
+{
+	if ((exclude & BOTH_MODES) == BOTH_MODES || (exclude & BOTH_WORLDS) == BOTH_WORLDS)
+		return EMPTY_EVERYWHERE;
+	return exclude & PERFPIN_CONTEXT_KERNEL && is_kernel_only(event) ? EMPTY_OUTSIDE_KERNEL :
+									   NOT_EMPTY;
 }
 
 struct perfpin_rate event_rate(const struct perfpin_event *event,

@@ -23,8 +23,16 @@ size_t events_count(const struct perfpin_event *events, size_t capacity);
  */
 size_t event_leader(const struct perfpin_event *events, size_t index);
 
-/* Whether it can only ever occur in the kernel. */
-bool event_is_kernel_only(const struct perfpin_event *event);
+bool event_is_fault(const struct perfpin_event *event);
+
+/* Why exclusions leave nothing of an event. A series of zeros would pass for a measurement. */
+enum emptiness {
+	NOT_EMPTY,
+	EMPTY_EVERYWHERE,
+	EMPTY_OUTSIDE_KERNEL,
+};
+
+enum emptiness event_emptiness(const struct perfpin_event *event, __u8 exclude);
 
 /* The rate that a monitor samples it at. A tracepoint has no frequency. */
 struct perfpin_rate event_rate(const struct perfpin_event *event,

@@ -311,9 +311,13 @@ int events_parse(struct event_parser *parser, const char *text, struct perfpin_e
 
 bool event_name_fits(const char *name, const char *typed)
 {
+	const int before_modifiers = (int)MIN(strcspn(typed, ":/"), MAX_TEXT);
+	char alias[MAX_TEXT], usual[2 * MAX_TEXT];
 	size_t length;
 
-	typed = generic_usual_name(typed);
+	snprintf(alias, sizeof(alias), "%.*s", before_modifiers, typed);
+	snprintf(usual, sizeof(usual), "%s%s", generic_usual_name(alias), typed + before_modifiers);
+	typed = usual;
 	length = strlen(typed);
 	return length && strncasecmp(name, typed, length) == 0 &&
 	       (typed[length - 1] == '/' || strchr(":/", name[length]));

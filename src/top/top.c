@@ -17,6 +17,10 @@
 #define LONGEST_WAIT_MS	  500
 #define KEY_ESCAPE	  27
 
+/* On a narrower screen the counters give way to the names. */
+#define FUNCTIONS_WIDTH 80
+#define COUNTER_WIDTH	18
+
 struct top {
 	struct perfpin_reader *reader;
 	const struct query *query;
@@ -78,9 +82,12 @@ static int report_functions(struct top *top)
 	out = open_memstream(&top->view.functions, &size);
 	if (!out)
 		return -ENOMEM;
-	err = text_write(&top->profiles.of[first_clock(&top->status.meta) %
-					   top->status.meta.layout.events],
-			 out);
+	err = text_write_table(&top->profiles.of[first_clock(&top->status.meta) %
+						 top->status.meta.layout.events],
+			       COLS >= FUNCTIONS_WIDTH +
+					       COUNTER_WIDTH *
+						       (int)top->status.meta.layout.counters,
+			       out);
 	return fclose(out) ? -ENOMEM : err;
 }
 

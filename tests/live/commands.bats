@@ -27,6 +27,7 @@
 	refuses 2 "bad cgroup '/a/../b'" start --cgroup /a/../b
 	refuses 2 "bad cgroup '.'" perfpin report --cgroup .
 	refuses 2 "column 13, 'cmom == a': unknown field; did you mean comm?" start --filter 'cpu == 0 && cmom == a'
+	refuses 2 "did you mean pid?" start --filter 'tgid == 1'
 	refuses 1 "run it as root" as_nobody perfpin start --cgroup "$cgroup"
 	refuses 2 "did you mean 'status'?" perfpin stauts
 	refuses 2 "bad duration 'soon'" perfpin report --last soon
@@ -37,6 +38,13 @@
 	done
 	root_is_empty
 	no_new_objects
+}
+
+@test "a scope that can match nothing gets a warning" {
+	only_on_host "does not depend on the kernel"
+	contains "$(perfpin start a --cgroup "$cgroup/sytem.slice/*.service" 2>&1)" "sytem.slice does not exist"
+	contains "$(perfpin start b --cgroup "$cgroup/*.service,$cgroup/*.scope" 2>&1)" "repeat --cgroup"
+	equal "$(perfpin start c --cgroup "$cgroup/*.service" 2>&1)" ""
 }
 
 @test "a root that is not on bpffs is refused, and nothing is mounted or made" {

@@ -15,6 +15,7 @@ rates() {
 	if [[ $(perfpin events --json | jq 'any(.events[]; .name == "cycles")') == false ]]; then
 		refuses 1 "not supported here: like most virtual machines" start -e cycles
 		refuses 1 "try cpu-clock" start --counter cycles
+		refuses 1 "this host cannot count ref-cycles" perfpin events ref-cycles
 	fi
 	refuses 1 "the software PMU cannot apply exclude_kernel" start --counter task-clock:u
 	refuses 2 "did you mean sched:sched_switch?" start -e sched:sched_swich
@@ -34,6 +35,7 @@ rates() {
 	monitored faults 8000
 	monitored spin_a 100
 	equal "$(samples ';touch$' -e page-faults)" 8000
+	equal "$(samples ';touch$' -e faults:u)" 8000
 	at_least "$(samples '_\[k\]$' -e cpu-clock)" 2
 	equal "$(count_in folded '[^]]$')" 0
 	at_least "$(samples ';spin_a$' -e task-clock)" 10

@@ -83,7 +83,10 @@ shows() {
 	press / P A G Enter
 	eventually shows 'filter: PAG\|[^|]*\|[^|]*/paging\|\|'
 	press / BSpace BSpace BSpace Enter Down Enter
-	eventually shows 'functions of [^|]*/computing\|.*FUNCTION\|[^|]* spin_a\|'
+	eventually shows 'functions of [^|]*/computing\|.*page-faults.*FUNCTION\|[^|]* spin_a\|'
+	in_tmux resize-window -x 60 -y 20
+	eventually shows 'SAMPLES  FILE +FUNCTION\|[^|]* spin_a\|'
+	in_tmux resize-window -x 110 -y 20
 	press Escape
 	eventually shows CGROUP
 

@@ -146,6 +146,11 @@ TEST(each_misuse_has_its_errno)
 	assert_int_equal(perfpin_counters_new("task-clock:u", &other), 0);
 	assert_int_equal(perfpin_counters_open(other, NULL), -EOPNOTSUPP);
 	perfpin_counters_free(other);
+
+	/* And this one, and count nothing. */
+	assert_int_equal(perfpin_counters_new("cs:u", &other), 0);
+	assert_int_equal(perfpin_counters_open(other, NULL), -EOPNOTSUPP);
+	perfpin_counters_free(other);
 }
 
 TEST(a_thread_is_not_scaled_for_its_time_on_another_cpu)

@@ -36,6 +36,8 @@ TEST(each_runtime_and_driver_gives_its_names)
 		  ".slice:cri-containerd:" ID,
 		  "containerd.service", ID, UID },
 		{ "/docker/" ID "/kubelet/kubepods/pod" UID "/" INNER, "", INNER, UID },
+		{ "/docker-" ID ".scope/kubelet.slice/cri-containerd-" INNER ".scope",
+		  "docker-" ID ".scope", INNER, "" },
 		{ "/podman/f" ID "/pod" UID "0", "", "", "" },
 	};
 	struct labels labels;

@@ -26,6 +26,7 @@ TEST(spelling_makes_no_difference)
 {
 	const char *const spellings[] = {
 		"event\xc2\xa0=\xc2\xa0page-faults\nperiod=7\nmemory=2M\ncpu=0-1\nunwind=none\n",
+		"[monitor] # why\nevent=faults\nperiod=7\nmemory=2M\ncpu=1\ncpu=0\nunwind=none\n",
 		"event=page-faults\nperiod=7\nmemory=2M\ncpu=0-1\nunwind=none\n",
 		"\xef\xbb\xbf[monitor]\r\nevent = page-faults\r\nperiod = 7\r\nmemory = 2M\r\ncpu = 0-1\r\nunwind = none",
 		"\xef\xbb\xbf  EVENT = Page-Faults\n\tPeriod\t=\t7 \n  Memory = 2 mb\n CPU = 0, 1\nUnwind = NONE\n",
@@ -69,6 +70,7 @@ TEST(a_mistake_gets_its_line_and_a_fix)
 		{ "memory 1M\nwindow = 1s\n", ":1: not a setting" },
 		{ "[web]\nmemory = 1M\n", ":2: unknown section [web]" },
 		{ "frequency = 9\nperiod = 9\n", ":2: both a frequency" },
+		{ "[monitor] cgroup = /a\n", ":1: there is text after the section's name" },
 		{ "version = 2\n", ":1: this perfpin reads version 1" },
 	};
 	struct perfpin_config config;
