@@ -22,6 +22,7 @@ struct lookup {
 	__u64 end;
 	__u64 page_offset;
 	__u64 file; /* struct file *, or 0 */
+	__u64 is_shared;
 
 	/* The descent: entry covers [first, last]. */
 	__u64 entry;
@@ -102,6 +103,7 @@ static __always_inline int lookup_answer(struct lookup *l, const struct vm_area_
 	l->end = vma->vm_end;
 	l->page_offset = vma->vm_pgoff;
 	l->file = (__u64)vma->vm_file;
+	l->is_shared = vma->vm_flags & VM_SHARED;
 	return vma->vm_flags & VM_EXEC ? LOOKUP_FOUND : LOOKUP_NOT_CODE;
 }
 

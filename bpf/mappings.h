@@ -18,6 +18,7 @@ __global int intern_file(struct scratch *s)
 	const struct inode *inode;
 	const struct mount *mount;
 	const struct file *file;
+	const struct path *path;
 	struct writer *writer;
 	__u64 hash;
 
@@ -25,7 +26,8 @@ __global int intern_file(struct scratch *s)
 		return 0;
 	file = (void *)s->lookup.file;
 	inode = BPF_CORE_READ(file, f_inode);
-	mount = mount_of_file(file);
+	path = user_path(file);
+	mount = mount_of_path(path);
 	writer = array_at(&writers, s->bank);
 	s->file_position = 0;
 	if (!writer || !inode)
@@ -40,7 +42,7 @@ __global int intern_file(struct scratch *s)
 	if (s->file_position)
 		return 0;
 	s->notices |= NOTICE_BINARY;
-	path_of_file(s, file);
+	path_of_file(s, path);
 	path_to_draft(s, FILE_KEY_WORDS);
 	s->file_position = ring_store(s, writer, &s->draft, hash);
 	return 0;
@@ -58,7 +60,9 @@ static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache
 	const struct lookup *found = &s->lookup;
 	__u64 offset = found->page_offset << settings.page_shift;
 
-	if (!found->file) {
+	/* What can be written through another mapping is a JIT's, and its file is beside the point.
+	 */
+	if (!found->file || found->is_shared) {
 		s->walk.mapping.table = NEEDS_NO_TABLE;
 		if (found->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso)
 			return FRAME(PERFPIN_FRAME_ANON) | found->start;

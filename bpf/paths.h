@@ -87,20 +87,38 @@ static long append_file_name(__u32 step, struct path_loop *loop)
 	return 1;
 }
 
-static __always_inline const struct mount *mount_of_file(const struct file *file)
+/*
+ * From Linux 6.7 a mapping's file is the one beneath an overlay, with the user's path after it. The
+ * flag that says so changes between versions, so this looks whether such a path is there.
+ */
+static __always_inline const struct path *user_path(const struct file *file)
 {
-	return (void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+	const struct backing_file___6_7 *backing = (const void *)file;
+	const struct super_block *overlay;
+
+	if (!bpf_core_field_exists(backing->user_path))
+		return &file->f_path;
+	overlay = BPF_CORE_READ(backing, user_path.mnt, mnt_sb);
+	if (BPF_CORE_READ(overlay, s_magic) != OVERLAYFS_SUPER_MAGIC ||
+	    BPF_CORE_READ(backing, user_path.dentry, d_sb) != overlay)
+		return &file->f_path;
+	return &backing->user_path;
+}
+
+static __always_inline const struct mount *mount_of_path(const struct path *path)
+{
+	return (void *)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
 }
 
 /* Leaves in s->path the file's path from the root of its mount namespace. */
-static __always_inline void path_of_file(struct scratch *s, const struct file *file)
+static __always_inline void path_of_file(struct scratch *s, const struct path *file)
 {
 	struct path_loop loop = { .path = &s->path };
 
 	s->path.length = 0;
 	s->path.depth = 0;
-	s->path.dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-	s->path.mount = (__u64)mount_of_file(file);
+	s->path.dentry = (__u64)BPF_CORE_READ(file, dentry);
+	s->path.mount = (__u64)mount_of_path(file);
 	bpf_loop(2 * PATH_DEPTH, climb_file_path, &loop, 0);
 	/* The inner part of a path would pass for another file's path. */
 	if (loop.whole)

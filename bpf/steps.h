@@ -174,8 +174,9 @@ __global int register_read(struct walk *walk, __u32 number)
 		number == DWARF_SP ? walk->floor :
 		number == DWARF_FP ? walk->fp :
 				     walk->registers[bounded(number, ARRAY_SIZE(walk->registers))];
-	return walk->is_innermost || number == DWARF_FP || number == DWARF_BX ||
-	       (number == DWARF_SP && walk->floor_is_sp);
+	/* A leaf that has saved nothing has left its caller's registers as they were. */
+	return walk->floor - walk->registers[DWARF_SP] <= BARE_FRAME_SIZE || number == DWARF_FP ||
+	       number == DWARF_BX || (number == DWARF_SP && walk->floor_is_sp);
 }
 
 /* Leaves the CFA in walk->word. */
@@ -194,6 +195,14 @@ static __always_inline bool find_cfa(struct walk *walk, const struct rule *rule)
 		return false;
 	walk->word += rule->cfa_addend;
 	return true;
+}
+
+/* An epilogue's CFI can leave the frame pointer in a slot that is no longer the frame's. */
+static __always_inline bool is_popped(const struct walk *walk, __u64 slot, __u64 cfa)
+{
+	if (walk->rule.flags & RULE_FP_BY_FP)
+		return walk->is_innermost && slot - walk->floor >= cfa - walk->floor;
+	return walk->is_innermost && slot < walk->floor && walk->rule.kind == RULE_PLAIN;
 }
 
 /* Applies walk->rule. Returns whether it led anywhere. */
@@ -215,10 +224,7 @@ __global int step_by_rule(struct walk *walk)
 	/* The lower address first, so that one copy serves both. */
 	fp = walk->fp;
 	fp_at = (rule->flags & RULE_FP_BY_FP ? fp : cfa) + rule->fp_offset;
-	/* An epilogue's CFI can leave it in a slot that has been popped, and is no longer the
-	 * frame's. */
-	if (rule->saves_fp &&
-	    !(walk->is_innermost && fp_at < walk->floor && rule->kind == RULE_PLAIN)) {
+	if (rule->saves_fp && !is_popped(walk, fp_at, cfa)) {
 		if (!stack_read(walk, fp_at))
 			return false;
 		fp = walk->word;

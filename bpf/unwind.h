@@ -7,11 +7,19 @@
 
 /* How far below the main stack's start the program's entry, or the dynamic linker's, can be. */
 #define ENTRY_FRAME_SIZE 256
+#define ENTRY_PUSHES	 32 /* the same, while it has called nothing */
 #define MAIN_STACK_SIZE	 (64 << 20)
+
+/* Unlike 0, it cannot pass for the end of a chain. */
+#define BROKEN_FRAME_POINTER 1
 
 static __always_inline int end_walk(struct scratch *s, __u32 end)
 {
-	s->user.end = end == PERFPIN_END_BROKEN && s->walk.has_waited ? PERFPIN_END_WAITING : end;
+	if (s->walk.has_waited && end == PERFPIN_END_BROKEN)
+		end = PERFPIN_END_WAITING;
+	else if (s->walk.has_waited && end == PERFPIN_END_COMPLETE)
+		end = PERFPIN_END_GUESSED;
+	s->user.end = end;
 	return 1;
 }
 
@@ -40,7 +48,8 @@ static __always_inline __u32 end_at_null_fp(const struct scratch *s, bool is_bel
 {
 	__u64 below = below_stack_start(&s->walk);
 
-	if (below <= ENTRY_FRAME_SIZE || (is_believed && s->user.depth && below >= MAIN_STACK_SIZE))
+	if (below <= (s->user.depth ? ENTRY_FRAME_SIZE : ENTRY_PUSHES) ||
+	    (is_believed && s->user.depth && below >= MAIN_STACK_SIZE))
 		return PERFPIN_END_COMPLETE;
 	return PERFPIN_END_BROKEN;
 }
@@ -138,7 +147,8 @@ static __always_inline void walk_begin(struct walk *walk, const struct user_regs
 	if (has_tables()) {
 		for_each_dwarf_register(TAKE_REGISTER);
 	}
-	walk_from(walk, regs->pc, regs->sp, regs_are_32_bit(regs) ? 0 : regs->fp);
+	walk_from(walk, regs->pc, regs->sp,
+		  regs_are_32_bit(regs) ? BROKEN_FRAME_POINTER : regs->fp);
 	walk->has_waited = false;
 }
 

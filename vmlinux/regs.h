@@ -36,6 +36,9 @@ struct signal_regs {
 /* A frame record is at the top of its frame, so the caller's stack pointer follows from it. */
 #define FRAME_RECORD_GIVES_SP true
 
+/* Of a function that has saved nothing. */
+#define BARE_FRAME_SIZE 8
+
 #elif defined(__TARGET_ARCH_arm64)
 
 struct user_regs {
@@ -66,6 +69,7 @@ struct signal_regs {
 };
 
 #define FRAME_RECORD_GIVES_SP false
+#define BARE_FRAME_SIZE	      0
 
 #else
 #error "perfpin supports x86-64 and arm64"

@@ -13,10 +13,12 @@
 #define PF_USER_WORKER 0x00004000 /* a free bit in kernels that lack it */
 #define PF_KTHREAD     0x00200000
 
-#define VM_EXEC		    0x4
-#define RWSEM_WRITER_LOCKED 0x1
-#define I_CTIME_QUERIED	    0x80000000U /* kept in the nanoseconds since 6.13 */
-#define MAX_INTERRUPTS	    (~0ULL)	/* marks a throttled event */
+#define VM_EXEC		      0x4
+#define VM_SHARED	      0x8
+#define OVERLAYFS_SUPER_MAGIC 0x794c7630
+#define RWSEM_WRITER_LOCKED   0x1
+#define I_CTIME_QUERIED	      0x80000000U /* kept in the nanoseconds since 6.13 */
+#define MAX_INTERRUPTS	      (~0ULL)	  /* marks a throttled event */
 
 enum maple_type {
 	maple_leaf_64 = 1,
@@ -49,6 +51,7 @@ struct timespec64 {
 
 struct super_block {
 	__u32 s_dev;
+	unsigned long s_magic;
 };
 
 struct inode {
@@ -82,10 +85,12 @@ struct qstr {
 struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
+	struct super_block *d_sb;
 };
 
 struct vfsmount {
 	struct dentry *mnt_root;
+	struct super_block *mnt_sb;
 };
 
 struct mount {
@@ -108,6 +113,10 @@ struct file {
 	struct path f_path;
 	struct inode *f_inode;
 	struct address_space *f_mapping;
+};
+
+struct backing_file___6_7 {
+	struct path user_path;
 };
 
 /* ---- memory ---- */

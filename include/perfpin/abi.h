@@ -162,6 +162,7 @@ enum perfpin_end {
 	PERFPIN_END_BROKEN,   /* the chain led out of the stack or out of code */
 	PERFPIN_END_DISABLED, /* PERFPIN_UNWIND_NONE */
 	PERFPIN_END_WAITING,  /* broken in a file that has no unwind table yet */
+	PERFPIN_END_GUESSED,  /* not broken there, but it may have skipped frames */
 	PERFPIN_END_SLOTS = 16,
 };
 

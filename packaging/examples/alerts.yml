@@ -24,7 +24,7 @@ groups:
 
       - alert: PerfpinStacksWaiting
         expr: >-
-          sum without (end) (rate(perfpin_user_stacks_total{end="waiting"}[15m]))
+          sum without (end) (rate(perfpin_user_stacks_total{end=~"waiting|guessed"}[15m]))
           / rate(perfpin_samples_stored_total[15m]) > 0.1
         for: 30m
         labels: {severity: warning}

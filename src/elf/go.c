@@ -9,11 +9,15 @@
 #define HEADER_TEXT_OFFSET 24
 #define MODULE_TEXT_OFFSET 176
 
+#define FUNCTION_WRITES_SP   2
+#define FUNCTION_IS_ASSEMBLY 4
+
 struct pclntab {
 	const unsigned char *bytes;
 	size_t size;
-	size_t field; /* the size of an address in the list of functions */
-	__u64 text;   /* what those are relative to */
+	size_t field;	 /* the size of an address in the list of functions */
+	size_t flags_at; /* in a function's details, or 0 if it has none */
+	__u64 text;	 /* what those are relative to */
 	__u64 count;
 	__u64 names, values, functions; /* offsets of its parts */
 };
@@ -23,6 +27,7 @@ struct go_function {
 	__u64 end;
 	const char *name;
 	__u64 sp_values; /* offset of the changes to its stack pointer, or 0 */
+	__u8 flags;
 };
 
 /* 0 beyond the end. */
@@ -50,6 +55,7 @@ static bool read_header(struct pclntab *table)
 	if ((!is_new && magic != MAGIC_1_16) || number_at(table, 7, 1) != 8)
 		return false;
 	table->field = is_new ? 4 : 8;
+	table->flags_at = magic == MAGIC_1_20 ? 37 : is_new ? 33 : 0;
 	table->count = header_word(table, 0);
 	table->names = header_word(table, 2 + is_new);
 	table->values = header_word(table, 5 + is_new);
@@ -110,6 +116,7 @@ static bool function_at(const struct pclntab *table, __u64 index, struct go_func
 		table->text + number_at(table, entry + 2 * table->field, table->field),
 		(const char *)table->bytes + name,
 		sp_values ? table->values + sp_values : 0,
+		table->flags_at ? number_at(table, details + table->flags_at, 1) : 0,
 	};
 	return ret->start < ret->end && *ret->name;
 }
@@ -149,11 +156,28 @@ static bool is_outermost(const char *name)
 	static const char *const names[] = { "goexit", "mstart", "rt0_go",
 					     "clone",  "mcall",	 "morestack" };
 
+	if (after_prefix(name, "_rt0_") && !strstr(name, "_lib"))
+		return true;
 	name = after_prefix(name, "runtime.") ?: "";
 	for_each_row(known, names)
 		if (streq(name, *known))
 			return true;
 	return false;
+}
+
+/* Assembly may use the frame pointer for other things, once it has saved it at its frame's top. */
+static struct rule rule_of_frame(const struct rows *rows, const struct go_function *function,
+				 __s64 pushed)
+{
+	struct rule rule = { .kind = RULE_FRAME_POINTER };
+
+	if (rows->file->machine != EM_X86_64 || pushed < 8 || pushed > INT32_MAX - 8 ||
+	    (function->flags & (FUNCTION_IS_ASSEMBLY | FUNCTION_WRITES_SP)) != FUNCTION_IS_ASSEMBLY)
+		return rule;
+	rule = rule_of_leaf(rows, (int)pushed);
+	rule.saves_fp = true;
+	rule.fp_offset = -16;
+	return rule;
 }
 
 /* Go keeps frame pointers, but not where a function has no frame: in a leaf, a prologue or an
@@ -177,7 +201,8 @@ static void add_function_rows(struct rows *rows, const struct pclntab *table,
 			break;
 		pushed += change & 1 ? -(__s64)(change / 2) - 1 : (__s64)(change / 2);
 		size = MIN(size, function->end - pc);
-		rows_add(rows, pc, pc + size, pushed ? framed : frameless);
+		rows_add(rows, pc, pc + size,
+			 pushed ? rule_of_frame(rows, function, pushed) : frameless);
 		pc += size;
 	}
 	rows_add(rows, pc, function->end, framed);

@@ -107,10 +107,14 @@ struct nest {
 	__u64 address;
 	Dwarf_Die calls[MAX_INLINE_DEPTH - 1]; /* outermost first */
 	size_t count;
+	bool looks_everywhere;
 };
 
-static bool may_hold_functions(int tag)
+/* GCC also puts lambdas and OpenMP's bodies inside a function that lacks their addresses. */
+static bool may_hold_functions(const struct nest *nest, int tag)
 {
+	if (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block)
+		return nest->looks_everywhere;
 	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
 	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
@@ -124,12 +128,13 @@ static bool find_calls(Dwarf_Die *parent, struct nest *nest, int level)
 	     done = dwarf_siblingof(&die, &die)) {
 		int tag = dwarf_tag(&die);
 
-		if (may_hold_functions(tag) && find_calls(&die, nest, level + 1))
-			return true;
 		if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine &&
 		     tag != DW_TAG_lexical_block) ||
-		    dwarf_haspc(&die, nest->address) <= 0)
+		    dwarf_haspc(&die, nest->address) <= 0) {
+			if (may_hold_functions(nest, tag) && find_calls(&die, nest, level + 1))
+				return true;
 			continue;
+		}
 		if (tag == DW_TAG_inlined_subroutine && nest->count < ARRAY_SIZE(nest->calls))
 			nest->calls[nest->count++] = die;
 		find_calls(&die, nest, level + 1);
@@ -173,7 +178,9 @@ size_t lines_find(struct lines *lines, __u64 address,
 		return 0;
 	places[0] = (struct source_place){ .path = dwarf_linesrc(line, NULL, NULL) };
 	dwarf_lineno(line, &places[0].line);
-	find_calls(&range->unit, &nest, 0);
+	nest.looks_everywhere = !find_calls(&range->unit, &nest, 0);
+	if (nest.looks_everywhere)
+		find_calls(&range->unit, &nest, 0);
 	for (size_t i = 0; i < nest.count; i++) {
 		Dwarf_Die *call = &nest.calls[nest.count - 1 - i];
 

@@ -167,6 +167,7 @@ int rows_read(struct rows *rows)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(rows->file->elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
 			fill_gaps(rows, count, &header);
+	stubs_add_coroutine_row(rows);
 	put_in_order(rows);
 	return rows->err;
 }

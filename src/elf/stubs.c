@@ -106,6 +106,31 @@ void stubs_add_rows(struct rows *rows, __u64 gap_start, __u64 gap_end)
 			      9); /* mov $15,%rax; syscall */
 }
 
+/* makecontext() has a coroutine return to its first byte: mov %rbx,%rsp; mov (%rsp),%rdi; test. */
+void stubs_add_coroutine_row(struct rows *rows)
+{
+	static const char name[] = "makecontext",
+			  start[] = "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff";
+	struct elf_file *file = rows->file;
+	GElf_Shdr header;
+	const Elf_Data *data = elf_section_data(file, elf_section(file, ".dynstr", &header));
+	const char *found;
+	__u64 at;
+
+	if (file->machine != EM_X86_64 || !data ||
+	    !memmem(data->d_buf, data->d_size, name, sizeof(name)))
+		return;
+	data = elf_section_data(file, elf_section(file, ".text", &header));
+	found = data ? memmem(data->d_buf, data->d_size, start, sizeof(start) - 1) : NULL;
+	if (!found)
+		return;
+	at = found - (const char *)data->d_buf;
+	if (at >= strlen(ENDBR64) && after_prefix(found - strlen(ENDBR64), ENDBR64))
+		at -= strlen(ENDBR64);
+	rows_add(rows, header.sh_addr + at - 1, header.sh_addr + at,
+		 (struct rule){ .kind = RULE_OUTERMOST });
+}
+
 static bool arm64_moves_sp(__u32 word)
 {
 	return (word & 0xbf80001f) == 0x9100001f || /* add or sub sp, ..., #n */

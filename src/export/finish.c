@@ -48,7 +48,7 @@ static void summarize(struct profile *profile, bool has_counters)
 		 "%llu sample%s from %zu process%s; %.1f%% of the stacks are complete%s%s", samples,
 		 samples == 1 ? "" : "s", profile->processes.count,
 		 profile->processes.count == 1 ? "" : "es",
-		 100.0 * (double)(samples - profile->cut_samples) / (double)samples, waiting,
+		 100.0 * (double)(samples - profile->incomplete_samples) / (double)samples, waiting,
 		 charged);
 }
 

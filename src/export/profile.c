@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "export/derived.h"
+#include "reader/reader.h"
 
 #define PREFETCHED_NODES 8
 
@@ -198,9 +199,9 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 		return -ENOMEM;
 	charge(&node->self, entry);
 	charge(&window->cost, entry);
-	if (cut)
-		profile->cut_samples += entry->count;
-	if (entry->user.end == PERFPIN_END_WAITING)
+	if (cut || entry->user.end == PERFPIN_END_GUESSED)
+		profile->incomplete_samples += entry->count;
+	if (stack_lacks_table(&entry->user))
 		profile->waiting_samples += entry->count;
 	if (entry->charged && profiles->same_counters) {
 		profile->charged_samples += entry->charged;

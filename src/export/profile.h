@@ -65,7 +65,7 @@ struct profile {
 	size_t window_count;
 	struct timed_entry *entries; /* in no order, if the query keeps them */
 	size_t entry_count;
-	__u64 cut_samples;
+	__u64 incomplete_samples;
 	__u64 waiting_samples; /* of those */
 	__u64 charged_samples;
 	__u64 base_samples;

@@ -23,10 +23,11 @@ const char *const cpu_state_names[] = {
 	[CPU_UNSELECTED] = "not selected",
 };
 
-const char *const stack_end_names[PERFPIN_END_WAITING + 1] = {
+const char *const stack_end_names[PERFPIN_END_GUESSED + 1] = {
 	[PERFPIN_END_ABSENT] = "absent",     [PERFPIN_END_COMPLETE] = "complete",
 	[PERFPIN_END_TOO_DEEP] = "too_deep", [PERFPIN_END_BROKEN] = "broken",
 	[PERFPIN_END_DISABLED] = "disabled", [PERFPIN_END_WAITING] = "waiting",
+	[PERFPIN_END_GUESSED] = "guessed",
 };
 
 struct event_sampling describe_event(const struct perfpin_event *event,

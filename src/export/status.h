@@ -93,4 +93,4 @@ void status_write_time(const struct status *status, struct json *json, const cha
 void contexts_write_json(struct json *json, const char *key, __u8 contexts);
 
 extern const char *const cpu_state_names[];
-extern const char *const stack_end_names[PERFPIN_END_WAITING + 1];
+extern const char *const stack_end_names[PERFPIN_END_GUESSED + 1];

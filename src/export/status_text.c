@@ -75,8 +75,9 @@ static void write_accounts(const struct status *status, FILE *out)
 {
 	const struct perfpin_health *total = &status->total;
 	const __u64 *ends = total->user_stack_ends;
-	__u64 unwound = ends[PERFPIN_END_COMPLETE] + ends[PERFPIN_END_TOO_DEEP] +
-			ends[PERFPIN_END_BROKEN] + ends[PERFPIN_END_WAITING];
+	const __u64 waiting = ends[PERFPIN_END_WAITING] + ends[PERFPIN_END_GUESSED];
+	const __u64 unwound = ends[PERFPIN_END_COMPLETE] + ends[PERFPIN_END_TOO_DEEP] +
+			      ends[PERFPIN_END_BROKEN] + waiting;
 
 	fprintf(out, LABEL "%llu seen = %llu stored + %llu filtered + %llu dropped\n", "samples",
 		total->seen, total->stored, total->filtered, perfpin_dropped(total));
@@ -94,8 +95,7 @@ static void write_accounts(const struct status *status, FILE *out)
 			"%.1f%% complete, %.1f%% too deep, %.1f%% broken, %.1f%% waiting for a table\n",
 			"stacks", percent(ends[PERFPIN_END_COMPLETE], unwound),
 			percent(ends[PERFPIN_END_TOO_DEEP], unwound),
-			percent(ends[PERFPIN_END_BROKEN], unwound),
-			percent(ends[PERFPIN_END_WAITING], unwound));
+			percent(ends[PERFPIN_END_BROKEN], unwound), percent(waiting, unwound));
 	if (status->meta.layout.cgroups)
 		fprintf(out,
 			LABEL

@@ -4,6 +4,7 @@
 #include "base/cgroups.h"
 #include "base/host.h"
 #include "loader/probes.h"
+#include "reader/reader.h"
 #include "symbols/binary.h"
 
 #ifdef __x86_64__
@@ -141,7 +142,7 @@ static int add_entry(const struct perfpin_entry *entry, void *context)
 			err = add_file(&witness, last = file);
 	}
 	/* The files of the frames that are missing are among those that it has mapped. */
-	if (!err && entry->user.end == PERFPIN_END_WAITING && in_host_pid_namespace())
+	if (!err && stack_lacks_table(&entry->user) && in_host_pid_namespace())
 		err = add_process(context, entry->pid);
 	return err;
 }

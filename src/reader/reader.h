@@ -71,6 +71,11 @@ int reader_cache_directory(struct perfpin_reader *reader, char directory[static 
 /* Makes reads stop before the first sample from until_ns on. Not for a snapshot. */
 void cursor_stop_at(struct perfpin_cursor *cursor, __u64 until_ns);
 
+static inline bool stack_lacks_table(const struct perfpin_stack *stack)
+{
+	return stack->end == PERFPIN_END_WAITING || stack->end == PERFPIN_END_GUESSED;
+}
+
 /* Word by word: memcpy() may split a counter that is being incremented. */
 static inline void copy_words(void *to, const void *from, size_t size)
 {

@@ -52,6 +52,11 @@ stack_of() {
 	objcopy --add-section .gnu_debugdata=mini.xz stripped small
 	equal "$(stack_of small)" "main;shown;hidden"
 
+	# GCC describes a nested function inside one that lacks its addresses.
+	sed -i -e '/^static void hidden/d' -e '3d' -e 's/^static __attribute__((noinline)) void hidden.*/int shown(char *page) { & hidden(page); return *page; }/; s/{ static /{ /' source.c
+	gcc -O0 -g source.c -o nested
+	contains "$(stack_of nested --lines)" "poke (source.c:2) [inlined]"
+
 	# A snapshot of a stripped binary can be named later, and elsewhere.
 	start_faults
 	monitored ./stripped
@@ -90,6 +95,7 @@ stack_of() {
 	perfpin record -F 997 -f folded -- ./work 0.5 >folded
 	at_least "$(count_in folded '^work;runtime.goexit;[^;]*;main.shuffle;main.leaf$')" 20
 	equal "$(count_in folded ';main.leaf$')" "$(count_in folded ';main.shuffle;main.leaf$')"
+	at_least "$(count_in folded ';main.shuffle;.*;crypto/sha512.block[^;]*$')" 5
 	within "$(count_in folded 'truncated')" 0 $(($(count_in folded .) / 50))
 
 	# C's start-up code comes before Go's, and only a relocation says where that begins.
@@ -146,6 +152,19 @@ stack_of() {
 	equal "$(count_in folded 'Cart')" 0
 }
 
+# bats test_tags=6-1,6-12
+@test "a binary on overlayfs is found after its process has gone" {
+	mkdir lower{1,2} merged
+	cp "$(command -v faults)" lower1
+	mount -t overlay -o lowerdir=lower1:lower2 overlay merged
+	undo+=("umount $work/merged")
+	start_faults
+	monitored merged/faults 10
+	perfpin sync
+	rm lower1/faults
+	equal "$(samples ';main;descend;touch$')" 10
+}
+
 @test "sync mends a spoilt cache, and a lease on a file does not hold it up" {
 	only_on_host "needs the compiler and python3"
 	make_binary leased
@@ -170,9 +189,9 @@ with open("leased") as file:
 @test "a follower stops giving a name to JIT code that has had two" {
 	only_on_host "needs python3"
 	start -F 97
-	# A jump to itself, on x86-64 or arm64.
+	# A jump to itself, on x86-64 or arm64, in shared memory as .NET's code is.
 	monitored_in_background /usr/bin/python3 -c 'import ctypes, mmap, os, platform
-code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 7)
+code = mmap.mmap(-1, 4096, mmap.MAP_SHARED, 7)
 code.write(b"\xeb\xfe" if platform.machine() == "x86_64" else b"\0\0\0\x14")
 start = ctypes.addressof(ctypes.c_char.from_buffer(code))
 with open(f"/tmp/perf-{os.getpid()}.map", "w") as file:

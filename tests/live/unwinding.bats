@@ -129,6 +129,57 @@ every_layout_is_whole() {
 	done
 }
 
+@test "coroutines end, and assembly may keep its frame in any register across a leaf" {
+	only_on_host "needs the compiler"
+	cat >odd.c <<-'EOF'
+		#include <sys/mman.h>
+		#include <ucontext.h>
+		#define FUNCTION(name, body) void name(char *); __asm__(".text; .type " #name ",@function;" #name ": .cfi_startproc;" body ".cfi_endproc; .size " #name ",.-" #name);
+		FUNCTION(touch, "movb $1,(%rdi); ret;")
+		FUNCTION(by_rax, "mov %rsp,%rax; .cfi_def_cfa_register %rax; sub $8,%rsp; and $-64,%rsp; call touch; mov %rax,%rsp; .cfi_def_cfa_register %rsp; ret;")
+		static char *fresh(void) { return mmap(0, 1 << 16, 3, MAP_PRIVATE | MAP_ANON, -1, 0); }
+		static void body(void) { touch(fresh()); }
+		int main(void) {
+			ucontext_t back, other;
+			by_rax(fresh());
+			getcontext(&other);
+			other.uc_stack = (stack_t){ fresh(), 0, 1 << 16 };
+			other.uc_link = &back;
+			makecontext(&other, body, 0);
+			return swapcontext(&back, &other);
+		}
+	EOF
+	gcc odd.c -o odd
+	perfpin record -e faults:u -c 1 -f folded -- ./odd >folded
+	grep -x 'odd;_start;.*;main;by_rax;touch 1' folded
+	grep -x 'odd;[^;[]*;body;touch 1' folded
+}
+
+@test "a stack that may have skipped frames for want of a table does not count as complete" {
+	only_on_host "needs the compiler"
+	cat >skips.c <<-'EOF'
+		#include <sys/mman.h>
+		#define BARE __attribute__((noinline, optimize("omit-frame-pointer")))
+		BARE void touch(volatile char *page) { *page = 1; }
+		BARE void skipped(char *page) { touch(page); }
+		void caller(void) { skipped(mmap(0, 1, 3, MAP_PRIVATE | MAP_ANON, -1, 0)); }
+		int main(void) { caller(); }
+	EOF
+	gcc skips.c -o skips
+	start_unwinding -e faults:u -c 1 --filter 'comm == skips'
+	monitored sh -c 'cp skips copy; ./skips'
+	perfpin sync
+	mv copy skips
+	monitored_in_background ./skips
+	wait $!
+	equal "$(samples '^skips;_start;.*;main;touch$' --pid $!)" 1
+	status_is '.user_stacks.guessed >= 1'
+	contains "$(perfpin report --pid $!)" "waiting for a table"
+	perfpin sync
+	monitored ./skips
+	equal "$(samples ';main;caller;skipped;touch$')" 1
+}
+
 @test "a full pool makes room for what is in use, and says when it cannot" {
 	only_on_host "does not depend on the kernel"
 	start_unwinding -e faults:u -c 1 --unwind-memory 256K --window 100ms --filter 'comm == frames'

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 
-// Goroutines, leaves and the collector, for as many seconds as the argument says.
+// Goroutines, leaves, assembly and the collector, for as many seconds as the argument says.
 package main
 
 import (
+	"crypto/sha512"
 	"os"
 	"sort"
 	"strconv"
@@ -25,6 +26,7 @@ func shuffle(done chan int) {
 		rows = append(rows, strconv.Itoa(leaf(i)))
 	}
 	sort.Strings(rows)
+	sha512.Sum512(make([]byte, 1<<17))
 	done <- len(rows)
 }
 
