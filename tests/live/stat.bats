@@ -88,7 +88,7 @@ shows() {
 	eventually shows 'SAMPLES  FILE +FUNCTION\|[^|]* spin_a\|'
 	in_tmux resize-window -x 110 -y 20
 	press Escape
-	eventually shows CGROUP
+	eventually shows 'CGROUP.*q quit'
 
 	press p
 	eventually shows PAUSED
