@@ -149,6 +149,8 @@ rates() {
 @test "14 counters that take turns scale to within 10% of a lone one" {
 	only_with_pmu
 	judged_by_a_clock
+	# An emulated PMU counts nothing for 0.4 ms at each turn, which is a tenth of the usual 4 ms.
+	set_until_teardown "$(echo /sys/bus/event_source/devices/armv8*/perf_event_mux_interval_ms)" 20
 	fourteen=$(printf ',cycles%.0s' {1..14})
 	read -r lone _ < <(own_cycles 1)
 	own_cycles 14 >turns
