@@ -106,6 +106,7 @@ agrees_with_cpu_stat() {
 
 # bats test_tags=6-1
 @test "a service that is made anew three times is sampled in every life, and is one series" {
+	unless_in_a_hurry
 	mkdir "$cgroup/apps"
 	perfpin start -e faults -c 1 --counter faults --cgroup "$cgroup/*/web-?.service" --readers nogroup
 	for life in 1 2 3 4; do

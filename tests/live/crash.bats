@@ -65,10 +65,10 @@ stop_leaves_nothing() {
 	root_is_empty
 }
 
-# Every step on the host. The protocol does not depend on the kernel, so a guest takes a few.
+# Every step on the host, given time. The protocol does not depend on the kernel, so a guest takes a few.
 kill_at_each_step() {
 	local step=0 finished=0 stride
-	stride=$(on_host_or_guest 1 19)
+	stride=$(on_host_or_guest "$((${PERFPIN_HURRY:-0} ? 5 : 1))" 19)
 	note_objects
 	until ((finished)); do
 		step=$((step + stride))
@@ -91,7 +91,7 @@ kill_at_each_step() {
 	kill_at_each_step stop
 }
 
-@test "start, upgrade and stop killed 200 times at random" {
+@test "start, upgrade and stop killed at random" {
 	only_on_host "takes a quarter of an hour under emulation"
 	declare -A took
 	note_objects
@@ -103,7 +103,7 @@ kill_at_each_step() {
 
 	RANDOM=1 kills=0 turn=0
 	commands=(start upgrade stop)
-	while ((kills < 200)); do
+	while ((kills < (${PERFPIN_HURRY:-0} ? 40 : 200))); do
 		command=${commands[turn++ % 3]}
 		# Most of start and upgrade is loading, which changes nothing: aim at the later half.
 		when=$((took[$command] * RANDOM / 32768))

@@ -48,6 +48,7 @@ rates() {
 
 # bats test_tags=6-12
 @test "counters are summed for each stack; a delta that spans another task or an upgrade is marked" {
+	unless_in_a_hurry
 	judged_by_a_clock
 	start -e faults -c 100 --counter minor-faults --cpu 1
 	monitored taskset -c 1 faults 20000
@@ -85,6 +86,7 @@ rates() {
 
 # bats test_tags=6-12
 @test "a tracepoint is counted exactly across upgrades, and perf stat counts the same beside it" {
+	unless_in_a_hurry
 	tracepoint=syscalls:sys_enter_madvise
 	start -e "$tracepoint"
 	monitored_in_background faults 0 >made

@@ -38,6 +38,12 @@ only_with_pmu() {
 	[[ ${PERFPIN_GUEST:-} == arm64 ]] || skip "needs a hardware PMU, so it runs in the arm64 guest"
 }
 
+# unless_in_a_hurry [GUEST...]: for a test that the host runs too. By default, in any guest.
+unless_in_a_hurry() {
+	[[ -z ${PERFPIN_GUEST:-} || -z ${PERFPIN_HURRY:-} || " ${*:-$PERFPIN_GUEST} " != *" $PERFPIN_GUEST "* ]] ||
+		skip "this machine is slow, and has run it on the host; 'tools/test $PERFPIN_GUEST' runs it here"
+}
+
 # A virtual CPU that is held up spoils a comparison with a clock. Exact counts get one try.
 judged_by_a_clock() {
 	BATS_TEST_RETRIES=2

@@ -11,6 +11,7 @@ follow() {
 
 # bats test_tags=arm64
 @test "a reader that is stopped until it is lapped has read + lost = written, and nothing torn" {
+	unless_in_a_hurry
 	start_faults --memory 400K --max-cgroups 0
 	monitored faults 1
 	follow stopped

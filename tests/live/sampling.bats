@@ -6,6 +6,7 @@
 
 # bats test_tags=6-1,arm64
 @test "with no perfpin process alive, nobody's report finds a 3:1 split" {
+	unless_in_a_hurry
 	judged_by_a_clock
 	start -F 997
 	equal "$(find /proc/[0-9]*/exe -lname "$sandbox/bin/perfpin" 2>/dev/null)" ""
@@ -19,6 +20,7 @@
 
 # bats test_tags=6-1,6-12,arm64
 @test "N page faults are exactly N, and the accounts add up" {
+	unless_in_a_hurry 6.12 arm64
 	unset PERFPIN_BTF
 	start_faults
 	monitored faults 12345 3
@@ -101,6 +103,7 @@
 
 # bats test_tags=6-1,6-12,arm64
 @test "splitting, merging, mapping and unmapping under sampling gives no wrong offset" {
+	unless_in_a_hurry 6.12 arm64
 	# Faults look up while the other CPU makes a change; the clock also interrupts the change.
 	start_faults faults
 	start clock -F "$(on_host_or_guest 10000 500)" --memory 32M
@@ -146,6 +149,7 @@
 
 # bats test_tags=arm64
 @test "a stack is whole up to 127 frames, and says so when it is cut off" {
+	unless_in_a_hurry
 	# There the test programs sign their return addresses.
 	[[ ${PERFPIN_GUEST:-} != arm64 ]] || grep -qw paca /proc/cpuinfo
 	start_faults
