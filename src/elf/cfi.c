@@ -184,7 +184,8 @@ static void add_function(struct rows *rows, Dwarf_CFI *cfi, struct fde_states *s
 
 			/* With another end it is a PLT's, or libdw has gone by another FDE. */
 			if (end == walk.rest.start)
-				*state = found;
+				*state = (struct fde_state){ found.rule, found.has_rule,
+							     state->before_offset };
 			else if (end > address)
 				add_rows_until(rows, cfi, end, walk.rest.start);
 		}

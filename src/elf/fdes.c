@@ -165,6 +165,8 @@ static struct fde_state *take_change(struct fde_walk *walk, struct fde_states *s
 {
 	const __u8 *instruction = walk->rest.instruction++;
 	const __u8 code = *instruction & HIGH_BITS ?: *instruction;
+	const struct fde_state *before = walk->state;
+	struct fde_state *after;
 
 	switch (code) {
 	case DW_CFA_nop:
@@ -176,11 +178,19 @@ static struct fde_state *take_change(struct fde_walk *walk, struct fde_states *s
 	case DW_CFA_restore_state:
 		return walk->depth ? walk->remembered[--walk->depth] : NULL;
 	default:
-		if (!operands[code] || !skip_operands(&walk->rest, operands[code]))
-			return NULL;
-		return state_after(states, walk->state, instruction,
-				   walk->rest.instruction - instruction);
+		break;
 	}
+	if (!operands[code] || !skip_operands(&walk->rest, operands[code]))
+		return NULL;
+	if (code == DW_CFA_GNU_args_size)
+		return walk->state;
+	/* One offset replaces another, or each push of an argument would lead to a new state. */
+	if (code == DW_CFA_def_cfa_offset)
+		before = before->before_offset ?: before;
+	after = state_after(states, before, instruction, walk->rest.instruction - instruction);
+	if (after && code == DW_CFA_def_cfa_offset)
+		after->before_offset = before;
+	return after;
 }
 
 struct fde_state *fde_next_row(struct fde_walk *walk, struct fde_states *states)

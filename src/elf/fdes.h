@@ -23,6 +23,7 @@ struct fde {
 struct fde_state {
 	struct rule rule;
 	bool has_rule;
+	const struct fde_state *before_offset; /* if a DW_CFA_def_cfa_offset has led here */
 };
 
 struct fde_states {
