@@ -60,8 +60,7 @@ static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache
 	const struct lookup *found = &s->lookup;
 	__u64 offset = found->page_offset << settings.page_shift;
 
-	/* What can be written through another mapping is a JIT's, and its file is beside the point.
-	 */
+	/* Code that can be written through another mapping is a JIT's, whatever its file. */
 	if (!found->file || found->is_shared) {
 		s->walk.mapping.table = NEEDS_NO_TABLE;
 		if (found->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso)

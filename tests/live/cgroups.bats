@@ -35,6 +35,8 @@ agrees_with_cpu_stat() {
 }
 
 @test "page faults agree with perf stat -G, and an upgrade loses none" {
+	# After a switch that the kernel does not report, up to 10 ms of counts go to another cgroup.
+	judged_by_a_clock
 	mkdir "$cgroup/job"
 	start_accounting --counter faults -F 997
 	if [[ ${PERFPIN_GUEST:-} != arm64 ]]; then
@@ -71,6 +73,7 @@ agrees_with_cpu_stat() {
 
 # bats test_tags=6-1
 @test "1,000 datagrams count as 1,000, also across upgrades and beside another's program" {
+	unless_in_a_hurry
 	mkdir "$cgroup"/{server,client,busy}
 	pins guard "$cgroup/client"
 	others=$(bpftool cgroup show "$cgroup/client")

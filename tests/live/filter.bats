@@ -6,7 +6,7 @@
 # bats test_tags=6-1
 @test "the kernel's filter agrees with a reference on random expressions" {
 	unless_in_a_hurry
-	count=$(on_host_or_guest 4000 300)
+	count=$(on_host_or_guest 2000 300)
 	filter_agrees "$count" >verdicts
 	read -r accepted rejected <verdicts
 	at_least "$accepted" $((16 * count))

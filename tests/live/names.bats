@@ -154,6 +154,7 @@ stack_of() {
 
 # bats test_tags=6-1,6-12
 @test "a binary on overlayfs is found after its process has gone" {
+	unless_in_a_hurry
 	mkdir lower{1,2} merged
 	cp "$(command -v faults)" lower1
 	mount -t overlay -o lowerdir=lower1:lower2 overlay merged

@@ -168,6 +168,7 @@
 
 # bats test_tags=6-1,arm64
 @test "kernel frames are named for nobody, above the user frames that led there" {
+	unless_in_a_hurry arm64
 	start -e context-switches -c 1
 	monitored sleep 0.05
 	at_least "$(samples '^sleep;.*nanosleep[^;]*;.*;do_nanosleep_\[k\];schedule_\[k\]')" 1

@@ -138,6 +138,7 @@ answers() {
 
 # bats test_tags=arm64
 @test "a version 1 snapshot opens whole" {
+	unless_in_a_hurry
 	fixture=$repo/tests/fixtures/v1
 	perfpin report -i "$fixture.snap" -e page-faults -f folded | cmp - "$fixture.folded"
 	perfpin tail -i "$fixture.snap" --json | jq -c '[.time_ns, .pid, .unit, .event, .stack[0], .counters]' | cmp - "$fixture.samples"

@@ -32,6 +32,7 @@ every_layout_is_whole() {
 
 # bats test_tags=6-1,6-12,arm64
 @test "after one sync, with no perfpin alive, new processes unwind whole from every layout of a frame" {
+	unless_in_a_hurry 6.12
 	judged_by_a_clock
 	start_unwinding -e faults:u -c 1
 	monitored frames

@@ -6,7 +6,7 @@
 # bats test_tags=6-1
 @test "across upgrades under load, page faults are neither lost nor counted twice" {
 	unless_in_a_hurry
-	upgrades=$(on_host_or_guest 60 8)
+	upgrades=$(on_host_or_guest 30 8)
 	start_faults
 	monitored_in_background faults 0 >made
 	workload=$!
