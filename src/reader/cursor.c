@@ -61,7 +61,7 @@ static int cursor_new(struct perfpin_reader *reader, __u64 from_ns, struct perfp
 static void lane_seek(struct lane *lane, struct perfpin_reader *reader, __u32 bank, __u64 from_ns)
 {
 	const __u64 head = samples_head(reader, bank),
-		    window_ns = rounddown(from_ns, reader->window_ns);
+		    edge_ns = rounddown(from_ns, reader->window_ns);
 	bool is_exact = true;
 	__u64 count;
 
@@ -79,11 +79,15 @@ static void lane_seek(struct lane *lane, struct perfpin_reader *reader, __u32 ba
 	lane->passed_ns = from_ns;
 	if (is_exact)
 		return;
-	/* The recorder does not reach that far, but the profile may, to within a window. */
-	count = count_samples_since(reader, bank, window_ns);
-	is_exact = profile_since(reader, bank) <= window_ns;
+	/*
+	 * The recorder does not reach that far, but the profile may, to within a window. It can be
+	 * overwritten while it is counted.
+	 */
+	is_exact = profile_since(reader, bank) <= edge_ns;
+	count = is_exact ? count_samples_since(reader, bank, edge_ns) : 0;
+	is_exact = is_exact && profile_since(reader, bank) <= edge_ns;
 	lane->position = is_exact ? MIN(lane->position, head - MIN(head, count)) : 0;
-	lane->passed_ns = is_exact ? window_ns : 0;
+	lane->passed_ns = is_exact ? edge_ns : 0;
 }
 
 int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct perfpin_cursor **ret)
