@@ -78,11 +78,6 @@ void archive_close(struct archive *archive)
 	close_fd(&archive->lock);
 }
 
-static bool is_of_windows(const struct piece *piece)
-{
-	return streq(piece->of.reason, "archive");
-}
-
 const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
 				   const char *reason)
 {
@@ -170,10 +165,10 @@ int archive_add(struct archive *archive, const struct draft *draft, __u32 reader
 static bool is_needed(const struct pieces *pieces, size_t index)
 {
 	for (size_t i = index + 1; i < pieces->count; i++)
-		if (is_of_windows(&pieces->all[i]) &&
+		if (piece_is_of_windows(&pieces->all[i]) &&
 		    streq(pieces->all[i].of.name, pieces->all[index].of.name))
 			return false;
-	return is_of_windows(&pieces->all[index]) || index + 1 == pieces->count;
+	return piece_is_of_windows(&pieces->all[index]) || index + 1 == pieces->count;
 }
 
 /* Removes the oldest of those that were taken for this reason, or for NULL of all. */

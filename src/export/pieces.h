@@ -21,6 +21,12 @@ static inline __s64 piece_end(const struct piece *piece)
 	return (__s64)(piece->of.to_ns + piece->of.epoch_offset_ns);
 }
 
+/* Whether it is one of an agent's series, not an incident's or one that was taken by hand. */
+static inline bool piece_is_of_windows(const struct piece *piece)
+{
+	return streq(piece->of.reason, "archive");
+}
+
 struct pieces {
 	struct piece *all;
 	size_t count;

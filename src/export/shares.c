@@ -24,7 +24,7 @@ static __u64 usable_until(const struct division *division, const struct piece *p
 {
 	const __u64 to_ns = piece->of.to_ns, edge_ns = rounddown(to_ns, piece->of.window_ns);
 	/* In any other, the open window's counts were read a moment after to_ns. */
-	const bool ends_sharply = streq(piece->of.reason, "archive");
+	const bool ends_sharply = piece_is_of_windows(piece);
 	bool is_overlapped = false;
 
 	if (division->of_singles || to_ns == edge_ns)
