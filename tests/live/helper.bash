@@ -148,6 +148,11 @@ samples() {
 	count_in "$work/folded" "$pattern"
 }
 
+# has_samples COUNT PATTERN [REPORT ARGUMENT...]: at least that many. Wait for it with `eventually`.
+has_samples() {
+	at_least "$(samples "${@:2}")" "$1"
+}
+
 # count_in FILE PATTERN: the same for folded stacks in a file.
 count_in() {
 	PATTERN=$2 awk '{ count = $NF; sub(/ [0-9]+$/, "") }
@@ -200,6 +205,18 @@ ticks_within() {
 	within "$1" $(($2 * 95 / 100 - (missed < most ? missed : most))) $(($2 * 105 / 100))
 }
 
+# cpu_usage_us [PATH]: the CPU time that cpu.stat gives for that path below the test's cgroup.
+cpu_usage_us() {
+	sed -n 's/^usage_usec //p' "$cgroup${1:-}/cpu.stat"
+}
+
+# matches_rate COUNT HZ MS [PATH]: COUNT is within 5% of what HZ gives for a workload that spun for
+# MS in that cgroup. A virtual CPU that stalls takes one sample for the whole stall. The workload
+# leaves stalls out of MS and cpu.stat may include them, so those two are the bounds.
+matches_rate() {
+	within "$1" $(($2 * $3 * 95 / 100000)) $(($2 * $(cpu_usage_us "${4:-}") * 105 / 100000000))
+}
+
 accounts_add_up() {
 	status_is '[., .cpus[]] | all(.samples | .seen == .stored + .filtered + ([.dropped[]] | add))'
 }
@@ -214,9 +231,10 @@ refuses() {
 	[[ $(<"$work/stderr") != *$'\n'* && ! -s $work/stdout ]] || fail "more than one line from $*"
 }
 
-# eventually COMMAND...: for what the kernel or another process does in its own time.
+# eventually COMMAND...: waits until the command succeeds. The deadline only ends a test that has
+# failed, so it is far longer than a slow machine needs.
 eventually() {
-	local deadline=$((SECONDS + 30))
+	local deadline=$((SECONDS + 120))
 	until "$@" 2>"$work/last-attempt"; do
 		((SECONDS < deadline)) || fail "never: $*: $(<"$work/last-attempt")" || return
 		sleep 0.05

@@ -82,7 +82,7 @@ static NAMED void disturb(int self, unsigned int turn)
 
 int main(int argc, char **argv)
 {
-	int64_t end = cpu_ms() + number_argument(argc, argv, 1);
+	struct cpu_timer timer = cpu_timer_start(number_argument(argc, argv, 1));
 	int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	struct fresh_pages pages = fresh_pages();
 	unsigned int turns = 0;
@@ -96,7 +96,7 @@ int main(int argc, char **argv)
 	if (pthread_create(&runner, NULL, hot, &pages))
 		err(1, "cannot start");
 	stay_on_cpu(0);
-	while (cpu_ms() < end)
+	while (cpu_timer_running(&timer))
 		disturb(self, turns++);
 	finished = 1;
 	pthread_join(runner, NULL);

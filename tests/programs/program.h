@@ -46,6 +46,33 @@ INLINE int64_t cpu_ms(void)
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000000;
 }
 
+/*
+ * Measures out CPU time in which the thread really ran. A virtual CPU can stall while its clock
+ * goes on, and takes no samples meanwhile. So at most 1 ms counts between two calls of
+ * cpu_timer_running(), and N ms give at least the samples of N ms on any machine.
+ */
+struct cpu_timer {
+	int64_t left_ns;
+	int64_t last_ns;
+};
+
+#define CPU_TIMER_MAX_STEP_NS 1000000
+
+INLINE struct cpu_timer cpu_timer_start(long ms)
+{
+	return (struct cpu_timer){ .left_ns = ms * 1000000LL,
+				   .last_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
+}
+
+INLINE int cpu_timer_running(struct cpu_timer *timer)
+{
+	int64_t now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), step_ns = now_ns - timer->last_ns;
+
+	timer->left_ns -= step_ns < CPU_TIMER_MAX_STEP_NS ? step_ns : CPU_TIMER_MAX_STEP_NS;
+	timer->last_ns = now_ns;
+	return timer->left_ns > 0;
+}
+
 INLINE void burn(long rounds)
 {
 	KEEP_FRAME();
@@ -55,8 +82,8 @@ INLINE void burn(long rounds)
 
 INLINE void burn_ms(long ms)
 {
-	for (int64_t end = cpu_ms() + ms; cpu_ms() < end;)
-		burn(200000);
+	for (struct cpu_timer timer = cpu_timer_start(ms); cpu_timer_running(&timer);)
+		burn(100000);
 }
 
 /* Memory in which each touch of a page is one fault. */

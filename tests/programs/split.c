@@ -2,29 +2,31 @@
 /* split MS: spends that much CPU time, three quarters of it in heavy() and the rest in light(). */
 #include "program.h"
 
-/* The same loop for both, because two copies can run at different speeds. */
-static NAMED void work(long rounds)
+static struct cpu_timer timer;
+
+/* Both callers share one loop, because two copies of it can run at different speeds. */
+static NAMED void work(long rounds, int times)
 {
-	burn(rounds);
+	while (times-- && cpu_timer_running(&timer))
+		burn(rounds);
 }
 
 static NAMED void heavy(long rounds)
 {
-	work(3 * rounds);
+	work(rounds, 3);
 }
 
 static NAMED void light(long rounds)
 {
-	work(rounds);
+	work(rounds, 1);
 }
 
 int main(int argc, char **argv)
 {
-	int64_t end = cpu_ms() + number_argument(argc, argv, 1);
-
-	/* Uneven turns, so that they cannot fall into step with the sampler. */
-	for (unsigned int turn = 0; cpu_ms() < end; turn++) {
-		long rounds = 200000 + turn * 7919 % 200000;
+	timer = cpu_timer_start(number_argument(argc, argv, 1));
+	/* The turns vary in length, so that they cannot fall into step with the sampler. */
+	for (unsigned int turn = 0; timer.left_ns > 0; turn++) {
+		long rounds = 60000 + turn * 7919 % 60000;
 
 		heavy(rounds);
 		light(rounds);

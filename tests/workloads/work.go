@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-// Goroutines, leaves, assembly and the collector, for as many seconds as the argument says.
+// Runs goroutines, leaf functions, assembly and the collector. The argument is seconds of CPU time.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"os"
 	"sort"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -30,10 +31,18 @@ func shuffle(done chan int) {
 	done <- len(rows)
 }
 
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		panic(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func main() {
 	length, _ := time.ParseDuration(os.Args[1] + "s")
 	done := make(chan int)
-	for end := time.Now().Add(length); time.Now().Before(end); <-done {
+	for ; cpuTime() < length; <-done {
 		go shuffle(done)
 	}
 }
