@@ -67,12 +67,12 @@ $(O)/%.o: %.c
 	$(compile)
 
 $(filter $(O)/src/loader/%,$(OBJS)): | $(SKELETONS)
-$(O)/src/export/svg.o: $(wildcard src/export/*.js src/export/*.css)
+$(O)/src/formats/svg.o: $(wildcard src/formats/*.js src/formats/*.css)
 $(O)/src/serve/routes.o: $(wildcard src/serve/view/*)
 
-$(O)/src/export/pprof.o $(O)/tests/unit/export_test.o: | $(O)/skel/pprof.pb-c.h
+$(O)/src/formats/pprof.o $(O)/tests/unit/export_test.o: | $(O)/skel/pprof.pb-c.h
 
-$(O)/skel/%.pb-c.c $(O)/skel/%.pb-c.h: src/export/%.proto
+$(O)/skel/%.pb-c.c $(O)/skel/%.pb-c.h: src/formats/%.proto
 	$(call say,PROTO,$@)
 	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "export/pieces.h"
-#include "export/snapshot.h"
+#include "query/snapshot_list.h"
+#include "snapshot/capture.h"
 
 struct archive {
 	const char *path; /* NULL if there is none */

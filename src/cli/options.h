@@ -3,9 +3,9 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "export/exporters.h"
-#include "export/source.h"
+#include "formats/exporters.h"
 #include "loader/lifecycle.h"
+#include "query/source.h"
 #include "serve/serve.h"
 
 /* What a command accepts. */

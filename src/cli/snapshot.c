@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "export/snapshot.h"
 #include "cli/cli.h"
+#include "snapshot/capture.h"
 
 int cmd_snapshot(const struct options *options)
 {

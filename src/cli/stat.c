@@ -4,7 +4,7 @@
 #include "base/cgroups.h"
 #include "base/host.h"
 #include "cli/cli.h"
-#include "export/accounts.h"
+#include "model/accounts.h"
 
 static const struct format {
 	const char *name;

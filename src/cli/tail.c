@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/host.h"
 #include "cli/cli.h"
-#include "export/samples.h"
+#include "formats/samples.h"
 
 /* How soon a follower notices an upgrade, or its --to, while no samples come. */
 #define QUIET_MS 200

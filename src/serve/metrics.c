@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* /metrics. Every figure is the kernel's own, so a restart of the server resets none. */
 #include "base/log.h"
-#include "export/prometheus.h"
+#include "formats/prometheus.h"
 #include "serve/monitors.h"
 
 struct scrape {

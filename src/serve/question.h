@@ -2,7 +2,7 @@
 /* What a request asks: its route and its parameters. Functions here log what is wrong. */
 #pragma once
 
-#include "export/exporters.h"
+#include "formats/exporters.h"
 #include "serve/serve.h"
 
 #define MAX_PARAMETERS	64

@@ -2,7 +2,7 @@
 /* `perfpin serve`: an ordinary reader that answers over HTTP. */
 #pragma once
 
-#include "export/source.h"
+#include "query/source.h"
 
 #define DEFAULT_LISTEN	   "127.0.0.1:9477"
 #define DEFAULT_MAX_SERIES 20000

@@ -2,7 +2,7 @@
 /* What the cgroups used in each interval: as watched, and before that as the samples have it. */
 #pragma once
 
-#include "export/accounts.h"
+#include "model/accounts.h"
 
 struct line {
 	char *path;

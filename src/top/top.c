@@ -8,7 +8,7 @@
 
 #include "base/host.h"
 #include "base/log.h"
-#include "export/exporters.h"
+#include "formats/exporters.h"
 #include "top/view.h"
 
 /* One interval has too few samples to rank functions by. */

@@ -7,9 +7,9 @@
 #include "elf/functions.h"
 #include "elf/lines.h"
 #include "elf/rows.h"
-#include "export/exporters.h"
-#include "export/prometheus.h"
-#include "export/samples.h"
+#include "formats/exporters.h"
+#include "formats/prometheus.h"
+#include "formats/samples.h"
 #include "symbols/kernel.h"
 
 static FILE *messages;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/log.h"
-#include "export/source.h"
+#include "query/source.h"
 
 #define FUZZ(data, size) int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Frequency and IPC from made-up readings: no machine that the tests run on has these counters. */
 #include "bpf/scale.h"
-#include "export/derived.h"
-#include "export/samples.h"
+#include "formats/samples.h"
+#include "model/derived.h"
 #include "unit.h"
 
 enum {

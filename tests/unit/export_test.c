@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "export/exporters.h"
-#include "export/packer.h"
+#include "base/compress.h"
 #include "fake_monitor.h"
+#include "formats/exporters.h"
 #include "pprof.pb-c.h"
 #include "unit.h"
 

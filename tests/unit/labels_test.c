@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "export/labels.h"
+#include "labels/labels.h"
 #include "unit.h"
 
 #define ID	  "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

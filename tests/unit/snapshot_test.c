@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "export/snapshot.h"
 #include "fake_monitor.h"
+#include "snapshot/capture.h"
 #include "unit.h"
 
 struct digest {

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+#include "formats/exporters.h"
+
+#include <strings.h>
+
+#include "base/log.h"
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+static const struct exporter exporters[] = {
+	{ "text", { ".txt" }, PLAIN_TEXT, .write = text_write, .holds_many = true, .compares = true },
+	{ "folded", { ".folded" }, PLAIN_TEXT, .write = folded_write, .compares = true },
+	{ "svg", { ".svg" }, "image/svg+xml", .write = svg_write, .compares = true },
+	{ "timeline", { ".timeline" }, PLAIN_TEXT, .write = timeline_write, .holds_many = true },
+	{ "pprof",
+	  { ".pb.gz", ".pprof", ".pprof.gz" },
+	  "application/octet-stream",
+	  pprof_prepare,
+	  pprof_write,
+	  .is_binary = true },
+	/* Before json, whose suffix ends its own. */
+	{ "speedscope",
+	  { ".speedscope.json", ".speedscope" },
+	  "application/json",
+	  speedscope_prepare,
+	  speedscope_write },
+	{ "json", { ".json" }, "application/json", .write = json_write },
+};
+
+const struct exporter *exporter_by_name(const char *name)
+{
+	for_each_row(exporter, exporters)
+		if (strcasecmp(name, exporter->name) == 0)
+			return exporter;
+	return NULL;
+}
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+	return strlen(path) >= strlen(suffix) &&
+	       strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+}
+
+const struct exporter *exporter_by_path(const char *path)
+{
+	for_each_row(exporter, exporters)
+		for_each_row(suffix, exporter->suffixes)
+			if (path && *suffix && has_suffix(path, *suffix))
+				return exporter;
+	return &exporters[0];
+}
+
+int exporter_write(const struct exporter *exporter, const struct profiles *profiles, FILE *out)
+{
+	bool first = true;
+	int err = 0;
+
+	for (__u32 event = 0; event < profiles->count && !err; event++) {
+		const struct profile *profile = &profiles->of[event];
+
+		if (!(profiles->selected >> event & 1))
+			continue;
+		if (!first && !exporter->holds_many) {
+			log_warning("%s holds one event, so %s is left out; select it with -e",
+				    exporter->name, profile->event->name);
+			continue;
+		}
+		fputs(TAKE(first, false) ? "" : "\n", out);
+		err = exporter->write(profile, out);
+	}
+	return err;
+}

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+/* comm;outermost;...;innermost COUNT, as flame graph tools read it; with a base, its COUNT comes
+ * first. */
+#include "formats/exporters.h"
+
+/* The path from the root to the node being written. */
+struct line {
+	FILE *stream;
+	char *text;
+	size_t size;
+};
+
+/* What a consumer would take for syntax is escaped in the way of text_escape(). */
+static bool reads_as_syntax(const char *name, const char *at)
+{
+	if (*at == ' ')
+		/* Lines are trimmed, and a number at the end passes for a second count. */
+		return at == name || !at[1 + strspn(at + 1, "0123456789.")];
+	return *at == ';' || (at > name && streq(at - 1, "_[k]"));
+}
+
+static void append_function(FILE *stream, const struct function *function)
+{
+	const char *name = function->name;
+
+	if (ftell(stream))
+		fputc(';', stream);
+	for (const char *at = name; *at; at++) {
+		if (reads_as_syntax(name, at))
+			fprintf(stream, "\\x%02x", *at);
+		else
+			fputc_unlocked(*at, stream);
+	}
+	if (function->kind == FUNCTION_KERNEL)
+		fputs("_[k]", stream);
+}
+
+/* In samples of this profile's mean period, or without any of the base's, over its duration. */
+static double base_samples(const struct profile *profile, const struct node *node)
+{
+	const struct cost base = { profile->base_samples, profile->root.base_total };
+	const struct cost *all = profile->root.total.weight ? &profile->root.total : &base;
+	double period = all->weight ? (double)all->weight / (double)all->samples : 1;
+
+	return profile_scale_base(profile, node->base_self) / period;
+}
+
+static void write_children(const struct profile *profile, const struct node *parent,
+			   struct line *line, FILE *out)
+{
+	long length = ftell(line->stream);
+
+	for (size_t i = 0; i < parent->child_count; i++) {
+		const struct node *node = parent->children[i];
+
+		fseek(line->stream, length, SEEK_SET);
+		append_function(line->stream, node->function);
+		if ((node->self.samples || node->base_self) && fflush(line->stream) == 0) {
+			fwrite(line->text, 1, line->size, out);
+			if (profile->base_ns)
+				fprintf(out, " %.0f", base_samples(profile, node));
+			fprintf(out, " %llu\n", node->self.samples);
+		}
+		write_children(profile, node, line, out);
+	}
+}
+
+int folded_write(const struct profile *profile, FILE *out)
+{
+	struct line line = {};
+	bool failed;
+
+	line.stream = open_memstream(&line.text, &line.size);
+	if (!line.stream)
+		return -ENOMEM;
+	write_children(profile, &profile->root, &line, out);
+	failed = ferror(line.stream);
+	fclose(line.stream);
+	free(line.text);
+	return failed ? -ENOMEM : 0;
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+/* A monitor's health as metrics. */
+#include "formats/prometheus.h"
+
+struct series {
+	const char *name;
+	const struct status *status;
+	FILE *out;
+};
+
+static void write_count(const struct series *series, const char *label, const char *value,
+			__u64 count)
+{
+	metric_write_series(series->name, series->status->meta.name,
+			    (const char *[]){ label, value, NULL }, series->out);
+	fprintf(series->out, "%llu\n", count);
+}
+
+static void write_time(const struct series *series, __u64 ns)
+{
+	metric_write_series(series->name, series->status->meta.name, NULL, series->out);
+	metric_write_seconds(ns + series->status->epoch_offset_ns, series->out);
+}
+
+static void write_healthy(const struct series *series)
+{
+	write_count(series, NULL, NULL, !series->status->problem_count);
+}
+
+static void write_drops(const struct series *series)
+{
+	const struct perfpin_drops *drops = &series->status->total.dropped;
+
+	write_count(series, "cause", "cgroup_unreadable", drops->cgroup_unreadable);
+	write_count(series, "cause", "ring_fault", drops->ring_fault);
+}
+
+static void write_missed(const struct series *series)
+{
+	if (series->status->missed_is_known)
+		write_count(series, NULL, NULL, series->status->total.missed);
+}
+
+static void write_stack_ends(const struct series *series)
+{
+	for (size_t end = 0; end < ARRAY_SIZE(stack_end_names); end++)
+		write_count(series, "end", stack_end_names[end],
+			    series->status->total.user_stack_ends[end]);
+}
+
+static void write_cpus(const struct series *series)
+{
+	const struct status *status = series->status;
+	__u64 counts[CPU_UNSELECTED + 1] = {};
+
+	for (__u32 i = 0; i < status->meta.layout.banks; i++)
+		counts[status->cpus[i].state]++;
+	for (size_t state = 0; state < ARRAY_SIZE(counts); state++)
+		write_count(series, "state", cpu_state_names[state], counts[state]);
+}
+
+static void write_slots(const struct series *series)
+{
+	const struct status *status = series->status;
+
+	write_count(series, "state", "used", status->census.used);
+	write_count(series, "state", "unused",
+		    status->meta.layout.cgroups -
+			    MIN(status->census.used, status->meta.layout.cgroups));
+}
+
+#define AT(field) .offset = offsetof(struct status, field)
+
+static const struct {
+	const char *name; /* that of a counter ends in _total, and that of a time in _seconds */
+	const char *help;
+	void (*write)(const struct series *series);
+	size_t offset; /* or of its word */
+} metrics[] = {
+	{ "perfpin_healthy", "1 unless 'perfpin status --check' finds a problem.", write_healthy },
+	{ "perfpin_samples_seen_total", "Samples that reached the program.", AT(total.seen) },
+	{ "perfpin_samples_stored_total", "Samples that were stored.", AT(total.stored) },
+	{ "perfpin_samples_filtered_total", "Samples outside the scope or the filter.",
+	  AT(total.filtered) },
+	{ "perfpin_samples_dropped_total", "Samples that could not be stored.", write_drops },
+	{ "perfpin_samples_missed_total", "An estimate of the samples that were never delivered.",
+	  write_missed },
+	{ "perfpin_user_stacks_total", "Stored samples, by how their user stack ended.",
+	  write_stack_ends },
+	{ "perfpin_heartbeats_total", "Heartbeats of all CPUs.", AT(total.heartbeats) },
+	{ "perfpin_throttled_heartbeats_total", "Heartbeats that found an event throttled.",
+	  AT(total.throttled_heartbeats) },
+	{ "perfpin_cpus", "CPUs, by whether they are measured.", write_cpus },
+	{ "perfpin_cgroup_slots", "Slots for cgroups. Those of removed ones stay used.",
+	  write_slots },
+	{ "perfpin_memory_bytes", "The size of all maps.", AT(meta.layout.memory_bytes) },
+	{ "perfpin_start_time_seconds", "When the monitor started.", AT(meta.started_ns) },
+	{ "perfpin_profile_since_time_seconds", "From when the profile is whole.",
+	  AT(profile_since_ns) },
+	{ "perfpin_samples_since_time_seconds", "From when single samples are left.",
+	  AT(samples_since_ns) },
+};
+
+void status_write_metrics(const struct status *const *monitors, size_t count, FILE *out)
+{
+	for_each_row(metric, metrics) {
+		metric_write_heading(metric->name,
+				     strstr(metric->name, "_total") ? "counter" : "gauge",
+				     metric->help, out);
+		for (size_t i = 0; i < count; i++) {
+			const struct series series = { metric->name, monitors[i], out };
+			const __u64 *word =
+				(const __u64 *)((const char *)monitors[i] + metric->offset);
+
+			if (metric->write)
+				metric->write(&series);
+			else if (strstr(metric->name, "_seconds"))
+				write_time(&series, *word);
+			else
+				write_count(&series, NULL, NULL, *word);
+		}
+	}
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+/* A table of self and total cost per function; with --group-by, one for each group. */
+#include "formats/exporters.h"
+#include "model/derived.h"
+
+struct row {
+	const struct function *function;
+	struct cost self;
+	__u64 total_weight;
+	double self_change; /* against the base */
+	double total_change;
+	unsigned int open; /* its calls above the node being visited */
+	struct perfpin_tally tallies[];
+};
+
+struct table {
+	const struct profile *profile;
+	FILE *out;
+	bool shows_counters;
+	char *by_function;
+	size_t row_size;
+	struct row **rows; /* those in use */
+	size_t count;
+	const struct node *groups[GROUP_KEYS];
+};
+
+static double change_of(const struct profile *profile, __u64 weight, __u64 base)
+{
+	return profile->base_ns ? (double)weight - profile_scale_base(profile, base) : 0;
+}
+
+static void add_node(struct table *table, const struct node *node)
+{
+	struct row *row =
+		(struct row *)(table->by_function + node->function->index * table->row_size);
+
+	if (!row->function)
+		table->rows[table->count++] = row;
+	row->function = node->function;
+	row->self.samples += node->self.samples;
+	row->self.weight += node->self.weight;
+	row->self_change += change_of(table->profile, node->self.weight, node->base_self);
+	tallies_add(row->tallies, node->tallies, table->profile->status->meta.layout.counters);
+	/* A sample in a recursive function counts once. */
+	if (!row->open++) {
+		row->total_weight += node->total.weight;
+		row->total_change +=
+			change_of(table->profile, node->total.weight, node->base_total);
+	}
+	for (size_t i = 0; i < node->child_count; i++)
+		add_node(table, node->children[i]);
+	row->open--;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+
+	if (a->self_change != b->self_change && a->self_change != -b->self_change)
+		return COMPARE(b->self_change * b->self_change, a->self_change * a->self_change);
+	return COMPARE(b->self.weight, a->self.weight)		 ?:
+		       COMPARE(b->total_weight, a->total_weight) ?:
+		       function_compare(a->function, b->function);
+}
+
+/* A group or a cut is no function, but gets a row if it has samples with no frame to show. */
+static bool is_shown(const struct row *row)
+{
+	return row->function->kind <= FUNCTION_KERNEL || row->self.samples || row->self_change;
+}
+
+static void write_headings(const struct table *table)
+{
+	const struct profile *profile = table->profile;
+	FILE *out = table->out;
+
+	if (profile->base_ns) {
+		fprintf(out, "%10s %10s %10s %12s", "BASE", "NOW", "CHANGE", "WITH-CALLEES");
+		return;
+	}
+	fprintf(out, "%7s %7s %9s", "SELF", "TOTAL", "SAMPLES");
+	if (table->shows_counters)
+		counters_write_headings(&profile->status->meta, out);
+}
+
+static void write_cells(const struct table *table, const struct row *row)
+{
+	const struct profile *profile = table->profile;
+	FILE *out = table->out;
+	double now = (double)row->self.weight;
+
+	if (profile->base_ns) {
+		fprintf(out, "%10s %10s %10s %12s",
+			profile_rate(profile, MAX(now - row->self_change, 0), false).text,
+			profile_rate(profile, now, false).text,
+			profile_rate(profile, row->self_change, true).text,
+			profile_rate(profile, row->total_change, true).text);
+		return;
+	}
+	fprintf(out, "%6.2f%% %6.2f%% %9llu", profile_share(profile, row->self.weight),
+		profile_share(profile, row->total_weight), row->self.samples);
+	if (table->shows_counters)
+		counters_write_cells(&profile->status->meta, row->tallies, out);
+}
+
+/* Leaves the table empty. */
+static void write_table(struct table *table)
+{
+	int file_width = sizeof("FILE") - 1;
+	FILE *out = table->out;
+
+	qsort(table->rows, table->count, sizeof(struct row *), compare_rows);
+	for (size_t i = 0; i < table->count; i++)
+		file_width = MAX(file_width, (int)strnlen(table->rows[i]->function->file, 24));
+	write_headings(table);
+	fprintf(out, "  %-*s  %s\n", file_width, "FILE", "FUNCTION");
+	for (size_t i = 0; i < table->count; i++) {
+		struct row *row = table->rows[i];
+
+		if (is_shown(row)) {
+			write_cells(table, row);
+			fprintf(out, "  %-*s  %s\n", file_width,
+				*row->function->file ? row->function->file : "-",
+				row->function->name);
+		}
+		memset(row, 0, table->row_size);
+	}
+	table->count = 0;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
+
+	return COMPARE(b->total.weight, a->total.weight) ?:
+							   function_compare(a->function, b->function);
+}
+
+static void write_group(struct table *table, const struct node *group)
+{
+	const struct grouping *grouping = table->profile->grouping;
+
+	for (size_t level = 0; level < grouping->count; level++)
+		fprintf(table->out, "%s%s %s", level ? ", " : "\n## ",
+			grouping_key_name(grouping, level), table->groups[level]->function->name);
+	fprintf(table->out, ": %.2f%%, %llu samples\n",
+		profile_share(table->profile, group->total.weight), group->total.samples);
+	add_node(table, group);
+	write_table(table);
+}
+
+/* The largest first. */
+static int write_groups(struct table *table, const struct node *parent, size_t level)
+{
+	size_t size = parent->child_count * sizeof(struct node *);
+	AUTO(free_ptr) struct node **groups = malloc(size);
+	int err = 0;
+
+	if (!groups)
+		return -ENOMEM;
+	qsort(memcpy(groups, parent->children, size), parent->child_count, sizeof(struct node *),
+	      compare_groups);
+	for (size_t i = 0; i < parent->child_count && !err; i++) {
+		table->groups[level] = groups[i];
+		if (level + 1 < table->profile->grouping->count)
+			err = write_groups(table, groups[i], level + 1);
+		else
+			write_group(table, groups[i]);
+	}
+	return err;
+}
+
+int text_write_table(const struct profile *profile, bool shows_counters, FILE *out)
+{
+	size_t functions = symbolizer_function_count(profile->symbolizer) + 1;
+	size_t row_size = sizeof(struct row) +
+			  profile->status->meta.layout.counters * sizeof(struct perfpin_tally);
+	AUTO(free_ptr) struct row **rows = calloc(functions, sizeof(struct row *));
+	AUTO(free_ptr) char *by_function = calloc(functions, row_size);
+	struct table table = { profile, out, shows_counters, by_function, row_size, rows };
+
+	if (!rows || !by_function)
+		return -ENOMEM;
+	fprintf(out, "# %s\n# %s\n", profile->title, profile->summary);
+	if (!profile->root.child_count)
+		return 0;
+	if (profile->grouping->count)
+		return write_groups(&table, &profile->root, 0);
+	for (size_t i = 0; i < profile->root.child_count; i++)
+		add_node(&table, profile->root.children[i]);
+	write_table(&table);
+	return 0;
+}
+
+int text_write(const struct profile *profile, FILE *out)
+{
+	return text_write_table(profile, true, out);
+}

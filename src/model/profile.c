@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: MIT
+#include "model/profile.h"
+
+#include "base/log.h"
+#include "model/derived.h"
+#include "reader/reader.h"
+
+#define PREFETCHED_NODES 8
+
+int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
+		  const struct query *query)
+{
+	*profiles = (struct profiles){ .meta = meta,
+				       .grouping = query->grouping,
+				       .compares = query->naming.by_name,
+				       .counters = meta->layout.counters,
+				       .count = meta->layout.events };
+	return symbolizer_new(&query->naming, &profiles->symbolizer) ? log_oom() : 0;
+}
+
+int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
+		 const struct status *status, const struct query *query)
+{
+	const struct perfpin_config *ours = &profiles->meta->config, *theirs = &status->meta.config;
+	__u32 shared = 0;
+
+	symbolizer_use(profiles->symbolizer, reader);
+	profiles->reader = reader;
+	profiles->query = *query;
+	profiles->window_ns = theirs->window_ns;
+	profiles->epoch_offset_ns = status->epoch_offset_ns;
+	profiles->same_counters = status->meta.layout.counters == profiles->counters;
+	for (__u32 i = 0; i < profiles->counters; i++)
+		profiles->same_counters &= streq(ours->counters[i].name, theirs->counters[i].name);
+
+	for (__u32 event = 0; event < status->meta.layout.events; event++) {
+		profiles->of_event[event] = NULL;
+		for (__u32 i = 0; i < profiles->count && query_selects_event(query, event); i++) {
+			if (streq(ours->events[i].name, theirs->events[event].name)) {
+				profiles->of_event[event] = &profiles->of[i];
+				shared |= 1U << i;
+			}
+		}
+	}
+	if (!shared)
+		return -ENOMSG;
+	/* What the base lacks cannot be compared. */
+	profiles->selected =
+		profiles->adding_base ? profiles->selected & shared : profiles->selected | shared;
+	return 0;
+}
+
+void profiles_clear(struct profiles *profiles)
+{
+	for_each_row(profile, profiles->of) {
+		arena_clear(&profile->tree);
+		dict_clear(&profile->later_children, NULL);
+		dict_clear(&profile->processes, NULL);
+		dict_clear(&profile->windows_by_start, NULL);
+		free(profile->windows);
+		free(profile->entries);
+		*profile = (struct profile){};
+	}
+	free(profiles->covered.spans);
+	profiles->covered = (struct coverage){};
+}
+
+void profiles_release(struct profiles *profiles)
+{
+	profiles_clear(profiles);
+	free(TAKE_PTR(profiles->base_covered.spans));
+	free_symbolizer(&profiles->symbolizer);
+}
+
+static void charge(struct cost *cost, const struct perfpin_entry *entry)
+{
+	cost->samples += entry->count;
+	cost->weight += entry->weight;
+}
+
+static void charge_total(const struct profiles *profiles, struct node *node,
+			 const struct perfpin_entry *entry)
+{
+	if (profiles->adding_base)
+		node->base_total += entry->weight;
+	else
+		charge(&node->total, entry);
+}
+
+static struct node *add_child(struct profile *profile, __u32 counters, struct node *parent,
+			      const struct function *function)
+{
+	const size_t count = parent->child_count;
+	struct node **children = count ? parent->children : &parent->first_child, *node;
+
+	/* The capacity is implied, as in grow_array(). */
+	if (count && !(count & (count - 1)))
+		children = arena_allocate(&profile->tree, 2 * count * sizeof(struct node *));
+	node = arena_allocate(&profile->tree, sizeof(*node) + counters * sizeof(*node->tallies));
+	if (!children || !node)
+		return NULL;
+	if (count && children != parent->children)
+		memcpy(children, parent->children, count * sizeof(struct node *));
+	parent->children = children;
+	node->function = function;
+	node->parent = parent;
+	node->tallies = (struct perfpin_tally *)(node + 1);
+	return children[parent->child_count++] = node;
+}
+
+/*
+ * Makes it if it is new. Most nodes have one child, which lies next to them in memory, whereas a
+ * lookup in a table of them all would miss the cache at every frame.
+ */
+static struct node *find_child(struct profile *profile, __u32 counters, struct node *parent,
+			       const struct function *function)
+{
+	const void *key[] = { parent, function };
+	struct node **later;
+
+	if (!parent->child_count)
+		return add_child(profile, counters, parent, function);
+	if (parent->first_child->function == function)
+		return parent->first_child;
+	later = dict_get(&profile->later_children, key, sizeof(key), sizeof(struct node *), NULL);
+	if (later && !*later)
+		*later = add_child(profile, counters, parent, function);
+	return later ? *later : NULL;
+}
+
+static struct node *descend(struct profiles *profiles, struct node *parent,
+			    const struct function *function, const struct perfpin_entry *entry)
+{
+	struct node *node;
+
+	if (!parent || !function)
+		return NULL;
+	node = find_child(profiles->of_event[entry->event], profiles->counters, parent, function);
+	if (node)
+		charge_total(profiles, node, entry);
+	return node;
+}
+
+static struct window *window_of(struct profiles *profiles, const struct perfpin_entry *entry)
+{
+	struct profile *profile = profiles->of_event[entry->event];
+	const __u64 whole_ns = profiles->window_ns, within_ns = entry->time_ns % whole_ns;
+	const __u64 step_ns =
+		profiles->adding_singles ? profiles->query.step_ns ?: whole_ns : whole_ns;
+	const __u64 offset_ns = rounddown(within_ns, step_ns);
+	__s64 start_ns =
+		(__s64)(entry->time_ns - within_ns + offset_ns + profiles->epoch_offset_ns);
+	bool created;
+	struct window *window =
+		dict_get(&profile->windows_by_start, &start_ns, sizeof(start_ns),
+			 sizeof(*window) + profiles->counters * sizeof(*window->tallies), &created);
+
+	if (!window || !created)
+		return window;
+	if (grow_array(&profile->windows, profile->window_count, sizeof(struct window *)))
+		return NULL;
+	window->start_ns = start_ns;
+	window->duration_ns = MIN(step_ns, whole_ns - offset_ns);
+	return profile->windows[profile->window_count++] = window;
+}
+
+static int keep_entry(struct profiles *profiles, const struct node *leaf,
+		      const struct perfpin_entry *entry)
+{
+	struct profile *profile = profiles->of_event[entry->event];
+
+	if (grow_array(&profile->entries, profile->entry_count, sizeof(*profile->entries)))
+		return -ENOMEM;
+	profile->entries[profile->entry_count++] = (struct timed_entry){
+		(__s64)(entry->time_ns + profiles->epoch_offset_ns),
+		leaf,
+		{ entry->count, entry->weight },
+		entry->pid,
+		entry->tid,
+		profiles->adding_singles,
+	};
+	return 0;
+}
+
+static int charge_leaf(struct profiles *profiles, struct node *node,
+		       const struct perfpin_entry *entry, bool cut)
+{
+	const __u64 process[] = { entry->pid, entry->process_start_ns };
+	struct profile *profile = profiles->of_event[entry->event];
+	struct window *window;
+
+	if (profiles->adding_base) {
+		node->base_self += entry->weight;
+		profile->base_samples += entry->count;
+		return 0;
+	}
+	window = window_of(profiles, entry);
+	if (!window || !dict_get(&profile->processes, process, sizeof(process), 0, NULL))
+		return -ENOMEM;
+	charge(&node->self, entry);
+	charge(&window->cost, entry);
+	if (cut || entry->user.end == PERFPIN_END_GUESSED)
+		profile->incomplete_samples += entry->count;
+	if (stack_lacks_table(&entry->user))
+		profile->waiting_samples += entry->count;
+	if (entry->charged && profiles->same_counters) {
+		profile->charged_samples += entry->charged;
+		tallies_add(node->tallies, entry->counters, profiles->counters);
+		tallies_add(window->tallies, entry->counters, profiles->counters);
+	}
+	return profiles->query.keeps_entries ? keep_entry(profiles, node, entry) : 0;
+}
+
+int profiles_add_entry(const struct perfpin_entry *entry, void *context)
+{
+	struct profiles *profiles = context;
+	struct profile *profile = profiles->of_event[entry->event];
+	char buffer[PERFPIN_CGROUP_NAME_SIZE];
+	struct named_stack stack;
+	struct node *node;
+	int err;
+
+	if (!profile || !query_selects(&profiles->query, entry))
+		return 0;
+	stack.depth = stack.cut = 0;
+	err = profiles->query.skips_stacks ?
+		      0 :
+		      symbolizer_name_entry(profiles->symbolizer, entry, &stack);
+	if (err)
+		return err;
+	node = &profile->root;
+	charge_total(profiles, node, entry);
+	for (size_t level = 0; level < grouping_levels(&profiles->grouping); level++) {
+		const char *name = grouping_value(&profiles->grouping, level, entry, buffer);
+
+		node = descend(profiles, node, symbolizer_name_group(profiles->symbolizer, name),
+			       entry);
+	}
+	while (stack.depth)
+		node = descend(profiles, node, stack.functions[--stack.depth], entry);
+	return node ? charge_leaf(profiles, node, entry, stack.cut) : -ENOMEM;
+}
+
+/* A node and the chain of only children that was made with it. */
+static void prefetch_chain(const struct node *node)
+{
+	for (size_t offset = 0; offset < PREFETCHED_NODES * sizeof(*node); offset += 64)
+		__builtin_prefetch((const char *)node + offset);
+}
+
+int profile_each_leaf(const struct node *node, int (*visit)(const struct node *leaf, void *context),
+		      void *context)
+{
+	int err = node->self.samples ? visit(node, context) : 0;
+
+	for (size_t i = 0; !err && i < node->child_count; i++) {
+		if (i + 1 < node->child_count)
+			prefetch_chain(node->children[i + 1]);
+		err = profile_each_leaf(node->children[i], visit, context);
+	}
+	return err;
+}

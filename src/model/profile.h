@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+/* The answer to a query: a call tree of named functions, which every format is written from. */
+#pragma once
+
+#include "base/dict.h"
+#include "query/query.h"
+#include "symbols/symbolizer.h"
+
+struct cost {
+	__u64 samples;
+	__u64 weight; /* shares go by this: it stays right when the period changes */
+};
+
+struct node {
+	const struct function *function; /* NULL at the root, whose children are groups */
+	const struct node *parent;
+	struct node **children;	  /* in order of name */
+	struct node *first_child; /* the oldest; also the list of an only child */
+	size_t child_count;
+	struct cost self;
+	struct cost total;
+	__u64 base_self; /* weights in the profile that this one is compared with */
+	__u64 base_total;
+	struct perfpin_tally *tallies; /* for each counter, over the samples of self */
+};
+
+struct window {
+	__s64 start_ns; /* since the epoch */
+	__u64 duration_ns;
+	struct cost cost;
+	struct perfpin_tally tallies[];
+};
+
+/* A single sample, or an entry of a window that has none left. */
+struct timed_entry {
+	__s64 time_ns; /* since the epoch */
+	const struct node *leaf;
+	struct cost cost;
+	__u32 pid;
+	__u32 tid;
+	bool is_single;
+};
+
+/* The time that profiles cover. The ends are since the epoch. */
+struct coverage {
+	__s64 from_ns;
+	__s64 to_ns;
+	__u64 duration_ns; /* a time that several snapshots have counts once */
+	bool has_leftovers;
+	struct span {
+		__s64 from_ns, to_ns;
+	} * spans; /* no two touch */
+	size_t span_count;
+};
+
+/* Of one event. */
+struct profile {
+	struct symbolizer *symbolizer;
+	struct node root;
+	struct arena tree;	    /* the other nodes, and all lists of children */
+	struct dict later_children; /* parent and function -> struct node *: see find_child() */
+	struct dict processes;	    /* pid and start time */
+	struct dict windows_by_start;
+	struct window **windows; /* in order of time */
+	size_t window_count;
+	struct timed_entry *entries; /* in no order, if the query keeps them */
+	size_t entry_count;
+	__u64 incomplete_samples;
+	__u64 waiting_samples; /* of those */
+	__u64 charged_samples;
+	__u64 base_samples;
+
+	/* Set by profiles_finish(). The two are safe as text. */
+	const struct status *status;
+	const struct grouping *grouping;
+	const struct perfpin_event *event;
+	const struct coverage *covered;
+	__u64 duration_ns;
+	__u64 base_ns; /* the base's duration, or 0 if there is none */
+	char title[1280];
+	char summary[320];
+};
+
+/* One pass over a monitor fills a profile for each of its events. */
+struct profiles {
+	struct symbolizer *symbolizer;
+	const struct perfpin_meta *meta; /* of which events and counters the profiles are */
+	struct grouping grouping;
+	bool compares;	     /* if the query's naming is by_name */
+	bool adding_base;    /* set it to add what the rest is compared with */
+	bool adding_singles; /* set it while the entries are a cursor's */
+	struct coverage covered, base_covered;
+	__u32 counters;
+	__u32 count;
+	__u32 selected; /* a bit for each */
+	struct profile of[PERFPIN_MAX_EVENTS];
+
+	/* Of the reader in use. */
+	struct perfpin_reader *reader;
+	struct query query;
+	struct profile *of_event[PERFPIN_MAX_EVENTS];
+	bool same_counters;
+	__u64 window_ns;
+	__s64 epoch_offset_ns;
+};
+
+/* Keeps meta. */
+int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
+		  const struct query *query);
+void profiles_release(struct profiles *profiles);
+
+/* Says whose samples come next. query has been resolved. -ENOMSG if none of its events is ours. */
+int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
+		 const struct status *status, const struct query *query);
+
+/* Drops the samples, and keeps the symbols. */
+void profiles_clear(struct profiles *profiles);
+
+/* A perfpin_visit_fn for the reader in use. */
+int profiles_add_entry(const struct perfpin_entry *entry, void *context);
+
+/* Adds the selected samples of whole windows. */
+int profiles_add_windows(struct profiles *profiles, struct interval interval);
+
+/*
+ * Adds the selected samples of any interval. Parts of windows come from the
+ * flight recorder; where that does not reach, *interval is widened to whole windows.
+ */
+int profiles_add_interval(struct profiles *profiles, const struct status *status,
+			  struct interval *interval);
+
+/* Notes an interval that was added. since_ns is the time from which every CPU's data is whole. */
+int profiles_cover(struct profiles *profiles, const struct status *status, struct interval interval,
+		   __u64 since_ns);
+
+/* Call once, after adding. */
+void profiles_finish(struct profiles *profiles, const struct status *status);
+
+/* Calls visit() on each node that has samples of its own, until it gives anything but 0. */
+int profile_each_leaf(const struct node *node, int (*visit)(const struct node *leaf, void *context),
+		      void *context);
+
+/* A weight of the base, as it would be over the profile's own duration. */
+static inline double profile_scale_base(const struct profile *profile, __u64 weight)
+{
+	return profile->base_ns ?
+		       (double)weight * (double)profile->duration_ns / (double)profile->base_ns :
+		       0;
+}
+
+/* A weight over a duration: of a clock in percent of one CPU, else as events a second. */
+struct phrase profile_rate(const struct profile *profile, double weight, bool with_sign);
+
+static inline double profile_share(const struct profile *profile, __u64 weight)
+{
+	__u64 whole = profile->root.total.weight;
+
+	return whole ? 100.0 * (double)weight / (double)whole : 0;
+}

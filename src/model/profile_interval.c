@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+/* Adding any interval of time to profiles: whole windows from the counts, the rest sample by
+ * sample. */
+#include "model/profile.h"
+#include "reader/reader.h"
+
+int profiles_add_windows(struct profiles *profiles, struct interval interval)
+{
+	profiles->adding_singles = false;
+	return perfpin_reader_counts(profiles->reader, interval.from_ns, interval.to_ns,
+				     profiles_add_entry, profiles);
+}
+
+struct edges {
+	struct profiles *profiles;
+	struct interval all;
+	struct interval windows;
+};
+
+static int add_edge_sample(const struct perfpin_entry *entry, void *context)
+{
+	const struct edges *edges = context;
+
+	/* What a snapshot has lost is before its samples_since_ns. */
+	if (entry->lost)
+		return !edges->profiles->reader->snapshot && entry->time_ns < edges->all.to_ns ?
+			       -ESTALE :
+			       0;
+	if (!interval_holds(edges->all, entry->time_ns) ||
+	    interval_holds(edges->windows, entry->time_ns))
+		return 0;
+	return profiles_add_entry(entry, edges->profiles);
+}
+
+/* recorded_ns is how far back the flight recorder reaches. -ESTALE if it turns out not to. */
+static int add_interval(struct profiles *profiles, const struct status *status, __u64 recorded_ns,
+			struct interval *interval)
+{
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+	__u64 window = status->meta.config.window_ns, from = interval->from_ns,
+	      to = interval->to_ns;
+	struct edges edges = { profiles };
+	struct interval *windows = &edges.windows;
+	int err = 0;
+
+	/* An end of the interval that lies outside the monitor's life splits no window. */
+	if (from <= status->earliest_ns)
+		from = 0;
+	if (to > status->now_ns || (status->snapshot && to == status->now_ns))
+		to = FOREVER;
+	windows->from_ns = roundup(from, window);
+	windows->to_ns = to == FOREVER ? to : rounddown(to, window);
+
+	if (from < windows->from_ns && recorded_ns > from) {
+		windows->from_ns = from = rounddown(from, window);
+		interval->from_ns = MAX(from, status->earliest_ns);
+	}
+	if (windows->to_ns < to &&
+	    recorded_ns > MAX(MAX(from, windows->to_ns), status->earliest_ns))
+		interval->to_ns = windows->to_ns = to = roundup(to, window);
+	edges.all = (struct interval){ from, to };
+
+	if ((profiles->query.keeps_entries || profiles->query.step_ns) && recorded_ns != FOREVER) {
+		__u64 whole_ns =
+			recorded_ns > status->earliest_ns ? roundup(recorded_ns, window) : 0;
+
+		windows->to_ns = MIN(windows->to_ns, MAX(windows->from_ns, whole_ns));
+	}
+
+	/* The recorder first, because it is the sooner overwritten. */
+	if (from < windows->from_ns || windows->to_ns < to) {
+		__u64 first_edge = from < windows->from_ns ? from : windows->to_ns;
+
+		profiles->adding_singles = true;
+		err = perfpin_cursor_open(profiles->reader, first_edge, &cursor);
+		err = err ?: perfpin_cursor_read(cursor, add_edge_sample, &edges);
+	}
+	return err ?: profiles_add_windows(profiles, *windows);
+}
+
+static void forget_base(struct node *node)
+{
+	node->base_self = node->base_total = 0;
+	for (size_t i = 0; i < node->child_count; i++)
+		forget_base(node->children[i]);
+}
+
+int profiles_add_interval(struct profiles *profiles, const struct status *status,
+			  struct interval *interval)
+{
+	int err = add_interval(profiles, status, status->samples_since_ns, interval);
+
+	if (err != -ESTALE)
+		return err;
+	/* The writer has overtaken us. Whole windows last longer. */
+	if (profiles->adding_base)
+		for_each_row(profile, profiles->of) {
+			forget_base(&profile->root);
+			profile->base_samples = 0;
+		}
+	else
+		profiles_clear(profiles);
+	return add_interval(profiles, status, FOREVER, interval);
+}

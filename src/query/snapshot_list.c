@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: MIT
+#include "query/snapshot_list.h"
+
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "reader/reader.h"
+
+void pieces_release(struct pieces *pieces)
+{
+	while (pieces->count)
+		free(pieces->all[--pieces->count].path);
+	free(TAKE_PTR(pieces->all));
+}
+
+void pieces_remove(struct pieces *pieces, size_t index)
+{
+	free(pieces->all[index].path);
+	memmove(&pieces->all[index], &pieces->all[index + 1],
+		(--pieces->count - index) * sizeof(*pieces->all));
+}
+
+int explain_bad_snapshot(int err, const char *path, const char *level)
+{
+	static const struct {
+		int err;
+		const char *text;
+	} causes[] = {
+		{ -EMEDIUMTYPE, "is not a snapshot; make one with 'perfpin snapshot'" },
+		{ -ENODATA, "is truncated; copy it again" },
+		{ -EBADMSG, "is corrupt; copy it again, in binary mode" },
+		{ -EPROTO, "is of a newer snapshot version; read it with a newer perfpin" },
+		{ -EFBIG,
+		  "is too large: it would unpack to more than 512 MiB; take a shorter one with --last" },
+	};
+
+	for_each_row(cause, causes) {
+		if (cause->err == err) {
+			log_line(level, 0, "%s %s", path, cause->text);
+			return err;
+		}
+	}
+	log_line(level, err, "cannot read %s", path);
+	return err;
+}
+
+static int add_piece(struct pieces *pieces, const char *path)
+{
+	struct snapshot_header header;
+	AUTO(close_file) FILE *file = NULL;
+	struct stat status;
+	int err;
+
+	if (stat(path, &status))
+		return negative_errno();
+	/* It is read twice: for its header now, and whole when its turn comes. */
+	if (!S_ISREG(status.st_mode))
+		return -ESPIPE;
+	file = fopen(path, "re");
+	err = file ? snapshot_read_header(file, &header) : negative_errno();
+	err = err ?: grow_array(&pieces->all, pieces->count, sizeof(*pieces->all));
+	if (err)
+		return err;
+	pieces->all[pieces->count] = (struct piece){ strdup(path), status.st_size, header.of };
+	return pieces->all[pieces->count++].path ? 0 : -ENOMEM;
+}
+
+int pieces_add_file(struct pieces *pieces, const char *path)
+{
+	int err = add_piece(pieces, path);
+
+	if (err == -ESPIPE)
+		return log_error(err, "%s is not a regular file; save the snapshot in one first",
+				 path);
+	return err ? explain_bad_snapshot(err, path, "") : 0;
+}
+
+int pieces_add_directory(struct pieces *pieces, const char *path)
+{
+	AUTO(close_dir) DIR *directory = opendir(path);
+	const size_t before = pieces->count;
+	const struct dirent *entry;
+	size_t forbidden = 0;
+	char file[PATH_MAX];
+
+	if (!directory)
+		return log_errno(negative_errno(), "cannot list %s", path);
+	while ((entry = readdir(directory))) {
+		int err = 0;
+
+		if (streq(strrchr(entry->d_name, '.') ?: "", SNAPSHOT_SUFFIX))
+			err = format_path(file, "%s/%s", path, entry->d_name) ?:
+				      add_piece(pieces, file);
+		if (err == -ENOMEM)
+			return log_oom();
+		forbidden += err == -EACCES;
+		/* One that has gone was the agent's oldest. */
+		if (err && err != -ENOENT && err != -EACCES)
+			explain_bad_snapshot(err, file, "warning: ");
+	}
+	if (forbidden && pieces->count == before)
+		return log_error(-EACCES,
+				 "not allowed to read the snapshots in %s; join the group that they belong to",
+				 path);
+	if (forbidden)
+		log_warning("not allowed to read %zu of the snapshots in %s", forbidden, path);
+	return 0;
+}
+
+static bool is_partial(const struct piece *piece)
+{
+	return piece->of.selection;
+}
+
+/* What two different selections share cannot be told. */
+static void warn_of_mixed_selections(const struct pieces *pieces)
+{
+	for (const struct piece *a = pieces->all, *end = a + pieces->count; a < end; a++) {
+		for (const struct piece *b = a + 1;
+		     is_partial(a) && b < end && same_monitor(&a->of, &b->of); b++) {
+			if (a->of.selection == b->of.selection || a->of.from_ns >= b->of.to_ns ||
+			    b->of.from_ns >= a->of.to_ns)
+				continue;
+			log_warning("%s and %s are different selections of the same time, and a sample that is in both counts twice",
+				    a->path, b->path);
+			return;
+		}
+	}
+}
+
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct piece *a = left, *b = right;
+
+	if (!same_monitor(&a->of, &b->of))
+		return COMPARE(a->of.started_ns + a->of.epoch_offset_ns, b->of.started_ns + b->of.epoch_offset_ns) ?:
+			       strcmp(a->of.name, b->of.name);
+	return COMPARE(b->of.selection, a->of.selection) ?:
+		       COMPARE(a->of.to_ns, b->of.to_ns) ?:
+							   COMPARE(a->of.from_ns, b->of.from_ns);
+}
+
+static const char *only_name(const struct pieces *pieces, size_t first)
+{
+	for (size_t i = first; i < pieces->count; i++)
+		if (!streq(pieces->all[i].of.name, pieces->all[first].of.name))
+			return PERFPIN_DEFAULT_NAME;
+	return first < pieces->count ? pieces->all[first].of.name : PERFPIN_DEFAULT_NAME;
+}
+
+/* An incident's snapshot repeats part of the archive, so it counts only where there is no other. */
+static int choose_in_directory(struct pieces *pieces, const char *path, const char *given_name)
+{
+	size_t first = pieces->count, kept = first;
+	int err = pieces_add_directory(pieces, path);
+	char name[PERFPIN_NAME_SIZE];
+	bool has_whole = false;
+
+	if (err)
+		return err;
+	snprintf(name, sizeof(name), "%s", given_name ?: only_name(pieces, first));
+	for (size_t i = first; i < pieces->count; i++)
+		has_whole |= streq(pieces->all[i].of.name, name) && !is_partial(&pieces->all[i]);
+	for (size_t i = first; i < pieces->count; i++) {
+		pieces->all[i].is_optional = true;
+		if (streq(pieces->all[i].of.name, name) &&
+		    !(has_whole && is_partial(&pieces->all[i])))
+			pieces->all[kept++] = pieces->all[i];
+		else
+			free(pieces->all[i].path);
+	}
+	pieces->count = kept;
+	if (kept == first && !given_name)
+		return log_error(-ENOENT,
+				 "%s has no snapshot (*" SNAPSHOT_SUFFIX
+				 ") of monitor '%s'; give the NAME that its files begin with",
+				 path, name);
+	return 0;
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int pieces_list(const struct words *inputs, struct pieces *pieces)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < inputs->count; i++)
+		err = (is_directory(inputs->words[i]) ? pieces_add_directory :
+							pieces_add_file)(pieces, inputs->words[i]);
+	return err;
+}
+
+static void keep_named(struct pieces *pieces, const char *name)
+{
+	for (size_t i = pieces->count; i--;)
+		if (!streq(pieces->all[i].of.name, name))
+			pieces_remove(pieces, i);
+}
+
+int pieces_choose(const struct words *inputs, const char *name, bool any_file, struct pieces *ret)
+{
+	AUTO(pieces_release) struct pieces pieces = {};
+	int err = 0;
+
+	for (const char **input = inputs->words; !err && input < inputs->words + inputs->count;
+	     input++)
+		err = is_directory(*input) ? choose_in_directory(&pieces, *input, name) :
+					     pieces_add_file(&pieces, *input);
+	if (name && !any_file)
+		keep_named(&pieces, name);
+	if (!err && !pieces.count)
+		return log_error(-ENOENT,
+				 "%s has no snapshot of monitor '%s'; leave out the NAME, or give another",
+				 inputs->words[0], name);
+	if (err)
+		return err;
+	qsort(pieces.all, pieces.count, sizeof(*pieces.all), compare_pieces);
+	warn_of_mixed_selections(&pieces);
+	*ret = TAKE(pieces, (struct pieces){});
+	return 0;
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+#include "query/source.h"
+
+#include <grp.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "reader/reader.h"
+
+static int explain_no_access(const char *root, const char *name)
+{
+	const struct group *group;
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (format_path(path, "%s/%s", root, name) || stat(path, &status))
+		return log_error(-EACCES,
+				 "not allowed to enter %s; ask its owner to open it with 'chmod a+x'",
+				 root);
+	if (!(status.st_mode & S_IRWXG))
+		return log_error(-EACCES,
+				 "not allowed to read monitor '%s'; its owner can share it with 'perfpin upgrade %s --readers GROUP'",
+				 name, name);
+	group = getgrgid(status.st_gid);
+	return log_error(-EACCES,
+			 "not allowed to read monitor '%s'; join its readers, the group %s (%u)",
+			 name, group ? group->gr_name : "without a name", status.st_gid);
+}
+
+int explain_no_agent(int err, const char *socket)
+{
+	if (err == -ECONNREFUSED)
+		return log_error(err,
+				 "no agent listens at %s; start one with 'sudo perfpin agent --socket %s'",
+				 socket, socket);
+	return log_errno(err, "cannot ask the agent at %s", socket);
+}
+
+static int explain_refusal(int err, const char *socket, const char *name)
+{
+	if (err == -ENOENT)
+		return log_error(err,
+				 "the agent has no monitor '%s'; see 'perfpin list --socket %s'",
+				 name, socket);
+	if (err == -EACCES)
+		return log_error(err,
+				 "not allowed to read monitor '%s' through %s; join its readers group",
+				 name, socket);
+	return explain_no_agent(err, socket);
+}
+
+int source_open_piece(const struct piece *piece, struct source *source)
+{
+	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = piece->path };
+	int err = perfpin_reader_open(&opts, &source->reader);
+
+	return err ? explain_bad_snapshot(err, piece->path, piece->is_optional ? "warning: " : "") :
+		     source_refresh(source);
+}
+
+static size_t latest_piece(const struct pieces *pieces)
+{
+	size_t latest = 0;
+
+	for (size_t i = 0; i < pieces->count; i++)
+		if (piece_end(&pieces->all[i]) >= piece_end(&pieces->all[latest]))
+			latest = i;
+	return latest;
+}
+
+int source_open_latest(struct source *source)
+{
+	struct pieces *pieces = &source->pieces;
+	int err;
+
+	status_release(&source->status);
+	perfpin_reader_close(TAKE_PTR(source->reader));
+	for (;;) {
+		source->last_piece = latest_piece(pieces);
+		err = source_open_piece(&pieces->all[source->last_piece], source);
+		if (!err || !pieces->all[source->last_piece].is_optional || pieces->count == 1)
+			return err;
+		pieces_remove(pieces, source->last_piece);
+	}
+}
+
+int source_open(const struct origin *origin, struct source *source)
+{
+	const char *root = pins_root(origin->root), *name = origin->name ?: PERFPIN_DEFAULT_NAME;
+	const struct perfpin_reader_opts opts = { sizeof(opts), root, name,
+						  .socket = origin->socket,
+						  .cache = origin->cache };
+	int err;
+
+	if (origin->inputs.count)
+		return pieces_choose(&origin->inputs, origin->name, origin->is_base, &source->pieces) ?:
+			       source_open_latest(source);
+	err = perfpin_reader_open(&opts, &source->reader);
+	if (err && err != -EPROTO && origin->socket)
+		return explain_refusal(err, origin->socket, name);
+	switch (err) {
+	case 0:
+		return source_refresh(source);
+	case -ENOENT:
+		return log_error(err,
+				 "there is no monitor '%s' in %s; see 'perfpin list', or start one with 'sudo perfpin start'",
+				 name, root);
+	case -EACCES:
+		return explain_no_access(root, name);
+	case -EPROTO:
+		return log_error(err,
+				 "monitor '%s' is of another ABI version than %d; read it with the perfpin that started it",
+				 name, PERFPIN_ABI_VERSION);
+	case -EBADMSG:
+		return log_error(err, "%s/%s is not a perfpin monitor; see 'perfpin list'", root,
+				 name);
+	case -EPERM:
+		return log_error(err,
+				 "cannot open monitor '%s': the bpf() system call is forbidden here; use --socket with an agent, or allow it in the seccomp profile",
+				 name);
+	default:
+		return log_errno(err, "cannot open monitor '%s' in %s", name, root);
+	}
+}
+
+int source_refresh(struct source *source)
+{
+	status_release(&source->status);
+	return status_read(source->reader, &source->status) ? log_oom() : 0;
+}
+
+void source_close(struct source *source)
+{
+	status_release(&source->status);
+	perfpin_reader_close(TAKE_PTR(source->reader));
+	pieces_release(&source->pieces);
+}

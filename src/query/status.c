@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT
+#include "query/status.h"
+
+#include <stdarg.h>
+
+#include "base/cgroups.h"
+#include "base/cpus.h"
+#include "base/host.h"
+#include "pmu/event.h"
+#include "reader/reader.h"
+
+/*
+ * A smaller difference between two readings of the clocks is noise, not a step of the wall clock.
+ */
+#define CLOCK_STEP_NS (20 * NSEC_PER_MSEC)
+
+#define RECENT_NS (10 * NSEC_PER_SEC)
+
+const char *const cpu_state_names[] = {
+	[CPU_MEASURED] = "measured",
+	[CPU_SILENT] = "not measured",
+	[CPU_OFFLINE] = "offline",
+	[CPU_UNSELECTED] = "not selected",
+};
+
+const char *const stack_end_names[PERFPIN_END_GUESSED + 1] = {
+	[PERFPIN_END_ABSENT] = "absent",     [PERFPIN_END_COMPLETE] = "complete",
+	[PERFPIN_END_TOO_DEEP] = "too_deep", [PERFPIN_END_BROKEN] = "broken",
+	[PERFPIN_END_DISABLED] = "disabled", [PERFPIN_END_WAITING] = "waiting",
+	[PERFPIN_END_GUESSED] = "guessed",
+};
+
+struct event_sampling describe_event(const struct perfpin_event *event,
+				     const struct perfpin_config *config)
+{
+	struct perfpin_rate rate = event_rate(event, config);
+	struct event_sampling sampling;
+
+	snprintf(sampling.text, sizeof(sampling.text),
+		 rate.frequency ? "%s at %llu Hz" : "%s with period %llu", event->name,
+		 rate.frequency ?: rate.period);
+	return sampling;
+}
+
+struct sampling describe_sampling(const struct perfpin_config *config)
+{
+	struct sampling sampling = {};
+	char *end = sampling.text;
+
+	for_each_event(event, config->events)
+		end = stpcpy(stpcpy(end, event == config->events ? "" : ", "),
+			     describe_event(event, config).text);
+	return sampling;
+}
+
+const char *describe_unwinding(const struct perfpin_meta *meta)
+{
+	if (meta->config.unwind == PERFPIN_UNWIND_NONE)
+		return "none";
+	return meta->config.unwind == PERFPIN_UNWIND_AUTO && meta->layout.pool_words ? "auto" :
+										       "fp";
+}
+
+struct exclusion exclusion_of_event(const struct perfpin_meta *meta, size_t event)
+{
+	__u8 all = meta->config.events[event].exclude | meta->config.exclude;
+
+	return (struct exclusion){ meta->excluded_by_pmu[event],
+				   all & ~meta->excluded_by_pmu[event] };
+}
+
+struct exclusion exclusion_of_counter(const struct perfpin_meta *meta, size_t counter)
+{
+	__u8 all = meta->config.counters[counter].exclude | meta->config.exclude;
+
+	return (struct exclusion){ all & ~PERFPIN_CONTEXT_IDLE, all & PERFPIN_CONTEXT_IDLE };
+}
+
+static void judge_cpu(const struct status *status, const struct perfpin_cpus *online,
+		      struct cpu_status *cpu)
+{
+	const struct perfpin_health *health = &cpu->bank.health;
+	const struct perfpin_meta *meta = &status->meta;
+	__u64 gap_ns = health->gap_ns, age_ns = status->now_ns - meta->started_ns;
+
+	cpu->alive_ns = MAX(MAX(health->heartbeat_ns, health->sampled_ns), meta->started_ns);
+	if (!cpus_selects(&meta->config.cpus, health->cpu))
+		cpu->state = CPU_UNSELECTED;
+	else if (!cpus_has(online, health->cpu))
+		cpu->state = CPU_OFFLINE;
+	else if (MAX(cpu->alive_ns, meta->committed_ns) + PERFPIN_SILENCE_NS < status->now_ns)
+		cpu->state = CPU_SILENT;
+	else
+		cpu->state = CPU_MEASURED;
+
+	/* The programs add a gap to gap_ns only once it is over. */
+	if (cpu->alive_ns < status->now_ns &&
+	    (cpu->state != CPU_MEASURED || cpu->alive_ns + PERFPIN_SILENCE_NS < meta->committed_ns))
+		gap_ns += status->now_ns - cpu->alive_ns;
+	cpu->coverage = gap_ns < age_ns ? 1 - (double)gap_ns / (double)age_ns : 0;
+}
+
+static void add_bank(struct status *status, const struct perfpin_bank *bank)
+{
+	const struct perfpin_health *health = &bank->health;
+	struct perfpin_health *total = &status->total;
+
+	total->seen += health->seen;
+	total->stored += health->stored;
+	total->filtered += health->filtered;
+	total->missed += health->missed;
+	total->dropped.cgroup_unreadable += health->dropped.cgroup_unreadable;
+	total->dropped.ring_fault += health->dropped.ring_fault;
+	for (size_t i = 0; i < ARRAY_SIZE(total->dropped.reserved); i++)
+		total->dropped.reserved[i] += health->dropped.reserved[i];
+	for (size_t i = 0; i < PERFPIN_END_SLOTS; i++)
+		total->user_stack_ends[i] += health->user_stack_ends[i];
+	for (size_t i = 0; i < PERFPIN_MAX_EVENTS; i++)
+		total->stored_by_event[i] += health->stored_by_event[i];
+	total->idle_ns += health->idle_ns;
+	for (size_t i = 0; i < PERFPIN_MAX_COUNTERS; i++)
+		total->idle_counters[i] += health->idle_counters[i];
+	total->heartbeats += health->heartbeats;
+	total->throttled_heartbeats += health->throttled_heartbeats;
+	total->throttled_ns = MAX(total->throttled_ns, health->throttled_ns);
+	status->profile_since_ns = MAX(status->profile_since_ns, bank->profile_since_ns);
+	status->samples_since_ns = MAX(status->samples_since_ns, bank->samples_since_ns);
+}
+
+PRINTF(2) static void add_problem(struct status *status, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(status->problems[status->problem_count++], sizeof(status->problems[0]), format,
+		  args);
+	va_end(args);
+}
+
+static void find_problems(struct status *status, const struct perfpin_cpus *online)
+{
+	struct perfpin_cpus banks = {}, silent = {}, homeless = {};
+	const struct perfpin_health *total = &status->total;
+	const struct perfpin_meta *meta = &status->meta;
+	char path[PATH_MAX];
+
+	for (__u32 i = 0; i < meta->layout.banks; i++) {
+		cpus_add(&banks, status->cpus[i].bank.health.cpu);
+		if (status->cpus[i].state == CPU_SILENT)
+			cpus_add(&silent, status->cpus[i].bank.health.cpu);
+	}
+	for_each_cpu(cpu, online)
+		if (!cpus_has(&banks, cpu) && cpus_selects(&meta->config.cpus, cpu))
+			cpus_add(&homeless, cpu);
+
+	if (cpus_count(&silent) && meta->generation)
+		add_problem(status,
+			    "CPU %s is not measured, as after hotplug or suspend; run 'perfpin sync %s'",
+			    cpus_format(&silent).text, meta->name);
+	if (cpus_count(&homeless))
+		add_problem(status,
+			    "CPU %s was added to the host after the monitor started; stop it and start it again",
+			    cpus_format(&homeless).text);
+	if (!status->snapshot && scope_find_recreated(meta, path))
+		add_problem(status,
+			    "cgroup %.300s was created after its events were opened; run 'perfpin sync %s'",
+			    path, meta->name);
+	if (total->throttled_ns > meta->committed_ns &&
+	    total->throttled_ns + RECENT_NS > status->now_ns)
+		add_problem(status,
+			    "the kernel is throttling the event; lower its rate with 'perfpin upgrade %s', or raise kernel.perf_event_max_sample_rate",
+			    meta->name);
+	if (perfpin_dropped(total) > total->stored / 100)
+		add_problem(status,
+			    "more than 1%% of the samples were dropped; please report this, with 'perfpin status %s --json'",
+			    meta->name);
+}
+
+/* Returns whether it is known which CPUs are online. */
+static bool read_host(struct status *status, struct perfpin_cpus *online)
+{
+	const struct perfpin_meta *meta = &status->meta;
+
+	/* The monitor's own offset while it holds, so that all readers give a sample the same time.
+	 */
+	status->epoch_offset_ns = host_epoch_offset_ns();
+	if ((__u64)status->epoch_offset_ns - meta->epoch_offset_ns + CLOCK_STEP_NS <
+	    2 * CLOCK_STEP_NS)
+		status->epoch_offset_ns = meta->epoch_offset_ns;
+	status->earliest_ns = meta->started_ns;
+	/*
+	 * Before the banks: a reader that is held up must not take live CPUs for silent, and once a
+	 * bank has been read, each of its samples up to this time is stored.
+	 */
+	status->now_ns = host_now_ns();
+	return cpus_read("online", online) == 0;
+}
+
+static bool read_snapshot(struct status *status, const struct snapshot *snapshot,
+			  struct perfpin_cpus *online)
+{
+	status->snapshot = &snapshot->of;
+	status->epoch_offset_ns = snapshot->of.epoch_offset_ns;
+	status->earliest_ns = snapshot->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS ?
+				      status->meta.started_ns :
+				      snapshot->of.from_ns;
+	status->now_ns = snapshot->of.to_ns;
+	*online = *SECTION(snapshot, ONLINE, struct perfpin_cpus);
+	return true;
+}
+
+int status_read(struct perfpin_reader *reader, struct status *ret)
+{
+	struct status status = { .meta = *perfpin_reader_meta(reader) };
+	const struct perfpin_config *config = &status.meta.config;
+	struct perfpin_cpus *online = &status.online;
+	bool online_is_known = reader->snapshot ? read_snapshot(&status, reader->snapshot, online) :
+						  read_host(&status, online);
+
+	status.cpus = calloc(status.meta.layout.banks, sizeof(*status.cpus));
+	if (!status.cpus)
+		return -ENOMEM;
+	status.missed_is_known = true;
+	for_each_event(event, config->events)
+		status.missed_is_known &= event_audited_period(event, config) != 0;
+
+	for (__u32 i = 0; i < status.meta.layout.banks; i++) {
+		struct cpu_status *cpu = &status.cpus[i];
+
+		cpu->bank = *perfpin_reader_bank(reader, i);
+		if (!online_is_known)
+			cpus_add(online, cpu->bank.health.cpu);
+		judge_cpu(&status, online, cpu);
+		add_bank(&status, &cpu->bank);
+	}
+	status.profile_since_ns = MIN(status.profile_since_ns, status.now_ns);
+	status.samples_since_ns = MIN(status.samples_since_ns, status.now_ns);
+	status.census = *perfpin_reader_census(reader);
+	find_problems(&status, online);
+	*ret = status;
+	return 0;
+}
+
+void status_release(struct status *status)
+{
+	free(TAKE_PTR(status->cpus));
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* Taking a snapshot of a monitor. */
+#pragma once
+
+#include "query/query.h"
+#include "reader/snapshot.h"
+#include "symbols/names.h"
+
+struct snapshot_order {
+	struct names *names; /* and its reader */
+	const struct status *status;
+	const struct query *query; /* resolved */
+	const char *reason;
+	/* A part of a window is taken from the single samples, as far as those reach. */
+	struct interval interval;
+	struct perfpin_cursor *cursor; /* at the interval's start, or NULL. It is left at the end */
+	__u64 reason_ns;
+	/*
+	 * The snapshots that have the first window's earlier parts. If they or this one have lost
+	 * samples, this one gets what the profile has beyond theirs.
+	 */
+	struct words earlier_parts;
+	bool earlier_parts_lack;
+};
+
+struct column {
+	char *data;
+	size_t size;
+	size_t capacity;
+};
+
+/* A snapshot before it is packed. */
+struct draft {
+	struct perfpin_snapshot of;
+	struct column sections[SECTIONS];
+	__u64 samples;
+};
+
+/* Widens an interval to whole windows. */
+struct interval whole_windows(struct interval interval, const struct status *status);
+
+/* Neither logs. -EFBIG if no reader would take it. Errors of writing are left in out. */
+int snapshot_take(const struct snapshot_order *order, struct draft *draft);
+int snapshot_pack(const struct draft *draft, FILE *out);
+void draft_release(struct draft *draft);

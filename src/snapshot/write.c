@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+/* From a draft to the bytes of a snapshot. */
+#include "base/compress.h"
+#include "snapshot/capture.h"
+
+/* Higher levels take three times as long for a tenth less. */
+#define LEVEL 3
+
+/* By way of memory: the header comes first and tells the size, and out may be a pipe. */
+int snapshot_pack(const struct draft *draft, FILE *out)
+{
+	struct snapshot_header header = { SNAPSHOT_MAGIC, SNAPSHOT_VERSION, .of = draft->of };
+	AUTO(free_ptr) char *packed = NULL;
+	struct packer packer;
+	size_t size = 0;
+	AUTO(close_file) FILE *memory = open_memstream(&packed, &size);
+
+	if (!memory || packer_begin(&packer, WRAPPER_ZLIB, LEVEL, memory))
+		return -ENOMEM;
+	for (__u32 type = SECTION_META; type < SECTIONS; type++) {
+		const struct column *column = &draft->sections[type];
+		const struct section_header section = { type, section_element_sizes[type],
+							column->size /
+								section_element_sizes[type] };
+
+		packer_add(&packer, &section, sizeof(section));
+		packer_add(&packer, column->data, column->size);
+	}
+	packer_end(&packer);
+	if (fflush(memory) || size != packer.stream.total_out)
+		return -ENOMEM;
+
+	header.packed_size = size;
+	header.unpacked_size = packer.stream.total_in;
+	header.packed_crc = crc32(0, (Bytef *)packed, size);
+	header.header_crc = snapshot_header_crc(&header);
+	fwrite(&header, sizeof(header), 1, out);
+	fwrite(packed, 1, size, out);
+	return 0;
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+#include "query/time_slices.h"
+#include "unit.h"
+
+#define WINDOW	    10
+#define END	    200
+#define MOST_PIECES (END + 8)
+
+struct series {
+	struct piece pieces[MOST_PIECES];
+	size_t count;
+};
+
+static void add(struct series *series, const char *reason, __u64 from, __u64 singles, __u64 to)
+{
+	struct perfpin_snapshot *of = &series->pieces[series->count++].of;
+
+	*of = (struct perfpin_snapshot){ from, to, .window_ns = WINDOW,
+					 .samples_since_ns = singles };
+	snprintf(of->reason, sizeof(of->reason), "%s", reason);
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+	return COMPARE(((const struct piece *)left)->of.to_ns,
+		       ((const struct piece *)right)->of.to_ns);
+}
+
+/* An archive that splits some windows and lacks others, and a few that were taken by hand. */
+static void make_series(struct series *series, __u64 *seed)
+{
+	series->count = 0;
+	for (__u64 from = 0, to, end = next_random(seed) % END; from < end; from = to) {
+		to = from + 1 + next_random(seed) % WINDOW;
+		to = MIN(to, roundup(from + 1, WINDOW));
+		if (from % WINDOW || next_random(seed) % 4)
+			add(series, "archive", from, from, to);
+		else
+			to = from + WINDOW;
+	}
+	for (__u64 left = next_random(seed) % 5; left; left--) {
+		__u64 from = next_random(seed) % (END / WINDOW) * WINDOW;
+		__u64 to = from + 1 + next_random(seed) % (END - from);
+
+		add(series, "snapshot", from, from + next_random(seed) % (to - from + 1), to);
+	}
+	qsort(series->pieces, series->count, sizeof(*series->pieces), compare_ends);
+}
+
+static void assert_can_be_cut(const struct perfpin_snapshot *of, struct interval at)
+{
+	assert_true(at.from_ns <= of->from_ns || at.from_ns % WINDOW == 0 ||
+		    at.from_ns >= of->samples_since_ns);
+	assert_true(at.to_ns == of->to_ns || at.to_ns % WINDOW == 0);
+}
+
+static void mark(int times[static END], const struct perfpin_snapshot *of, bool of_singles,
+		 struct interval within)
+{
+	for (__u64 ns = of_singles ? of->samples_since_ns : of->from_ns; ns < of->to_ns; ns++)
+		times[ns] += interval_holds(within, ns);
+}
+
+TEST(whatever_any_snapshot_has_is_in_exactly_one_share)
+{
+	static struct series series;
+	__u64 seed = 3;
+
+	for (int round = 0; round < 4000; round++) {
+		int held[END] = {}, shared[END] = {};
+		struct division division;
+		struct share share;
+
+		make_series(&series, &seed);
+		division =
+			(struct division){ series.pieces, series.pieces + series.count, round % 2 };
+		for (struct piece *piece = division.first; piece < division.end; piece++)
+			mark(held, &piece->of, division.of_singles, (struct interval){ 0, END });
+		division_begin(&division);
+		while (division_next(&division, &share)) {
+			if (!division.of_singles)
+				assert_can_be_cut(&share.piece->of, share.interval);
+			mark(shared, &share.piece->of, division.of_singles, share.interval);
+		}
+		for (int ns = 0; ns < END; ns++)
+			assert_int_equal(shared[ns], held[ns] > 0);
+	}
+}
+
+static void assert_next(struct division *division, const struct piece *piece, __u64 from, __u64 to)
+{
+	struct share share;
+
+	assert_true(division_next(division, &share));
+	assert_ptr_equal(share.piece, piece);
+	assert_int_equal(share.interval.from_ns, from);
+	assert_int_equal(share.interval.to_ns, to);
+}
+
+TEST(a_longer_snapshot_fills_in_around_shorter_ones_and_for_a_spoilt_one)
+{
+	static struct series series;
+	struct piece *pieces = series.pieces;
+	struct division division = { pieces, pieces + 3 };
+
+	add(&series, "archive", 20, 20, 30);
+	add(&series, "archive", 30, 30, 45);
+	add(&series, "snapshot", 0, 70, 75);
+	division_begin(&division);
+	assert_next(&division, &pieces[2], 0, 20);
+	assert_next(&division, &pieces[0], 20, 30);
+	assert_next(&division, &pieces[1], 30, 40);
+	pieces[1].is_spoilt = true;
+	division.at_ns = 30;
+	division_begin(&division);
+	assert_next(&division, &pieces[2], 30, 75);
+	assert_false(division_next(&division, &(struct share){}));
+}
+
+RUN_TESTS()
