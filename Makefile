@@ -66,7 +66,7 @@ $(O)/perfpin: $(OBJS)
 $(O)/%.o: %.c
 	$(compile)
 
-$(filter $(O)/src/loader/%,$(OBJS)): | $(SKELETONS)
+$(filter $(O)/src/features/% $(O)/src/loader/%,$(OBJS)): | $(SKELETONS)
 $(O)/src/formats/svg.o: $(wildcard src/formats/*.js src/formats/*.css)
 $(O)/src/serve/routes.o: $(wildcard src/serve/view/*)
 

@@ -13,7 +13,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "loader/checks.h"
+#include "features/checks.h"
 
 /* For what sends no notice: a silent CPU, a stopped monitor, a root that is yet to be made. */
 #define TICK_MS 500

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "agent/archive.h"
-#include "loader/notices.h"
-#include "loader/upkeep.h"
+#include "sync/notices.h"
+#include "sync/sync.h"
 
 enum incident_kind {
 	INCIDENT_OOM,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/text.h"
 #include "cli/cli.h"
-#include "loader/checks.h"
-#include "loader/probes.h"
+#include "features/checks.h"
+#include "features/probes.h"
 
 static const char *const outcome_names[] = {
 	[OUTCOME_OK] = "ok",

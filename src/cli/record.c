@@ -7,13 +7,13 @@
 
 #include "base/host.h"
 #include "cli/cli.h"
-#include "loader/checks.h"
-#include "loader/events.h"
-#include "loader/filter.h"
-#include "loader/notices.h"
+#include "config/filter.h"
+#include "features/checks.h"
+#include "features/event_checks.h"
 #include "loader/plan.h"
 #include "loader/workload.h"
 #include "model/backlog.h"
+#include "sync/notices.h"
 
 #define WINDOW_NS NSEC_PER_SEC
 #define POLL_NS	  (100 * NSEC_PER_MSEC)

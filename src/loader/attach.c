@@ -9,9 +9,9 @@
 #include "base/cgroups.h"
 #include "base/cpus.h"
 #include "base/log.h"
-#include "loader/checks.h"
+#include "config/settings.h"
+#include "features/checks.h"
 #include "loader/monitor.h"
-#include "loader/settings.h"
 #include "pmu/event.h"
 
 #define WHOLE_CPU (-1)

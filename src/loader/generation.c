@@ -7,7 +7,7 @@
 
 #include "base/host.h"
 #include "base/log.h"
-#include "loader/checks.h"
+#include "features/checks.h"
 #include "loader/monitor.h"
 
 /* The barrier is not offered with nohz_full. No program runs for anything like this long. */

@@ -7,7 +7,7 @@
 #include "base/cgroups.h"
 #include "base/cpus.h"
 #include "base/log.h"
-#include "loader/checks.h"
+#include "features/checks.h"
 #include "loader/monitor.h"
 
 #define REFRESH "refresh"

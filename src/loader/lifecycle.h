@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "loader/settings.h"
-#include "loader/upkeep.h"
+#include "config/settings.h"
+#include "sync/sync.h"
 
 struct request {
 	const char *root; /* NULL unless given, like the next */

@@ -5,9 +5,9 @@
 #include "base/cpus.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "loader/checks.h"
-#include "loader/events.h"
-#include "loader/layout.h"
+#include "config/layout.h"
+#include "features/checks.h"
+#include "features/event_checks.h"
 #include "pmu/event.h"
 #include "symbols/cache.h"
 

@@ -9,7 +9,7 @@
 #include <bpf/bpf.h>
 
 #include "base/cgroups.h"
-#include "loader/filter.h"
+#include "config/filter.h"
 #include "tests/random.h"
 #include "trial.h"
 

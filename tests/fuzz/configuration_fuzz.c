@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A file is explained, or gives settings within their limits. */
+#include "config/filter.h"
+#include "config/settings.h"
 #include "fuzz.h"
-#include "loader/filter.h"
-#include "loader/settings.h"
 
 FUZZ(data, size)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* An expression is explained, or compiles to tests that only jump forward. */
+#include "config/filter.h"
 #include "fuzz.h"
-#include "loader/filter.h"
 
 FUZZ(data, size)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What the compiler refuses. What it accepts is checked against the kernel, in tests/filter. */
-#include "loader/filter.h"
+#include "config/filter.h"
 
 #include "base/log.h"
 #include "logged.h"

@@ -3,7 +3,7 @@
 
 #include "base/host.h"
 #include "base/log.h"
-#include "loader/settings.h"
+#include "config/settings.h"
 #include "logged.h"
 #include "unit.h"
 

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "loader/settings.h"
+#include "config/settings.h"
 
 #define FORMAT_VERSION "1"
 #define MAX_LINE       2048

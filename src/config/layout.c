@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "loader/layout.h"
+#include "config/layout.h"
 
 #include "bpf/private.h"
 #include "reader/pins.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "loader/notices.h"
+#include "sync/notices.h"
 
-#include "loader/checks.h"
+#include "features/checks.h"
 
 /* For each CPU: room for a second of notices at the most that the sampler sends. */
 #define BUFFER_BYTES (8 * KIB)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "loader/wanted.h"
+#include "sync/needed_files.h"
 
 #include "base/cgroups.h"
 #include "base/host.h"
-#include "loader/probes.h"
+#include "features/probes.h"
 #include "reader/reader.h"
 #include "symbols/binary.h"
 

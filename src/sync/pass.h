@@ -2,7 +2,7 @@
 /* One round of upkeep, and its chores. They do not log. */
 #pragma once
 
-#include "loader/wanted.h"
+#include "sync/needed_files.h"
 
 struct round {
 	struct upkeep *upkeep;

@@ -2,7 +2,7 @@
 /* Finding the files that a monitor's processes use, or are about to. */
 #pragma once
 
-#include "loader/upkeep.h"
+#include "sync/sync.h"
 
 /* Processes to look through for a file that is not at its path. */
 #define WITNESSES 4

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "loader/probes.h"
+#include "features/probes.h"
 
 #include <fcntl.h>
 #include <libgen.h>

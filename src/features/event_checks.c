@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "loader/events.h"
+#include "features/event_checks.h"
 
 #include "base/cgroups.h"
 #include "base/cpus.h"
 #include "base/host.h"
 #include "base/log.h"
-#include "loader/checks.h"
-#include "loader/probes.h"
-#include "loader/settings.h"
+#include "config/settings.h"
+#include "features/checks.h"
+#include "features/probes.h"
 #include "pmu/parse.h"
 
 static int check_occurs(const struct perfpin_event *event, const struct perfpin_config *config)

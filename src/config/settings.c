@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "loader/settings.h"
+#include "config/settings.h"
 
 #include <grp.h>
 #include <strings.h>
@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "loader/filter.h"
-#include "loader/layout.h"
+#include "config/filter.h"
+#include "config/layout.h"
 #include "pmu/parse.h"
 
 #define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "loader/checks.h"
+#include "features/checks.h"
 
 #include <glob.h>
 #include <linux/bpf.h>
@@ -13,9 +13,9 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "loader/probes.h"
+#include "config/settings.h"
+#include "features/probes.h"
 #include "loader/root.h"
-#include "loader/settings.h"
 #include "pmu/parse.h"
 #include "reader/pins.h"
 #include "symbols/kernel.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "loader/upkeep.h"
+#include "sync/sync.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -7,8 +7,8 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "loader/round.h"
 #include "symbols/cache.h"
+#include "sync/pass.h"
 
 #define PROGRESS_AFTER_NS NSEC_PER_SEC
 #define CLEAR_LINE	  "\r\033[K"

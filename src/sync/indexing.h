@@ -3,7 +3,7 @@
  * result. */
 #pragma once
 
-#include "loader/wanted.h"
+#include "sync/needed_files.h"
 
 #define UNWIND_SUFFIX ".unwind"
 #define UNWIND_MAGIC  "perfpin-unwind 1"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "loader/filter_tokens.h"
+#include "config/filter_tokens.h"
 
 #include <stdarg.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "loader/pool.h"
+#include "sync/pool.h"
 
 #include "loader/monitor.h"
 

@@ -2,11 +2,11 @@
 /* Keeping a file's functions for readers that cannot open it. */
 #include <sys/stat.h>
 
-#include "loader/indexing.h"
-#include "loader/round.h"
 #include "symbols/cache.h"
 #include "symbols/jit.h"
 #include "symbols/table.h"
+#include "sync/indexing.h"
+#include "sync/pass.h"
 
 static bool jit_copy_is_fresh(const struct round *round, const struct wanted *wanted,
 			      const char *name)

@@ -3,7 +3,7 @@
  * A recursive descent that emits tests in the order of the text. Each part of the expression
  * leaves its exits open, and the operator that follows it decides where they lead.
  */
-#include "loader/filter.h"
+#include "config/filter.h"
 
 #include <ctype.h>
 #include <pwd.h>
@@ -13,7 +13,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "loader/filter_tokens.h"
+#include "config/filter_tokens.h"
 
 #define MAX_NESTING  32
 #define MAX_PATTERNS 63 /* the other bit is FILTER_IN_SCOPE */

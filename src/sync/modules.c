@@ -2,10 +2,10 @@
 /* Telling the sampler where the kernel's modules are, and readers what is in them. */
 #include <fcntl.h>
 
-#include "loader/upkeep.h"
 #include "symbols/cache.h"
 #include "symbols/kernel.h"
 #include "symbols/table.h"
+#include "sync/sync.h"
 
 struct listing {
 	struct module_text texts[MAX_MODULES]; /* as in the map */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "loader/indexing.h"
+#include "sync/indexing.h"
 
 #include "base/child.h"
 #include "elf/rows.h"

@@ -2,12 +2,12 @@
 /* Giving the sampler a file's unwind table. */
 #include <sys/sendfile.h>
 
+#include "config/layout.h"
 #include "elf/rows.h"
-#include "loader/indexing.h"
-#include "loader/layout.h"
-#include "loader/round.h"
 #include "symbols/cache.h"
 #include "symbols/jit.h"
+#include "sync/indexing.h"
+#include "sync/pass.h"
 
 static int add_table(struct round *round, const struct perfpin_file_id *id, struct table table,
 		     const __u64 *words, __u64 used_ns)

@@ -5,7 +5,7 @@
 
 #include "base/dict.h"
 #include "loader/monitor.h"
-#include "loader/pool.h"
+#include "sync/pool.h"
 
 /* Holds none of the maps that `stop` waits for. */
 struct upkeep {
