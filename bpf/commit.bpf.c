@@ -4,7 +4,7 @@
  * way, so the loader runs this to change the generation and what readers are told of it as one
  * step.
  */
-#include "common.h"
+#include "core/common.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Runs the sampler's mapping lookup on the loader: to test it, and to learn a file's identity. */
-#include "identity.h"
-#include "lookup.h"
+#include "core/file_id.h"
+#include "core/vma_lookup.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

@@ -2,9 +2,9 @@
 /* The programs that follow cgroups, and the tasks in them. */
 #pragma once
 
-#include "accounts.h"
-#include "notices.h"
-#include "table.h"
+#include "cgroup/accounts.h"
+#include "cgroup/slot_alloc.h"
+#include "store/notices.h"
 
 #include <bpf/bpf_tracing.h>
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "slots.h"
+#include "cgroup/slots.h"
 
 /* 0 unless packets are to be counted. */
 static __always_inline __u64 net_generation(void)

@@ -2,12 +2,12 @@
 /* The programs on each CPU's perf events, and on sampled tracepoints. */
 #pragma once
 
-#include "accounts.h"
-#include "filter.h"
-#include "notices.h"
-#include "pulse.h"
-#include "store.h"
-#include "unwind.h"
+#include "cgroup/accounts.h"
+#include "sample/filter.h"
+#include "sample/heartbeat.h"
+#include "store/notices.h"
+#include "store/records.h"
+#include "unwind/user.h"
 
 /* What a program needs of one CPU's maps. */
 struct bank {

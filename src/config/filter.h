@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-#include "bpf/private.h"
+#include "bpf/shared/private.h"
 
 /* Logs what is wrong with config->filter, and where. */
 int filter_compile(const struct perfpin_config *config, struct filter *ret);

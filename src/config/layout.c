@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "config/layout.h"
 
-#include "bpf/private.h"
+#include "bpf/shared/private.h"
 #include "reader/pins.h"
 
 /*

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/dict.h"
-#include "bpf/tables.h"
+#include "bpf/shared/unwind_table.h"
 #include "elf/file.h"
 
 struct row {

@@ -13,7 +13,7 @@
 #include "base/log.h"
 #include "base/maps.h"
 #include "base/units.h"
-#include "bpf/private.h"
+#include "bpf/shared/private.h"
 #include "pmu/page.h"
 
 #include "probe.skel.h"

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "reader/pins.h"
 
-#include "bpf/private.h"
+#include "bpf/shared/private.h"
 
 /* In private/: a directory that whoever changes the tables or the modules holds a lock on. */
 #define UPKEEP_LOCK "upkeep"

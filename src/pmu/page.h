@@ -5,7 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "base/base.h"
-#include "bpf/scale.h"
+#include "bpf/shared/scale.h"
 
 /* The CPU's registers. A test can give others. */
 struct registers {

@@ -6,7 +6,7 @@
 
 #include "base/base.h"
 
-#include "bpf/private.h"
+#include "bpf/shared/private.h"
 
 /* It must not move once it is open. Zeroed memory is a closed one. */
 struct notices {

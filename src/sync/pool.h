@@ -4,7 +4,7 @@
 
 #include "reader/pins.h"
 
-#include "bpf/tables.h"
+#include "bpf/shared/unwind_table.h"
 
 struct pool {
 	struct mapped_array catalog; /* both unmapped if the monitor has no pool */

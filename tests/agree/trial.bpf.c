@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The sampler's own evaluator, on samples that the test makes up. */
-#include "expression.h"
+#include "core/expression.h"
 
 #include "trial.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Frequency and IPC from made-up readings: no machine that the tests run on has these counters. */
-#include "bpf/scale.h"
+#include "bpf/shared/scale.h"
 #include "formats/samples.h"
 #include "model/derived.h"
 #include "unit.h"

@@ -2,7 +2,7 @@
 #include "config/layout.h"
 #include "unit.h"
 
-#include "bpf/private.h"
+#include "bpf/shared/private.h"
 
 static __u64 ring_bytes(const struct perfpin_layout *layout)
 {

@@ -2,8 +2,8 @@
 /* From an unwound sample to records: cgroup, process, callers, a count, and the flight recorder. */
 #pragma once
 
-#include "counters.h"
-#include "mappings.h"
+#include "store/counters.h"
+#include "unwind/mappings.h"
 
 #define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
 #define PROCESS_KEY_WORDS (offsetof(struct perfpin_process_record, executable) / 8)

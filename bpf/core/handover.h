@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "state.h"
+#include "core/state.h"
 
 static __always_inline __u64 committed_generation(const struct control *commit)
 {

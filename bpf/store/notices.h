@@ -2,7 +2,7 @@
 /* Telling the agent, if there is one, that there is work. Nothing depends on a notice arriving. */
 #pragma once
 
-#include "ring.h"
+#include "store/ring.h"
 
 /* What a CPU has to say within this long goes into one notice. */
 #define NOTICE_BATCH_NS (NSEC_PER_SEC / 500)

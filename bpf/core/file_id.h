@@ -2,7 +2,7 @@
 /* What tells one file from every other, and from itself once it has been written to. */
 #pragma once
 
-#include "common.h"
+#include "core/common.h"
 
 static __always_inline __s64 read_timespec(const struct timespec64 *address)
 {

@@ -2,9 +2,9 @@
 /* The programs' settings, maps and working memory. The loader sizes the maps. */
 #pragma once
 
-#include "common.h"
-#include "expression.h"
-#include "lookup.h"
+#include "core/common.h"
+#include "core/expression.h"
+#include "core/vma_lookup.h"
 
 const volatile struct sampler_settings settings;
 

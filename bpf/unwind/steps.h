@@ -2,7 +2,7 @@
 /* From one user frame to its caller's, by a frame pointer or by a rule, on a copy of the stack. */
 #pragma once
 
-#include "mappings.h"
+#include "unwind/mappings.h"
 
 #define FRAME_RECORD_SIZE 16 /* the caller's frame pointer, then the return address */
 #define SMALLEST_PAGE	  4096

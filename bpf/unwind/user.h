@@ -2,8 +2,8 @@
 /* The user stack: for each frame, the choice between its file's table and the frame pointer. */
 #pragma once
 
-#include "kernel_stack.h"
-#include "steps.h"
+#include "unwind/kernel.h"
+#include "unwind/steps.h"
 
 /* How far below the main stack's start the program's entry, or the dynamic linker's, can be. */
 #define ENTRY_FRAME_SIZE 256

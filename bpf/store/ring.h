@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "state.h"
+#include "core/state.h"
 
 #define BLOCK_WORDS   (PERFPIN_BLOCK_SIZE / 8)
 #define WAY_TAG_SHIFT 48

@@ -6,7 +6,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "private.h"
+#include "shared/private.h"
 
 #define NSEC_PER_SEC 1000000000LL
 

@@ -2,7 +2,7 @@
 /* Finding a file's unwind table, and in it the rule for an offset. */
 #pragma once
 
-#include "state.h"
+#include "core/state.h"
 
 #define MAX_FILE_OFFSET (1ULL << PERFPIN_FRAME_REF_SHIFT)
 

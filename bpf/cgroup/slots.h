@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "handover.h"
-#include "paths.h"
+#include "core/handover.h"
+#include "core/paths.h"
 
 static __always_inline bool has_accounting(void)
 {

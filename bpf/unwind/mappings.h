@@ -2,9 +2,9 @@
 /* From a user address to a frame: the mapping cache, and file records. */
 #pragma once
 
-#include "identity.h"
-#include "paths.h"
-#include "rules.h"
+#include "core/file_id.h"
+#include "core/paths.h"
+#include "unwind/rules.h"
 
 #define FILE_KEY_WORDS (offsetof(struct perfpin_file_record, path) / 8)
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "common.h"
+#include "core/common.h"
 
 #define MAPLE_NODE_WORDS    32
 #define MAPLE_NODE_MASK	    0xffULL

@@ -2,7 +2,7 @@
 /* What the heartbeat finds out about samples that never came. */
 #pragma once
 
-#include "state.h"
+#include "core/state.h"
 
 #define WARY_BEATS 16
 /* An event is throttled until the next tick, and the slowest is this long. */

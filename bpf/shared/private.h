@@ -5,7 +5,7 @@
 #include <perfpin/abi.h>
 
 #include "scale.h"
-#include "tables.h"
+#include "unwind_table.h"
 
 /*
  * The next five are pinned, and an upgrade hands them to the next binary's programs:

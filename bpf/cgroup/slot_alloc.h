@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "filter.h"
-#include "slots.h"
+#include "cgroup/slots.h"
+#include "sample/filter.h"
 
 #define NAME_WORDS  (PERFPIN_CGROUP_NAME_SIZE / 8)
 #define USAGE_WORDS (sizeof(struct perfpin_usage) / 8)

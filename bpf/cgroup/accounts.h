@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "counters.h"
-#include "slots.h"
+#include "cgroup/slots.h"
+#include "store/counters.h"
 
 #define IDLE_SLOT (~0U)
 

@@ -2,7 +2,7 @@
 /* The counters that are read with each sample: from readings to deltas, and on into the rings. */
 #pragma once
 
-#include "ring.h"
+#include "store/ring.h"
 
 #define MAX_ERRNO 4095
 

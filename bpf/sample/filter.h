@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "expression.h"
-#include "paths.h"
+#include "core/expression.h"
+#include "core/paths.h"
 
 enum verdict {
 	VERDICT_REJECTED,

@@ -2,7 +2,7 @@
 /* Evaluating a compiled filter. It touches nothing of the kernel's, so a test can run it alone. */
 #pragma once
 
-#include "common.h"
+#include "core/common.h"
 
 static __always_inline bool filter_in_scope(const volatile struct filter *filter, __u64 cgroup_bits)
 {
