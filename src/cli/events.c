@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "pmu/abilities.h"
+#include "pmu/capabilities.h"
 #include "pmu/parse.h"
 
 #define COLUMNS "%-44s %-12s %-6s %-5s %-23s %s\n"

@@ -4,7 +4,7 @@
 
 #include <gelf.h>
 
-#include "elf/image.h"
+#include "base/image.h"
 
 /* Of one section, once unpacked. */
 #define MAX_SECTION_SIZE (1024 * MIB)

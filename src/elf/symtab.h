@@ -2,7 +2,7 @@
 /* Function names by offset. Zeroed memory is an empty table. */
 #pragma once
 
-#include "elf/image.h"
+#include "base/image.h"
 
 struct symbol {
 	__u64 start;

@@ -14,7 +14,7 @@
 #include "pmu/event.h"
 #include "symbols/cache.h"
 #include "symbols/kernel.h"
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 
 #include "commit.skel.h"
 #include "monitor.skel.h"

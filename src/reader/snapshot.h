@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "elf/image.h"
+#include "base/image.h"
 #include "reader/pins.h"
 
 #define SNAPSHOT_MAGIC	 "PERFSNAP"

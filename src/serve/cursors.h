@@ -2,7 +2,7 @@
 /* Where each consumer's last pull ended. */
 #pragma once
 
-#include "serve/question.h"
+#include "serve/http_request.h"
 
 #define MAX_CURSORS 256
 

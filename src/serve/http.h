@@ -4,8 +4,8 @@
 
 #include <microhttpd.h>
 
-#include "serve/gate.h"
 #include "serve/job.h"
+#include "serve/listener.h"
 
 struct exchange {
 	struct MHD_Connection *connection;

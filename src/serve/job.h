@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/child.h"
-#include "serve/question.h"
+#include "serve/http_request.h"
 
 struct job {
 	struct question question;

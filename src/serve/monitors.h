@@ -2,7 +2,7 @@
 /* The monitors that a question is about. They are opened for each answer, and may come and go. */
 #pragma once
 
-#include "serve/question.h"
+#include "serve/http_request.h"
 
 struct served {
 	struct source *sources;

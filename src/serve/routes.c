@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "serve/question.h"
+#include "serve/http_request.h"
 
 EMBED(view_page, "src/serve/view/index.html");
 EMBED(view_style, "src/serve/view/view.css");

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 
 int cache_create(const char *cache, __u32 readers, char directory[static PATH_MAX])
 {

@@ -11,7 +11,7 @@
 #include "symbols/binary.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 
 struct binary {
 	struct symtab symtab;

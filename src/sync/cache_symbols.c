@@ -4,7 +4,7 @@
 
 #include "symbols/cache.h"
 #include "symbols/jit.h"
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 #include "sync/indexing.h"
 #include "sync/pass.h"
 

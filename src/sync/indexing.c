@@ -6,7 +6,7 @@
 #include "reader/symbols.h"
 #include "symbols/binary.h"
 #include "symbols/jit.h"
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 
 /* The child ends when its job is done, which releases everything. */
 struct job {

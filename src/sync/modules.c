@@ -4,7 +4,7 @@
 
 #include "symbols/cache.h"
 #include "symbols/kernel.h"
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 #include "sync/sync.h"
 
 struct listing {

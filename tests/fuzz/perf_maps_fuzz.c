@@ -3,7 +3,7 @@
  * table. */
 #include "fuzz.h"
 #include "symbols/jit.h"
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 
 FUZZ(data, size)
 {

@@ -2,8 +2,8 @@
 /* The input is a Host header, a path, and a parameter on each further line, as libmicrohttpd
  * decodes them. */
 #include "fuzz.h"
-#include "serve/gate.h"
-#include "serve/question.h"
+#include "serve/http_request.h"
+#include "serve/listener.h"
 
 FUZZ(data, size)
 {

@@ -8,7 +8,7 @@
 #include "elf/functions.h"
 #include "elf/rows.h"
 #include "symbols/cache.h"
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 #include "unit.h"
 
 TEST(an_offset_between_symbols_has_no_name)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "serve/gate.h"
+#include "serve/listener.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "serve/question.h"
+#include "serve/http_request.h"
 
 #include "base/host.h"
 #include "base/log.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "symbols/table.h"
+#include "symbols/symtab_file.h"
 
 #define HEADER "perfpin-symbols 1 %s "
 

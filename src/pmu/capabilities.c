@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "pmu/abilities.h"
+#include "pmu/capabilities.h"
 
 #include <sched.h>
 
