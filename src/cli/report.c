@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "model/report.h"
 #include "cli/cli.h"
 
 static const char *selectors_of(const struct status *status)

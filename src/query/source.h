@@ -2,7 +2,6 @@
 /* What a command reads: a monitor, or a series of snapshots. Functions here log their failures. */
 #pragma once
 
-#include "model/profile.h"
 #include "query/snapshot_list.h"
 
 /* Each is NULL or empty unless it was given. */
@@ -48,9 +47,3 @@ int source_focus(struct source *source, struct query *query);
  * visitor gives -ENOMSG for a part with other events. */
 int source_each(struct source *source, const struct query *query,
 		int (*visit)(struct part *part, void *context), void *context);
-
-/* Adds to profiles what the query selects. */
-int source_gather(struct source *source, const struct query *query, struct profiles *profiles);
-
-/* For an interval that ends where it begins. */
-int source_gather_nothing(struct source *source, struct query query, struct profiles *profiles);

@@ -2,6 +2,7 @@
 /* Profiles over HTTP. An answer ends at a time that has passed, so that the next can begin there. */
 #include "base/host.h"
 #include "base/log.h"
+#include "model/report.h"
 #include "serve/monitors.h"
 
 /* The monitor's idea of the epoch can lag the server's by up to a fifth of this. */

@@ -10,6 +10,7 @@
 #include "formats/exporters.h"
 #include "formats/prometheus.h"
 #include "formats/samples.h"
+#include "model/report.h"
 #include "symbols/kernel.h"
 
 static FILE *messages;
