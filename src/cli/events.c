@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "formats/status.h"
 #include "pmu/capabilities.h"
 #include "pmu/parse.h"
 

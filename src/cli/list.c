@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/text.h"
 #include "cli/cli.h"
+#include "formats/status.h"
 #include "loader/root.h"
 
 #define COLUMNS "%-16s %-10s %-28s %10s %9s  %s\n"

@@ -4,6 +4,7 @@
 #include "base/cgroups.h"
 #include "base/host.h"
 #include "cli/cli.h"
+#include "formats/accounts.h"
 #include "model/accounts.h"
 
 static const struct format {

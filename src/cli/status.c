@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "formats/status.h"
 #include "cli/cli.h"
 
 int cmd_status(const struct options *options)

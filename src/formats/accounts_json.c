@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/cpus.h"
 #include "base/text.h"
-#include "model/accounts.h"
+#include "formats/accounts.h"
+#include "formats/status.h"
 
 struct writer {
 	struct json json;

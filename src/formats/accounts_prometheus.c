@@ -3,6 +3,7 @@
  * The accounts as metrics. A perfpin_cgroup_* series leaves out the descendants that have one of
  * their own, so that any selection can be summed; perfpin_subtree_* has them all.
  */
+#include "formats/accounts.h"
 #include "formats/prometheus.h"
 
 enum family {

@@ -2,7 +2,7 @@
 /* The cgroups as a tree, which comes last so that no name can upset the columns. */
 #include "base/cpus.h"
 #include "base/text.h"
-#include "model/accounts.h"
+#include "formats/accounts.h"
 
 static void write_notes(const struct status *status, const struct account *row, FILE *out)
 {

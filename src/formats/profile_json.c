@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A profile for scripts: its totals, its timeline, and each distinct stack. */
+#include "formats/counters.h"
 #include "formats/exporters.h"
 #include "formats/samples.h"
-#include "model/derived.h"
 
 struct writer {
 	const struct profile *profile;

@@ -4,8 +4,8 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "formats/counters.h"
 #include "labels/labels.h"
-#include "model/derived.h"
 
 #define SHORT_ID 12 /* as runtimes print a container's */
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/cgroups.h"
+#include "formats/status.h"
 #include "pmu/event.h"
-#include "query/status.h"
 
 void status_write_time(const struct status *status, struct json *json, const char *key, __u64 ns)
 {

@@ -3,8 +3,8 @@
 
 #include "base/cgroups.h"
 #include "base/text.h"
+#include "formats/status.h"
 #include "pmu/event.h"
-#include "query/status.h"
 
 #define LABEL "%-10s"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A table of self and total cost per function; with --group-by, one for each group. */
+#include "formats/counters.h"
 #include "formats/exporters.h"
-#include "model/derived.h"
 
 struct row {
 	const struct function *function;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A table with a row for each window that has samples. */
+#include "formats/counters.h"
 #include "formats/exporters.h"
-#include "model/derived.h"
 
 int timeline_write(const struct profile *profile, FILE *out)
 {

@@ -2,6 +2,7 @@
 #include "model/accounts.h"
 
 #include "base/log.h"
+#include "formats/accounts.h"
 #include "reader/reader.h"
 
 #define LEAST_WIDTH 10

@@ -84,11 +84,3 @@ static inline bool measure_is_known(const struct measure *measure, __u32 measure
 /* For people: as a rate unless interval_ns is 0. */
 struct phrase measure_format(const struct measure *measure, const struct perfpin_usage *usage,
 			     __u64 interval_ns);
-
-/* accounts_text.c, accounts_json.c and accounts_prometheus.c */
-void accounts_write_text(const struct accounts *accounts, FILE *out);
-void accounts_write_json(const struct accounts *accounts, FILE *out);
-void accounts_write_prometheus(const struct accounts *accounts, FILE *out);
-
-/* The width of a measure's column in a table. */
-int measure_width(const struct measure *measure);

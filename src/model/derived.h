@@ -4,7 +4,7 @@
 
 #include <perfpin/abi.h>
 
-#include "base/json.h"
+#include "base/base.h"
 
 /* scale * the rate of one counter / the rate of another */
 struct formula {
@@ -28,14 +28,3 @@ struct formulas formulas_of(const struct perfpin_meta *meta);
 bool formula_apply(const struct formula *formula, const struct perfpin_tally *tallies, double *ret);
 
 void tallies_add(struct perfpin_tally *to, const struct perfpin_tally *from, size_t count);
-
-/* For tables: a column for each counter and formula, with '-' for what was not measured. */
-void counters_write_headings(const struct perfpin_meta *meta, FILE *out);
-void counters_write_cells(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
-			  FILE *out);
-
-/* The key "counters", and a key for each formula. */
-void tallies_write_json(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
-			struct json *json);
-void formulas_write_json(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
-			 struct json *json);

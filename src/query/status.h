@@ -85,12 +85,5 @@ struct exclusion {
 struct exclusion exclusion_of_event(const struct perfpin_meta *meta, size_t event);
 struct exclusion exclusion_of_counter(const struct perfpin_meta *meta, size_t counter);
 
-/* status_text.c and status_json.c */
-void status_write_text(const struct status *status, FILE *out);
-void status_write_json(const struct status *status, struct json *json);
-/* null for 0. */
-void status_write_time(const struct status *status, struct json *json, const char *key, __u64 ns);
-void contexts_write_json(struct json *json, const char *key, __u8 contexts);
-
 extern const char *const cpu_state_names[];
 extern const char *const stack_end_names[PERFPIN_END_GUESSED + 1];

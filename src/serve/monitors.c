@@ -2,6 +2,7 @@
 #include "serve/monitors.h"
 
 #include "base/log.h"
+#include "formats/status.h"
 #include "reader/pins.h"
 
 static int add_source(const struct question *question, const char *name, struct served *served)

@@ -4,6 +4,7 @@
 #include <ncurses.h>
 
 #include "base/text.h"
+#include "formats/accounts.h"
 
 #define FIRST_LINE 3 /* of the list, below the title and the headings */
 #define LINE_SIZE  (ESCAPED_SIZE(PATH_MAX) + 2048)

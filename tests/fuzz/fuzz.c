@@ -7,9 +7,11 @@
 #include "elf/functions.h"
 #include "elf/lines.h"
 #include "elf/rows.h"
+#include "formats/accounts.h"
 #include "formats/exporters.h"
 #include "formats/prometheus.h"
 #include "formats/samples.h"
+#include "formats/status.h"
 #include "model/report.h"
 #include "symbols/kernel.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Frequency and IPC from made-up readings: no machine that the tests run on has these counters. */
 #include "bpf/shared/scale.h"
+#include "formats/counters.h"
 #include "formats/samples.h"
-#include "model/derived.h"
 #include "unit.h"
 
 enum {
