@@ -15,7 +15,6 @@
 #include "base/units.h"
 #include "config/settings.h"
 #include "features/probes.h"
-#include "loader/root.h"
 #include "pmu/parse.h"
 #include "reader/pins.h"
 #include "symbols/kernel.h"

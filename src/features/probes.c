@@ -3,7 +3,9 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 #include <time.h>
 
 #include <bpf/bpf.h>
@@ -253,4 +255,22 @@ void probe_memory_limit(struct memory_limit *ret)
 	if (!cgroup_of_self("memory", path) &&
 	    !format_path(directory, "/sys/fs/cgroup/memory%s", path))
 		tighten(ret, directory, "memory.limit_in_bytes");
+}
+
+bool is_on_bpffs(const char *path)
+{
+	struct statfs filesystem;
+
+	return statfs(path, &filesystem) == 0 && filesystem.f_type == BPF_FS_MAGIC;
+}
+
+bool would_be_on_bpffs(const char *path)
+{
+	char copy[PATH_MAX], *existing = copy;
+
+	if (format_path(copy, "%s", path))
+		return false;
+	while (access(existing, F_OK) != 0 && strlen(existing) > 1)
+		existing = dirname(existing);
+	return is_on_bpffs(existing);
 }

@@ -46,3 +46,8 @@ struct memory_limit {
 
 /* The tightest limit among this process's memory cgroups, which its maps are charged to. */
 void probe_memory_limit(struct memory_limit *ret);
+
+bool is_on_bpffs(const char *path);
+
+/* Whether path is on a bpffs, or would be if it were created. */
+bool would_be_on_bpffs(const char *path);

@@ -3,23 +3,15 @@
 
 #include <fcntl.h>
 #include <libgen.h>
-#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/log.h"
+#include "features/probes.h"
 #include "reader/pins.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-
-static bool is_on_bpffs(const char *path)
-{
-	struct statfs filesystem;
-
-	return statfs(path, &filesystem) == 0 && filesystem.f_type == BPF_FS_MAGIC;
-}
 
 /* Distributions close /sys/fs/bpf to users, so the default root is a bpffs of its own. */
 static int mount_default_root(void)
@@ -42,17 +34,6 @@ static int mount_default_root(void)
 	return log_error(err,
 			 "cannot mount a bpffs at %s (%s); run as root, or give --root a directory on one",
 			 path, strerror(-err));
-}
-
-bool would_be_on_bpffs(const char *path)
-{
-	char copy[PATH_MAX], *existing = copy;
-
-	if (format_path(copy, "%s", path))
-		return false;
-	while (access(existing, F_OK) != 0 && strlen(existing) > 1)
-		existing = dirname(existing);
-	return is_on_bpffs(existing);
 }
 
 static int create_root(const char *path)

@@ -18,9 +18,6 @@ struct root {
 
 #define ROOT_UNLOCKED ((struct root){ .lock = -1 })
 
-/* Whether path is on a bpffs, or would be if it were created. */
-bool would_be_on_bpffs(const char *path);
-
 /*
  * Waits for the lock. With create, makes the root first, and at the default path mounts a bpffs;
  * without, returns -ENOENT silently if there is no root. Logs any other failure.
