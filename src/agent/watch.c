@@ -70,7 +70,7 @@ static int take_hold(struct watch *watch, const char *directory)
 				 watch->name);
 	/* No other private map is kept, since `stop` waits for those to be freed. */
 	watch->notices_map = TAKE_FD(monitor.fds[OBJECT_NOTICES]);
-	return upkeep_open(&monitor, watch->request.cache, &watch->upkeep) ?:
+	return monitor_open_sync(&monitor, watch->request.cache, &watch->upkeep) ?:
 		       monitor_read(&monitor, watch->request.cache, &watch->names.reader);
 }
 

@@ -2,6 +2,7 @@
 #include "base/host.h"
 
 #include <linux/capability.h>
+#include <linux/membarrier.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -91,4 +92,11 @@ bool has_capability(int capability)
 
 	return syscall(SYS_capget, &header, sets) == 0 &&
 	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/* The barrier is not offered with nohz_full. No program runs for anything like this long. */
+void wait_for_programs(void)
+{
+	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
+		sleep_ns(20 * NSEC_PER_MSEC);
 }

@@ -25,3 +25,6 @@ bool in_host_pid_namespace(void);
 bool in_host_cgroup_namespace(void);
 
 bool has_capability(int capability);
+
+/* Returns once every BPF program that is running now has ended. */
+void wait_for_programs(void);

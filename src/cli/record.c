@@ -102,7 +102,9 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	err = err   ?:
 		      lifecycle_start_unpinned(&options->request, config, &survey,
 					       &recording->monitor);
-	err = err ?: upkeep_open(&recording->monitor, options->request.cache, &recording->upkeep);
+	err = err   ?:
+		      monitor_open_sync(&recording->monitor, options->request.cache,
+					&recording->upkeep);
 	err = err ?: notices_open(&recording->notices, recording->monitor.fds[OBJECT_NOTICES]);
 	if (err)
 		return err;

@@ -1,21 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Attaching a dormant generation, and the commit that wakes it. */
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-
 #include <bpf/bpf.h>
 
 #include "base/host.h"
 #include "base/log.h"
 #include "features/checks.h"
 #include "loader/monitor.h"
-
-/* The barrier is not offered with nohz_full. No program runs for anything like this long. */
-void wait_for_programs(void)
-{
-	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
-		sleep_ns(20 * NSEC_PER_MSEC);
-}
 
 /* For takes_hit(): no older program may count on its successor too early, or too late. */
 static void announce_successor(struct monitor *monitor)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "sync/sync.h"
+#include "loader/monitor.h"
 
 struct request {
 	const char *root; /* NULL unless given, like the next */

@@ -6,10 +6,14 @@
 
 #include "base/files.h"
 #include "reader/pins.h"
+#include "sync/sync.h"
 
 #include "bpf/shared/private.h"
 
-/* In private/: a directory that whoever changes the tables or the modules holds a lock on. */
+/*
+ * A directory in private/. Whoever changes the unwind tables or the modules holds a lock on it.
+ * Release 78fa68b locks it by this name.
+ */
 #define UPKEEP_LOCK "upkeep"
 
 enum object {
@@ -97,10 +101,15 @@ int monitor_hook(struct monitor *monitor);
 /* After a commit: has each CPU's accounts pass from the old generation, if not 0, to the new. */
 void monitor_hand_over_accounts(const struct monitor *monitor, __u32 old_generation);
 
-/* generation.c */
+/* tables.c */
 
-/* Until every program that is running now has ended. */
-void wait_for_programs(void);
+/* Maps the monitor's unwind tables for writing. cache is the operator's --cache, or NULL. */
+int monitor_open_sync(const struct monitor *monitor, const char *cache, struct upkeep *upkeep);
+
+/* Runs one pass of `sync` on the monitor. */
+void monitor_keep_up(const struct monitor *monitor, const char *cache, const struct survey *survey);
+
+/* generation.c */
 
 /*
  * Attaches the loaded programs, and then switches over to them and to monitor->meta in one step.

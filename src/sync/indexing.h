@@ -5,6 +5,8 @@
 
 #include "sync/needed_files.h"
 
+#include "bpf/shared/unwind_table.h"
+
 #define UNWIND_SUFFIX ".unwind"
 #define UNWIND_MAGIC  "perfpin-unwind 1"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Giving the sampler a file's unwind table. */
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 
 #include "config/layout.h"

@@ -2,10 +2,11 @@
 /* Telling the sampler where the kernel's modules are, and readers what is in them. */
 #include <fcntl.h>
 
+#include "base/host.h"
 #include "symbols/cache.h"
 #include "symbols/kernel.h"
 #include "symbols/symtab_file.h"
-#include "sync/sync.h"
+#include "sync/modules.h"
 
 struct listing {
 	struct module_text texts[MAX_MODULES]; /* as in the map */

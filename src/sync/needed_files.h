@@ -2,7 +2,19 @@
 /* Finding the files that a monitor's processes use, or are about to. */
 #pragma once
 
-#include "sync/sync.h"
+#include <perfpin/perfpin.h>
+
+#include "base/dict.h"
+
+/* Where to look for files that are in use. */
+struct survey {
+	bool running;		       /* in the processes in scope */
+	bool modules;		       /* in the kernel; only once the programs are attached */
+	struct perfpin_reader *reader; /* in its windows from since_ns on, if not NULL */
+	__u64 since_ns;
+	const char *command; /* one that is about to be run, or NULL */
+	__u32 pid;	     /* if not 0, the one running process to look at */
+};
 
 /* Processes to look through for a file that is not at its path. */
 #define WITNESSES 4

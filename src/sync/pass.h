@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sync/needed_files.h"
+#include "sync/state.h"
 
 struct round {
 	struct upkeep *upkeep;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sync/pool.h"
 
-#include "loader/monitor.h"
+#include "base/host.h"
 
 static struct catalog_entry *entry_at(const struct pool *pool, size_t index)
 {

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "sync/sync.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include "base/host.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "symbols/cache.h"
+#include "sync/modules.h"
 #include "sync/pass.h"
 
 #define PROGRESS_AFTER_NS NSEC_PER_SEC
@@ -27,49 +25,6 @@ struct trouble {
 	bool has_warned;
 	__u64 due_ns[CHORES];
 };
-
-int upkeep_open(const struct monitor *monitor, const char *cache, struct upkeep *upkeep)
-{
-	const int protection = PROT_READ | PROT_WRITE;
-	int err = array_map(monitor->fds[OBJECT_MODULES], protection, &upkeep->modules);
-	char path[PATH_MAX];
-
-	upkeep->cache = cache;
-	if (monitor->meta.layout.pool_words) {
-		err = err   ?:
-			      array_map(monitor->fds[OBJECT_CATALOG], protection,
-					&upkeep->pool.catalog);
-		err = err ?: array_map(monitor->fds[OBJECT_POOL], protection, &upkeep->pool.words);
-	}
-	if (!err && monitor->directory[0] &&
-	    !format_path(path, "%s/private/" UPKEEP_LOCK, monitor->directory)) {
-		upkeep->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		err = upkeep->lock < 0 ? negative_errno() : 0;
-	}
-	return err ? log_errno(err, "cannot open the unwind tables of monitor '%s'",
-			       monitor->meta.name) :
-		     0;
-}
-
-void upkeep_close(struct upkeep *upkeep)
-{
-	array_unmap(&upkeep->pool.catalog);
-	array_unmap(&upkeep->pool.words);
-	array_unmap(&upkeep->modules);
-	close_fd(&upkeep->lock);
-	dict_clear(&upkeep->troubles, NULL);
-}
-
-const struct upkeep *upkeep_lock(const struct upkeep *upkeep)
-{
-	flock(upkeep->lock, LOCK_EX);
-	return upkeep;
-}
-
-void upkeep_unlock(const struct upkeep **held)
-{
-	flock((*held)->lock, LOCK_UN);
-}
 
 static void show_progress(struct round *round, const char *what, size_t done)
 {
@@ -164,12 +119,4 @@ void upkeep_run(struct upkeep *upkeep, const struct perfpin_meta *meta, const st
 	wanted_release(files);
 	if (upkeep->troubles.count > MAX_TROUBLES)
 		dict_clear(&upkeep->troubles, NULL);
-}
-
-void monitor_keep_up(const struct monitor *monitor, const char *cache, const struct survey *survey)
-{
-	AUTO(upkeep_close) struct upkeep upkeep = NO_UPKEEP;
-
-	if (!upkeep_open(monitor, cache, &upkeep))
-		upkeep_run(&upkeep, &monitor->meta, survey);
 }
