@@ -119,14 +119,6 @@ static int open_running(struct session *session, const struct request *request,
 	return monitor_tidy(monitor);
 }
 
-struct perfpin_config request_config(const struct request *request, struct perfpin_config base)
-{
-	if (request->file)
-		settings_apply(request->file, &base);
-	settings_apply(request->flags, &base);
-	return base;
-}
-
 static void warn_of_surprises(const struct session *session)
 {
 	const struct perfpin_config *config = &session->monitor.meta.config;

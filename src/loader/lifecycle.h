@@ -5,19 +5,8 @@
  */
 #pragma once
 
-#include "config/settings.h"
+#include "config/request.h"
 #include "loader/monitor.h"
-
-struct request {
-	const char *root; /* NULL unless given, like the next */
-	const char *cache;
-	const char *name;
-	const struct settings *file; /* NULL without --config */
-	const struct settings *flags;
-};
-
-/* The settings of a new monitor: the flags over the file over base. */
-struct perfpin_config request_config(const struct request *request, struct perfpin_config base);
 
 /* Succeeds without a change if the monitor runs with these settings already. */
 int lifecycle_start(const struct request *request);

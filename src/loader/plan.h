@@ -2,7 +2,8 @@
 /* From settings to the description of a monitor, before anything is loaded. Logs what is wrong. */
 #pragma once
 
-#include "loader/lifecycle.h"
+#include "config/request.h"
+#include "loader/monitor.h"
 
 /* Fills monitor->meta and monitor->banks. */
 int plan_new(const struct request *request, const struct perfpin_config *config,
