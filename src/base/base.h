@@ -24,6 +24,9 @@
 #define rounddown(value, step) ((value) - (value) % (step))
 #define COMPARE(a, b)	       (((a) > (b)) - ((a) < (b)))
 
+/* For an array of char that came from a map or a file. */
+#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
+
 #define KIB 1024ULL
 #define MIB (1024 * KIB)
 

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "elf/rows.h"
 
-#include "elf/go.h"
-#include "elf/plt.h"
-
 #define X86_SP	 7
 #define ARM64_LR 30
 #define ARM64_SP 31
@@ -33,6 +30,11 @@ static __u32 number_of(struct rows *rows, struct rule rule)
 		*number = count + 1;
 	}
 	return *number - 1;
+}
+
+void rows_begin(struct rows *rows)
+{
+	number_of(rows, (struct rule){ .kind = RULE_UNKNOWN });
 }
 
 void rows_add(struct rows *rows, __u64 start, __u64 end, struct rule rule)
@@ -75,7 +77,7 @@ static int compare_rows(const void *left, const void *right)
 }
 
 /* Nearly all come in order, so the rest are sorted apart and merged in. */
-static void sort_rows(struct rows *rows)
+static void merge_rows(struct rows *rows)
 {
 	AUTO(free_ptr) struct row *rest = NULL;
 	struct row *all = rows->all;
@@ -98,12 +100,11 @@ static void sort_rows(struct rows *rows)
 				    rest[--left];
 }
 
-/* Where two overlap, the later start wins. */
-static void put_in_order(struct rows *rows)
+void rows_sort(struct rows *rows)
 {
 	size_t kept = 0;
 
-	sort_rows(rows);
+	merge_rows(rows);
 	for (size_t i = 0; i < rows->count; i++) {
 		if (kept && rows->all[kept - 1].end > rows->all[i].offset) {
 			rows->all[kept - 1].end = rows->all[i].offset;
@@ -112,64 +113,6 @@ static void put_in_order(struct rows *rows)
 		rows->all[kept++] = rows->all[i];
 	}
 	rows->count = kept;
-}
-
-/* The first of count rows that ends after offset. */
-static size_t first_after(const struct rows *rows, size_t count, __u64 offset)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (rows->all[middle].end <= offset)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
-static void fill_gaps(struct rows *rows, size_t count, const GElf_Shdr *section)
-{
-	bool is_plt = plt_is_section(elf_section_name(rows->file, section));
-	__u64 start, at, end;
-
-	if (!image_offset(&rows->file->image, section->sh_addr, section->sh_size, &start))
-		return;
-	end = start + section->sh_size;
-	at = start;
-	for (size_t i = first_after(rows, count, start); at < end; i++) {
-		__u64 next = i < count ? MIN(rows->all[i].offset, end) : end;
-
-		if (at < next)
-			(is_plt ? plt_add_rows : stubs_add_rows)(rows,
-								 section->sh_addr + (at - start),
-								 section->sh_addr + (next - start));
-		at = i < count ? rows->all[i].end : end;
-	}
-}
-
-int rows_read(struct rows *rows)
-{
-	GElf_Shdr header;
-	size_t count;
-
-	if (rows->file->machine != EM_X86_64 && rows->file->machine != EM_AARCH64)
-		return 0;
-	number_of(rows, (struct rule){ .kind = RULE_UNKNOWN });
-	cfi_add_rows(rows);
-	go_add_rows(rows);
-	if (!rows->count && rows->file->machine == EM_AARCH64)
-		stubs_add_vdso_rows(rows);
-	put_in_order(rows);
-	count = rows->count;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(rows->file->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
-			fill_gaps(rows, count, &header);
-	stubs_add_coroutine_row(rows);
-	put_in_order(rows);
-	return rows->err;
 }
 
 /* Gaps become rows of rule 0. Returns how many there are, and writes them if offsets is not NULL. */

@@ -24,8 +24,11 @@ struct rows {
 
 void rows_release(struct rows *rows);
 
-/* Everything that can be found out about the file, in order, with no two rows overlapping. */
-int rows_read(struct rows *rows);
+/* Makes rule 0 the unknown rule, which gaps get. Call it before adding rows. */
+void rows_begin(struct rows *rows);
+
+/* Puts the rows in order. Where two overlap, the one that starts later wins. */
+void rows_sort(struct rows *rows);
 
 /* The words of a table for the pool, to be freed. */
 int rows_pack(const struct rows *rows, struct table *ret_table, __u64 **ret_words);

@@ -29,15 +29,6 @@ struct event_list {
 	char group_modifiers[16];
 };
 
-int parse_term_value(const char *text, __u64 *ret)
-{
-	char *end;
-
-	errno = 0;
-	*ret = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return isdigit((unsigned char)*text) && !*end && !errno ? 0 : -EINVAL;
-}
-
 struct suggestion {
 	const char *typed;
 	unsigned int distance;

@@ -7,6 +7,15 @@
 #include "base/files.h"
 #include "pmu/sources.h"
 
+int parse_term_value(const char *text, __u64 *ret)
+{
+	char *end;
+
+	errno = 0;
+	*ret = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	return isdigit((unsigned char)*text) && !*end && !errno ? 0 : -EINVAL;
+}
+
 /* enum perf_msr_id */
 #define MSR_APERF 1
 #define MSR_MPERF 2

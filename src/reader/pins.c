@@ -124,3 +124,13 @@ int meta_check_version(const struct mapped_array *map)
 		return -EBADMSG;
 	return meta->abi == PERFPIN_ABI_VERSION ? 0 : -EPROTO;
 }
+
+bool meta_is_sane(const struct perfpin_meta *meta)
+{
+	const struct perfpin_layout *layout = &meta->layout;
+
+	return layout->events && layout->events <= PERFPIN_MAX_EVENTS &&
+	       layout->counters <= PERFPIN_MAX_COUNTERS && layout->banks &&
+	       layout->banks <= PERFPIN_MAX_CPUS && layout->cgroups <= PERFPIN_MAX_CGROUPS &&
+	       meta->config.window_ns && meta->config.window_ns <= UINT32_MAX * NSEC_PER_SEC;
+}

@@ -51,3 +51,6 @@ void array_unmap(struct mapped_array *array);
 
 /* -EPROTO for a monitor of another ABI version, -EBADMSG for any other map. */
 int meta_check_version(const struct mapped_array *map);
+
+/* Whether its counts and sizes are within their limits. */
+bool meta_is_sane(const struct perfpin_meta *meta);

@@ -65,16 +65,6 @@ const struct perfpin_meta *perfpin_reader_meta(struct perfpin_reader *reader)
 	return &reader->meta;
 }
 
-bool meta_is_sane(const struct perfpin_meta *meta)
-{
-	const struct perfpin_layout *layout = &meta->layout;
-
-	return layout->events && layout->events <= PERFPIN_MAX_EVENTS &&
-	       layout->counters <= PERFPIN_MAX_COUNTERS && layout->banks &&
-	       layout->banks <= PERFPIN_MAX_CPUS && layout->cgroups <= PERFPIN_MAX_CGROUPS &&
-	       meta->config.window_ns && meta->config.window_ns <= UINT32_MAX * NSEC_PER_SEC;
-}
-
 static int take_layout(struct perfpin_reader *reader)
 {
 	int err = refresh_meta(reader);

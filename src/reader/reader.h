@@ -7,8 +7,6 @@
 #include "reader/snapshot.h"
 #include "reader/symbols.h"
 
-#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
-
 union record {
 	__u64 words[PERFPIN_RECORD_SIZE / 8];
 	struct perfpin_record header;
@@ -62,9 +60,6 @@ DEFINE_RELEASE(close_cursor, struct perfpin_cursor *, perfpin_cursor_close)
 
 /* Checks that maps hold a monitor. The reader owns them from then on, even if this fails. */
 int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **ret);
-
-/* Whether its counts and sizes are within their limits. */
-bool meta_is_sane(const struct perfpin_meta *meta);
 
 int reader_cache_directory(struct perfpin_reader *reader, char directory[static PATH_MAX]);
 

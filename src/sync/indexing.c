@@ -2,7 +2,7 @@
 #include "sync/indexing.h"
 
 #include "base/child.h"
-#include "elf/rows.h"
+#include "elf/unwind.h"
 #include "reader/symbols.h"
 #include "symbols/binary.h"
 #include "symbols/jit.h"

@@ -4,7 +4,7 @@
 #include <sys/sendfile.h>
 
 #include "config/layout.h"
-#include "elf/rows.h"
+#include "elf/unwind.h"
 #include "symbols/cache.h"
 #include "symbols/jit.h"
 #include "sync/indexing.h"

@@ -7,7 +7,7 @@
 #include <err.h>
 #include <fcntl.h>
 
-#include "elf/rows.h"
+#include "elf/unwind.h"
 
 #define MAX_COLUMNS 64
 #define CELL_SIZE   32

@@ -6,7 +6,7 @@
 
 #include "elf/functions.h"
 #include "elf/lines.h"
-#include "elf/rows.h"
+#include "elf/unwind.h"
 #include "formats/accounts.h"
 #include "formats/exporters.h"
 #include "formats/prometheus.h"

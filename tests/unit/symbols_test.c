@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/maps.h"
 #include "elf/functions.h"
-#include "elf/rows.h"
+#include "elf/unwind.h"
 #include "symbols/cache.h"
 #include "symbols/symtab_file.h"
 #include "unit.h"
