@@ -42,6 +42,9 @@ struct rule rule_of_leaf(const struct rows *rows, int pushed);
 /* cfi.c */
 void cfi_add_rows(struct rows *rows);
 
+/* go_rows.c */
+void go_add_rows(struct rows *rows);
+
 /* stubs.c: code that toolchains put into every file with no CFI, known by its bytes. */
 void stubs_add_rows(struct rows *rows, __u64 gap_start, __u64 gap_end);
 

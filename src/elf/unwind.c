@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "elf/unwind.h"
 
-#include "elf/go.h"
 #include "elf/plt.h"
 
 /* The first of count rows that ends after offset. */

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* .gopclntab: Go's own table of functions, which stripping leaves. From Go 1.16 on. */
+#pragma once
+
+#include "elf/file.h"
+
+#define FUNCTION_WRITES_SP   2
+#define FUNCTION_IS_ASSEMBLY 4
+
+struct pclntab {
+	const unsigned char *bytes;
+	size_t size;
+	size_t field;	 /* the size of an address in the list of functions */
+	size_t flags_at; /* in a function's details, or 0 if it has none */
+	__u64 text;	 /* what those are relative to */
+	__u64 count;
+	__u64 names, values, functions; /* offsets of its parts */
+};
+
+struct go_function {
+	__u64 start;
+	__u64 end;
+	const char *name;
+	__u64 sp_values; /* offset of the changes to its stack pointer, or 0 */
+	__u8 flags;
+};
+
+/* Returns false if the file has no such table. */
+bool pclntab_find(struct elf_file *file, struct pclntab *table);
+
+/* Returns false if that entry is malformed. */
+bool pclntab_function(const struct pclntab *table, __u64 index, struct go_function *ret);
+
+/* Both read 0 beyond the table's end. */
+__u64 pclntab_number(const struct pclntab *table, __u64 at, size_t size);
+__u64 pclntab_varint(const struct pclntab *table, __u64 *at);
