@@ -127,7 +127,7 @@ static bool has_dead_events(const struct status *status)
 static void limit_memory(struct names *names)
 {
 	if (names->binaries.count <= MAX_KEPT_TABLES && names->symbols <= MAX_KEPT_SYMBOLS &&
-	    names->reader->files.count <= MAX_KEPT_FILES && !names->kernel_error)
+	    reader_file_count(names->reader) <= MAX_KEPT_FILES && !names->kernel_error)
 		return;
 	names_clear(names);
 	reader_forget_files(names->reader);

@@ -23,7 +23,8 @@ static int add_edge_sample(const struct perfpin_entry *entry, void *context)
 
 	/* What a snapshot has lost is before its samples_since_ns. */
 	if (entry->lost)
-		return !edges->profiles->reader->snapshot && entry->time_ns < edges->all.to_ns ?
+		return !reader_snapshot(edges->profiles->reader) &&
+				       entry->time_ns < edges->all.to_ns ?
 			       -ESTALE :
 			       0;
 	if (!interval_holds(edges->all, entry->time_ns) ||

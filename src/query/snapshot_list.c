@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "reader/reader.h"
 

@@ -214,8 +214,9 @@ int status_read(struct perfpin_reader *reader, struct status *ret)
 	struct status status = { .meta = *perfpin_reader_meta(reader) };
 	const struct perfpin_config *config = &status.meta.config;
 	struct perfpin_cpus *online = &status.online;
-	bool online_is_known = reader->snapshot ? read_snapshot(&status, reader->snapshot, online) :
-						  read_host(&status, online);
+	bool online_is_known = reader_snapshot(reader) ?
+				       read_snapshot(&status, reader_snapshot(reader), online) :
+				       read_host(&status, online);
 
 	status.cpus = calloc(status.meta.layout.banks, sizeof(*status.cpus));
 	if (!status.cpus)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A bank's counters, and how far back its rings reach. */
-#include "reader/reader.h"
+#include "reader/private.h"
 
 #include "base/host.h"
 

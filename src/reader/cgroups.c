@@ -2,7 +2,7 @@
 /* From the cgroups' slots to a tree with totals. */
 #include "base/files.h"
 #include "base/host.h"
-#include "reader/reader.h"
+#include "reader/private.h"
 
 #define COPY_ATTEMPTS	 20000
 #define ATTEMPTS_PER_NAP 20

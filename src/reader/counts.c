@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Iterating over the aggregated profile. */
-#include "reader/reader.h"
+#include "reader/private.h"
 
 struct scan {
 	struct perfpin_reader *reader;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Following the flight recorder. */
 #include "base/host.h"
-#include "reader/reader.h"
+#include "reader/private.h"
 
 /* The head is looked at once a batch, not once a sample: the writer needs its cache line. */
 #define BATCH 64

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From a count record to an entry, by following its refs. */
-#include "reader/reader.h"
+#include "reader/private.h"
 
 #define REF_BITS    32
 #define LOW_BITS(n) ((1ULL << (n)) - 1)

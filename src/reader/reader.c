@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Opening a monitor, and its description. */
-#include "reader/reader.h"
+#include "reader/private.h"
 
 #include <sys/mman.h>
 
@@ -283,4 +283,29 @@ void perfpin_reader_close(struct perfpin_reader *reader)
 	free(reader->socket);
 	free(reader->cache);
 	free(reader);
+}
+
+const struct snapshot *reader_snapshot(const struct perfpin_reader *reader)
+{
+	return reader->snapshot;
+}
+
+const struct perfpin_layout *reader_layout(const struct perfpin_reader *reader)
+{
+	return &reader->layout;
+}
+
+__u64 reader_window_ns(const struct perfpin_reader *reader)
+{
+	return reader->window_ns;
+}
+
+__u32 reader_last_generation(const struct perfpin_reader *reader)
+{
+	return reader->last_generation;
+}
+
+size_t reader_file_count(const struct perfpin_reader *reader)
+{
+	return reader->files.count;
 }

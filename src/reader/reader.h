@@ -1,67 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-/* The inside of a reader. */
+/* What perfpin itself needs of a reader, beyond the library's public calls. */
 #pragma once
 
-#include "base/dict.h"
-#include "reader/handoff.h"
 #include "reader/snapshot.h"
-#include "reader/symbols.h"
-
-union record {
-	__u64 words[PERFPIN_RECORD_SIZE / 8];
-	struct perfpin_record header;
-	struct perfpin_file_record file;
-	struct perfpin_cgroup_record cgroup;
-	struct perfpin_process_record process;
-	struct perfpin_callers_record callers;
-	struct {
-		struct perfpin_count_record count;
-		struct perfpin_count_tallies tallies;
-	};
-};
-
-/* A file record that has been decoded. Positions are never reused, so this cannot go stale. */
-struct known_file {
-	__u64 position;
-	__u32 bank;
-	const struct perfpin_file *file;
-};
-
-struct perfpin_reader {
-	struct mapped_array maps[SHARED_MAPS]; /* of a snapshot, meta and the cgroups' alone */
-	struct snapshot *snapshot;
-	struct agent agent;
-	char *socket;
-	char *cache;
-
-	/* Checked once against the maps' sizes; later copies of meta cannot change them. */
-	struct perfpin_layout layout;
-	__u64 window_ns;
-	__u32 last_generation;	      /* before the monitor stopped */
-	__u32 cpus[PERFPIN_MAX_CPUS]; /* by bank */
-
-	struct dict files;
-	struct known_file known_files[256];
-	const struct perfpin_file *anon; /* the latest */
-
-	/* What callers are lent. */
-	struct perfpin_meta meta;
-	struct perfpin_bank bank;
-	struct perfpin_census census;
-	struct perfpin_entry entry;
-	struct perfpin_frame kernel_frames[PERFPIN_MAX_DEPTH], user_frames[PERFPIN_MAX_DEPTH];
-	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS];
-	union record cgroup;
-	char comm[PERFPIN_COMM_SIZE + 1];
-};
 
 DEFINE_RELEASE(close_reader, struct perfpin_reader *, perfpin_reader_close)
 DEFINE_RELEASE(close_cursor, struct perfpin_cursor *, perfpin_cursor_close)
 
-/* Checks that maps hold a monitor. The reader owns them from then on, even if this fails. */
-int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **ret);
+/* Returns NULL for a reader of a live monitor. */
+const struct snapshot *reader_snapshot(const struct perfpin_reader *reader);
 
-int reader_cache_directory(struct perfpin_reader *reader, char directory[static PATH_MAX]);
+/* These never change, and are cheap: perfpin_reader_meta() copies 11 KB at each call. */
+const struct perfpin_layout *reader_layout(const struct perfpin_reader *reader);
+__u64 reader_window_ns(const struct perfpin_reader *reader);
+
+/* The monitor's generation, or the last that it had before it stopped. */
+__u32 reader_last_generation(const struct perfpin_reader *reader);
+
+/* How many files reader_forget_files() would free. */
+size_t reader_file_count(const struct perfpin_reader *reader);
 
 /* Makes reads stop before the first sample from until_ns on. Not for a snapshot. */
 void cursor_stop_at(struct perfpin_cursor *cursor, __u64 until_ns);
@@ -71,55 +28,7 @@ static inline bool stack_lacks_table(const struct perfpin_stack *stack)
 	return stack->end == PERFPIN_END_WAITING || stack->end == PERFPIN_END_GUESSED;
 }
 
-/* Word by word: memcpy() may split a counter that is being incremented. */
-static inline void copy_words(void *to, const void *from, size_t size)
-{
-	for (size_t i = 0; i < size / sizeof(__u64); i++) {
-		__u64 word = __atomic_load_n((const __u64 *)from + i, __ATOMIC_RELAXED);
-
-		memcpy((char *)to + i * sizeof(word), &word, sizeof(word));
-	}
-}
-
-static inline const struct perfpin_health *shared_health(const struct perfpin_reader *reader,
-							 __u32 bank)
-{
-	return (const struct perfpin_health *)reader->maps[PERFPIN_MAP_HEALTH].base + bank;
-}
-
-/* ring.c. -ESTALE means overwritten, or never validly written. */
-
-__u64 profile_head(const struct perfpin_reader *reader, __u32 bank);
-__u64 samples_head(const struct perfpin_reader *reader, __u32 bank);
-
-int ring_read_block_header(const struct perfpin_reader *reader, __u32 bank, __u64 position,
-			   struct perfpin_block_header *ret);
-int ring_read_record(const struct perfpin_reader *reader, __u32 bank, __u64 position,
-		     union record *ret);
-
-/*
- * Copies up to count samples from *position on, after moving it past any that are overwritten.
- * Returns how many.
- */
-size_t ring_read_samples(const struct perfpin_reader *reader, __u32 bank, __u64 *position,
-			 __u64 end, struct perfpin_sample *samples, size_t count);
-
-int ring_read_deltas(const struct perfpin_reader *reader, __u32 bank, __u64 position,
-		     struct perfpin_deltas *ret);
-
-/* bank.c. From when a monitor's counts are whole. */
-__u64 profile_since(const struct perfpin_reader *reader, __u32 bank);
-
-/* counts.c. In a monitor's windows that start from from_ns on. */
-__u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_ns);
-
-/* snapshot_rows.c */
-int snapshot_visit_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
-			  perfpin_visit_fn visit, void *context);
-int snapshot_visit_samples(struct perfpin_reader *reader, __u64 *position, __u64 from_ns,
-			   perfpin_visit_fn visit, void *context);
-
-/* cgroups.c. Gives 1 + census->used slots, of one moment as far as evictions go, to be freed. */
+/* Gives 1 + census->used slots, of one moment as far as evictions go, to be freed. */
 int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
 		      struct perfpin_cgroup_slot **ret);
 
@@ -128,12 +37,5 @@ int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census
 /* times is 1 or -1. */
 void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int times);
 
-/* decode.c. Fills reader->entry from a count record and all that it refers to. */
-int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
-		 const union record *record);
-
 /* Frees every struct perfpin_file that has been lent. */
 void reader_forget_files(struct perfpin_reader *reader);
-
-/* Gives reader->entry the deltas of one sample, in place of its count record's tallies. */
-int decode_deltas(struct perfpin_reader *reader, __u32 bank, __u64 position);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Copying out of the rings while their writer runs: copy first, then check that it was valid. */
-#include "reader/reader.h"
+#include "reader/private.h"
 
 __u64 profile_head(const struct perfpin_reader *reader, __u32 bank)
 {

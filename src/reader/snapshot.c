@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "reader/reader.h"
+#include "reader/private.h"
 
 #define MOST_DEFLATION 1032
 

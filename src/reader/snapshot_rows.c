@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From a snapshot's rows to entries. */
-#include "reader/reader.h"
+#include "reader/private.h"
 
 static struct perfpin_stack decode_stack(const struct snapshot *snapshot, __u32 at, __u8 end,
 					 struct perfpin_frame *frames)

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "reader/reader.h"
+#include "reader/private.h"
 
 const char *cache_choose(const char *given, const char *fallback)
 {

@@ -135,7 +135,7 @@ void taker_append_tallies(struct taker *taker, enum section section,
 	static const struct perfpin_tally none[PERFPIN_MAX_COUNTERS];
 
 	taker_append(taker, section, tallies ?: none,
-		     taker->reader->layout.counters * sizeof(*tallies));
+		     reader_layout(taker->reader)->counters * sizeof(*tallies));
 }
 
 static void accumulate(const struct taker *taker, __u64 *sum, __u64 amount)
@@ -146,14 +146,14 @@ static void accumulate(const struct taker *taker, __u64 *sum, __u64 amount)
 void taker_add_to_counts(struct taker *taker, const struct snapshot_row *row,
 			 const struct perfpin_entry *entry)
 {
-	const __u32 counters = taker->reader->layout.counters;
+	const __u32 counters = reader_layout(taker->reader)->counters;
 	const struct column *sections = taker->draft->sections;
 	struct snapshot_row key = {}, *sum;
 	struct perfpin_tally *tallies;
 	size_t before = sections[SECTION_COUNTS].size, index;
 
 	memcpy(&key, row, offsetof(struct snapshot_row, marks));
-	key.time_ns = rounddown(row->time_ns, taker->reader->window_ns);
+	key.time_ns = rounddown(row->time_ns, reader_window_ns(taker->reader));
 	key.tid = 0;
 	index = intern(taker, SECTION_COUNTS, &key, offsetof(struct snapshot_row, count),
 		       sizeof(key));
@@ -175,7 +175,7 @@ void taker_add_to_counts(struct taker *taker, const struct snapshot_row *row,
 void taker_drop_empty_counts(struct taker *taker)
 {
 	struct column *counts = &taker->draft->sections[SECTION_COUNTS], *tallies = counts + 1;
-	const size_t size = taker->reader->layout.counters * sizeof(struct perfpin_tally);
+	const size_t size = reader_layout(taker->reader)->counters * sizeof(struct perfpin_tally);
 	struct snapshot_row *rows = (struct snapshot_row *)counts->data;
 	size_t kept = 0;
 

@@ -45,7 +45,7 @@ static int subtract_part(struct taker *taker, const char *path, __u64 start_ns)
 	if (err)
 		return err == -ENOMEM || err == -EMFILE || err == -ENFILE ? err : 0;
 	column_append(taker, &taker->parts, &part, sizeof(void *));
-	if (!taker->err && part->layout.counters == taker->reader->layout.counters)
+	if (!taker->err && reader_layout(part)->counters == reader_layout(taker->reader)->counters)
 		return perfpin_reader_counts(part, start_ns, start_ns + 1, take_count, taker);
 	if (taker->err)
 		perfpin_reader_close(part);
@@ -57,7 +57,7 @@ static void mend_first_window(struct taker *taker, struct interval all)
 {
 	const struct snapshot_order *order = taker->order;
 	const struct column *counts = &taker->draft->sections[SECTION_COUNTS];
-	const __u64 start_ns = rounddown(all.from_ns, taker->reader->window_ns);
+	const __u64 start_ns = rounddown(all.from_ns, reader_window_ns(taker->reader));
 	struct snapshot_row *rows = (struct snapshot_row *)counts->data;
 	int err;
 
@@ -66,7 +66,8 @@ static void mend_first_window(struct taker *taker, struct interval all)
 	    order->status->profile_since_ns > MAX(start_ns, order->status->meta.started_ns))
 		return;
 	for (size_t i = 0; i < counts->size / sizeof(*rows); i++) {
-		const size_t size = taker->reader->layout.counters * sizeof(struct perfpin_tally);
+		const size_t size =
+			reader_layout(taker->reader)->counters * sizeof(struct perfpin_tally);
 
 		if (rows[i].time_ns != start_ns)
 			continue;
@@ -96,7 +97,7 @@ static void take_banks(struct taker *taker, struct interval all)
 	if (samples_since_ns > MAX(taker->windows.to_ns, all.from_ns))
 		since_ns = samples_since_ns;
 
-	for (__u32 i = 0; i < taker->reader->layout.banks; i++) {
+	for (__u32 i = 0; i < reader_layout(taker->reader)->banks; i++) {
 		struct perfpin_bank bank = taker->order->status->cpus[i].bank;
 		__u64 retained_ns = perfpin_reader_bank(taker->reader, i)->profile_since_ns;
 
@@ -171,7 +172,7 @@ static void describe(struct taker *taker, struct interval all)
 	of->taken_ns = host_now_ns();
 	of->reason_ns = order->reason_ns;
 
-	meta.generation = taker->reader->last_generation;
+	meta.generation = reader_last_generation(taker->reader);
 	taker_append(taker, SECTION_META, &meta, sizeof(meta));
 	taker_append(taker, SECTION_ONLINE, &order->status->online, sizeof(order->status->online));
 }

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "elf/functions.h"
 #include "reader/reader.h"
+#include "reader/symbols.h"
 #include "symbols/binary.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"
@@ -47,8 +48,8 @@ static const char *find_in_kernel(struct names *names, __u64 offset)
 	struct perfpin_reader *reader = names->reader;
 
 	if (!names->kernel_tried) {
-		int err = table_read(perfpin_reader_symbols(reader, NULL), reader->meta.boot_id,
-				     &names->kernel);
+		int err = table_read(perfpin_reader_symbols(reader, NULL),
+				     perfpin_reader_meta(reader)->boot_id, &names->kernel);
 
 		if (err && kernel_read_functions(&names->kernel))
 			names->kernel_error = err;
@@ -118,8 +119,8 @@ static int read_functions(const struct names *names, const struct perfpin_file *
 	int err;
 
 	/* Only if asked, or the answer would depend on the machine. */
-	if (names->reader->snapshot) {
-		ret->image = image_in_snapshot(names->reader->snapshot, file);
+	if (reader_snapshot(names->reader)) {
+		ret->image = image_in_snapshot(reader_snapshot(names->reader), file);
 		return search.directories.count || debuginfod_is_wanted() ?
 			       binary_add_debug_functions(&search, ret) :
 			       0;
@@ -139,9 +140,9 @@ static bool read_binary(struct names *names, const struct perfpin_file *file, st
 	int err;
 
 	if (is_anon(file)) {
-		if (!names->reader->snapshot)
+		if (!reader_snapshot(names->reader))
 			read_jit(names, file, binary);
-		return !names->reader->snapshot;
+		return !reader_snapshot(names->reader);
 	}
 	err = read_functions(names, file, &binary->symtab);
 	names->symbols += binary->symtab.count;
@@ -180,7 +181,7 @@ const char *names_find(struct names *names, const struct perfpin_frame *frame)
 {
 	if (frame->symbol || frame->file)
 		return frame->symbol ?: find_in_binary(names, frame);
-	if (names->reader->snapshot)
+	if (reader_snapshot(names->reader))
 		return NULL;
 	if (frame->kind == PERFPIN_FRAME_KERNEL)
 		return find_in_kernel(names, frame->offset);

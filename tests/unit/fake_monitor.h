@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reader/reader.h"
+#include "reader/private.h"
 
 #define FAKE_BLOCKS    8
 #define FAKE_SLOTS     256
