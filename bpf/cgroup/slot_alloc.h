@@ -6,8 +6,9 @@
  */
 #pragma once
 
+#include "cgroup/match.h"
 #include "cgroup/slots.h"
-#include "sample/filter.h"
+#include "store/ring.h"
 
 #define NAME_WORDS  (PERFPIN_CGROUP_NAME_SIZE / 8)
 #define USAGE_WORDS (sizeof(struct perfpin_usage) / 8)

@@ -2,7 +2,7 @@
 /* Paths of files and cgroups. They are read only for a new record, or to match a new cgroup. */
 #pragma once
 
-#include "store/ring.h"
+#include "core/state.h"
 
 /* Short enough for either kind of record, with room for the mark of a cut. */
 #define PATH_ROOM (sizeof(((union draft *)0)->file.path) - sizeof(PERFPIN_PATH_CUT))

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "core/expression.h"
-#include "core/paths.h"
+#include "cgroup/match.h"
 
 enum verdict {
 	VERDICT_REJECTED,
@@ -16,15 +15,6 @@ enum verdict {
 };
 
 #define FILTER_READS(field) (settings.filter.fields_read & 1U << (field))
-
-/* Leaves in s->match what the sample's cgroup matches. Returns 0 or -1. */
-__global int match_cgroup(struct scratch *s)
-{
-	if (!s || path_of_cgroup(s, s->cgroup))
-		return -1;
-	filter_match_cgroup(&settings.filter, s->path.text, &s->match);
-	return 0;
-}
 
 __global int run_expression(struct filter_input *input)
 {

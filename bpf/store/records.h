@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/counters.h"
-#include "unwind/mappings.h"
+#include "store/files.h"
 
 #define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
 #define PROCESS_KEY_WORDS (offsetof(struct perfpin_process_record, executable) / 8)

@@ -2,7 +2,7 @@
 /* The kernel's stack, as frames that hold no kernel address. */
 #pragma once
 
-#include "unwind/mappings.h"
+#include "store/files.h"
 
 static __always_inline bool unwinding(void)
 {

@@ -1,58 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* From a user address to a frame: the mapping cache, and file records. */
+/* From a user address to a frame: the mapping cache. */
 #pragma once
 
-#include "core/file_id.h"
-#include "core/paths.h"
+#include "store/files.h"
 #include "unwind/rules.h"
-
-#define FILE_KEY_WORDS (offsetof(struct perfpin_file_record, path) / 8)
-
-#define FRAME(kind)   ((__u64)(kind) << PERFPIN_FRAME_KIND_SHIFT)
-#define FILE_REF_MASK ((1ULL << PERFPIN_FRAME_REF_BITS) - 1)
-
-/* Takes s->lookup.file. Leaves its id in s->draft, and its record's position or 0 in file_position.
- */
-__global int intern_file(struct scratch *s)
-{
-	const struct inode *inode;
-	const struct mount *mount;
-	const struct file *file;
-	const struct path *path;
-	struct writer *writer;
-	__u64 hash;
-
-	if (!s)
-		return 0;
-	file = (void *)s->lookup.file;
-	inode = BPF_CORE_READ(file, f_inode);
-	path = user_path(file);
-	mount = mount_of_path(path);
-	writer = array_at(&writers, s->bank);
-	s->file_position = 0;
-	if (!writer || !inode)
-		return 0;
-	/* With the mount, or one sandbox's private path would stand for every user of the file. */
-	s->draft.words[0] =
-		record_header(PERFPIN_RECORD_FILE, 0, (__u32)BPF_CORE_READ(mount, mnt_id));
-	read_file_id(&s->draft.file.id, inode);
-
-	hash = key_hash(s->draft.words, FILE_KEY_WORDS);
-	s->file_position = ring_find(s, writer, s->draft.words, FILE_KEY_WORDS, hash);
-	if (s->file_position)
-		return 0;
-	s->notices |= NOTICE_BINARY;
-	path_of_file(s, path);
-	path_to_draft(s, FILE_KEY_WORDS);
-	s->file_position = ring_store(s, writer, &s->draft, hash);
-	return 0;
-}
-
-static __always_inline __u64 file_frame(__u64 position, __u64 offset)
-{
-	return FRAME(PERFPIN_FRAME_FILE) |
-	       (ring_ref(position) & FILE_REF_MASK) << PERFPIN_FRAME_REF_SHIFT | offset;
-}
 
 /* Returns the frame of the first byte of the mapping in s->lookup, or 0, and finds its table. */
 static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache *cached)
