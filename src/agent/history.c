@@ -56,7 +56,7 @@ bool watch_archive_is_due(const struct watch *watch, bool flush)
 }
 
 static int find_earlier_parts(const struct watch *watch, const struct archive *archive,
-			      struct snapshot_order *order)
+			      struct capture_options *order)
 {
 	const __u64 start_ns = rounddown(watch->archived_ns, watch->status.meta.config.window_ns);
 	int err = 0;
@@ -78,11 +78,11 @@ static int archive_until(struct watch *watch, struct archive *archive, __u64 cut
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	AUTO(draft_release) struct draft draft = {};
 	struct perfpin_reader *reader = watch->names.reader;
-	struct snapshot_order order = { &watch->names,
-					&watch->status,
-					&(struct query){},
-					"archive",
-					{ watch->archived_ns, cut_ns } };
+	struct capture_options order = { &watch->names,
+					 &watch->status,
+					 &(struct query){},
+					 "archive",
+					 { watch->archived_ns, cut_ns } };
 	int err;
 
 	/* Without it, samples that were archived and then overwritten would count as lost. */

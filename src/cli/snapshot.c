@@ -9,7 +9,7 @@ int cmd_snapshot(const struct options *options)
 	AUTO(names_clear) struct names names = { .naming = options->query.naming };
 	AUTO(draft_release) struct draft draft = {};
 	struct query query = options->query;
-	struct snapshot_order order = { &names, &source.status, &query, "snapshot" };
+	struct capture_options order = { &names, &source.status, &query, "snapshot" };
 	int err;
 
 	if (!options->output && isatty(STDOUT_FILENO))

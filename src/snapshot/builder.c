@@ -9,79 +9,81 @@ void draft_release(struct draft *draft)
 		free(TAKE_PTR(section->data));
 }
 
-void taker_release(struct taker *taker)
+void builder_release(struct snapshot_builder *builder)
 {
-	for_each_row(dict, taker->known)
+	for_each_row(dict, builder->known)
 		dict_clear(dict, NULL);
-	for (size_t i = 0; i < taker->parts.size / sizeof(void *); i++)
-		perfpin_reader_close(((struct perfpin_reader **)taker->parts.data)[i]);
-	free(taker->parts.data);
-	free(taker->files.data);
+	for (size_t i = 0; i < builder->parts.size / sizeof(void *); i++)
+		perfpin_reader_close(((struct perfpin_reader **)builder->parts.data)[i]);
+	free(builder->parts.data);
+	free(builder->files.data);
 }
 
-void column_append(struct taker *taker, struct column *column, const void *data, size_t size)
+void column_append(struct snapshot_builder *builder, struct column *column, const void *data,
+		   size_t size)
 {
-	if ((taker->size += size) > PERFPIN_MAX_SNAPSHOT_SIZE - MIB)
-		taker->err = taker->err ?: -EFBIG;
-	if (!taker->err && column->size + size > column->capacity) {
+	if ((builder->size += size) > PERFPIN_MAX_SNAPSHOT_SIZE - MIB)
+		builder->err = builder->err ?: -EFBIG;
+	if (!builder->err && column->size + size > column->capacity) {
 		char *grown = realloc(column->data, column->capacity = 2 * (column->size + size));
 
 		column->data = grown ?: column->data;
-		taker->err = grown ? 0 : -ENOMEM;
+		builder->err = grown ? 0 : -ENOMEM;
 	}
-	if (!taker->err && size)
+	if (!builder->err && size)
 		column->size =
 			(char *)mempcpy(column->data + column->size, data, size) - column->data;
 }
 
 /* Returns the index of its first element. */
-__u32 taker_append(struct taker *taker, enum section section, const void *data, size_t size)
+__u32 builder_append(struct snapshot_builder *builder, enum section section, const void *data,
+		     size_t size)
 {
-	__u32 index = taker->draft->sections[section].size / section_element_sizes[section];
+	__u32 index = builder->draft->sections[section].size / section_element_sizes[section];
 
-	column_append(taker, &taker->draft->sections[section], data, size);
+	column_append(builder, &builder->draft->sections[section], data, size);
 	return index;
 }
 
 /* The same, unless what begins with the same key is there already. */
-static __u32 intern(struct taker *taker, enum section section, const void *data, size_t key_size,
-		    size_t size)
+static __u32 intern(struct snapshot_builder *builder, enum section section, const void *data,
+		    size_t key_size, size_t size)
 {
-	__u32 *place = dict_get(&taker->known[section], data, key_size, sizeof(*place), NULL);
+	__u32 *place = dict_get(&builder->known[section], data, key_size, sizeof(*place), NULL);
 
 	if (!place)
-		taker->err = -ENOMEM;
+		builder->err = -ENOMEM;
 	else if (!*place)
-		*place = 1 + taker_append(taker, section, data, size);
+		*place = 1 + builder_append(builder, section, data, size);
 	return place ? *place - 1 : 0;
 }
 
-__u32 taker_intern_string(struct taker *taker, const char *text)
+__u32 builder_intern_string(struct snapshot_builder *builder, const char *text)
 {
-	return intern(taker, SECTION_STRINGS, text, strlen(text) + 1, strlen(text) + 1);
+	return intern(builder, SECTION_STRINGS, text, strlen(text) + 1, strlen(text) + 1);
 }
 
-static __u32 intern_file(struct taker *taker, const struct perfpin_file *file)
+static __u32 intern_file(struct snapshot_builder *builder, const struct perfpin_file *file)
 {
 	struct snapshot_file stored;
 
-	if (!file || file == taker->last_file)
-		return file ? taker->last_file_index : 0;
-	stored = (struct snapshot_file){ file->id, taker_intern_string(taker, file->path) };
-	taker->last_file = file;
-	taker->last_file_index =
-		intern(taker, SECTION_FILES, &stored, sizeof(stored), sizeof(stored));
-	if (taker->last_file_index == taker->files.size / sizeof(void *))
-		column_append(taker, &taker->files, &file, sizeof(void *));
-	return taker->last_file_index;
+	if (!file || file == builder->last_file)
+		return file ? builder->last_file_index : 0;
+	stored = (struct snapshot_file){ file->id, builder_intern_string(builder, file->path) };
+	builder->last_file = file;
+	builder->last_file_index =
+		intern(builder, SECTION_FILES, &stored, sizeof(stored), sizeof(stored));
+	if (builder->last_file_index == builder->files.size / sizeof(void *))
+		column_append(builder, &builder->files, &file, sizeof(void *));
+	return builder->last_file_index;
 }
 
-static __u32 intern_frame(struct taker *taker, const struct snapshot_frame *frame)
+static __u32 intern_frame(struct snapshot_builder *builder, const struct snapshot_frame *frame)
 {
-	return intern(taker, SECTION_FRAMES, frame, sizeof(*frame), sizeof(*frame));
+	return intern(builder, SECTION_FRAMES, frame, sizeof(*frame), sizeof(*frame));
 }
 
-static __u32 intern_stack(struct taker *taker, const struct perfpin_stack *stack)
+static __u32 intern_stack(struct snapshot_builder *builder, const struct perfpin_stack *stack)
 {
 	__u32 words[1 + PERFPIN_MAX_DEPTH] = { stack->depth }, *place;
 	struct snapshot_frame frames[PERFPIN_MAX_DEPTH];
@@ -89,33 +91,34 @@ static __u32 intern_stack(struct taker *taker, const struct perfpin_stack *stack
 	/* By its frames as they are, which saves looking up each. */
 	for (__u32 i = 0; i < stack->depth; i++)
 		frames[i] = (struct snapshot_frame){ stack->frames[i].offset, stack->frames[i].kind,
-						     intern_file(taker, stack->frames[i].file) };
-	place = dict_get(&taker->known[SECTION_STACKS], frames, stack->depth * sizeof(*frames),
+						     intern_file(builder, stack->frames[i].file) };
+	place = dict_get(&builder->known[SECTION_STACKS], frames, stack->depth * sizeof(*frames),
 			 sizeof(*place), NULL);
 	if (!place) {
-		taker->err = -ENOMEM;
+		builder->err = -ENOMEM;
 		return 0;
 	}
 	if (!*place) {
 		for (__u32 i = 0; i < stack->depth; i++)
-			words[1 + i] = intern_frame(taker, &frames[i]);
-		*place = 1 + taker_append(taker, SECTION_STACKS, words,
-					  (1 + stack->depth) * sizeof(*words));
+			words[1 + i] = intern_frame(builder, &frames[i]);
+		*place = 1 + builder_append(builder, SECTION_STACKS, words,
+					    (1 + stack->depth) * sizeof(*words));
 	}
 	return *place - 1;
 }
 
-struct snapshot_row taker_row_of(struct taker *taker, const struct perfpin_entry *entry)
+struct snapshot_row builder_row_of(struct snapshot_builder *builder,
+				   const struct perfpin_entry *entry)
 {
 	const struct snapshot_process process = { entry->process_start_ns, entry->pid,
-						  taker_intern_string(taker, entry->comm),
-						  taker_intern_string(taker, entry->cgroup) };
+						  builder_intern_string(builder, entry->comm),
+						  builder_intern_string(builder, entry->cgroup) };
 
 	return (struct snapshot_row){
 		entry->time_ns,
-		intern(taker, SECTION_PROCESSES, &process, sizeof(process), sizeof(process)),
-		intern_stack(taker, &entry->kernel),
-		intern_stack(taker, &entry->user),
+		intern(builder, SECTION_PROCESSES, &process, sizeof(process), sizeof(process)),
+		intern_stack(builder, &entry->kernel),
+		intern_stack(builder, &entry->user),
 		entry->tid,
 		entry->cpu,
 		entry->event,
@@ -129,118 +132,121 @@ struct snapshot_row taker_row_of(struct taker *taker, const struct perfpin_entry
 	};
 }
 
-void taker_append_tallies(struct taker *taker, enum section section,
-			  const struct perfpin_tally *tallies)
+void builder_append_tallies(struct snapshot_builder *builder, enum section section,
+			    const struct perfpin_tally *tallies)
 {
 	static const struct perfpin_tally none[PERFPIN_MAX_COUNTERS];
 
-	taker_append(taker, section, tallies ?: none,
-		     reader_layout(taker->reader)->counters * sizeof(*tallies));
+	builder_append(builder, section, tallies ?: none,
+		       reader_layout(builder->reader)->counters * sizeof(*tallies));
 }
 
-static void accumulate(const struct taker *taker, __u64 *sum, __u64 amount)
+static void accumulate(const struct snapshot_builder *builder, __u64 *sum, __u64 amount)
 {
-	*sum = taker->is_subtracting ? *sum - MIN(*sum, amount) : *sum + amount;
+	*sum = builder->is_subtracting ? *sum - MIN(*sum, amount) : *sum + amount;
 }
 
-void taker_add_to_counts(struct taker *taker, const struct snapshot_row *row,
-			 const struct perfpin_entry *entry)
+void builder_add_to_counts(struct snapshot_builder *builder, const struct snapshot_row *row,
+			   const struct perfpin_entry *entry)
 {
-	const __u32 counters = reader_layout(taker->reader)->counters;
-	const struct column *sections = taker->draft->sections;
+	const __u32 counters = reader_layout(builder->reader)->counters;
+	const struct column *sections = builder->draft->sections;
 	struct snapshot_row key = {}, *sum;
 	struct perfpin_tally *tallies;
 	size_t before = sections[SECTION_COUNTS].size, index;
 
 	memcpy(&key, row, offsetof(struct snapshot_row, marks));
-	key.time_ns = rounddown(row->time_ns, reader_window_ns(taker->reader));
+	key.time_ns = rounddown(row->time_ns, reader_window_ns(builder->reader));
 	key.tid = 0;
-	index = intern(taker, SECTION_COUNTS, &key, offsetof(struct snapshot_row, count),
+	index = intern(builder, SECTION_COUNTS, &key, offsetof(struct snapshot_row, count),
 		       sizeof(key));
 	if (sections[SECTION_COUNTS].size != before)
-		taker_append_tallies(taker, SECTION_COUNT_TALLIES, NULL);
-	if (taker->err)
+		builder_append_tallies(builder, SECTION_COUNT_TALLIES, NULL);
+	if (builder->err)
 		return;
 	sum = (struct snapshot_row *)sections[SECTION_COUNTS].data + index;
 	tallies = (struct perfpin_tally *)sections[SECTION_COUNT_TALLIES].data;
-	accumulate(taker, &sum->count, row->count);
-	accumulate(taker, &sum->weight, row->weight);
-	accumulate(taker, &sum->charged, row->charged);
+	accumulate(builder, &sum->count, row->count);
+	accumulate(builder, &sum->weight, row->weight);
+	accumulate(builder, &sum->charged, row->charged);
 	for (__u32 i = 0; row->charged && i < counters; i++) {
-		accumulate(taker, &tallies[index * counters + i].sum, entry->counters[i].sum);
-		accumulate(taker, &tallies[index * counters + i].ns, entry->counters[i].ns);
+		accumulate(builder, &tallies[index * counters + i].sum, entry->counters[i].sum);
+		accumulate(builder, &tallies[index * counters + i].ns, entry->counters[i].ns);
 	}
 }
 
-void taker_drop_empty_counts(struct taker *taker)
+void builder_drop_empty_counts(struct snapshot_builder *builder)
 {
-	struct column *counts = &taker->draft->sections[SECTION_COUNTS], *tallies = counts + 1;
-	const size_t size = reader_layout(taker->reader)->counters * sizeof(struct perfpin_tally);
+	struct column *counts = &builder->draft->sections[SECTION_COUNTS], *tallies = counts + 1;
+	const size_t size = reader_layout(builder->reader)->counters * sizeof(struct perfpin_tally);
 	struct snapshot_row *rows = (struct snapshot_row *)counts->data;
 	size_t kept = 0;
 
-	for (size_t i = 0; !taker->err && i < counts->size / sizeof(*rows); i++) {
+	for (size_t i = 0; !builder->err && i < counts->size / sizeof(*rows); i++) {
 		if (!rows[i].count)
 			continue;
 		if (size)
 			memmove(tallies->data + kept * size, tallies->data + i * size, size);
-		taker->draft->samples += rows[i].count;
+		builder->draft->samples += rows[i].count;
 		rows[kept++] = rows[i];
 	}
 	counts->size = kept * sizeof(*rows);
 	tallies->size = kept * size;
 }
 
-static struct snapshot_frame *stored_frame(const struct taker *taker, __u32 index)
+static struct snapshot_frame *stored_frame(const struct snapshot_builder *builder, __u32 index)
 {
-	return (struct snapshot_frame *)taker->draft->sections[SECTION_FRAMES].data + index;
+	return (struct snapshot_frame *)builder->draft->sections[SECTION_FRAMES].data + index;
 }
 
-static const char *symbol_of(const struct taker *taker, const struct snapshot_frame *stored)
+static const char *symbol_of(const struct snapshot_builder *builder,
+			     const struct snapshot_frame *stored)
 {
-	const struct perfpin_file **files = (const struct perfpin_file **)taker->files.data;
+	const struct perfpin_file **files = (const struct perfpin_file **)builder->files.data;
 
-	return names_find(taker->order->names,
+	return names_find(builder->options->names,
 			  &(struct perfpin_frame){
 				  stored->kind <= PERFPIN_FRAME_ANON ? files[stored->file] : NULL,
 				  stored->offset + stored->was_interrupted, stored->kind });
 }
 
 /* Last, because it is slow, and the rings do not wait. */
-void taker_name_frames(struct taker *taker)
+void builder_name_frames(struct snapshot_builder *builder)
 {
-	struct column *sections = taker->draft->sections;
+	struct column *sections = builder->draft->sections;
 	__u32 *words = (__u32 *)sections[SECTION_STACKS].data;
 
-	for (size_t at = 0; !taker->err && at < sections[SECTION_STACKS].size / sizeof(*words);
+	for (size_t at = 0; !builder->err && at < sections[SECTION_STACKS].size / sizeof(*words);
 	     at += 1 + words[at]) {
 		const char *symbol = NULL;
 
-		for (__u32 *word = &words[at + 1]; !taker->err && word <= &words[at + words[at]];
+		for (__u32 *word = &words[at + 1]; !builder->err && word <= &words[at + words[at]];
 		     word++) {
-			struct snapshot_frame frame = *stored_frame(taker, *word);
+			struct snapshot_frame frame = *stored_frame(builder, *word);
 
 			frame.was_interrupted =
 				frame.kind == PERFPIN_FRAME_KERNEL && is_exception_entry(symbol);
 			if (frame.was_interrupted)
-				*word = intern_frame(taker, &frame);
-			symbol = frame.kind == PERFPIN_FRAME_KERNEL ? symbol_of(taker, &frame) :
+				*word = intern_frame(builder, &frame);
+			symbol = frame.kind == PERFPIN_FRAME_KERNEL ? symbol_of(builder, &frame) :
 								      NULL;
 		}
 	}
 	for (__u32 i = 0;
-	     !taker->err && i < sections[SECTION_FRAMES].size / sizeof(struct snapshot_frame); i++)
-		stored_frame(taker, i)->symbol =
-			taker_intern_string(taker, symbol_of(taker, stored_frame(taker, i)) ?: "");
+	     !builder->err && i < sections[SECTION_FRAMES].size / sizeof(struct snapshot_frame);
+	     i++)
+		stored_frame(builder, i)->symbol =
+			builder_intern_string(builder,
+					      symbol_of(builder, stored_frame(builder, i)) ?: "");
 }
 
-void taker_add_images(struct taker *taker)
+void builder_add_images(struct snapshot_builder *builder)
 {
-	const struct perfpin_file **files = (const struct perfpin_file **)taker->files.data;
+	const struct perfpin_file **files = (const struct perfpin_file **)builder->files.data;
 
-	for (size_t i = 0; i < taker->files.size / sizeof(void *); i++) {
-		const struct image image = names_image(taker->order->names, files[i]);
+	for (size_t i = 0; i < builder->files.size / sizeof(void *); i++) {
+		const struct image image = names_image(builder->options->names, files[i]);
 
-		taker_append(taker, SECTION_IMAGES, &image, sizeof(image));
+		builder_append(builder, SECTION_IMAGES, &image, sizeof(image));
 	}
 }

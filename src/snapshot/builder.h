@@ -4,8 +4,8 @@
 
 #include "snapshot/capture.h"
 
-struct taker {
-	const struct snapshot_order *order;
+struct snapshot_builder {
+	const struct capture_options *options;
 	struct draft *draft;
 	struct perfpin_reader *reader;
 	struct dict known[SECTIONS]; /* content -> 1 + its place in that section */
@@ -22,15 +22,18 @@ struct taker {
 	int err; /* the first; after it, nothing is added */
 };
 
-void taker_release(struct taker *taker);
-void column_append(struct taker *taker, struct column *column, const void *data, size_t size);
-__u32 taker_append(struct taker *taker, enum section section, const void *data, size_t size);
-__u32 taker_intern_string(struct taker *taker, const char *text);
-struct snapshot_row taker_row_of(struct taker *taker, const struct perfpin_entry *entry);
-void taker_append_tallies(struct taker *taker, enum section section,
-			  const struct perfpin_tally *tallies);
-void taker_add_to_counts(struct taker *taker, const struct snapshot_row *row,
-			 const struct perfpin_entry *entry);
-void taker_drop_empty_counts(struct taker *taker);
-void taker_name_frames(struct taker *taker);
-void taker_add_images(struct taker *taker);
+void builder_release(struct snapshot_builder *builder);
+void column_append(struct snapshot_builder *builder, struct column *column, const void *data,
+		   size_t size);
+__u32 builder_append(struct snapshot_builder *builder, enum section section, const void *data,
+		     size_t size);
+__u32 builder_intern_string(struct snapshot_builder *builder, const char *text);
+struct snapshot_row builder_row_of(struct snapshot_builder *builder,
+				   const struct perfpin_entry *entry);
+void builder_append_tallies(struct snapshot_builder *builder, enum section section,
+			    const struct perfpin_tally *tallies);
+void builder_add_to_counts(struct snapshot_builder *builder, const struct snapshot_row *row,
+			   const struct perfpin_entry *entry);
+void builder_drop_empty_counts(struct snapshot_builder *builder);
+void builder_name_frames(struct snapshot_builder *builder);
+void builder_add_images(struct snapshot_builder *builder);

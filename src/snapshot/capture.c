@@ -6,36 +6,36 @@
 
 static int take_count(const struct perfpin_entry *entry, void *context)
 {
-	struct taker *taker = context;
+	struct snapshot_builder *builder = context;
 	struct snapshot_row row;
 
-	if (entry->count && query_selects(taker->order->query, entry)) {
-		row = taker_row_of(taker, entry);
-		taker_add_to_counts(taker, &row, entry);
+	if (entry->count && query_selects(builder->options->query, entry)) {
+		row = builder_row_of(builder, entry);
+		builder_add_to_counts(builder, &row, entry);
 	}
-	return taker->err;
+	return builder->err;
 }
 
 static int take_sample(const struct perfpin_entry *entry, void *context)
 {
 	struct snapshot_row row = { entry->time_ns, .cpu = entry->cpu, .weight = entry->lost };
-	struct taker *taker = context;
+	struct snapshot_builder *builder = context;
 
-	if (TAKE(taker->after_loss, entry->lost != 0) && !entry->lost)
-		taker->whole_since_ns = entry->time_ns;
+	if (TAKE(builder->after_loss, entry->lost != 0) && !entry->lost)
+		builder->whole_since_ns = entry->time_ns;
 	if (!entry->lost) {
-		if (!query_selects(taker->order->query, entry))
+		if (!query_selects(builder->options->query, entry))
 			return 0;
-		row = taker_row_of(taker, entry);
-		if (!interval_holds(taker->windows, entry->time_ns))
-			taker_add_to_counts(taker, &row, entry);
+		row = builder_row_of(builder, entry);
+		if (!interval_holds(builder->windows, entry->time_ns))
+			builder_add_to_counts(builder, &row, entry);
 	}
-	taker_append(taker, SECTION_SAMPLES, &row, sizeof(row));
-	taker_append_tallies(taker, SECTION_SAMPLE_TALLIES, entry->counters);
-	return taker->err;
+	builder_append(builder, SECTION_SAMPLES, &row, sizeof(row));
+	builder_append_tallies(builder, SECTION_SAMPLE_TALLIES, entry->counters);
+	return builder->err;
 }
 
-static int subtract_part(struct taker *taker, const char *path, __u64 start_ns)
+static int subtract_part(struct snapshot_builder *builder, const char *path, __u64 start_ns)
 {
 	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = path };
 	struct perfpin_reader *part;
@@ -44,97 +44,98 @@ static int subtract_part(struct taker *taker, const char *path, __u64 start_ns)
 	/* One that has been removed or spoilt has nothing that could count twice. */
 	if (err)
 		return err == -ENOMEM || err == -EMFILE || err == -ENFILE ? err : 0;
-	column_append(taker, &taker->parts, &part, sizeof(void *));
-	if (!taker->err && reader_layout(part)->counters == reader_layout(taker->reader)->counters)
-		return perfpin_reader_counts(part, start_ns, start_ns + 1, take_count, taker);
-	if (taker->err)
+	column_append(builder, &builder->parts, &part, sizeof(void *));
+	if (!builder->err &&
+	    reader_layout(part)->counters == reader_layout(builder->reader)->counters)
+		return perfpin_reader_counts(part, start_ns, start_ns + 1, take_count, builder);
+	if (builder->err)
 		perfpin_reader_close(part);
-	return taker->err;
+	return builder->err;
 }
 
 /* The profile outlasts the single samples, so it may have a window whole of which those are lost. */
-static void mend_first_window(struct taker *taker, struct interval all)
+static void mend_first_window(struct snapshot_builder *builder, struct interval all)
 {
-	const struct snapshot_order *order = taker->order;
-	const struct column *counts = &taker->draft->sections[SECTION_COUNTS];
-	const __u64 start_ns = rounddown(all.from_ns, reader_window_ns(taker->reader));
+	const struct capture_options *options = builder->options;
+	const struct column *counts = &builder->draft->sections[SECTION_COUNTS];
+	const __u64 start_ns = rounddown(all.from_ns, reader_window_ns(builder->reader));
 	struct snapshot_row *rows = (struct snapshot_row *)counts->data;
 	int err;
 
-	if (!order->earlier_parts.count || taker->windows.to_ns < taker->windows.from_ns ||
-	    !(order->earlier_parts_lack || taker->whole_since_ns || taker->after_loss) ||
-	    order->status->profile_since_ns > MAX(start_ns, order->status->meta.started_ns))
+	if (!options->earlier_parts.count || builder->windows.to_ns < builder->windows.from_ns ||
+	    !(options->earlier_parts_lack || builder->whole_since_ns || builder->after_loss) ||
+	    options->status->profile_since_ns > MAX(start_ns, options->status->meta.started_ns))
 		return;
 	for (size_t i = 0; i < counts->size / sizeof(*rows); i++) {
 		const size_t size =
-			reader_layout(taker->reader)->counters * sizeof(struct perfpin_tally);
+			reader_layout(builder->reader)->counters * sizeof(struct perfpin_tally);
 
 		if (rows[i].time_ns != start_ns)
 			continue;
 		rows[i].count = rows[i].weight = rows[i].charged = 0;
 		if (size)
-			memset(taker->draft->sections[SECTION_COUNT_TALLIES].data + i * size, 0,
+			memset(builder->draft->sections[SECTION_COUNT_TALLIES].data + i * size, 0,
 			       size);
 	}
-	err = perfpin_reader_counts(taker->reader, start_ns, start_ns + 1, take_count, taker);
-	taker->is_subtracting = taker->is_mended = true;
-	for (size_t i = 0; !err && i < order->earlier_parts.count; i++)
-		err = subtract_part(taker, order->earlier_parts.words[i], start_ns);
-	taker->err = taker->err ?: err;
+	err = perfpin_reader_counts(builder->reader, start_ns, start_ns + 1, take_count, builder);
+	builder->is_subtracting = builder->is_mended = true;
+	for (size_t i = 0; !err && i < options->earlier_parts.count; i++)
+		err = subtract_part(builder, options->earlier_parts.words[i], start_ns);
+	builder->err = builder->err ?: err;
 }
 
 /* Also says from when the counts and the single samples are whole. */
-static void take_banks(struct taker *taker, struct interval all)
+static void take_banks(struct snapshot_builder *builder, struct interval all)
 {
 	__u64 samples_since_ns =
-		taker->after_loss ? all.to_ns : MAX(taker->whole_since_ns, all.from_ns);
-	struct perfpin_snapshot *of = &taker->draft->of;
+		builder->after_loss ? all.to_ns : MAX(builder->whole_since_ns, all.from_ns);
+	struct perfpin_snapshot *of = &builder->draft->of;
 	__u64 since_ns = all.from_ns;
 
 	/* A part of a window lacks what the samples lack. */
-	if (all.from_ns < taker->windows.from_ns && !taker->is_mended)
-		since_ns = MIN(samples_since_ns, taker->windows.from_ns);
-	if (samples_since_ns > MAX(taker->windows.to_ns, all.from_ns))
+	if (all.from_ns < builder->windows.from_ns && !builder->is_mended)
+		since_ns = MIN(samples_since_ns, builder->windows.from_ns);
+	if (samples_since_ns > MAX(builder->windows.to_ns, all.from_ns))
 		since_ns = samples_since_ns;
 
-	for (__u32 i = 0; i < reader_layout(taker->reader)->banks; i++) {
-		struct perfpin_bank bank = taker->order->status->cpus[i].bank;
-		__u64 retained_ns = perfpin_reader_bank(taker->reader, i)->profile_since_ns;
+	for (__u32 i = 0; i < reader_layout(builder->reader)->banks; i++) {
+		struct perfpin_bank bank = builder->options->status->cpus[i].bank;
+		__u64 retained_ns = perfpin_reader_bank(builder->reader, i)->profile_since_ns;
 
 		/* Again, because the ring has moved on while it was being read. */
-		bank.profile_since_ns = MAX(since_ns, MIN(retained_ns, taker->windows.to_ns));
+		bank.profile_since_ns = MAX(since_ns, MIN(retained_ns, builder->windows.to_ns));
 		bank.profile_since_ns = MIN(bank.profile_since_ns, all.to_ns);
 		bank.samples_since_ns = MAX(samples_since_ns, bank.profile_since_ns);
 		of->from_ns = MAX(of->from_ns, bank.profile_since_ns);
 		of->samples_since_ns = MAX(of->samples_since_ns, bank.samples_since_ns);
-		taker_append(taker, SECTION_BANKS, &bank, sizeof(bank));
+		builder_append(builder, SECTION_BANKS, &bank, sizeof(bank));
 	}
 }
 
-static int take_cgroups(struct taker *taker)
+static int take_cgroups(struct snapshot_builder *builder)
 {
 	AUTO(free_ptr) struct perfpin_cgroup_slot *slots = NULL;
 	struct perfpin_census census;
-	int err = reader_copy_table(taker->reader, &census, &slots);
+	int err = reader_copy_table(builder->reader, &census, &slots);
 
 	if (err)
 		return err;
 	/* A selection of samples should not give away every cgroup's name. */
-	if (taker->draft->of.selection)
+	if (builder->draft->of.selection)
 		census.used = 0;
-	taker_append(taker, SECTION_CENSUS, &census, sizeof(census));
-	taker_append(taker, SECTION_CGROUPS, slots, (1 + census.used) * sizeof(*slots));
+	builder_append(builder, SECTION_CENSUS, &census, sizeof(census));
+	builder_append(builder, SECTION_CGROUPS, slots, (1 + census.used) * sizeof(*slots));
 	return 0;
 }
 
-static void take_cursor(struct taker *taker, const struct perfpin_cursor *cursor)
+static void take_cursor(struct snapshot_builder *builder, const struct perfpin_cursor *cursor)
 {
 	size_t size = 0;
 	AUTO(free_ptr) void *saved = perfpin_cursor_save(cursor, NULL, &size) ? malloc(size) : NULL;
 
 	if (perfpin_cursor_save(cursor, saved, &size))
-		taker->err = -ENOMEM;
-	taker_append(taker, SECTION_CURSOR, saved, size);
+		builder->err = -ENOMEM;
+	builder_append(builder, SECTION_CURSOR, saved, size);
 }
 
 struct interval whole_windows(struct interval interval, const struct status *status)
@@ -147,75 +148,78 @@ struct interval whole_windows(struct interval interval, const struct status *sta
 					  FOREVER };
 }
 
-static void describe(struct taker *taker, struct interval all)
+static void describe(struct snapshot_builder *builder, struct interval all)
 {
-	const struct snapshot_order *order = taker->order;
-	struct perfpin_snapshot *of = &taker->draft->of;
-	struct perfpin_meta meta = order->status->meta;
-	const bool leaves_out_events = order->query->event && meta.layout.events > 1;
+	const struct capture_options *options = builder->options;
+	struct perfpin_snapshot *of = &builder->draft->of;
+	struct perfpin_meta meta = options->status->meta;
+	const bool leaves_out_events = options->query->event && meta.layout.events > 1;
 	const struct selection selection =
-		query_selection(order->query,
+		query_selection(options->query,
 				leaves_out_events ?
-					meta.config.events[order->query->event_index].name :
+					meta.config.events[options->query->event_index].name :
 					NULL);
 
 	*of = (struct perfpin_snapshot){ 0, all.to_ns, meta.started_ns,
-					 order->status->epoch_offset_ns,
+					 options->status->epoch_offset_ns,
 					 .window_ns = meta.config.window_ns };
-	take_banks(taker, all);
+	take_banks(builder, all);
 	memcpy(of->boot_id, meta.boot_id, sizeof(of->boot_id));
 	memcpy(of->name, meta.name, sizeof(of->name));
-	snprintf(of->reason, sizeof(of->reason), "%s", order->reason);
+	snprintf(of->reason, sizeof(of->reason), "%s", options->reason);
 	of->flags = of->from_ns > all.from_ns ? PERFPIN_SNAPSHOT_LEFTOVERS : 0;
 	of->selection = selection.hash;
 	memcpy(of->selectors, selection.text, sizeof(of->selectors));
 	of->taken_ns = host_now_ns();
-	of->reason_ns = order->reason_ns;
+	of->reason_ns = options->reason_ns;
 
-	meta.generation = reader_last_generation(taker->reader);
-	taker_append(taker, SECTION_META, &meta, sizeof(meta));
-	taker_append(taker, SECTION_ONLINE, &order->status->online, sizeof(order->status->online));
+	meta.generation = reader_last_generation(builder->reader);
+	builder_append(builder, SECTION_META, &meta, sizeof(meta));
+	builder_append(builder, SECTION_ONLINE, &options->status->online,
+		       sizeof(options->status->online));
 }
 
-int snapshot_take(const struct snapshot_order *order, struct draft *draft)
+int snapshot_take(const struct capture_options *options, struct draft *draft)
 {
-	AUTO(taker_release) struct taker taker = { order, draft, order->names->reader };
+	AUTO(builder_release)
+	struct snapshot_builder builder = { options, draft, options->names->reader };
 	AUTO(close_cursor) struct perfpin_cursor *own = NULL;
-	const struct status *status = order->status;
+	const struct status *status = options->status;
 	const __u64 window_ns = status->meta.config.window_ns, started_ns = status->meta.started_ns;
-	struct interval all = { MAX(order->interval.from_ns, started_ns),
-				MIN(order->interval.to_ns, status->now_ns) };
-	int err = order->cursor ? 0 :
-				  perfpin_cursor_open(taker.reader, order->interval.from_ns, &own);
-	struct perfpin_cursor *cursor = order->cursor ?: own;
+	struct interval all = { MAX(options->interval.from_ns, started_ns),
+				MIN(options->interval.to_ns, status->now_ns) };
+	int err = options->cursor ?
+			  0 :
+			  perfpin_cursor_open(builder.reader, options->interval.from_ns, &own);
+	struct perfpin_cursor *cursor = options->cursor ?: own;
 
 	if (err)
 		return err;
 	all.to_ns = MAX(all.to_ns, started_ns);
 	all.from_ns = MIN(all.from_ns, all.to_ns);
-	taker.windows.from_ns = all.from_ns == started_ns ? 0 : roundup(all.from_ns, window_ns);
-	taker.windows.to_ns =
-		order->interval.to_ns == FOREVER ? FOREVER : rounddown(all.to_ns, window_ns);
+	builder.windows.from_ns = all.from_ns == started_ns ? 0 : roundup(all.from_ns, window_ns);
+	builder.windows.to_ns =
+		options->interval.to_ns == FOREVER ? FOREVER : rounddown(all.to_ns, window_ns);
 	/* The last window of a monitor that has stopped never closes, but is as whole as it will
 	 * be. */
 	if (!status->meta.generation && all.to_ns == status->now_ns)
-		taker.windows.to_ns = FOREVER;
-	taker_intern_string(&taker, "");
+		builder.windows.to_ns = FOREVER;
+	builder_intern_string(&builder, "");
 
 	/* The samples first, because they are the sooner overwritten. */
 	cursor_stop_at(cursor, all.to_ns);
-	err = perfpin_cursor_read(cursor, take_sample, &taker);
-	if (taker.windows.from_ns < taker.windows.to_ns)
+	err = perfpin_cursor_read(cursor, take_sample, &builder);
+	if (builder.windows.from_ns < builder.windows.to_ns)
 		err = err   ?:
-			      perfpin_reader_counts(taker.reader, taker.windows.from_ns,
-						    taker.windows.to_ns, take_count, &taker);
+			      perfpin_reader_counts(builder.reader, builder.windows.from_ns,
+						    builder.windows.to_ns, take_count, &builder);
 	if (err)
 		return err;
-	mend_first_window(&taker, all);
-	taker_drop_empty_counts(&taker);
-	describe(&taker, all);
-	take_cursor(&taker, cursor);
-	taker_name_frames(&taker);
-	taker_add_images(&taker);
-	return take_cgroups(&taker) ?: taker.err;
+	mend_first_window(&builder, all);
+	builder_drop_empty_counts(&builder);
+	describe(&builder, all);
+	take_cursor(&builder, cursor);
+	builder_name_frames(&builder);
+	builder_add_images(&builder);
+	return take_cgroups(&builder) ?: builder.err;
 }

@@ -6,7 +6,7 @@
 #include "reader/snapshot.h"
 #include "symbols/names.h"
 
-struct snapshot_order {
+struct capture_options {
 	struct names *names; /* and its reader */
 	const struct status *status;
 	const struct query *query; /* resolved */
@@ -40,6 +40,6 @@ struct draft {
 struct interval whole_windows(struct interval interval, const struct status *status);
 
 /* Neither logs. -EFBIG if no reader would take it. Errors of writing are left in out. */
-int snapshot_take(const struct snapshot_order *order, struct draft *draft);
+int snapshot_take(const struct capture_options *options, struct draft *draft);
 int snapshot_pack(const struct draft *draft, FILE *out);
 void draft_release(struct draft *draft);

@@ -58,8 +58,9 @@ static void take(struct fake_monitor *fake, struct interval interval, struct dra
 	AUTO(names_clear) struct names names = { fake->reader, .naming.cache_only = true };
 
 	assert_int_equal(status_read(fake->reader, &status), 0);
-	assert_int_equal(snapshot_take(&(struct snapshot_order){ &names, &status, &(struct query){},
-								 "test", interval },
+	assert_int_equal(snapshot_take(&(struct capture_options){ &names, &status,
+								  &(struct query){}, "test",
+								  interval },
 				       draft),
 			 0);
 }
