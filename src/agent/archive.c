@@ -28,7 +28,7 @@ static void remove_temporary_files(const struct archive *archive)
 
 static int compare_ends(const void *left, const void *right)
 {
-	return COMPARE(piece_end(left), piece_end(right));
+	return COMPARE(snapshot_end(left), snapshot_end(right));
 }
 
 /* On a file that only the owner can open: any reader could hold a lock on the directory. */
@@ -50,7 +50,7 @@ static int take_lock(struct archive *archive)
 
 int archive_open(struct archive *archive, const struct agent_settings *settings)
 {
-	struct pieces *pieces = &archive->pieces;
+	struct snapshot_list *snapshots = &archive->snapshots;
 	int err;
 
 	*archive = (struct archive){ settings->archive, -1, settings->archive_size ?: DEFAULT_SIZE,
@@ -59,37 +59,37 @@ int archive_open(struct archive *archive, const struct agent_settings *settings)
 		return 0;
 	if (!*archive->path)
 		return log_usage("--archive is empty; give a directory");
-	err = take_lock(archive) ?: pieces_add_directory(pieces, archive->path);
+	err = take_lock(archive) ?: snapshot_list_add_directory(snapshots, archive->path);
 	if (err)
 		return err;
 	remove_temporary_files(archive);
 	/* What somebody took by hand is not ours to remove. */
-	for (size_t i = pieces->count; i--;)
-		if (streq(pieces->all[i].of.reason, "snapshot"))
-			pieces_remove(pieces, i);
-	if (pieces->count)
-		qsort(pieces->all, pieces->count, sizeof(*pieces->all), compare_ends);
+	for (size_t i = snapshots->count; i--;)
+		if (streq(snapshots->all[i].of.reason, "snapshot"))
+			snapshot_list_remove(snapshots, i);
+	if (snapshots->count)
+		qsort(snapshots->all, snapshots->count, sizeof(*snapshots->all), compare_ends);
 	return 0;
 }
 
 void archive_close(struct archive *archive)
 {
-	pieces_release(&archive->pieces);
+	snapshot_list_release(&archive->snapshots);
 	close_fd(&archive->lock);
 }
 
-const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
-				   const char *reason)
+const struct snapshot_info *archive_latest(const struct archive *archive,
+					   const struct perfpin_meta *meta, const char *reason)
 {
-	const struct piece *latest = NULL;
+	const struct snapshot_info *latest = NULL;
 
-	for (size_t i = 0; i < archive->pieces.count; i++) {
-		const struct piece *piece = &archive->pieces.all[i];
+	for (size_t i = 0; i < archive->snapshots.count; i++) {
+		const struct snapshot_info *info = &archive->snapshots.all[i];
 
-		if (same_monitor(&piece->of, meta) && streq(piece->of.reason, reason) &&
-		    (!latest || (piece->of.reason_ns ?: piece->of.to_ns) >
+		if (same_monitor(&info->of, meta) && streq(info->of.reason, reason) &&
+		    (!latest || (info->of.reason_ns ?: info->of.to_ns) >
 					(latest->of.reason_ns ?: latest->of.to_ns)))
-			latest = piece;
+			latest = info;
 	}
 	return latest;
 }
@@ -156,46 +156,46 @@ int archive_add(struct archive *archive, const struct draft *draft, __u32 reader
 		err = take_lock(archive) ?: write_file(path, draft, readers);
 	}
 	note_outcome(archive, draft->of.name, path, err);
-	if (!err && !pieces_add_file(&archive->pieces, path))
+	if (!err && !snapshot_list_add_file(&archive->snapshots, path))
 		archive_prune(archive);
 	return err;
 }
 
 /* A monitor's latest says where to resume. */
-static bool is_needed(const struct pieces *pieces, size_t index)
+static bool is_needed(const struct snapshot_list *snapshots, size_t index)
 {
-	for (size_t i = index + 1; i < pieces->count; i++)
-		if (piece_is_of_windows(&pieces->all[i]) &&
-		    streq(pieces->all[i].of.name, pieces->all[index].of.name))
+	for (size_t i = index + 1; i < snapshots->count; i++)
+		if (snapshot_is_archived(&snapshots->all[i]) &&
+		    streq(snapshots->all[i].of.name, snapshots->all[index].of.name))
 			return false;
-	return piece_is_of_windows(&pieces->all[index]) || index + 1 == pieces->count;
+	return snapshot_is_archived(&snapshots->all[index]) || index + 1 == snapshots->count;
 }
 
 /* Removes the oldest of those that were taken for this reason, or for NULL of all. */
 static void prune(struct archive *archive, const char *reason, __u64 max_size, __s64 oldest_ns)
 {
-	struct pieces *pieces = &archive->pieces;
+	struct snapshot_list *snapshots = &archive->snapshots;
 	__u64 total = 0;
 
-	for (size_t i = 0; i < pieces->count; i++)
-		total += streq(pieces->all[i].of.reason, reason ?: pieces->all[i].of.reason) ?
-				 pieces->all[i].size :
+	for (size_t i = 0; i < snapshots->count; i++)
+		total += streq(snapshots->all[i].of.reason, reason ?: snapshots->all[i].of.reason) ?
+				 snapshots->all[i].size :
 				 0;
-	for (size_t i = 0; i < pieces->count;) {
-		const struct piece *piece = &pieces->all[i];
-		bool is_old = piece_end(piece) < oldest_ns;
+	for (size_t i = 0; i < snapshots->count;) {
+		const struct snapshot_info *info = &snapshots->all[i];
+		bool is_old = snapshot_end(info) < oldest_ns;
 
 		if (!is_old && total <= max_size)
 			break;
-		if (!streq(piece->of.reason, reason ?: piece->of.reason) ||
-		    (!is_old && is_needed(pieces, i))) {
+		if (!streq(info->of.reason, reason ?: info->of.reason) ||
+		    (!is_old && is_needed(snapshots, i))) {
 			i++;
 			continue;
 		}
-		if (unlink(piece->path) && errno != ENOENT)
-			log_line("warning: ", negative_errno(), "cannot remove %s", piece->path);
-		total -= piece->size;
-		pieces_remove(pieces, i);
+		if (unlink(info->path) && errno != ENOENT)
+			log_line("warning: ", negative_errno(), "cannot remove %s", info->path);
+		total -= info->size;
+		snapshot_list_remove(snapshots, i);
 	}
 }
 

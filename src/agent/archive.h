@@ -11,7 +11,7 @@ struct archive {
 	int lock;
 	__u64 max_size;
 	__u64 max_age_ns;
-	struct pieces pieces; /* those that an agent wrote, oldest first */
+	struct snapshot_list snapshots; /* those that an agent wrote, oldest first */
 	int last_error;
 	char failed[PERFPIN_NAME_SIZE]; /* the monitor that met it */
 };
@@ -20,8 +20,8 @@ int archive_open(struct archive *archive, const struct agent_settings *settings)
 void archive_close(struct archive *archive);
 
 /* The monitor's latest snapshot that was taken for this reason, or NULL. */
-const struct piece *archive_latest(const struct archive *archive, const struct perfpin_meta *meta,
-				   const char *reason);
+const struct snapshot_info *archive_latest(const struct archive *archive,
+					   const struct perfpin_meta *meta, const char *reason);
 
 /* Whole or not at all, for the monitor's readers. time_ns and label, which may be "", name it. */
 int archive_add(struct archive *archive, const struct draft *draft, __u32 readers, __u64 time_ns,

@@ -19,7 +19,7 @@ static void keep_cursor(struct watch *watch, const void *saved, size_t size)
 void watch_resume(struct watch *watch, const struct archive *archive)
 {
 	const struct status *status = &watch->status;
-	const struct piece *windows = archive_latest(archive, &status->meta, "archive");
+	const struct snapshot_info *windows = archive_latest(archive, &status->meta, "archive");
 	struct snapshot *snapshot;
 
 	watch->archived_ns = status->now_ns - MIN(archive->max_age_ns, status->now_ns);
@@ -61,14 +61,14 @@ static int find_earlier_parts(const struct watch *watch, const struct archive *a
 	const __u64 start_ns = rounddown(watch->archived_ns, watch->status.meta.config.window_ns);
 	int err = 0;
 
-	for (size_t i = 0; !err && i < archive->pieces.count; i++) {
-		const struct piece *piece = &archive->pieces.all[i];
+	for (size_t i = 0; !err && i < archive->snapshots.count; i++) {
+		const struct snapshot_info *info = &archive->snapshots.all[i];
 
-		if (piece->of.to_ns <= start_ns || piece->of.selection ||
-		    !same_monitor(&piece->of, &watch->status.meta))
+		if (info->of.to_ns <= start_ns || info->of.selection ||
+		    !same_monitor(&info->of, &watch->status.meta))
 			continue;
-		order->earlier_parts_lack |= piece->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS;
-		err = query_add_word(&order->earlier_parts, piece->path);
+		order->earlier_parts_lack |= info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS;
+		err = query_add_word(&order->earlier_parts, info->path);
 	}
 	return err;
 }

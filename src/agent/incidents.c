@@ -34,7 +34,7 @@ struct incidents {
 void incidents_resume(struct watch *watch, const struct archive *archive)
 {
 	for (int kind = 0; kind < INCIDENT_KINDS; kind++) {
-		const struct piece *latest =
+		const struct snapshot_info *latest =
 			archive_latest(archive, &watch->status.meta, reasons[kind]);
 
 		watch->incidents_ns[kind] = latest ? latest->of.reason_ns + 1 : watch->archived_ns;

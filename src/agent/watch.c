@@ -86,7 +86,7 @@ int watch_open(const struct request *request, const char *name, struct watch **r
 				 .lock = -1,
 				 .notices_map = -1,
 				 .upkeep = NO_UPKEEP,
-				 .names.naming.cache_only = true };
+				 .names.symbol_options.cache_only = true };
 	snprintf(watch->name, sizeof(watch->name), "%s", name);
 	watch->request.name = watch->name;
 	err = format_path(directory, "%s/%s", pins_root(request->root), name) ?

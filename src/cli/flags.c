@@ -24,12 +24,12 @@ static int set_duration(struct options *options, const char *text)
 
 static int add_input(struct options *options, const char *text)
 {
-	return query_add_word(&options->origin.inputs, text);
+	return query_add_word(&options->source_options.inputs, text);
 }
 
 static int add_base(struct options *options, const char *text)
 {
-	options->query.naming.by_name = true;
+	options->query.symbol_options.by_name = true;
 	return query_add_word(&options->base, text);
 }
 
@@ -40,7 +40,7 @@ static int add_symbols(struct options *options, const char *text)
 	if (stat(text, &status) || !S_ISDIR(status.st_mode))
 		return log_usage("%s is not a directory; give --symbols one that has debug files",
 				 text);
-	return query_add_word(&options->query.naming.directories, text);
+	return query_add_word(&options->query.symbol_options.directories, text);
 }
 
 static int set_archive_size(struct options *options, const char *text)
@@ -116,7 +116,7 @@ static const struct flag flag_table[] = {
 	{ "base", 0, "SNAPSHOT", "Show the change since this file or archive", TAKES_BASE,
 	  add_base },
 	{ "socket", 0, "PATH", "Get the monitor from the agent there (default $PERFPIN_SOCKET)",
-	  TAKES_SOCKET, SETS(origin.socket) },
+	  TAKES_SOCKET, SETS(source_options.socket) },
 	{ "socket", 0, "PATH", "Hand the monitors to their readers on this socket", TAKES_AGENT,
 	  SETS(agent.socket) },
 	{ "archive", 0, "DIR", "Write each closed window here, as a snapshot", TAKES_AGENT,
@@ -170,7 +170,7 @@ static const struct flag flag_table[] = {
 	{ "symbols", 0, "DIR", "Also look for debug files here (repeatable)",
 	  TAKES_SELECTORS | TAKES_TARGET | TAKES_SERVER, add_symbols },
 	{ "lines", 0, NULL, "Add files, lines and inlined calls",
-	  TAKES_OUTPUT | TAKES_FOLLOW | TAKES_SERVER, SETS(query.naming.lines) },
+	  TAKES_OUTPUT | TAKES_FOLLOW | TAKES_SERVER, SETS(query.symbol_options.lines) },
 	{ "follow", 'f', NULL, "Go on as samples arrive", TAKES_FOLLOW, SETS(follow) },
 	{ "all", 0, NULL, "Every monitor in the root", TAKES_ALL, SETS(all) },
 	{ "check", 0, NULL, "Exit with 1 if the monitor is unhealthy", TAKES_CHECK, SETS(check) },

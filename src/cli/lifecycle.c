@@ -20,7 +20,7 @@ int cmd_sync(const struct options *options)
 
 	if (!options->all)
 		return lifecycle_sync(&request);
-	if (options->origin.name)
+	if (options->source_options.name)
 		return log_usage("--all takes no name; keep one of them");
 	request.name = name;
 	while (!(next = pins_next_name(pins_root(request.root), name)))

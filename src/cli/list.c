@@ -38,10 +38,11 @@ static void write_unreadable(const char *name, int err, struct json *json)
 	json_close(json, '}');
 }
 
-static void list_monitor(const struct origin *origin, const char *name, struct json *json)
+static void list_monitor(const struct source_options *source_options, const char *name,
+			 struct json *json)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), origin->root, name,
-						  .socket = origin->socket };
+	const struct perfpin_reader_opts opts = { sizeof(opts), source_options->root, name,
+						  .socket = source_options->socket };
 	AUTO(source_close) struct source source = {};
 	int err = perfpin_reader_open(&opts, &source.reader);
 
@@ -69,18 +70,19 @@ static void warn_of_leftovers(const char *root)
 
 int cmd_list(const struct options *options)
 {
-	const struct origin *origin = &options->origin;
-	const struct perfpin_reader_opts opts = { sizeof(opts), origin->root,
-						  .socket = origin->socket };
+	const struct source_options *source_options = &options->source_options;
+	const struct perfpin_reader_opts opts = { sizeof(opts), source_options->root,
+						  .socket = source_options->socket };
 	char name[PERFPIN_NAME_SIZE] = "";
 	struct json json = { stdout };
 	int err = perfpin_next_monitor(&opts, name);
 
 	if (err && err != -ENOENT)
-		return origin->socket ? explain_no_agent(err, origin->socket) :
-					log_errno(err, "cannot list %s", pins_root(origin->root));
-	if (!origin->socket)
-		warn_of_leftovers(pins_root(origin->root));
+		return source_options->socket ?
+			       explain_no_agent(err, source_options->socket) :
+			       log_errno(err, "cannot list %s", pins_root(source_options->root));
+	if (!source_options->socket)
+		warn_of_leftovers(pins_root(source_options->root));
 	if (options->json) {
 		json_open(&json, NULL, '{');
 		json_open(&json, "monitors", '[');
@@ -88,7 +90,7 @@ int cmd_list(const struct options *options)
 		printf(COLUMNS, "NAME", "HEALTH", "SAMPLING", "MEMORY", "REACH", "SCOPE");
 	}
 	for (; !err; err = perfpin_next_monitor(&opts, name))
-		list_monitor(origin, name, options->json ? &json : NULL);
+		list_monitor(source_options, name, options->json ? &json : NULL);
 	if (options->json) {
 		json_close(&json, ']');
 		json_close(&json, '}');

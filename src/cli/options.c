@@ -89,8 +89,8 @@ static int take_operand(struct operands *operands, const char *text, struct opti
 				 flag->name, text);
 	if (is_snapshot(operands, text))
 		return query_add_word(operands->snapshots, text);
-	if (takes & TAKES_NAME && !options->origin.name)
-		options->origin.name = options->request.name = text;
+	if (takes & TAKES_NAME && !options->source_options.name)
+		options->source_options.name = options->request.name = text;
 	else if (takes & TAKES_PATTERN && !options->pattern)
 		options->pattern = text;
 	else
@@ -103,7 +103,7 @@ static int take_flag(struct operands *operands, const struct flag *flag, struct 
 {
 	operands->after = optarg ? NULL : flag;
 	if (flag->taken_by == TAKES_INPUT)
-		operands->snapshots = &options->origin.inputs;
+		operands->snapshots = &options->source_options.inputs;
 	else if (flag->taken_by == TAKES_BASE)
 		operands->snapshots = &options->base;
 	return apply(flag, options, optarg);
@@ -152,7 +152,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 		(struct request){ .name = PERFPIN_DEFAULT_NAME, .flags = &options->flags };
 	options->depth = UINT32_MAX;
 	err = parse_arguments(command, argc, argv, options);
-	if (!err && !options->origin.inputs.count)
+	if (!err && !options->source_options.inputs.count)
 		err = query_check_namespaces(query);
 	if (err)
 		return err;
@@ -161,16 +161,16 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 				 options->request.name, PERFPIN_NAME_SIZE - 1);
 	if (query->last_ns && query->from_ns)
 		return log_usage("both --last and --from say where to begin; keep one");
-	if (options->origin.inputs.count &&
-	    (options->origin.socket || options->follow || options->interval_ns))
+	if (options->source_options.inputs.count &&
+	    (options->source_options.socket || options->follow || options->interval_ns))
 		return log_usage(
 			"a snapshot stands still; give -i without --socket, --follow and --interval");
-	options->origin.root = options->request.root;
-	options->origin.cache = options->request.cache;
-	if (!options->origin.socket && !options->request.root)
-		options->origin.socket = getenv("PERFPIN_SOCKET");
-	if (options->origin.socket && !*options->origin.socket)
-		options->origin.socket = NULL;
+	options->source_options.root = options->request.root;
+	options->source_options.cache = options->request.cache;
+	if (!options->source_options.socket && !options->request.root)
+		options->source_options.socket = getenv("PERFPIN_SOCKET");
+	if (options->source_options.socket && !*options->source_options.socket)
+		options->source_options.socket = NULL;
 	if (options->output && streq(options->output, "-"))
 		options->output = NULL;
 	if (!options->format)
@@ -183,7 +183,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 void options_release(struct options *options)
 {
 	query_release(&options->query);
-	free(options->origin.inputs.words);
+	free(options->source_options.inputs.words);
 	free(options->base.words);
 	free(options->serve.hosts.words);
 }

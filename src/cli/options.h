@@ -36,7 +36,7 @@ struct options {
 	struct settings flags;
 	struct settings file;
 	struct query query;
-	struct origin origin;
+	struct source_options source_options;
 	struct words base;
 	struct agent_settings agent;
 	struct serve_settings serve;

@@ -23,11 +23,11 @@ static void warn_of_partial_side(const struct status *now, const struct status *
 static int gather_base(const struct options *options, const struct source *now,
 		       struct profiles *profiles)
 {
-	const struct origin origin = { options->origin.name, .inputs = options->base,
-				       .is_base = true };
+	const struct source_options source_options = { options->source_options.name,
+						       .inputs = options->base, .is_base = true };
 	AUTO(source_close) struct source base = {};
 	struct query query = options->query;
-	int err = source_open(&origin, &base);
+	int err = source_open(&source_options, &base);
 	__u64 weight = 0;
 
 	query.from_ns = query.to_ns = 0;
@@ -56,7 +56,7 @@ int cmd_report(const struct options *options)
 	if (compares && !options->format->compares)
 		return log_usage("%s cannot show a base; give -f text, folded or svg",
 				 options->format->name);
-	err = source_open(&options->origin, &source) ?: source_focus(&source, &query);
+	err = source_open(&options->source_options, &source) ?: source_focus(&source, &query);
 	err = err ?: output_open(options, &output);
 	err = err ?: profiles_init(&profiles, &source.status.meta, &query);
 	err = err ?: source_gather(&source, &query, &profiles);

@@ -3,6 +3,6 @@
 
 int cmd_serve(const struct options *options)
 {
-	return serve_run(
-		&(struct service){ &options->serve, &options->origin, &options->query.naming });
+	return serve_run(&(struct service){ &options->serve, &options->source_options,
+					    &options->query.symbol_options });
 }

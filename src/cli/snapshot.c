@@ -6,7 +6,7 @@ int cmd_snapshot(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
 	AUTO(replacement_discard) struct replacement output = {};
-	AUTO(names_clear) struct names names = { .naming = options->query.naming };
+	AUTO(names_clear) struct names names = { .symbol_options = options->query.symbol_options };
 	AUTO(draft_release) struct draft draft = {};
 	struct query query = options->query;
 	struct capture_options order = { &names, &source.status, &query, "snapshot" };
@@ -14,7 +14,7 @@ int cmd_snapshot(const struct options *options)
 
 	if (!options->output && isatty(STDOUT_FILENO))
 		return log_usage("a snapshot is binary; give -o FILE");
-	err = source_open(&options->origin, &source);
+	err = source_open(&options->source_options, &source);
 	err = err ?: query_resolve(&query, &source.status, &order.interval);
 	err = err ?: output_open(options, &output);
 	if (err)

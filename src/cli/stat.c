@@ -84,7 +84,7 @@ int cmd_stat(const struct options *options)
 	AUTO(accounts_release) struct accounts accounts = {};
 	AUTO(source_close) struct source source = {};
 	const struct format *format = NULL;
-	int err = choose_format(options, &format) ?: source_open(&options->origin, &source);
+	int err = choose_format(options, &format) ?: source_open(&options->source_options, &source);
 
 	err = err   ?:
 		      accounts_read(source.reader, &source.status, &options->query, options->depth,

@@ -6,7 +6,7 @@ int cmd_status(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
 	struct json json = { stdout };
-	int err = source_open(&options->origin, &source);
+	int err = source_open(&options->source_options, &source);
 
 	if (err)
 		return err;

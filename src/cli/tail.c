@@ -47,7 +47,7 @@ static int write_entry(const struct perfpin_entry *entry, void *context)
 static int start_afresh(struct tail *tail)
 {
 	free_symbolizer(&tail->symbolizer);
-	if (symbolizer_new(&tail->options->query.naming, &tail->symbolizer))
+	if (symbolizer_new(&tail->options->query.symbol_options, &tail->symbolizer))
 		return log_oom();
 	symbolizer_use(tail->symbolizer, tail->part.source->reader);
 	return 0;
@@ -108,7 +108,7 @@ int cmd_tail(const struct options *options)
 	AUTO(source_close) struct source source = {};
 	AUTO(tail_release) struct tail tail = { options };
 	struct query query = options->query;
-	int err = source_open(&options->origin, &source) ?: source_focus(&source, &query);
+	int err = source_open(&options->source_options, &source) ?: source_focus(&source, &query);
 
 	query.skips_counts = true;
 	err = err ?: source_each(&source, &query, write_part, &tail);

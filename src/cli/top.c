@@ -5,7 +5,7 @@
 int cmd_top(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
-	int err = source_open(&options->origin, &source);
+	int err = source_open(&options->source_options, &source);
 
 	if (!err && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
 		return log_usage(

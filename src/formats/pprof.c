@@ -233,7 +233,7 @@ static void write_header(struct writer *writer)
 
 void pprof_prepare(struct query *query)
 {
-	query->naming.by_address = true;
+	query->symbol_options.by_address = true;
 	if (!query->grouping.count)
 		grouping_parse(&query->grouping, "cgroup,unit,container,pod,comm,pid");
 }

@@ -12,10 +12,10 @@ int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 {
 	*profiles = (struct profiles){ .meta = meta,
 				       .grouping = query->grouping,
-				       .compares = query->naming.by_name,
+				       .compares = query->symbol_options.by_name,
 				       .counters = meta->layout.counters,
 				       .count = meta->layout.events };
-	return symbolizer_new(&query->naming, &profiles->symbolizer) ? log_oom() : 0;
+	return symbolizer_new(&query->symbol_options, &profiles->symbolizer) ? log_oom() : 0;
 }
 
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,

@@ -14,7 +14,7 @@ void query_release(struct query *query)
 	for_each_row(list, query->labels)
 		free(list->words);
 	free(query->comms.words);
-	free(query->naming.directories.words);
+	free(query->symbol_options.directories.words);
 	free(query->pids);
 }
 

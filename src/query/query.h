@@ -22,7 +22,7 @@ struct query {
 	const char *event; /* NULL if not given */
 	__u32 event_index; /* set by query_resolve() */
 	struct grouping grouping;
-	struct naming naming;
+	struct symbol_options symbol_options;
 
 	bool keeps_entries; /* each with its time, single samples as far as they reach */
 	bool skips_counts;  /* it is about single samples alone */

@@ -7,18 +7,18 @@
 #include "base/log.h"
 #include "reader/reader.h"
 
-void pieces_release(struct pieces *pieces)
+void snapshot_list_release(struct snapshot_list *snapshots)
 {
-	while (pieces->count)
-		free(pieces->all[--pieces->count].path);
-	free(TAKE_PTR(pieces->all));
+	while (snapshots->count)
+		free(snapshots->all[--snapshots->count].path);
+	free(TAKE_PTR(snapshots->all));
 }
 
-void pieces_remove(struct pieces *pieces, size_t index)
+void snapshot_list_remove(struct snapshot_list *snapshots, size_t index)
 {
-	free(pieces->all[index].path);
-	memmove(&pieces->all[index], &pieces->all[index + 1],
-		(--pieces->count - index) * sizeof(*pieces->all));
+	free(snapshots->all[index].path);
+	memmove(&snapshots->all[index], &snapshots->all[index + 1],
+		(--snapshots->count - index) * sizeof(*snapshots->all));
 }
 
 int explain_bad_snapshot(int err, const char *path, const char *level)
@@ -45,7 +45,7 @@ int explain_bad_snapshot(int err, const char *path, const char *level)
 	return err;
 }
 
-static int add_piece(struct pieces *pieces, const char *path)
+static int add_snapshot(struct snapshot_list *snapshots, const char *path)
 {
 	struct snapshot_header header;
 	AUTO(close_file) FILE *file = NULL;
@@ -59,16 +59,17 @@ static int add_piece(struct pieces *pieces, const char *path)
 		return -ESPIPE;
 	file = fopen(path, "re");
 	err = file ? snapshot_read_header(file, &header) : negative_errno();
-	err = err ?: grow_array(&pieces->all, pieces->count, sizeof(*pieces->all));
+	err = err ?: grow_array(&snapshots->all, snapshots->count, sizeof(*snapshots->all));
 	if (err)
 		return err;
-	pieces->all[pieces->count] = (struct piece){ strdup(path), status.st_size, header.of };
-	return pieces->all[pieces->count++].path ? 0 : -ENOMEM;
+	snapshots->all[snapshots->count] =
+		(struct snapshot_info){ strdup(path), status.st_size, header.of };
+	return snapshots->all[snapshots->count++].path ? 0 : -ENOMEM;
 }
 
-int pieces_add_file(struct pieces *pieces, const char *path)
+int snapshot_list_add_file(struct snapshot_list *snapshots, const char *path)
 {
-	int err = add_piece(pieces, path);
+	int err = add_snapshot(snapshots, path);
 
 	if (err == -ESPIPE)
 		return log_error(err, "%s is not a regular file; save the snapshot in one first",
@@ -76,10 +77,10 @@ int pieces_add_file(struct pieces *pieces, const char *path)
 	return err ? explain_bad_snapshot(err, path, "") : 0;
 }
 
-int pieces_add_directory(struct pieces *pieces, const char *path)
+int snapshot_list_add_directory(struct snapshot_list *snapshots, const char *path)
 {
 	AUTO(close_dir) DIR *directory = opendir(path);
-	const size_t before = pieces->count;
+	const size_t before = snapshots->count;
 	const struct dirent *entry;
 	size_t forbidden = 0;
 	char file[PATH_MAX];
@@ -91,7 +92,7 @@ int pieces_add_directory(struct pieces *pieces, const char *path)
 
 		if (streq(strrchr(entry->d_name, '.') ?: "", SNAPSHOT_SUFFIX))
 			err = format_path(file, "%s/%s", path, entry->d_name) ?:
-				      add_piece(pieces, file);
+				      add_snapshot(snapshots, file);
 		if (err == -ENOMEM)
 			return log_oom();
 		forbidden += err == -EACCES;
@@ -99,7 +100,7 @@ int pieces_add_directory(struct pieces *pieces, const char *path)
 		if (err && err != -ENOENT && err != -EACCES)
 			explain_bad_snapshot(err, file, "warning: ");
 	}
-	if (forbidden && pieces->count == before)
+	if (forbidden && snapshots->count == before)
 		return log_error(-EACCES,
 				 "not allowed to read the snapshots in %s; join the group that they belong to",
 				 path);
@@ -108,16 +109,17 @@ int pieces_add_directory(struct pieces *pieces, const char *path)
 	return 0;
 }
 
-static bool is_partial(const struct piece *piece)
+static bool is_partial(const struct snapshot_info *info)
 {
-	return piece->of.selection;
+	return info->of.selection;
 }
 
 /* What two different selections share cannot be told. */
-static void warn_of_mixed_selections(const struct pieces *pieces)
+static void warn_of_mixed_selections(const struct snapshot_list *snapshots)
 {
-	for (const struct piece *a = pieces->all, *end = a + pieces->count; a < end; a++) {
-		for (const struct piece *b = a + 1;
+	for (const struct snapshot_info *a = snapshots->all, *end = a + snapshots->count; a < end;
+	     a++) {
+		for (const struct snapshot_info *b = a + 1;
 		     is_partial(a) && b < end && same_monitor(&a->of, &b->of); b++) {
 			if (a->of.selection == b->of.selection || a->of.from_ns >= b->of.to_ns ||
 			    b->of.from_ns >= a->of.to_ns)
@@ -129,9 +131,9 @@ static void warn_of_mixed_selections(const struct pieces *pieces)
 	}
 }
 
-static int compare_pieces(const void *left, const void *right)
+static int compare_snapshots(const void *left, const void *right)
 {
-	const struct piece *a = left, *b = right;
+	const struct snapshot_info *a = left, *b = right;
 
 	if (!same_monitor(&a->of, &b->of))
 		return COMPARE(a->of.started_ns + a->of.epoch_offset_ns, b->of.started_ns + b->of.epoch_offset_ns) ?:
@@ -141,36 +143,38 @@ static int compare_pieces(const void *left, const void *right)
 							   COMPARE(a->of.from_ns, b->of.from_ns);
 }
 
-static const char *only_name(const struct pieces *pieces, size_t first)
+static const char *only_name(const struct snapshot_list *snapshots, size_t first)
 {
-	for (size_t i = first; i < pieces->count; i++)
-		if (!streq(pieces->all[i].of.name, pieces->all[first].of.name))
+	for (size_t i = first; i < snapshots->count; i++)
+		if (!streq(snapshots->all[i].of.name, snapshots->all[first].of.name))
 			return PERFPIN_DEFAULT_NAME;
-	return first < pieces->count ? pieces->all[first].of.name : PERFPIN_DEFAULT_NAME;
+	return first < snapshots->count ? snapshots->all[first].of.name : PERFPIN_DEFAULT_NAME;
 }
 
 /* An incident's snapshot repeats part of the archive, so it counts only where there is no other. */
-static int choose_in_directory(struct pieces *pieces, const char *path, const char *given_name)
+static int choose_in_directory(struct snapshot_list *snapshots, const char *path,
+			       const char *given_name)
 {
-	size_t first = pieces->count, kept = first;
-	int err = pieces_add_directory(pieces, path);
+	size_t first = snapshots->count, kept = first;
+	int err = snapshot_list_add_directory(snapshots, path);
 	char name[PERFPIN_NAME_SIZE];
 	bool has_whole = false;
 
 	if (err)
 		return err;
-	snprintf(name, sizeof(name), "%s", given_name ?: only_name(pieces, first));
-	for (size_t i = first; i < pieces->count; i++)
-		has_whole |= streq(pieces->all[i].of.name, name) && !is_partial(&pieces->all[i]);
-	for (size_t i = first; i < pieces->count; i++) {
-		pieces->all[i].is_optional = true;
-		if (streq(pieces->all[i].of.name, name) &&
-		    !(has_whole && is_partial(&pieces->all[i])))
-			pieces->all[kept++] = pieces->all[i];
+	snprintf(name, sizeof(name), "%s", given_name ?: only_name(snapshots, first));
+	for (size_t i = first; i < snapshots->count; i++)
+		has_whole |=
+			streq(snapshots->all[i].of.name, name) && !is_partial(&snapshots->all[i]);
+	for (size_t i = first; i < snapshots->count; i++) {
+		snapshots->all[i].is_optional = true;
+		if (streq(snapshots->all[i].of.name, name) &&
+		    !(has_whole && is_partial(&snapshots->all[i])))
+			snapshots->all[kept++] = snapshots->all[i];
 		else
-			free(pieces->all[i].path);
+			free(snapshots->all[i].path);
 	}
-	pieces->count = kept;
+	snapshots->count = kept;
 	if (kept == first && !given_name)
 		return log_error(-ENOENT,
 				 "%s has no snapshot (*" SNAPSHOT_SUFFIX
@@ -186,42 +190,44 @@ static bool is_directory(const char *path)
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-int pieces_list(const struct words *inputs, struct pieces *pieces)
+int snapshot_list_list(const struct words *inputs, struct snapshot_list *snapshots)
 {
 	int err = 0;
 
 	for (size_t i = 0; !err && i < inputs->count; i++)
-		err = (is_directory(inputs->words[i]) ? pieces_add_directory :
-							pieces_add_file)(pieces, inputs->words[i]);
+		err = (is_directory(inputs->words[i]) ?
+			       snapshot_list_add_directory :
+			       snapshot_list_add_file)(snapshots, inputs->words[i]);
 	return err;
 }
 
-static void keep_named(struct pieces *pieces, const char *name)
+static void keep_named(struct snapshot_list *snapshots, const char *name)
 {
-	for (size_t i = pieces->count; i--;)
-		if (!streq(pieces->all[i].of.name, name))
-			pieces_remove(pieces, i);
+	for (size_t i = snapshots->count; i--;)
+		if (!streq(snapshots->all[i].of.name, name))
+			snapshot_list_remove(snapshots, i);
 }
 
-int pieces_choose(const struct words *inputs, const char *name, bool any_file, struct pieces *ret)
+int snapshot_list_choose(const struct words *inputs, const char *name, bool any_file,
+			 struct snapshot_list *ret)
 {
-	AUTO(pieces_release) struct pieces pieces = {};
+	AUTO(snapshot_list_release) struct snapshot_list snapshots = {};
 	int err = 0;
 
 	for (const char **input = inputs->words; !err && input < inputs->words + inputs->count;
 	     input++)
-		err = is_directory(*input) ? choose_in_directory(&pieces, *input, name) :
-					     pieces_add_file(&pieces, *input);
+		err = is_directory(*input) ? choose_in_directory(&snapshots, *input, name) :
+					     snapshot_list_add_file(&snapshots, *input);
 	if (name && !any_file)
-		keep_named(&pieces, name);
-	if (!err && !pieces.count)
+		keep_named(&snapshots, name);
+	if (!err && !snapshots.count)
 		return log_error(-ENOENT,
 				 "%s has no snapshot of monitor '%s'; leave out the NAME, or give another",
 				 inputs->words[0], name);
 	if (err)
 		return err;
-	qsort(pieces.all, pieces.count, sizeof(*pieces.all), compare_pieces);
-	warn_of_mixed_selections(&pieces);
-	*ret = TAKE(pieces, (struct pieces){});
+	qsort(snapshots.all, snapshots.count, sizeof(*snapshots.all), compare_snapshots);
+	warn_of_mixed_selections(&snapshots);
+	*ret = TAKE(snapshots, (struct snapshot_list){});
 	return 0;
 }

@@ -50,55 +50,57 @@ static int explain_refusal(int err, const char *socket, const char *name)
 	return explain_no_agent(err, socket);
 }
 
-int source_open_piece(const struct piece *piece, struct source *source)
+int source_open_snapshot(const struct snapshot_info *info, struct source *source)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = piece->path };
+	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = info->path };
 	int err = perfpin_reader_open(&opts, &source->reader);
 
-	return err ? explain_bad_snapshot(err, piece->path, piece->is_optional ? "warning: " : "") :
+	return err ? explain_bad_snapshot(err, info->path, info->is_optional ? "warning: " : "") :
 		     source_refresh(source);
 }
 
-static size_t latest_piece(const struct pieces *pieces)
+static size_t latest_snapshot(const struct snapshot_list *snapshots)
 {
 	size_t latest = 0;
 
-	for (size_t i = 0; i < pieces->count; i++)
-		if (piece_end(&pieces->all[i]) >= piece_end(&pieces->all[latest]))
+	for (size_t i = 0; i < snapshots->count; i++)
+		if (snapshot_end(&snapshots->all[i]) >= snapshot_end(&snapshots->all[latest]))
 			latest = i;
 	return latest;
 }
 
 int source_open_latest(struct source *source)
 {
-	struct pieces *pieces = &source->pieces;
+	struct snapshot_list *snapshots = &source->snapshots;
 	int err;
 
 	status_release(&source->status);
 	perfpin_reader_close(TAKE_PTR(source->reader));
 	for (;;) {
-		source->last_piece = latest_piece(pieces);
-		err = source_open_piece(&pieces->all[source->last_piece], source);
-		if (!err || !pieces->all[source->last_piece].is_optional || pieces->count == 1)
+		source->last_snapshot = latest_snapshot(snapshots);
+		err = source_open_snapshot(&snapshots->all[source->last_snapshot], source);
+		if (!err || !snapshots->all[source->last_snapshot].is_optional ||
+		    snapshots->count == 1)
 			return err;
-		pieces_remove(pieces, source->last_piece);
+		snapshot_list_remove(snapshots, source->last_snapshot);
 	}
 }
 
-int source_open(const struct origin *origin, struct source *source)
+int source_open(const struct source_options *source_options, struct source *source)
 {
-	const char *root = pins_root(origin->root), *name = origin->name ?: PERFPIN_DEFAULT_NAME;
+	const char *root = pins_root(source_options->root),
+		   *name = source_options->name ?: PERFPIN_DEFAULT_NAME;
 	const struct perfpin_reader_opts opts = { sizeof(opts), root, name,
-						  .socket = origin->socket,
-						  .cache = origin->cache };
+						  .socket = source_options->socket,
+						  .cache = source_options->cache };
 	int err;
 
-	if (origin->inputs.count)
-		return pieces_choose(&origin->inputs, origin->name, origin->is_base, &source->pieces) ?:
+	if (source_options->inputs.count)
+		return snapshot_list_choose(&source_options->inputs, source_options->name, source_options->is_base, &source->snapshots) ?:
 			       source_open_latest(source);
 	err = perfpin_reader_open(&opts, &source->reader);
-	if (err && err != -EPROTO && origin->socket)
-		return explain_refusal(err, origin->socket, name);
+	if (err && err != -EPROTO && source_options->socket)
+		return explain_refusal(err, source_options->socket, name);
 	switch (err) {
 	case 0:
 		return source_refresh(source);
@@ -134,5 +136,5 @@ void source_close(struct source *source)
 {
 	status_release(&source->status);
 	perfpin_reader_close(TAKE_PTR(source->reader));
-	pieces_release(&source->pieces);
+	snapshot_list_release(&source->snapshots);
 }

@@ -5,7 +5,7 @@
 #include "query/snapshot_list.h"
 
 /* Each is NULL or empty unless it was given. */
-struct origin {
+struct source_options {
 	const char *name;
 	const char *root;
 	const char *cache;
@@ -17,13 +17,13 @@ struct origin {
 struct source {
 	struct perfpin_reader *reader; /* the monitor, or the snapshot that ends last */
 	struct status status;	       /* when it was last read */
-	struct pieces pieces;
-	size_t last_piece;
+	struct snapshot_list snapshots;
+	size_t last_snapshot;
 	bool quiet; /* no warnings of what is missing */
 };
 
-int source_open(const struct origin *origin, struct source *source);
-int source_open_piece(const struct piece *piece, struct source *source);
+int source_open(const struct source_options *source_options, struct source *source);
+int source_open_snapshot(const struct snapshot_info *info, struct source *source);
 int source_open_latest(struct source *source);
 int source_refresh(struct source *source);
 void source_close(struct source *source);

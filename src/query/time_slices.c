@@ -1,87 +1,87 @@
 // SPDX-License-Identifier: MIT
 #include "query/time_slices.h"
 
-static __u64 whole_since(const struct division *division, const struct piece *piece)
+static __u64 whole_since(const struct slicer *slicer, const struct snapshot_info *info)
 {
-	return division->of_singles ? piece->of.samples_since_ns : piece->of.from_ns;
+	return slicer->of_singles ? info->of.samples_since_ns : info->of.from_ns;
 }
 
 /* The first time from ns on at which any piece can be cut. */
-static __u64 next_edge(const struct division *division, const struct piece *piece, __u64 ns)
+static __u64 next_edge(const struct slicer *slicer, const struct snapshot_info *info, __u64 ns)
 {
-	return division->of_singles ? ns : roundup(ns, piece->of.window_ns);
+	return slicer->of_singles ? ns : roundup(ns, info->of.window_ns);
 }
 
-static bool can_begin(const struct division *division, const struct piece *piece, __u64 ns)
+static bool can_begin(const struct slicer *slicer, const struct snapshot_info *info, __u64 ns)
 {
-	return ns >= whole_since(division, piece) && ns < piece->usable_until_ns &&
-	       (ns == piece->of.from_ns || ns >= piece->of.samples_since_ns ||
-		ns == next_edge(division, piece, ns));
+	return ns >= whole_since(slicer, info) && ns < info->usable_until_ns &&
+	       (ns == info->of.from_ns || ns >= info->of.samples_since_ns ||
+		ns == next_edge(slicer, info, ns));
 }
 
 /* A window that another piece has more of, but cannot split here, is left to that one. */
-static __u64 usable_until(const struct division *division, const struct piece *piece)
+static __u64 usable_until(const struct slicer *slicer, const struct snapshot_info *info)
 {
-	const __u64 to_ns = piece->of.to_ns, edge_ns = rounddown(to_ns, piece->of.window_ns);
+	const __u64 to_ns = info->of.to_ns, edge_ns = rounddown(to_ns, info->of.window_ns);
 	/* In any other, the open window's counts were read a moment after to_ns. */
-	const bool ends_sharply = piece_is_of_windows(piece);
+	const bool ends_sharply = snapshot_is_archived(info);
 	bool is_overlapped = false;
 
-	if (division->of_singles || to_ns == edge_ns)
+	if (slicer->of_singles || to_ns == edge_ns)
 		return to_ns;
-	for (const struct piece *later = piece + 1; later < division->end; later++) {
-		if (ends_sharply && can_begin(division, later, to_ns))
+	for (const struct snapshot_info *later = info + 1; later < slicer->end; later++) {
+		if (ends_sharply && can_begin(slicer, later, to_ns))
 			return to_ns;
-		is_overlapped |= !later->is_spoilt && later->of.from_ns <= edge_ns;
+		is_overlapped |= !later->is_corrupt && later->of.from_ns <= edge_ns;
 	}
 	if (!is_overlapped)
 		return to_ns;
-	return edge_ns > piece->of.from_ns ? edge_ns : 0;
+	return edge_ns > info->of.from_ns ? edge_ns : 0;
 }
 
-void division_begin(struct division *division)
+void slicer_begin(struct slicer *slicer)
 {
-	for (struct piece *piece = division->end; piece-- > division->first;)
-		piece->usable_until_ns = piece->is_spoilt ? 0 : usable_until(division, piece);
+	for (struct snapshot_info *info = slicer->end; info-- > slicer->first;)
+		info->usable_until_ns = info->is_corrupt ? 0 : usable_until(slicer, info);
 }
 
 /* The piece that can go on from at_ns; failing that, the next to begin. */
-static struct piece *choose(const struct division *division)
+static struct snapshot_info *choose(const struct slicer *slicer)
 {
-	struct piece *next = NULL;
+	struct snapshot_info *next = NULL;
 
-	for (struct piece *piece = division->first; piece < division->end; piece++) {
-		if (can_begin(division, piece, division->at_ns))
-			return piece;
-		if (piece->usable_until_ns > division->at_ns &&
-		    (!next || whole_since(division, piece) < whole_since(division, next)))
-			next = piece;
+	for (struct snapshot_info *info = slicer->first; info < slicer->end; info++) {
+		if (can_begin(slicer, info, slicer->at_ns))
+			return info;
+		if (info->usable_until_ns > slicer->at_ns &&
+		    (!next || whole_since(slicer, info) < whole_since(slicer, next)))
+			next = info;
 	}
 	return next;
 }
 
-bool division_next(struct division *division, struct share *ret)
+bool slicer_next(struct slicer *slicer, struct time_slice *ret)
 {
-	struct piece *piece;
+	struct snapshot_info *info;
 	__u64 begin_ns, end_ns;
 
-	while (division->first < division->end && division->first->of.to_ns < division->at_ns)
-		division->first++;
-	while ((piece = choose(division)) && !can_begin(division, piece, division->at_ns) &&
-	       whole_since(division, piece) < division->at_ns)
-		division->at_ns = next_edge(division, piece, division->at_ns + 1);
-	if (!piece)
+	while (slicer->first < slicer->end && slicer->first->of.to_ns < slicer->at_ns)
+		slicer->first++;
+	while ((info = choose(slicer)) && !can_begin(slicer, info, slicer->at_ns) &&
+	       whole_since(slicer, info) < slicer->at_ns)
+		slicer->at_ns = next_edge(slicer, info, slicer->at_ns + 1);
+	if (!info)
 		return false;
 
-	begin_ns = MAX(division->at_ns, whole_since(division, piece));
-	end_ns = piece->usable_until_ns;
-	for (const struct piece *sooner = division->first; sooner < piece; sooner++) {
-		__u64 edge_ns = next_edge(division, piece,
-					  MAX(whole_since(division, sooner), begin_ns + 1));
+	begin_ns = MAX(slicer->at_ns, whole_since(slicer, info));
+	end_ns = info->usable_until_ns;
+	for (const struct snapshot_info *sooner = slicer->first; sooner < info; sooner++) {
+		__u64 edge_ns =
+			next_edge(slicer, info, MAX(whole_since(slicer, sooner), begin_ns + 1));
 
 		if (edge_ns < sooner->usable_until_ns)
 			end_ns = MIN(end_ns, edge_ns);
 	}
-	*ret = (struct share){ piece, { TAKE(division->at_ns, end_ns), end_ns } };
+	*ret = (struct time_slice){ info, { TAKE(slicer->at_ns, end_ns), end_ns } };
 	return true;
 }

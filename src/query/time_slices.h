@@ -7,21 +7,21 @@
 
 #include "query/snapshot_list.h"
 
-struct division {
-	struct piece *first; /* in order of their ends */
-	struct piece *end;
+struct slicer {
+	struct snapshot_info *first; /* in order of their ends */
+	struct snapshot_info *end;
 	bool of_singles; /* else of counts, which can be split only where single samples are left */
 	__u64 at_ns;
 };
 
 /* It begins where the last one ended, unless part of a window has to be left out. */
-struct share {
-	struct piece *piece;
+struct time_slice {
+	struct snapshot_info *info;
 	struct interval interval;
 };
 
-/* Call it again after a change to at_ns, or to a piece's is_spoilt. */
-void division_begin(struct division *division);
+/* Call it again after a change to at_ns, or to a piece's is_corrupt. */
+void slicer_begin(struct slicer *slicer);
 
 /* False after the last. A piece can have several shares, or none. */
-bool division_next(struct division *division, struct share *ret);
+bool slicer_next(struct slicer *slicer, struct time_slice *ret);

@@ -10,7 +10,7 @@
 
 static int set_monitor(struct question *question, const char *value)
 {
-	const char *only = question->service->origin->name;
+	const char *only = question->service->source_options->name;
 
 	if (!monitor_name_is_valid(value))
 		return log_usage("bad monitor '%s'; /api/monitors lists their names", value);
@@ -113,8 +113,8 @@ void question_init(struct question *question, const struct service *service,
 	*question = (struct question){ service,
 				       route,
 				       route->format ? exporter_by_name(route->format) : NULL,
-				       service->origin->name,
-				       .query = { .naming = *service->naming },
+				       service->source_options->name,
+				       .query = { .symbol_options = *service->symbol_options },
 				       .depth = UINT32_MAX };
 }
 
@@ -152,7 +152,7 @@ static int place_interval(struct question *question, __s64 now_ns)
 		query->from_ns = query->from_ns ?: now_ns;
 		query->to_ns = (__s64)MIN(query->from_ns + seconds_ns, INT64_MAX);
 	}
-	if (query->to_ns > now_ns && !question->service->origin->inputs.count)
+	if (query->to_ns > now_ns && !question->service->source_options->inputs.count)
 		question->wait_ns = query->to_ns - now_ns;
 	if (question->wait_ns > MAX_WAIT_NS)
 		return log_usage("the interval ends more than %s from now; ask when it is over, with from and to",
@@ -166,14 +166,14 @@ int question_finish(struct question *question)
 
 	if (!question->format)
 		return 0;
-	query->naming.by_name = question->base_from_ns || question->base_to_ns;
-	if (query->naming.by_name && !question->format->compares)
+	query->symbol_options.by_name = question->base_from_ns || question->base_to_ns;
+	if (query->symbol_options.by_name && !question->format->compares)
 		return log_usage("%s cannot show a base; give format=text, folded or svg",
 				 question->format->name);
 	if (question->cursor && (query->from_ns || query->to_ns || query->last_ns))
 		return log_usage(
 			"a cursor goes on from its last pull; leave out from, to and last");
-	if (question->service->origin->inputs.count &&
+	if (question->service->source_options->inputs.count &&
 	    (question->cursor || (question->seconds_ns && !query->from_ns && !query->to_ns)))
 		return log_usage("a snapshot stands still; select its time with from, to or last");
 	if (question->format->prepare)
@@ -184,6 +184,6 @@ int question_finish(struct question *question)
 void question_release(struct question *question)
 {
 	/* The service's own. */
-	question->query.naming.directories = (struct words){};
+	question->query.symbol_options.directories = (struct words){};
 	query_release(&question->query);
 }

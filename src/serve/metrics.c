@@ -48,7 +48,7 @@ int answer_metrics(const struct question *question, FILE *out, struct outcome *o
 	AUTO(scrape_release) struct scrape scrape = {};
 	int err;
 
-	if (question->service->origin->inputs.count)
+	if (question->service->source_options->inputs.count)
 		return log_error(-ENOENT,
 				 "a snapshot stands still, and has no metrics; use 'perfpin stat -i'");
 	/* With no monitor the server is still up, and an alert can tell the two apart. */

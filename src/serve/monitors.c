@@ -7,14 +7,14 @@
 
 static int add_source(const struct question *question, const char *name, struct served *served)
 {
-	struct origin origin = *question->service->origin;
+	struct source_options source_options = *question->service->source_options;
 	struct source source = {};
 	int err;
 
-	origin.name = name;
+	source_options.name = name;
 	if (grow_array(&served->sources, served->count, sizeof(source)))
 		return log_oom();
-	err = source_open(&origin, &source);
+	err = source_open(&source_options, &source);
 	if (err)
 		source_close(&source);
 	else
@@ -32,25 +32,25 @@ static bool is_served(const struct served *served, const char *name)
 
 static int add_snapshots(const struct question *question, struct served *served)
 {
-	AUTO(pieces_release) struct pieces pieces = {};
-	int err = pieces_list(&question->service->origin->inputs, &pieces);
+	AUTO(snapshot_list_release) struct snapshot_list snapshots = {};
+	int err = snapshot_list_list(&question->service->source_options->inputs, &snapshots);
 
-	for (size_t i = 0; !err && i < pieces.count; i++)
-		if (!is_served(served, pieces.all[i].of.name))
-			err = add_source(question, pieces.all[i].of.name, served);
+	for (size_t i = 0; !err && i < snapshots.count; i++)
+		if (!is_served(served, snapshots.all[i].of.name))
+			err = add_source(question, snapshots.all[i].of.name, served);
 	return err || served->count ? err : add_source(question, NULL, served);
 }
 
 int served_open(const struct question *question, struct served *served)
 {
-	const struct origin *origin = question->service->origin;
-	const struct perfpin_reader_opts opts = { sizeof(opts), origin->root,
-						  .socket = origin->socket };
+	const struct source_options *source_options = question->service->source_options;
+	const struct perfpin_reader_opts opts = { sizeof(opts), source_options->root,
+						  .socket = source_options->socket };
 	char name[PERFPIN_NAME_SIZE] = "";
 
 	if (question->monitor)
 		return add_source(question, question->monitor, served);
-	if (origin->inputs.count)
+	if (source_options->inputs.count)
 		return add_snapshots(question, served);
 	/* Others' private monitors are no fault. */
 	log_set_quiet(true);

@@ -321,10 +321,11 @@ static void server_release(struct server *server)
 static int check_origin(const struct service *service)
 {
 	AUTO(served_close) struct served served = {};
-	int err = served_open(&(struct question){ service, .monitor = service->origin->name },
-			      &served);
+	int err =
+		served_open(&(struct question){ service, .monitor = service->source_options->name },
+			    &served);
 
-	return service->origin->inputs.count ? err : 0;
+	return service->source_options->inputs.count ? err : 0;
 }
 
 int serve_run(const struct service *service)

@@ -21,8 +21,8 @@ struct serve_settings {
 /* What is served, and how. */
 struct service {
 	const struct serve_settings *settings;
-	const struct origin *origin;
-	const struct naming *naming;
+	const struct source_options *source_options;
+	const struct symbol_options *symbol_options;
 };
 
 /* Until SIGTERM or SIGINT. Logs its failures. */

@@ -41,7 +41,7 @@ static int subtract_part(struct snapshot_builder *builder, const char *path, __u
 	struct perfpin_reader *part;
 	int err = perfpin_reader_open(&opts, &part);
 
-	/* One that has been removed or spoilt has nothing that could count twice. */
+	/* One that has been removed or corrupt has nothing that could count twice. */
 	if (err)
 		return err == -ENOMEM || err == -EMFILE || err == -ENFILE ? err : 0;
 	column_append(builder, &builder->parts, &part, sizeof(void *));

@@ -40,7 +40,7 @@ void names_clear(struct names *names)
 	dict_clear(&names->binaries, release_binary);
 	symtab_clear(&names->kernel);
 	symtab_clear(&names->vdso);
-	*names = (struct names){ names->reader, names->naming };
+	*names = (struct names){ names->reader, names->symbol_options };
 }
 
 static const char *find_in_kernel(struct names *names, __u64 offset)
@@ -72,14 +72,14 @@ static const char *find_in_vdso(struct names *names, __u64 offset)
 
 static struct debug_search search_for(const struct names *names, const struct perfpin_file *file)
 {
-	return (struct debug_search){ file->path, -1, names->naming.directories,
+	return (struct debug_search){ file->path, -1, names->symbol_options.directories,
 				      .may_download = true };
 }
 
 /* The process's own map is the fresher. */
 static void read_jit(struct names *names, const struct perfpin_file *file, struct binary *binary)
 {
-	AUTO(close_fd) int fd = names->naming.cache_only ? -ENOENT : jit_open(file);
+	AUTO(close_fd) int fd = names->symbol_options.cache_only ? -ENOENT : jit_open(file);
 	struct symtab fresh = { .is_log = true };
 	const bool is_copy = fd < 0;
 	struct version version;
@@ -127,7 +127,7 @@ static int read_functions(const struct names *names, const struct perfpin_file *
 	}
 	err = table_read(perfpin_reader_symbols(names->reader, file), file_key(&file->id).text,
 			 ret);
-	if (names->naming.cache_only)
+	if (names->symbol_options.cache_only)
 		return err;
 	if (err)
 		err = binary_read_functions(binary_open(file->path, &file->id), &file->id, ret);
@@ -150,7 +150,7 @@ static bool read_binary(struct names *names, const struct perfpin_file *file, st
 		names->first_unreadable = file;
 		names->first_error = err;
 	}
-	return err && names->naming.cache_only;
+	return err && names->symbol_options.cache_only;
 }
 
 static struct binary *binary_of(struct names *names, const struct perfpin_file *file)
@@ -204,7 +204,7 @@ static int open_binary(const struct perfpin_file *file, const struct image *imag
 size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
 			 struct source_place places[static MAX_INLINE_DEPTH])
 {
-	struct binary *binary = names->naming.lines && frame->kind == PERFPIN_FRAME_FILE ?
+	struct binary *binary = names->symbol_options.lines && frame->kind == PERFPIN_FRAME_FILE ?
 					binary_of(names, frame->file) :
 					NULL;
 	__u64 address;
@@ -256,7 +256,7 @@ void names_warn(const struct names *names)
 	if (names->kernel_error)
 		log_warning("kernel frames have no names: cannot read the cached symbols (%s); ask the owner to run 'perfpin sync'",
 			    strerror(-names->kernel_error));
-	if (names->naming.lines && names->binaries.count && !names->with_lines)
+	if (names->symbol_options.lines && names->binaries.count && !names->with_lines)
 		log_warning(
 			"no sampled file has line numbers; install its debug package, or give --symbols DIR");
 	if (names->unreadable)

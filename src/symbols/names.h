@@ -12,7 +12,7 @@
 #define NAMES_REREAD_NS NSEC_PER_SEC
 
 /* What the operator wants of names. */
-struct naming {
+struct symbol_options {
 	struct words directories; /* of debug files */
 	bool lines;
 	bool by_name;	 /* functions of one name are one, whichever file they are in */
@@ -23,7 +23,7 @@ struct naming {
 /* Zeroed but for the first two, it knows nothing yet. */
 struct names {
 	struct perfpin_reader *reader;
-	struct naming naming;
+	struct symbol_options symbol_options;
 	struct dict binaries; /* by file */
 	size_t symbols;	      /* in those */
 

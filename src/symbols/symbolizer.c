@@ -39,12 +39,12 @@ static void release_frame(void *frame)
 	free(((struct named_frame *)frame)->inlined);
 }
 
-int symbolizer_new(const struct naming *naming, struct symbolizer **ret)
+int symbolizer_new(const struct symbol_options *symbol_options, struct symbolizer **ret)
 {
 	*ret = calloc(1, sizeof(**ret));
 	if (!*ret)
 		return -ENOMEM;
-	(*ret)->names.naming = *naming;
+	(*ret)->names.symbol_options = *symbol_options;
 	return 0;
 }
 
@@ -82,8 +82,8 @@ static const struct function *intern_function(struct symbolizer *symbolizer,
 	size = file_at + strlen(text_escape(key + file_at, file)) + 1;
 
 	stored = dict_get(&symbolizer->functions, key,
-			  symbolizer->names.naming.by_name ? file_at : size, sizeof(*stored) + size,
-			  &created);
+			  symbolizer->names.symbol_options.by_name ? file_at : size,
+			  sizeof(*stored) + size, &created);
 	if (stored && created) {
 		memcpy(stored->text, key, size);
 		stored->function = (struct function){ stored->text + 1, stored->text + file_at,
@@ -152,7 +152,7 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 		named->valid_ns = FOREVER;
 	else if (symbol)
 		named->valid_ns = monotonic_ns() + NAMES_REREAD_NS;
-	if (symbolizer->names.naming.by_address) {
+	if (symbolizer->names.symbol_options.by_address) {
 		named->function =
 			intern_location(symbolizer, side,
 					locations_find(&symbolizer->locations, &symbolizer->names,

@@ -41,7 +41,7 @@ struct named_stack {
 
 struct symbolizer;
 
-int symbolizer_new(const struct naming *naming, struct symbolizer **ret);
+int symbolizer_new(const struct symbol_options *symbol_options, struct symbolizer **ret);
 
 /* Says whose entries come next. Functions stay the same from one reader to another. */
 void symbolizer_use(struct symbolizer *symbolizer, struct perfpin_reader *reader);

@@ -58,7 +58,7 @@ static void top_release(struct top *top)
 static int report_functions(struct top *top)
 {
 	const struct query of_chosen = { .subtree = top->view.chosen,
-					 .naming = top->query->naming };
+					 .symbol_options = top->query->symbol_options };
 	struct interval interval = top->view.moment->interval;
 	size_t size;
 	FILE *out;

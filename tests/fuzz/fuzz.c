@@ -82,7 +82,7 @@ bool has_logged(void)
 static void write_profile(struct source *source, const char *format, FILE *out)
 {
 	const struct exporter *exporter = exporter_by_name(format);
-	struct query query = { .naming.cache_only = true };
+	struct query query = { .symbol_options.cache_only = true };
 	AUTO(profiles_release) struct profiles profiles = {};
 	AUTO(close_file) FILE *nowhere = exporter->is_binary ? fopen("/dev/null", "we") : NULL;
 
@@ -117,7 +117,7 @@ static void write_samples(struct source *source, FILE *out)
 	struct tail tail = { &source->status, .out = out };
 	struct perfpin_cursor *cursor;
 
-	require(!symbolizer_new(&(struct naming){ .cache_only = true }, &tail.symbolizer));
+	require(!symbolizer_new(&(struct symbol_options){ .cache_only = true }, &tail.symbolizer));
 	symbolizer_use(tail.symbolizer, source->reader);
 	require(!perfpin_cursor_open(source->reader, 0, &cursor));
 	perfpin_cursor_read(cursor, write_sample, &tail);

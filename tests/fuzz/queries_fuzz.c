@@ -7,8 +7,8 @@
 
 FUZZ(data, size)
 {
-	const struct service service = { &(struct serve_settings){}, &(struct origin){},
-					 &(struct naming){} };
+	const struct service service = { &(struct serve_settings){}, &(struct source_options){},
+					 &(struct symbol_options){} };
 	const struct gate gate = { service.settings, .token = "0123456789abcdef" };
 	AUTO(question_release) struct question question = {};
 	AUTO(free_ptr) char *text = text_of(data, size);

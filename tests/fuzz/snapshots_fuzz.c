@@ -31,7 +31,8 @@ FUZZ(data, size)
 	AUTO(close_fd) int file = is_packed ? file_of(data, size) : pack(data, size);
 	AUTO(source_close) struct source source = {};
 
-	if (source_open(&(struct origin){ .inputs = { (const char *[]){ path_of(file) }, 1 } },
+	if (source_open(&(struct source_options){ .inputs = { (const char *[]){ path_of(file) },
+							      1 } },
 			&source))
 		require(has_logged());
 	else

@@ -134,8 +134,8 @@ TEST(a_bad_list_is_explained_and_adds_nothing)
 
 TEST(any_text_is_parsed_whole_or_refused_with_a_reason)
 {
-	static const char *const pieces[] = { "cs", "cpu", "/", ",", "{",     "}",	":",
-					      "u",  "=",   "1", " ", "event", "name=x", "\xff" };
+	static const char *const snapshots[] = { "cs", "cpu", "/", ",", "{",	 "}",	   ":",
+						 "u",  "=",   "1", " ", "event", "name=x", "\xff" };
 	unsigned int accepted = 0;
 	__u64 seed = 4;
 
@@ -143,7 +143,7 @@ TEST(any_text_is_parsed_whole_or_refused_with_a_reason)
 		char text[128] = "cs", *end = text + round % 2 * 2;
 
 		for (__u64 count = next_random(&seed) % 6; count; count--)
-			end = stpcpy(end, pieces[next_random(&seed) % ARRAY_SIZE(pieces)]);
+			end = stpcpy(end, snapshots[next_random(&seed) % ARRAY_SIZE(snapshots)]);
 		parser.error[0] = '\0';
 		if (parse(text) == 0)
 			accepted++;

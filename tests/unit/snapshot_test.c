@@ -55,7 +55,7 @@ static void fill(struct fake_monitor *fake, __u64 count)
 static void take(struct fake_monitor *fake, struct interval interval, struct draft *draft)
 {
 	AUTO(status_release) struct status status = {};
-	AUTO(names_clear) struct names names = { fake->reader, .naming.cache_only = true };
+	AUTO(names_clear) struct names names = { fake->reader, .symbol_options.cache_only = true };
 
 	assert_int_equal(status_read(fake->reader, &status), 0);
 	assert_int_equal(snapshot_take(&(struct capture_options){ &names, &status,

@@ -2,18 +2,18 @@
 #include "query/time_slices.h"
 #include "unit.h"
 
-#define WINDOW	    10
-#define END	    200
-#define MOST_PIECES (END + 8)
+#define WINDOW	      10
+#define END	      200
+#define MAX_SNAPSHOTS (END + 8)
 
 struct series {
-	struct piece pieces[MOST_PIECES];
+	struct snapshot_info snapshots[MAX_SNAPSHOTS];
 	size_t count;
 };
 
 static void add(struct series *series, const char *reason, __u64 from, __u64 singles, __u64 to)
 {
-	struct perfpin_snapshot *of = &series->pieces[series->count++].of;
+	struct perfpin_snapshot *of = &series->snapshots[series->count++].of;
 
 	*of = (struct perfpin_snapshot){ from, to, .window_ns = WINDOW,
 					 .samples_since_ns = singles };
@@ -22,8 +22,8 @@ static void add(struct series *series, const char *reason, __u64 from, __u64 sin
 
 static int compare_ends(const void *left, const void *right)
 {
-	return COMPARE(((const struct piece *)left)->of.to_ns,
-		       ((const struct piece *)right)->of.to_ns);
+	return COMPARE(((const struct snapshot_info *)left)->of.to_ns,
+		       ((const struct snapshot_info *)right)->of.to_ns);
 }
 
 /* An archive that splits some windows and lacks others, and a few that were taken by hand. */
@@ -44,7 +44,7 @@ static void make_series(struct series *series, __u64 *seed)
 
 		add(series, "snapshot", from, from + next_random(seed) % (to - from + 1), to);
 	}
-	qsort(series->pieces, series->count, sizeof(*series->pieces), compare_ends);
+	qsort(series->snapshots, series->count, sizeof(*series->snapshots), compare_ends);
 }
 
 static void assert_can_be_cut(const struct perfpin_snapshot *of, struct interval at)
@@ -61,60 +61,61 @@ static void mark(int times[static END], const struct perfpin_snapshot *of, bool 
 		times[ns] += interval_holds(within, ns);
 }
 
-TEST(whatever_any_snapshot_has_is_in_exactly_one_share)
+TEST(whatever_any_snapshot_has_is_in_exactly_one_slice)
 {
 	static struct series series;
 	__u64 seed = 3;
 
 	for (int round = 0; round < 4000; round++) {
 		int held[END] = {}, shared[END] = {};
-		struct division division;
-		struct share share;
+		struct slicer slicer;
+		struct time_slice slice;
 
 		make_series(&series, &seed);
-		division =
-			(struct division){ series.pieces, series.pieces + series.count, round % 2 };
-		for (struct piece *piece = division.first; piece < division.end; piece++)
-			mark(held, &piece->of, division.of_singles, (struct interval){ 0, END });
-		division_begin(&division);
-		while (division_next(&division, &share)) {
-			if (!division.of_singles)
-				assert_can_be_cut(&share.piece->of, share.interval);
-			mark(shared, &share.piece->of, division.of_singles, share.interval);
+		slicer = (struct slicer){ series.snapshots, series.snapshots + series.count,
+					  round % 2 };
+		for (struct snapshot_info *info = slicer.first; info < slicer.end; info++)
+			mark(held, &info->of, slicer.of_singles, (struct interval){ 0, END });
+		slicer_begin(&slicer);
+		while (slicer_next(&slicer, &slice)) {
+			if (!slicer.of_singles)
+				assert_can_be_cut(&slice.info->of, slice.interval);
+			mark(shared, &slice.info->of, slicer.of_singles, slice.interval);
 		}
 		for (int ns = 0; ns < END; ns++)
 			assert_int_equal(shared[ns], held[ns] > 0);
 	}
 }
 
-static void assert_next(struct division *division, const struct piece *piece, __u64 from, __u64 to)
+static void assert_next(struct slicer *slicer, const struct snapshot_info *info, __u64 from,
+			__u64 to)
 {
-	struct share share;
+	struct time_slice slice;
 
-	assert_true(division_next(division, &share));
-	assert_ptr_equal(share.piece, piece);
-	assert_int_equal(share.interval.from_ns, from);
-	assert_int_equal(share.interval.to_ns, to);
+	assert_true(slicer_next(slicer, &slice));
+	assert_ptr_equal(slice.info, info);
+	assert_int_equal(slice.interval.from_ns, from);
+	assert_int_equal(slice.interval.to_ns, to);
 }
 
-TEST(a_longer_snapshot_fills_in_around_shorter_ones_and_for_a_spoilt_one)
+TEST(a_longer_snapshot_fills_in_around_shorter_ones_and_for_a_corrupt_one)
 {
 	static struct series series;
-	struct piece *pieces = series.pieces;
-	struct division division = { pieces, pieces + 3 };
+	struct snapshot_info *snapshots = series.snapshots;
+	struct slicer slicer = { snapshots, snapshots + 3 };
 
 	add(&series, "archive", 20, 20, 30);
 	add(&series, "archive", 30, 30, 45);
 	add(&series, "snapshot", 0, 70, 75);
-	division_begin(&division);
-	assert_next(&division, &pieces[2], 0, 20);
-	assert_next(&division, &pieces[0], 20, 30);
-	assert_next(&division, &pieces[1], 30, 40);
-	pieces[1].is_spoilt = true;
-	division.at_ns = 30;
-	division_begin(&division);
-	assert_next(&division, &pieces[2], 30, 75);
-	assert_false(division_next(&division, &(struct share){}));
+	slicer_begin(&slicer);
+	assert_next(&slicer, &snapshots[2], 0, 20);
+	assert_next(&slicer, &snapshots[0], 20, 30);
+	assert_next(&slicer, &snapshots[1], 30, 40);
+	snapshots[1].is_corrupt = true;
+	slicer.at_ns = 30;
+	slicer_begin(&slicer);
+	assert_next(&slicer, &snapshots[2], 30, 75);
+	assert_false(slicer_next(&slicer, &(struct time_slice){}));
 }
 
 RUN_TESTS()
