@@ -3,37 +3,37 @@
 
 #define DEFAULT_MEMORY_LEVEL 8
 
-static void drain(struct packer *packer, int flush)
+static void drain(struct compressor *compressor, int flush)
 {
 	unsigned char packed[16 * KIB];
 
 	do {
-		packer->stream.next_out = packed;
-		packer->stream.avail_out = sizeof(packed);
-		deflate(&packer->stream, flush);
-		fwrite(packed, 1, sizeof(packed) - packer->stream.avail_out, packer->out);
-	} while (!packer->stream.avail_out);
-	packer->stream.next_out = NULL;
+		compressor->stream.next_out = packed;
+		compressor->stream.avail_out = sizeof(packed);
+		deflate(&compressor->stream, flush);
+		fwrite(packed, 1, sizeof(packed) - compressor->stream.avail_out, compressor->out);
+	} while (!compressor->stream.avail_out);
+	compressor->stream.next_out = NULL;
 }
 
-int packer_begin(struct packer *packer, enum wrapper wrapper, int level, FILE *out)
+int compressor_begin(struct compressor *compressor, enum wrapper wrapper, int level, FILE *out)
 {
-	*packer = (struct packer){ .out = out };
-	if (deflateInit2(&packer->stream, level, Z_DEFLATED, wrapper, DEFAULT_MEMORY_LEVEL,
+	*compressor = (struct compressor){ .out = out };
+	if (deflateInit2(&compressor->stream, level, Z_DEFLATED, wrapper, DEFAULT_MEMORY_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		return -ENOMEM;
 	return 0;
 }
 
-void packer_add(struct packer *packer, const void *data, size_t size)
+void compressor_add(struct compressor *compressor, const void *data, size_t size)
 {
-	packer->stream.next_in = data;
-	packer->stream.avail_in = size;
-	drain(packer, Z_NO_FLUSH);
+	compressor->stream.next_in = data;
+	compressor->stream.avail_in = size;
+	drain(compressor, Z_NO_FLUSH);
 }
 
-void packer_end(struct packer *packer)
+void compressor_end(struct compressor *compressor)
 {
-	drain(packer, Z_FINISH);
-	deflateEnd(&packer->stream);
+	drain(compressor, Z_FINISH);
+	deflateEnd(&compressor->stream);
 }

@@ -13,13 +13,13 @@ enum wrapper {
 	WRAPPER_GZIP = MAX_WBITS + 16,
 };
 
-struct packer {
+struct compressor {
 	z_stream stream;
 	FILE *out;
 };
 
-int packer_begin(struct packer *packer, enum wrapper wrapper, int level, FILE *out);
-void packer_add(struct packer *packer, const void *data, size_t size);
+int compressor_begin(struct compressor *compressor, enum wrapper wrapper, int level, FILE *out);
+void compressor_add(struct compressor *compressor, const void *data, size_t size);
 
 /* Leaves stream.total_in and stream.total_out. */
-void packer_end(struct packer *packer);
+void compressor_end(struct compressor *compressor);

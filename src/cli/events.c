@@ -23,7 +23,7 @@ static const char *yes_or_no(bool value)
 }
 
 static void write_row(const struct listing *listing, const struct perfpin_event *event,
-		      const struct abilities *can)
+		      const struct capabilities *can)
 {
 	char name[ESCAPED_SIZE(sizeof(event->name))], pmu[ESCAPED_SIZE(sizeof(event->pmu))];
 
@@ -35,7 +35,7 @@ static void write_row(const struct listing *listing, const struct perfpin_event 
 }
 
 static void write_object(const struct listing *listing, const struct perfpin_event *event,
-			 const struct abilities *can)
+			 const struct capabilities *can)
 {
 	struct json *json = listing->json;
 
@@ -61,7 +61,7 @@ static void list_event(const char *name, void *context)
 	/* Looking each one up would mount tracefs again, and tell nothing new. */
 	struct perfpin_event event = { .pmu = "tracepoint", .kind = PERFPIN_EVENT_TRACEPOINT };
 	struct listing *listing = context;
-	struct abilities can;
+	struct capabilities can;
 
 	if (!strcasestr(name, listing->pattern) && fnmatch(listing->pattern, name, FNM_CASEFOLD))
 		return;
@@ -69,7 +69,7 @@ static void list_event(const char *name, void *context)
 		snprintf(event.name, sizeof(event.name), "%s", name);
 	else if (events_parse(&(struct event_parser){}, name, &event, 1))
 		return;
-	if (!event_probe_abilities(&event, &can))
+	if (!event_probe_capabilities(&event, &can))
 		return;
 	(listing->json ? write_object : write_row)(listing, &event, &can);
 	listing->shown++;

@@ -16,7 +16,7 @@
 struct writer {
 	ProtobufCBuffer buffer; /* first: see append() */
 	const struct profile *profile;
-	struct packer packer;
+	struct compressor compressor;
 	struct dict strings, mappings, functions, locations; /* to their position plus one */
 	char type_names[MAX_TYPES][TYPE_NAME_SIZE];
 	size_t type_count;
@@ -33,7 +33,7 @@ struct writer {
 
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
 {
-	packer_add(&((struct writer *)buffer)->packer, data, size);
+	compressor_add(&((struct writer *)buffer)->compressor, data, size);
 }
 
 /* Returns whether the key is new. */
@@ -242,12 +242,12 @@ int pprof_write(const struct profile *profile, FILE *out)
 {
 	struct writer writer = { { append }, profile };
 
-	if (packer_begin(&writer.packer, WRAPPER_GZIP, Z_DEFAULT_COMPRESSION, out))
+	if (compressor_begin(&writer.compressor, WRAPPER_GZIP, Z_DEFAULT_COMPRESSION, out))
 		return -ENOMEM;
 	write_header(&writer);
 	write_first_mapping(&writer);
 	profile_each_leaf(&profile->root, write_sample, &writer);
-	packer_end(&writer.packer);
+	compressor_end(&writer.compressor);
 	dict_clear(&writer.strings, NULL);
 	dict_clear(&writer.mappings, NULL);
 	dict_clear(&writer.functions, NULL);

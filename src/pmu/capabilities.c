@@ -21,13 +21,13 @@ static int try_user_read(const struct perfpin_event *event)
 	return err ?: perfpin_counters_read(set, 0, 0, 0, &reading) ?: (int)reading.direct;
 }
 
-bool event_probe_abilities(const struct perfpin_event *event, struct abilities *ret)
+bool event_probe_capabilities(const struct perfpin_event *event, struct capabilities *ret)
 {
 	const struct event_target target = ON_CPU(sched_getcpu());
 	int user_read = event->kind == PERFPIN_EVENT_CORE ? try_user_read(event) : 0;
 	int err = event_try(event, target, false);
 
-	*ret = (struct abilities){ .known = !err, .user_read = user_read > 0 };
+	*ret = (struct capabilities){ .known = !err, .user_read = user_read > 0 };
 	if (err)
 		return (err == -EACCES || err == -EPERM) && user_read != -EOPNOTSUPP;
 	if (event->kind == PERFPIN_EVENT_SHARED)

@@ -4,7 +4,7 @@
 
 #include "pmu/event.h"
 
-struct abilities {
+struct capabilities {
 	bool known; /* false without the privilege to try the next three */
 	bool sample;
 	bool count;
@@ -13,4 +13,4 @@ struct abilities {
 };
 
 /* False if the host has no such event. */
-bool event_probe_abilities(const struct perfpin_event *event, struct abilities *ret);
+bool event_probe_capabilities(const struct perfpin_event *event, struct capabilities *ret);

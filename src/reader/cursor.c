@@ -10,7 +10,7 @@
 
 #define SAVED_VERSION 1
 
-struct lane {
+struct bank_cursor {
 	__u64 position; /* of the first sample that is not in the batch */
 	__u64 end;
 	__u64 lost;	 /* and not yet reported */
@@ -24,10 +24,10 @@ struct perfpin_cursor {
 	struct perfpin_reader *reader;
 	__u64 from_ns;
 	__u64 until_ns;
-	struct lane lanes[]; /* of a snapshot only the first position, which is a row */
+	struct bank_cursor banks[]; /* of a snapshot only the first position, which is a row */
 };
 
-/* A saved cursor is this, then a struct saved_lane for each bank. */
+/* A saved cursor is this, then a struct saved_bank for each bank. */
 struct saved_cursor {
 	__u32 version;
 	__u32 banks;
@@ -37,7 +37,7 @@ struct saved_cursor {
 	__u64 from_ns;
 };
 
-struct saved_lane {
+struct saved_bank {
 	__u64 position;
 	__u64 lost;
 	__u64 passed_ns;
@@ -46,7 +46,7 @@ struct saved_lane {
 static int cursor_new(struct perfpin_reader *reader, __u64 from_ns, struct perfpin_cursor **ret)
 {
 	struct perfpin_cursor *cursor =
-		calloc(1, sizeof(*cursor) + reader->layout.banks * sizeof(struct lane));
+		calloc(1, sizeof(*cursor) + reader->layout.banks * sizeof(struct bank_cursor));
 
 	if (!cursor)
 		return -ENOMEM;
@@ -58,25 +58,28 @@ static int cursor_new(struct perfpin_reader *reader, __u64 from_ns, struct perfp
 }
 
 /* What is lost before from_ns is not this cursor's to report. */
-static void lane_seek(struct lane *lane, struct perfpin_reader *reader, __u32 bank, __u64 from_ns)
+static void bank_cursor_seek(struct bank_cursor *bank_cursor, struct perfpin_reader *reader,
+			     __u32 bank, __u64 from_ns)
 {
 	const __u64 head = samples_head(reader, bank),
 		    edge_ns = rounddown(from_ns, reader->window_ns);
 	bool is_exact = true;
 	__u64 count;
 
-	for (__u64 high = head; lane->position < high;) {
-		__u64 middle = lane->position + (high - lane->position) / 2, at = middle;
-		bool is_there = ring_read_samples(reader, bank, &at, middle + 1, lane->batch, 1);
+	for (__u64 high = head; bank_cursor->position < high;) {
+		__u64 middle = bank_cursor->position + (high - bank_cursor->position) / 2,
+		      at = middle;
+		bool is_there =
+			ring_read_samples(reader, bank, &at, middle + 1, bank_cursor->batch, 1);
 
-		if (is_there && lane->batch->time_ns >= from_ns) {
+		if (is_there && bank_cursor->batch->time_ns >= from_ns) {
 			high = middle;
 		} else {
-			lane->position = middle + 1;
+			bank_cursor->position = middle + 1;
 			is_exact = is_there;
 		}
 	}
-	lane->passed_ns = from_ns;
+	bank_cursor->passed_ns = from_ns;
 	if (is_exact)
 		return;
 	/*
@@ -86,8 +89,8 @@ static void lane_seek(struct lane *lane, struct perfpin_reader *reader, __u32 ba
 	is_exact = profile_since(reader, bank) <= edge_ns;
 	count = is_exact ? count_samples_since(reader, bank, edge_ns) : 0;
 	is_exact = is_exact && profile_since(reader, bank) <= edge_ns;
-	lane->position = is_exact ? MIN(lane->position, head - MIN(head, count)) : 0;
-	lane->passed_ns = is_exact ? edge_ns : 0;
+	bank_cursor->position = is_exact ? MIN(bank_cursor->position, head - MIN(head, count)) : 0;
+	bank_cursor->passed_ns = is_exact ? edge_ns : 0;
 }
 
 int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct perfpin_cursor **ret)
@@ -97,7 +100,7 @@ int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct per
 	if (err || reader->snapshot || from_ns <= reader->meta.started_ns)
 		return err;
 	for (__u32 bank = 0; bank < reader->layout.banks; bank++)
-		lane_seek(&(*ret)->lanes[bank], reader, bank, from_ns);
+		bank_cursor_seek(&(*ret)->banks[bank], reader, bank, from_ns);
 	return 0;
 }
 
@@ -106,9 +109,9 @@ void perfpin_cursor_close(struct perfpin_cursor *cursor)
 	free(cursor);
 }
 
-static __u64 next_position(const struct lane *lane)
+static __u64 next_position(const struct bank_cursor *bank_cursor)
 {
-	return lane->position - lane->count + lane->next;
+	return bank_cursor->position - bank_cursor->count + bank_cursor->next;
 }
 
 void cursor_stop_at(struct perfpin_cursor *cursor, __u64 until_ns)
@@ -117,29 +120,30 @@ void cursor_stop_at(struct perfpin_cursor *cursor, __u64 until_ns)
 }
 
 /* The lane's next wanted sample, or NULL. */
-static const struct perfpin_sample *lane_peek(struct perfpin_cursor *cursor, __u32 bank)
+static const struct perfpin_sample *bank_cursor_peek(struct perfpin_cursor *cursor, __u32 bank)
 {
-	struct lane *lane = &cursor->lanes[bank];
+	struct bank_cursor *bank_cursor = &cursor->banks[bank];
 
-	for (;; lane->next++) {
-		if (lane->next == lane->count) {
-			__u64 wanted = lane->position;
+	for (;; bank_cursor->next++) {
+		if (bank_cursor->next == bank_cursor->count) {
+			__u64 wanted = bank_cursor->position;
 
-			lane->next = 0;
-			lane->count = ring_read_samples(cursor->reader, bank, &lane->position,
-							lane->end, lane->batch, BATCH);
-			lane->lost += lane->position - wanted;
-			lane->position += lane->count;
-			if (!lane->count)
+			bank_cursor->next = 0;
+			bank_cursor->count =
+				ring_read_samples(cursor->reader, bank, &bank_cursor->position,
+						  bank_cursor->end, bank_cursor->batch, BATCH);
+			bank_cursor->lost += bank_cursor->position - wanted;
+			bank_cursor->position += bank_cursor->count;
+			if (!bank_cursor->count)
 				return NULL;
 		}
-		if (lane->batch[lane->next].time_ns >= cursor->until_ns)
+		if (bank_cursor->batch[bank_cursor->next].time_ns >= cursor->until_ns)
 			return NULL;
-		if (lane->batch[lane->next].time_ns >= cursor->from_ns)
-			return &lane->batch[lane->next];
+		if (bank_cursor->batch[bank_cursor->next].time_ns >= cursor->from_ns)
+			return &bank_cursor->batch[bank_cursor->next];
 		/* What was lost before this sample is older still. */
-		lane->lost = 0;
-		lane->passed_ns = lane->batch[lane->next].time_ns;
+		bank_cursor->lost = 0;
+		bank_cursor->passed_ns = bank_cursor->batch[bank_cursor->next].time_ns;
 	}
 }
 
@@ -147,8 +151,8 @@ static int report_loss(struct perfpin_cursor *cursor, __u32 bank, perfpin_visit_
 		       void *context)
 {
 	const struct perfpin_entry loss = {
-		.time_ns = cursor->lanes[bank].passed_ns,
-		.lost = TAKE(cursor->lanes[bank].lost, 0),
+		.time_ns = cursor->banks[bank].passed_ns,
+		.lost = TAKE(cursor->banks[bank].lost, 0),
 		.cpu = cursor->reader->cpus[bank],
 	};
 
@@ -159,28 +163,28 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 			 void *context)
 {
 	struct perfpin_reader *reader = cursor->reader;
-	struct lane *lane = &cursor->lanes[bank];
-	const struct perfpin_sample *sample = &lane->batch[lane->next];
+	struct bank_cursor *bank_cursor = &cursor->banks[bank];
+	const struct perfpin_sample *sample = &bank_cursor->batch[bank_cursor->next];
 	union record record;
 	int err = ring_read_record(reader, bank, sample->record, &record);
 
 	err = err ?: decode_count(reader, bank, sample->record, &record);
-	err = err ?: decode_deltas(reader, bank, next_position(lane));
+	err = err ?: decode_deltas(reader, bank, next_position(bank_cursor));
 	if (err == -ESTALE) {
 		/* The sample has outlived its stack or its deltas. */
-		if (!lane->lost++)
-			lane->passed_ns = sample->time_ns;
-		lane->next++;
+		if (!bank_cursor->lost++)
+			bank_cursor->passed_ns = sample->time_ns;
+		bank_cursor->next++;
 		return 0;
 	}
 	err = err ?: report_loss(cursor, bank, visit, context);
 	if (err)
 		return err;
-	reader->entry.time_ns = lane->passed_ns = sample->time_ns;
+	reader->entry.time_ns = bank_cursor->passed_ns = sample->time_ns;
 	reader->entry.tid = sample->tid;
 	reader->entry.count = 1;
 	reader->entry.weight = sample->period;
-	lane->next++;
+	bank_cursor->next++;
 	return visit(&reader->entry, context);
 }
 
@@ -189,7 +193,7 @@ static bool find_earliest(struct perfpin_cursor *cursor, __u32 *ret_bank)
 	const struct perfpin_sample *earliest = NULL;
 
 	for (__u32 bank = 0; bank < cursor->reader->layout.banks; bank++) {
-		const struct perfpin_sample *sample = lane_peek(cursor, bank);
+		const struct perfpin_sample *sample = bank_cursor_peek(cursor, bank);
 
 		if (sample && (!earliest || sample->time_ns < earliest->time_ns)) {
 			earliest = sample;
@@ -205,12 +209,12 @@ int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit, v
 	int err = 0;
 
 	if (cursor->reader->snapshot)
-		return snapshot_visit_samples(cursor->reader, &cursor->lanes->position,
+		return snapshot_visit_samples(cursor->reader, &cursor->banks->position,
 					      cursor->from_ns, visit, context);
 
 	/* A fixed end, or a writer that is faster than the visitor would keep us here for good. */
 	for (bank = 0; bank < banks; bank++)
-		cursor->lanes[bank].end = samples_head(cursor->reader, bank);
+		cursor->banks[bank].end = samples_head(cursor->reader, bank);
 	while (!err && find_earliest(cursor, &bank))
 		err = report_sample(cursor, bank, visit, context);
 	for (bank = 0; bank < banks && !err; bank++)
@@ -228,8 +232,8 @@ static __u64 end_position(const struct perfpin_reader *reader, __u32 bank)
 static bool has_unread(const struct perfpin_cursor *cursor)
 {
 	for (__u32 bank = 0; bank < cursor->reader->layout.banks; bank++)
-		if (cursor->lanes[bank].lost ||
-		    next_position(&cursor->lanes[bank]) < end_position(cursor->reader, bank))
+		if (cursor->banks[bank].lost ||
+		    next_position(&cursor->banks[bank]) < end_position(cursor->reader, bank))
 			return true;
 	return false;
 }
@@ -271,7 +275,7 @@ static struct saved_cursor saved_identity(const struct perfpin_reader *reader, _
 
 static size_t saved_size(__u32 banks)
 {
-	return sizeof(struct saved_cursor) + banks * sizeof(struct saved_lane);
+	return sizeof(struct saved_cursor) + banks * sizeof(struct saved_bank);
 }
 
 int perfpin_cursor_save(const struct perfpin_cursor *cursor, void *buffer, size_t *size)
@@ -281,11 +285,12 @@ int perfpin_cursor_save(const struct perfpin_cursor *cursor, void *buffer, size_
 	if (TAKE(*size, saved_size(saved.banks)) < saved_size(saved.banks) || !buffer)
 		return -ERANGE;
 	buffer = mempcpy(buffer, &saved, sizeof(saved));
-	for (const struct lane *lane = cursor->lanes; lane < cursor->lanes + saved.banks; lane++)
+	for (const struct bank_cursor *bank_cursor = cursor->banks;
+	     bank_cursor < cursor->banks + saved.banks; bank_cursor++)
 		buffer = mempcpy(buffer,
-				 &(struct saved_lane){ next_position(lane), lane->lost,
-						       lane->passed_ns },
-				 sizeof(struct saved_lane));
+				 &(struct saved_bank){ next_position(bank_cursor),
+						       bank_cursor->lost, bank_cursor->passed_ns },
+				 sizeof(struct saved_bank));
 	return 0;
 }
 
@@ -294,7 +299,7 @@ int perfpin_cursor_resume(struct perfpin_reader *reader, const void *buffer, siz
 {
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	struct saved_cursor saved, expected;
-	struct saved_lane lane;
+	struct saved_bank bank_cursor;
 	int err;
 
 	if (size < sizeof(saved))
@@ -307,11 +312,12 @@ int perfpin_cursor_resume(struct perfpin_reader *reader, const void *buffer, siz
 		return -ESTALE;
 	err = cursor_new(reader, saved.from_ns, &cursor);
 	for (__u32 bank = 0; !err && bank < saved.banks; bank++) {
-		memcpy(&lane, (const char *)buffer + saved_size(bank), sizeof(lane));
-		if (lane.position > end_position(reader, bank))
+		memcpy(&bank_cursor, (const char *)buffer + saved_size(bank), sizeof(bank_cursor));
+		if (bank_cursor.position > end_position(reader, bank))
 			return -EBADMSG;
-		cursor->lanes[bank] = (struct lane){ lane.position, .lost = lane.lost,
-						     .passed_ns = lane.passed_ns };
+		cursor->banks[bank] =
+			(struct bank_cursor){ bank_cursor.position, .lost = bank_cursor.lost,
+					      .passed_ns = bank_cursor.passed_ns };
 	}
 	if (!err)
 		*ret = TAKE_PTR(cursor);

@@ -29,7 +29,7 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_IMAGES] = sizeof(struct image),
 };
 
-struct unpacker {
+struct decompressor {
 	FILE *file;
 	z_stream stream;
 	struct snapshot_header header;
@@ -82,33 +82,33 @@ int snapshot_read_header(FILE *file, struct snapshot_header *ret)
 	return 0;
 }
 
-static void unpacker_release(struct unpacker *unpacker)
+static void decompressor_release(struct decompressor *decompressor)
 {
-	inflateEnd(&unpacker->stream);
-	close_file(&unpacker->file);
+	inflateEnd(&decompressor->stream);
+	close_file(&decompressor->file);
 }
 
-static int refill(struct unpacker *unpacker)
+static int refill(struct decompressor *decompressor)
 {
-	size_t size = MIN(unpacker->unread, sizeof(unpacker->input));
+	size_t size = MIN(decompressor->unread, sizeof(decompressor->input));
 
-	if (fread(unpacker->input, 1, size, unpacker->file) != size)
-		return ferror(unpacker->file) ? negative_errno() : -ENODATA;
-	unpacker->unread -= size;
-	unpacker->crc = crc32(unpacker->crc, unpacker->input, size);
-	unpacker->stream.next_in = unpacker->input;
-	unpacker->stream.avail_in = size;
+	if (fread(decompressor->input, 1, size, decompressor->file) != size)
+		return ferror(decompressor->file) ? negative_errno() : -ENODATA;
+	decompressor->unread -= size;
+	decompressor->crc = crc32(decompressor->crc, decompressor->input, size);
+	decompressor->stream.next_in = decompressor->input;
+	decompressor->stream.avail_in = size;
 	return 0;
 }
 
-static int unpack(struct unpacker *unpacker, void *to, size_t size)
+static int unpack(struct decompressor *decompressor, void *to, size_t size)
 {
-	z_stream *stream = &unpacker->stream;
+	z_stream *stream = &decompressor->stream;
 
 	stream->next_out = to;
 	stream->avail_out = size;
 	while (stream->avail_out) {
-		int err = stream->avail_in ? 0 : refill(unpacker), result;
+		int err = stream->avail_in ? 0 : refill(decompressor), result;
 
 		if (err)
 			return err;
@@ -119,11 +119,11 @@ static int unpack(struct unpacker *unpacker, void *to, size_t size)
 	return 0;
 }
 
-static int unpack_section(struct unpacker *unpacker, struct snapshot *snapshot)
+static int unpack_section(struct decompressor *decompressor, struct snapshot *snapshot)
 {
 	AUTO(array_unmap) struct mapped_array array = {};
 	struct section_header section;
-	int err = unpack(unpacker, &section, sizeof(section));
+	int err = unpack(decompressor, &section, sizeof(section));
 	bool is_known;
 	void *base;
 
@@ -131,8 +131,8 @@ static int unpack_section(struct unpacker *unpacker, struct snapshot *snapshot)
 		return err;
 	is_known = section.type < SECTIONS;
 	if (!section.type || !section.element_size ||
-	    unpacker->stream.total_out > unpacker->header.unpacked_size ||
-	    section.count > (unpacker->header.unpacked_size - unpacker->stream.total_out) /
+	    decompressor->stream.total_out > decompressor->header.unpacked_size ||
+	    section.count > (decompressor->header.unpacked_size - decompressor->stream.total_out) /
 				    section.element_size ||
 	    (is_known && (section.element_size != section_element_sizes[section.type] ||
 			  snapshot->sections[section.type].base)))
@@ -146,25 +146,25 @@ static int unpack_section(struct unpacker *unpacker, struct snapshot *snapshot)
 	if (base == MAP_FAILED)
 		return negative_errno();
 	array = (struct mapped_array){ base, array.size, section.element_size, section.count };
-	err = unpack(unpacker, base, array.size);
+	err = unpack(decompressor, base, array.size);
 	if (!err && is_known)
 		snapshot->sections[section.type] = TAKE(array, (struct mapped_array){});
 	return err;
 }
 
-static int unpack_all(struct unpacker *unpacker, struct snapshot *snapshot)
+static int unpack_all(struct decompressor *decompressor, struct snapshot *snapshot)
 {
-	int err = snapshot_read_header(unpacker->file, &unpacker->header);
+	int err = snapshot_read_header(decompressor->file, &decompressor->header);
 
-	if (!err && inflateInit(&unpacker->stream) != Z_OK)
+	if (!err && inflateInit(&decompressor->stream) != Z_OK)
 		err = -ENOMEM;
-	unpacker->unread = unpacker->header.packed_size;
-	while (!err && unpacker->stream.total_out < unpacker->header.unpacked_size)
-		err = unpack_section(unpacker, snapshot);
-	while (!err && unpacker->unread)
-		err = refill(unpacker);
-	snapshot->of = unpacker->header.of;
-	return err ?: unpacker->crc == unpacker->header.packed_crc ? 0 : -EBADMSG;
+	decompressor->unread = decompressor->header.packed_size;
+	while (!err && decompressor->stream.total_out < decompressor->header.unpacked_size)
+		err = unpack_section(decompressor, snapshot);
+	while (!err && decompressor->unread)
+		err = refill(decompressor);
+	snapshot->of = decompressor->header.of;
+	return err ?: decompressor->crc == decompressor->header.packed_crc ? 0 : -EBADMSG;
 }
 
 static bool stack_is_valid(const struct snapshot *snapshot, __u32 at)
@@ -237,14 +237,14 @@ static bool is_valid(const struct snapshot *snapshot)
 
 int snapshot_load(const char *path, struct snapshot **ret)
 {
-	AUTO(unpacker_release) struct unpacker unpacker = { fopen(path, "re") };
+	AUTO(decompressor_release) struct decompressor decompressor = { fopen(path, "re") };
 	AUTO(free_snapshot) struct snapshot *snapshot = NULL;
 	int err;
 
-	if (!unpacker.file)
+	if (!decompressor.file)
 		return negative_errno();
 	snapshot = calloc(1, sizeof(*snapshot));
-	err = snapshot ? unpack_all(&unpacker, snapshot) : -ENOMEM;
+	err = snapshot ? unpack_all(&decompressor, snapshot) : -ENOMEM;
 	if (err || !is_valid(snapshot))
 		return err ?: -EBADMSG;
 	snapshot->files = calloc(COUNT_OF(snapshot, FILES) + 1, sizeof(*snapshot->files));

@@ -5,14 +5,14 @@
 #include "base/log.h"
 
 struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
-			   const struct question *question)
+			   const struct http_request *request)
 {
-	const char *monitor = question->monitor ?: "";
-	__u64 key = hash_bytes(query_selection(&question->query, question->query.event).hash,
-			       monitor, strlen(monitor));
+	const char *monitor = request->monitor ?: "";
+	__u64 key = hash_bytes(query_selection(&request->query, request->query.event).hash, monitor,
+			       strlen(monitor));
 	struct cursor *found = NULL;
 
-	key = hash_bytes(key, question->cursor, strlen(question->cursor));
+	key = hash_bytes(key, request->cursor, strlen(request->cursor));
 	for (struct cursor *cursor = cursors; cursor < cursors + MAX_CURSORS; cursor++) {
 		if (cursor->key == key) {
 			found = cursor;
@@ -23,7 +23,7 @@ struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
 	}
 	if (!found || found->is_busy) {
 		log_info("another pull with cursor '%s' is under way; give each consumer its own",
-			 question->cursor);
+			 request->cursor);
 		return NULL;
 	}
 	*found = (struct cursor){ key, found->key == key ? found->at_ns : 0, monotonic_ns(), true };

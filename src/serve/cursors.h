@@ -16,4 +16,4 @@ struct cursor {
 /* A new one takes the place of the one that was used longest ago. Logs and gives NULL if it is
  * busy. */
 struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
-			   const struct question *question);
+			   const struct http_request *request);

@@ -18,7 +18,7 @@ static const char *header_of(const struct exchange *exchange, const char *name)
 }
 
 /* A browser can send it only as a password. */
-static bool offers_token(const struct exchange *exchange, const struct gate *gate)
+static bool offers_token(const struct exchange *exchange, const struct listener *listener)
 {
 	const char *header = header_of(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
 		   *scheme = "Bearer ";
@@ -26,9 +26,9 @@ static bool offers_token(const struct exchange *exchange, const struct gate *gat
 	bool is_right;
 
 	if (header && strncasecmp(header, scheme, strlen(scheme)) == 0)
-		return gate_accepts_token(gate, header + strlen(scheme));
+		return listener_accepts_token(listener, header + strlen(scheme));
 	MHD_free(MHD_basic_auth_get_username_password(exchange->connection, &password));
-	is_right = gate_accepts_token(gate, password);
+	is_right = listener_accepts_token(listener, password);
 	MHD_free(password);
 	return is_right;
 }
@@ -41,7 +41,7 @@ static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, co
 	if (strlen(key) != key_size || strlen(value ?: "") != value_size)
 		job->outcome->err = log_usage("a parameter has a NUL byte, which no name can have");
 	else if (*key || value)
-		job->outcome->err = question_set(&job->question, key, value ?: "");
+		job->outcome->err = http_request_set(&job->request, key, value ?: "");
 	return job->outcome->err ? MHD_NO : MHD_YES;
 }
 
@@ -64,7 +64,7 @@ static unsigned int status_of(int err)
 	}
 }
 
-unsigned int exchange_admit(struct exchange *exchange, const struct gate *gate,
+unsigned int exchange_admit(struct exchange *exchange, const struct listener *listener,
 			    const struct service *service, const char *method, const char *path)
 {
 	const char *host = header_of(exchange, MHD_HTTP_HEADER_HOST);
@@ -73,9 +73,9 @@ unsigned int exchange_admit(struct exchange *exchange, const struct gate *gate,
 	struct job *job = exchange->job;
 	int err;
 
-	exchange->has_token = offers_token(exchange, gate);
+	exchange->has_token = offers_token(exchange, listener);
 	exchange->sends_body = streq(method, MHD_HTTP_METHOD_GET);
-	if (!gate_knows_host(gate, host))
+	if (!listener_knows_host(listener, host))
 		return refuse(MHD_HTTP_FORBIDDEN,
 			      "'%s' is not a name of this server; use its address, or start it with --allow-host NAME",
 			      host ?: "");
@@ -93,12 +93,12 @@ unsigned int exchange_admit(struct exchange *exchange, const struct gate *gate,
 			      "there is no %s; ask for /, /metrics, /debug/pprof/profile, /profile or /healthz",
 			      path);
 
-	question_init(&job->question, service, route);
+	http_request_init(&job->request, service, route);
 	if (route->text)
 		return 0;
 	MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, take_parameter,
 				    job);
-	err = job->outcome->err ?: question_finish(&job->question);
+	err = job->outcome->err ?: http_request_finish(&job->request);
 	return err ? status_of(err) : 0;
 }
 
@@ -120,8 +120,8 @@ static void describe_outcome(struct MHD_Response *response, struct outcome *outc
 
 static struct MHD_Response *make_answer(struct job *job)
 {
-	const struct question *question = &job->question;
-	const char *text = question->route->text;
+	const struct http_request *request = &job->request;
+	const char *text = request->route->text;
 	struct MHD_Response *response =
 		text ? MHD_create_response_from_buffer(strlen(text), (void *)text,
 						       MHD_RESPMEM_PERSISTENT) :
@@ -131,10 +131,10 @@ static struct MHD_Response *make_answer(struct job *job)
 		return NULL;
 	job->body = -1;
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-				question->route->media_type ?: question->format->media_type);
+				request->route->media_type ?: request->format->media_type);
 	MHD_add_response_header(response, "Content-Security-Policy",
 				text ? PAGE_POLICY : ANSWER_POLICY);
-	if (question->format && question->format->is_binary)
+	if (request->format && request->format->is_binary)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION,
 					"attachment; filename=\"perfpin.pb.gz\"");
 	describe_outcome(response, job->outcome);

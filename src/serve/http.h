@@ -15,7 +15,7 @@ struct exchange {
 };
 
 /* Fills in the job's question. Gives 0, or the status of a refusal, whose reason it has logged. */
-unsigned int exchange_admit(struct exchange *exchange, const struct gate *gate,
+unsigned int exchange_admit(struct exchange *exchange, const struct listener *listener,
 			    const struct service *service, const char *method, const char *path);
 
 /* status is that of a refusal, or 0 to go by the job's outcome. */

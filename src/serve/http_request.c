@@ -8,74 +8,73 @@
 
 #define MIN_STEP_NS (10 * NSEC_PER_MSEC)
 
-static int set_monitor(struct question *question, const char *value)
+static int set_monitor(struct http_request *request, const char *value)
 {
-	const char *only = question->service->source_options->name;
+	const char *only = request->service->source_options->name;
 
 	if (!monitor_name_is_valid(value))
 		return log_usage("bad monitor '%s'; /api/monitors lists their names", value);
 	if (only && !streq(value, only))
 		return log_error(-ENOENT,
 				 "this serves monitor '%s' alone; leave out monitor=", only);
-	question->monitor = value;
+	request->monitor = value;
 	return 0;
 }
 
-static int set_seconds(struct question *question, const char *value)
+static int set_seconds(struct http_request *request, const char *value)
 {
 	char duration[32];
 
 	if ((size_t)snprintf(duration, sizeof(duration), "%ss", value) >= sizeof(duration) ||
-	    value[strspn(value, "0123456789.")] ||
-	    parse_duration(duration, &question->seconds_ns) || !question->seconds_ns)
+	    value[strspn(value, "0123456789.")] || parse_duration(duration, &request->seconds_ns) ||
+	    !request->seconds_ns)
 		return log_usage("bad seconds '%s'; give a number above 0, such as 10", value);
 	return 0;
 }
 
-static int set_cursor(struct question *question, const char *value)
+static int set_cursor(struct http_request *request, const char *value)
 {
-	question->cursor = value;
+	request->cursor = value;
 	if (!*value || strlen(value) > MAX_CURSOR_NAME)
 		return log_usage("bad cursor; give the consumer a name of up to %d bytes",
 				 MAX_CURSOR_NAME);
 	return 0;
 }
 
-static int set_depth(struct question *question, const char *value)
+static int set_depth(struct http_request *request, const char *value)
 {
-	if (parse_number(value, UINT32_MAX, &question->depth))
+	if (parse_number(value, UINT32_MAX, &request->depth))
 		return log_usage("bad depth '%s'; give a number of levels, from 0", value);
 	return 0;
 }
 
-static int set_format(struct question *question, const char *value)
+static int set_format(struct http_request *request, const char *value)
 {
-	question->format = exporter_by_name(value);
-	return question->format ? 0 : log_usage("unknown format '%s'; give " EXPORTER_NAMES, value);
+	request->format = exporter_by_name(value);
+	return request->format ? 0 : log_usage("unknown format '%s'; give " EXPORTER_NAMES, value);
 }
 
-static int set_base_from(struct question *question, const char *value)
+static int set_base_from(struct http_request *request, const char *value)
 {
-	return take_time(value, &question->base_from_ns);
+	return take_time(value, &request->base_from_ns);
 }
 
-static int set_base_to(struct question *question, const char *value)
+static int set_base_to(struct http_request *request, const char *value)
 {
-	return take_time(value, &question->base_to_ns);
+	return take_time(value, &request->base_to_ns);
 }
 
-static int set_step(struct question *question, const char *value)
+static int set_step(struct http_request *request, const char *value)
 {
-	if (parse_duration(value, &question->query.step_ns) ||
-	    question->query.step_ns < MIN_STEP_NS)
+	if (parse_duration(value, &request->query.step_ns) || request->query.step_ns < MIN_STEP_NS)
 		return log_usage("bad step '%s'; give a duration from 10ms", value);
 	return 0;
 }
 
-static int set_stacks(struct question *question, const char *value)
+static int set_stacks(struct http_request *request, const char *value)
 {
-	question->query.skips_stacks = streq(value, "no");
-	if (!question->query.skips_stacks && !streq(value, "yes"))
+	request->query.skips_stacks = streq(value, "no");
+	if (!request->query.skips_stacks && !streq(value, "yes"))
 		return log_usage("bad stacks '%s'; give yes or no", value);
 	return 0;
 }
@@ -83,7 +82,7 @@ static int set_stacks(struct question *question, const char *value)
 static const struct parameter {
 	const char *key;
 	unsigned int asked_by;
-	int (*set)(struct question *question, const char *value); /* NULL for query_set() */
+	int (*set)(struct http_request *request, const char *value); /* NULL for query_set() */
 } parameters[] = {
 	{ "monitor", ASKS_MONITOR, set_monitor },
 	{ "cgroup", ASKS_CGROUPS },
@@ -107,83 +106,83 @@ static const struct parameter {
 	{ "stacks", ASKS_FORMAT, set_stacks },
 };
 
-void question_init(struct question *question, const struct service *service,
-		   const struct route *route)
+void http_request_init(struct http_request *request, const struct service *service,
+		       const struct route *route)
 {
-	*question = (struct question){ service,
-				       route,
-				       route->format ? exporter_by_name(route->format) : NULL,
-				       service->source_options->name,
-				       .query = { .symbol_options = *service->symbol_options },
-				       .depth = UINT32_MAX };
+	*request = (struct http_request){ service,
+					  route,
+					  route->format ? exporter_by_name(route->format) : NULL,
+					  service->source_options->name,
+					  .query = { .symbol_options = *service->symbol_options },
+					  .depth = UINT32_MAX };
 }
 
-int question_set(struct question *question, const char *key, const char *value)
+int http_request_set(struct http_request *request, const char *key, const char *value)
 {
 	char known[256] = "", *end = known;
 
-	if (++question->parameters > MAX_PARAMETERS)
+	if (++request->parameters > MAX_PARAMETERS)
 		return log_usage("too many parameters; give up to %d", MAX_PARAMETERS);
 	for_each_row(parameter, parameters) {
-		if (!(parameter->asked_by & question->route->asks))
+		if (!(parameter->asked_by & request->route->asks))
 			continue;
 		if (streq(key, parameter->key))
-			return parameter->set ? parameter->set(question, value) :
-						query_set(&question->query, key, value);
+			return parameter->set ? parameter->set(request, value) :
+						query_set(&request->query, key, value);
 		end = stpcpy(stpcpy(end, *known ? ", " : ""), parameter->key);
 	}
-	return log_usage("unknown parameter '%s'; %s takes %s", key, question->route->path,
+	return log_usage("unknown parameter '%s'; %s takes %s", key, request->route->path,
 			 *known ? known : "none");
 }
 
 /* As in Go, seconds alone begin now. */
-static int place_interval(struct question *question, __s64 now_ns)
+static int place_interval(struct http_request *request, __s64 now_ns)
 {
-	struct query *query = &question->query;
-	const __u64 seconds_ns = question->seconds_ns;
+	struct query *query = &request->query;
+	const __u64 seconds_ns = request->seconds_ns;
 
 	if (!!query->from_ns + !!query->to_ns + !!query->last_ns + !!seconds_ns > 2 ||
 	    (query->last_ns && (query->from_ns || seconds_ns)))
 		return log_usage(
 			"the interval is given twice; keep two of from, to and seconds, or last and to");
-	if (seconds_ns && (query->to_ns || question->cursor)) {
+	if (seconds_ns && (query->to_ns || request->cursor)) {
 		query->last_ns = seconds_ns;
 	} else if (seconds_ns) {
 		query->from_ns = query->from_ns ?: now_ns;
 		query->to_ns = (__s64)MIN(query->from_ns + seconds_ns, INT64_MAX);
 	}
-	if (query->to_ns > now_ns && !question->service->source_options->inputs.count)
-		question->wait_ns = query->to_ns - now_ns;
-	if (question->wait_ns > MAX_WAIT_NS)
+	if (query->to_ns > now_ns && !request->service->source_options->inputs.count)
+		request->wait_ns = query->to_ns - now_ns;
+	if (request->wait_ns > MAX_WAIT_NS)
 		return log_usage("the interval ends more than %s from now; ask when it is over, with from and to",
 				 format_duration(MAX_WAIT_NS).text);
 	return 0;
 }
 
-int question_finish(struct question *question)
+int http_request_finish(struct http_request *request)
 {
-	struct query *query = &question->query;
+	struct query *query = &request->query;
 
-	if (!question->format)
+	if (!request->format)
 		return 0;
-	query->symbol_options.by_name = question->base_from_ns || question->base_to_ns;
-	if (query->symbol_options.by_name && !question->format->compares)
+	query->symbol_options.by_name = request->base_from_ns || request->base_to_ns;
+	if (query->symbol_options.by_name && !request->format->compares)
 		return log_usage("%s cannot show a base; give format=text, folded or svg",
-				 question->format->name);
-	if (question->cursor && (query->from_ns || query->to_ns || query->last_ns))
+				 request->format->name);
+	if (request->cursor && (query->from_ns || query->to_ns || query->last_ns))
 		return log_usage(
 			"a cursor goes on from its last pull; leave out from, to and last");
-	if (question->service->source_options->inputs.count &&
-	    (question->cursor || (question->seconds_ns && !query->from_ns && !query->to_ns)))
+	if (request->service->source_options->inputs.count &&
+	    (request->cursor || (request->seconds_ns && !query->from_ns && !query->to_ns)))
 		return log_usage("a snapshot stands still; select its time with from, to or last");
-	if (question->format->prepare)
-		question->format->prepare(query);
-	return place_interval(question, epoch_now_ns());
+	if (request->format->prepare)
+		request->format->prepare(query);
+	return place_interval(request, epoch_now_ns());
 }
 
-void question_release(struct question *question)
+void http_request_release(struct http_request *request)
 {
 	/* The service's own. */
-	question->query.symbol_options.directories = (struct words){};
-	query_release(&question->query);
+	request->query.symbol_options.directories = (struct words){};
+	query_release(&request->query);
 }

@@ -18,7 +18,7 @@ enum {
 	ASKS_FORMAT = 1 << 4,
 };
 
-struct question;
+struct http_request;
 
 /* What an answer says besides its body. */
 struct outcome {
@@ -33,13 +33,13 @@ struct route {
 	const char *path;
 	const char *media_type; /* NULL for that of the format */
 	const char *text;	/* the whole answer; or else: */
-	int (*answer)(const struct question *question, FILE *out, struct outcome *outcome);
+	int (*answer)(const struct http_request *request, FILE *out, struct outcome *outcome);
 	unsigned int asks;
 	const char *format; /* the default */
 	bool needs_no_token;
 };
 
-struct question {
+struct http_request {
 	const struct service *service;
 	const struct route *route;
 	const struct exporter *format;
@@ -58,16 +58,16 @@ struct question {
 /* routes.c. NULL if there is none. */
 const struct route *route_by_path(const char *path);
 
-void question_init(struct question *question, const struct service *service,
-		   const struct route *route);
+void http_request_init(struct http_request *request, const struct service *service,
+		       const struct route *route);
 /* Keeps value. */
-int question_set(struct question *question, const char *key, const char *value);
+int http_request_set(struct http_request *request, const char *key, const char *value);
 /* Call once, after the parameters. */
-int question_finish(struct question *question);
-void question_release(struct question *question);
+int http_request_finish(struct http_request *request);
+void http_request_release(struct http_request *request);
 
 /* monitors.c, metrics.c and pulls.c */
-int answer_health(const struct question *question, FILE *out, struct outcome *outcome);
-int answer_metrics(const struct question *question, FILE *out, struct outcome *outcome);
-int answer_monitors(const struct question *question, FILE *out, struct outcome *outcome);
-int answer_profile(const struct question *question, FILE *out, struct outcome *outcome);
+int answer_health(const struct http_request *request, FILE *out, struct outcome *outcome);
+int answer_metrics(const struct http_request *request, FILE *out, struct outcome *outcome);
+int answer_monitors(const struct http_request *request, FILE *out, struct outcome *outcome);
+int answer_profile(const struct http_request *request, FILE *out, struct outcome *outcome);

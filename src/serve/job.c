@@ -31,7 +31,7 @@ void job_free(struct job *job)
 {
 	if (job->child)
 		child_finish(&job->child, true);
-	question_release(&job->question);
+	http_request_release(&job->request);
 	close_fd(&job->body);
 	fclose(job->messages);
 	munmap(job->outcome, sizeof(*job->outcome));
@@ -46,7 +46,7 @@ static int work(void *context)
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	log_set_stream(job->messages);
-	err = out ? job->question.route->answer(&job->question, out, job->outcome) : log_oom();
+	err = out ? job->request.route->answer(&job->request, out, job->outcome) : log_oom();
 	if (!err && (fflush(out) || ferror(out)))
 		err = log_errno(negative_errno(), "cannot write the answer");
 	job->outcome->err = err;

@@ -9,7 +9,7 @@
 #include "serve/http_request.h"
 
 struct job {
-	struct question question;
+	struct http_request request;
 	struct outcome *outcome; /* shared with the child */
 	FILE *messages;		 /* writes to the outcome's */
 	pid_t child;		 /* 0 unless it runs */

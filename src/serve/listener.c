@@ -100,34 +100,35 @@ static int resolve(const char *listen, struct addrinfo **ret)
 	return 0;
 }
 
-static int start_listening(struct gate *gate, const char *given, struct addrinfo *address)
+static int start_listening(struct listener *listener, const char *given, struct addrinfo *address)
 {
 	char host[INET6_ADDRSTRLEN + 16], port[8];
 
-	gate->listener = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (gate->listener < 0 ||
-	    setsockopt(gate->listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
-	    bind(gate->listener, address->ai_addr, address->ai_addrlen) ||
-	    listen(gate->listener, SOMAXCONN) ||
-	    getsockname(gate->listener, address->ai_addr, &address->ai_addrlen) ||
+	listener->listener =
+		socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (listener->listener < 0 ||
+	    setsockopt(listener->listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
+	    bind(listener->listener, address->ai_addr, address->ai_addrlen) ||
+	    listen(listener->listener, SOMAXCONN) ||
+	    getsockname(listener->listener, address->ai_addr, &address->ai_addrlen) ||
 	    getnameinfo(address->ai_addr, address->ai_addrlen, host, sizeof(host), port,
 			sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV))
 		return log_error(negative_errno(),
 				 "cannot listen on %s: %s; give another with --listen", given,
 				 strerror(errno));
-	snprintf(gate->address, sizeof(gate->address),
+	snprintf(listener->address, sizeof(listener->address),
 		 address->ai_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
-	gate->is_loopback = is_loopback(address->ai_addr);
+	listener->is_loopback = is_loopback(address->ai_addr);
 	return 0;
 }
 
-int gate_open(struct gate *gate, const struct serve_settings *settings)
+int listener_open(struct listener *listener, const struct serve_settings *settings)
 {
 	const char *listen = settings->listen ?: DEFAULT_LISTEN;
 	AUTO(free_addresses) struct addrinfo *address = NULL;
 	int err = resolve(listen, &address);
 
-	*gate = (struct gate){ settings, -1 };
+	*listener = (struct listener){ settings, -1 };
 	if (err)
 		return err;
 	if (!settings->tls_cert != !settings->tls_key)
@@ -138,38 +139,38 @@ int gate_open(struct gate *gate, const struct serve_settings *settings)
 	if (!is_loopback(address->ai_addr) && !settings->token_file && !settings->allows_anyone)
 		return log_usage("%s would open the profiles to whoever can reach this host; add --token-file FILE, or else --allow-anyone",
 				 listen);
-	err = read_token(settings->token_file, &gate->token);
-	err = err ?: read_secret(settings->tls_cert, &gate->tls_cert);
-	err = err ?: read_secret(settings->tls_key, &gate->tls_key);
-	return err ?: start_listening(gate, listen, address);
+	err = read_token(settings->token_file, &listener->token);
+	err = err ?: read_secret(settings->tls_cert, &listener->tls_cert);
+	err = err ?: read_secret(settings->tls_key, &listener->tls_key);
+	return err ?: start_listening(listener, listen, address);
 }
 
-void gate_close(struct gate *gate)
+void listener_close(struct listener *listener)
 {
-	close_fd(&gate->listener);
-	free(gate->token);
-	free(gate->tls_cert);
-	free(gate->tls_key);
+	close_fd(&listener->listener);
+	free(listener->token);
+	free(listener->tls_cert);
+	free(listener->tls_key);
 }
 
-void gate_announce(const struct gate *gate)
+void listener_announce(const struct listener *listener)
 {
-	if (gate->token && !gate->tls_cert && !gate->is_loopback)
+	if (listener->token && !listener->tls_cert && !listener->is_loopback)
 		log_warning(
 			"the token crosses the network in the clear; add --tls-cert and --tls-key");
 	if (!geteuid())
 		log_warning(
 			"this parses sampled files as root; run it as a member of the readers group");
 	log_info("serving on %s://%s/, which opens the data to %s",
-		 gate->tls_cert ? "https" : "http", gate->address,
-		 gate->token	   ? "whoever has the token" :
-		 gate->is_loopback ? "whoever can connect: every user of this host" :
-				     "whoever can connect");
+		 listener->tls_cert ? "https" : "http", listener->address,
+		 listener->token       ? "whoever has the token" :
+		 listener->is_loopback ? "whoever can connect: every user of this host" :
+					 "whoever can connect");
 }
 
-bool gate_knows_host(const struct gate *gate, const char *header)
+bool listener_knows_host(const struct listener *listener, const char *header)
 {
-	const struct words *allowed = &gate->settings->hosts;
+	const struct words *allowed = &listener->settings->hosts;
 	char host[NI_MAXHOST], own[NI_MAXHOST] = "localhost";
 	const char *rest = header ? split_host(header, host) : NULL;
 	struct in6_addr numeric;
@@ -190,15 +191,15 @@ bool gate_knows_host(const struct gate *gate, const char *header)
 }
 
 /* Its time depends on the length of what is offered alone. */
-bool gate_accepts_token(const struct gate *gate, const char *offered)
+bool listener_accepts_token(const struct listener *listener, const char *offered)
 {
 	size_t length, difference;
 
-	if (!gate->token || !offered)
-		return !gate->token;
-	length = strlen(gate->token);
+	if (!listener->token || !offered)
+		return !listener->token;
+	length = strlen(listener->token);
 	difference = length ^ strlen(offered);
 	for (size_t i = 0; offered[i]; i++)
-		difference |= (unsigned char)(offered[i] ^ gate->token[i % length]);
+		difference |= (unsigned char)(offered[i] ^ listener->token[i % length]);
 	return !difference;
 }

@@ -4,7 +4,7 @@
 
 #include "serve/serve.h"
 
-struct gate {
+struct listener {
 	const struct serve_settings *settings;
 	int listener;
 	char address[80];
@@ -15,14 +15,14 @@ struct gate {
 };
 
 /* Logs its failures. Close it even then. */
-int gate_open(struct gate *gate, const struct serve_settings *settings);
-void gate_close(struct gate *gate);
+int listener_open(struct listener *listener, const struct serve_settings *settings);
+void listener_close(struct listener *listener);
 
 /* Says where, and to whom, the data is now open. */
-void gate_announce(const struct gate *gate);
+void listener_announce(const struct listener *listener);
 
 /* Whether a Host header names this server. Any other name could be a web page's, rebound to it. */
-bool gate_knows_host(const struct gate *gate, const char *header);
+bool listener_knows_host(const struct listener *listener, const char *header);
 
 /* offered may be NULL. */
-bool gate_accepts_token(const struct gate *gate, const char *offered);
+bool listener_accepts_token(const struct listener *listener, const char *offered);

@@ -20,7 +20,7 @@ static void scrape_release(struct scrape *scrape)
 	served_close(&scrape->served);
 }
 
-static int read_monitors(const struct question *question, struct scrape *scrape)
+static int read_monitors(const struct http_request *request, struct scrape *scrape)
 {
 	const size_t count = scrape->served.count;
 	int err = 0;
@@ -34,26 +34,26 @@ static int read_monitors(const struct question *question, struct scrape *scrape)
 
 		scrape->statuses[i] = &source->status;
 		if (source->status.meta.layout.cgroups)
-			err = accounts_read(source->reader, &source->status, &question->query,
-					    question->depth,
+			err = accounts_read(source->reader, &source->status, &request->query,
+					    request->depth,
 					    &scrape->accounts[scrape->accounts_count++]);
 	}
 	return err;
 }
 
-int answer_metrics(const struct question *question, FILE *out, struct outcome *outcome)
+int answer_metrics(const struct http_request *request, FILE *out, struct outcome *outcome)
 {
-	const size_t most = question->service->settings->max_series ?: DEFAULT_MAX_SERIES;
+	const size_t most = request->service->settings->max_series ?: DEFAULT_MAX_SERIES;
 	const char *omitted = "perfpin_omitted_cgroups";
 	AUTO(scrape_release) struct scrape scrape = {};
 	int err;
 
-	if (question->service->source_options->inputs.count)
+	if (request->service->source_options->inputs.count)
 		return log_error(-ENOENT,
 				 "a snapshot stands still, and has no metrics; use 'perfpin stat -i'");
 	/* With no monitor the server is still up, and an alert can tell the two apart. */
-	served_open(question, &scrape.served);
-	err = read_monitors(question, &scrape);
+	served_open(request, &scrape.served);
+	err = read_monitors(request, &scrape);
 	if (err)
 		return err;
 

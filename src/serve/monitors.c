@@ -5,9 +5,9 @@
 #include "formats/status.h"
 #include "reader/pins.h"
 
-static int add_source(const struct question *question, const char *name, struct served *served)
+static int add_source(const struct http_request *request, const char *name, struct served *served)
 {
-	struct source_options source_options = *question->service->source_options;
+	struct source_options source_options = *request->service->source_options;
 	struct source source = {};
 	int err;
 
@@ -30,36 +30,36 @@ static bool is_served(const struct served *served, const char *name)
 	return false;
 }
 
-static int add_snapshots(const struct question *question, struct served *served)
+static int add_snapshots(const struct http_request *request, struct served *served)
 {
 	AUTO(snapshot_list_release) struct snapshot_list snapshots = {};
-	int err = snapshot_list_list(&question->service->source_options->inputs, &snapshots);
+	int err = snapshot_list_list(&request->service->source_options->inputs, &snapshots);
 
 	for (size_t i = 0; !err && i < snapshots.count; i++)
 		if (!is_served(served, snapshots.all[i].of.name))
-			err = add_source(question, snapshots.all[i].of.name, served);
-	return err || served->count ? err : add_source(question, NULL, served);
+			err = add_source(request, snapshots.all[i].of.name, served);
+	return err || served->count ? err : add_source(request, NULL, served);
 }
 
-int served_open(const struct question *question, struct served *served)
+int served_open(const struct http_request *request, struct served *served)
 {
-	const struct source_options *source_options = question->service->source_options;
+	const struct source_options *source_options = request->service->source_options;
 	const struct perfpin_reader_opts opts = { sizeof(opts), source_options->root,
 						  .socket = source_options->socket };
 	char name[PERFPIN_NAME_SIZE] = "";
 
-	if (question->monitor)
-		return add_source(question, question->monitor, served);
+	if (request->monitor)
+		return add_source(request, request->monitor, served);
 	if (source_options->inputs.count)
-		return add_snapshots(question, served);
+		return add_snapshots(request, served);
 	/* Others' private monitors are no fault. */
 	log_set_quiet(true);
 	while (perfpin_next_monitor(&opts, name) == 0)
-		add_source(question, name, served);
+		add_source(request, name, served);
 	log_set_quiet(false);
 	return served->count ?
 		       0 :
-		       add_source(question, monitor_name_is_valid(name) ? name : NULL, served);
+		       add_source(request, monitor_name_is_valid(name) ? name : NULL, served);
 }
 
 void served_close(struct served *served)
@@ -69,11 +69,11 @@ void served_close(struct served *served)
 	free(TAKE_PTR(served->sources));
 }
 
-int answer_monitors(const struct question *question, FILE *out, struct outcome *outcome)
+int answer_monitors(const struct http_request *request, FILE *out, struct outcome *outcome)
 {
 	AUTO(served_close) struct served served = {};
 	struct json json = { out };
-	int err = served_open(question, &served);
+	int err = served_open(request, &served);
 
 	if (err)
 		return err;
@@ -86,10 +86,10 @@ int answer_monitors(const struct question *question, FILE *out, struct outcome *
 	return 0;
 }
 
-int answer_health(const struct question *question, FILE *out, struct outcome *outcome)
+int answer_health(const struct http_request *request, FILE *out, struct outcome *outcome)
 {
 	AUTO(served_close) struct served served = {};
-	int err = served_open(question, &served) ? -EAGAIN : 0;
+	int err = served_open(request, &served) ? -EAGAIN : 0;
 
 	for (size_t i = 0; i < served.count; i++)
 		for (size_t j = 0; j < served.sources[i].status.problem_count; j++)

@@ -10,5 +10,5 @@ struct served {
 };
 
 /* The one that it names, or else each that can be read. Logs why if there is none. */
-int served_open(const struct question *question, struct served *served);
+int served_open(const struct http_request *request, struct served *served);
 void served_close(struct served *served);

@@ -50,18 +50,18 @@ static double recorder_reach_ns(const struct status *status)
  * pull, this one ends with a window. If they have not, the rest of that window is left out, because
  * all of it would count some samples twice.
  */
-static void place_tile(const struct question *question, const struct status *status,
+static void place_tile(const struct http_request *request, const struct status *status,
 		       struct query *query, struct outcome *outcome)
 {
 	const __u64 window_ns = status->meta.config.window_ns;
-	__u64 to_ns = status->now_ns, from_ns = question->cursor_ns;
+	__u64 to_ns = status->now_ns, from_ns = request->cursor_ns;
 
 	if (!from_ns)
 		from_ns = query->last_ns ? to_ns - MIN(query->last_ns, to_ns) : 0;
 	from_ns = MAX(from_ns, status->earliest_ns);
 	if (from_ns > status->earliest_ns && from_ns < status->samples_since_ns &&
 	    from_ns % window_ns) {
-		if (question->cursor_ns)
+		if (request->cursor_ns)
 			log_warning("the samples from %s to the end of their window are left out; pull more often, or raise --memory",
 				    status_time(status, from_ns).text);
 		from_ns = roundup(from_ns, window_ns);
@@ -74,15 +74,15 @@ static void place_tile(const struct question *question, const struct status *sta
 	query->to_ns = status_epoch_ns(status, outcome->cursor_ns);
 }
 
-static int gather_base(const struct question *question, struct query query,
+static int gather_base(const struct http_request *request, struct query query,
 		       struct profiles *profiles)
 {
 	AUTO(served_close) struct served served = {};
 	struct source *source = NULL;
-	int err = served_open(question, &served) ?: choose_source(&served, &source);
+	int err = served_open(request, &served) ?: choose_source(&served, &source);
 
-	query.from_ns = question->base_from_ns;
-	query.to_ns = question->base_to_ns;
+	query.from_ns = request->base_from_ns;
+	query.to_ns = request->base_to_ns;
 	query.last_ns = 0;
 	symbolizer_warn(profiles->symbolizer);
 	profiles->adding_base = true;
@@ -92,34 +92,34 @@ static int gather_base(const struct question *question, struct query query,
 	return err;
 }
 
-int answer_profile(const struct question *question, FILE *out, struct outcome *outcome)
+int answer_profile(const struct http_request *request, FILE *out, struct outcome *outcome)
 {
 	AUTO(served_close) struct served served = {};
 	AUTO(profiles_release) struct profiles profiles = {};
-	struct query query = question->query;
+	struct query query = request->query;
 	struct source *source = NULL;
-	int err = served_open(question, &served) ?: choose_source(&served, &source);
+	int err = served_open(request, &served) ?: choose_source(&served, &source);
 
 	if (err)
 		return err;
-	if (question->cursor)
-		place_tile(question, &source->status, &query, outcome);
+	if (request->cursor)
+		place_tile(request, &source->status, &query, outcome);
 	else if (!source->status.snapshot)
 		err = end_in_the_past(source, &query);
 	err = err				   ?:
 		      source_focus(source, &query) ?:
 		      profiles_init(&profiles, &source->status.meta, &query);
-	if (!err && question->cursor && query.from_ns == query.to_ns)
+	if (!err && request->cursor && query.from_ns == query.to_ns)
 		err = source_gather_nothing(source, query, &profiles);
 	else if (!err)
 		err = source_gather(source, &query, &profiles);
 	if (!err && profiles.compares)
-		err = gather_base(question, query, &profiles);
+		err = gather_base(request, query, &profiles);
 	if (err)
 		return err;
 	profiles_finish(&profiles, &source->status);
 	symbolizer_warn(profiles.symbolizer);
 	outcome->from_ns = profiles.covered.from_ns;
 	outcome->to_ns = profiles.covered.to_ns;
-	return exporter_write(question->format, &profiles, out) ? log_oom() : 0;
+	return exporter_write(request->format, &profiles, out) ? log_oom() : 0;
 }

@@ -42,7 +42,7 @@ struct client {
 
 struct server {
 	const struct service *service;
-	struct gate gate;
+	struct listener listener;
 	struct MHD_Daemon *daemon;
 	int signals;
 	struct client clients[MAX_CLIENTS];
@@ -104,23 +104,23 @@ static unsigned int count_in(const struct server *server, enum stage stage)
 static unsigned int admit(struct server *server, struct client *client, const char *method,
 			  const char *path)
 {
-	struct question *question = &client->exchange.job->question;
+	struct http_request *request = &client->exchange.job->request;
 	unsigned int refusal =
-		exchange_admit(&client->exchange, &server->gate, server->service, method, path);
+		exchange_admit(&client->exchange, &server->listener, server->service, method, path);
 
 	if (refusal)
 		return refusal;
-	if (question->wait_ns && count_in(server, WAITING) >= MAX_WAITING) {
+	if (request->wait_ns && count_in(server, WAITING) >= MAX_WAITING) {
 		log_info("%d pulls are waiting already; try again later, or use a cursor",
 			 MAX_WAITING);
 		return MHD_HTTP_TOO_MANY_REQUESTS;
 	}
-	if (!question->cursor)
+	if (!request->cursor)
 		return 0;
-	client->cursor = cursor_take(server->cursors, question);
+	client->cursor = cursor_take(server->cursors, request);
 	if (!client->cursor)
 		return MHD_HTTP_CONFLICT;
-	question->cursor_ns = client->cursor->at_ns;
+	request->cursor_ns = client->cursor->at_ns;
 	return 0;
 }
 
@@ -149,8 +149,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 			return MHD_YES;
 	}
 	job = client->exchange.job;
-	if (!refusal && client->stage == READING && job->question.route->answer) {
-		enter(client, WAITING, job->question.wait_ns);
+	if (!refusal && client->stage == READING && job->request.route->answer) {
+		enter(client, WAITING, job->request.wait_ns);
 		MHD_suspend_connection(connection);
 		return MHD_YES;
 	}
@@ -265,30 +265,31 @@ static bool run_round(struct server *server)
 
 static int start_daemon(struct server *server)
 {
-	struct gate *gate = &server->gate;
+	struct listener *listener = &server->listener;
 	const struct MHD_OptionItem tls[] = {
-		{ gate->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, gate->tls_cert },
-		{ MHD_OPTION_HTTPS_MEM_KEY, 0, gate->tls_key },
+		{ listener->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
+		  listener->tls_cert },
+		{ MHD_OPTION_HTTPS_MEM_KEY, 0, listener->tls_key },
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2" },
 		{ MHD_OPTION_END },
 	};
 
 	server->daemon =
 		MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME |
-					 (gate->tls_cert ? MHD_USE_TLS : 0),
+					 (listener->tls_cert ? MHD_USE_TLS : 0),
 				 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
-				 TAKE_FD(gate->listener), MHD_OPTION_CONNECTION_LIMIT, MAX_CLIENTS,
-				 MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_REQUEST_SIZE,
-				 MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-				 MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server,
-				 MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+				 TAKE_FD(listener->listener), MHD_OPTION_CONNECTION_LIMIT,
+				 MAX_CLIENTS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+				 (size_t)MAX_REQUEST_SIZE, MHD_OPTION_NOTIFY_CONNECTION,
+				 on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_request_end,
+				 server, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
 	if (server->daemon)
 		return 0;
-	if (!gate->tls_cert)
+	if (!listener->tls_cert)
 		return log_errno(negative_errno(), "cannot start the HTTP server");
 	return log_error(-EINVAL,
 			 "cannot use %s and %s for TLS; give a certificate and its own key, in PEM and with no passphrase",
-			 gate->settings->tls_cert, gate->settings->tls_key);
+			 listener->settings->tls_cert, listener->settings->tls_key);
 }
 
 static int catch_signals(struct server *server)
@@ -314,16 +315,16 @@ static void server_release(struct server *server)
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
 	close_fd(&server->signals);
-	gate_close(&server->gate);
+	listener_close(&server->listener);
 }
 
 /* Snapshots must be there. A monitor may come later. */
 static int check_origin(const struct service *service)
 {
 	AUTO(served_close) struct served served = {};
-	int err =
-		served_open(&(struct question){ service, .monitor = service->source_options->name },
-			    &served);
+	int err = served_open(&(struct http_request){ service,
+						      .monitor = service->source_options->name },
+			      &served);
 
 	return service->source_options->inputs.count ? err : 0;
 }
@@ -331,12 +332,12 @@ static int check_origin(const struct service *service)
 int serve_run(const struct service *service)
 {
 	AUTO(server_release) struct server server = { service, .signals = -1 };
-	int err = gate_open(&server.gate, service->settings);
+	int err = listener_open(&server.listener, service->settings);
 
 	err = err ?: catch_signals(&server) ?: start_daemon(&server) ?: check_origin(service);
 	if (err)
 		return err;
-	gate_announce(&server.gate);
+	listener_announce(&server.listener);
 	while (run_round(&server))
 		;
 	return 0;

@@ -11,11 +11,11 @@ int snapshot_pack(const struct draft *draft, FILE *out)
 {
 	struct snapshot_header header = { SNAPSHOT_MAGIC, SNAPSHOT_VERSION, .of = draft->of };
 	AUTO(free_ptr) char *packed = NULL;
-	struct packer packer;
+	struct compressor compressor;
 	size_t size = 0;
 	AUTO(close_file) FILE *memory = open_memstream(&packed, &size);
 
-	if (!memory || packer_begin(&packer, WRAPPER_ZLIB, LEVEL, memory))
+	if (!memory || compressor_begin(&compressor, WRAPPER_ZLIB, LEVEL, memory))
 		return -ENOMEM;
 	for (__u32 type = SECTION_META; type < SECTIONS; type++) {
 		const struct column *column = &draft->sections[type];
@@ -23,15 +23,15 @@ int snapshot_pack(const struct draft *draft, FILE *out)
 							column->size /
 								section_element_sizes[type] };
 
-		packer_add(&packer, &section, sizeof(section));
-		packer_add(&packer, column->data, column->size);
+		compressor_add(&compressor, &section, sizeof(section));
+		compressor_add(&compressor, column->data, column->size);
 	}
-	packer_end(&packer);
-	if (fflush(memory) || size != packer.stream.total_out)
+	compressor_end(&compressor);
+	if (fflush(memory) || size != compressor.stream.total_out)
 		return -ENOMEM;
 
 	header.packed_size = size;
-	header.unpacked_size = packer.stream.total_in;
+	header.unpacked_size = compressor.stream.total_in;
 	header.packed_crc = crc32(0, (Bytef *)packed, size);
 	header.header_crc = snapshot_header_crc(&header);
 	fwrite(&header, sizeof(header), 1, out);

@@ -9,28 +9,28 @@ FUZZ(data, size)
 {
 	const struct service service = { &(struct serve_settings){}, &(struct source_options){},
 					 &(struct symbol_options){} };
-	const struct gate gate = { service.settings, .token = "0123456789abcdef" };
-	AUTO(question_release) struct question question = {};
+	const struct listener listener = { service.settings, .token = "0123456789abcdef" };
+	AUTO(http_request_release) struct http_request request = {};
 	AUTO(free_ptr) char *text = text_of(data, size);
 	char *rest = text, *host = strsep(&rest, "\n"), *value;
 	const struct route *route = route_by_path(strsep(&rest, "\n") ?: "");
 	int err = 0;
 
-	gate_knows_host(&gate, host);
-	require(gate_accepts_token(&gate, host) == streq(host, gate.token));
+	listener_knows_host(&listener, host);
+	require(listener_accepts_token(&listener, host) == streq(host, listener.token));
 	if (!route)
 		return 0;
-	question_init(&question, &service, route);
+	http_request_init(&request, &service, route);
 	while (!err && (value = strsep(&rest, "\n"))) {
 		const char *key = strsep(&value, "=");
 
-		err = question_set(&question, key, value ?: "");
+		err = http_request_set(&request, key, value ?: "");
 	}
-	err = err ?: question_finish(&question);
+	err = err ?: http_request_finish(&request);
 	require(has_logged() == (err != 0));
-	require(err || (question.wait_ns <= MAX_WAIT_NS && question.query.from_ns >= 0 &&
-			question.query.to_ns >= 0));
-	query_selects(&question.query,
+	require(err || (request.wait_ns <= MAX_WAIT_NS && request.query.from_ns >= 0 &&
+			request.query.to_ns >= 0));
+	query_selects(&request.query,
 		      &(struct perfpin_entry){ .comm = "a", .cgroup = "/a.slice/a.service" });
 	return 0;
 }
