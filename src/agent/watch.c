@@ -70,7 +70,7 @@ static int take_hold(struct watch *watch, const char *directory)
 				 watch->name);
 	/* No other private map is kept, since `stop` waits for those to be freed. */
 	watch->notices_map = TAKE_FD(monitor.fds[OBJECT_NOTICES]);
-	return monitor_open_sync(&monitor, watch->request.cache, &watch->upkeep) ?:
+	return monitor_open_sync(&monitor, watch->request.cache, &watch->sync_state) ?:
 		       monitor_read(&monitor, watch->request.cache, &watch->names.reader);
 }
 
@@ -85,7 +85,7 @@ int watch_open(const struct request *request, const char *name, struct watch **r
 	*watch = (struct watch){ .request = *request,
 				 .lock = -1,
 				 .notices_map = -1,
-				 .upkeep = NO_UPKEEP,
+				 .sync_state = SYNC_STATE_INIT,
 				 .names.symbol_options.cache_only = true };
 	snprintf(watch->name, sizeof(watch->name), "%s", name);
 	watch->request.name = watch->name;
@@ -104,7 +104,7 @@ void watch_close(struct watch *watch)
 		log_info("monitor '%s': %llu notices were lost, and made up for", watch->name,
 			 watch->notices.lost);
 	notices_close(&watch->notices);
-	upkeep_close(&watch->upkeep);
+	sync_state_close(&watch->sync_state);
 	close_fd(&watch->notices_map);
 	close_fd(&watch->lock);
 	status_release(&watch->status);
@@ -142,10 +142,10 @@ void watch_keep_up(struct watch *watch, bool now)
 		watch->notices.pending |= NOTICE_BINARY;
 	if (watch->notices.pending & NOTICE_BINARY && (now || began_ns >= watch->binaries_due_ns)) {
 		watch->notices.pending &= ~NOTICE_BINARY;
-		upkeep_run(&watch->upkeep, &watch->status.meta,
-			   &(struct survey){ .reader = watch->names.reader,
-					     .since_ns = watch->binaries_ns,
-					     .modules = is_routine });
+		sync_run(&watch->sync_state, &watch->status.meta,
+			 &(struct sync_scope){ .reader = watch->names.reader,
+					       .since_ns = watch->binaries_ns,
+					       .modules = is_routine });
 		watch->binaries_ns = began_ns;
 		if (is_routine)
 			watch->routine_due_ns = began_ns + ROUTINE_NS;

@@ -19,7 +19,7 @@ struct watch {
 	int lock;
 	struct names names; /* and the reader */
 	struct status status;
-	struct upkeep upkeep;
+	struct sync_state sync_state;
 
 	/* The programs' notices. */
 	int notices_map;

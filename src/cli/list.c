@@ -63,7 +63,7 @@ static void warn_of_leftovers(const char *root)
 {
 	char path[PATH_MAX];
 
-	if (!format_path(path, "%s/" WORK_DIRECTORY "/" BACKSTAGE, root) && access(path, F_OK) == 0)
+	if (!format_path(path, "%s/" WORK_DIRECTORY "/" STAGING, root) && access(path, F_OK) == 0)
 		log_warning("a start or stop is under way, or was killed; the next one clears %s",
 			    path);
 }

@@ -29,8 +29,8 @@ struct recording {
 	struct perfpin_cursor *cursor; /* for a format that wants single samples */
 	struct backlog backlog;
 	struct notices notices;
-	struct upkeep upkeep;
-	__u64 surveyed_ns;
+	struct sync_state sync_state;
+	__u64 scanned_ns;
 	__u64 collected_ns; /* earlier windows are in the profile */
 	sigset_t signals;
 	unsigned int interrupts;
@@ -41,7 +41,7 @@ static void recording_release(struct recording *recording)
 {
 	backlog_drain(&recording->backlog, NULL, NULL);
 	notices_close(&recording->notices);
-	upkeep_close(&recording->upkeep);
+	sync_state_close(&recording->sync_state);
 	profiles_release(&recording->profiles);
 	close_cursor(&recording->cursor);
 	source_close(&recording->source);
@@ -88,10 +88,10 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 {
 	const struct options *options = recording->options;
 	struct source *source = &recording->source;
-	const struct survey survey = { .running = !options->command,
-				       .command = options->command ? options->command[0] : NULL,
-				       .pid = options->query.pid_count ? options->query.pids[0] :
-									 0 };
+	const struct sync_scope scope = { .running = !options->command,
+					  .command = options->command ? options->command[0] : NULL,
+					  .pid = options->query.pid_count ? options->query.pids[0] :
+									    0 };
 	int err = check_host();
 
 	plan_warn_of_absent_cgroups(config);
@@ -100,11 +100,11 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 		err = err ?: config_add_cgroup(config, recording->workload.directory);
 	}
 	err = err   ?:
-		      lifecycle_start_unpinned(&options->request, config, &survey,
+		      lifecycle_start_unpinned(&options->request, config, &scope,
 					       &recording->monitor);
 	err = err   ?:
 		      monitor_open_sync(&recording->monitor, options->request.cache,
-					&recording->upkeep);
+					&recording->sync_state);
 	err = err ?: notices_open(&recording->notices, recording->monitor.fds[OBJECT_NOTICES]);
 	if (err)
 		return err;
@@ -123,10 +123,10 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 
 static void keep_up(struct recording *recording)
 {
-	const struct survey survey = { .reader = recording->source.reader,
-				       .since_ns = TAKE(recording->surveyed_ns, host_now_ns()) };
+	const struct sync_scope scope = { .reader = recording->source.reader,
+					  .since_ns = TAKE(recording->scanned_ns, host_now_ns()) };
 
-	upkeep_run(&recording->upkeep, &recording->monitor.meta, &survey);
+	sync_run(&recording->sync_state, &recording->monitor.meta, &scope);
 }
 
 static int collect_entry(const struct perfpin_entry *entry, void *context)
@@ -246,7 +246,8 @@ static int finish(struct recording *recording, struct replacement *output)
 
 int cmd_record(const struct options *options)
 {
-	AUTO(recording_release) struct recording recording = { options, .upkeep = NO_UPKEEP };
+	AUTO(recording_release)
+	struct recording recording = { options, .sync_state = SYNC_STATE_INIT };
 	AUTO(replacement_discard) struct replacement output = {};
 	const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
 	struct perfpin_config config = config_defaults();

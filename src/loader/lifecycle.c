@@ -22,7 +22,7 @@
 struct session {
 	struct root root;
 	char home[PATH_MAX]; /* ROOT/NAME */
-	char backstage[PATH_MAX];
+	char staging[PATH_MAX];
 	struct monitor monitor;
 };
 
@@ -40,22 +40,22 @@ static void wait_until_freed(__u32 control_id)
 }
 
 /* Removes a monitor that has stopped, or never started. It may be of any version, or half made. */
-static int clear_backstage(const struct session *session)
+static int clear_staging(const struct session *session)
 {
 	AUTO(monitor_release) struct monitor monitor;
 	__u32 control_id;
 	int err;
 
 	monitor_init(&monitor);
-	monitor_open(&monitor, session->backstage);
+	monitor_open(&monitor, session->staging);
 	if (monitor.meta.generation)
 		monitor_retire(&monitor);
 	control_id = monitor.control.id;
 	monitor_release(&monitor);
 
-	err = remove_tree(session->backstage);
+	err = remove_tree(session->staging);
 	if (err)
-		return log_errno(err, "cannot remove %s", session->backstage);
+		return log_errno(err, "cannot remove %s", session->staging);
 	if (control_id)
 		wait_until_freed(control_id);
 	return 0;
@@ -74,9 +74,9 @@ static int session_begin(struct session *session, const struct request *request,
 	if (err)
 		return err == -ENOENT && !create ? no_such_monitor(session, request) : err;
 	if (format_path(session->home, "%s/%s", session->root.path, request->name) ||
-	    format_path(session->backstage, "%s/" BACKSTAGE, session->root.work))
+	    format_path(session->staging, "%s/" STAGING, session->root.work))
 		return log_errno(-ENAMETOOLONG, "cannot use %s", session->root.path);
-	return clear_backstage(session);
+	return clear_staging(session);
 }
 
 static void session_init(struct session *session)
@@ -130,14 +130,15 @@ static void warn_of_surprises(const struct session *session)
 }
 
 /* So that the first samples of what is running are whole. */
-static int advance_with_tables(struct monitor *monitor, const struct survey *survey)
+static int advance_with_tables(struct monitor *monitor, const struct sync_scope *scope)
 {
 	int err;
 
-	monitor_keep_up(monitor, monitor->meta.cache, survey);
+	monitor_keep_up(monitor, monitor->meta.cache, scope);
 	err = monitor_advance(monitor);
 	if (!err)
-		monitor_keep_up(monitor, monitor->meta.cache, &(struct survey){ .modules = true });
+		monitor_keep_up(monitor, monitor->meta.cache,
+				&(struct sync_scope){ .modules = true });
 	return err;
 }
 
@@ -174,18 +175,17 @@ int lifecycle_start(const struct request *request)
 	if (home_exists(&session))
 		return start_again(&session, request);
 
-	memcpy(monitor->directory, session.backstage, sizeof(monitor->directory));
+	memcpy(monitor->directory, session.staging, sizeof(monitor->directory));
 	monitor_cache_symbols(monitor, monitor->meta.cache);
 	err = monitor_load(monitor);
 	err = err ?: monitor_pin(monitor);
-	err = err ?: advance_with_tables(monitor, &(struct survey){ .running = true });
+	err = err ?: advance_with_tables(monitor, &(struct sync_scope){ .running = true });
 	/* Until this rename nobody can see it, and the next command would clear it away. */
-	if (!err &&
-	    renameat2(AT_FDCWD, session.backstage, AT_FDCWD, session.home, RENAME_NOREPLACE))
+	if (!err && renameat2(AT_FDCWD, session.staging, AT_FDCWD, session.home, RENAME_NOREPLACE))
 		err = log_errno(negative_errno(), "cannot create %s", session.home);
 	if (err) {
 		monitor_release(monitor);
-		clear_backstage(&session);
+		clear_staging(&session);
 		return err;
 	}
 	warn_of_surprises(&session);
@@ -193,12 +193,12 @@ int lifecycle_start(const struct request *request)
 }
 
 int lifecycle_start_unpinned(const struct request *request, const struct perfpin_config *config,
-			     const struct survey *survey, struct monitor *monitor)
+			     const struct sync_scope *scope, struct monitor *monitor)
 {
 	int err = plan_new(request, config, monitor);
 
 	err = err ?: monitor_load(monitor);
-	return err ?: advance_with_tables(monitor, survey);
+	return err ?: advance_with_tables(monitor, scope);
 }
 
 int lifecycle_upgrade(const struct request *request)
@@ -221,7 +221,7 @@ int lifecycle_upgrade(const struct request *request)
 		return err;
 	monitor_cache_symbols(monitor, monitor->meta.cache);
 	err = monitor_load(monitor) ?:
-		      advance_with_tables(monitor, &(struct survey){ .running = true });
+		      advance_with_tables(monitor, &(struct sync_scope){ .running = true });
 	if (!err)
 		warn_of_surprises(&session);
 	return err;
@@ -275,7 +275,7 @@ int lifecycle_sync(const struct request *request)
 		return err;
 	monitor_cache_symbols(monitor, request->cache);
 	monitor_keep_up(monitor, request->cache,
-			&(struct survey){ .running = true, .modules = true, .reader = reader });
+			&(struct sync_scope){ .running = true, .modules = true, .reader = reader });
 	wait_for_heartbeats(monitor, reader, began_ns, &silent);
 	recreated = scope_find_recreated(&monitor->meta, path);
 	if (!cpus_count(&silent) && !recreated)
@@ -322,7 +322,7 @@ int lifecycle_stop(const struct request *request)
 	err = session_begin(&session, request, false) ?: check_is_monitor(&session, request);
 	if (err)
 		return err;
-	if (rename(session.home, session.backstage))
+	if (rename(session.home, session.staging))
 		return log_errno(negative_errno(), "cannot stop monitor '%s'", request->name);
-	return clear_backstage(&session);
+	return clear_staging(&session);
 }

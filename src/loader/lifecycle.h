@@ -16,4 +16,4 @@ int lifecycle_stop(const struct request *request);
 
 /* Starts a monitor that is pinned nowhere, and so ends with this process at the latest. */
 int lifecycle_start_unpinned(const struct request *request, const struct perfpin_config *config,
-			     const struct survey *survey, struct monitor *monitor);
+			     const struct sync_scope *scope, struct monitor *monitor);

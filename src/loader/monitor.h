@@ -14,7 +14,7 @@
  * A directory in private/. Whoever changes the unwind tables or the modules holds a lock on it.
  * Release 78fa68b locks it by this name.
  */
-#define UPKEEP_LOCK "upkeep"
+#define SYNC_LOCK "upkeep"
 
 enum object {
 	/* First come the shared maps, by enum perfpin_map. */
@@ -104,10 +104,12 @@ void monitor_hand_over_accounts(const struct monitor *monitor, __u32 old_generat
 /* tables.c */
 
 /* Maps the monitor's unwind tables for writing. cache is the operator's --cache, or NULL. */
-int monitor_open_sync(const struct monitor *monitor, const char *cache, struct upkeep *upkeep);
+int monitor_open_sync(const struct monitor *monitor, const char *cache,
+		      struct sync_state *sync_state);
 
 /* Runs one pass of `sync` on the monitor. */
-void monitor_keep_up(const struct monitor *monitor, const char *cache, const struct survey *survey);
+void monitor_keep_up(const struct monitor *monitor, const char *cache,
+		     const struct sync_scope *scope);
 
 /* generation.c */
 

@@ -56,7 +56,7 @@ static int object_path(const struct monitor *monitor, int object, char path[stat
 int monitor_pin(const struct monitor *monitor)
 {
 	char path[PATH_MAX];
-	int err = format_path(path, "%s/private/" UPKEEP_LOCK, monitor->directory) ?:
+	int err = format_path(path, "%s/private/" SYNC_LOCK, monitor->directory) ?:
 			  make_directories(path, 0700);
 
 	for (int object = 0; object < PINNED_OBJECTS && !err; object++)

@@ -8,7 +8,7 @@
 #include "base/files.h"
 
 #define WORK_DIRECTORY "_work"
-#define BACKSTAGE      "monitor" /* in it: a monitor before it starts and after it stops */
+#define STAGING	       "monitor" /* in it: a monitor before it starts and after it stops */
 
 struct root {
 	const char *path;

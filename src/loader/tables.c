@@ -2,7 +2,8 @@
 #include "base/log.h"
 #include "loader/monitor.h"
 
-int monitor_open_sync(const struct monitor *monitor, const char *cache, struct upkeep *upkeep)
+int monitor_open_sync(const struct monitor *monitor, const char *cache,
+		      struct sync_state *sync_state)
 {
 	struct sync_target target = {
 		.modules_fd = monitor->fds[OBJECT_MODULES],
@@ -13,19 +14,20 @@ int monitor_open_sync(const struct monitor *monitor, const char *cache, struct u
 	int err;
 
 	if (monitor->directory[0] &&
-	    !format_path(path, "%s/private/" UPKEEP_LOCK, monitor->directory))
+	    !format_path(path, "%s/private/" SYNC_LOCK, monitor->directory))
 		target.lock_path = path;
-	err = upkeep_open(&target, cache, upkeep);
+	err = sync_state_open(&target, cache, sync_state);
 	if (err)
 		return log_errno(err, "cannot open the unwind tables of monitor '%s'",
 				 monitor->meta.name);
 	return 0;
 }
 
-void monitor_keep_up(const struct monitor *monitor, const char *cache, const struct survey *survey)
+void monitor_keep_up(const struct monitor *monitor, const char *cache,
+		     const struct sync_scope *scope)
 {
-	AUTO(upkeep_close) struct upkeep upkeep = NO_UPKEEP;
+	AUTO(sync_state_close) struct sync_state sync_state = SYNC_STATE_INIT;
 
-	if (!monitor_open_sync(monitor, cache, &upkeep))
-		upkeep_run(&upkeep, &monitor->meta, survey);
+	if (!monitor_open_sync(monitor, cache, &sync_state))
+		sync_run(&sync_state, &monitor->meta, scope);
 }

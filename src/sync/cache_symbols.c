@@ -8,30 +8,30 @@
 #include "sync/indexing.h"
 #include "sync/pass.h"
 
-static bool jit_copy_is_fresh(const struct round *round, const struct wanted *wanted,
+static bool jit_copy_is_fresh(const struct sync_pass *pass, const struct needed_file *needed,
 			      const char *name)
 {
-	AUTO(close_fd) int map = jit_open(&wanted->file), copy = cache_open(round->directory, name);
+	AUTO(close_fd) int map = jit_open(&needed->file), copy = cache_open(pass->directory, name);
 	struct stat of_map, of_copy;
 
 	return fstat(map, &of_map) ||
 	       (!fstat(copy, &of_copy) && of_copy.st_mtime > of_map.st_mtime);
 }
 
-int round_sync_functions(struct round *round, const struct wanted *wanted)
+int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed)
 {
 	AUTO(replacement_discard) struct replacement out = {};
-	const struct file_key key = file_key(&wanted->file.id);
+	const struct file_key key = file_key(&needed->file.id);
 	__u64 size;
 	/* A loss of power can leave it empty. */
-	bool is_cached = cache_touch(round->directory, key.text) &&
-			 !table_read_size(cache_open(round->directory, key.text), key.text, &size);
+	bool is_cached = cache_touch(pass->directory, key.text) &&
+			 !table_read_size(cache_open(pass->directory, key.text), key.text, &size);
 	int err;
 
-	if (is_anon(&wanted->file) ? is_cached && jit_copy_is_fresh(round, wanted, key.text) :
-				     is_cached || wanted->is_guess)
+	if (is_anon(&needed->file) ? is_cached && jit_copy_is_fresh(pass, needed, key.text) :
+				     is_cached || needed->is_guess)
 		return 0;
-	err = cache_begin(round->directory, key.text, &out) ?: index_functions(wanted, out.file);
-	round->has_added |= !err;
+	err = cache_begin(pass->directory, key.text, &out) ?: index_functions(needed, out.file);
+	pass->has_added |= !err;
 	return err ?: replacement_commit(&out);
 }

@@ -10,7 +10,7 @@
 
 /* The child ends when its job is done, which releases everything. */
 struct job {
-	const struct wanted *wanted;
+	const struct needed_file *needed;
 	FILE *out;
 	int root;
 };
@@ -18,13 +18,13 @@ struct job {
 /* Finding it too is the child's work: a path can lead into a file system that never answers. */
 static int open_and_drop_privileges(struct job *job)
 {
-	const struct wanted *wanted = job->wanted;
-	int fd = is_anon(&wanted->file) ? jit_open(&wanted->file) : -ENOENT;
+	const struct needed_file *needed = job->needed;
+	int fd = is_anon(&needed->file) ? jit_open(&needed->file) : -ENOENT;
 
-	for_each_row(pid, wanted->pids)
-		if (fd < 0 && !is_anon(&wanted->file) && (*pid || pid == wanted->pids))
-			fd = binary_find(&wanted->file, *pid,
-					 pid == wanted->pids ? wanted->cgroup : NULL, &job->root);
+	for_each_row(pid, needed->pids)
+		if (fd < 0 && !is_anon(&needed->file) && (*pid || pid == needed->pids))
+			fd = binary_find(&needed->file, *pid,
+					 pid == needed->pids ? needed->cgroup : NULL, &job->root);
 	return fd < 0 ? -ENOENT : child_drop_privileges() ?: fd;
 }
 
@@ -53,13 +53,13 @@ static int write_unwind_table(void *context)
 	fwrite(words, sizeof(*words), header.table.words, job->out);
 	if (file.elf)
 		elf_write_needs(&file, job->out);
-	return binary_is_still(fd, &job->wanted->file.id) ? finish(job->out) : -ESTALE;
+	return binary_is_still(fd, &job->needed->file.id) ? finish(job->out) : -ESTALE;
 }
 
 static int write_functions(void *context)
 {
 	struct job *job = context;
-	const struct perfpin_file *file = &job->wanted->file;
+	const struct perfpin_file *file = &job->needed->file;
 	int fd = open_and_drop_privileges(job);
 	struct symtab symtab = {};
 	int err = is_anon(file) ? jit_read_functions(fd, &symtab) :
@@ -74,20 +74,20 @@ static int write_functions(void *context)
 	return finish(job->out);
 }
 
-static int run(int (*work)(void *context), const struct wanted *wanted, FILE *out)
+static int run(int (*work)(void *context), const struct needed_file *needed, FILE *out)
 {
-	int err = child_run(work, &(struct job){ wanted, out, -1 }, fileno(out));
+	int err = child_run(work, &(struct job){ needed, out, -1 }, fileno(out));
 
 	fseek(out, 0, SEEK_END);
 	return err;
 }
 
-int index_unwind_table(const struct wanted *wanted, FILE *out)
+int index_unwind_table(const struct needed_file *needed, FILE *out)
 {
-	return run(write_unwind_table, wanted, out);
+	return run(write_unwind_table, needed, out);
 }
 
-int index_functions(const struct wanted *wanted, FILE *out)
+int index_functions(const struct needed_file *needed, FILE *out)
 {
-	return run(write_functions, wanted, out);
+	return run(write_functions, needed, out);
 }

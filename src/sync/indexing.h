@@ -17,7 +17,7 @@ struct unwind_header {
 };
 
 /* -ENOENT if the file cannot be found. */
-int index_unwind_table(const struct wanted *wanted, FILE *out);
+int index_unwind_table(const struct needed_file *needed, FILE *out);
 
 /* Of a file or a perf map. */
-int index_functions(const struct wanted *wanted, FILE *out);
+int index_functions(const struct needed_file *needed, FILE *out);

@@ -112,13 +112,13 @@ static int compare_texts(const void *left, const void *right)
 		       ((const struct module_text *)right)->start);
 }
 
-void modules_sync(const struct upkeep *upkeep, const struct perfpin_meta *meta,
+void modules_sync(const struct sync_state *sync_state, const struct perfpin_meta *meta,
 		  const char *directory)
 {
-	AUTO(upkeep_unlock) const struct upkeep *held = upkeep_lock(upkeep);
-	const size_t capacity = MIN(upkeep->modules.entries, MAX_MODULES);
+	AUTO(sync_state_unlock) const struct sync_state *held = sync_state_lock(sync_state);
+	const size_t capacity = MIN(sync_state->modules.entries, MAX_MODULES);
 	AUTO(free_ptr) struct listing *listing = malloc(sizeof(*listing));
-	struct module_text sorted[MAX_MODULES], *shared = upkeep->modules.base;
+	struct module_text sorted[MAX_MODULES], *shared = sync_state->modules.base;
 	size_t size;
 
 	if (!listing || meta->degraded & PERFPIN_DEGRADED_KERNEL)

@@ -4,5 +4,5 @@
 
 #include "sync/state.h"
 
-void modules_sync(const struct upkeep *upkeep, const struct perfpin_meta *meta,
+void modules_sync(const struct sync_state *sync_state, const struct perfpin_meta *meta,
 		  const char *directory);

@@ -23,26 +23,26 @@
 #define GUESS_AGE_NS (60 * NSEC_PER_SEC)
 
 struct witness {
-	struct wanted_files *files;
+	struct needed_files *files;
 	__u32 pid;
 	const char *cgroup;
 	__u64 time_ns;
 	bool is_guess;
 };
 
-static void release_wanted(void *wanted)
+static void release_needed_file(void *needed)
 {
-	free(((struct wanted *)wanted)->cgroup);
+	free(((struct needed_file *)needed)->cgroup);
 }
 
-void wanted_release(struct wanted_files *files)
+void needed_files_release(struct needed_files *files)
 {
-	dict_clear(&files->by_id, release_wanted);
+	dict_clear(&files->by_id, release_needed_file);
 	dict_clear(&files->seen, NULL);
 	free(files->all);
 }
 
-static bool is_new(struct wanted_files *files, const void *key, size_t size)
+static bool is_new(struct needed_files *files, const void *key, size_t size)
 {
 	bool created = false;
 
@@ -51,25 +51,26 @@ static bool is_new(struct wanted_files *files, const void *key, size_t size)
 
 static int add_file(const struct witness *witness, const struct perfpin_file *file)
 {
-	struct wanted_files *files = witness->files;
+	struct needed_files *files = witness->files;
 	size_t size = strlen(file->path) + 1;
 	bool created;
-	struct wanted *wanted = dict_get(&files->by_id, &file->id, sizeof(file->id),
-					 sizeof(*wanted) + size, &created);
+	struct needed_file *needed = dict_get(&files->by_id, &file->id, sizeof(file->id),
+					      sizeof(*needed) + size, &created);
 
-	if (!wanted || (created && grow_array(&files->all, files->count, sizeof(struct wanted *))))
+	if (!needed ||
+	    (created && grow_array(&files->all, files->count, sizeof(struct needed_file *))))
 		return -ENOMEM;
 	if (created) {
-		*wanted = (struct wanted){ { file->id, wanted->path }, .is_guess = true };
-		memcpy(wanted->path, file->path, size);
-		files->all[files->count++] = wanted;
+		*needed = (struct needed_file){ { file->id, needed->path }, .is_guess = true };
+		memcpy(needed->path, file->path, size);
+		files->all[files->count++] = needed;
 	}
-	wanted->is_guess &= witness->is_guess;
-	wanted->used_ns = MAX(wanted->used_ns, witness->time_ns);
-	if (!wanted->cgroup && witness->cgroup)
-		wanted->cgroup = strdup(witness->cgroup);
+	needed->is_guess &= witness->is_guess;
+	needed->used_ns = MAX(needed->used_ns, witness->time_ns);
+	if (!needed->cgroup && witness->cgroup)
+		needed->cgroup = strdup(witness->cgroup);
 	/* The first are the likeliest to be alive: running processes come first, and late windows. */
-	for_each_row(pid, wanted->pids) {
+	for_each_row(pid, needed->pids) {
 		*pid = *pid ?: witness->pid;
 		if (*pid == witness->pid)
 			break;
@@ -103,7 +104,7 @@ static int add_mapping(const struct code_mapping *mapping, void *context)
 	return MIN(fd, 0);
 }
 
-static int add_process(struct wanted_files *files, __u32 pid)
+static int add_process(struct needed_files *files, __u32 pid)
 {
 	if (!is_new(files, &pid, sizeof(pid)))
 		return 0;
@@ -111,7 +112,7 @@ static int add_process(struct wanted_files *files, __u32 pid)
 				  &(struct witness){ files, pid, NULL, host_now_ns() });
 }
 
-static int add_running(struct wanted_files *files, const struct perfpin_config *config)
+static int add_running(struct needed_files *files, const struct perfpin_config *config)
 {
 	AUTO(close_dir) DIR *processes = opendir("/proc");
 	const struct dirent *entry;
@@ -176,7 +177,7 @@ static int add_from(const struct witness *witness, const char *directories, cons
 	return result;
 }
 
-int wanted_add_need(struct wanted_files *files, const struct wanted *by, char *line)
+int needed_files_add(struct needed_files *files, const struct needed_file *by, char *line)
 {
 	const __u64 used_ns = MAX(by->used_ns, GUESS_AGE_NS + 1) - GUESS_AGE_NS;
 	const struct witness witness = { files, .time_ns = used_ns, .is_guess = true };
@@ -198,7 +199,7 @@ int wanted_add_need(struct wanted_files *files, const struct wanted *by, char *l
 }
 
 /* A script's is its interpreter. */
-static int add_command(struct wanted_files *files, const char *command, bool may_be_script)
+static int add_command(struct needed_files *files, const char *command, bool may_be_script)
 {
 	const struct witness witness = { files, .time_ns = host_now_ns() };
 	const char *directories = *command == '/'      ? "/" :
@@ -217,25 +218,25 @@ static int add_command(struct wanted_files *files, const char *command, bool may
 	return result;
 }
 
-int wanted_survey(struct wanted_files *files, const struct perfpin_meta *meta,
-		  const struct survey *survey)
+int needed_files_find(struct needed_files *files, const struct perfpin_meta *meta,
+		      const struct sync_scope *scope)
 {
-	int err = survey->command ? add_command(files, survey->command, true) : 0;
+	int err = scope->command ? add_command(files, scope->command, true) : 0;
 
 	/* The command's process is a copy of this one until it has been executed. */
-	if (!err && survey->command)
+	if (!err && scope->command)
 		err = add_from(&(struct witness){ files, .time_ns = 1, .is_guess = true },
 			       "/proc/self", "", "exe") < 0 ?
 			      -ENOMEM :
 			      0;
-	if (survey->running)
-		err = err		  ?:
-			      survey->pid ? add_process(files, survey->pid) :
-					    add_running(files, &meta->config);
-	if (survey->reader)
+	if (scope->running)
+		err = err		 ?:
+			      scope->pid ? add_process(files, scope->pid) :
+					   add_running(files, &meta->config);
+	if (scope->reader)
 		err = err   ?:
-			      perfpin_reader_counts(survey->reader,
-						    rounddown(survey->since_ns,
+			      perfpin_reader_counts(scope->reader,
+						    rounddown(scope->since_ns,
 							      meta->config.window_ns),
 						    UINT64_MAX, add_entry, files);
 	return err;

@@ -7,7 +7,7 @@
 #include "base/dict.h"
 
 /* Where to look for files that are in use. */
-struct survey {
+struct sync_scope {
 	bool running;		       /* in the processes in scope */
 	bool modules;		       /* in the kernel; only once the programs are attached */
 	struct perfpin_reader *reader; /* in its windows from since_ns on, if not NULL */
@@ -19,7 +19,7 @@ struct survey {
 /* Processes to look through for a file that is not at its path. */
 #define WITNESSES 4
 
-struct wanted {
+struct needed_file {
 	struct perfpin_file file;
 	__u32 pids[WITNESSES];
 	char *cgroup;
@@ -29,17 +29,17 @@ struct wanted {
 };
 
 /* Zeroed memory is an empty one. Only lack of memory makes these fail. */
-struct wanted_files {
-	struct wanted **all;
+struct needed_files {
+	struct needed_file **all;
 	size_t count;
 	struct dict by_id;
 	struct dict seen; /* processes, mappings and paths that have been looked at */
 	size_t guesses;
 };
 
-void wanted_release(struct wanted_files *files);
-int wanted_survey(struct wanted_files *files, const struct perfpin_meta *meta,
-		  const struct survey *survey);
+void needed_files_release(struct needed_files *files);
+int needed_files_find(struct needed_files *files, const struct perfpin_meta *meta,
+		      const struct sync_scope *scope);
 
 /* Takes a line of elf_write_needs(). It is a guess, which at worst loads a table for nothing. */
-int wanted_add_need(struct wanted_files *files, const struct wanted *by, char *line);
+int needed_files_add(struct needed_files *files, const struct needed_file *by, char *line);

@@ -5,10 +5,10 @@
 #include "sync/needed_files.h"
 #include "sync/state.h"
 
-struct round {
-	struct upkeep *upkeep;
+struct sync_pass {
+	struct sync_state *sync_state;
 	const struct perfpin_meta *meta;
-	struct wanted_files files;
+	struct needed_files files;
 	char directory[PATH_MAX]; /* empty if the cache cannot be written */
 	bool has_added;
 	__u64 began_ns;
@@ -16,8 +16,8 @@ struct round {
 };
 
 /* round_tables.c: from the cache or the file, into the pool. -EXFULL if that has no room. */
-int round_sync_table(struct round *round, const struct wanted *wanted);
-void round_sync_vdso(struct round *round);
+int pass_load_table(struct sync_pass *pass, const struct needed_file *needed);
+void pass_load_vdso(struct sync_pass *pass);
 
 /* round_functions.c: from the file, into the cache. */
-int round_sync_functions(struct round *round, const struct wanted *wanted);
+int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed);

@@ -5,45 +5,46 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 
-int upkeep_open(const struct sync_target *target, const char *cache, struct upkeep *upkeep)
+int sync_state_open(const struct sync_target *target, const char *cache,
+		    struct sync_state *sync_state)
 {
 	const int protection = PROT_READ | PROT_WRITE;
 	int err;
 
-	upkeep->cache = cache;
-	err = array_map(target->modules_fd, protection, &upkeep->modules);
+	sync_state->cache = cache;
+	err = array_map(target->modules_fd, protection, &sync_state->modules);
 	if (err)
 		return err;
 	if (target->pool_fd >= 0) {
-		err = array_map(target->catalog_fd, protection, &upkeep->pool.catalog);
+		err = array_map(target->catalog_fd, protection, &sync_state->pool.catalog);
 		if (err)
 			return err;
-		err = array_map(target->pool_fd, protection, &upkeep->pool.words);
+		err = array_map(target->pool_fd, protection, &sync_state->pool.words);
 		if (err)
 			return err;
 	}
 	if (!target->lock_path)
 		return 0;
-	upkeep->lock = open(target->lock_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return upkeep->lock < 0 ? negative_errno() : 0;
+	sync_state->lock = open(target->lock_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return sync_state->lock < 0 ? negative_errno() : 0;
 }
 
-void upkeep_close(struct upkeep *upkeep)
+void sync_state_close(struct sync_state *sync_state)
 {
-	array_unmap(&upkeep->pool.catalog);
-	array_unmap(&upkeep->pool.words);
-	array_unmap(&upkeep->modules);
-	close_fd(&upkeep->lock);
-	dict_clear(&upkeep->troubles, NULL);
+	array_unmap(&sync_state->pool.catalog);
+	array_unmap(&sync_state->pool.words);
+	array_unmap(&sync_state->modules);
+	close_fd(&sync_state->lock);
+	dict_clear(&sync_state->backoffs, NULL);
 }
 
-const struct upkeep *upkeep_lock(const struct upkeep *upkeep)
+const struct sync_state *sync_state_lock(const struct sync_state *sync_state)
 {
-	flock(upkeep->lock, LOCK_EX);
-	return upkeep;
+	flock(sync_state->lock, LOCK_EX);
+	return sync_state;
 }
 
-void upkeep_unlock(const struct upkeep **held)
+void sync_state_unlock(const struct sync_state **held)
 {
 	flock((*held)->lock, LOCK_UN);
 }

@@ -14,20 +14,22 @@ struct sync_target {
 };
 
 /* Holds none of the maps that `stop` waits for. */
-struct upkeep {
+struct sync_state {
 	struct pool pool;
 	struct mapped_array modules;
 	int lock;	   /* -1 for a monitor that is pinned nowhere */
 	const char *cache; /* the operator's --cache, or NULL */
 	bool warned_of_cache;
-	struct dict troubles; /* by file id: see attempt() */
+	struct dict backoffs; /* by file id: see attempt() */
 };
 
-#define NO_UPKEEP ((struct upkeep){ .lock = -1 })
+#define SYNC_STATE_INIT ((struct sync_state){ .lock = -1 })
 
-int upkeep_open(const struct sync_target *target, const char *cache, struct upkeep *upkeep);
-void upkeep_close(struct upkeep *upkeep);
+int sync_state_open(const struct sync_target *target, const char *cache,
+		    struct sync_state *sync_state);
+void sync_state_close(struct sync_state *sync_state);
 
-/* For the length of a scope: AUTO(upkeep_unlock) const struct upkeep *held = upkeep_lock(upkeep). */
-const struct upkeep *upkeep_lock(const struct upkeep *upkeep);
-void upkeep_unlock(const struct upkeep **held);
+/* For the length of a scope: AUTO(sync_state_unlock) const struct sync_state *held =
+ * sync_state_lock(upkeep). */
+const struct sync_state *sync_state_lock(const struct sync_state *sync_state);
+void sync_state_unlock(const struct sync_state **held);

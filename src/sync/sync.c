@@ -13,110 +13,111 @@
 
 /* A file that has failed rests this many times as long as the attempt took. */
 #define REST_FACTOR  100
-#define MAX_TROUBLES 16384
+#define MAX_BACKOFFS 16384
 
-enum chore {
-	CHORE_TABLE,
-	CHORE_FUNCTIONS,
-	CHORES
+enum sync_job {
+	SYNC_JOB_TABLE,
+	SYNC_JOB_FUNCTIONS,
+	SYNC_JOBS
 };
 
-struct trouble {
+struct backoff {
 	bool has_warned;
-	__u64 due_ns[CHORES];
+	__u64 due_ns[SYNC_JOBS];
 };
 
-static void show_progress(struct round *round, const char *what, size_t done)
+static void show_progress(struct sync_pass *pass, const char *what, size_t done)
 {
-	if (!round->shows_progress &&
-	    (monotonic_ns() < round->began_ns + PROGRESS_AFTER_NS || !isatty(STDERR_FILENO)))
+	if (!pass->shows_progress &&
+	    (monotonic_ns() < pass->began_ns + PROGRESS_AFTER_NS || !isatty(STDERR_FILENO)))
 		return;
-	round->shows_progress = true;
+	pass->shows_progress = true;
 	fprintf(stderr, CLEAR_LINE "perfpin: reading %s: %zu of %zu files", what, done,
-		round->files.count);
+		pass->files.count);
 }
 
-static void end_progress(struct round *round)
+static void end_progress(struct sync_pass *pass)
 {
-	if (TAKE(round->shows_progress, false))
+	if (TAKE(pass->shows_progress, false))
 		fputs(CLEAR_LINE, stderr);
 }
 
-static void warn(struct round *round, const struct wanted *wanted, int err)
+static void warn(struct sync_pass *pass, const struct needed_file *needed, int err)
 {
-	end_progress(round);
+	end_progress(pass);
 	if (err == -EXFULL)
 		log_warning("the unwind table of %s does not fit beside those in use; start the monitor with a larger --unwind-memory than %s",
-			    wanted->path, format_size(round->upkeep->pool.words.size).text);
+			    needed->path, format_size(pass->sync_state->pool.words.size).text);
 	else
-		log_warning("cannot read %s (%s)", wanted->path,
+		log_warning("cannot read %s (%s)", needed->path,
 			    err == -ESTALE ? "it has changed" :
 			    err == -ETIME  ? "it is malformed, or took too long" :
 					     strerror(-err));
 }
 
 /* A file that has gone is no news, and its next process may show where it is. */
-static void attempt(struct round *round, const struct wanted *wanted, enum chore chore)
+static void attempt(struct sync_pass *pass, const struct needed_file *needed, enum sync_job job)
 {
-	struct trouble *trouble = dict_get(&round->upkeep->troubles, &wanted->file.id,
-					   sizeof(wanted->file.id), sizeof(*trouble), NULL);
+	struct backoff *backoff = dict_get(&pass->sync_state->backoffs, &needed->file.id,
+					   sizeof(needed->file.id), sizeof(*backoff), NULL);
 	const __u64 began_ns = monotonic_ns();
 	int err;
 
-	if (!trouble || began_ns < trouble->due_ns[chore])
+	if (!backoff || began_ns < backoff->due_ns[job])
 		return;
-	err = chore == CHORE_TABLE ? round_sync_table(round, wanted) :
-				     round_sync_functions(round, wanted);
+	err = job == SYNC_JOB_TABLE ? pass_load_table(pass, needed) :
+				      pass_cache_symbols(pass, needed);
 	if (!err || err == -ENOENT)
 		return;
-	trouble->due_ns[chore] = began_ns + (monotonic_ns() - began_ns) * REST_FACTOR;
-	if (!wanted->is_guess && !TAKE(trouble->has_warned, true))
-		warn(round, wanted, err);
+	backoff->due_ns[job] = began_ns + (monotonic_ns() - began_ns) * REST_FACTOR;
+	if (!needed->is_guess && !TAKE(backoff->has_warned, true))
+		warn(pass, needed, err);
 }
 
-static void open_cache(struct round *round)
+static void open_cache(struct sync_pass *pass)
 {
-	const struct perfpin_meta *meta = round->meta;
-	const char *cache = cache_choose(round->upkeep->cache, meta->cache);
-	int err = cache_create(cache, meta->config.readers, round->directory);
+	const struct perfpin_meta *meta = pass->meta;
+	const char *cache = cache_choose(pass->sync_state->cache, meta->cache);
+	int err = cache_create(cache, meta->config.readers, pass->directory);
 
 	if (!err)
 		return;
-	round->directory[0] = '\0';
-	if (round->files.count && !TAKE(round->upkeep->warned_of_cache, true))
+	pass->directory[0] = '\0';
+	if (pass->files.count && !TAKE(pass->sync_state->warned_of_cache, true))
 		log_warning("cannot keep symbols in %s (%s); give --cache another directory", cache,
 			    strerror(-err));
 }
 
 /* The tables first: until they are there, stacks are lost for good. */
-void upkeep_run(struct upkeep *upkeep, const struct perfpin_meta *meta, const struct survey *survey)
+void sync_run(struct sync_state *sync_state, const struct perfpin_meta *meta,
+	      const struct sync_scope *scope)
 {
-	struct round round = { upkeep, meta, .began_ns = monotonic_ns() };
-	bool has_tables = upkeep->pool.words.base && meta->config.unwind == PERFPIN_UNWIND_AUTO;
-	struct wanted_files *files = &round.files;
+	struct sync_pass pass = { sync_state, meta, .began_ns = monotonic_ns() };
+	bool has_tables = sync_state->pool.words.base && meta->config.unwind == PERFPIN_UNWIND_AUTO;
+	struct needed_files *files = &pass.files;
 
-	if (wanted_survey(files, meta, survey))
+	if (needed_files_find(files, meta, scope))
 		log_warning("out of memory while looking for binaries");
-	open_cache(&round);
+	open_cache(&pass);
 	/* So that none that is in use makes room for another. */
 	for (size_t i = 0; has_tables && i < files->count; i++)
-		pool_touch(&upkeep->pool, &files->all[i]->file.id, files->all[i]->used_ns);
+		pool_touch(&sync_state->pool, &files->all[i]->file.id, files->all[i]->used_ns);
 	if (has_tables)
-		round_sync_vdso(&round);
+		pass_load_vdso(&pass);
 	for (size_t i = 0; has_tables && i < files->count; i++) {
-		show_progress(&round, "unwind tables", i);
-		attempt(&round, files->all[i], CHORE_TABLE);
+		show_progress(&pass, "unwind tables", i);
+		attempt(&pass, files->all[i], SYNC_JOB_TABLE);
 	}
-	for (size_t i = 0; *round.directory && i < files->count; i++) {
-		show_progress(&round, "symbols", i);
-		attempt(&round, files->all[i], CHORE_FUNCTIONS);
+	for (size_t i = 0; *pass.directory && i < files->count; i++) {
+		show_progress(&pass, "symbols", i);
+		attempt(&pass, files->all[i], SYNC_JOB_FUNCTIONS);
 	}
-	end_progress(&round);
-	if (*round.directory && survey->modules)
-		modules_sync(upkeep, meta, round.directory);
-	if (round.has_added)
-		cache_trim(round.directory, CACHE_LIMIT);
-	wanted_release(files);
-	if (upkeep->troubles.count > MAX_TROUBLES)
-		dict_clear(&upkeep->troubles, NULL);
+	end_progress(&pass);
+	if (*pass.directory && scope->modules)
+		modules_sync(sync_state, meta, pass.directory);
+	if (pass.has_added)
+		cache_trim(pass.directory, CACHE_LIMIT);
+	needed_files_release(files);
+	if (sync_state->backoffs.count > MAX_BACKOFFS)
+		dict_clear(&sync_state->backoffs, NULL);
 }

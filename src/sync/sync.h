@@ -6,5 +6,5 @@
 #include "sync/state.h"
 
 /* What it cannot do gets a warning: a monitor works without. */
-void upkeep_run(struct upkeep *upkeep, const struct perfpin_meta *meta,
-		const struct survey *survey);
+void sync_run(struct sync_state *sync_state, const struct perfpin_meta *meta,
+	      const struct sync_scope *scope);
