@@ -45,7 +45,7 @@ static __always_inline __u64 estimate(__u32 slot, __u32 counter, bool has_run,
 				   delta;
 }
 
-__global int charge_counter(const struct tenancy *t, __u32 counter)
+__global int charge_counter(const struct cpu_account *t, __u32 counter)
 {
 	struct perfpin_cgroup_slot *slot;
 	struct perfpin_health *account;
@@ -93,7 +93,7 @@ static __always_inline void charge_time(__u32 index, __u64 ns)
 		atomic_add(&slot->own.cpu_ns, ns);
 }
 
-static __always_inline void charge_idle(struct tenancy *t)
+static __always_inline void charge_idle(struct cpu_account *t)
 {
 	struct perfpin_health *account = array_at(&health, t->bank);
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -104,7 +104,7 @@ static __always_inline void charge_idle(struct tenancy *t)
 }
 
 /* Charges t->slot, and makes it that of t->cgroup. */
-__global int tenancy_settle(struct tenancy *t)
+__global int cpu_account_settle(struct cpu_account *t)
 {
 	__u32 next = 0;
 
@@ -133,7 +133,7 @@ static __always_inline __u64 *moved_ns(struct hints *hint, const struct task_str
 }
 
 /* The fair class notes a task's runtime when it picks it. For the others, the clock is a bound. */
-static __always_inline __u64 runtime_since_picked(const struct tenancy *t,
+static __always_inline __u64 runtime_since_picked(const struct cpu_account *t,
 						  const struct task_struct *task)
 {
 	__u64 ran_ns = task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
@@ -152,7 +152,8 @@ static __always_inline __u64 runtime_since_moved(const struct task_struct *task,
 }
 
 /* Counters cannot be split as time can, and stay with the cgroup that the CPU was last seen in. */
-static __always_inline void tenancy_add_runtime(struct tenancy *t, const struct task_struct *task)
+static __always_inline void cpu_account_add_runtime(struct cpu_account *t,
+						    const struct task_struct *task)
 {
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
 	__u64 ran_ns = task->se.sum_exec_runtime - t->runtime_ns, elsewhere_ns;
@@ -182,7 +183,7 @@ static __always_inline void accounts_update(const struct task_struct *task,
 	__u32 bank = this_bank();
 	const struct cgroup *cgroup = next->cgroups->dfl_cgrp;
 	const struct control *commit = array_at(&control, 0);
-	struct tenancy *t = array_at(&tenancies, bank);
+	struct cpu_account *t = array_at(&tenancies, bank);
 	__u64 id = next->pid ? cgroup->kn->id : 0;
 	bool active;
 
@@ -194,7 +195,7 @@ static __always_inline void accounts_update(const struct task_struct *task,
 		return;
 	*(volatile __u32 *)&t->busy = true;
 	barrier();
-	tenancy_add_runtime(t, task);
+	cpu_account_add_runtime(t, task);
 	t->task = (__u64)next;
 	t->runtime_ns = next->se.sum_exec_runtime;
 	t->clock_ns = (next->pid ? next : task)->se.exec_start;
@@ -203,7 +204,7 @@ static __always_inline void accounts_update(const struct task_struct *task,
 		t->active = active;
 		t->cgroup = id ? (__u64)cgroup : 0;
 		t->cgroup_id = id;
-		tenancy_settle(t);
+		cpu_account_settle(t);
 	}
 	barrier();
 	*(volatile __u32 *)&t->busy = false;

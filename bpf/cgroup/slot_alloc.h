@@ -16,14 +16,14 @@
 
 struct entry {
 	__u32 index;
-	struct place *place;
+	struct slot_state *state;
 	struct perfpin_cgroup_slot *slot;
 };
 
 static __always_inline bool entry_open(struct entry *entry, __u32 index)
 {
 	*entry = (struct entry){ index, array_at(&places, index), array_at(&cgroups, index) };
-	return entry->place && entry->slot;
+	return entry->state && entry->slot;
 }
 
 /* Before and after each change. Paired with copy_table() in the reader. */
@@ -51,7 +51,7 @@ static __always_inline void index_remove(__u64 key)
 
 static __always_inline void removed_link(__u32 older, __u32 newer)
 {
-	struct place *first = array_at(&places, older), *second = array_at(&places, newer);
+	struct slot_state *first = array_at(&places, older), *second = array_at(&places, newer);
 
 	if (first && second) {
 		first->newer = newer;
@@ -60,13 +60,13 @@ static __always_inline void removed_link(__u32 older, __u32 newer)
 }
 
 /* A cgroup is removed after its children, so the oldest has none left. Returns its slot, or 0. */
-__global __u32 table_evict(struct perfpin_census *own)
+__global __u32 slot_evict(struct perfpin_census *own)
 {
-	const struct place *ring = array_at(&places, 0);
+	const struct slot_state *ring = array_at(&places, 0);
 	struct entry old, parent;
 
 	if (!own || !ring || !ring->newer || !entry_open(&old, ring->newer) ||
-	    !entry_open(&parent, old.place->parent))
+	    !entry_open(&parent, old.state->parent))
 		return 0;
 	for (__u32 i = 0; i < USAGE_WORDS; i++)
 		((__u64 *)&parent.slot->evicted)[i] +=
@@ -74,11 +74,11 @@ __global __u32 table_evict(struct perfpin_census *own)
 	__sync_fetch_and_or(&parent.slot->measured, old.slot->measured);
 	parent.slot->changed = own->sequence;
 
-	index_remove(old.place->ids[0]);
-	index_remove(old.place->ids[1]);
-	index_remove(old.place->path_key);
-	removed_link(0, old.place->newer);
-	*old.place = (struct place){};
+	index_remove(old.state->ids[0]);
+	index_remove(old.state->ids[1]);
+	index_remove(old.state->path_key);
+	removed_link(0, old.state->newer);
+	*old.state = (struct slot_state){};
 	__builtin_memset(old.slot, 0, offsetof(struct perfpin_cgroup_slot, name));
 	own->evicted++;
 	return old.index;
@@ -95,30 +95,30 @@ static __always_inline __u32 slot_for_path(const struct scratch *s, struct perfp
 	if (!entry_open(&entry, slot_by_key(key)))
 		return 0;
 	if (entry.index) {
-		difference = entry.place->parent ^ parent;
+		difference = entry.state->parent ^ parent;
 		for (__u32 i = 0; i < NAME_WORDS; i++)
 			difference |= ((__u64 *)entry.slot->name)[i] ^ name[i];
 		/* One that is alive has a name that differs beyond what a slot keeps. */
-		if (difference || !entry.place->removed)
+		if (difference || !entry.state->removed)
 			return 0;
-		removed_link(entry.place->older, entry.place->newer);
+		removed_link(entry.state->older, entry.state->newer);
 		return entry.index;
 	}
 
 	if (!entry_open(&entry,
-			own->used < settings.layout.cgroups ? ++own->used : table_evict(own)) ||
+			own->used < settings.layout.cgroups ? ++own->used : slot_evict(own)) ||
 	    !entry.index)
 		return 0;
 	for (__u32 i = 0; i < NAME_WORDS; i++)
 		((__u64 *)entry.slot->name)[i] = name[i];
-	entry.slot->parent = entry.place->parent = parent;
-	entry.place->path_key = key;
+	entry.slot->parent = entry.state->parent = parent;
+	entry.state->path_key = key;
 	index_add(key, entry.index);
 	return entry.index;
 }
 
 /* Begins a life for s->cgroup. Returns its slot, or 0. */
-__global __u32 table_enter(struct scratch *s, __u32 parent)
+__global __u32 slot_enter(struct scratch *s, __u32 parent)
 {
 	struct control *commit = array_at(&control, 0);
 	const struct cgroup *cgroup;
@@ -134,10 +134,10 @@ __global __u32 table_enter(struct scratch *s, __u32 parent)
 
 	census_step(&commit->census);
 	if (entry_open(&entry, slot_for_path(s, &commit->census)) && entry.index) {
-		index_remove(entry.place->ids[1]);
-		entry.place->ids[1] = entry.place->ids[0];
-		entry.place->ids[0] = entry.slot->id = s->cgroup_id;
-		entry.place->removed = false;
+		index_remove(entry.state->ids[1]);
+		entry.state->ids[1] = entry.state->ids[0];
+		entry.state->ids[0] = entry.slot->id = s->cgroup_id;
+		entry.state->removed = false;
 		entry.slot->created_ns = bpf_ktime_get_boot_ns();
 		entry.slot->removed_ns = 0;
 		entry.slot->lives++;
@@ -148,7 +148,7 @@ __global __u32 table_enter(struct scratch *s, __u32 parent)
 	return entry.index;
 }
 
-static __always_inline void table_select(__u32 index, bool selected)
+static __always_inline void slot_select(__u32 index, bool selected)
 {
 	struct perfpin_cgroup_slot *slot = array_at(&cgroups, index);
 
@@ -172,16 +172,16 @@ static long track_level(__u32 level, struct tracking *tracking)
 
 	s->cgroup = (__u64)ancestor;
 	s->cgroup_id = BPF_CORE_READ(ancestor, kn, id);
-	tracking->slot = slot_by_key(s->cgroup_id) ?: table_enter(s, parent);
-	table_select(tracking->slot, level >= s->match.scope_level);
+	tracking->slot = slot_by_key(s->cgroup_id) ?: slot_enter(s, parent);
+	slot_select(tracking->slot, level >= s->match.scope_level);
 	if (!tracking->slot && level == s->match.scope_level)
 		index_add(guest_key(s->cgroup_id, settings.generation), parent);
 	return !tracking->slot;
 }
 
 /* Gives a selected cgroup and its ancestors slots. Doing so again changes nothing. */
-static __always_inline void table_track(struct control *commit, const struct cgroup *cgroup,
-					bool count_failure)
+static __always_inline void slot_track(struct control *commit, const struct cgroup *cgroup,
+				       bool count_failure)
 {
 	struct tracking tracking = { array_at(&scratch, settings.layout.banks), cgroup };
 	struct scratch *s = tracking.scratch;
@@ -191,7 +191,7 @@ static __always_inline void table_track(struct control *commit, const struct cgr
 		return;
 	s->cgroup = (__u64)cgroup;
 	if (match_cgroup(s) || !filter_in_scope(&settings.filter, s->match.bits)) {
-		table_select(slot_by_key(id), false);
+		slot_select(slot_by_key(id), false);
 		index_remove(guest_key(id, settings.generation));
 		return;
 	}
@@ -204,17 +204,17 @@ static __always_inline void table_track(struct control *commit, const struct cgr
 }
 
 /* The slot stays in the index, because dying tasks and sockets go on charging it. */
-static __always_inline void table_remove(struct control *commit, const struct cgroup *cgroup)
+static __always_inline void slot_remove(struct control *commit, const struct cgroup *cgroup)
 {
-	const struct place *ring = array_at(&places, 0);
+	const struct slot_state *ring = array_at(&places, 0);
 	struct entry entry;
 
 	index_remove(guest_key(cgroup->kn->id, 0));
 	index_remove(guest_key(cgroup->kn->id, 1));
 	if (!ring || !entry_open(&entry, slot_by_key(cgroup->kn->id)) || !entry.index ||
-	    entry.place->removed)
+	    entry.state->removed)
 		return;
-	entry.place->removed = true;
+	entry.state->removed = true;
 	removed_link(ring->older, entry.index);
 	removed_link(entry.index, 0);
 

@@ -35,7 +35,7 @@ struct mapping {
 	__u64 start;
 	__u64 size;
 	__u64 to_frame;
-	struct table table;
+	struct unwind_table table;
 };
 
 #define CACHED_MAPPINGS 8
@@ -173,7 +173,7 @@ array_map(census, struct perfpin_census, BPF_F_MMAPABLE);
 array_map(control, struct control, BPF_F_MMAPABLE);
 array_map(writers, struct writer, 0);
 array_map(cache, struct cache_set, 0);
-array_map(places, struct place, 0);
+array_map(places, struct slot_state, 0);
 array_map(catalog, struct catalog_entry, BPF_F_MMAPABLE);
 array_map(pool, __u64, BPF_F_MMAPABLE);
 array_map(modules, struct module_text, BPF_F_MMAPABLE);
@@ -194,7 +194,7 @@ struct {
 /* These belong to one generation, and last as long as its programs. */
 array_map(scratch, struct scratch, 0); /* by bank, then one for whoever holds cgroup_mutex */
 array_map(baselines, struct baseline, 0);
-array_map(tenancies, struct tenancy, 0);
+array_map(tenancies, struct cpu_account, 0);
 array_map(rule_caches, struct rule_cache, 0);
 array_map(processes, struct known_process, 0); /* by bank and pid */
 array_map(hints, struct hints, 0);

@@ -35,7 +35,7 @@ int BPF_PROG(perfpin_move, struct cgroup *to, const char *path, struct task_stru
 }
 
 /* A generation that is about to be committed keeps the table too, to miss nothing after its scan. */
-static __always_inline struct control *may_change_table(const struct cgroup *cgroup)
+static __always_inline struct control *may_change_slots(const struct cgroup *cgroup)
 {
 	struct control *commit = array_at(&control, 0);
 
@@ -51,20 +51,20 @@ SEC("iter/cgroup")
 int perfpin_scan(struct bpf_iter__cgroup *ctx)
 {
 	const struct cgroup *cgroup = ctx->cgroup;
-	struct control *commit = may_change_table(cgroup);
+	struct control *commit = may_change_slots(cgroup);
 
 	if (commit)
-		table_track(commit, cgroup, !commit->generation);
+		slot_track(commit, cgroup, !commit->generation);
 	return 0;
 }
 
 SEC("tp_btf/cgroup_mkdir")
 int BPF_PROG(perfpin_mkdir, struct cgroup *cgroup)
 {
-	struct control *commit = may_change_table(cgroup);
+	struct control *commit = may_change_slots(cgroup);
 
 	if (commit)
-		table_track(commit, cgroup, settings.generation == commit->generation);
+		slot_track(commit, cgroup, settings.generation == commit->generation);
 	return 0;
 }
 
@@ -72,10 +72,10 @@ int BPF_PROG(perfpin_mkdir, struct cgroup *cgroup)
 SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(perfpin_rmdir, struct cgroup *cgroup)
 {
-	struct control *commit = may_change_table(cgroup);
+	struct control *commit = may_change_slots(cgroup);
 
 	if (commit)
-		table_remove(commit, cgroup);
+		slot_remove(commit, cgroup);
 	return 0;
 }
 

@@ -62,7 +62,7 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 	int verdict;
 
 	bank->account->seen++;
-	pulse_begin(bank->commit, s, bank->account);
+	heartbeat_begin(bank->commit, s, bank->account);
 	verdict = judge_sample(trigger, s, task);
 	if (verdict == VERDICT_REJECTED) {
 		bank->account->filtered++;
@@ -92,7 +92,7 @@ int perfpin_sample(struct bpf_perf_event_data *ctx)
 	if (!bank_open(&bank, event_of(ctx)) || !takes_sample(bank.commit, handover_word(&bank)))
 		return 0;
 	bank.scratch->period = ctx->sample_period;
-	pulse_sample(ctx, bank.scratch);
+	heartbeat_sample(ctx, bank.scratch);
 	take_sample(&(struct trigger){ ctx, &ctx->regs, &ctx->addr }, &bank);
 	accounts_after_sample(bank.scratch);
 	return 0;
@@ -133,8 +133,8 @@ int perfpin_beat(struct bpf_perf_event_data *ctx)
 	accounts_refresh();
 	if (!bank_open(&bank, 0) || settings.generation != committed_generation(bank.commit))
 		return 0;
-	pulse_begin(bank.commit, bank.scratch, bank.account);
-	pulse_beat(bank.scratch, bank.account);
+	heartbeat_begin(bank.commit, bank.scratch, bank.account);
+	heartbeat_beat(bank.scratch, bank.account);
 	notices_after_beat(ctx, bank.scratch, bank.account->heartbeat_ns);
 	return 0;
 }

@@ -9,8 +9,8 @@
 #define LONGEST_THROTTLE_NS (NSEC_PER_SEC / 100)
 
 /* Events that have died never revive, so a gap can only end where a generation begins. */
-static __always_inline void pulse_begin(const struct control *commit, struct scratch *s,
-					struct perfpin_health *account)
+static __always_inline void heartbeat_begin(const struct control *commit, struct scratch *s,
+					    struct perfpin_health *account)
 {
 	__u64 began_ns = commit->meta.committed_ns, alive_ns = commit->meta.started_ns;
 
@@ -27,7 +27,8 @@ static __always_inline void pulse_begin(const struct control *commit, struct scr
 	}
 }
 
-static __always_inline __u64 pulse_count(const struct scratch *s, const struct event_state *state)
+static __always_inline __u64 heartbeat_count(const struct scratch *s,
+					     const struct event_state *state)
 {
 	const struct perf_event *event = (void *)state->event;
 	__u64 count = 0;
@@ -40,7 +41,7 @@ static __always_inline __u64 pulse_count(const struct scratch *s, const struct e
 }
 
 /* The kernel gives a throttled clock's samples their nominal period, and so loses the rest. */
-static __always_inline void pulse_correct_period(struct scratch *s, struct event_state *state)
+static __always_inline void heartbeat_correct_period(struct scratch *s, struct event_state *state)
 {
 	__u64 now_ns = bpf_ktime_get_ns(), elapsed_ns = now_ns - state->wary_ns;
 
@@ -50,23 +51,23 @@ static __always_inline void pulse_correct_period(struct scratch *s, struct event
 }
 
 /* Called for each sample of a perf event, whether or not it is wanted. */
-static __always_inline void pulse_sample(struct bpf_perf_event_data *ctx, struct scratch *s)
+static __always_inline void heartbeat_sample(struct bpf_perf_event_data *ctx, struct scratch *s)
 {
 	const struct bpf_perf_event_data_kern *kernel_ctx = (void *)ctx;
 	struct event_state *state = event_state(s);
 
 	if (unlikely(state->wary_beats))
-		pulse_correct_period(s, state);
+		heartbeat_correct_period(s, state);
 	if (likely(state->event)) {
 		state->accounted++;
 		return;
 	}
 	state->event = (__u64)BPF_CORE_READ(kernel_ctx, event);
-	state->first_count = pulse_count(s, state);
+	state->first_count = heartbeat_count(s, state);
 }
 
 /* Adds what s->event has missed to the account. Returns whether it is throttled. */
-__global int pulse_audit(struct scratch *s, struct perfpin_health *account)
+__global int heartbeat_audit(struct scratch *s, struct perfpin_health *account)
 {
 	const struct perf_event *event;
 	struct event_state *state;
@@ -88,7 +89,7 @@ __global int pulse_audit(struct scratch *s, struct perfpin_health *account)
 		state->wary_beats = WARY_BEATS;
 	else if (state->wary_beats)
 		state->wary_beats--;
-	due = (pulse_count(s, state) - state->first_count) / period;
+	due = (heartbeat_count(s, state) - state->first_count) / period;
 	/* One sample can be on its way: this beat may have interrupted its delivery. */
 	if (due > state->accounted + 1) {
 		account->missed += due - 1 - state->accounted;
@@ -97,7 +98,7 @@ __global int pulse_audit(struct scratch *s, struct perfpin_health *account)
 	return throttled;
 }
 
-static __always_inline void pulse_beat(struct scratch *s, struct perfpin_health *account)
+static __always_inline void heartbeat_beat(struct scratch *s, struct perfpin_health *account)
 {
 	int throttled = 0;
 
@@ -105,7 +106,7 @@ static __always_inline void pulse_beat(struct scratch *s, struct perfpin_health 
 	account->heartbeats++;
 	for (__u32 i = 0; i < settings.layout.events; i++) {
 		s->event = i;
-		throttled |= pulse_audit(s, account);
+		throttled |= heartbeat_audit(s, account);
 	}
 	if (throttled) {
 		account->throttled_heartbeats++;

@@ -39,7 +39,7 @@ struct cache_set {
 };
 
 /* The programs' own record of a cgroup's slot. Removed ones form a ring through place 0. */
-struct place {
+struct slot_state {
 	__u64 ids[2]; /* the latest life and the one before, whose sockets may live on */
 	__u64 path_key;
 	__u32 parent;
@@ -49,7 +49,7 @@ struct place {
 };
 
 /* The index has a key for each id and path of a place. */
-#define KEYS_PER_PLACE 3
+#define KEYS_PER_SLOT 3
 
 /* What the programs tell the agent, through its perf buffers: a word of these. */
 enum notice {
@@ -59,7 +59,7 @@ enum notice {
 	NOTICE_CGROUP = 1 << 3, /* one has emptied, or lost a process for memory */
 };
 
-PERFPIN_ASSERT_SIZE(place, 40);
+PERFPIN_ASSERT_SIZE(slot_state, 40);
 PERFPIN_ASSERT_SIZE(writer, 128);
 PERFPIN_ASSERT_SIZE(cache_set, 32);
 
@@ -125,7 +125,7 @@ struct baseline {
 #define NO_BANK 0xffff
 
 /* Whom one CPU is working for. */
-struct tenancy {
+struct cpu_account {
 	__u64 task;	  /* struct task_struct * */
 	__u64 runtime_ns; /* the task's, at the last look */
 	__u64 clock_ns;	  /* the scheduler's, then */

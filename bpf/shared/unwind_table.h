@@ -48,7 +48,7 @@ struct rule {
  * bits each; and the rules. Each part begins at a word. A row holds until the next, and the first
  * is at 0.
  */
-struct table {
+struct unwind_table {
 	__u32 start;
 	__u32 rows;
 	__u32 words;
@@ -61,7 +61,7 @@ struct table {
 /* Sets of CATALOG_WAYS follow a first entry, whose serial grows with every change. */
 struct catalog_entry {
 	struct perfpin_file_id id; /* zeros for the vDSO */
-	struct table table;
+	struct unwind_table table;
 	__u64 used_ns;
 };
 

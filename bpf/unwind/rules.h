@@ -7,7 +7,7 @@
 #define MAX_FILE_OFFSET (1ULL << PERFPIN_FRAME_REF_SHIFT)
 
 /* For code that is walked by frame pointer for good. */
-#define NEEDS_NO_TABLE ((struct table){ .serial = ~0U })
+#define NEEDS_NO_TABLE ((struct unwind_table){ .serial = ~0U })
 
 static __always_inline bool has_tables(void)
 {
@@ -25,13 +25,13 @@ static __always_inline __u32 catalog_serial(void)
  * Paired with the release in publish() in the loader. This needs no barrier: a stale start and rows
  * are zeros, and the pool is read at addresses that depend on them.
  */
-__global int table_find(const struct perfpin_file_id *id, struct table *table)
+__global int table_find(const struct perfpin_file_id *id, struct unwind_table *table)
 {
 	const __u64 *wanted = (const __u64 *)id;
 
 	if (!id || !table)
 		return 0;
-	*table = has_tables() ? (struct table){} : NEEDS_NO_TABLE;
+	*table = has_tables() ? (struct unwind_table){} : NEEDS_NO_TABLE;
 	for (__u32 way = 0; has_tables() && way < CATALOG_WAYS; way++) {
 		const struct catalog_entry *entry =
 			array_at(&catalog, catalog_first_way(id, settings.layout.pool_words) + way);
@@ -50,7 +50,7 @@ __global int table_find(const struct perfpin_file_id *id, struct table *table)
 }
 
 /* The last row at or before offset. Without a branch, which the verifier would follow both ways. */
-__global __u32 table_search(const struct table *table, __u32 offset)
+__global __u32 table_search(const struct unwind_table *table, __u32 offset)
 {
 	__u64 row = 0;
 
@@ -115,7 +115,7 @@ static __always_inline void step_remember(struct cached_step *step, __u64 key,
 /* Sets s->walk.rule for s->walk.pc, whose mapping has rows. */
 __global int rule_load(struct scratch *s)
 {
-	const struct table *table;
+	const struct unwind_table *table;
 	struct rule_cache *cached;
 	struct cached_rule *slot;
 	const __u64 *word;

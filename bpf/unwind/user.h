@@ -58,7 +58,7 @@ static __always_inline __u32 end_at_null_fp(const struct scratch *s, bool is_bel
 static __always_inline int walk_by_frame_pointer(struct scratch *s, bool is_sure)
 {
 	struct walk *walk = &s->walk;
-	const struct table *table = &walk->mapping.table;
+	const struct unwind_table *table = &walk->mapping.table;
 
 	walk->has_waited |= !table->serial;
 	if (!walk->fp)

@@ -140,7 +140,7 @@ static __u32 lay_out(const struct rows *rows, __u32 *offsets, __u16 *numbers)
 	return count;
 }
 
-int rows_pack(const struct rows *rows, struct table *ret_table, __u64 **ret_words)
+int rows_pack(const struct rows *rows, struct unwind_table *ret_table, __u64 **ret_words)
 {
 	const __u32 count = rows->count ? lay_out(rows, NULL, NULL) : 0;
 	const __u32 size = count ? TABLE_RULES(count) + rows->numbers.count * RULE_WORDS : 0;
@@ -153,7 +153,7 @@ int rows_pack(const struct rows *rows, struct table *ret_table, __u64 **ret_word
 		memcpy(&words[TABLE_RULES(count)], rows->rules,
 		       rows->numbers.count * sizeof(*rows->rules));
 	}
-	*ret_table = (struct table){ .rows = count, .words = size };
+	*ret_table = (struct unwind_table){ .rows = count, .words = size };
 	*ret_words = words;
 	return 0;
 }

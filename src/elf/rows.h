@@ -31,7 +31,7 @@ void rows_begin(struct rows *rows);
 void rows_sort(struct rows *rows);
 
 /* The words of a table for the pool, to be freed. */
-int rows_pack(const struct rows *rows, struct table *ret_table, __u64 **ret_words);
+int rows_pack(const struct rows *rows, struct unwind_table *ret_table, __u64 **ret_words);
 
 /* For the sources of rows. Ignored unless the addresses are of code. */
 void rows_add(struct rows *rows, __u64 start, __u64 end, struct rule rule);

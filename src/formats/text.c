@@ -13,7 +13,7 @@ struct row {
 	struct perfpin_tally tallies[];
 };
 
-struct table {
+struct unwind_table {
 	const struct profile *profile;
 	FILE *out;
 	bool shows_counters;
@@ -29,7 +29,7 @@ static double change_of(const struct profile *profile, __u64 weight, __u64 base)
 	return profile->base_ns ? (double)weight - profile_scale_base(profile, base) : 0;
 }
 
-static void add_node(struct table *table, const struct node *node)
+static void add_node(struct unwind_table *table, const struct node *node)
 {
 	struct row *row =
 		(struct row *)(table->by_function + node->function->index * table->row_size);
@@ -69,7 +69,7 @@ static bool is_shown(const struct row *row)
 	return row->function->kind <= FUNCTION_KERNEL || row->self.samples || row->self_change;
 }
 
-static void write_headings(const struct table *table)
+static void write_headings(const struct unwind_table *table)
 {
 	const struct profile *profile = table->profile;
 	FILE *out = table->out;
@@ -83,7 +83,7 @@ static void write_headings(const struct table *table)
 		counters_write_headings(&profile->status->meta, out);
 }
 
-static void write_cells(const struct table *table, const struct row *row)
+static void write_cells(const struct unwind_table *table, const struct row *row)
 {
 	const struct profile *profile = table->profile;
 	FILE *out = table->out;
@@ -104,7 +104,7 @@ static void write_cells(const struct table *table, const struct row *row)
 }
 
 /* Leaves the table empty. */
-static void write_table(struct table *table)
+static void write_table(struct unwind_table *table)
 {
 	int file_width = sizeof("FILE") - 1;
 	FILE *out = table->out;
@@ -136,7 +136,7 @@ static int compare_groups(const void *left, const void *right)
 							   function_compare(a->function, b->function);
 }
 
-static void write_group(struct table *table, const struct node *group)
+static void write_group(struct unwind_table *table, const struct node *group)
 {
 	const struct grouping *grouping = table->profile->grouping;
 
@@ -150,7 +150,7 @@ static void write_group(struct table *table, const struct node *group)
 }
 
 /* The largest first. */
-static int write_groups(struct table *table, const struct node *parent, size_t level)
+static int write_groups(struct unwind_table *table, const struct node *parent, size_t level)
 {
 	size_t size = parent->child_count * sizeof(struct node *);
 	AUTO(free_ptr) struct node **groups = malloc(size);
@@ -177,7 +177,7 @@ int text_write_table(const struct profile *profile, bool shows_counters, FILE *o
 			  profile->status->meta.layout.counters * sizeof(struct perfpin_tally);
 	AUTO(free_ptr) struct row **rows = calloc(functions, sizeof(struct row *));
 	AUTO(free_ptr) char *by_function = calloc(functions, row_size);
-	struct table table = { profile, out, shows_counters, by_function, row_size, rows };
+	struct unwind_table table = { profile, out, shows_counters, by_function, row_size, rows };
 
 	if (!rows || !by_function)
 		return -ENOMEM;

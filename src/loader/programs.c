@@ -171,7 +171,7 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		{ skel->maps.writers, layout->banks, OBJECT_WRITERS },
 		{ skel->maps.cache, entries.cache, OBJECT_CACHE },
 		{ skel->maps.places, entries.slots, OBJECT_PLACES },
-		{ skel->maps.slot_index, entries.slots * KEYS_PER_PLACE, OBJECT_SLOT_INDEX },
+		{ skel->maps.slot_index, entries.slots * KEYS_PER_SLOT, OBJECT_SLOT_INDEX },
 		{ skel->maps.notices, libbpf_num_possible_cpus(), OBJECT_NOTICES },
 		{ skel->maps.catalog, entries.catalog, OBJECT_CATALOG },
 		{ skel->maps.pool, layout->pool_words, OBJECT_POOL },

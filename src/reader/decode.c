@@ -5,7 +5,7 @@
 #define REF_BITS    32
 #define LOW_BITS(n) ((1ULL << (n)) - 1)
 
-struct place {
+struct ring_position {
 	struct perfpin_reader *reader;
 	__u32 bank;
 	__u64 position;
@@ -16,13 +16,13 @@ struct stored_file {
 	char path[];
 };
 
-static struct place follow(struct place from, __u64 ref, unsigned int bits)
+static struct ring_position follow(struct ring_position from, __u64 ref, unsigned int bits)
 {
 	from.position -= ((from.position / 8 - ref) & LOW_BITS(bits)) * 8;
 	return from;
 }
 
-static int read_typed(struct place at, enum perfpin_record_type type, size_t least_size,
+static int read_typed(struct ring_position at, enum perfpin_record_type type, size_t least_size,
 		      union record *ret)
 {
 	int err = ring_read_record(at.reader, at.bank, at.position, ret);
@@ -33,7 +33,7 @@ static int read_typed(struct place at, enum perfpin_record_type type, size_t lea
 }
 
 /* For a record that ends in a path. */
-static int read_named(struct place at, enum perfpin_record_type type, size_t path_offset,
+static int read_named(struct ring_position at, enum perfpin_record_type type, size_t path_offset,
 		      union record *ret)
 {
 	int err = read_typed(at, type, path_offset + 1, ret);
@@ -81,7 +81,7 @@ static int decode_anon(struct perfpin_reader *reader, const struct perfpin_file 
 	return *ret ? 0 : -ENOMEM;
 }
 
-static int decode_file(struct place at, const struct perfpin_file **ret)
+static int decode_file(struct ring_position at, const struct perfpin_file **ret)
 {
 	struct perfpin_reader *reader = at.reader;
 	struct known_file *known =
@@ -104,7 +104,7 @@ static int decode_file(struct place at, const struct perfpin_file **ret)
 	return 0;
 }
 
-static int decode_frame(struct place holder, __u64 word, struct perfpin_frame *frame)
+static int decode_frame(struct ring_position holder, __u64 word, struct perfpin_frame *frame)
 {
 	__u64 kind = word >> PERFPIN_FRAME_KIND_SHIFT;
 
@@ -122,10 +122,10 @@ static int decode_frame(struct place holder, __u64 word, struct perfpin_frame *f
 			   &frame->file);
 }
 
-static int decode_stack(struct place count, __u64 leaf, __u32 callers_ref,
+static int decode_stack(struct ring_position count, __u64 leaf, __u32 callers_ref,
 			struct perfpin_frame *frames, struct perfpin_stack *stack)
 {
-	struct place at = follow(count, callers_ref, REF_BITS);
+	struct ring_position at = follow(count, callers_ref, REF_BITS);
 	union record record;
 	__u32 callers;
 	int err;
@@ -147,7 +147,7 @@ static int decode_stack(struct place count, __u64 leaf, __u32 callers_ref,
 	return err;
 }
 
-static int decode_process(struct place at)
+static int decode_process(struct ring_position at)
 {
 	struct perfpin_reader *reader = at.reader;
 	union record record;
@@ -174,7 +174,7 @@ int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 	size_t size = counters ? offsetof(union record, tallies.tallies) +
 					 counters * sizeof(struct perfpin_tally) :
 				 sizeof(*count);
-	struct place at = { reader, bank, position };
+	struct ring_position at = { reader, bank, position };
 	struct perfpin_entry *entry = &reader->entry;
 	int err;
 

@@ -13,7 +13,7 @@
 /* In the cache, this is followed by the table's words, and then by the lines of elf_write_needs(). */
 struct unwind_header {
 	char magic[24];
-	struct table table;
+	struct unwind_table table;
 };
 
 /* -ENOENT if the file cannot be found. */

@@ -10,8 +10,8 @@
 #include "sync/indexing.h"
 #include "sync/pass.h"
 
-static int add_table(struct sync_pass *pass, const struct perfpin_file_id *id, struct table table,
-		     const __u64 *words, __u64 used_ns)
+static int add_table(struct sync_pass *pass, const struct perfpin_file_id *id,
+		     struct unwind_table table, const __u64 *words, __u64 used_ns)
 {
 	AUTO(sync_state_unlock) const struct sync_state *held = sync_state_lock(pass->sync_state);
 	int err = pool_add(&pass->sync_state->pool, id, table, words, used_ns);
@@ -80,7 +80,7 @@ void pass_load_vdso(struct sync_pass *pass)
 	AUTO(rows_release) struct rows rows = { &file };
 	const struct perfpin_file_id id = {};
 	AUTO(free_ptr) __u64 *words = NULL;
-	struct table table;
+	struct unwind_table table;
 
 	if (!pool_touch(&pass->sync_state->pool, &id, UINT64_MAX) && !elf_file_open_vdso(&file) &&
 	    !rows_read(&rows) && !rows_pack(&rows, &table, &words))

@@ -56,7 +56,8 @@ static struct room find_room(struct catalog_entry *const *tables, size_t count, 
 	struct room best = { .used_ns = UINT64_MAX };
 
 	for (size_t first = 0; first <= count && best.used_ns; first++) {
-		const struct table *before = first ? &tables[first - 1]->table : &(struct table){};
+		const struct unwind_table *before =
+			first ? &tables[first - 1]->table : &(struct unwind_table){};
 		struct room room = { first, first, before->start + before->words };
 
 		for (; room.end < count && tables[room.end]->table.start - room.start < needed;
@@ -81,7 +82,7 @@ static struct catalog_entry *find_way(const struct pool *pool, const struct perf
 	return oldest;
 }
 
-static void publish(struct pool *pool, struct catalog_entry *entry, struct table table)
+static void publish(struct pool *pool, struct catalog_entry *entry, struct unwind_table table)
 {
 	__u32 serial = next_serial(pool);
 
@@ -94,7 +95,7 @@ static void publish(struct pool *pool, struct catalog_entry *entry, struct table
 	next_serial(pool);
 }
 
-int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct table table,
+int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct unwind_table table,
 	     const __u64 *words, __u64 used_ns)
 {
 	AUTO(free_ptr)

@@ -18,5 +18,5 @@ bool pool_touch(struct pool *pool, const struct perfpin_file_id *id, __u64 used_
  * Makes room by evicting tables that were last used before used_ns, or gives -ENOSPC. The caller
  * has the lock. Killed at any point, it leaves only whole tables.
  */
-int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct table table,
+int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct unwind_table table,
 	     const __u64 *words, __u64 used_ns);

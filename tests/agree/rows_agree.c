@@ -18,7 +18,7 @@ struct text_row {
 };
 
 static struct elf_file file;
-static struct table table;
+static struct unwind_table table;
 static __u64 *words;
 static size_t checked, unsupported;
 

@@ -161,7 +161,7 @@ static void read_rows(struct elf_file *file)
 {
 	AUTO(rows_release) struct rows rows = { file };
 	AUTO(free_ptr) __u64 *words = NULL;
-	struct table table;
+	struct unwind_table table;
 
 	if (rows_read(&rows))
 		return;
