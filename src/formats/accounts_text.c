@@ -73,3 +73,9 @@ void accounts_write_text(const struct accounts *accounts, FILE *out)
 	if (accounts->idle.path)
 		write_row(accounts, &measures, &accounts->idle, out);
 }
+
+int measure_width(const struct measure *measure)
+{
+	return MAX(LEAST_WIDTH + 2 * (measure->kind == MEASURE_BYTES),
+		   (int)strlen(measure->heading));
+}

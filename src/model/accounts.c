@@ -2,7 +2,6 @@
 #include "model/accounts.h"
 
 #include "base/log.h"
-#include "formats/accounts.h"
 #include "reader/reader.h"
 
 #define LEAST_WIDTH 10
@@ -193,10 +192,4 @@ struct phrase measure_format(const struct measure *measure, const struct perfpin
 							  format_count(rate).text,
 			 interval_ns ? "/s" : "");
 	return phrase;
-}
-
-int measure_width(const struct measure *measure)
-{
-	return MAX(LEAST_WIDTH + 2 * (measure->kind == MEASURE_BYTES),
-		   (int)strlen(measure->heading));
 }
