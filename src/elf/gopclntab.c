@@ -82,8 +82,8 @@ bool pclntab_find(struct elf_file *file, struct pclntab *table)
 bool pclntab_function(const struct pclntab *table, __u64 index, struct go_function *ret)
 {
 	__u64 entry = table->functions + 2 * table->field * index;
-	__u64 details = table->functions + pclntab_number(table, entry + table->field, table->field) +
-			table->field;
+	__u64 details = table->functions +
+			pclntab_number(table, entry + table->field, table->field) + table->field;
 	__u64 name = table->names + pclntab_number(table, details, 4),
 	      sp_values = pclntab_number(table, details + 12, 4);
 
