@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
-# What needs CPU hotplug, sysctls or lockdown. The guests have CPUs 0 and 1 online and CPU 2 offline.
+# Tests that need CPU hotplug, sysctls or lockdown. A guest has CPUs 0 and 1 online, and CPU 2 offline.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
@@ -8,37 +8,35 @@ set_cpu() {
 	set_until_teardown "/sys/devices/system/cpu/cpu$1/online" "$2"
 }
 
-# bats test_tags=6-1,6-12
+# bats test_tags=6-1,6-12,core
 @test "a monitor of the whole host, with no tracefs, sees every cgroup and the idle task" {
 	only_in_guest
-	judged_by_a_clock
 	equal "$(grep -c tracefs /proc/mounts)" 0
 	perfpin start -F 199 --readers nogroup
 	monitored spin_a 300
 	at_least "$(samples ';main;spin_a$')" 30
-	at_least "$(count_in folded '^swapper/.*;do_idle_\[k\]')" 10
+	eventually has_samples 10 '^swapper/.*;do_idle_\[k\]'
 	status_is '.samples.filtered == 0 and .cgroups == []'
 }
 
 # bats test_tags=6-1
 @test "with CPUs 0 and 2 online, a spinner on each appears equally" {
 	only_in_guest
-	judged_by_a_clock
 	set_cpu 2 1
 	set_cpu 1 0
+	mkdir "$cgroup"/{a,b}
 	start -F 199
-	monitored_in_background taskset -c 0 spin_a 1500
-	monitored taskset -c 2 spin_b 1500
+	inside a taskset -c 0 spin_a 1500 3>&- &
+	inside b taskset -c 2 spin_b 1500
 	wait $!
-	ticks_within "$(samples ';spin_a(;|$)')" 300
-	ticks_within "$(count_in folded ';spin_b(;|$)')" 300
+	matches_rate "$(samples '^spin_a;')" 199 1500 /a
+	matches_rate "$(count_in folded '^spin_b;')" 199 1500 /b
 	status_is '.healthy and [.cpus[].state] == ["measured", "offline", "measured"]'
 }
 
 # bats test_tags=6-1
 @test "a CPU that went off and on is shown as not measured, until sync" {
 	only_in_guest
-	judged_by_a_clock
 	start_faults
 	monitored taskset -c 1 faults 1
 	set_cpu 1 0
@@ -57,10 +55,11 @@ set_cpu() {
 		monitored taskset -c "$cpu" faults 100
 	done
 	equal "$(samples ';touch$')" 301
-	perfpin status --check
+	eventually perfpin status --check
+	# Coverage is measured by the clock: CPU 0 falls below 1 only if QEMU stalls for over 1.2 s.
 	status_is '.cpus | .[0].coverage == 1 and .[1].coverage < 0.95 and .[1].coverage > .[2].coverage'
 
-	# At once, before the heartbeat has had time to go stale.
+	# A sync right after the hotplug works too, although the last heartbeat is still recent.
 	echo 0 >/sys/devices/system/cpu/cpu1/online
 	echo 1 >/sys/devices/system/cpu/cpu1/online
 	perfpin sync
@@ -72,21 +71,20 @@ set_cpu() {
 # bats test_tags=6-1
 @test "throttling is shown, with an estimate of the samples that it cost" {
 	only_in_guest
-	judged_by_a_clock
 	start -F 2000
-	# At 0, as the guest boots, the limit cannot be set.
+	# The guest boots with this at 0, and then the kernel refuses to change the rate limit.
 	set_until_teardown /proc/sys/kernel/perf_cpu_time_max_percent 99
 	set_until_teardown /proc/sys/kernel/perf_event_max_sample_rate 250
 	monitored_in_background spin_a 60000
 	eventually status_is '.throttled > 0 and .samples.missed > 2000'
 	run -1 perfpin status --check
 	contains "$output" "the kernel is throttling"
-	# Everything that was due, on both CPUs, is either seen or missed; the estimate lags by a beat.
-	status_is '(.cpus[0] | (.samples.seen + .samples.missed) / ((.heartbeat_ns - .profile_since_ns) / 5e5)) |
+	# Everything that was due, on both CPUs, is either seen or missed; the estimate lags by one heartbeat.
+	eventually status_is '(.cpus[0] | (.samples.seen + .samples.missed) / ((.heartbeat_ns - .profile_since_ns) / 5e5)) |
 		. > 0.9 and . < 1.15'
 
 	# A throttled clock's samples stand for more time than was asked for.
-	perfpin tail --json --last 1s | jq -se 'map(.period) | add / length > 1e6'
+	perfpin tail --json | jq -se 'map(.period // empty)[-100:] | add / length > 1e6'
 	contains "$(perfpin report 2>&1)" "kernel.perf_event_max_sample_rate"
 
 	refuses 1 "above kernel.perf_event_max_sample_rate, which is 250" perfpin upgrade -F 500
@@ -95,18 +93,17 @@ set_cpu() {
 	# 250 is one sample a tick, which a kernel may count as throttling at any rate.
 	echo 10000 >/proc/sys/kernel/perf_event_max_sample_rate
 	perfpin upgrade -F 19
-	perfpin status --check
+	eventually perfpin status --check
 }
 
 # bats test_tags=6-1
 @test "--exclude idle drops the idle loop, and keeps the softirqs that interrupt it" {
 	only_in_guest
-	judged_by_a_clock
 	# CPU 1 has no task, and receives what CPU 0 sends.
 	set_until_teardown /sys/class/net/lo/queues/rx-0/rps_cpus 2
 	perfpin start -e cpu-clock,net:netif_receive_skb --cpu 1 -F 499 --exclude idle --readers nogroup
 	taskset -c 0 traffic udp 4 300 100
-	sleep 0.3
+	eventually status_is '.samples.filtered > 100'
 	at_least "$(samples '^swapper/1;.*;net_rx_action_' -e net:netif_receive_skb)" 100
 	within "$(samples '^swapper/1;' -e cpu-clock)" 0 "$(count_in folded 'irq')"
 	status_is '.samples.filtered > 100 and .sampling[0].excluded_by_bpf == ["idle"]'
