@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "formats/accounts.h"
 
+#define LEAST_WIDTH 10
+
 static void write_notes(const struct status *status, const struct account *row, FILE *out)
 {
 	if (row->slot.lives > 1)

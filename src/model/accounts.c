@@ -4,8 +4,6 @@
 #include "base/log.h"
 #include "reader/reader.h"
 
-#define LEAST_WIDTH 10
-
 struct reading {
 	struct accounts accounts;
 	const struct query *query;
