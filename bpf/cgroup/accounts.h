@@ -221,9 +221,9 @@ static __always_inline void accounts_refresh(void)
 /* For smoother rates than the heartbeat gives. Only a clock never fires in the middle of a switch. */
 static __always_inline void accounts_after_sample(struct scratch *s)
 {
-	if (!settings.any_clock || s->time_ns - s->refreshed_ns < REFRESH_NS ||
-	    !event_settings(s)->is_clock)
+	if (!settings.any_clock || s->sample.time_ns - s->cpu.refreshed_ns < REFRESH_NS ||
+	    !event_settings(&s->sample)->is_clock)
 		return;
-	s->refreshed_ns = s->time_ns;
+	s->cpu.refreshed_ns = s->sample.time_ns;
 	accounts_refresh();
 }

@@ -5,11 +5,11 @@
 #include "core/expression.h"
 #include "core/paths.h"
 
-/* Leaves in s->match what the sample's cgroup matches. Returns 0 or -1. */
+/* Leaves in s->filter.match what the sample's cgroup matches. Returns 0 or -1. */
 __global int match_cgroup(struct scratch *s)
 {
-	if (!s || path_of_cgroup(s, s->cgroup))
+	if (!s || path_of_cgroup(&s->builder, s->sample.cgroup))
 		return -1;
-	filter_match_cgroup(&settings.filter, s->path.text, &s->match);
+	filter_match_cgroup(&settings.filter, s->builder.path.text, &s->filter.match);
 	return 0;
 }

@@ -84,12 +84,13 @@ __global __u32 slot_evict(struct perfpin_census *own)
 	return old.index;
 }
 
-/* The slot for the path in s->draft, which is a parent's slot and a name; or 0. */
-static __always_inline __u32 slot_for_path(const struct scratch *s, struct perfpin_census *own)
+/* The slot for the path in s->builder.draft, which is a parent's slot and a name; or 0. */
+static __always_inline __u32 slot_for_path(const struct builder *builder,
+					   struct perfpin_census *own)
 {
-	__u64 key = key_hash(s->draft.words, 1 + NAME_WORDS) | IS_PATH_KEY, difference;
-	const __u64 *name = &s->draft.words[1];
-	__u32 parent = s->draft.header.value;
+	__u64 key = key_hash(builder->draft.words, 1 + NAME_WORDS) | IS_PATH_KEY, difference;
+	const __u64 *name = &builder->draft.words[1];
+	__u32 parent = builder->draft.header.value;
 	struct entry entry;
 
 	if (!entry_open(&entry, slot_by_key(key)))
@@ -117,7 +118,7 @@ static __always_inline __u32 slot_for_path(const struct scratch *s, struct perfp
 	return entry.index;
 }
 
-/* Begins a life for s->cgroup. Returns its slot, or 0. */
+/* Begins a life for s->sample.cgroup. Returns its slot, or 0. */
 __global __u32 slot_enter(struct scratch *s, __u32 parent)
 {
 	struct control *commit = array_at(&control, 0);
@@ -126,23 +127,23 @@ __global __u32 slot_enter(struct scratch *s, __u32 parent)
 
 	if (!s || !commit)
 		return 0;
-	cgroup = (void *)s->cgroup;
-	s->draft.words[0] = record_header(0, 0, parent);
-	__builtin_memset(&s->draft.words[1], 0, PERFPIN_CGROUP_NAME_SIZE);
-	bpf_probe_read_kernel_str(&s->draft.words[1], PERFPIN_CGROUP_NAME_SIZE,
+	cgroup = (void *)s->sample.cgroup;
+	s->builder.draft.words[0] = record_header(0, 0, parent);
+	__builtin_memset(&s->builder.draft.words[1], 0, PERFPIN_CGROUP_NAME_SIZE);
+	bpf_probe_read_kernel_str(&s->builder.draft.words[1], PERFPIN_CGROUP_NAME_SIZE,
 				  BPF_CORE_READ(cgroup, kn, name));
 
 	census_step(&commit->census);
-	if (entry_open(&entry, slot_for_path(s, &commit->census)) && entry.index) {
+	if (entry_open(&entry, slot_for_path(&s->builder, &commit->census)) && entry.index) {
 		index_remove(entry.state->ids[1]);
 		entry.state->ids[1] = entry.state->ids[0];
-		entry.state->ids[0] = entry.slot->id = s->cgroup_id;
+		entry.state->ids[0] = entry.slot->id = s->sample.cgroup_id;
 		entry.state->removed = false;
 		entry.slot->created_ns = bpf_ktime_get_boot_ns();
 		entry.slot->removed_ns = 0;
 		entry.slot->lives++;
 		entry.slot->changed = commit->census.sequence;
-		index_add(s->cgroup_id, entry.index);
+		index_add(s->sample.cgroup_id, entry.index);
 	}
 	census_step(&commit->census);
 	return entry.index;
@@ -170,12 +171,12 @@ static long track_level(__u32 level, struct tracking *tracking)
 	struct scratch *s = tracking->scratch;
 	__u32 parent = tracking->slot;
 
-	s->cgroup = (__u64)ancestor;
-	s->cgroup_id = BPF_CORE_READ(ancestor, kn, id);
-	tracking->slot = slot_by_key(s->cgroup_id) ?: slot_enter(s, parent);
-	slot_select(tracking->slot, level >= s->match.scope_level);
-	if (!tracking->slot && level == s->match.scope_level)
-		index_add(guest_key(s->cgroup_id, settings.generation), parent);
+	s->sample.cgroup = (__u64)ancestor;
+	s->sample.cgroup_id = BPF_CORE_READ(ancestor, kn, id);
+	tracking->slot = slot_by_key(s->sample.cgroup_id) ?: slot_enter(s, parent);
+	slot_select(tracking->slot, level >= s->filter.match.scope_level);
+	if (!tracking->slot && level == s->filter.match.scope_level)
+		index_add(guest_key(s->sample.cgroup_id, settings.generation), parent);
 	return !tracking->slot;
 }
 
@@ -189,13 +190,14 @@ static __always_inline void slot_track(struct control *commit, const struct cgro
 
 	if (!s)
 		return;
-	s->cgroup = (__u64)cgroup;
-	if (match_cgroup(s) || !filter_in_scope(&settings.filter, s->match.bits)) {
+	s->sample.cgroup = (__u64)cgroup;
+	if (match_cgroup(s) || !filter_in_scope(&settings.filter, s->filter.match.bits)) {
 		slot_select(slot_by_key(id), false);
 		index_remove(guest_key(id, settings.generation));
 		return;
 	}
-	bpf_loop(MIN(s->path.depth, PERFPIN_MAX_CGROUP_LEVEL) + 1, track_level, &tracking, 0);
+	bpf_loop(MIN(s->builder.path.depth, PERFPIN_MAX_CGROUP_LEVEL) + 1, track_level, &tracking,
+		 0);
 	if (count_failure && !slot_by_key(id)) {
 		census_step(&commit->census);
 		commit->census.untracked++;

@@ -10,8 +10,11 @@
 
 #define NSEC_PER_SEC 1000000000LL
 
+/* libbpf defines these since 1.6. */
+#ifndef likely
 #define likely(condition)   __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b)	  ((a) < (b) ? (a) : (b))

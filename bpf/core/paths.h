@@ -44,14 +44,14 @@ static __always_inline void path_finish(struct path_buffer *path, bool whole)
 }
 
 /* Completes a draft whose key is followed by a path. */
-static __always_inline void path_to_draft(struct scratch *s, __u32 key_words)
+static __always_inline void path_to_draft(struct builder *builder, __u32 key_words)
 {
-	const __u64 *text = (const __u64 *)s->path.text;
-	__u32 words = s->path.length / 8 + 1;
+	const __u64 *text = (const __u64 *)builder->path.text;
+	__u32 words = builder->path.length / 8 + 1;
 
 	for (__u32 i = 0; i < RECORD_WORDS - key_words && i < words; i++)
-		s->draft.words[key_words + i] = text[i];
-	s->draft.header.size = (key_words + words) * 8;
+		builder->draft.words[key_words + i] = text[i];
+	builder->draft.header.size = (key_words + words) * 8;
 }
 
 /* Notes one name on the way up, or steps from a mount to what it is mounted on. */
@@ -110,20 +110,20 @@ static __always_inline const struct mount *mount_of_path(const struct path *path
 	return (void *)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
 }
 
-/* Leaves in s->path the file's path from the root of its mount namespace. */
+/* Leaves in s->builder.path the file's path from the root of its mount namespace. */
 static __always_inline void path_of_file(struct scratch *s, const struct path *file)
 {
-	struct path_loop loop = { .path = &s->path };
+	struct path_loop loop = { .path = &s->builder.path };
 
-	s->path.length = 0;
-	s->path.depth = 0;
-	s->path.dentry = (__u64)BPF_CORE_READ(file, dentry);
-	s->path.mount = (__u64)mount_of_path(file);
+	s->builder.path.length = 0;
+	s->builder.path.depth = 0;
+	s->builder.path.dentry = (__u64)BPF_CORE_READ(file, dentry);
+	s->builder.path.mount = (__u64)mount_of_path(file);
 	bpf_loop(2 * PATH_DEPTH, climb_file_path, &loop, 0);
 	/* The inner part of a path would pass for another file's path. */
 	if (loop.whole)
-		bpf_loop(s->path.depth, append_file_name, &loop, 0);
-	path_finish(&s->path, loop.whole);
+		bpf_loop(s->builder.path.depth, append_file_name, &loop, 0);
+	path_finish(&s->builder.path, loop.whole);
 }
 
 /* level is at most the cgroup's own. */
@@ -148,22 +148,22 @@ static long append_cgroup_name(__u32 step, struct path_loop *loop)
 }
 
 /*
- * Leaves in s->path the path of a cgroup. Returns 0, or -1 if not even its start could be read.
- * The cgroup is passed as a number because a global function cannot take a kernel pointer.
+ * Leaves in s->builder.path the path of a cgroup. Returns 0, or -1 if not even its start could be
+ * read. The cgroup is passed as a number because a global function cannot take a kernel pointer.
  */
-__global int path_of_cgroup(struct scratch *s, __u64 address)
+__global int path_of_cgroup(struct builder *builder, __u64 address)
 {
 	const struct cgroup *cgroup = (void *)address;
 	struct path_loop loop = { .cgroup = cgroup, .whole = true };
 
-	if (!s)
+	if (!builder)
 		return -1;
-	loop.path = &s->path;
-	s->path.length = 0;
-	s->path.depth = 0;
+	loop.path = &builder->path;
+	builder->path.length = 0;
+	builder->path.depth = 0;
 	bpf_loop(BPF_CORE_READ(cgroup, level), append_cgroup_name, &loop, 0);
-	if (!loop.whole && !s->path.length)
+	if (!loop.whole && !builder->path.length)
 		return -1;
-	path_finish(&s->path, loop.whole);
+	path_finish(&builder->path, loop.whole);
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include "core/common.h"
 #include "core/expression.h"
 #include "core/vma_lookup.h"
+#include "core/walk.h"
 
 const volatile struct sampler_settings settings;
 
@@ -28,64 +29,6 @@ struct stack {
 	__u64 frames[RECORD_WORDS];
 	__u32 depth;
 	__u32 end; /* enum perfpin_end */
-};
-
-/* Executable addresses [start, start + size), whose frames are address + to_frame. */
-struct mapping {
-	__u64 start;
-	__u64 size;
-	__u64 to_frame;
-	struct unwind_table table;
-};
-
-#define CACHED_MAPPINGS 8
-
-/* The mappings last used, and the state of the address space that they were found in. */
-struct mapping_cache {
-	__u64 mm;
-	__u64 process_start_ns;
-	__u64 exec_id;
-	__u64 sequence;
-	__u64 catalog_serial;
-	__u64 oldest_file; /* position of the oldest file record that entries refer to */
-	__u32 count;
-	__u32 reusable; /* by a later sample */
-	struct mapping entries[CACHED_MAPPINGS];
-};
-
-/* What a CPU remembers of a process from one of its samples to the next. */
-struct known_process {
-	/* A process record, and what it says. */
-	__u64 position;
-	__u64 oldest; /* of that and its cgroup's */
-	__u64 cgroup_id;
-	__u64 start_ns;
-	__u64 pid;
-	__u64 comm[2];
-	struct mapping_cache mappings;
-};
-
-_Static_assert(sizeof(struct known_process) == KNOWN_PROCESS_SIZE, "change KNOWN_PROCESS_SIZE");
-
-#define STACK_COPY_WORDS 256
-
-/* A walk up the user stack. It lives here because the verifier does not track map values. */
-struct walk {
-	__u64 pc;	   /* of the next frame to store */
-	__u64 fp;	   /* where its caller's frame pointer and return address are */
-	__u64 floor;	   /* the stack pointer, and the least that fp can be */
-	__u64 bx_at[2];	   /* [1] is where that register was last saved, or 0 */
-	__u32 last_depth;  /* for walk_copy() to stop at */
-	__u8 floor_is_sp;  /* exactly */
-	__u8 is_innermost; /* or was interrupted by a signal: registers are this frame's */
-	__u8 has_waited;   /* for the table of a file on the way */
-	__u64 word;	   /* see stack_read() */
-	__u64 registers[32];
-	struct rule rule;
-	struct mapping mapping;
-	__u64 copy_start;
-	__u64 copy_size; /* of the part in which a frame record can start */
-	__u64 copy[STACK_COPY_WORDS];
 };
 
 #define PATH_DEPTH 64
@@ -123,11 +66,11 @@ struct event_state {
 	__u64 task_switches;
 };
 
-struct scratch {
-	/* This sample. */
+/* The sample that is being taken. */
+struct sample {
 	__u32 bank;
 	__u32 event;
-	__u64 process; /* its index in processes */
+	__u64 process; /* its index in the processes map */
 	__u64 period;
 	__u64 cgroup; /* struct cgroup * */
 	__u64 cgroup_id;
@@ -135,28 +78,52 @@ struct scratch {
 	__u64 horizon;	       /* records below this position are too old to refer to */
 	struct user_regs regs; /* of a tracepoint */
 	struct perfpin_deltas deltas;
-	struct filter_input input;
-	struct cgroup_match match;
 	struct stack kernel;
 	struct stack user;
-	union draft draft;
+};
+
+struct filter_state {
+	struct filter_input input;
+	struct cgroup_match match;
+};
+
+struct unwinder {
 	struct walk walk;
 	struct lookup lookup;
-	__u64 file_position; /* see intern_file() */
-	struct path_buffer path;
+};
 
-	/* Carried over from earlier samples. */
-	__u64 begun;
-	__u64 notices; /* enum notice: not yet sent */
-	__u64 noticed_ns;
-	__u64 samples_due; /* the heads at which NOTICE_RING is */
+/* The record that is being built, before it is looked up or appended. */
+struct builder {
+	union draft draft;
+	__u64 file_position; /* the result of intern_file() */
+	struct path_buffer path;
+};
+
+/* Everything that outlives a sample. */
+struct cpu_state {
+	__u64 begun;	   /* whether this generation has run on this CPU yet */
+	__u64 notices;	   /* enum notice: those that are not yet sent */
+	__u64 noticed_ns;  /* when the last were sent */
+	__u64 samples_due; /* NOTICE_RING is sent when either ring's head gets this far */
 	__u64 profile_due;
-	__u64 beat_window;
+	__u64 beat_window;  /* the window of the latest heartbeat */
 	__u64 refreshed_ns; /* when a sample last brought the accounts up to date */
 	struct event_state events[PERFPIN_MAX_EVENTS];
 	__u64 window;
 	__u64 window_end_ns;
 	struct known_cgroup cgroups[CACHED_CGROUPS];
+};
+
+/*
+ * One CPU's working memory, which is too large for the BPF stack. A function that needs one part
+ * takes that part.
+ */
+struct scratch {
+	struct sample sample;
+	struct filter_state filter;
+	struct unwinder unwinder;
+	struct builder builder;
+	struct cpu_state cpu;
 };
 
 _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");
@@ -208,14 +175,14 @@ struct {
 	__uint(max_entries, 1);
 } counters SEC(".maps"); /* by bank and counter */
 
-static __always_inline struct known_process *known_process(const struct scratch *s)
+static __always_inline struct known_process *known_process(const struct sample *sample)
 {
-	return array_at(&processes, s->process);
+	return array_at(&processes, sample->process);
 }
 
 static __always_inline struct event_state *event_state(struct scratch *s)
 {
-	return &s->events[bounded(s->event, PERFPIN_MAX_EVENTS)];
+	return &s->cpu.events[bounded(s->sample.event, PERFPIN_MAX_EVENTS)];
 }
 
 static __always_inline __u32 this_bank(void)
@@ -223,7 +190,8 @@ static __always_inline __u32 this_bank(void)
 	return settings.bank_of_cpu[bounded(bpf_get_smp_processor_id(), PERFPIN_MAX_CPUS)];
 }
 
-static __always_inline const volatile struct event_settings *event_settings(const struct scratch *s)
+static __always_inline const volatile struct event_settings *
+event_settings(const struct sample *sample)
 {
-	return &settings.events[bounded(s->event, PERFPIN_MAX_EVENTS)];
+	return &settings.events[bounded(sample->event, PERFPIN_MAX_EVENTS)];
 }

@@ -31,14 +31,14 @@ static __always_inline bool bank_open(struct bank *bank, __u32 event)
 			       array_at(&writers, index), array_at(&scratch, index) };
 	if (!bank->commit || !bank->account || !bank->writer || !bank->scratch)
 		return false;
-	bank->scratch->bank = index;
-	bank->scratch->event = event;
+	bank->scratch->sample.bank = index;
+	bank->scratch->sample.event = event;
 	return true;
 }
 
 static __always_inline __u64 *handover_word(const struct bank *bank)
 {
-	return &bank->writer->handover[bounded(bank->scratch->event, PERFPIN_MAX_EVENTS)];
+	return &bank->writer->handover[bounded(bank->scratch->sample.event, PERFPIN_MAX_EVENTS)];
 }
 
 static __always_inline int judge_sample(const struct trigger *trigger, struct scratch *s,
@@ -62,7 +62,7 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 	int verdict;
 
 	bank->account->seen++;
-	heartbeat_begin(bank->commit, s, bank->account);
+	heartbeat_begin(bank->commit, &s->cpu, bank->account);
 	verdict = judge_sample(trigger, s, task);
 	if (verdict == VERDICT_REJECTED) {
 		bank->account->filtered++;
@@ -73,10 +73,10 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 		return;
 	}
 
-	s->time_ns = bpf_ktime_get_boot_ns();
-	s->process =
-		s->bank * settings.known_processes + (task->tgid & (settings.known_processes - 1));
-	s->horizon = ring_horizon(bank->writer);
+	s->sample.time_ns = bpf_ktime_get_boot_ns();
+	s->sample.process = s->sample.bank * settings.known_processes +
+			    (task->tgid & (settings.known_processes - 1));
+	s->sample.horizon = ring_horizon(bank->writer);
 	unwind_kernel(trigger->ctx, trigger->regs, s);
 	unwind_user(trigger->regs, s, task);
 	store_sample(s, bank->writer, bank->account, task);
@@ -91,7 +91,7 @@ int perfpin_sample(struct bpf_perf_event_data *ctx)
 
 	if (!bank_open(&bank, event_of(ctx)) || !takes_sample(bank.commit, handover_word(&bank)))
 		return 0;
-	bank.scratch->period = ctx->sample_period;
+	bank.scratch->sample.period = ctx->sample_period;
 	heartbeat_sample(ctx, bank.scratch);
 	take_sample(&(struct trigger){ ctx, &ctx->regs, &ctx->addr }, &bank);
 	accounts_after_sample(bank.scratch);
@@ -112,15 +112,15 @@ int perfpin_trace(void *ctx)
 	if (!bank_open(&bank, event_of(ctx)) || !takes_hit(bank.commit, handover_word(&bank)))
 		return 1;
 	s = bank.scratch;
-	s->period = ++event_state(s)->accounted;
-	if (s->period < event_settings(s)->tracepoint_period)
+	s->sample.period = ++event_state(s)->accounted;
+	if (s->sample.period < event_settings(&s->sample)->tracepoint_period)
 		return 1;
 	event_state(s)->accounted = 0;
 
 	/* The context's first word leads to the registers, but may not be loaded directly. */
 	bpf_probe_read_kernel(&regs, sizeof(regs), ctx);
-	bpf_probe_read_kernel(&s->regs, sizeof(s->regs), regs);
-	take_sample(&(struct trigger){ ctx, &s->regs, NULL }, &bank);
+	bpf_probe_read_kernel(&s->sample.regs, sizeof(s->sample.regs), regs);
+	take_sample(&(struct trigger){ ctx, &s->sample.regs, NULL }, &bank);
 	return 1;
 }
 
@@ -133,9 +133,9 @@ int perfpin_beat(struct bpf_perf_event_data *ctx)
 	accounts_refresh();
 	if (!bank_open(&bank, 0) || settings.generation != committed_generation(bank.commit))
 		return 0;
-	heartbeat_begin(bank.commit, bank.scratch, bank.account);
+	heartbeat_begin(bank.commit, &bank.scratch->cpu, bank.account);
 	heartbeat_beat(bank.scratch, bank.account);
-	notices_after_beat(ctx, bank.scratch, bank.account->heartbeat_ns);
+	notices_after_beat(ctx, &bank.scratch->cpu, bank.account->heartbeat_ns);
 	return 0;
 }
 

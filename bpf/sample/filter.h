@@ -43,7 +43,8 @@ static __always_inline bool is_idling(const struct trigger *trigger, struct task
 
 /* Also where the PMU excludes: its interrupt can skid across the boundary. */
 static __always_inline bool context_is_excluded(const struct trigger *trigger,
-						const struct scratch *s, struct task_struct *task)
+						const struct sample *sample,
+						struct task_struct *task)
 {
 	__u8 contexts;
 
@@ -53,13 +54,13 @@ static __always_inline bool context_is_excluded(const struct trigger *trigger,
 	contexts |= task->flags & PF_VCPU ? PERFPIN_CONTEXT_GUEST : PERFPIN_CONTEXT_HOST;
 	if (settings.any_exclude & PERFPIN_CONTEXT_IDLE && is_idling(trigger, task))
 		contexts |= PERFPIN_CONTEXT_IDLE;
-	return event_settings(s)->exclude & contexts;
+	return event_settings(sample)->exclude & contexts;
 }
 
 static __always_inline void read_fields(const struct trigger *trigger, struct scratch *s,
 					const struct task_struct *task)
 {
-	__u64 *fields = s->input.fields;
+	__u64 *fields = s->filter.input.fields;
 
 	if (FILTER_READS(FILTER_PID))
 		fields[FILTER_PID] = (__u32)task->tgid;
@@ -76,10 +77,12 @@ static __always_inline void read_fields(const struct trigger *trigger, struct sc
 	if (FILTER_READS(FILTER_MODE))
 		fields[FILTER_MODE] = in_user_mode(trigger);
 	if (FILTER_READS(FILTER_PERIOD))
-		fields[FILTER_PERIOD] = s->period;
+		fields[FILTER_PERIOD] = s->sample.period;
 	if (FILTER_READS(FILTER_ADDRESS))
 		fields[FILTER_ADDRESS] =
-			trigger->address && event_settings(s)->has_address ? *trigger->address : 0;
+			trigger->address && event_settings(&s->sample)->has_address ?
+				*trigger->address :
+				0;
 }
 
 /* Also finds the task's cgroup, once: the task can be moved while the sample is being taken. */
@@ -88,18 +91,19 @@ static __always_inline int filter_by_scope(struct scratch *s, const struct task_
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
 	struct known_cgroup *known;
 
-	s->cgroup = (__u64)cgroup;
-	s->cgroup_id = cgroup->kn->id;
+	s->sample.cgroup = (__u64)cgroup;
+	s->sample.cgroup_id = cgroup->kn->id;
 	if (settings.filter.patterns_size) {
-		known = &s->cgroups[bounded(s->cgroup_id * HASH_MULTIPLIER >> 48, CACHED_CGROUPS)];
-		if (unlikely(known->id != s->cgroup_id)) {
+		known = &s->cpu.cgroups[bounded(s->sample.cgroup_id * HASH_MULTIPLIER >> 48,
+						CACHED_CGROUPS)];
+		if (unlikely(known->id != s->sample.cgroup_id)) {
 			if (match_cgroup(s))
 				return VERDICT_UNREADABLE;
-			*known = (struct known_cgroup){ s->cgroup_id, s->match.bits };
+			*known = (struct known_cgroup){ s->sample.cgroup_id, s->filter.match.bits };
 		}
 		if (!filter_in_scope(&settings.filter, known->bits))
 			return VERDICT_REJECTED;
-		s->input.fields[FILTER_CGROUP] = known->bits;
+		s->filter.input.fields[FILTER_CGROUP] = known->bits;
 	}
 	return VERDICT_SELECTED;
 }
@@ -107,10 +111,10 @@ static __always_inline int filter_by_scope(struct scratch *s, const struct task_
 static __always_inline bool filter_by_fields(const struct trigger *trigger, struct scratch *s,
 					     struct task_struct *task)
 {
-	if (context_is_excluded(trigger, s, task))
+	if (context_is_excluded(trigger, &s->sample, task))
 		return false;
 	if (!settings.filter.test_count)
 		return true;
 	read_fields(trigger, s, task);
-	return run_expression(&s->input);
+	return run_expression(&s->filter.input);
 }

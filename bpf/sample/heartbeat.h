@@ -9,14 +9,14 @@
 #define LONGEST_THROTTLE_NS (NSEC_PER_SEC / 100)
 
 /* Events that have died never revive, so a gap can only end where a generation begins. */
-static __always_inline void heartbeat_begin(const struct control *commit, struct scratch *s,
+static __always_inline void heartbeat_begin(const struct control *commit, struct cpu_state *cpu,
 					    struct perfpin_health *account)
 {
 	__u64 began_ns = commit->meta.committed_ns, alive_ns = commit->meta.started_ns;
 
-	if (likely(s->begun))
+	if (likely(cpu->begun))
 		return;
-	s->begun = true;
+	cpu->begun = true;
 	if (account->heartbeat_ns > alive_ns)
 		alive_ns = account->heartbeat_ns;
 	if (account->sampled_ns > alive_ns)
@@ -34,19 +34,20 @@ static __always_inline __u64 heartbeat_count(const struct scratch *s,
 	__u64 count = 0;
 
 	/* A clock's own count stands still while it is throttled. */
-	if (event_settings(s)->is_clock)
+	if (event_settings(&s->sample)->is_clock)
 		return bpf_ktime_get_ns();
 	bpf_core_read(&count, sizeof(count), &event->count);
 	return count;
 }
 
 /* The kernel gives a throttled clock's samples their nominal period, and so loses the rest. */
-static __always_inline void heartbeat_correct_period(struct scratch *s, struct event_state *state)
+static __always_inline void heartbeat_correct_period(struct sample *sample,
+						     struct event_state *state)
 {
 	__u64 now_ns = bpf_ktime_get_ns(), elapsed_ns = now_ns - state->wary_ns;
 
-	if (state->wary_ns && elapsed_ns < s->period + LONGEST_THROTTLE_NS)
-		s->period = elapsed_ns;
+	if (state->wary_ns && elapsed_ns < sample->period + LONGEST_THROTTLE_NS)
+		sample->period = elapsed_ns;
 	state->wary_ns = now_ns;
 }
 
@@ -57,7 +58,7 @@ static __always_inline void heartbeat_sample(struct bpf_perf_event_data *ctx, st
 	struct event_state *state = event_state(s);
 
 	if (unlikely(state->wary_beats))
-		heartbeat_correct_period(s, state);
+		heartbeat_correct_period(&s->sample, state);
 	if (likely(state->event)) {
 		state->accounted++;
 		return;
@@ -66,7 +67,7 @@ static __always_inline void heartbeat_sample(struct bpf_perf_event_data *ctx, st
 	state->first_count = heartbeat_count(s, state);
 }
 
-/* Adds what s->event has missed to the account. Returns whether it is throttled. */
+/* Adds what s->sample.event has missed to the account. Returns whether it is throttled. */
 __global int heartbeat_audit(struct scratch *s, struct perfpin_health *account)
 {
 	const struct perf_event *event;
@@ -81,11 +82,11 @@ __global int heartbeat_audit(struct scratch *s, struct perfpin_health *account)
 	if (!event)
 		return false;
 	throttled = BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS;
-	period = event_settings(s)->audited_period;
+	period = event_settings(&s->sample)->audited_period;
 	if (!period)
 		return throttled;
 
-	if (throttled && event_settings(s)->is_clock)
+	if (throttled && event_settings(&s->sample)->is_clock)
 		state->wary_beats = WARY_BEATS;
 	else if (state->wary_beats)
 		state->wary_beats--;
@@ -105,7 +106,7 @@ static __always_inline void heartbeat_beat(struct scratch *s, struct perfpin_hea
 	account->heartbeat_ns = bpf_ktime_get_boot_ns();
 	account->heartbeats++;
 	for (__u32 i = 0; i < settings.layout.events; i++) {
-		s->event = i;
+		s->sample.event = i;
 		throttled |= heartbeat_audit(s, account);
 	}
 	if (throttled) {

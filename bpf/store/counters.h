@@ -38,18 +38,18 @@ static __always_inline struct baseline *baseline_of(__u32 bank, __u32 user, __u3
 	return array_at(&baselines, (bank * users + user) * settings.layout.counters + counter);
 }
 
-__global int counter_take_delta(struct scratch *s, __u32 counter)
+__global int counter_take_delta(struct sample *sample, __u32 counter)
 {
 	struct baseline *before;
 	struct reading now;
 	__u64 *delta;
 	bool valid;
 
-	if (!s)
+	if (!sample)
 		return 0;
-	before = baseline_of(s->bank, s->event, counter);
-	delta = &s->deltas.deltas[bounded(counter, PERFPIN_MAX_COUNTERS)];
-	valid = counter_read(s->bank, counter, &now);
+	before = baseline_of(sample->bank, sample->event, counter);
+	delta = &sample->deltas.deltas[bounded(counter, PERFPIN_MAX_COUNTERS)];
+	valid = counter_read(sample->bank, counter, &now);
 	*delta = PERFPIN_NOT_MEASURED;
 	if (!before)
 		return 0;
@@ -66,7 +66,8 @@ static __always_inline void counters_pass(struct scratch *s)
 		event_state(s)->task = 0;
 }
 
-/* Fills s->deltas. Each event has its own baselines, so each profile accounts for all the time. */
+/* Fills s->sample.deltas. Each event has its own baselines, so each profile accounts for all the
+ * time. */
 static __always_inline void counters_sample(struct scratch *s, const struct task_struct *task)
 {
 	struct event_state *state = event_state(s);
@@ -76,19 +77,19 @@ static __always_inline void counters_sample(struct scratch *s, const struct task
 		return;
 	now_ns = bpf_ktime_get_ns();
 	switches = task->nvcsw + task->nivcsw;
-	s->deltas.interval = (now_ns - state->counted_ns) << PERFPIN_MARK_BITS;
+	s->sample.deltas.interval = (now_ns - state->counted_ns) << PERFPIN_MARK_BITS;
 	/* A task that has not been switched out since has had this CPU to itself. */
 	if (!state->counted_ns)
-		s->deltas.interval = PERFPIN_MARK_RESTART;
+		s->sample.deltas.interval = PERFPIN_MARK_RESTART;
 	else if (state->task != (__u64)task || state->task_start_ns != task->start_time ||
 		 state->task_switches != switches)
-		s->deltas.interval |= PERFPIN_MARK_OTHER_TASK;
+		s->sample.deltas.interval |= PERFPIN_MARK_OTHER_TASK;
 	state->counted_ns = now_ns;
 	state->task = (__u64)task;
 	state->task_start_ns = task->start_time;
 	state->task_switches = switches;
 	for_each_counter(i)
-		counter_take_delta(s, i);
+		counter_take_delta(&s->sample, i);
 }
 
 static __always_inline __u32 tallies_size(void)
@@ -98,40 +99,40 @@ static __always_inline __u32 tallies_size(void)
 				0;
 }
 
-static __always_inline bool deltas_are_charged(const struct scratch *s)
+static __always_inline bool deltas_are_charged(const struct sample *sample)
 {
-	return !(s->deltas.interval & ((1 << PERFPIN_MARK_BITS) - 1));
+	return !(sample->deltas.interval & ((1 << PERFPIN_MARK_BITS) - 1));
 }
 
 /* Without a branch, which the verifier would follow for each counter in turn. */
-static __always_inline struct perfpin_tally tally_of(const struct scratch *s, __u32 counter)
+static __always_inline struct perfpin_tally tally_of(const struct sample *sample, __u32 counter)
 {
-	__u64 delta = s->deltas.deltas[counter], wanted = delta / PERFPIN_NOT_MEASURED - 1;
+	__u64 delta = sample->deltas.deltas[counter], wanted = delta / PERFPIN_NOT_MEASURED - 1;
 
 	barrier_var(wanted);
 	return (struct perfpin_tally){ delta & wanted,
-				       s->deltas.interval >> PERFPIN_MARK_BITS & wanted };
+				       sample->deltas.interval >> PERFPIN_MARK_BITS & wanted };
 }
 
 static __always_inline void tallies_draft(struct scratch *s)
 {
-	struct perfpin_count_tallies *tallies = &s->draft.tallies;
+	struct perfpin_count_tallies *tallies = &s->builder.draft.tallies;
 
-	*tallies = (struct perfpin_count_tallies){ .charged = deltas_are_charged(s) };
+	*tallies = (struct perfpin_count_tallies){ .charged = deltas_are_charged(&s->sample) };
 	if (tallies->charged)
 		for_each_counter(i)
-			tallies->tallies[i] = tally_of(s, i);
+			tallies->tallies[i] = tally_of(&s->sample, i);
 }
 
 /* position is that of a struct perfpin_count_tallies. */
-static __always_inline void tallies_add(const struct scratch *s, struct perfpin_block *block,
+static __always_inline void tallies_add(const struct sample *sample, struct perfpin_block *block,
 					__u64 position)
 {
-	if (!deltas_are_charged(s))
+	if (!deltas_are_charged(sample))
 		return;
 	*block_word(block, position, 0) += 1;
 	for_each_counter(i) {
-		struct perfpin_tally tally = tally_of(s, i);
+		struct perfpin_tally tally = tally_of(sample, i);
 
 		*block_word(block, position, 1 + 2 * i) += tally.sum;
 		*block_word(block, position, 2 + 2 * i) += tally.ns;
@@ -139,16 +140,16 @@ static __always_inline void tallies_add(const struct scratch *s, struct perfpin_
 }
 
 /* slot is the sample's index in the whole samples map. */
-__global int deltas_store(const struct scratch *s, __u32 slot)
+__global int deltas_store(const struct sample *sample, __u32 slot)
 {
 	const __u32 words = 1 + settings.layout.counters;
 
-	for (__u32 i = 0; s && i < words; i++) {
+	for (__u32 i = 0; sample && i < words; i++) {
 		__u64 *word = array_at(&deltas, slot * words + i);
 
 		if (!word)
 			break;
-		*word = ((const __u64 *)&s->deltas)[i];
+		*word = ((const __u64 *)&sample->deltas)[i];
 	}
 	return 0;
 }

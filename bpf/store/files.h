@@ -11,7 +11,8 @@
 #define FRAME(kind)   ((__u64)(kind) << PERFPIN_FRAME_KIND_SHIFT)
 #define FILE_REF_MASK ((1ULL << PERFPIN_FRAME_REF_BITS) - 1)
 
-/* Takes s->lookup.file. Leaves its id in s->draft, and its record's position or 0 in file_position.
+/* Takes s->unwinder.lookup.file. Leaves its id in s->builder.draft, and its record's position or 0
+ * in file_position.
  */
 __global int intern_file(struct scratch *s)
 {
@@ -24,27 +25,28 @@ __global int intern_file(struct scratch *s)
 
 	if (!s)
 		return 0;
-	file = (void *)s->lookup.file;
+	file = (void *)s->unwinder.lookup.file;
 	inode = BPF_CORE_READ(file, f_inode);
 	path = user_path(file);
 	mount = mount_of_path(path);
-	writer = array_at(&writers, s->bank);
-	s->file_position = 0;
+	writer = array_at(&writers, s->sample.bank);
+	s->builder.file_position = 0;
 	if (!writer || !inode)
 		return 0;
 	/* With the mount, or one sandbox's private path would stand for every user of the file. */
-	s->draft.words[0] =
+	s->builder.draft.words[0] =
 		record_header(PERFPIN_RECORD_FILE, 0, (__u32)BPF_CORE_READ(mount, mnt_id));
-	read_file_id(&s->draft.file.id, inode);
+	read_file_id(&s->builder.draft.file.id, inode);
 
-	hash = key_hash(s->draft.words, FILE_KEY_WORDS);
-	s->file_position = ring_find(s, writer, s->draft.words, FILE_KEY_WORDS, hash);
-	if (s->file_position)
+	hash = key_hash(s->builder.draft.words, FILE_KEY_WORDS);
+	s->builder.file_position =
+		ring_find(&s->sample, writer, s->builder.draft.words, FILE_KEY_WORDS, hash);
+	if (s->builder.file_position)
 		return 0;
-	s->notices |= NOTICE_BINARY;
+	s->cpu.notices |= NOTICE_BINARY;
 	path_of_file(s, path);
-	path_to_draft(s, FILE_KEY_WORDS);
-	s->file_position = ring_store(s, writer, &s->draft, hash);
+	path_to_draft(&s->builder, FILE_KEY_WORDS);
+	s->builder.file_position = ring_store(&s->sample, writer, &s->builder.draft, hash);
 	return 0;
 }
 

@@ -12,32 +12,32 @@ static __always_inline void notify(void *ctx, __u32 notice)
 	bpf_perf_event_output(ctx, &notices, BPF_F_CURRENT_CPU, &notice, sizeof(notice));
 }
 
-static __always_inline void notices_flush(void *ctx, struct scratch *s, __u64 now_ns)
+static __always_inline void notices_flush(void *ctx, struct cpu_state *cpu, __u64 now_ns)
 {
-	if (likely(!s->notices) || now_ns - s->noticed_ns < NOTICE_BATCH_NS)
+	if (likely(!cpu->notices) || now_ns - cpu->noticed_ns < NOTICE_BATCH_NS)
 		return;
-	notify(ctx, s->notices);
-	s->notices = 0;
-	s->noticed_ns = now_ns;
+	notify(ctx, cpu->notices);
+	cpu->notices = 0;
+	cpu->noticed_ns = now_ns;
 }
 
 static __always_inline void notices_after_sample(void *ctx, struct scratch *s,
 						 const struct writer *writer)
 {
-	if (unlikely(writer->samples_head >= s->samples_due ||
-		     writer->profile_head >= s->profile_due)) {
-		s->notices |= s->samples_due ? NOTICE_RING : 0;
-		s->samples_due = writer->samples_head + settings.layout.sample_slots / 2;
-		s->profile_due = writer->profile_head +
-				 (profile_size() - profile_size() / PERFPIN_REUSE_DIVISOR) / 2;
+	if (unlikely(writer->samples_head >= s->cpu.samples_due ||
+		     writer->profile_head >= s->cpu.profile_due)) {
+		s->cpu.notices |= s->cpu.samples_due ? NOTICE_RING : 0;
+		s->cpu.samples_due = writer->samples_head + settings.layout.sample_slots / 2;
+		s->cpu.profile_due = writer->profile_head +
+				     (profile_size() - profile_size() / PERFPIN_REUSE_DIVISOR) / 2;
 	}
-	notices_flush(ctx, s, s->time_ns);
+	notices_flush(ctx, &s->cpu, s->sample.time_ns);
 }
 
-static __always_inline void notices_after_beat(void *ctx, struct scratch *s, __u64 now_ns)
+static __always_inline void notices_after_beat(void *ctx, struct cpu_state *cpu, __u64 now_ns)
 {
-	if (s->beat_window != now_ns / settings.window_ns)
-		s->notices |= NOTICE_WINDOW;
-	s->beat_window = now_ns / settings.window_ns;
-	notices_flush(ctx, s, now_ns);
+	if (cpu->beat_window != now_ns / settings.window_ns)
+		cpu->notices |= NOTICE_WINDOW;
+	cpu->beat_window = now_ns / settings.window_ns;
+	notices_flush(ctx, cpu, now_ns);
 }

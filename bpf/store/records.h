@@ -11,9 +11,9 @@
 
 __global int draft_cgroup_path(struct scratch *s)
 {
-	if (!s || path_of_cgroup(s, s->cgroup))
+	if (!s || path_of_cgroup(&s->builder, s->sample.cgroup))
 		return -1;
-	path_to_draft(s, CGROUP_KEY_WORDS);
+	path_to_draft(&s->builder, CGROUP_KEY_WORDS);
 	return 0;
 }
 
@@ -21,22 +21,22 @@ static __always_inline __u64 intern_cgroup(struct scratch *s, const struct write
 {
 	__u64 hash, position;
 
-	s->draft.words[0] = record_header(PERFPIN_RECORD_CGROUP, 0, 0);
-	s->draft.cgroup.id = s->cgroup_id;
-	hash = key_hash(s->draft.words, CGROUP_KEY_WORDS);
-	position = ring_find(s, writer, s->draft.words, CGROUP_KEY_WORDS, hash);
+	s->builder.draft.words[0] = record_header(PERFPIN_RECORD_CGROUP, 0, 0);
+	s->builder.draft.cgroup.id = s->sample.cgroup_id;
+	hash = key_hash(s->builder.draft.words, CGROUP_KEY_WORDS);
+	position = ring_find(&s->sample, writer, s->builder.draft.words, CGROUP_KEY_WORDS, hash);
 	if (likely(position))
 		return position;
-	return draft_cgroup_path(s) ? 0 : ring_store(s, writer, &s->draft, hash);
+	return draft_cgroup_path(s) ? 0 : ring_store(&s->sample, writer, &s->builder.draft, hash);
 }
 
-static __always_inline void draft_process(struct scratch *s, const struct task_struct *task,
+static __always_inline void draft_process(struct builder *builder, const struct task_struct *task,
 					  __u64 cgroup)
 {
-	struct perfpin_process_record *process = &s->draft.process;
+	struct perfpin_process_record *process = &builder->draft.process;
 	const __u64 *comm = (const __u64 *)task->comm;
 
-	s->draft.words[0] =
+	builder->draft.words[0] =
 		record_header(PERFPIN_RECORD_PROCESS, sizeof(*process), ring_ref(cgroup));
 	process->start_ns = task->group_leader->start_boottime;
 	process->pid = task->tgid;
@@ -51,18 +51,18 @@ static __always_inline __u64 intern_process(struct scratch *s, const struct writ
 {
 	__u64 hash, position;
 
-	draft_process(s, task, cgroup);
-	hash = key_hash(s->draft.words, PROCESS_KEY_WORDS);
-	position = ring_find(s, writer, s->draft.words, PROCESS_KEY_WORDS, hash);
+	draft_process(&s->builder, task, cgroup);
+	hash = key_hash(s->builder.draft.words, PROCESS_KEY_WORDS);
+	position = ring_find(&s->sample, writer, s->builder.draft.words, PROCESS_KEY_WORDS, hash);
 	if (likely(position))
 		return position;
 
 	/* A stack that ends in a library would never show `sync` that this needs a table too. */
-	s->lookup.file = (__u64)BPF_CORE_READ(task, mm, exe_file);
+	s->unwinder.lookup.file = (__u64)BPF_CORE_READ(task, mm, exe_file);
 	intern_file(s);
-	draft_process(s, task, cgroup);
-	s->draft.process.executable = ring_ref(s->file_position);
-	return ring_store(s, writer, &s->draft, hash);
+	draft_process(&s->builder, task, cgroup);
+	s->builder.draft.process.executable = ring_ref(s->builder.file_position);
+	return ring_store(&s->sample, writer, &s->builder.draft, hash);
 }
 
 /* Leaves the position of the process's record in *known, or 0. Returns whether the cgroup has one. */
@@ -71,29 +71,30 @@ __global int process_load(struct scratch *s, struct known_process *known)
 	const struct writer *writer;
 	__u64 cgroup;
 
-	if (!s || !known || !(writer = array_at(&writers, s->bank)))
+	if (!s || !known || !(writer = array_at(&writers, s->sample.bank)))
 		return false;
 	cgroup = intern_cgroup(s, writer);
 	if (!cgroup)
 		return false;
 	known->position = intern_process(s, writer, bpf_get_current_task_btf(), cgroup);
 	known->oldest = MIN(known->position, cgroup);
-	known->cgroup_id = s->cgroup_id;
+	known->cgroup_id = s->sample.cgroup_id;
 	/* From the record: another thread can rename this one meanwhile. */
-	known->start_ns = s->draft.process.start_ns;
-	known->pid = s->draft.process.pid;
-	__builtin_memcpy(known->comm, (const __u64 *)s->draft.process.comm, sizeof(known->comm));
+	known->start_ns = s->builder.draft.process.start_ns;
+	known->pid = s->builder.draft.process.pid;
+	__builtin_memcpy(known->comm, (const __u64 *)s->builder.draft.process.comm,
+			 sizeof(known->comm));
 	return true;
 }
 
-static __always_inline bool process_is_known(const struct scratch *s,
+static __always_inline bool process_is_known(const struct sample *sample,
 					     const struct known_process *known,
 					     const struct task_struct *task)
 {
 	const __u64 *comm = (const __u64 *)task->comm;
 
-	return known->oldest >= s->horizon &&
-	       !((known->cgroup_id ^ s->cgroup_id) | (known->pid ^ (__u32)task->tgid) |
+	return known->oldest >= sample->horizon &&
+	       !((known->cgroup_id ^ sample->cgroup_id) | (known->pid ^ (__u32)task->tgid) |
 		 (known->start_ns ^ task->group_leader->start_boottime) |
 		 (known->comm[0] ^ comm[0]) | (known->comm[1] ^ comm[1]));
 }
@@ -102,76 +103,77 @@ static __always_inline bool process_is_known(const struct scratch *s,
  * Interns a stack's callers where they lie, with the header in place of the innermost frame.
  * Returns their ref, or 0.
  */
-__global __u32 intern_callers(struct scratch *s, struct stack *stack)
+__global __u32 intern_callers(struct sample *sample, struct stack *stack)
 {
 	struct writer *writer;
 	__u32 depth;
 
-	if (!s || !stack)
+	if (!sample || !stack)
 		return 0;
-	writer = array_at(&writers, s->bank);
+	writer = array_at(&writers, sample->bank);
 	if (!writer)
 		return 0;
 	depth = stack->depth;
 	stack->frames[0] = record_header(PERFPIN_RECORD_CALLERS, depth * 8, depth - 1);
-	return ring_ref(ring_intern(s, writer, (union draft *)stack->frames, depth));
+	return ring_ref(ring_intern(sample, writer, (union draft *)stack->frames, depth));
 }
 
-static __always_inline bool store_stack(struct scratch *s, struct stack *stack, __u64 *leaf,
+static __always_inline bool store_stack(struct sample *sample, struct stack *stack, __u64 *leaf,
 					__u32 *callers)
 {
 	*leaf = stack->depth ? stack->frames[0] : 0;
 	*callers = 0;
 	if (stack->depth <= 1)
 		return true;
-	*callers = intern_callers(s, stack);
+	*callers = intern_callers(sample, stack);
 	return *callers != 0;
 }
 
 static __always_inline __u64 current_window(struct scratch *s)
 {
-	if (unlikely(s->time_ns >= s->window_end_ns)) {
-		s->window = s->time_ns / settings.window_ns;
-		s->window_end_ns = (s->window + 1) * settings.window_ns;
+	if (unlikely(s->sample.time_ns >= s->cpu.window_end_ns)) {
+		s->cpu.window = s->sample.time_ns / settings.window_ns;
+		s->cpu.window_end_ns = (s->cpu.window + 1) * settings.window_ns;
 	}
-	return s->window;
+	return s->cpu.window;
 }
 
 /* Adds the sample to its count record, and returns that record's position. */
 static __always_inline __u64 count_sample(struct scratch *s, const struct writer *writer,
 					  __u64 process)
 {
-	struct perfpin_count_record *count = &s->draft.count;
+	struct perfpin_count_record *count = &s->builder.draft.count;
 	__u32 size = sizeof(*count) + tallies_size();
 	struct perfpin_block *block;
 	__u64 hash, position;
 
-	if (!store_stack(s, &s->kernel, &count->kernel_leaf, &count->kernel_callers) ||
-	    !store_stack(s, &s->user, &count->user_leaf, &count->user_callers))
+	if (!store_stack(&s->sample, &s->sample.kernel, &count->kernel_leaf,
+			 &count->kernel_callers) ||
+	    !store_stack(&s->sample, &s->sample.user, &count->user_leaf, &count->user_callers))
 		return 0;
-	s->draft.words[0] = record_header(PERFPIN_RECORD_COUNT, size, current_window(s));
+	s->builder.draft.words[0] = record_header(PERFPIN_RECORD_COUNT, size, current_window(s));
 	count->process = ring_ref(process);
-	count->event = s->event;
-	count->kernel_end = s->kernel.end;
-	count->user_end = s->user.end;
+	count->event = s->sample.event;
+	count->kernel_end = s->sample.kernel.end;
+	count->user_end = s->sample.user.end;
 	count->reserved = 0;
 
-	hash = key_hash(s->draft.words, COUNT_KEY_WORDS);
-	position = ring_find(s, writer, s->draft.words, COUNT_KEY_WORDS, hash);
+	hash = key_hash(s->builder.draft.words, COUNT_KEY_WORDS);
+	position = ring_find(&s->sample, writer, s->builder.draft.words, COUNT_KEY_WORDS, hash);
 	if (!position) {
 		count->count = 1;
-		count->weight = s->period;
+		count->weight = s->sample.period;
 		if (has_counters())
 			tallies_draft(s);
-		return ring_store(s, writer, &s->draft, hash);
+		return ring_store(&s->sample, writer, &s->builder.draft, hash);
 	}
-	block = ring_block(s, writer, position);
+	block = ring_block(&s->sample, writer, position);
 	if (!block)
 		return 0;
 	*block_word(block, position, COUNT_KEY_WORDS) += 1;
-	*block_word(block, position, COUNT_KEY_WORDS + 1) += s->period;
+	*block_word(block, position, COUNT_KEY_WORDS + 1) += s->sample.period;
 	if (has_counters())
-		tallies_add(s, block, position + sizeof(*count));
+		tallies_add(&s->sample, block, position + sizeof(*count));
 	return position;
 }
 
@@ -179,30 +181,31 @@ static __always_inline void store_sample(struct scratch *s, struct writer *write
 					 struct perfpin_health *account,
 					 const struct task_struct *task)
 {
-	struct known_process *known = known_process(s);
+	struct known_process *known = known_process(&s->sample);
 	struct perfpin_sample *sample;
 	__u64 record;
 
-	if (known && !process_is_known(s, known, task) && !process_load(s, known)) {
+	if (known && !process_is_known(&s->sample, known, task) && !process_load(s, known)) {
 		account->dropped.cgroup_unreadable++;
 		return;
 	}
 	record = known && known->position ? count_sample(s, writer, known->position) : 0;
-	sample = recorder_reserve(s, writer);
+	sample = recorder_reserve(&s->sample, writer);
 	if (!record || !sample) {
 		account->dropped.ring_fault++;
 		return;
 	}
 
-	sample->time_ns = s->time_ns;
-	sample->period = s->period;
+	sample->time_ns = s->sample.time_ns;
+	sample->period = s->sample.period;
 	sample->record = record;
 	sample->pid = task->tgid;
 	sample->tid = task->pid;
 	if (has_counters())
-		deltas_store(s, s->bank * settings.layout.sample_slots + writer->samples_slot);
-	account->sampled_ns = s->time_ns;
-	account->stored_by_event[bounded(s->event, PERFPIN_MAX_EVENTS)]++;
-	account->user_stack_ends[bounded(s->user.end, PERFPIN_END_SLOTS)]++;
+		deltas_store(&s->sample,
+			     s->sample.bank * settings.layout.sample_slots + writer->samples_slot);
+	account->sampled_ns = s->sample.time_ns;
+	account->stored_by_event[bounded(s->sample.event, PERFPIN_MAX_EVENTS)]++;
+	account->user_stack_ends[bounded(s->sample.user.end, PERFPIN_END_SLOTS)]++;
 	recorder_publish(writer, account);
 }

@@ -39,15 +39,15 @@ static __always_inline __u64 record_header(__u16 type, __u64 size, __u64 value)
 }
 
 /* position is less than a lap behind the head, which saves a division. */
-static __always_inline struct perfpin_block *ring_block(const struct scratch *s,
+static __always_inline struct perfpin_block *ring_block(const struct sample *sample,
 							const struct writer *writer, __u64 position)
 {
 	__u64 offset = position - writer->profile_lap;
 
 	if (position < writer->profile_lap)
 		offset += profile_size();
-	return array_at(&profile,
-			s->bank * settings.layout.profile_blocks + offset / PERFPIN_BLOCK_SIZE);
+	return array_at(&profile, sample->bank * settings.layout.profile_blocks +
+					  offset / PERFPIN_BLOCK_SIZE);
 }
 
 static __always_inline __u64 *block_word(struct perfpin_block *block, __u64 position, __u64 index)
@@ -65,11 +65,11 @@ static __always_inline __u64 key_hash(const __u64 *key, __u32 words)
 	return (hash ^ hash >> 32) * HASH_MULTIPLIER;
 }
 
-static __always_inline struct cache_set *cache_set(const struct scratch *s, __u64 hash)
+static __always_inline struct cache_set *cache_set(const struct sample *sample, __u64 hash)
 {
 	__u64 sets = settings.layout.cache_sets;
 
-	return array_at(&cache, s->bank * sets + ((__u32)(hash >> 16) * sets >> 32));
+	return array_at(&cache, sample->bank * sets + ((__u32)(hash >> 16) * sets >> 32));
 }
 
 /* In bytes. Modular, so it stays right when positions outgrow a way. */
@@ -79,10 +79,10 @@ static __always_inline __u64 way_age(const struct writer *writer, __u64 way)
 }
 
 /* Finds a young record that begins with these words. A hash alone never decides. */
-static __always_inline __u64 ring_find(const struct scratch *s, const struct writer *writer,
+static __always_inline __u64 ring_find(const struct sample *sample, const struct writer *writer,
 				       const __u64 *key, __u32 words, __u64 hash)
 {
-	struct cache_set *set = cache_set(s, hash);
+	struct cache_set *set = cache_set(sample, hash);
 	struct perfpin_block *block;
 	__u64 position, difference, way = 0;
 
@@ -92,9 +92,9 @@ static __always_inline __u64 ring_find(const struct scratch *s, const struct wri
 		if ((set->ways[i] ^ hash) >> WAY_TAG_SHIFT == 0 && !way)
 			way = set->ways[i];
 	position = writer->profile_head - way_age(writer, way);
-	if (!way || position < s->horizon || position >= writer->profile_head)
+	if (!way || position < sample->horizon || position >= writer->profile_head)
 		return 0;
-	block = ring_block(s, writer, position);
+	block = ring_block(sample, writer, position);
 	if (!block)
 		return 0;
 
@@ -105,10 +105,10 @@ static __always_inline __u64 ring_find(const struct scratch *s, const struct wri
 }
 
 /* Replaces the way with the same tag, so that tags stay unique in a set, or else the oldest. */
-static __always_inline void cache_insert(const struct scratch *s, const struct writer *writer,
+static __always_inline void cache_insert(const struct sample *sample, const struct writer *writer,
 					 __u64 hash, __u64 position)
 {
-	struct cache_set *set = cache_set(s, hash);
+	struct cache_set *set = cache_set(sample, hash);
 	__u64 victim = 0, oldest = 0;
 
 	if (!set)
@@ -127,14 +127,14 @@ static __always_inline void cache_insert(const struct scratch *s, const struct w
 		(hash & ~WAY_WORD_MASK) | (position / 8 & WAY_WORD_MASK);
 }
 
-static __always_inline struct perfpin_block *ring_open_block(const struct scratch *s,
+static __always_inline struct perfpin_block *ring_open_block(const struct sample *sample,
 							     struct writer *writer)
 {
 	__u64 position = writer->profile_head;
 	struct perfpin_block *block;
 
 	if (position % PERFPIN_BLOCK_SIZE) {
-		block = ring_block(s, writer, position);
+		block = ring_block(sample, writer, position);
 		if (!block)
 			return NULL;
 		*block_word(block, position, 0) = record_header(PERFPIN_RECORD_END, 0, 0);
@@ -142,38 +142,38 @@ static __always_inline struct perfpin_block *ring_open_block(const struct scratc
 	}
 	if (position - writer->profile_lap >= profile_size())
 		writer->profile_lap = position;
-	block = ring_block(s, writer, position);
+	block = ring_block(sample, writer, position);
 	if (!block)
 		return NULL;
 
 	/* Paired with block_holds() in the reader: it learns of the new lap before data changes. */
 	xchg(&block->header.position, position);
-	block->header.time_ns = s->time_ns;
+	block->header.time_ns = sample->time_ns;
 	block->header.stored = writer->samples_head;
 	writer->profile_head = position + sizeof(block->header);
 	return block;
 }
 
 /* Stores a record, overwriting the oldest block if it needs room. Returns 0 or -1. */
-__global int ring_append(struct scratch *s, const union draft *draft, __u64 hash)
+__global int ring_append(struct sample *sample, const union draft *draft, __u64 hash)
 {
 	struct perfpin_health *account;
 	struct perfpin_block *block;
 	struct writer *writer;
 	__u64 position, room;
 
-	if (!s || !draft)
+	if (!sample || !draft)
 		return -1;
-	writer = array_at(&writers, s->bank);
-	account = array_at(&health, s->bank);
+	writer = array_at(&writers, sample->bank);
+	account = array_at(&health, sample->bank);
 	if (!writer || !account)
 		return -1;
 
 	room = -writer->profile_head % PERFPIN_BLOCK_SIZE;
 	if (room < draft->header.size)
-		block = ring_open_block(s, writer);
+		block = ring_open_block(sample, writer);
 	else
-		block = ring_block(s, writer, writer->profile_head);
+		block = ring_block(sample, writer, writer->profile_head);
 	if (!block)
 		return -1;
 
@@ -181,7 +181,7 @@ __global int ring_append(struct scratch *s, const union draft *draft, __u64 hash
 	for (__u32 i = 0; i < RECORD_WORDS && i < draft->header.size / 8; i++)
 		*block_word(block, position, i) = draft->words[i];
 	writer->profile_head = position + draft->header.size;
-	cache_insert(s, writer, hash, position);
+	cache_insert(sample, writer, hash, position);
 
 	/* Paired with the acquire in profile_head() in the reader: records below are complete. */
 	xchg(&account->profile_head, writer->profile_head);
@@ -189,26 +189,27 @@ __global int ring_append(struct scratch *s, const union draft *draft, __u64 hash
 }
 
 /* A global function cannot return 64 bits on 6.1, so the position is worked out here. */
-static __always_inline __u64 ring_store(struct scratch *s, const struct writer *writer,
+static __always_inline __u64 ring_store(struct sample *sample, const struct writer *writer,
 					const union draft *draft, __u64 hash)
 {
-	return ring_append(s, draft, hash) ? 0 : writer->profile_head - draft->header.size;
+	return ring_append(sample, draft, hash) ? 0 : writer->profile_head - draft->header.size;
 }
 
 /* For records that are known in full before the search. */
-static __always_inline __u64 ring_intern(struct scratch *s, const struct writer *writer,
+static __always_inline __u64 ring_intern(struct sample *sample, const struct writer *writer,
 					 const union draft *draft, __u32 key_words)
 {
 	__u64 hash = key_hash(draft->words, key_words);
-	__u64 position = ring_find(s, writer, draft->words, key_words, hash);
+	__u64 position = ring_find(sample, writer, draft->words, key_words, hash);
 
-	return position ?: ring_store(s, writer, draft, hash);
+	return position ?: ring_store(sample, writer, draft, hash);
 }
 
-static __always_inline struct perfpin_sample *recorder_reserve(const struct scratch *s,
+static __always_inline struct perfpin_sample *recorder_reserve(const struct sample *sample,
 							       const struct writer *writer)
 {
-	return array_at(&samples, s->bank * settings.layout.sample_slots + writer->samples_slot);
+	return array_at(&samples,
+			sample->bank * settings.layout.sample_slots + writer->samples_slot);
 }
 
 static __always_inline void recorder_publish(struct writer *writer, struct perfpin_health *account)

@@ -43,14 +43,14 @@ __global int resolve_module_frame(struct scratch *s, __u64 *frame)
 	index = module_search(address);
 	text = array_at(&modules, index);
 	*frame = FRAME(PERFPIN_FRAME_UNRESOLVED);
-	writer = array_at(&writers, s->bank);
+	writer = array_at(&writers, s->sample.bank);
 	if (!writer || !index || !text || address - text->start >= text->size)
 		return 0;
-	s->draft.words[0] =
+	s->builder.draft.words[0] =
 		record_header(PERFPIN_RECORD_FILE, FILE_KEY_WORDS * 8 + sizeof(text->path), 0);
-	s->draft.file.id = (struct perfpin_file_id){ .inode = text->hash };
-	__builtin_memcpy(s->draft.file.path, text->path, sizeof(text->path));
-	position = ring_intern(s, writer, &s->draft, FILE_KEY_WORDS);
+	s->builder.draft.file.id = (struct perfpin_file_id){ .inode = text->hash };
+	__builtin_memcpy(s->builder.draft.file.path, text->path, sizeof(text->path));
+	position = ring_intern(&s->sample, writer, &s->builder.draft, FILE_KEY_WORDS);
 	if (position)
 		*frame = file_frame(position, address - text->start);
 	return 0;
@@ -62,7 +62,7 @@ struct kernel_loop {
 
 static long resolve_outside_text(__u32 index, struct kernel_loop *loop)
 {
-	__u64 *frame = &loop->scratch->kernel.frames[bounded(index, RECORD_WORDS)];
+	__u64 *frame = &loop->scratch->sample.kernel.frames[bounded(index, RECORD_WORDS)];
 
 	if (*frame >> PERFPIN_FRAME_KIND_SHIFT == PERFPIN_FRAME_KERNEL)
 		return 0;
@@ -96,7 +96,7 @@ __global int resolve_in_text(struct stack *stack)
 static __always_inline void unwind_kernel(void *ctx, const struct user_regs *regs,
 					  struct scratch *s)
 {
-	struct stack *stack = &s->kernel;
+	struct stack *stack = &s->sample.kernel;
 	long size = 0;
 
 	stack->depth = 0;

@@ -5,33 +5,34 @@
 #include "store/files.h"
 #include "unwind/rules.h"
 
-/* Returns the frame of the first byte of the mapping in s->lookup, or 0, and finds its table. */
+/* Returns the frame of the first byte of the mapping in s->unwinder.lookup, or 0, and finds its
+ * table. */
 static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache *cached)
 {
-	const struct lookup *found = &s->lookup;
+	const struct lookup *found = &s->unwinder.lookup;
 	__u64 offset = found->page_offset << settings.page_shift;
 
 	/* Code that can be written through another mapping is a JIT's, whatever its file. */
 	if (!found->file || found->is_shared) {
-		s->walk.mapping.table = NEEDS_NO_TABLE;
+		s->unwinder.walk.mapping.table = NEEDS_NO_TABLE;
 		if (found->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso)
 			return FRAME(PERFPIN_FRAME_ANON) | found->start;
-		s->draft.file.id = (struct perfpin_file_id){};
-		table_find(&s->draft.file.id, &s->walk.mapping.table);
+		s->builder.draft.file.id = (struct perfpin_file_id){};
+		table_find(&s->builder.draft.file.id, &s->unwinder.walk.mapping.table);
 		return FRAME(PERFPIN_FRAME_VDSO);
 	}
 	if (offset >= MAX_FILE_OFFSET || found->end - found->start > MAX_FILE_OFFSET - offset)
 		return 0;
 	intern_file(s);
-	if (!s->file_position)
+	if (!s->builder.file_position)
 		return 0;
-	if (s->file_position < cached->oldest_file)
-		cached->oldest_file = s->file_position;
-	table_find(&s->draft.file.id, &s->walk.mapping.table);
-	return file_frame(s->file_position, offset);
+	if (s->builder.file_position < cached->oldest_file)
+		cached->oldest_file = s->builder.file_position;
+	table_find(&s->builder.draft.file.id, &s->unwinder.walk.mapping.table);
+	return file_frame(s->builder.file_position, offset);
 }
 
-/* Looks up s->walk.pc and caches its mapping. Returns an enum lookup_result. */
+/* Looks up s->unwinder.walk.pc and caches its mapping. Returns an enum lookup_result. */
 __global int mapping_load(struct scratch *s)
 {
 	struct known_process *known;
@@ -39,36 +40,37 @@ __global int mapping_load(struct scratch *s)
 	__u64 frame;
 	int result;
 
-	if (!s || !(known = known_process(s)))
+	if (!s || !(known = known_process(&s->sample)))
 		return LOOKUP_BUSY;
 	if (settings.use_find_vma)
-		result = lookup_by_helper(&s->lookup, s->walk.pc);
+		result = lookup_by_helper(&s->unwinder.lookup, s->unwinder.walk.pc);
 	else
-		result = lookup_checked(&s->lookup, s->walk.pc);
+		result = lookup_checked(&s->unwinder.lookup, s->unwinder.walk.pc);
 	if (result != LOOKUP_FOUND)
 		return result;
 	frame = first_frame(s, &known->mappings);
 	if (!frame)
 		return LOOKUP_BUSY;
 
-	mapping = &s->walk.mapping;
-	mapping->start = s->lookup.start;
-	mapping->size = s->lookup.end - s->lookup.start;
-	mapping->to_frame = frame - s->lookup.start;
+	mapping = &s->unwinder.walk.mapping;
+	mapping->start = s->unwinder.lookup.start;
+	mapping->size = s->unwinder.lookup.end - s->unwinder.lookup.start;
+	mapping->to_frame = frame - s->unwinder.lookup.start;
 	known->mappings.entries[bounded(known->mappings.count++, CACHED_MAPPINGS)] = *mapping;
 	return LOOKUP_FOUND;
 }
 
-/* Makes s->walk.mapping the one that holds s->walk.pc. Returns an enum lookup_result. */
+/* Makes s->unwinder.walk.mapping the one that holds s->unwinder.walk.pc. Returns an enum
+ * lookup_result. */
 static __always_inline int mapping_select(struct scratch *s)
 {
-	const struct known_process *known = known_process(s);
+	const struct known_process *known = known_process(&s->sample);
 
 	for (__u32 i = 0; known && i < CACHED_MAPPINGS && i < known->mappings.count; i++) {
 		const struct mapping *mapping = &known->mappings.entries[i];
 
-		if (s->walk.pc - mapping->start < mapping->size) {
-			s->walk.mapping = *mapping;
+		if (s->unwinder.walk.pc - mapping->start < mapping->size) {
+			s->unwinder.walk.mapping = *mapping;
 			return LOOKUP_FOUND;
 		}
 	}
@@ -93,7 +95,7 @@ static __always_inline bool read_mm_sequence(const struct mm_struct *mm, __u64 *
 }
 
 /* Keeps the known mappings if they are of this address space, and it has not changed. */
-static __always_inline void mappings_revalidate(const struct scratch *s,
+static __always_inline void mappings_revalidate(const struct sample *sample,
 						struct mapping_cache *cached,
 						const struct task_struct *task)
 {
@@ -105,7 +107,7 @@ static __always_inline void mappings_revalidate(const struct scratch *s,
 	/* A later process, or a later exec of this one, can get the same mm and sequence. */
 	if (settled && cached->reusable && cached->sequence == sequence &&
 	    cached->mm == (__u64)mm && cached->process_start_ns == start_ns &&
-	    cached->exec_id == task->self_exec_id && cached->oldest_file >= s->horizon &&
+	    cached->exec_id == task->self_exec_id && cached->oldest_file >= sample->horizon &&
 	    cached->catalog_serial == serial)
 		return;
 	cached->mm = (__u64)mm;

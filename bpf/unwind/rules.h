@@ -112,7 +112,7 @@ static __always_inline void step_remember(struct cached_step *step, __u64 key,
 				      rule->saves_bx };
 }
 
-/* Sets s->walk.rule for s->walk.pc, whose mapping has rows. */
+/* Sets s->unwinder.walk.rule for s->unwinder.walk.pc, whose mapping has rows. */
 __global int rule_load(struct scratch *s)
 {
 	const struct unwind_table *table;
@@ -124,16 +124,16 @@ __global int rule_load(struct scratch *s)
 
 	if (!s || !has_tables())
 		return 0;
-	s->walk.rule.kind = RULE_UNSUPPORTED;
-	table = &s->walk.mapping.table;
-	key = s->walk.pc + to_rule_key(&s->walk.mapping);
-	cached = array_at(&rule_caches, s->bank);
+	s->unwinder.walk.rule.kind = RULE_UNSUPPORTED;
+	table = &s->unwinder.walk.mapping.table;
+	key = s->unwinder.walk.pc + to_rule_key(&s->unwinder.walk.mapping);
+	cached = array_at(&rule_caches, s->sample.bank);
 	if (!cached)
 		return 0;
 	slot = &cached->rules[bounded(key, CACHED_RULES)];
 	if (slot->key != key) {
 		slot->key = 0;
-		row = table_search(table, s->walk.pc + s->walk.mapping.to_frame);
+		row = table_search(table, s->unwinder.walk.pc + s->unwinder.walk.mapping.to_frame);
 		word = array_at(&pool, table->start + TABLE_NUMBERS(table->rows) + row / 4);
 		if (!word)
 			return 0;
@@ -147,7 +147,7 @@ __global int rule_load(struct scratch *s)
 		}
 		slot->key = key;
 	}
-	s->walk.rule = slot->rule;
+	s->unwinder.walk.rule = slot->rule;
 	step_remember(&cached->steps[bounded(key, CACHED_STEPS)], key, &slot->rule);
 	return 0;
 }

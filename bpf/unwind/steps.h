@@ -80,29 +80,30 @@ __global int walk_copy(struct scratch *s)
 
 	if (!s)
 		return 0;
-	pc = s->walk.pc;
-	fp = s->walk.fp;
-	depth = s->user.depth;
+	pc = s->unwinder.walk.pc;
+	fp = s->unwinder.walk.fp;
+	depth = s->sample.user.depth;
 	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH; i++) {
-		__u64 offset = fp - s->walk.copy_start;
+		__u64 offset = fp - s->unwinder.walk.copy_start;
 		const __u64 *record;
 
-		if (offset >= s->walk.copy_size || depth >= s->walk.last_depth ||
-		    pc - s->walk.mapping.start >= s->walk.mapping.size)
+		if (offset >= s->unwinder.walk.copy_size || depth >= s->unwinder.walk.last_depth ||
+		    pc - s->unwinder.walk.mapping.start >= s->unwinder.walk.mapping.size)
 			break;
-		s->user.frames[bounded(depth++, RECORD_WORDS)] = pc + s->walk.mapping.to_frame;
-		record = &s->walk.copy[bounded(offset / 8, STACK_COPY_WORDS)];
+		s->sample.user.frames[bounded(depth++, RECORD_WORDS)] =
+			pc + s->unwinder.walk.mapping.to_frame;
+		record = &s->unwinder.walk.copy[bounded(offset / 8, STACK_COPY_WORDS)];
 		pc = caller_pc(record[1]);
-		s->walk.floor = fp + FRAME_RECORD_SIZE;
+		s->unwinder.walk.floor = fp + FRAME_RECORD_SIZE;
 		fp = record[0];
-		if (fp < s->walk.floor || fp % 8)
+		if (fp < s->unwinder.walk.floor || fp % 8)
 			break;
 	}
-	s->walk.pc = pc;
-	s->walk.fp = fp;
-	s->walk.floor_is_sp = FRAME_RECORD_GIVES_SP;
-	s->walk.is_innermost = false;
-	s->user.depth = depth;
+	s->unwinder.walk.pc = pc;
+	s->unwinder.walk.fp = fp;
+	s->unwinder.walk.floor_is_sp = FRAME_RECORD_GIVES_SP;
+	s->unwinder.walk.is_innermost = false;
+	s->sample.user.depth = depth;
 	return 0;
 }
 
@@ -114,16 +115,16 @@ __global int walk_cached(struct scratch *s)
 	struct walk *walk;
 
 	/* 6.1 verifies a global function even if nothing can call it. */
-	if (!s || !has_tables() || !(cached = array_at(&rule_caches, s->bank)))
+	if (!s || !has_tables() || !(cached = array_at(&rule_caches, s->sample.bank)))
 		return false;
-	walk = &s->walk;
+	walk = &s->unwinder.walk;
 	pc = walk->pc;
 	sp = walk->floor;
 	fp = walk->fp;
 	to_key = to_rule_key(&walk->mapping);
 	for (__u32 i = 0; i < CACHED_RUN; i++) {
 		const struct cached_step *step = &cached->steps[bounded(pc + to_key, CACHED_STEPS)];
-		const __u32 depth = s->user.depth;
+		const __u32 depth = s->sample.user.depth;
 		__u64 cfa, ra_at, fp_at;
 
 		/* Or clang works the address out anew at each use. */
@@ -149,8 +150,8 @@ __global int walk_cached(struct scratch *s)
 			fp ^= (fp ^ copied_word(walk, fp_at)) & -(__u64)step->saves_fp;
 		}
 		walk->bx_at[bounded(step->saves_bx, 2)] = cfa - step->bx_below * 8ULL;
-		s->user.frames[bounded(depth, RECORD_WORDS)] = pc + walk->mapping.to_frame;
-		s->user.depth = depth + 1;
+		s->sample.user.frames[bounded(depth, RECORD_WORDS)] = pc + walk->mapping.to_frame;
+		s->sample.user.depth = depth + 1;
 		pc = caller_pc(copied_word(walk, ra_at));
 		sp = cfa;
 	}

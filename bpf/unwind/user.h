@@ -15,18 +15,18 @@
 
 static __always_inline int end_walk(struct scratch *s, __u32 end)
 {
-	if (s->walk.has_waited && end == PERFPIN_END_BROKEN)
+	if (s->unwinder.walk.has_waited && end == PERFPIN_END_BROKEN)
 		end = PERFPIN_END_WAITING;
-	else if (s->walk.has_waited && end == PERFPIN_END_COMPLETE)
+	else if (s->unwinder.walk.has_waited && end == PERFPIN_END_COMPLETE)
 		end = PERFPIN_END_GUESSED;
-	s->user.end = end;
+	s->sample.user.end = end;
 	return 1;
 }
 
 static __always_inline void store_pc(struct scratch *s)
 {
-	s->user.frames[bounded(s->user.depth++, RECORD_WORDS)] =
-		s->walk.pc + s->walk.mapping.to_frame;
+	s->sample.user.frames[bounded(s->sample.user.depth++, RECORD_WORDS)] =
+		s->unwinder.walk.pc + s->unwinder.walk.mapping.to_frame;
 }
 
 static __always_inline int end_walk_at_pc(struct scratch *s, __u32 end)
@@ -46,10 +46,10 @@ static __always_inline __u64 below_stack_start(const struct walk *walk)
  */
 static __always_inline __u32 end_at_null_fp(const struct scratch *s, bool is_believed)
 {
-	__u64 below = below_stack_start(&s->walk);
+	__u64 below = below_stack_start(&s->unwinder.walk);
 
-	if (below <= (s->user.depth ? ENTRY_FRAME_SIZE : ENTRY_PUSHES) ||
-	    (is_believed && s->user.depth && below >= MAIN_STACK_SIZE))
+	if (below <= (s->sample.user.depth ? ENTRY_FRAME_SIZE : ENTRY_PUSHES) ||
+	    (is_believed && s->sample.user.depth && below >= MAIN_STACK_SIZE))
 		return PERFPIN_END_COMPLETE;
 	return PERFPIN_END_BROKEN;
 }
@@ -57,34 +57,34 @@ static __always_inline __u32 end_at_null_fp(const struct scratch *s, bool is_bel
 /* is_sure: the table says that this code keeps frame pointers. */
 static __always_inline int walk_by_frame_pointer(struct scratch *s, bool is_sure)
 {
-	struct walk *walk = &s->walk;
+	struct walk *walk = &s->unwinder.walk;
 	const struct unwind_table *table = &walk->mapping.table;
 
 	walk->has_waited |= !table->serial;
 	if (!walk->fp)
 		return end_walk_at_pc(s, end_at_null_fp(s, is_sure || (table->serial &&
 								       !table->rows)));
-	if (s->user.depth >= PERFPIN_MAX_DEPTH - 1)
+	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
 	/* Stacks grow down: code without frame pointers keeps other things in that register. */
 	if ((walk->fp < walk->floor && !is_sure) || walk->fp % 8 ||
 	    (!copy_holds(walk, walk->fp) && !copy_stack(walk, walk->fp, FRAME_RECORD_SIZE)))
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
-	walk->last_depth = table->rows ? s->user.depth + 1 : PERFPIN_MAX_DEPTH - 1;
+	walk->last_depth = table->rows ? s->sample.user.depth + 1 : PERFPIN_MAX_DEPTH - 1;
 	walk_copy(s);
 	return 0;
 }
 
 static __always_inline int walk_by_rule(struct scratch *s)
 {
-	struct walk *walk = &s->walk;
+	struct walk *walk = &s->unwinder.walk;
 	const struct rule *rule = &walk->rule;
 
 	if (rule->kind == RULE_OUTERMOST || (rule->flags & RULE_AFTER_CLONE && !walk->registers[0]))
 		return end_walk_at_pc(s, PERFPIN_END_COMPLETE);
 	if (rule->kind == RULE_UNSUPPORTED)
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
-	if (s->user.depth >= PERFPIN_MAX_DEPTH - 1)
+	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
 	if (rule->kind == RULE_SIGNAL) {
 		/* Nothing called from there: less one, it would fall into its neighbour. */
@@ -99,7 +99,7 @@ static __always_inline int walk_by_rule(struct scratch *s)
 /* A copy that begins at the stack pointer leaves a slot that an epilogue has popped to the rule. */
 static __always_inline bool walk_by_cached_steps(struct scratch *s)
 {
-	struct walk *walk = &s->walk;
+	struct walk *walk = &s->unwinder.walk;
 
 	if (walk->is_innermost && walk->floor % 8 == 0)
 		copy_stack(walk, walk->floor, 8);
@@ -115,13 +115,13 @@ __global int walk_stretch(struct scratch *s)
 
 	if (!s)
 		return 1;
-	walk = &s->walk;
+	walk = &s->unwinder.walk;
 	/* arm64 and some thread libraries end the chain with a null return address as well. */
 	if (walk->pc == -1ULL)
 		return end_walk(s, walk->fp ? PERFPIN_END_BROKEN : end_at_null_fp(s, true));
 
 	found = mapping_select(s);
-	if (found == LOOKUP_NOT_CODE && s->user.depth)
+	if (found == LOOKUP_NOT_CODE && s->sample.user.depth)
 		return end_walk(s, PERFPIN_END_BROKEN);
 	if (found != LOOKUP_FOUND)
 		walk->mapping =
@@ -155,7 +155,7 @@ static __always_inline void walk_begin(struct walk *walk, const struct user_regs
 /* Takes the registers that the task entered the kernel with. False if it never was in user mode. */
 static __always_inline bool walk_from_kernel_entry(struct scratch *s, struct task_struct *task)
 {
-	struct user_regs *regs = (void *)s->walk.copy;
+	struct user_regs *regs = (void *)s->unwinder.walk.copy;
 
 	/*
 	 * During exec the registers are the old program's, and the mappings may be the new one's.
@@ -166,25 +166,25 @@ static __always_inline bool walk_from_kernel_entry(struct scratch *s, struct tas
 	if (bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task)) ||
 	    !regs_in_user_mode(regs))
 		return false;
-	walk_begin(&s->walk, regs);
+	walk_begin(&s->unwinder.walk, regs);
 	return true;
 }
 
 static __always_inline void unwind_user(const struct user_regs *regs, struct scratch *s,
 					struct task_struct *task)
 {
-	struct known_process *known = known_process(s);
+	struct known_process *known = known_process(&s->sample);
 
-	s->user.depth = 0;
-	s->user.end = PERFPIN_END_ABSENT;
+	s->sample.user.depth = 0;
+	s->sample.user.end = PERFPIN_END_ABSENT;
 	if (!task->mm || !known)
 		return;
 	if (regs_in_user_mode(regs))
-		walk_begin(&s->walk, regs);
+		walk_begin(&s->unwinder.walk, regs);
 	else if (!walk_from_kernel_entry(s, task))
 		return;
 
-	mappings_revalidate(s, &known->mappings, task);
+	mappings_revalidate(&s->sample, &known->mappings, task);
 	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && !walk_stretch(s); i++)
 		;
 }

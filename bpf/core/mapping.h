@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* What a CPU remembers of a process and its mappings. */
+#pragma once
+
+#include "core/common.h"
+
+/* Executable addresses [start, start + size), whose frames are address + to_frame. */
+struct mapping {
+	__u64 start;
+	__u64 size;
+	__u64 to_frame;
+	struct unwind_table table;
+};
+
+#define CACHED_MAPPINGS 8
+
+/* The mappings last used, and the state of the address space that they were found in. */
+struct mapping_cache {
+	__u64 mm;
+	__u64 process_start_ns;
+	__u64 exec_id;
+	__u64 sequence;
+	__u64 catalog_serial;
+	__u64 oldest_file; /* position of the oldest file record that entries refer to */
+	__u32 count;
+	__u32 reusable; /* by a later sample */
+	struct mapping entries[CACHED_MAPPINGS];
+};
+
+/* What a CPU remembers of a process from one of its samples to the next. */
+struct known_process {
+	/* A process record, and what it says. */
+	__u64 position;
+	__u64 oldest; /* of that and its cgroup's */
+	__u64 cgroup_id;
+	__u64 start_ns;
+	__u64 pid;
+	__u64 comm[2];
+	struct mapping_cache mappings;
+};
+
+_Static_assert(sizeof(struct known_process) == KNOWN_PROCESS_SIZE, "change KNOWN_PROCESS_SIZE");
