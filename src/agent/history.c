@@ -68,7 +68,7 @@ static int find_earlier_parts(const struct watch *watch, const struct archive *a
 		    !same_monitor(&info->of, &watch->status.meta))
 			continue;
 		order->earlier_parts_lack |= info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS;
-		err = query_add_word(&order->earlier_parts, info->path);
+		err = words_add(&order->earlier_parts, info->path);
 	}
 	return err;
 }
@@ -78,11 +78,13 @@ static int archive_until(struct watch *watch, struct archive *archive, __u64 cut
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	AUTO(draft_release) struct draft draft = {};
 	struct perfpin_reader *reader = watch->names.reader;
-	struct capture_options order = { &watch->names,
-					 &watch->status,
-					 &(struct query){},
-					 "archive",
-					 { watch->archived_ns, cut_ns } };
+	struct capture_options order = {
+		.names = &watch->names,
+		.status = &watch->status,
+		.query.selector = &(struct selector){},
+		.query.interval = { .from_ns = watch->archived_ns, .to_ns = cut_ns },
+		.reason = "archive",
+	};
 	int err;
 
 	/* Without it, samples that were archived and then overwritten would count as lost. */

@@ -81,12 +81,14 @@ static int save(struct watch *watch, struct archive *archive, const char *reason
 	const struct interval minutes = {
 		incident->time_ns - MIN(incident->time_ns, LAST_MINUTES_NS), incident->time_ns
 	};
-	const struct capture_options order = { &watch->names,
-					       status,
-					       &(struct query){ .subtree = incident->path },
-					       reason,
-					       whole_windows(minutes, status),
-					       .reason_ns = incident->time_ns };
+	const struct capture_options order = {
+		.names = &watch->names,
+		.status = status,
+		.query.selector = &(struct selector){ .subtree = incident->path },
+		.query.interval = whole_windows(minutes, status),
+		.reason = reason,
+		.reason_ns = incident->time_ns,
+	};
 	const char *name = basename(incident->path);
 	AUTO(draft_release) struct draft draft = {};
 	int err = snapshot_take(&order, &draft);

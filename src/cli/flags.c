@@ -24,13 +24,13 @@ static int set_duration(struct options *options, const char *text)
 
 static int add_input(struct options *options, const char *text)
 {
-	return query_add_word(&options->source_options.inputs, text);
+	return words_add(&options->source_options.inputs, text);
 }
 
 static int add_base(struct options *options, const char *text)
 {
-	options->query.symbol_options.by_name = true;
-	return query_add_word(&options->base, text);
+	options->report.compare = true;
+	return words_add(&options->base, text);
 }
 
 static int add_symbols(struct options *options, const char *text)
@@ -40,7 +40,7 @@ static int add_symbols(struct options *options, const char *text)
 	if (stat(text, &status) || !S_ISDIR(status.st_mode))
 		return log_usage("%s is not a directory; give --symbols one that has debug files",
 				 text);
-	return query_add_word(&options->query.symbol_options.directories, text);
+	return words_add(&options->report.symbols.directories, text);
 }
 
 static int set_archive_size(struct options *options, const char *text)
@@ -64,7 +64,7 @@ static int add_host(struct options *options, const char *text)
 {
 	if (!*text || strpbrk(text, ":/*"))
 		return log_usage("bad host '%s'; give one name, with no port", text);
-	return query_add_word(&options->serve.hosts, text);
+	return words_add(&options->serve.hosts, text);
 }
 
 static int set_max_series(struct options *options, const char *text)
@@ -100,6 +100,11 @@ static int set_format(struct options *options, const char *text)
 {
 	options->format = exporter_by_name(text);
 	return options->format ? 0 : log_usage("unknown format '%s'; give " EXPORTER_NAMES, text);
+}
+
+static int set_grouping(struct options *options, const char *text)
+{
+	return grouping_parse(&options->report.grouping, text);
 }
 
 #define SELECTS	    .selects = true
@@ -158,7 +163,7 @@ static const struct flag flag_table[] = {
 	  SELECTS },
 	{ "format", 'f', "FORMAT", EXPORTER_NAMES " (default: by suffix, else text)", TAKES_OUTPUT,
 	  set_format },
-	{ "group-by", 0, "KEYS", "Split by any of " GROUP_KEY_NAMES, TAKES_OUTPUT, SELECTS },
+	{ "group-by", 0, "KEYS", "Split by any of " GROUP_KEY_NAMES, TAKES_OUTPUT, set_grouping },
 	{ "depth", 0, "N", "Only this many levels below the outermost cgroups", TAKES_TABLE,
 	  set_depth },
 	{ "interval", 0, "DURATION", "Show rates, this often", TAKES_INTERVAL, set_interval },
@@ -170,7 +175,7 @@ static const struct flag flag_table[] = {
 	{ "symbols", 0, "DIR", "Also look for debug files here (repeatable)",
 	  TAKES_SELECTORS | TAKES_TARGET | TAKES_SERVER, add_symbols },
 	{ "lines", 0, NULL, "Add files, lines and inlined calls",
-	  TAKES_OUTPUT | TAKES_FOLLOW | TAKES_SERVER, SETS(query.symbol_options.lines) },
+	  TAKES_OUTPUT | TAKES_FOLLOW | TAKES_SERVER, SETS(report.symbols.lines) },
 	{ "follow", 'f', NULL, "Go on as samples arrive", TAKES_FOLLOW, SETS(follow) },
 	{ "all", 0, NULL, "Every monitor in the root", TAKES_ALL, SETS(all) },
 	{ "check", 0, NULL, "Exit with 1 if the monitor is unhealthy", TAKES_CHECK, SETS(check) },

@@ -15,7 +15,7 @@ struct flag {
 	int (*set)(struct options *options, const char *text);
 	size_t offset;		       /* without set: of the bool or string that it sets */
 	const struct setting *setting; /* or the monitor's setting */
-	bool selects;		       /* or its name is a key of query_set() */
+	bool selects;		       /* or its name is a key of selector_set() */
 };
 
 /* Ends with a row that has no name. */

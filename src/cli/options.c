@@ -17,7 +17,7 @@ static int apply(const struct flag *flag, struct options *options, const char *t
 	if (flag->setting)
 		return settings_set(&options->flags, flag->setting, text);
 	if (flag->selects)
-		return query_set(&options->query, flag->name, text);
+		return selector_set(&options->selector, flag->name, text);
 	if (flag->set)
 		return flag->set(options, text);
 	if (flag->value_name)
@@ -88,7 +88,7 @@ static int take_operand(struct operands *operands, const char *text, struct opti
 		return log_usage("'%s' would be the monitor's name; write --%s=%s", text,
 				 flag->name, text);
 	if (is_snapshot(operands, text))
-		return query_add_word(operands->snapshots, text);
+		return words_add(operands->snapshots, text);
 	if (takes & TAKES_NAME && !options->source_options.name)
 		options->source_options.name = options->request.name = text;
 	else if (takes & TAKES_PATTERN && !options->pattern)
@@ -145,7 +145,7 @@ static int parse_arguments(const struct command *command, int argc, char **argv,
 
 int options_parse(const struct command *command, int argc, char **argv, struct options *options)
 {
-	struct query *query = &options->query;
+	struct selector *selector = &options->selector;
 	int err;
 
 	options->request =
@@ -153,13 +153,13 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 	options->depth = UINT32_MAX;
 	err = parse_arguments(command, argc, argv, options);
 	if (!err && !options->source_options.inputs.count)
-		err = query_check_namespaces(query);
+		err = selector_check_namespaces(selector);
 	if (err)
 		return err;
 	if (!monitor_name_is_valid(options->request.name))
 		return log_usage("bad name '%s'; use up to %d letters, digits, '-' and '_', starting with a letter or digit",
 				 options->request.name, PERFPIN_NAME_SIZE - 1);
-	if (query->last_ns && query->from_ns)
+	if (selector->last_ns && selector->from_ns)
 		return log_usage("both --last and --from say where to begin; keep one");
 	if (options->source_options.inputs.count &&
 	    (options->source_options.socket || options->follow || options->interval_ns))
@@ -176,15 +176,16 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 	if (!options->format)
 		options->format = exporter_by_path(options->output);
 	if (command->takes & TAKES_OUTPUT && options->format->prepare)
-		options->format->prepare(query);
+		options->format->prepare(&options->report);
 	return 0;
 }
 
 void options_release(struct options *options)
 {
-	query_release(&options->query);
+	selector_release(&options->selector);
 	free(options->source_options.inputs.words);
 	free(options->base.words);
+	free(options->report.symbols.directories.words);
 	free(options->serve.hosts.words);
 }
 

@@ -35,7 +35,8 @@ struct options {
 	struct request request;
 	struct settings flags;
 	struct settings file;
-	struct query query;
+	struct selector selector;
+	struct report_options report;
 	struct source_options source_options;
 	struct words base;
 	struct agent_settings agent;

@@ -57,12 +57,12 @@ static bool process_exists(__u32 pid)
 
 static int choose_target(const struct options *options, struct perfpin_config *config)
 {
-	const struct query *query = &options->query;
+	const struct selector *selector = &options->selector;
 
-	if (options->command && (query->pid_count || config->cgroups[0] || options->duration_ns))
+	if (options->command && (selector->pid_count || config->cgroups[0] || options->duration_ns))
 		return log_usage(
 			"a command is recorded whole; give it without --pid, --cgroup and --duration");
-	if (!options->command && !query->pid_count && !config->cgroups[0])
+	if (!options->command && !selector->pid_count && !config->cgroups[0])
 		return log_usage("nothing to record; give -- COMMAND, --pid PID or --cgroup PATH");
 	if (config->readers != PERFPIN_NO_READERS)
 		return log_usage(
@@ -73,15 +73,15 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 	if (config->events[1].name[0] && !options->format->holds_many)
 		return log_usage("%s holds one event; record one, or give -f text",
 				 options->format->name);
-	if (query->pid_count > 1)
+	if (selector->pid_count > 1)
 		return log_usage("only one --pid can be recorded; select a cgroup instead");
-	if (!query->pid_count)
+	if (!selector->pid_count)
 		return 0;
-	if (!process_exists(query->pids[0]))
+	if (!process_exists(selector->pids[0]))
 		return log_error(-ESRCH,
 				 "there is no process %u; check the pid, and for one thread add --filter 'tid == N'",
-				 query->pids[0]);
-	return filter_add_pid(config, query->pids[0]);
+				 selector->pids[0]);
+	return filter_add_pid(config, selector->pids[0]);
 }
 
 static int start_monitor(struct recording *recording, struct perfpin_config *config)
@@ -90,8 +90,9 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	struct source *source = &recording->source;
 	const struct sync_scope scope = { .running = !options->command,
 					  .command = options->command ? options->command[0] : NULL,
-					  .pid = options->query.pid_count ? options->query.pids[0] :
-									    0 };
+					  .pid = options->selector.pid_count ?
+							 options->selector.pids[0] :
+							 0 };
 	int err = check_host();
 
 	plan_warn_of_absent_cgroups(config);
@@ -111,14 +112,16 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	events_warn(config);
 	err = monitor_read(&recording->monitor, options->request.cache, &source->reader) ?:
 		      source_refresh(source);
-	err = err ?: profiles_init(&recording->profiles, &recording->monitor.meta, &options->query);
-	recording->profiles.adding_singles = options->query.keeps_entries;
-	if (!err && options->query.keeps_entries &&
+	err = err   ?:
+		      profiles_init(&recording->profiles, &recording->monitor.meta,
+				    &options->report);
+	recording->profiles.adding_singles = options->report.keeps_entries;
+	if (!err && options->report.keeps_entries &&
 	    perfpin_cursor_open(source->reader, 0, &recording->cursor))
 		return log_oom();
 	return err   ?:
 		       profiles_use(&recording->profiles, source->reader, &source->status,
-				    &options->query);
+				    &(struct resolved_query){ .selector = &options->selector });
 }
 
 static void keep_up(struct recording *recording)
@@ -185,10 +188,10 @@ static bool command_has_ended(struct recording *recording, const siginfo_t *info
 
 static bool target_has_ended(const struct recording *recording, const siginfo_t *info)
 {
-	const struct query *query = &recording->options->query;
+	const struct selector *selector = &recording->options->selector;
 
 	return (info->si_signo && info->si_signo != SIGCHLD) ||
-	       (query->pid_count && !process_exists(query->pids[0]));
+	       (selector->pid_count && !process_exists(selector->pids[0]));
 }
 
 static int wait_for_end(struct recording *recording)

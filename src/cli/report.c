@@ -8,12 +8,12 @@ static const char *selectors_of(const struct status *status)
 }
 
 static void warn_of_partial_side(const struct status *now, const struct status *base,
-				 const struct query *query)
+				 const struct selector *selector)
 {
 	const bool base_is_partial = *selectors_of(base);
 
 	if (base_is_partial != (bool)*selectors_of(now) &&
-	    !query_selection(query, query->event).hash)
+	    !selector_describe(selector, selector->event).hash)
 		log_warning("one side was taken with %s, so all else seems to have %s; give the same selectors here",
 			    selectors_of(base_is_partial ? base : now),
 			    base_is_partial ? "come" : "gone");
@@ -26,17 +26,17 @@ static int gather_base(const struct options *options, const struct source *now,
 	const struct source_options source_options = { options->source_options.name,
 						       .inputs = options->base, .is_base = true };
 	AUTO(source_close) struct source base = {};
-	struct query query = options->query;
+	struct selector selector = options->selector;
 	int err = source_open(&source_options, &base);
 	__u64 weight = 0;
 
-	query.from_ns = query.to_ns = 0;
-	query.last_ns = query.pid_count = 0;
+	selector.from_ns = selector.to_ns = 0;
+	selector.last_ns = selector.pid_count = 0;
 	symbolizer_warn(profiles->symbolizer);
 	profiles->adding_base = true;
-	err = err ?: source_focus(&base, &query) ?: source_gather(&base, &query, profiles);
+	err = err ?: source_focus(&base, &selector) ?: source_gather(&base, &selector, profiles);
 	if (!err)
-		warn_of_partial_side(&now->status, &base.status, &query);
+		warn_of_partial_side(&now->status, &base.status, &selector);
 	for_each_row(profile, profiles->of)
 		weight += profile->root.base_total;
 	if (!err && !weight)
@@ -49,18 +49,17 @@ int cmd_report(const struct options *options)
 	AUTO(source_close) struct source source = {};
 	AUTO(replacement_discard) struct replacement output = {};
 	AUTO(profiles_release) struct profiles profiles = {};
-	struct query query = options->query;
-	const bool compares = options->base.count;
+	struct selector selector = options->selector;
 	int err;
 
-	if (compares && !options->format->compares)
+	if (options->report.compare && !options->format->compares)
 		return log_usage("%s cannot show a base; give -f text, folded or svg",
 				 options->format->name);
-	err = source_open(&options->source_options, &source) ?: source_focus(&source, &query);
+	err = source_open(&options->source_options, &source) ?: source_focus(&source, &selector);
 	err = err ?: output_open(options, &output);
-	err = err ?: profiles_init(&profiles, &source.status.meta, &query);
-	err = err ?: source_gather(&source, &query, &profiles);
-	if (!err && compares)
+	err = err ?: profiles_init(&profiles, &source.status.meta, &options->report);
+	err = err ?: source_gather(&source, &selector, &profiles);
+	if (!err && options->report.compare)
 		err = gather_base(options, &source, &profiles);
 	if (err)
 		return err;

@@ -4,5 +4,5 @@
 int cmd_serve(const struct options *options)
 {
 	return serve_run(&(struct service){ &options->serve, &options->source_options,
-					    &options->query.symbol_options });
+					    &options->report.symbols });
 }

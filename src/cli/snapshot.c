@@ -6,22 +6,27 @@ int cmd_snapshot(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
 	AUTO(replacement_discard) struct replacement output = {};
-	AUTO(names_clear) struct names names = { .symbol_options = options->query.symbol_options };
+	AUTO(names_clear) struct names names = { .symbol_options = options->report.symbols };
 	AUTO(draft_release) struct draft draft = {};
-	struct query query = options->query;
-	struct capture_options order = { &names, &source.status, &query, "snapshot" };
+	struct selector selector = options->selector;
+	struct capture_options order = { .names = &names,
+					 .status = &source.status,
+					 .reason = "snapshot" };
 	int err;
 
 	if (!options->output && isatty(STDOUT_FILENO))
 		return log_usage("a snapshot is binary; give -o FILE");
 	err = source_open(&options->source_options, &source);
-	err = err ?: query_resolve(&query, &source.status, &order.interval);
+	if (err)
+		return err;
+	selector_anchor(&selector, &source.status);
+	err = query_resolve(&selector, &source.status, &order.query);
 	err = err ?: output_open(options, &output);
 	if (err)
 		return err;
 	names.reader = source.reader;
-	query_warn_of_gaps(&source.status, order.interval, source.status.profile_since_ns);
-	order.interval = whole_windows(order.interval, &source.status);
+	query_warn_of_gaps(&source.status, order.query.interval, source.status.profile_since_ns);
+	order.query.interval = whole_windows(order.query.interval, &source.status);
 
 	err = snapshot_take(&order, &draft) ?:
 		      snapshot_pack(&draft, options->output ? output.file : stdout);

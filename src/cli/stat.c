@@ -66,7 +66,7 @@ static int write_rates(const struct options *options, const struct format *forma
 			return log_error(-ENOENT, "monitor '%s' has stopped",
 					 source->status.meta.name);
 		err = err   ?:
-			      accounts_read(source->reader, &source->status, &options->query,
+			      accounts_read(source->reader, &source->status, &options->selector,
 					    options->depth, last);
 		err = err ?: accounts_compare(last, &earlier);
 		if (err)
@@ -87,8 +87,8 @@ int cmd_stat(const struct options *options)
 	int err = choose_format(options, &format) ?: source_open(&options->source_options, &source);
 
 	err = err   ?:
-		      accounts_read(source.reader, &source.status, &options->query, options->depth,
-				    &accounts);
+		      accounts_read(source.reader, &source.status, &options->selector,
+				    options->depth, &accounts);
 	if (err)
 		return err;
 	warn_of_shortfalls(&accounts);

@@ -30,7 +30,7 @@ static int write_entry(const struct perfpin_entry *entry, void *context)
 	struct named_stack stack;
 	int err;
 
-	if (entry->time_ns >= tail->part.interval.to_ns)
+	if (entry->time_ns >= tail->part.query.interval.to_ns)
 		return 0;
 	if (!entry->lost) {
 		if (!query_selects(&tail->part.query, entry))
@@ -47,7 +47,7 @@ static int write_entry(const struct perfpin_entry *entry, void *context)
 static int start_afresh(struct tail *tail)
 {
 	free_symbolizer(&tail->symbolizer);
-	if (symbolizer_new(&tail->options->query.symbol_options, &tail->symbolizer))
+	if (symbolizer_new(&tail->options->report.symbols, &tail->symbolizer))
 		return log_oom();
 	symbolizer_use(tail->symbolizer, tail->part.source->reader);
 	return 0;
@@ -70,7 +70,7 @@ static int write_part(struct part *part, void *context)
 	tail->part = *part;
 	part->since_ns = part->source->status.samples_since_ns;
 	perfpin_cursor_close(TAKE_PTR(tail->cursor));
-	if (perfpin_cursor_open(part->source->reader, part->interval.from_ns, &tail->cursor))
+	if (perfpin_cursor_open(part->source->reader, part->query.interval.from_ns, &tail->cursor))
 		return log_oom();
 	return start_afresh(tail) ?: write_new_samples(tail);
 }
@@ -87,8 +87,8 @@ static int follow(struct tail *tail)
 
 		sleep_ns(REST_NS);
 		perfpin_cursor_wait(tail->cursor, QUIET_MS);
-		is_over = tail->part.interval.to_ns != FOREVER &&
-			  host_now_ns() >= tail->part.interval.to_ns;
+		is_over = tail->part.query.interval.to_ns != FOREVER &&
+			  host_now_ns() >= tail->part.query.interval.to_ns;
 		meta = perfpin_reader_meta(source->reader);
 		if (meta->generation && meta->generation != known->generation)
 			log_info("monitor '%s' has changed, and now samples %s", meta->name,
@@ -107,11 +107,11 @@ int cmd_tail(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
 	AUTO(tail_release) struct tail tail = { options };
-	struct query query = options->query;
-	int err = source_open(&options->source_options, &source) ?: source_focus(&source, &query);
+	struct selector selector = options->selector;
+	int err =
+		source_open(&options->source_options, &source) ?: source_focus(&source, &selector);
 
-	query.skips_counts = true;
-	err = err ?: source_each(&source, &query, write_part, &tail);
+	err = err ?: source_each(&source, &selector, true, write_part, &tail);
 	if (err || !tail.symbolizer)
 		return err;
 	symbolizer_warn(tail.symbolizer);

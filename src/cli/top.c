@@ -10,5 +10,7 @@ int cmd_top(const struct options *options)
 	if (!err && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
 		return log_usage(
 			"top needs a terminal; in a script, use 'perfpin stat --interval 1s'");
-	return err ?: top_run(source.reader, &options->query, options->interval_ns ?: NSEC_PER_SEC);
+	return err   ?:
+		       top_run(source.reader, &options->selector, &options->report,
+			       options->interval_ns ?: NSEC_PER_SEC);
 }

@@ -9,7 +9,7 @@ struct exporter {
 	const char *suffixes[3];
 	const char *media_type;
 	/* Asks for the detail that it needs. May be NULL. */
-	void (*prepare)(struct query *query);
+	void (*prepare)(struct report_options *options);
 	/* Errors of writing are left in out. */
 	int (*write)(const struct profile *profile, FILE *out);
 	bool holds_many; /* the profiles of several events can follow each other */
@@ -37,7 +37,7 @@ int folded_write(const struct profile *profile, FILE *out);
 int svg_write(const struct profile *profile, FILE *out);
 int timeline_write(const struct profile *profile, FILE *out);
 int json_write(const struct profile *profile, FILE *out);
-void pprof_prepare(struct query *query);
+void pprof_prepare(struct report_options *options);
 int pprof_write(const struct profile *profile, FILE *out);
-void speedscope_prepare(struct query *query);
+void speedscope_prepare(struct report_options *options);
 int speedscope_write(const struct profile *profile, FILE *out);

@@ -123,17 +123,18 @@ static uint64_t location_id(struct writer *writer, const struct function *functi
 static void add_label(struct writer *writer, size_t level, const char *value, Pprof__Sample *sample,
 		      Pprof__Label *label)
 {
-	if (grouping_lacks(writer->profile->grouping, level, value))
+	if (grouping_lacks(&writer->profile->options->grouping, level, value))
 		return;
 	pprof__label__init(sample->label[sample->n_label++] = label);
-	label->key = string_index(writer, grouping_key_name(writer->profile->grouping, level));
+	label->key =
+		string_index(writer, grouping_key_name(&writer->profile->options->grouping, level));
 	label->str = string_index(writer, value);
 }
 
 static int write_sample(const struct node *leaf, void *context)
 {
 	struct writer *writer = context;
-	size_t level = grouping_levels(writer->profile->grouping);
+	size_t level = grouping_levels(&writer->profile->options->grouping);
 	int64_t values[MAX_TYPES] = { (int64_t)leaf->self.samples, (int64_t)leaf->self.weight };
 	Pprof__Label labels[GROUP_KEYS], *pointers[GROUP_KEYS];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -231,11 +232,11 @@ static void write_header(struct writer *writer)
 	     .default_sample_type = sampled.type);
 }
 
-void pprof_prepare(struct query *query)
+void pprof_prepare(struct report_options *options)
 {
-	query->symbol_options.by_address = true;
-	if (!query->grouping.count)
-		grouping_parse(&query->grouping, "cgroup,unit,container,pod,comm,pid");
+	options->symbols.by_address = true;
+	if (!options->grouping.count)
+		grouping_parse(&options->grouping, "cgroup,unit,container,pod,comm,pid");
 }
 
 int pprof_write(const struct profile *profile, FILE *out)

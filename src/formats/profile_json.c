@@ -23,7 +23,7 @@ static void write_cost(struct writer *writer, const struct cost *cost,
 static int write_stack(const struct node *leaf, void *context)
 {
 	struct writer *writer = context;
-	const struct grouping *grouping = writer->profile->grouping;
+	const struct grouping *grouping = &writer->profile->options->grouping;
 	struct json *json = &writer->json;
 	struct named_stack stack;
 	const struct node *node;

@@ -184,9 +184,9 @@ static void write_frames(struct writer *writer)
 	json_close(json, '}');
 }
 
-void speedscope_prepare(struct query *query)
+void speedscope_prepare(struct report_options *options)
 {
-	query->keeps_entries = true;
+	options->keeps_entries = true;
 }
 
 int speedscope_write(const struct profile *profile, FILE *out)

@@ -138,7 +138,7 @@ static int compare_groups(const void *left, const void *right)
 
 static void write_group(struct unwind_table *table, const struct node *group)
 {
-	const struct grouping *grouping = table->profile->grouping;
+	const struct grouping *grouping = &table->profile->options->grouping;
 
 	for (size_t level = 0; level < grouping->count; level++)
 		fprintf(table->out, "%s%s %s", level ? ", " : "\n## ",
@@ -162,7 +162,7 @@ static int write_groups(struct unwind_table *table, const struct node *parent, s
 	      compare_groups);
 	for (size_t i = 0; i < parent->child_count && !err; i++) {
 		table->groups[level] = groups[i];
-		if (level + 1 < table->profile->grouping->count)
+		if (level + 1 < table->profile->options->grouping.count)
 			err = write_groups(table, groups[i], level + 1);
 		else
 			write_group(table, groups[i]);
@@ -184,7 +184,7 @@ int text_write_table(const struct profile *profile, bool shows_counters, FILE *o
 	fprintf(out, "# %s\n# %s\n", profile->title, profile->summary);
 	if (!profile->root.child_count)
 		return 0;
-	if (profile->grouping->count)
+	if (profile->options->grouping.count)
 		return write_groups(&table, &profile->root, 0);
 	for (size_t i = 0; i < profile->root.child_count; i++)
 		add_node(&table, profile->root.children[i]);

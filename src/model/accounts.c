@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "model/accounts.h"
 
+#include "base/dict.h"
 #include "base/log.h"
 #include "reader/reader.h"
 
 struct reading {
 	struct accounts accounts;
-	const struct query *query;
+	const struct selector *selector;
 	__u32 max_depth;
 	__u32 top_depth; /* of the selected subtree that is being visited */
 	bool in_subtree;
@@ -19,7 +20,7 @@ static int add_cgroup(const struct perfpin_cgroup *cgroup, void *context)
 	__u32 depth;
 
 	if (!reading->in_subtree || cgroup->depth <= reading->top_depth) {
-		reading->in_subtree = query_selects_cgroup(reading->query, cgroup->path);
+		reading->in_subtree = selector_matches_cgroup(reading->selector, cgroup->path);
 		reading->top_depth = cgroup->depth;
 	}
 	depth = cgroup->depth - reading->top_depth;
@@ -58,12 +59,12 @@ static struct account idle_account(const struct status *status)
 }
 
 int accounts_read(struct perfpin_reader *reader, const struct status *status,
-		  const struct query *query, __u32 max_depth, struct accounts *ret)
+		  const struct selector *selector, __u32 max_depth, struct accounts *ret)
 {
 	struct reading reading = { { status, .idle = idle_account(status),
 				     .time_ns = status->snapshot ? status->snapshot->taken_ns :
 								   status->now_ns },
-				   query,
+				   selector,
 				   max_depth };
 	int err;
 

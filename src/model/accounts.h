@@ -35,7 +35,7 @@ struct accounts {
 
 /* Logs its failures. */
 int accounts_read(struct perfpin_reader *reader, const struct status *status,
-		  const struct query *query, __u32 max_depth, struct accounts *ret);
+		  const struct selector *selector, __u32 max_depth, struct accounts *ret);
 void accounts_release(struct accounts *accounts);
 
 /* Sets the growth of each row since an earlier reading. */

@@ -8,18 +8,21 @@
 #define PREFETCHED_NODES 8
 
 int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
-		  const struct query *query)
+		  const struct report_options *options)
 {
+	struct symbol_options symbols = options->symbols;
+
+	/* A function keeps its name from one build to the next, but not its file. */
+	symbols.by_name = options->compare;
 	*profiles = (struct profiles){ .meta = meta,
-				       .grouping = query->grouping,
-				       .compares = query->symbol_options.by_name,
+				       .options = options,
 				       .counters = meta->layout.counters,
 				       .count = meta->layout.events };
-	return symbolizer_new(&query->symbol_options, &profiles->symbolizer) ? log_oom() : 0;
+	return symbolizer_new(&symbols, &profiles->symbolizer) ? log_oom() : 0;
 }
 
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
-		 const struct status *status, const struct query *query)
+		 const struct status *status, const struct resolved_query *query)
 {
 	const struct perfpin_config *ours = &profiles->meta->config, *theirs = &status->meta.config;
 	__u32 shared = 0;
@@ -146,7 +149,7 @@ static struct window *window_of(struct profiles *profiles, const struct perfpin_
 	struct profile *profile = profiles->of_event[entry->event];
 	const __u64 whole_ns = profiles->window_ns, within_ns = entry->time_ns % whole_ns;
 	const __u64 step_ns =
-		profiles->adding_singles ? profiles->query.step_ns ?: whole_ns : whole_ns;
+		profiles->adding_singles ? profiles->options->step_ns ?: whole_ns : whole_ns;
 	const __u64 offset_ns = rounddown(within_ns, step_ns);
 	__s64 start_ns =
 		(__s64)(entry->time_ns - within_ns + offset_ns + profiles->epoch_offset_ns);
@@ -208,7 +211,7 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 		tallies_add(node->tallies, entry->counters, profiles->counters);
 		tallies_add(window->tallies, entry->counters, profiles->counters);
 	}
-	return profiles->query.keeps_entries ? keep_entry(profiles, node, entry) : 0;
+	return profiles->options->keeps_entries ? keep_entry(profiles, node, entry) : 0;
 }
 
 int profiles_add_entry(const struct perfpin_entry *entry, void *context)
@@ -223,15 +226,16 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 	if (!profile || !query_selects(&profiles->query, entry))
 		return 0;
 	stack.depth = stack.cut = 0;
-	err = profiles->query.skips_stacks ?
+	err = profiles->options->skips_stacks ?
 		      0 :
 		      symbolizer_name_entry(profiles->symbolizer, entry, &stack);
 	if (err)
 		return err;
 	node = &profile->root;
 	charge_total(profiles, node, entry);
-	for (size_t level = 0; level < grouping_levels(&profiles->grouping); level++) {
-		const char *name = grouping_value(&profiles->grouping, level, entry, buffer);
+	for (size_t level = 0; level < grouping_levels(&profiles->options->grouping); level++) {
+		const char *name =
+			grouping_value(&profiles->options->grouping, level, entry, buffer);
 
 		node = descend(profiles, node, symbolizer_name_group(profiles->symbolizer, name),
 			       entry);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/dict.h"
+#include "model/report_options.h"
 #include "query/query.h"
 #include "symbols/symbolizer.h"
 
@@ -63,7 +64,7 @@ struct profile {
 	struct dict windows_by_start;
 	struct window **windows; /* in order of time */
 	size_t window_count;
-	struct timed_entry *entries; /* in no order, if the query keeps them */
+	struct timed_entry *entries; /* in no order, with keeps_entries */
 	size_t entry_count;
 	__u64 incomplete_samples;
 	__u64 waiting_samples; /* of those */
@@ -72,7 +73,7 @@ struct profile {
 
 	/* Set by profiles_finish(). The two are safe as text. */
 	const struct status *status;
-	const struct grouping *grouping;
+	const struct report_options *options;
 	const struct perfpin_event *event;
 	const struct coverage *covered;
 	__u64 duration_ns;
@@ -85,8 +86,7 @@ struct profile {
 struct profiles {
 	struct symbolizer *symbolizer;
 	const struct perfpin_meta *meta; /* of which events and counters the profiles are */
-	struct grouping grouping;
-	bool compares;	     /* if the query's naming is by_name */
+	const struct report_options *options;
 	bool adding_base;    /* set it to add what the rest is compared with */
 	bool adding_singles; /* set it while the entries are a cursor's */
 	struct coverage covered, base_covered;
@@ -97,21 +97,21 @@ struct profiles {
 
 	/* Of the reader in use. */
 	struct perfpin_reader *reader;
-	struct query query;
+	struct resolved_query query;
 	struct profile *of_event[PERFPIN_MAX_EVENTS];
 	bool same_counters;
 	__u64 window_ns;
 	__s64 epoch_offset_ns;
 };
 
-/* Keeps meta. */
+/* Keeps pointers to meta and options. */
 int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
-		  const struct query *query);
+		  const struct report_options *options);
 void profiles_release(struct profiles *profiles);
 
-/* Says whose samples come next. query has been resolved. -ENOMSG if none of its events is ours. */
+/* Says whose samples come next.  -ENOMSG if none of its events is ours. */
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
-		 const struct status *status, const struct query *query);
+		 const struct status *status, const struct resolved_query *query);
 
 /* Drops the samples, and keeps the symbols. */
 void profiles_clear(struct profiles *profiles);

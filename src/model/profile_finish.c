@@ -100,7 +100,7 @@ static void write_title(struct profile *profile, const struct profiles *profiles
 			       format_duration(covered->duration_ns).text,
 			       covered->has_leftovers ? ", and what is left of earlier samples" :
 							"");
-	if (profiles->compares)
+	if (profiles->options->compare)
 		sprintf(end, ", against %s from %s", format_duration(base->duration_ns).text,
 			format_time(base->from_ns).text);
 }
@@ -112,12 +112,12 @@ void profiles_finish(struct profiles *profiles, const struct status *status)
 
 		profile->symbolizer = profiles->symbolizer;
 		profile->status = status;
-		profile->grouping = &profiles->grouping;
+		profile->options = profiles->options;
 		profile->event = &profiles->meta->config.events[event];
 		profile->covered = &profiles->covered;
 		profile->duration_ns = MAX(profiles->covered.duration_ns, 1);
 		profile->base_ns =
-			profiles->compares ? MAX(profiles->base_covered.duration_ns, 1) : 0;
+			profiles->options->compare ? MAX(profiles->base_covered.duration_ns, 1) : 0;
 		sort_children(&profile->root);
 		if (profile->window_count)
 			qsort(profile->windows, profile->window_count, sizeof(struct window *),

@@ -61,7 +61,8 @@ static int add_interval(struct profiles *profiles, const struct status *status, 
 		interval->to_ns = windows->to_ns = to = roundup(to, window);
 	edges.all = (struct interval){ from, to };
 
-	if ((profiles->query.keeps_entries || profiles->query.step_ns) && recorded_ns != FOREVER) {
+	if ((profiles->options->keeps_entries || profiles->options->step_ns) &&
+	    recorded_ns != FOREVER) {
 		__u64 whole_ns =
 			recorded_ns > status->earliest_ns ? roundup(recorded_ns, window) : 0;
 

@@ -7,20 +7,20 @@ static int gather_part(struct part *part, void *context)
 {
 	const struct status *status = &part->source->status;
 	struct profiles *profiles = context;
-	struct interval asked;
+	struct interval *interval = &part->query.interval, asked;
 	int err = profiles_use(profiles, part->source->reader, status, &part->query);
 
 	if (err)
 		return err;
 	/* What is left of earlier samples belongs to no time that it could be divided by. */
-	if (profiles->compares &&
-	    status->profile_since_ns > MAX(part->interval.from_ns, status->earliest_ns))
-		part->interval.from_ns =
+	if (profiles->options->compare &&
+	    status->profile_since_ns > MAX(interval->from_ns, status->earliest_ns))
+		interval->from_ns =
 			MAX(status->profile_since_ns,
 			    MIN(status->samples_since_ns,
 				roundup(status->profile_since_ns, status->meta.config.window_ns)));
-	asked = part->interval;
-	err = profiles_add_interval(profiles, status, &part->interval);
+	asked = *interval;
+	err = profiles_add_interval(profiles, status, interval);
 	if (err)
 		return log_errno(err, "cannot read monitor '%s'", status->meta.name);
 
@@ -29,40 +29,43 @@ static int gather_part(struct part *part, void *context)
 	if (err)
 		return err;
 	part->since_ns = status->profile_since_ns;
-	err = profiles_cover(profiles, status, part->interval, part->since_ns);
+	err = profiles_cover(profiles, status, *interval, part->since_ns);
 	if (err || part->source->quiet)
 		return err;
 	if (asked.from_ns > status->now_ns)
 		log_warning("%s is still to come; give the date for an earlier day",
 			    status_time(status, asked.from_ns).text);
-	if (part->interval.from_ns != asked.from_ns || part->interval.to_ns != asked.to_ns)
+	if (interval->from_ns != asked.from_ns || interval->to_ns != asked.to_ns)
 		log_warning("single samples reach back only to %s, so the time is widened to whole windows of %s",
 			    status_time(status, status->samples_since_ns).text,
 			    format_duration(status->meta.config.window_ns).text);
 	return 0;
 }
 
-int source_gather_nothing(struct source *source, struct query query, struct profiles *profiles)
+int source_gather_nothing(struct source *source, const struct selector *selector,
+			  struct profiles *profiles)
 {
-	struct interval interval;
-	int err;
+	/* With its end, the interval would be refused as empty. */
+	const struct selector start = { .from_ns = selector->from_ns, .event = selector->event };
+	struct resolved_query query;
+	int err = query_resolve(&start, &source->status, &query);
 
-	query_anchor(&query, &source->status);
-	query.to_ns = 0;
-	err = query_resolve(&query, &source->status, &interval);
 	if (err)
 		return err;
-	interval.to_ns = interval.from_ns;
-	return profiles_cover(profiles, &source->status, interval, 0) ?:
-		       profiles_use(profiles, source->reader, &source->status, &query);
+	query.selector = selector;
+	query.interval.to_ns = query.interval.from_ns;
+	err = profiles_cover(profiles, &source->status, query.interval, 0);
+	if (err)
+		return err;
+	return profiles_use(profiles, source->reader, &source->status, &query);
 }
 
-int source_gather(struct source *source, const struct query *query, struct profiles *profiles)
+int source_gather(struct source *source, const struct selector *selector, struct profiles *profiles)
 {
-	int err = source_each(source, query, gather_part, profiles);
+	int err = source_each(source, selector, false, gather_part, profiles);
 
-	/* An empty profile is still of some event. */
-	return err || profiles->selected || profiles->adding_base ?
-		       err :
-		       source_gather_nothing(source, *query, profiles);
+	if (err || profiles->selected || profiles->adding_base)
+		return err;
+	/* Even an empty profile must name its event. */
+	return source_gather_nothing(source, selector, profiles);
 }

@@ -5,8 +5,10 @@
 #include "model/profile.h"
 #include "query/source.h"
 
-/* Adds to profiles what the query selects. */
-int source_gather(struct source *source, const struct query *query, struct profiles *profiles);
+/* Adds the selected samples to profiles. Call source_focus() first. */
+int source_gather(struct source *source, const struct selector *selector,
+		  struct profiles *profiles);
 
 /* For an interval that ends where it begins. */
-int source_gather_nothing(struct source *source, struct query query, struct profiles *profiles);
+int source_gather_nothing(struct source *source, const struct selector *selector,
+			  struct profiles *profiles);

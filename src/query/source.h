@@ -30,20 +30,22 @@ void source_close(struct source *source);
 
 int explain_no_agent(int err, const char *socket);
 
-/* tour.c */
+/* source_iter.c */
 
-/* One monitor or snapshot, with a query that has been resolved for it. */
+/* One monitor or snapshot, with the query resolved for it. */
 struct part {
 	struct source *source;
-	struct query query;
-	struct interval interval;
-	__u64 since_ns; /* the visitor's answer: from when it found the data whole */
+	struct resolved_query query;
+	__u64 since_ns; /* set by the visitor: the data that it read is complete from this time */
 };
 
-/* Anchors the query, and of several snapshots opens the latest that has its times and its event. */
-int source_focus(struct source *source, struct query *query);
+/* Anchors the selector. Among several snapshots, opens the latest that has its times and event. */
+int source_focus(struct source *source, struct selector *selector);
 
-/* Visits the parts that the query's times reach, which do not overlap, and warns of any gap. A
- * visitor gives -ENOMSG for a part with other events. */
-int source_each(struct source *source, const struct query *query,
+/*
+ * Visits each part within the selector's times, and warns of gaps. The parts do not overlap. Call
+ * source_focus() first. Set skips_counts if the visitor reads only single samples. A visitor
+ * returns -ENOMSG for a part that has other events.
+ */
+int source_each(struct source *source, const struct selector *selector, bool skips_counts,
 		int (*visit)(struct part *part, void *context), void *context);

@@ -6,7 +6,8 @@
 
 struct source_iter {
 	struct source *source;
-	struct query query;
+	const struct selector *selector;
+	bool skips_counts;
 	int (*visit)(struct part *part, void *context);
 	void *context;
 
@@ -33,10 +34,10 @@ static __s64 snapshot_begin(const struct snapshot_info *info)
 	return (__s64)(info->of.from_ns + info->of.epoch_offset_ns);
 }
 
-static bool is_reached(const struct query *query, const struct snapshot_info *info)
+static bool is_reached(const struct selector *selector, const struct snapshot_info *info)
 {
-	return snapshot_end(info) > query->from_ns &&
-	       (!query->to_ns || snapshot_begin(info) < query->to_ns ||
+	return snapshot_end(info) > selector->from_ns &&
+	       (!selector->to_ns || snapshot_begin(info) < selector->to_ns ||
 		info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
 }
 
@@ -45,22 +46,23 @@ static int visit_slice(struct source_iter *iter, const struct time_slice *slice)
 	AUTO(source_close) struct source own = { .quiet = true };
 	struct snapshot_info *info = slice->info;
 	bool is_open = info == &iter->source->snapshots.all[iter->source->last_snapshot];
-	struct part part = { is_open ? iter->source : &own, iter->query };
+	struct part part = { .source = is_open ? iter->source : &own };
+	struct interval *interval = &part.query.interval;
 	const struct status *status = &part.source->status;
 	int err = is_open ? 0 : source_open_snapshot(info, &own);
 
 	info->is_corrupt = err;
 	if (err)
 		return info->is_optional ? 0 : err;
-	if (!query_find_event(&part.query, &status->meta))
+	if (query_find_event(iter->selector, &status->meta) < 0)
 		return -ENOMSG;
-	err = query_resolve(&part.query, status, &part.interval);
+	err = query_resolve(iter->selector, status, &part.query);
 	if (err)
 		return err;
-	part.interval.from_ns = MAX(part.interval.from_ns, slice->interval.from_ns);
+	interval->from_ns = MAX(interval->from_ns, slice->interval.from_ns);
 	if (slice->interval.to_ns < info->of.to_ns)
-		part.interval.to_ns = MIN(part.interval.to_ns, slice->interval.to_ns);
-	if (part.interval.from_ns >= part.interval.to_ns)
+		interval->to_ns = MIN(interval->to_ns, slice->interval.to_ns);
+	if (interval->from_ns >= interval->to_ns)
 		return 0;
 	err = iter->visit(&part, iter->context);
 	if (err)
@@ -69,7 +71,7 @@ static int visit_slice(struct source_iter *iter, const struct time_slice *slice)
 	if (!iter->whole_until_ns)
 		iter->whole_until_ns = status_epoch_ns(status, status->earliest_ns);
 	part.since_ns = MAX(part.since_ns, slice->interval.from_ns);
-	note_gap(iter, status_epoch_ns(status, MIN(part.since_ns, part.interval.to_ns)),
+	note_gap(iter, status_epoch_ns(status, MIN(part.since_ns, interval->to_ns)),
 		 info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
 	iter->whole_until_ns =
 		MAX(iter->whole_until_ns, status_epoch_ns(status, slice->interval.to_ns));
@@ -79,13 +81,13 @@ static int visit_slice(struct source_iter *iter, const struct time_slice *slice)
 static int visit_series(struct source_iter *iter, struct snapshot_info *first,
 			struct snapshot_info *end)
 {
-	struct slicer slicer = { first, end, iter->query.skips_counts };
+	struct slicer slicer = { first, end, iter->skips_counts };
 	struct time_slice slice;
 	int err = 0;
 
 	slicer_begin(&slicer);
 	while (!err && slicer_next(&slicer, &slice)) {
-		if (is_reached(&iter->query, slice.info))
+		if (is_reached(iter->selector, slice.info))
 			err = visit_slice(iter, &slice);
 		if (err == -ENOMSG)
 			iter->of_other_events += TAKE(err, 0) != 0;
@@ -110,7 +112,7 @@ static void warn_of_gaps(struct source_iter *iter)
 		begin_ns = MIN(begin_ns, snapshot_begin(info));
 		end_ns = MAX(end_ns, snapshot_end(info));
 	}
-	note_gap(iter, iter->query.to_ns, false);
+	note_gap(iter, iter->selector->to_ns, false);
 	if (!iter->visited)
 		log_warning("the requested time is in none of the snapshots, which are from %s to %s",
 			    format_time(begin_ns).text, format_time(end_ns).text);
@@ -120,24 +122,24 @@ static void warn_of_gaps(struct source_iter *iter)
 			    format_time(iter->first_gap[1]).text);
 }
 
-int source_focus(struct source *source, struct query *query)
+int source_focus(struct source *source, struct selector *selector)
 {
 	struct snapshot_list *snapshots = &source->snapshots;
 	int err = 0;
 
-	query_anchor(query, &source->status);
+	selector_anchor(selector, &source->status);
 	while (!err && snapshots->count > 1) {
 		const struct perfpin_snapshot latest = snapshots->all[source->last_snapshot].of;
-		const bool has_event = query_find_event(query, &source->status.meta);
+		const bool has_event = query_find_event(selector, &source->status.meta) >= 0;
 		size_t kept = 0;
 
-		if (has_event && is_reached(query, &snapshots->all[source->last_snapshot]))
+		if (has_event && is_reached(selector, &snapshots->all[source->last_snapshot]))
 			break;
 		for (size_t i = 0; i < snapshots->count; i++)
-			kept += is_reached(query, &snapshots->all[i]) &&
+			kept += is_reached(selector, &snapshots->all[i]) &&
 				(has_event || !same_monitor(&snapshots->all[i].of, &latest));
 		for (size_t i = snapshots->count; kept && i--;)
-			if (!is_reached(query, &snapshots->all[i]) ||
+			if (!is_reached(selector, &snapshots->all[i]) ||
 			    (!has_event && same_monitor(&snapshots->all[i].of, &latest)))
 				snapshot_list_remove(snapshots, i);
 		if (!kept)
@@ -147,25 +149,28 @@ int source_focus(struct source *source, struct query *query)
 	return err;
 }
 
-int source_each(struct source *source, const struct query *query,
+int source_each(struct source *source, const struct selector *selector, bool skips_counts,
 		int (*visit)(struct part *part, void *context), void *context)
 {
 	struct snapshot_info *snapshots = source->snapshots.all, *end;
-	struct part part = { source, *query };
-	struct source_iter iter = { source, .visit = visit, .context = context };
-	int err = query_resolve(&part.query, &source->status, &part.interval);
+	struct part part = { .source = source };
+	struct source_iter iter = { .source = source,
+				    .selector = selector,
+				    .skips_counts = skips_counts,
+				    .visit = visit,
+				    .context = context,
+				    .whole_until_ns = selector->from_ns };
+	int err = query_resolve(selector, &source->status, &part.query);
 
 	if (err)
 		return err;
 	if (!source->snapshots.count) {
 		err = visit(&part, context);
 		if (!err && !source->quiet)
-			query_warn_of_gaps(&source->status, part.interval, part.since_ns);
+			query_warn_of_gaps(&source->status, part.query.interval, part.since_ns);
 		return err;
 	}
 	end = snapshots + source->snapshots.count;
-	iter.query = part.query;
-	iter.whole_until_ns = iter.query.from_ns;
 	for (struct snapshot_info *first = snapshots, *next = first; !err && first < end;
 	     first = next) {
 		while (next < end && same_series(first, next))

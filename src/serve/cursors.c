@@ -8,8 +8,8 @@ struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
 			   const struct http_request *request)
 {
 	const char *monitor = request->monitor ?: "";
-	__u64 key = hash_bytes(query_selection(&request->query, request->query.event).hash, monitor,
-			       strlen(monitor));
+	__u64 key = hash_bytes(selector_describe(&request->selector, request->selector.event).hash,
+			       monitor, strlen(monitor));
 	struct cursor *found = NULL;
 
 	key = hash_bytes(key, request->cursor, strlen(request->cursor));

@@ -64,17 +64,23 @@ static int set_base_to(struct http_request *request, const char *value)
 	return take_time(value, &request->base_to_ns);
 }
 
+static int set_grouping(struct http_request *request, const char *value)
+{
+	return grouping_parse(&request->report.grouping, value);
+}
+
 static int set_step(struct http_request *request, const char *value)
 {
-	if (parse_duration(value, &request->query.step_ns) || request->query.step_ns < MIN_STEP_NS)
+	if (parse_duration(value, &request->report.step_ns) ||
+	    request->report.step_ns < MIN_STEP_NS)
 		return log_usage("bad step '%s'; give a duration from 10ms", value);
 	return 0;
 }
 
 static int set_stacks(struct http_request *request, const char *value)
 {
-	request->query.skips_stacks = streq(value, "no");
-	if (!request->query.skips_stacks && !streq(value, "yes"))
+	request->report.skips_stacks = streq(value, "no");
+	if (!request->report.skips_stacks && !streq(value, "yes"))
 		return log_usage("bad stacks '%s'; give yes or no", value);
 	return 0;
 }
@@ -82,7 +88,7 @@ static int set_stacks(struct http_request *request, const char *value)
 static const struct parameter {
 	const char *key;
 	unsigned int asked_by;
-	int (*set)(struct http_request *request, const char *value); /* NULL for query_set() */
+	int (*set)(struct http_request *request, const char *value); /* NULL for selector_set() */
 } parameters[] = {
 	{ "monitor", ASKS_MONITOR, set_monitor },
 	{ "cgroup", ASKS_CGROUPS },
@@ -98,7 +104,7 @@ static const struct parameter {
 	{ "pid", ASKS_PROFILE },
 	{ "comm", ASKS_PROFILE },
 	{ "event", ASKS_PROFILE },
-	{ "group-by", ASKS_PROFILE },
+	{ "group-by", ASKS_PROFILE, set_grouping },
 	{ "format", ASKS_FORMAT, set_format },
 	{ "base-from", ASKS_FORMAT, set_base_from },
 	{ "base-to", ASKS_FORMAT, set_base_to },
@@ -113,7 +119,7 @@ void http_request_init(struct http_request *request, const struct service *servi
 					  route,
 					  route->format ? exporter_by_name(route->format) : NULL,
 					  service->source_options->name,
-					  .query = { .symbol_options = *service->symbol_options },
+					  .report.symbols = *service->symbol_options,
 					  .depth = UINT32_MAX };
 }
 
@@ -128,7 +134,7 @@ int http_request_set(struct http_request *request, const char *key, const char *
 			continue;
 		if (streq(key, parameter->key))
 			return parameter->set ? parameter->set(request, value) :
-						query_set(&request->query, key, value);
+						selector_set(&request->selector, key, value);
 		end = stpcpy(stpcpy(end, *known ? ", " : ""), parameter->key);
 	}
 	return log_usage("unknown parameter '%s'; %s takes %s", key, request->route->path,
@@ -138,21 +144,21 @@ int http_request_set(struct http_request *request, const char *key, const char *
 /* As in Go, seconds alone begin now. */
 static int place_interval(struct http_request *request, __s64 now_ns)
 {
-	struct query *query = &request->query;
+	struct selector *selector = &request->selector;
 	const __u64 seconds_ns = request->seconds_ns;
 
-	if (!!query->from_ns + !!query->to_ns + !!query->last_ns + !!seconds_ns > 2 ||
-	    (query->last_ns && (query->from_ns || seconds_ns)))
+	if (!!selector->from_ns + !!selector->to_ns + !!selector->last_ns + !!seconds_ns > 2 ||
+	    (selector->last_ns && (selector->from_ns || seconds_ns)))
 		return log_usage(
 			"the interval is given twice; keep two of from, to and seconds, or last and to");
-	if (seconds_ns && (query->to_ns || request->cursor)) {
-		query->last_ns = seconds_ns;
+	if (seconds_ns && (selector->to_ns || request->cursor)) {
+		selector->last_ns = seconds_ns;
 	} else if (seconds_ns) {
-		query->from_ns = query->from_ns ?: now_ns;
-		query->to_ns = (__s64)MIN(query->from_ns + seconds_ns, INT64_MAX);
+		selector->from_ns = selector->from_ns ?: now_ns;
+		selector->to_ns = (__s64)MIN(selector->from_ns + seconds_ns, INT64_MAX);
 	}
-	if (query->to_ns > now_ns && !request->service->source_options->inputs.count)
-		request->wait_ns = query->to_ns - now_ns;
+	if (selector->to_ns > now_ns && !request->service->source_options->inputs.count)
+		request->wait_ns = selector->to_ns - now_ns;
 	if (request->wait_ns > MAX_WAIT_NS)
 		return log_usage("the interval ends more than %s from now; ask when it is over, with from and to",
 				 format_duration(MAX_WAIT_NS).text);
@@ -161,28 +167,26 @@ static int place_interval(struct http_request *request, __s64 now_ns)
 
 int http_request_finish(struct http_request *request)
 {
-	struct query *query = &request->query;
+	struct selector *selector = &request->selector;
 
 	if (!request->format)
 		return 0;
-	query->symbol_options.by_name = request->base_from_ns || request->base_to_ns;
-	if (query->symbol_options.by_name && !request->format->compares)
+	request->report.compare = request->base_from_ns || request->base_to_ns;
+	if (request->report.compare && !request->format->compares)
 		return log_usage("%s cannot show a base; give format=text, folded or svg",
 				 request->format->name);
-	if (request->cursor && (query->from_ns || query->to_ns || query->last_ns))
+	if (request->cursor && (selector->from_ns || selector->to_ns || selector->last_ns))
 		return log_usage(
 			"a cursor goes on from its last pull; leave out from, to and last");
 	if (request->service->source_options->inputs.count &&
-	    (request->cursor || (request->seconds_ns && !query->from_ns && !query->to_ns)))
+	    (request->cursor || (request->seconds_ns && !selector->from_ns && !selector->to_ns)))
 		return log_usage("a snapshot stands still; select its time with from, to or last");
 	if (request->format->prepare)
-		request->format->prepare(query);
+		request->format->prepare(&request->report);
 	return place_interval(request, epoch_now_ns());
 }
 
 void http_request_release(struct http_request *request)
 {
-	/* The service's own. */
-	request->query.symbol_options.directories = (struct words){};
-	query_release(&request->query);
+	selector_release(&request->selector);
 }

@@ -45,7 +45,8 @@ struct http_request {
 	const struct exporter *format;
 	const char *monitor; /* these two are NULL unless given */
 	const char *cursor;
-	struct query query;
+	struct selector selector;
+	struct report_options report;
 	__s64 base_from_ns;
 	__s64 base_to_ns;
 	__u64 seconds_ns;

@@ -34,7 +34,7 @@ static int read_monitors(const struct http_request *request, struct scrape *scra
 
 		scrape->statuses[i] = &source->status;
 		if (source->status.meta.layout.cgroups)
-			err = accounts_read(source->reader, &source->status, &request->query,
+			err = accounts_read(source->reader, &source->status, &request->selector,
 					    request->depth,
 					    &scrape->accounts[scrape->accounts_count++]);
 	}

@@ -18,17 +18,18 @@ static int choose_source(const struct served *served, struct source **ret)
 	return log_usage("there are several monitors; add monitor=NAME, from /api/monitors");
 }
 
-static int end_in_the_past(struct source *source, struct query *query)
+static int end_in_the_past(struct source *source, struct selector *selector)
 {
 	const struct status *status = &source->status;
-	__s64 ahead_ns = query->to_ns - status_epoch_ns(status, status->now_ns);
+	__s64 ahead_ns = selector->to_ns - status_epoch_ns(status, status->now_ns);
 	int err = 0;
 
 	if (ahead_ns > 0) {
 		sleep_ns(MIN((__u64)ahead_ns, MAX_LAG_NS));
 		err = source_refresh(source);
 	}
-	query->to_ns = MIN(query->to_ns ?: INT64_MAX, status_epoch_ns(status, status->now_ns));
+	selector->to_ns =
+		MIN(selector->to_ns ?: INT64_MAX, status_epoch_ns(status, status->now_ns));
 	return err;
 }
 
@@ -51,13 +52,13 @@ static double recorder_reach_ns(const struct status *status)
  * all of it would count some samples twice.
  */
 static void place_tile(const struct http_request *request, const struct status *status,
-		       struct query *query, struct outcome *outcome)
+		       struct selector *selector, struct outcome *outcome)
 {
 	const __u64 window_ns = status->meta.config.window_ns;
 	__u64 to_ns = status->now_ns, from_ns = request->cursor_ns;
 
 	if (!from_ns)
-		from_ns = query->last_ns ? to_ns - MIN(query->last_ns, to_ns) : 0;
+		from_ns = selector->last_ns ? to_ns - MIN(selector->last_ns, to_ns) : 0;
 	from_ns = MAX(from_ns, status->earliest_ns);
 	if (from_ns > status->earliest_ns && from_ns < status->samples_since_ns &&
 	    from_ns % window_ns) {
@@ -69,24 +70,24 @@ static void place_tile(const struct http_request *request, const struct status *
 	if (recorder_reach_ns(status) < 2.0 * (double)MAX(to_ns - MIN(from_ns, to_ns), window_ns))
 		to_ns = rounddown(to_ns, window_ns);
 	outcome->cursor_ns = MAX(from_ns, to_ns);
-	query->last_ns = 0;
-	query->from_ns = status_epoch_ns(status, from_ns);
-	query->to_ns = status_epoch_ns(status, outcome->cursor_ns);
+	selector->last_ns = 0;
+	selector->from_ns = status_epoch_ns(status, from_ns);
+	selector->to_ns = status_epoch_ns(status, outcome->cursor_ns);
 }
 
-static int gather_base(const struct http_request *request, struct query query,
+static int gather_base(const struct http_request *request, struct selector selector,
 		       struct profiles *profiles)
 {
 	AUTO(served_close) struct served served = {};
 	struct source *source = NULL;
 	int err = served_open(request, &served) ?: choose_source(&served, &source);
 
-	query.from_ns = request->base_from_ns;
-	query.to_ns = request->base_to_ns;
-	query.last_ns = 0;
+	selector.from_ns = request->base_from_ns;
+	selector.to_ns = request->base_to_ns;
+	selector.last_ns = 0;
 	symbolizer_warn(profiles->symbolizer);
 	profiles->adding_base = true;
-	err = err ?: source_focus(source, &query) ?: source_gather(source, &query, profiles);
+	err = err ?: source_focus(source, &selector) ?: source_gather(source, &selector, profiles);
 	/* Its reader is about to be closed. */
 	symbolizer_use(profiles->symbolizer, NULL);
 	return err;
@@ -96,25 +97,25 @@ int answer_profile(const struct http_request *request, FILE *out, struct outcome
 {
 	AUTO(served_close) struct served served = {};
 	AUTO(profiles_release) struct profiles profiles = {};
-	struct query query = request->query;
+	struct selector selector = request->selector;
 	struct source *source = NULL;
 	int err = served_open(request, &served) ?: choose_source(&served, &source);
 
 	if (err)
 		return err;
 	if (request->cursor)
-		place_tile(request, &source->status, &query, outcome);
+		place_tile(request, &source->status, &selector, outcome);
 	else if (!source->status.snapshot)
-		err = end_in_the_past(source, &query);
-	err = err				   ?:
-		      source_focus(source, &query) ?:
-		      profiles_init(&profiles, &source->status.meta, &query);
-	if (!err && request->cursor && query.from_ns == query.to_ns)
-		err = source_gather_nothing(source, query, &profiles);
+		err = end_in_the_past(source, &selector);
+	err = err				      ?:
+		      source_focus(source, &selector) ?:
+		      profiles_init(&profiles, &source->status.meta, &request->report);
+	if (!err && request->cursor && selector.from_ns == selector.to_ns)
+		err = source_gather_nothing(source, &selector, &profiles);
 	else if (!err)
-		err = source_gather(source, &query, &profiles);
-	if (!err && profiles.compares)
-		err = gather_base(request, query, &profiles);
+		err = source_gather(source, &selector, &profiles);
+	if (!err && request->report.compare)
+		err = gather_base(request, selector, &profiles);
 	if (err)
 		return err;
 	profiles_finish(&profiles, &source->status);

@@ -9,7 +9,7 @@ static int take_count(const struct perfpin_entry *entry, void *context)
 	struct snapshot_builder *builder = context;
 	struct snapshot_row row;
 
-	if (entry->count && query_selects(builder->options->query, entry)) {
+	if (entry->count && query_selects(&builder->options->query, entry)) {
 		row = builder_row_of(builder, entry);
 		builder_add_to_counts(builder, &row, entry);
 	}
@@ -24,7 +24,7 @@ static int take_sample(const struct perfpin_entry *entry, void *context)
 	if (TAKE(builder->after_loss, entry->lost != 0) && !entry->lost)
 		builder->whole_since_ns = entry->time_ns;
 	if (!entry->lost) {
-		if (!query_selects(builder->options->query, entry))
+		if (!query_selects(&builder->options->query, entry))
 			return 0;
 		row = builder_row_of(builder, entry);
 		if (!interval_holds(builder->windows, entry->time_ns))
@@ -153,12 +153,12 @@ static void describe(struct snapshot_builder *builder, struct interval all)
 	const struct capture_options *options = builder->options;
 	struct perfpin_snapshot *of = &builder->draft->of;
 	struct perfpin_meta meta = options->status->meta;
-	const bool leaves_out_events = options->query->event && meta.layout.events > 1;
+	const bool leaves_out_events = options->query.selector->event && meta.layout.events > 1;
 	const struct selection selection =
-		query_selection(options->query,
-				leaves_out_events ?
-					meta.config.events[options->query->event_index].name :
-					NULL);
+		selector_describe(options->query.selector,
+				  leaves_out_events ?
+					  meta.config.events[options->query.event_index].name :
+					  NULL);
 
 	*of = (struct perfpin_snapshot){ 0, all.to_ns, meta.started_ns,
 					 options->status->epoch_offset_ns,
@@ -186,11 +186,11 @@ int snapshot_take(const struct capture_options *options, struct draft *draft)
 	AUTO(close_cursor) struct perfpin_cursor *own = NULL;
 	const struct status *status = options->status;
 	const __u64 window_ns = status->meta.config.window_ns, started_ns = status->meta.started_ns;
-	struct interval all = { MAX(options->interval.from_ns, started_ns),
-				MIN(options->interval.to_ns, status->now_ns) };
-	int err = options->cursor ?
-			  0 :
-			  perfpin_cursor_open(builder.reader, options->interval.from_ns, &own);
+	struct interval all = { MAX(options->query.interval.from_ns, started_ns),
+				MIN(options->query.interval.to_ns, status->now_ns) };
+	int err = options->cursor ? 0 :
+				    perfpin_cursor_open(builder.reader,
+							options->query.interval.from_ns, &own);
 	struct perfpin_cursor *cursor = options->cursor ?: own;
 
 	if (err)
@@ -198,8 +198,9 @@ int snapshot_take(const struct capture_options *options, struct draft *draft)
 	all.to_ns = MAX(all.to_ns, started_ns);
 	all.from_ns = MIN(all.from_ns, all.to_ns);
 	builder.windows.from_ns = all.from_ns == started_ns ? 0 : roundup(all.from_ns, window_ns);
-	builder.windows.to_ns =
-		options->interval.to_ns == FOREVER ? FOREVER : rounddown(all.to_ns, window_ns);
+	builder.windows.to_ns = options->query.interval.to_ns == FOREVER ?
+					FOREVER :
+					rounddown(all.to_ns, window_ns);
 	/* The last window of a monitor that has stopped never closes, but is as whole as it will
 	 * be. */
 	if (!status->meta.generation && all.to_ns == status->now_ns)

@@ -9,10 +9,9 @@
 struct capture_options {
 	struct names *names; /* and its reader */
 	const struct status *status;
-	const struct query *query; /* resolved */
+	/* A part of a window is taken from the single samples, as far as they are retained. */
+	struct resolved_query query;
 	const char *reason;
-	/* A part of a window is taken from the single samples, as far as those reach. */
-	struct interval interval;
 	struct perfpin_cursor *cursor; /* at the interval's start, or NULL. It is left at the end */
 	__u64 reason_ns;
 	/*

@@ -80,7 +80,7 @@ __u32 first_clock(const struct perfpin_meta *meta)
 
 struct recall {
 	const struct perfpin_config *config;
-	const struct query *query;
+	const struct selector *selector;
 	__u32 event;
 	struct moment moment;
 	struct dict numbers; /* path -> 1 + the index of its line */
@@ -102,7 +102,7 @@ static int recall_entry(const struct perfpin_entry *entry, void *context)
 		return 0;
 	snprintf(path, sizeof(path), "%s", entry->cgroup);
 	while (*path == '/' && cgroup_in_scope(path, recall->config->cgroups) &&
-	       query_selects_cgroup(recall->query, path)) {
+	       selector_matches_cgroup(recall->selector, path)) {
 		size_t *number =
 			dict_get(&recall->numbers, path, strlen(path), sizeof(*number), NULL);
 		char *slash = strrchr(path, '/');
@@ -117,11 +117,11 @@ static int recall_entry(const struct perfpin_entry *entry, void *context)
 }
 
 int history_recall(struct history *history, struct perfpin_reader *reader,
-		   const struct status *status, const struct query *query, __u64 time_ns)
+		   const struct status *status, const struct selector *selector, __u64 time_ns)
 {
 	const struct perfpin_meta *meta = &status->meta;
 	AUTO(recall_release)
-	struct recall recall = { &meta->config, query, .moment.from_samples = true };
+	struct recall recall = { &meta->config, selector, .moment.from_samples = true };
 	__u64 start_ns = rounddown(time_ns, meta->config.window_ns),
 	      end_ns = start_ns + meta->config.window_ns;
 	int err;

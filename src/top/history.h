@@ -39,4 +39,4 @@ struct moment *history_find(struct history *history, __u64 time_ns);
 
 /* Makes history->recalled the window that this time is in. -ENODATA if no samples reach it. */
 int history_recall(struct history *history, struct perfpin_reader *reader,
-		   const struct status *status, const struct query *query, __u64 time_ns);
+		   const struct status *status, const struct selector *selector, __u64 time_ns);

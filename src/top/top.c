@@ -23,7 +23,9 @@
 
 struct top {
 	struct perfpin_reader *reader;
-	const struct query *query;
+	const struct selector *selector;
+	const struct report_options *report;
+	struct selector chosen; /* the highlighted cgroup */
 	struct status status;
 	struct accounts last;
 	struct history history;
@@ -57,15 +59,14 @@ static void top_release(struct top *top)
 
 static int report_functions(struct top *top)
 {
-	const struct query of_chosen = { .subtree = top->view.chosen,
-					 .symbol_options = top->query->symbol_options };
+	const struct resolved_query of_chosen = { .selector = &top->chosen };
 	struct interval interval = top->view.moment->interval;
 	size_t size;
 	FILE *out;
 	int err = 0;
 
 	if (!top->profiles.symbolizer)
-		err = profiles_init(&top->profiles, &top->status.meta, &of_chosen) ?:
+		err = profiles_init(&top->profiles, &top->status.meta, top->report) ?:
 			      profiles_use(&top->profiles, top->reader, &top->status, &of_chosen);
 	profiles_clear(&top->profiles);
 	interval.from_ns =
@@ -95,7 +96,7 @@ static int show_time(struct top *top, __u64 time_ns)
 {
 	struct moment *moment = history_find(&top->history, time_ns);
 	int err = moment ? 0 :
-			   history_recall(&top->history, top->reader, &top->status, top->query,
+			   history_recall(&top->history, top->reader, &top->status, top->selector,
 					  time_ns);
 
 	if (err == -ENODATA) {
@@ -123,7 +124,9 @@ static int take_reading(struct top *top)
 
 	status_release(&top->status);
 	err = status_read(top->reader, &top->status);
-	err = err ?: accounts_read(top->reader, &top->status, top->query, UINT32_MAX, &top->last);
+	err = err   ?:
+		      accounts_read(top->reader, &top->status, top->selector, UINT32_MAX,
+				    &top->last);
 	view->measures = measures_of(&top->status.meta);
 	view->sort = MIN(view->sort, view->measures.count);
 	if (err || !earlier.time_ns)
@@ -255,9 +258,15 @@ static int run(struct top *top, __u64 interval_ns)
 	return err;
 }
 
-int top_run(struct perfpin_reader *reader, const struct query *query, __u64 interval_ns)
+int top_run(struct perfpin_reader *reader, const struct selector *selector,
+	    const struct report_options *report, __u64 interval_ns)
 {
-	AUTO(top_release) struct top top = { reader, query, .view.status = &top.status };
+	AUTO(top_release)
+	struct top top = { .reader = reader,
+			   .selector = selector,
+			   .report = report,
+			   .chosen.subtree = top.view.chosen,
+			   .view.status = &top.status };
 	const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 	int err = take_reading(&top);
 	SCREEN *screen;

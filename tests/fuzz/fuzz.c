@@ -82,14 +82,15 @@ bool has_logged(void)
 static void write_profile(struct source *source, const char *format, FILE *out)
 {
 	const struct exporter *exporter = exporter_by_name(format);
-	struct query query = { .symbol_options.cache_only = true };
+	struct report_options options = { .symbols.cache_only = true };
+	const struct selector everything = {};
 	AUTO(profiles_release) struct profiles profiles = {};
 	AUTO(close_file) FILE *nowhere = exporter->is_binary ? fopen("/dev/null", "we") : NULL;
 
 	if (exporter->prepare)
-		exporter->prepare(&query);
-	if (profiles_init(&profiles, &source->status.meta, &query) ||
-	    source_gather(source, &query, &profiles))
+		exporter->prepare(&options);
+	if (profiles_init(&profiles, &source->status.meta, &options) ||
+	    source_gather(source, &everything, &profiles))
 		return;
 	profiles_finish(&profiles, &source->status);
 	exporter_write(exporter, &profiles, nowhere ?: out);
@@ -129,7 +130,7 @@ static void write_accounts(struct source *source, FILE *out)
 {
 	AUTO(accounts_release) struct accounts accounts = {};
 
-	if (accounts_read(source->reader, &source->status, &(struct query){}, UINT32_MAX,
+	if (accounts_read(source->reader, &source->status, &(struct selector){}, UINT32_MAX,
 			  &accounts))
 		return;
 	accounts_write_text(&accounts, out);

@@ -28,9 +28,9 @@ FUZZ(data, size)
 	}
 	err = err ?: http_request_finish(&request);
 	require(has_logged() == (err != 0));
-	require(err || (request.wait_ns <= MAX_WAIT_NS && request.query.from_ns >= 0 &&
-			request.query.to_ns >= 0));
-	query_selects(&request.query,
+	require(err || (request.wait_ns <= MAX_WAIT_NS && request.selector.from_ns >= 0 &&
+			request.selector.to_ns >= 0));
+	query_selects(&(struct resolved_query){ .selector = &request.selector },
 		      &(struct perfpin_entry){ .comm = "a", .cgroup = "/a.slice/a.service" });
 	return 0;
 }

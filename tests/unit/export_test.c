@@ -5,6 +5,7 @@
 #include "pprof.pb-c.h"
 #include "unit.h"
 
+static const struct resolved_query everything = { .selector = &(struct selector){} };
 static size_t report_size;
 
 /* Reports on *interval, which may be widened. Returns the output, to be freed. */
@@ -14,14 +15,14 @@ static char *report(struct fake_monitor *fake, const char *format, struct interv
 	AUTO(status_release) struct status status = {};
 	AUTO(profiles_release) struct profiles profiles = {};
 	const struct exporter *exporter = exporter_by_name(format);
-	struct query everything = {};
+	struct report_options options = {};
 	char *text = NULL;
 	FILE *out = open_memstream(&text, &report_size);
 
 	if (exporter->prepare)
-		exporter->prepare(&everything);
+		exporter->prepare(&options);
 	assert_int_equal(status_read(fake->reader, &status), 0);
-	assert_int_equal(profiles_init(&profiles, &status.meta, &everything), 0);
+	assert_int_equal(profiles_init(&profiles, &status.meta, &options), 0);
 	assert_int_equal(profiles_use(&profiles, fake->reader, &status, &everything), 0);
 	assert_int_equal(profiles_add_interval(&profiles, &status, interval), 0);
 	assert_int_equal(profiles_cover(&profiles, &status, *interval, status.profile_since_ns), 0);
@@ -146,7 +147,7 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 	AUTO(status_release) struct status status = {};
 	AUTO(profiles_release) struct profiles profiles = {};
 	struct interval interval = { 1100, 1900 };
-	const struct query everything = {};
+	const struct report_options options = {};
 
 	fake_create(&fake);
 	fake_sample(&fake, 1050, 1, "p", "f", 1);
@@ -155,7 +156,7 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 	assert_int_equal(status_read(fake.reader, &status), 0);
 	push_out_of_recorder(&fake, 2 * FAKE_SLOTS);
 
-	assert_int_equal(profiles_init(&profiles, &status.meta, &everything), 0);
+	assert_int_equal(profiles_init(&profiles, &status.meta, &options), 0);
 	assert_int_equal(profiles_use(&profiles, fake.reader, &status, &everything), 0);
 	assert_int_equal(profiles_add_interval(&profiles, &status, &interval), 0);
 	assert_int_equal(profiles.of[0].root.total.samples, 2);

@@ -58,9 +58,12 @@ static void take(struct fake_monitor *fake, struct interval interval, struct dra
 	AUTO(names_clear) struct names names = { fake->reader, .symbol_options.cache_only = true };
 
 	assert_int_equal(status_read(fake->reader, &status), 0);
-	assert_int_equal(snapshot_take(&(struct capture_options){ &names, &status,
-								  &(struct query){}, "test",
-								  interval },
+	assert_int_equal(snapshot_take(&(struct capture_options){ .names = &names,
+								  .status = &status,
+								  .query.selector =
+									  &(struct selector){},
+								  .query.interval = interval,
+								  .reason = "test" },
 				       draft),
 			 0);
 }

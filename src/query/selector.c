@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+#include "query/selector.h"
+
+#include "base/cgroups.h"
+#include "base/dict.h"
+#include "base/host.h"
+#include "base/log.h"
+
+int take_duration(const char *text, __u64 *ret_ns)
+{
+	if (parse_duration(text, ret_ns) || !*ret_ns)
+		return log_usage("bad duration '%s'; give one such as 500ms, 30s or 15m", text);
+	return 0;
+}
+
+int take_time(const char *text, __s64 *ret_ns)
+{
+	if (parse_time(text, epoch_now_ns(), ret_ns))
+		return log_usage("bad time '%s'; give one such as 2026-01-31T14:05:30Z, 14:05:30 or -5m",
+				 text);
+	/* 0 would mean that none was given. */
+	*ret_ns = MAX(*ret_ns, 1);
+	return 0;
+}
+
+int words_add(struct words *list, const char *text)
+{
+	if (grow_array(&list->words, list->count, sizeof(*list->words)))
+		return log_oom();
+	list->words[list->count++] = text;
+	return 0;
+}
+
+static int add_cgroup(struct selector *selector, const char *text)
+{
+	char path[PATH_MAX];
+	int err = cgroup_parse_of_host(text, path);
+
+	if (err)
+		return err;
+	if (grow_array(&selector->cgroups, selector->cgroup_count, sizeof(*selector->cgroups)))
+		return log_oom();
+	selector->cgroups[selector->cgroup_count] = strdup(path);
+	return selector->cgroups[selector->cgroup_count++] ? 0 : log_oom();
+}
+
+static int add_pid(struct selector *selector, const char *text)
+{
+	__u64 pid;
+
+	if (parse_number(text, INT32_MAX, &pid))
+		return log_usage("bad pid '%s'; give a process's number", text);
+	if (grow_array(&selector->pids, selector->pid_count, sizeof(*selector->pids)))
+		return log_oom();
+	selector->pids[selector->pid_count++] = pid;
+	return 0;
+}
+
+int selector_set(struct selector *selector, const char *key, const char *text)
+{
+	for (int label = 0; label < LABELS; label++)
+		if (streq(key, label_names[label]))
+			return words_add(&selector->labels[label], text);
+	if (streq(key, "last"))
+		return take_duration(text, &selector->last_ns);
+	if (streq(key, "from"))
+		return take_time(text, &selector->from_ns);
+	if (streq(key, "to"))
+		return take_time(text, &selector->to_ns);
+	if (streq(key, "cgroup"))
+		return add_cgroup(selector, text);
+	if (streq(key, "pid"))
+		return add_pid(selector, text);
+	if (streq(key, "comm"))
+		return words_add(&selector->comms, text);
+	if (!streq(key, "event"))
+		return -ENOKEY;
+	selector->event = text;
+	return 0;
+}
+
+int selector_check_namespaces(const struct selector *selector)
+{
+	/* The same number means another process in here. */
+	if (selector->pid_count && !in_host_pid_namespace())
+		return log_error(-EXDEV,
+				 "cannot select pid %u from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
+				 selector->pids[0]);
+	return selector->cgroup_count ? cgroup_check_namespace(selector->cgroups[0]) : 0;
+}
+
+void selector_release(struct selector *selector)
+{
+	while (selector->cgroup_count)
+		free(selector->cgroups[--selector->cgroup_count]);
+	free(selector->cgroups);
+	for_each_row(list, selector->labels)
+		free(list->words);
+	free(selector->comms.words);
+	free(selector->pids);
+}
+
+void selector_anchor(struct selector *selector, const struct status *status)
+{
+	__s64 end_ns = selector->to_ns ?: status_epoch_ns(status, status->now_ns);
+
+	if (selector->last_ns)
+		selector->from_ns =
+			end_ns > (__s64)selector->last_ns ? end_ns - (__s64)selector->last_ns : 1;
+	selector->last_ns = 0;
+}
+
+/* The hash is a sum, so that the order of the flags does not matter. */
+static void select_by(struct selection *selection, const char *flag, const char *value,
+		      const char *suffix)
+{
+	const size_t used = strlen(selection->text), room = sizeof(selection->text) - used;
+	char word[PATH_MAX + 32];
+
+	snprintf(word, sizeof(word), "--%s %s%s", flag, value, suffix);
+	selection->hash += hash_bytes(0, word, strlen(word));
+	if ((size_t)snprintf(selection->text + used, room, "%s%s", used ? " " : "", word) >= room)
+		memcpy(selection->text + sizeof(selection->text) - sizeof("..."), "...",
+		       sizeof("..."));
+}
+
+struct selection selector_describe(const struct selector *selector, const char *event)
+{
+	struct selection selection = {};
+	char pid[16];
+
+	for (size_t i = 0; i < selector->cgroup_count; i++)
+		select_by(&selection, "cgroup", selector->cgroups[i], "");
+	if (selector->subtree)
+		select_by(&selection, "cgroup", selector->subtree, "");
+	for (int label = 0; label < LABELS; label++) {
+		for (size_t i = 0; i < selector->labels[label].count; i++) {
+			const char *value = selector->labels[label].words[i];
+
+			select_by(&selection, label_names[label], value,
+				  label == LABEL_UNIT && !strpbrk(value, ".*?[") ? ".service" : "");
+		}
+	}
+	for (size_t i = 0; i < selector->pid_count; i++) {
+		snprintf(pid, sizeof(pid), "%u", selector->pids[i]);
+		select_by(&selection, "pid", pid, "");
+	}
+	for (size_t i = 0; i < selector->comms.count; i++)
+		select_by(&selection, "comm", selector->comms.words[i], "");
+	if (event)
+		select_by(&selection, "event", event, "");
+	selection.hash |= *selection.text != '\0';
+	return selection;
+}
+
+bool selector_matches_cgroup(const struct selector *selector, const char *path)
+{
+	bool selected = !selector->cgroup_count;
+
+	for (size_t i = 0; i < selector->cgroup_count; i++)
+		selected |= cgroup_matches(path, selector->cgroups[i]);
+	for (int label = 0; selected && label < LABELS; label++) {
+		selected = !selector->labels[label].count;
+		for (size_t i = 0; i < selector->labels[label].count; i++)
+			selected |= label_matches(label, path, selector->labels[label].words[i]);
+	}
+	return selected && (!selector->subtree || cgroup_is_within(path, selector->subtree));
+}
