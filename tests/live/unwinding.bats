@@ -32,8 +32,6 @@ every_layout_is_whole() {
 
 # bats test_tags=6-1,6-12,arm64
 @test "after one sync, with no perfpin alive, new processes unwind whole from every layout of a frame" {
-	unless_in_a_hurry 6.12
-	judged_by_a_clock
 	start_unwinding -e faults:u -c 1
 	monitored frames
 	at_least "$(samples '\[truncated\]')" 3
@@ -54,7 +52,6 @@ every_layout_is_whole() {
 
 @test "any linker, load address and style of build id gives the same named stacks" {
 	only_on_host "needs the compilers"
-	judged_by_a_clock
 	build_frames() {
 		"${@:2}" -O2 -D_GNU_SOURCE "$repo/tests/programs/frames.c" -o "$1"
 	}
@@ -81,11 +78,10 @@ every_layout_is_whole() {
 
 @test "start loads what is running, the agent what is new, and record its command's libraries" {
 	only_on_host "needs python3"
-	judged_by_a_clock
 	monitored_in_background /usr/bin/python3 "$repo/tests/workloads/work.py" 60
 	eventually grep -q _json "/proc/$!/maps"
 	start_unwinding -F 997
-	sleep 0.5
+	eventually has_samples 100 '^python3;_start;.*;_PyEval_EvalFrameDefault'
 	kill $!
 	at_least "$(samples '^python3;_start;.*;_PyEval_EvalFrameDefault')" 100
 	equal "$(count_in folded 'truncated')" 0

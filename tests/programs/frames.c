@@ -28,7 +28,7 @@ static NAMED void plain(void)
 	sink++;
 }
 
-/* Its offsets pass 16 bits, and one frame is more than any copy of the stack. */
+/* Its CFA offset needs over 16 bits, and its frame is larger than the sampler's stack copy. */
 static NAMED void huge(void)
 {
 	char space[300000];
@@ -45,7 +45,7 @@ static NAMED void dynamic(void)
 	sink++;
 }
 
-/* With an argument on the stack too, gcc keeps the frame by an expression. */
+/* With an argument on the stack too, gcc describes the CFA by a DWARF expression. */
 static NAMED void realigned(long a, long b, long c, long d, long e, long f, long g)
 {
 	_Alignas(128) char space[128];
@@ -109,7 +109,9 @@ int main(int argc, char **argv)
 	pthread_t other;
 
 	if (argc > 1) {
-		for (int64_t end = cpu_ms() + number_argument(argc, argv, 1); cpu_ms() < end;)
+		struct cpu_timer timer = cpu_timer_start(number_argument(argc, argv, 1));
+
+		while (cpu_timer_running(&timer))
 			for (int i = 0; i < 500; i++)
 				short_call(3);
 		return 0;
@@ -117,7 +119,7 @@ int main(int argc, char **argv)
 	pages = mmap(NULL, 4 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	madvise((void *)pages, 4 << 20, MADV_NOHUGEPAGE);
 	page_in_code();
-	sigaltstack(&(stack_t){ other_stack, 0, sizeof(other_stack) }, NULL);
+	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
 	plain();
 	huge();
 	dynamic();
