@@ -4,5 +4,11 @@
 
 #include "elf/rows.h"
 
-/* Everything that can be found out about the file, in order, with no two rows overlapping. */
+/*
+ * Raise this whenever the same file would get a different table. It is part of a cached table's
+ * name, so that tables from an older generator are built again.
+ */
+#define UNWIND_GENERATOR_VERSION 2
+
+/* Collects the rows of rows->file, sorted and with no two overlapping. */
 int rows_read(struct rows *rows);
