@@ -16,7 +16,7 @@ struct user_regs {
 #define regs_in_user_mode(regs) (((regs)->cs & 3) != 0)
 #define regs_are_32_bit(regs)	(((regs)->cs & 0xffff) == USER32_CS)
 
-/* Numbers as in DWARF. */
+/* DWARF's register numbers. */
 #define DWARF_BX 3
 #define DWARF_FP 6
 #define DWARF_SP 7
@@ -26,7 +26,7 @@ struct user_regs {
 		take(7, sp) take(8, r8) take(9, r9) take(10, r10) take(11, r11) take(12, r12) \
 			take(13, r13) take(14, r14) take(15, r15)
 
-/* What the kernel saves for a signal's handler, this far above the trampoline's stack pointer. */
+/* A signal frame has the interrupted registers this far above the trampoline's stack pointer. */
 #define SIGNAL_REGS_OFFSET 40
 
 struct signal_regs {
@@ -36,7 +36,7 @@ struct signal_regs {
 /* A frame record is at the top of its frame, so the caller's stack pointer follows from it. */
 #define FRAME_RECORD_GIVES_SP true
 
-/* Of a function that has saved nothing. */
+/* The frame size of a function that has pushed nothing. */
 #define BARE_FRAME_SIZE 8
 
 #elif defined(__TARGET_ARCH_arm64)
@@ -56,7 +56,7 @@ struct user_regs {
 #define DWARF_FP 29
 #define DWARF_SP 31
 
-/* Those that compilers' and glibc's CFI keep a frame or a return address in. */
+/* Only the registers in which compilers and glibc keep a CFA or a return address. */
 #define for_each_dwarf_register(take)                                               \
 	take(0, x[0]) take(1, x[1]) take(11, x[11]) take(12, x[12]) take(13, x[13]) \
 		take(15, x[15]) take(19, x[19]) take(29, fp) take(30, lr) take(31, sp)

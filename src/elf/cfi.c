@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From .eh_frame to rules. libdw runs the CFI; this picks out what the sampler can follow. */
+/* Turns DWARF CFI into unwind rules. libdw runs the CFI, and this keeps what the sampler can use. */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -11,9 +11,10 @@ struct abi {
 	int sp, fp, bx;
 };
 
-static const struct abi x86_64 = { 7, 6, 3 }, arm64 = { 31, 29, 19 };
+static const struct abi x86_64 = { .sp = 7, .fp = 6, .bx = 3 };
+static const struct abi arm64 = { .sp = 31, .fp = 29, .bx = 19 };
 
-/* Where a register of the caller is. */
+/* Where the CFI says that the caller's value of a register is. */
 struct saved_register {
 	enum {
 		UNDEFINED,
@@ -38,27 +39,27 @@ static bool read_based(const Dwarf_Op *op, int *base, __s64 *offset)
 
 static struct saved_register locate(Dwarf_Frame *frame, int number)
 {
-	struct saved_register saved = { ELSEWHERE };
+	struct saved_register saved = { .kind = ELSEWHERE };
 	Dwarf_Op memory[3], *ops;
 	size_t count;
 
 	if (dwarf_frame_register(frame, number, memory, &ops, &count))
 		return saved;
 	if (!count)
-		return (struct saved_register){ ops ? UNDEFINED : SAME };
+		return (struct saved_register){ .kind = ops ? UNDEFINED : SAME };
 	if (count == 1 && ops->atom == DW_OP_regx && ops->number < 32)
-		return (struct saved_register){ IN_REGISTER, (int)ops->number };
+		return (struct saved_register){ .kind = IN_REGISTER, .base = (int)ops->number };
 	if (ops->atom != DW_OP_call_frame_cfa || count > 2)
 		return saved;
 	if (count == 1 || ops[1].atom == DW_OP_plus_uconst)
-		return (struct saved_register){ AT_CFA,
+		return (struct saved_register){ .kind = AT_CFA,
 						.offset = count == 1 ? 0 : (__s64)ops[1].number };
 	if (read_based(&ops[1], &saved.base, &saved.offset))
 		saved.kind = AT_REGISTER;
 	return saved;
 }
 
-/* register + offset, or for a realigned frame *(register + offset) + addend. */
+/* Accepts a CFA of register + offset, or for a realigned frame *(register + offset) + addend. */
 static bool take_cfa(const Dwarf_Op *ops, size_t count, struct rule *rule)
 {
 	__s64 offset;
@@ -110,7 +111,10 @@ static struct rule rule_of(Dwarf_Frame *frame, int ra_number, const struct abi *
 	return rule;
 }
 
-/* GNU ld's expression for a PLT: 8 more from some byte of each entry on. Returns that byte, or 0. */
+/*
+ * GNU ld describes a whole PLT with one expression: the CFA is 8 bytes higher once an entry has run
+ * its push. Returns the offset in an entry at which the push ends, or 0 for any other expression.
+ */
 static unsigned int plt_push_end(const Dwarf_Op *ops, size_t count)
 {
 	static const __u8 atoms[] = { DW_OP_breg7, DW_OP_breg16, DW_OP_lit15, DW_OP_and, 0,
@@ -122,8 +126,10 @@ static unsigned int plt_push_end(const Dwarf_Op *ops, size_t count)
 	return (unsigned int)(ops[4].atom - DW_OP_lit0) % PLT_ENTRY_SIZE;
 }
 
-/* Returns where the row at this address ends, or 0. Gives *state its rule, unless that depends on
- * the address. */
+/*
+ * Adds the row at this address and returns its end, or 0 on failure. Stores its rule in *state,
+ * unless the rule depends on the address.
+ */
 static __u64 add_row(struct rows *rows, Dwarf_CFI *cfi, __u64 address, struct fde_state *state)
 {
 	AUTO(free_ptr) Dwarf_Frame *frame = NULL;
@@ -157,7 +163,7 @@ static __u64 add_row(struct rows *rows, Dwarf_CFI *cfi, __u64 address, struct fd
 	return end;
 }
 
-/* Gives libdw's rows from address on, one after the other, until end. */
+/* The slow way: asks libdw for each row from address to end. */
 static void add_rows_until(struct rows *rows, Dwarf_CFI *cfi, __u64 address, __u64 end)
 {
 	for (__u64 next; address < end; address = next)
@@ -168,7 +174,7 @@ static void add_rows_until(struct rows *rows, Dwarf_CFI *cfi, __u64 address, __u
 static void add_function(struct rows *rows, Dwarf_CFI *cfi, struct fde_states *states,
 			 const struct fde *fde)
 {
-	struct fde_walk walk = { *fde };
+	struct fde_walk walk = { .rest = *fde };
 
 	for (__u64 address = fde->start; address < fde->end; address = walk.rest.start) {
 		struct fde_state *state = fde_next_row(&walk, states), found = {};
@@ -182,12 +188,13 @@ static void add_function(struct rows *rows, Dwarf_CFI *cfi, struct fde_states *s
 		} else if (address < walk.rest.start) {
 			__u64 end = add_row(rows, cfi, address, &found);
 
-			/* With another end it is a PLT's, or libdw has gone by another FDE. */
-			if (end == walk.rest.start)
-				*state = (struct fde_state){ found.rule, found.has_rule,
-							     state->before_offset };
-			else if (end > address)
+			/* If the ends differ, this is a PLT or libdw used an overlapping FDE. */
+			if (end == walk.rest.start) {
+				state->rule = found.rule;
+				state->has_rule = found.has_rule;
+			} else if (end > address) {
 				add_rows_until(rows, cfi, end, walk.rest.start);
+			}
 		}
 	}
 }

@@ -4,10 +4,10 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#define HIGH_BITS	    0xc0 /* of an instruction that has its first operand in the low ones */
+#define HIGH_BITS	    0xc0 /* the opcode, if the low bits hold the first operand */
 #define LONGEST_INSTRUCTION 56
 
-/* Of the instructions that change a rule: 'n' is a LEB128 number, and 'b' a block after its size. */
+/* The operands of each instruction that changes a rule: 'n' is a LEB128, 'b' a size and a block. */
 static const char *const operands[] = {
 	[DW_CFA_offset_extended] = "nn",
 	[DW_CFA_restore_extended] = "n",
@@ -51,7 +51,7 @@ static size_t encoded_size(__u8 encoding)
 	return (encoding & 7) == DW_EH_PE_udata2 ? 2 : (encoding & 7) == DW_EH_PE_udata4 ? 4 : 8;
 }
 
-/* How a CIE's FDEs give their addresses. */
+/* Returns the encoding of the addresses in this CIE's FDEs. */
 static __u8 address_encoding(const Dwarf_CIE *cie)
 {
 	size_t at = 0;
@@ -119,8 +119,12 @@ size_t fdes_list(struct rows *rows, struct fde **fdes)
 			continue;
 		fde = &(*fdes)[count++];
 		*fde = (struct fde){
-			address,       address + size, entry.fde.start + 2 * encoded_size(encoding),
-			entry.fde.end, known_cie,      cie.cie.code_alignment_factor
+			.start = address,
+			.end = address + size,
+			.instruction = entry.fde.start + 2 * encoded_size(encoding),
+			.instructions_end = entry.fde.end,
+			.cie = known_cie,
+			.code_alignment = cie.cie.code_alignment_factor,
 		};
 		if (*cie.cie.augmentation == 'z' && !skip_operands(fde, "b"))
 			fde->instruction = NULL;
@@ -130,7 +134,7 @@ size_t fdes_list(struct rows *rows, struct fde **fdes)
 	return count;
 }
 
-/* The distance of the advance that is next, which it skips. -1 if something else is. */
+/* If the next instruction is an advance, consumes it and returns its distance. Otherwise -1. */
 static __s64 take_advance(struct fde *fde)
 {
 	const __u8 code = *fde->instruction;
@@ -153,7 +157,7 @@ static struct fde_state *state_after(struct fde_states *states, const struct fde
 	struct {
 		const struct fde_state *state;
 		__u8 instruction[LONGEST_INSTRUCTION];
-	} key = { state };
+	} key = { .state = state };
 
 	if (size > LONGEST_INSTRUCTION)
 		return NULL;

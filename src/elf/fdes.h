@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The FDEs of .eh_frame, and where their rows begin. libdw runs an FDE from its start for each row,
- * which takes most of a table's time. But functions share their prologues, and equal instructions
- * lead to an equal rule, so it need be asked only once for each sequence of them.
+ * Lists the FDEs (the CFI of one function each) and finds where their rows begin. libdw runs an FDE
+ * from its start for each row, which would take most of the time to build a table. Functions share
+ * their prologues, and equal instructions give an equal rule, so we ask libdw only once for each
+ * distinct sequence of instructions.
  */
 #pragma once
 
@@ -19,7 +20,7 @@ struct fde {
 	__u64 code_alignment;
 };
 
-/* Where a sequence of instructions, less its advances, leads. */
+/* The result of a sequence of CFI instructions, ignoring those that advance the address. */
 struct fde_state {
 	struct rule rule;
 	bool has_rule;
@@ -30,7 +31,7 @@ struct fde_states {
 	struct dict by_instruction; /* a state and an instruction, or a CIE -> struct fde_state */
 };
 
-/* Zeroed but for rest, it is at the FDE's start. */
+/* An iterator over an FDE's rows. To begin, set rest to the FDE and zero the other fields. */
 struct fde_walk {
 	struct fde rest;
 	struct fde_state *state;
@@ -38,8 +39,11 @@ struct fde_walk {
 	size_t depth;
 };
 
-/* Returns how many, in order of address. libdw finds the one for an address, but lists none. */
+/* Lists the FDEs by address and returns their number. libdw can look one up, but not list them. */
 size_t fdes_list(struct rows *rows, struct fde **fdes);
 
-/* Moves walk->rest.start past a row, and returns that row's state. NULL leaves the rest to libdw. */
+/*
+ * Moves walk->rest.start past one row and returns that row's state. Returns NULL at an instruction
+ * that it does not know: the caller must then ask libdw for each remaining row.
+ */
 struct fde_state *fde_next_row(struct fde_walk *walk, struct fde_states *states);

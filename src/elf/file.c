@@ -25,8 +25,9 @@ static void read_image(Elf *elf, struct image *image)
 		memcpy(image->link, link, strlen(link));
 	for (int i = 0; count < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			image->code[count++] = (struct segment){ segment.p_vaddr, segment.p_offset,
-								 segment.p_filesz };
+			image->code[count++] = (struct segment){ .address = segment.p_vaddr,
+								 .offset = segment.p_offset,
+								 .size = segment.p_filesz };
 }
 
 int elf_file_open(int fd, struct elf_file *ret)
@@ -37,7 +38,7 @@ int elf_file_open(int fd, struct elf_file *ret)
 	if (fd < 0)
 		return fd;
 	elf_version(EV_CURRENT);
-	/* Read, not mapped: a file that is truncated meanwhile must not raise SIGBUS. */
+	/* With mmap, a file that is truncated meanwhile would raise SIGBUS. */
 	file.elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!file.elf || !gelf_getehdr(file.elf, &header))
 		return -ENOEXEC;
@@ -78,8 +79,9 @@ const char *elf_section_name(const struct elf_file *file, const GElf_Shdr *heade
 {
 	size_t names;
 
-	return (elf_getshdrstrndx(file->elf, &names) ? NULL : elf_strptr(file->elf, names, header->sh_name)) ?:
-		       "";
+	if (elf_getshdrstrndx(file->elf, &names))
+		return "";
+	return elf_strptr(file->elf, names, header->sh_name) ?: "";
 }
 
 Elf_Scn *elf_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
@@ -91,8 +93,7 @@ Elf_Scn *elf_section(const struct elf_file *file, const char *name, GElf_Shdr *h
 	return NULL;
 }
 
-/* libelf knows zstd only from 0.189 on. Afterwards the section looks as if it had never been
- * packed. */
+/* libelf supports zstd only from 0.189 on. This leaves the section as if it were not compressed. */
 static bool unpack_zstd(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header, size_t size)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -147,7 +148,7 @@ __u64 elf_read_pointer(struct elf_file *file, const GElf_Shdr *home, __u64 offse
 	if (offset >= home->sh_size || pread(file->fd, &pointer, sizeof(pointer),
 					     (off_t)(home->sh_offset + offset)) != sizeof(pointer))
 		return 0;
-	/* Some linkers leave it to the relocation alone. */
+	/* Some linkers leave the word zero, and put the address only in its relocation. */
 	for (Elf_Scn *section = NULL; !pointer && (section = elf_nextscn(file->elf, section));) {
 		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_RELA ?
 					 elf_section_data(file, section) :

@@ -16,7 +16,7 @@ enum effect {
 	PADDING
 };
 
-/* All that any linker puts in an x86-64 PLT. */
+/* Every instruction that a linker puts in an x86-64 PLT. */
 static const struct instruction {
 	const char *start;
 	__u8 size;
@@ -60,23 +60,24 @@ static void plt_release(struct plt *plt)
 
 static bool plt_read(const struct elf_file *file, __u64 start, __u64 size, struct plt *plt)
 {
-	*plt = (struct plt){ size <= MAX_PLT_SIZE ? calloc(1, size + ENTRY_SIZE) : NULL, start,
-			     size };
+	*plt = (struct plt){ .start = start, .size = size };
+	if (size <= MAX_PLT_SIZE)
+		plt->code = calloc(1, size + ENTRY_SIZE);
 	return plt->code && elf_read_code(file, start, plt->code, size);
 }
 
-/* Whatever is unknown is the padding up to the next stub, which begins at a multiple of 8. */
+/* An unknown instruction is padding up to the next stub, which begins at a multiple of 8. */
 static struct instruction decode(const struct plt *plt, size_t at)
 {
 	for_each_row(known, instructions)
 		if (after_prefix((const char *)plt->code + at, known->start))
 			return *known;
-	return (struct instruction){ "", 8 - (plt->start + at) % 8, PADDING };
+	return (struct instruction){ .size = 8 - (plt->start + at) % 8, .effect = PADDING };
 }
 
 static void add_x86_rows(struct rows *rows, const struct plt *plt)
 {
-	/* A stub that binds lazily pushes its index before it jumps to the first. */
+	/* A stub that binds lazily pushes its index before it jumps to the first stub. */
 	int pushed = after_prefix((const char *)plt->code, "\xff\x35") ? 8 : 0;
 
 	for (size_t at = 0; at < plt->size;) {
@@ -139,13 +140,14 @@ static int read_slots(struct elf_file *file, const char *name, struct slots *slo
 		if (grow_array(&slots->all, slots->count, sizeof(*slots->all)))
 			return -ENOMEM;
 		slots->all[slots->count++] =
-			(struct slot){ entry.r_offset, elf_strptr(file->elf, symbols_header.sh_link,
-								  symbol.st_name) };
+			(struct slot){ .address = entry.r_offset,
+				       .name = elf_strptr(file->elf, symbols_header.sh_link,
+							  symbol.st_name) };
 	}
 	return 0;
 }
 
-/* The slot that the stub in [at, end) jumps through, or 0. */
+/* Returns the GOT slot that the stub in [at, end) jumps through, or 0. */
 static __u64 slot_of(int machine, const struct plt *plt, size_t at, size_t end)
 {
 	for (size_t size; at < end; at += size) {
@@ -177,16 +179,16 @@ static int add_stubs(struct elf_file *file, const GElf_Shdr *header, const struc
 
 	if (!plt_read(file, header->sh_addr, header->sh_size, &plt))
 		return 0;
-	/* Those of .plt.got are a bare jump, unless they are marked as targets. */
+	/* A stub in .plt.got is only a jump, unless it begins with endbr64. */
 	if (file->machine == EM_X86_64 && plt.code[0] == 0xff && plt.code[1] == 0x25 &&
 	    plt.code[6] != 0x68)
 		size = 8;
 	if (file->machine == EM_AARCH64 && header->sh_entsize > ENTRY_SIZE)
 		return 0;
 	for (size_t at = 0; !err && at + size <= plt.size; at += size) {
-		const struct slot wanted = { slot_of(file->machine, &plt, at, at + size) };
+		const struct slot key = { .address = slot_of(file->machine, &plt, at, at + size) };
 		const struct slot *slot =
-			bsearch(&wanted, slots->all, slots->count, sizeof(wanted), compare_slots);
+			bsearch(&key, slots->all, slots->count, sizeof(key), compare_slots);
 
 		if (slot && slot->name &&
 		    (size_t)snprintf(name, sizeof(name), "%s@plt", slot->name) < sizeof(name) &&
@@ -204,8 +206,13 @@ static void slots_release(struct slots *slots)
 int plt_add_functions(struct elf_file *file, struct symtab *symtab)
 {
 	AUTO(slots_release) struct slots slots = {};
-	int err = read_slots(file, ".rela.plt", &slots) ?: read_slots(file, ".rela.dyn", &slots);
 	GElf_Shdr header;
+	int err;
+
+	err = read_slots(file, ".rela.plt", &slots);
+	if (err)
+		return err;
+	err = read_slots(file, ".rela.dyn", &slots);
 
 	if (err || !slots.count)
 		return err;

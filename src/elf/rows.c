@@ -17,7 +17,7 @@ static __u32 number_of(struct rows *rows, struct rule rule)
 	size_t count = rows->numbers.count;
 	__u32 *number;
 
-	/* The rare file with more rules gets cut stacks for the rest. */
+	/* A row has 16 bits for its rule. In the rare file with more, the rest truncate stacks. */
 	if (count >= MAX_RULES - 1)
 		rule = (struct rule){ .kind = RULE_UNSUPPORTED };
 	number = dict_get(&rows->numbers, &rule, sizeof(rule), sizeof(*number), NULL);
@@ -52,21 +52,30 @@ void rows_add(struct rows *rows, __u64 start, __u64 end, struct rule rule)
 		last->end += end - start;
 		return;
 	}
-	/* Gaps make up to as many again. */
-	rows->err = rows->err ?:
-			    rows->count >= 1 << (ROW_BITS - 1) ?
-			    -E2BIG :
-			    grow_array(&rows->all, rows->count, sizeof(*rows->all));
+	/* Leave room for a gap after each row, which takes a row too. */
+	if (rows->count >= 1 << (ROW_BITS - 1))
+		rows->err = -E2BIG;
 	if (!rows->err)
-		rows->all[rows->count++] = (struct row){ offset, offset + (end - start), number };
+		rows->err = grow_array(&rows->all, rows->count, sizeof(*rows->all));
+	if (!rows->err)
+		rows->all[rows->count++] = (struct row){ .offset = offset,
+							 .end = offset + (end - start),
+							 .rule = number };
 }
 
 struct rule rule_of_leaf(const struct rows *rows, int pushed)
 {
 	if (rows->file->machine == EM_AARCH64)
-		return (struct rule){ pushed, .kind = RULE_GENERAL, .flags = RULE_RA_IN_REGISTER,
-				      .cfa_register = ARM64_SP, .ra_register = ARM64_LR };
-	return (struct rule){ 8 + pushed, -8, -8, .kind = RULE_PLAIN, .cfa_register = X86_SP };
+		return (struct rule){ .cfa_offset = pushed,
+				      .kind = RULE_GENERAL,
+				      .flags = RULE_RA_IN_REGISTER,
+				      .cfa_register = ARM64_SP,
+				      .ra_register = ARM64_LR };
+	return (struct rule){ .cfa_offset = 8 + pushed,
+			      .ra_offset = -8,
+			      .fp_offset = -8,
+			      .kind = RULE_PLAIN,
+			      .cfa_register = X86_SP };
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -76,7 +85,7 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(a->offset, b->offset) ?: COMPARE(b->end, a->end);
 }
 
-/* Nearly all come in order, so the rest are sorted apart and merged in. */
+/* Nearly all rows come in order, so the rest are sorted apart and merged in. */
 static void merge_rows(struct rows *rows)
 {
 	AUTO(free_ptr) struct row *rest = NULL;
@@ -115,7 +124,7 @@ void rows_sort(struct rows *rows)
 	rows->count = kept;
 }
 
-/* Gaps become rows of rule 0. Returns how many there are, and writes them if offsets is not NULL. */
+/* Returns the number of rows, with one of rule 0 for each gap. Writes them if offsets is set. */
 static __u32 lay_out(const struct rows *rows, __u32 *offsets, __u16 *numbers)
 {
 	__u32 count = 0, end = 0;

@@ -12,14 +12,14 @@ struct row {
 	__u32 rule;
 };
 
-/* Zeroed but for file, it is empty. */
+/* To begin, set file and zero the other fields. */
 struct rows {
 	struct elf_file *file;
 	struct row *all;
 	size_t count;
 	struct rule *rules;
 	struct dict numbers; /* struct rule -> 1 + its index */
-	int err;	     /* the first; after it, nothing is added */
+	int err;	     /* the first error; after it, nothing is added */
 };
 
 void rows_release(struct rows *rows);
@@ -30,10 +30,10 @@ void rows_begin(struct rows *rows);
 /* Puts the rows in order. Where two overlap, the one that starts later wins. */
 void rows_sort(struct rows *rows);
 
-/* The words of a table for the pool, to be freed. */
+/* Encodes the rows as the pool stores them. The caller frees *ret_words. */
 int rows_pack(const struct rows *rows, struct unwind_table *ret_table, __u64 **ret_words);
 
-/* For the sources of rows. Ignored unless the addresses are of code. */
+/* Adds a rule for a range of addresses. A range outside the executable segments is ignored. */
 void rows_add(struct rows *rows, __u64 start, __u64 end, struct rule rule);
 
 /* The rule for code that has pushed this many bytes since it was called, and saved nothing. */

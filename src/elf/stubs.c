@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Rules for the code that C runtimes have with no CFI. It is known by its bytes. */
+/* Rules for pieces of the C library that have no CFI. They are recognised by their bytes. */
 #include "elf/functions.h"
 #include "elf/rows.h"
 
@@ -81,7 +81,7 @@ static bool add_clone(const struct gap *gap)
 	return true;
 }
 
-/* A handler's return address is its first byte, so the row begins one before. */
+/* A caller is looked up at its return address minus one, so the row begins one byte early. */
 static void add_sigreturn(const struct gap *gap, long at, long size)
 {
 	if (at >= 0)
@@ -106,7 +106,10 @@ void stubs_add_rows(struct rows *rows, __u64 gap_start, __u64 gap_end)
 			      9); /* mov $15,%rax; syscall */
 }
 
-/* makecontext() has a coroutine return to its first byte: mov %rbx,%rsp; mov (%rsp),%rdi; test. */
+/*
+ * makecontext() makes a coroutine return to the first byte of glibc's __start_context, which is:
+ * mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi.
+ */
 void stubs_add_coroutine_row(struct rows *rows)
 {
 	static const char name[] = "makecontext",

@@ -3,7 +3,7 @@
 
 #include "elf/plt.h"
 
-/* The first of count rows that ends after offset. */
+/* Returns the index of the first of count rows that ends after offset. */
 static size_t first_after(const struct rows *rows, size_t count, __u64 offset)
 {
 	size_t low = 0;

@@ -60,7 +60,7 @@ static struct text_row spell(const struct rule *rule)
 	return row;
 }
 
-/* One that is kept in another register, or by an expression, is left as it is. */
+/* Rules do not restore a register that is saved in another register or by an expression. */
 static bool register_agrees(const char *theirs, const char *ours)
 {
 	return streq(theirs, ours) || (*theirs != 'c' && streq(ours, "u"));
@@ -105,7 +105,7 @@ static void check(const struct text_row *row, __u64 end)
 	checked++;
 }
 
-/* A register's name in parentheses is no column. */
+/* readelf adds a register's name in parentheses, which is not a column of its own. */
 static size_t split(char *line, char *cells[static MAX_COLUMNS])
 {
 	size_t count = 0;
@@ -118,7 +118,9 @@ static size_t split(char *line, char *cells[static MAX_COLUMNS])
 
 static struct text_row parse_row(char *line, const char *headings_line)
 {
-	struct text_row row = { strtoull(line, NULL, 16), .fp = "u", .bx = "u", .ra = "u" };
+	struct text_row row = {
+		.address = strtoull(line, NULL, 16), .fp = "u", .bx = "u", .ra = "u"
+	};
 	char *cells[MAX_COLUMNS], *headings[MAX_COLUMNS];
 	AUTO(free_ptr) char *copy = strdup(headings_line);
 	size_t count = split(line, cells), known = split(copy, headings);
@@ -146,7 +148,7 @@ int main(int argc, char **argv)
 {
 	struct text_row row = {}, *cie = NULL;
 	char line[1024], headings[1024] = "";
-	struct rows rows = { &file };
+	struct rows rows = { .file = &file };
 	struct dict cies = {};
 	__u64 end = 0;
 
