@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# make [O=DIR] [V=1] [CC=aarch64-linux-gnu-gcc] [all | install | test-programs | unit-tests | bench | clean]
+# make [O=DIR] [V=1] [CC=aarch64-linux-gnu-gcc] [all | install | check | test-programs | unit-tests | bench | clean]
 
 VERSION := $(shell sed -n 's/.*PERFPIN_VERSION "\(.*\)"/\1/p' include/perfpin/perfpin.h)
 
@@ -92,6 +92,7 @@ skeletons: $(SKELETONS) $(O)/skel/pprof.pb-c.h
 include lib/build.mk
 include packaging/build.mk
 -include tests/build.mk
+-include tests/check.mk
 
 bench: all test-programs
 	$(Q)for what in samples readers cgroups stacks; do O=$(O) tools/bench-$$what || exit; done
