@@ -43,5 +43,6 @@ install-services:
 
 install-manual: $(MANUALS)
 	$(Q)for page in $^; do install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man$${page##*.} $$page || exit; done
-	$(Q)install -D -m 644 -t $(DESTDIR)$(DOCDIR) docs/*
+	$(Q)install -D -m 644 -t $(DESTDIR)$(DOCDIR) docs/*.md docs/*.png
+	$(Q)for page in $(wildcard docs/guides/*.md); do install -D -m 644 -t $(DESTDIR)$(DOCDIR)/guides $$page || exit; done
 	$(Q)install -D -m 644 -t $(DESTDIR)$(DOCDIR)/examples packaging/examples/* examples/*.c
