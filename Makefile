@@ -8,10 +8,13 @@ PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 CLANG ?= clang
 LLVM_STRIP ?= llvm-strip
-# Debian installs bpftool outside a user's PATH.
-BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+# Debian installs bpftool outside a user's PATH. Ubuntu's is a wrapper that works only if the running
+# kernel's tools are installed, but any kernel's bpftool can make the skeletons.
+BPFTOOL ?= $(or $(shell for tool in bpftool /usr/sbin/bpftool $$(ls -rv /usr/lib/linux-tools/*/bpftool 2>/dev/null); do \
+		$$tool version >/dev/null 2>&1 && echo $$tool && break; done), \
+	$(error no bpftool works here; run 'sudo tools/install-deps', or set BPFTOOL))
 PKG_CONFIG ?= pkg-config
-PROTOC_C ?= protoc-c
+PROTOC ?= protoc
 CFLAGS ?= -O2 -g
 
 Q := $(if $(filter 1,$(V)),,@)
@@ -74,7 +77,7 @@ $(O)/src/formats/pprof.o $(O)/tests/unit/export_test.o: | $(O)/skel/pprof.pb-c.h
 
 $(O)/skel/%.pb-c.c $(O)/skel/%.pb-c.h: src/formats/%.proto
 	$(call say,PROTO,$@)
-	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+	$(Q)$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $<
 
 $(O)/skel/%.o: $(O)/skel/%.c
 	$(compile)
