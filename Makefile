@@ -30,6 +30,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 PERFPIN_CFLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden \
 	-Iinclude -Isrc -I. -isystem $(O)/skel $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 PERFPIN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty
+# Zydis decodes x86-64 code that has no CFI. It has no pkg-config file in Debian 12.
+PERFPIN_LIBS += $(if $(filter x86,$(BPF_ARCH)),-lZydis)
 # Callbacks and entry points have their signatures fixed by the kernel.
 BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fno-strict-aliasing \
 	-Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter \
