@@ -1,3 +1,4 @@
+# Prometheus alerting rules for the metrics of 'perfpin serve'.
 groups:
   - name: perfpin
     rules:
@@ -29,7 +30,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Over 10% of the stacks on {{ $labels.instance }} are cut. Run the sync timer or the agent.
+          summary: Over 10% of the stacks on {{ $labels.instance }} are waiting for an unwind table. Run the sync timer or the agent.
 
       - alert: PerfpinCgroupsUntracked
         expr: increase(perfpin_untracked_cgroups_total[15m]) > 0

@@ -1,9 +1,9 @@
-# A monitor on each node. Build the image from packaging/Containerfile, put its name below, and:
+# Runs a monitor on each node. Build the image from packaging/Containerfile, put its name below, and run:
 #   kubectl create namespace perfpin
 #   kubectl label namespace perfpin pod-security.kubernetes.io/enforce=privileged
 #   kubectl -n perfpin create secret generic perfpin --from-literal=token="$(head -c 24 /dev/urandom | base64)"
 #   kubectl apply -f daemonset.yaml
-# The monitor outlives the pod. To end it: kubectl -n perfpin exec POD -c agent -- perfpin stop
+# The monitor outlives the pod. To stop it, run: kubectl -n perfpin exec POD -c agent -- perfpin stop
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: perfpin, namespace: perfpin}
@@ -21,7 +21,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: perfpin}
     spec:
-      # To find the files of other pods' processes.
+      # perfpin needs the host's pids to find the binaries of other pods' processes.
       hostPID: true
       automountServiceAccountToken: false
       nodeSelector: {kubernetes.io/os: linux}
@@ -30,7 +30,8 @@ spec:
       initContainers:
         - name: start
           image: perfpin:1.0.0
-          # A pod that replaces another keeps the history, and brings its own programs and settings.
+          # If an earlier pod left a monitor, upgrade it: it keeps its history, and gets this pod's
+          # BPF programs and settings.
           command: [sh, -ec]
           args:
             - |
@@ -38,17 +39,18 @@ spec:
               exec perfpin $verb --config /etc/perfpin/default.conf
           securityContext: {privileged: true, runAsUser: 0}
           volumeMounts:
-            # The bpffs that it mounts here must reach the node.
+            # perfpin mounts a bpffs here, which must propagate to the node to outlive the pod.
             - {name: pins, mountPath: /run/perfpin, mountPropagation: Bidirectional}
             - {name: cache, mountPath: /var/cache/perfpin}
             - {name: settings, mountPath: /etc/perfpin, readOnly: true}
       containers:
         - name: serve
           image: perfpin:1.0.0
-          # Through the socket, because the default seccomp profile forbids bpf().
+          # The server reads through the agent's socket, because the default seccomp profile forbids bpf().
           args: [serve, --socket, /run/perfpin-agent/socket, --listen, "0.0.0.0:9477", --token-file, /secret/token]
           ports: [{name: http, containerPort: 9477}]
-          # Not /healthz: an unhealthy monitor is worth scraping, and a restart would not mend it.
+          # The probe does not use /healthz, because an unhealthy monitor is still worth scraping,
+          # and restarting the pod would not fix it.
           readinessProbe:
             tcpSocket: {port: http}
           resources:
@@ -65,7 +67,7 @@ spec:
           volumeMounts:
             - {name: socket, mountPath: /run/perfpin-agent, readOnly: true}
             - {name: token, mountPath: /secret, readOnly: true}
-        # Without it, pods that start later would have cut stacks and no names.
+        # Without the agent, pods that start later would have truncated stacks and no function names.
         - name: agent
           image: perfpin:1.0.0
           args: [agent, --socket, /run/perfpin-agent/socket]

@@ -1,3 +1,4 @@
+# A Parca server that pulls profiles from 'perfpin serve'.
 object_storage:
   bucket: {type: FILESYSTEM, config: {directory: ./data}}
 
@@ -7,7 +8,7 @@ scrape_configs:
     static_configs:
       - targets: ["127.0.0.1:9477"]
     params:
-      # Each pull begins where the last one ended.
+      # With a cursor, each pull begins where the previous one ended.
       cursor: [parca]
       group-by: ["unit,container,pod,comm"]
     profiling_config:

@@ -6,26 +6,28 @@ libperfpin - read perfpin's monitors and snapshots, and a program's own counters
 
 # SYNOPSIS
 
-*#include <perfpin/perfpin.h>*
+*#include <perfpin/perfpin.h>*++
+*#include <perfpin/counters.h>*
 
 cc program.c $(pkg-config --cflags --libs perfpin)
 
 # DESCRIPTION
 
-Reading needs no privilege and consumes nothing. The library prints nothing. A function that returns *int*
-fails with a negative errno. The headers describe each of them.
+libperfpin reads the data that *perfpin*(1) records. Reading needs no privilege, and does not consume the
+data. The library prints nothing. A function that returns *int* reports a failure as a negative errno.
+The headers describe every function; these are the ones to start with.
 
 *perfpin_reader_open*()
-	Opens a monitor by name, through the agent or from descriptors; or a snapshot.
+	Opens a monitor by name, through the agent's socket or from file descriptors, or opens a snapshot.
 
 *perfpin_reader_counts*(), *perfpin_reader_cgroups*()
-	Visit the profile's counts, and each cgroup's totals.
+	Iterate over the profile's sample counts, and over each cgroup's totals.
 
 *perfpin_cursor_open*(), *perfpin_cursor_read*(), *perfpin_cursor_wait*()
-	Follow single samples, and learn exactly how many were lost.
+	Follow individual samples, and report exactly how many were overwritten before they were read.
 
 *perfpin_counters_new*()
-	Begins a set of events with which a program measures itself.
+	Creates a set of perf events with which a program measures itself. This needs no monitor.
 
 # SEE ALSO
 

@@ -2,7 +2,7 @@ perfpin(1)
 
 # NAME
 
-perfpin - profiles that keep recording in the kernel, with no process alive
+perfpin - an always-on profiler that needs no running process
 
 # SYNOPSIS
 
@@ -12,124 +12,130 @@ perfpin - profiles that keep recording in the kernel, with no process alive
 
 # DESCRIPTION
 
-One privileged command starts a _monitor_ and exits. The kernel goes on sampling, unwinding and
-counting in a fixed amount of memory, and members of the monitor's readers group read the result with
-no privilege. _NAME_ defaults to *default*.
-
-Durations read 500ms, 30s or 15m; sizes 64M; times RFC 3339, 14:05:30 or -5m. A cgroup is given as
-in /proc/PID/cgroup, and can be a glob.
-
-# COMMANDS OF THE OWNER
-
-All but *stop* need CAP_BPF and CAP_PERFMON, or root.
-
-*record* [_SETTINGS_] [_OUTPUT_] {*--* _COMMAND_... | *--pid* _PID_ | *--cgroup* _PATH_} [*--duration* _D_]
-	Profile something once, and leave nothing running.
-
-*start* [_NAME_] [_SETTINGS_] [*--config* _FILE_]
-	Start a monitor. *perfpin.conf*(5) describes the settings; each key is also a flag.
-
-*upgrade* [_NAME_] [_SETTINGS_] [*--config* _FILE_]
-	Replace its programs or settings, and keep its history.
-
-*sync* [_NAME_ | *--all*]
-	Reopen dead events, load unwind tables, and keep symbols for readers.
-
-*stop* [_NAME_]
-	End it, and free its memory.
-
-*agent* [*--socket* _PATH_] [*--archive* _DIR_] [*--archive-size* _SIZE_] [*--archive-age* _D_] [*--snapshot-on* oom,exit]
-	Stay resident: sync at once, hand monitors to readers in containers, and keep snapshots.
-
-# COMMANDS THAT READ
-
-These take *--socket* _PATH_ to read through the agent. All but *list*, *top* and *snapshot* take
-*-i*, *--input* _SNAPSHOT_ to read a file or an archive.
-
-*list* [*--json*]
-	List the monitors.
-
-*status* [_NAME_] [*--json*] [*--check*]
-	Show health and reach. With *--check*, exit with 1 if it is unhealthy.
-
-*report* [_NAME_] [_SELECTORS_] [_OUTPUT_] [*--base* _SNAPSHOT_]
-	Write a profile, or its change since a snapshot.
-
-*tail* [_NAME_] [_SELECTORS_] [*-f*|*--follow*] [*--json*] [*--lines*]
-	Show single samples in order of time.
-
-*stat* [_NAME_] [*--depth* _N_] [*--interval* _D_ [*--count* _N_]] [*-f* text|json|prometheus] [*--json*]
-	Show each cgroup's CPU time, counters and traffic.
-
-*top* [_NAME_] [*--interval* _D_]
-	Watch the cgroups, and look into their functions and their past.
-
-*snapshot* [_NAME_] [_SELECTORS_] *-o* _FILE_
-	Save a monitor's data and symbols.
-
-*serve* [_NAME_] [*--listen* _ADDRESS_:_PORT_] [*--max-series* _N_]
-	Offer /metrics, /debug/pprof/profile, /healthz and a web view, by default on 127.0.0.1:9477, to
-	whoever can connect. An address beyond loopback needs *--token-file* _FILE_ or *--allow-anyone*.
-	*--tls-cert* _FILE_ and *--tls-key* _FILE_ turn on HTTPS. *--allow-host* _NAME_ adds a name that
-	URLs may use.
-
-# OTHER COMMANDS
-
-*events* [_PATTERN_] [*--json*]
-	List this host's events, and what each can do.
-
-*doctor* [*--json*]
-	Say what works on this host, and how to mend the rest.
-
-# SELECTORS
-
-*--last* _D_, *--from* _TIME_, *--to* _TIME_
-	The time; by default all that is retained.
-
-*--cgroup* _PATH_, *--unit* _UNIT_, *--container* _ID_, *--pod* _UID_
-	Cgroups, with those below them. *stat* and *top* take these too.
-
-*--pid* _PID_, *--comm* _NAME_, *-e*, *--event* _EVENT_
-	A process, threads of one name, one of the monitor's events.
-
-# OUTPUT
-
-*-f*, *--format* text|folded|svg|timeline|pprof|speedscope|json
-	By default the suffix of the file decides.
-
-*-o*, *--output* _FILE_
-	Instead of standard output.
-
-*--group-by* _KEYS_
-	Any of comm,pid,cpu,cgroup,unit,container,pod.
-
-*--lines*, *--symbols* _DIR_
-	Add files, lines and inlined calls; look for debug files there too.
-
-# ENVIRONMENT
-
-*PERFPIN_ROOT*
-	Where monitors are, unless *--root* is given. Default /run/perfpin.
-
-*PERFPIN_CACHE*
-	Where symbols are, unless *--cache* is given. Default /var/cache/perfpin.
-
-*PERFPIN_SOCKET*
-	The default of *--socket* for reading.
-
-*DEBUGINFOD_URLS*
-	Servers to ask for debug files. Without it, none is asked.
-
-# EXIT STATUS
-
-0, 1 for a failure, or 2 for wrong usage. *record* gives its command's.
-
-# EXAMPLE
+One privileged command starts a _monitor_ and exits. The kernel then goes on sampling, unwinding and
+counting stacks in a fixed amount of memory, and overwrites the oldest data first. Members of the
+monitor's readers group can read the result without privilege:
 
 ```
 sudo perfpin start --cgroup /system.slice/nginx.service --readers adm
 perfpin report --last 5m -o nginx.svg
 ```
+
+_NAME_ is the monitor's name, and defaults to *default*. Write a duration (_D_) as 500ms, 30s or 15m,
+a size as 64M, and a time in RFC 3339, as 14:05:30 or as -5m. Give a cgroup as it appears in
+/proc/PID/cgroup, or as a glob.
+
+# PRIVILEGED COMMANDS
+
+These need root, or CAP_BPF and CAP_PERFMON. *stop* needs only the user who started the monitor.
+
+*record* [_SETTINGS_] [_OUTPUT_] {*--* _COMMAND_... | *--pid* _PID_ | *--cgroup* _PATH_} [*--duration* _D_]
+	Profile a command, a process or a cgroup once, and leave nothing running.
+
+*start* [_NAME_] [_SETTINGS_] [*--config* _FILE_]
+	Start a monitor. *perfpin.conf*(5) describes the settings; each of its keys is also a flag.
+
+*upgrade* [_NAME_] [_SETTINGS_] [*--config* _FILE_]
+	Replace a monitor's BPF programs or change its settings, and keep its history.
+
+*sync* [_NAME_ | *--all*]
+	Load the unwind tables of new binaries, cache their symbols for readers, and reopen the perf events
+	of CPUs that have been offline.
+
+*stop* [_NAME_]
+	Stop a monitor, discard its data and free its memory.
+
+*agent* [*--socket* _PATH_] [*--archive* _DIR_] [*--archive-size* _SIZE_] [*--archive-age* _D_] [*--snapshot-on* oom,exit]
+	Run as a daemon that syncs each monitor as soon as it needs it. The agent can also pass monitors to
+	readers in containers through a socket, and keep an archive of snapshots.
+
+# COMMANDS THAT READ
+
+With *--socket* _PATH_, these read through the agent. With *-i*, *--input* _SNAPSHOT_, they read a
+snapshot file or an archive instead of a live monitor; *list*, *top* and *snapshot* do not take that flag.
+
+*list* [*--json*]
+	List the monitors.
+
+*status* [_NAME_] [*--json*] [*--check*]
+	Show a monitor's health, and how far back its data reaches. With *--check*, exit with 1 if the
+	monitor is unhealthy.
+
+*report* [_NAME_] [_SELECTORS_] [_OUTPUT_] [*--base* _SNAPSHOT_]
+	Write a profile. With *--base*, show how it differs from that snapshot.
+
+*tail* [_NAME_] [_SELECTORS_] [*-f*|*--follow*] [*--json*] [*--lines*]
+	Show individual samples in order of time.
+
+*stat* [_NAME_] [*--depth* _N_] [*--interval* _D_ [*--count* _N_]] [*-f* text|json|prometheus] [*--json*]
+	Show each cgroup's CPU time, counters and network traffic.
+
+*top* [_NAME_] [*--interval* _D_]
+	Watch the cgroups in a terminal, see their hottest functions, and step back in time.
+
+*snapshot* [_NAME_] [_SELECTORS_] *-o* _FILE_
+	Save a monitor's data and function names in a file that can be read on any machine.
+
+*serve* [_NAME_] [*--listen* _ADDRESS_:_PORT_] [*--max-series* _N_]
+	Serve /metrics, /debug/pprof/profile, /healthz and a web view over HTTP, by default on
+	127.0.0.1:9477. Anyone who can connect can read the data. An address beyond loopback needs
+	*--token-file* _FILE_ or *--allow-anyone*. *--tls-cert* _FILE_ and *--tls-key* _FILE_ turn on HTTPS.
+	*--allow-host* _NAME_ adds a host name that URLs may use.
+
+# OTHER COMMANDS
+
+*events* [_PATTERN_] [*--json*]
+	List this host's perf events, and whether each can be sampled and counted.
+
+*doctor* [*--json*]
+	Check what works on this host, and say how to fix what does not.
+
+# SELECTORS
+
+*--last* _D_, *--from* _TIME_, *--to* _TIME_
+	Select an interval. The default is everything that the monitor retains.
+
+*--cgroup* _PATH_, *--unit* _UNIT_, *--container* _ID_, *--pod* _UID_
+	Select cgroups and their descendants. *stat* and *top* take these flags too.
+
+*--pid* _PID_, *--comm* _NAME_, *-e*, *--event* _EVENT_
+	Select a process, the threads with one name, or one of the monitor's events.
+
+# OUTPUT
+
+*-f*, *--format* text|folded|svg|timeline|pprof|speedscope|json
+	Choose the format. By default, the suffix of the output file chooses it.
+
+*-o*, *--output* _FILE_
+	Write to this file instead of standard output.
+
+*--group-by* _KEYS_
+	Split the profile by any of comm,pid,cpu,cgroup,unit,container,pod.
+
+*--lines*
+	Add source files, line numbers and inlined calls.
+
+*--symbols* _DIR_
+	Look for debug files in this directory too.
+
+# ENVIRONMENT
+
+*PERFPIN_ROOT*
+	The directory in which monitors are pinned, unless *--root* is given. The default is /run/perfpin.
+
+*PERFPIN_CACHE*
+	The directory of the symbol cache, unless *--cache* is given. The default is /var/cache/perfpin.
+
+*PERFPIN_SOCKET*
+	The default of *--socket* for the commands that read.
+
+*DEBUGINFOD_URLS*
+	The servers to ask for debug files. If it is not set, perfpin asks none.
+
+# EXIT STATUS
+
+The status is 0 on success, 1 on failure, or 2 for wrong usage. *record* exits with the status of the
+command that it ran.
 
 # SEE ALSO
 

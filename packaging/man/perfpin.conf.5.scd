@@ -10,57 +10,76 @@ perfpin.conf - the settings of a monitor
 
 # DESCRIPTION
 
-Each file describes the monitor of that name, which *perfpin.target* starts at boot as
-*perfpin@*_NAME_*.service*. After adding one, run *systemctl daemon-reload* and *systemctl start
-perfpin.target*. After changing one, reload its service, which keeps the history.
+This file samples one service 99 times a second, and lets the group perfpin read the result:
 
-Lines read _KEY_ = _VALUE_, and a comment starts with # or ;. The section *[monitor]* and
-*version = 1* are optional. Each key is also a flag of *perfpin start*, which overrides it.
+```
+frequency = 99
+cgroup = /system.slice/nginx.service
+readers = perfpin
+```
+
+Each file describes the monitor _NAME_, which *perfpin.target* starts at boot as
+*perfpin@*_NAME_*.service*. After you add a file, run *systemctl daemon-reload* and *systemctl start
+perfpin.target*. After you change one, reload its service; the monitor keeps its history.
+
+A line reads _KEY_ = _VALUE_, and a comment starts with # or ;. The section header *[monitor]* and the
+line *version = 1* are optional. Each key is also a flag of *perfpin start*, and the flag overrides the key.
 
 # SETTINGS
 
-Those marked _fixed_ change only by a restart, which discards the history. So do CPUs that
-the monitor did not start with, and *unwind = auto* if it started without.
+To change a setting that is marked _fixed_, you must restart the monitor, which discards its history.
+You must also restart it to add CPUs that it did not start with, or to set *unwind = auto* if it started
+without that.
 
 *event* = _EVENT_
-	What to sample, as perf names it. Repeatable; fixed. Default cpu-clock.
+	Sample this event, spelled as in perf. The default is cpu-clock. Repeatable; fixed.
 
 *counter* = _EVENT_
-	What to read with each sample and count for each cgroup. Repeatable; fixed.
+	Read this counter with each sample, and total it for each cgroup. Repeatable; fixed.
 
 *frequency* = _HZ_, *period* = _N_
-	Samples a second on each CPU, or events between samples. Default 49 Hz.
+	Take this many samples a second on each CPU, or one sample every _N_ events. The default is 49 Hz.
 
 *cgroup* = _PATH_
-	Only this cgroup or glob, and those below. Repeatable. Default the whole host.
+	Monitor only this cgroup or glob, and its descendants. The default is the whole host. Repeatable.
 
 *kernel-scope* = yes|no
-	Open the events for those cgroups alone.
+	Open the perf events for those cgroups only, rather than for whole CPUs.
 
-*cpu* = _LIST_, *exclude* = _LIST_, *filter* = _EXPRESSION_
-	Only these CPUs; none of user,kernel,idle,guest; only samples for which this holds.
+*cpu* = _LIST_
+	Sample only these CPUs, such as 0-3,8.
+
+*exclude* = _LIST_
+	Leave out any of user,kernel,idle,guest.
+
+*filter* = _EXPRESSION_
+	Keep only the samples for which the expression is true, such as comm == nginx.
 
 *unwind* = auto|fp|none
-	By tables where there are any, by frame pointers, or not at all.
+	Unwind stacks with unwind tables where there are any, with frame pointers only, or not at all.
 
 *net* = yes|no
 	Count each cgroup's packets and connections.
 
-*memory* = _SIZE_, *unwind-memory* = _SIZE_, *max-cgroups* = _N_
-	The budget for all maps, and its parts for unwind tables and for cgroups. Fixed.
+*memory* = _SIZE_
+	Limit all of the monitor's maps to this size. Fixed.
+
+*unwind-memory* = _SIZE_, *max-cgroups* = _N_
+	Set aside this much of that memory for unwind tables, and room for this many cgroups. Fixed.
 
 *window* = _DURATION_
-	Equal samples are summed over this long. Fixed. Default 10s.
+	Add up identical samples over this interval. The default is 10s. Fixed.
 
 *readers* = _GROUP_
-	Who may read besides the owner. *perfpin-serve.service* is in the group *perfpin*.
+	Let this group read the monitor, besides the user who started it. *perfpin-serve.service* runs in the
+	group *perfpin*.
 
 # FILES
 
 /etc/default/perfpin
-	May set *PERFPIN_SERVE_FLAGS* and *PERFPIN_AGENT_FLAGS* for *perfpin-serve.service* and
+	This file may set *PERFPIN_SERVE_FLAGS* for *perfpin-serve.service*, and *PERFPIN_AGENT_FLAGS* for
 	*perfpin-agent.service*.
 
 # SEE ALSO
 
-*perfpin*(1)
+*perfpin*(1), and configuration.md in /usr/share/doc/perfpin.
