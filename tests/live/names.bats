@@ -90,7 +90,6 @@ stack_of() {
 
 @test "stripped Go is named and whole, with the callers of its leaves; Rust is demangled" {
 	only_on_host "needs the compilers"
-	judged_by_a_clock
 	GOCACHE=$build/go-cache go build -ldflags '-s -w' -o work "$repo/tests/workloads/work.go"
 	perfpin record -F 997 -f folded -- ./work 0.5 >folded
 	at_least "$(count_in folded '^work;runtime.goexit;[^;]*;main.shuffle;main.leaf$')" 20
@@ -154,7 +153,6 @@ stack_of() {
 
 # bats test_tags=6-1,6-12
 @test "a binary on overlayfs is found after its process has gone" {
-	unless_in_a_hurry
 	mkdir lower{1,2} merged
 	cp "$(command -v faults)" lower1
 	mount -t overlay -o lowerdir=lower1:lower2 overlay merged
@@ -166,7 +164,7 @@ stack_of() {
 	equal "$(samples ';main;descend;touch$')" 10
 }
 
-@test "sync mends a spoilt cache, and a lease on a file does not hold it up" {
+@test "sync mends a corrupt cache, and a lease on a file does not hold it up" {
 	only_on_host "needs the compiler and python3"
 	make_binary leased
 	make_binary kept
@@ -182,6 +180,7 @@ with open("leased") as file:
     time.sleep(100)' >held 3>&- &
 	undo+=("kill $!")
 	eventually grep -q 0 held
+	# Only a clock can tell this: a blocked open() would go on after the kernel's lease-break-time of 45 s.
 	timeout 40 perfpin sync
 	rm kept leased
 	equal "$(samples '^kept;.*;hidden$')" 1
@@ -216,14 +215,22 @@ ctypes.CFUNCTYPE(None)(start)()'
 	cp "$(gcc -print-file-name=libc.so.6)" lib
 	start_accounting -e faults:u -c 1
 	LD_LIBRARY_PATH=lib monitored frames
-	# The child is held just after it has checked the file's identity and given up its privileges.
-	strace -f -o /dev/null -e trace=capset -e inject=capset:delay_exit=150000 perfpin sync 2>log 3>&- &
-	is_being_read() {
-		[[ $(find /proc/[0-9]*/fd -lname "$work/lib/libc.so.6" 2>/dev/null) ]]
+	# Each child stops just after it has checked the file's identity and given up its privileges.
+	strace -f -o trace -e trace=capset -e inject=capset:signal=STOP perfpin sync 2>log 3>&- &
+	tracer=$! resumed=0
+	# Resumes the next child that has stopped, and truncates the library first if the child has it open.
+	sync_has_ended() {
+		local child
+		child=$(awk '/stopped by SIGSTOP/ { print $1 }' trace | sed -n "$((resumed + 1))p")
+		if [[ $child ]]; then
+			[[ -z $(find "/proc/$child/fd" -lname "$work/lib/libc.so.6") ]] || truncate -s 100000 lib/libc.so.6
+			kill -CONT "$child"
+			resumed=$((resumed + 1))
+		fi
+		! kill -0 "$tracer"
 	}
-	eventually is_being_read
-	truncate -s 100000 lib/libc.so.6
-	wait $!
+	eventually sync_has_ended
+	wait "$tracer"
 	contains "$(<log)" "cannot read $work/lib/libc.so.6 (it has changed)"
 	equal "$(samples ';touch$')" 9
 }
@@ -256,7 +263,6 @@ ctypes.CFUNCTYPE(None)(start)()'
 
 @test "a BPF program's frames have no name, before and after it is replaced" {
 	only_on_host "needs thousands of samples"
-	judged_by_a_clock
 	start --net -F 4999
 	for _ in before after; do
 		unshare -n traffic udp 4 100000 1 "$cgroup" "$cgroup" >/dev/null
