@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/names.h"
 
+/* Debian keeps libiberty's headers in a directory of their own, and Fedora does not. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <sys/stat.h>
 
 #include "base/host.h"
