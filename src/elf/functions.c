@@ -39,7 +39,7 @@ static int add_section(struct elf_file *file, Elf_Scn *section, struct symtab *s
 
 		if (!name || !*name || !locate_function(image, &symbol, &offset))
 			continue;
-		/* .symtab spells a version into the name, where .dynsym has the bare one. */
+		/* .symtab appends the symbol's version to its name, and .dynsym does not. */
 		if (strstr(name, "@GLIBC") || strstr(name, "@@"))
 			name = (plain = strndup(name, strcspn(name, "@"))) ?: name;
 		err = symtab_add(symtab, name, offset, symbol.st_size,
@@ -92,7 +92,15 @@ int elf_add_functions(struct elf_file *file, struct symtab *symtab)
 
 	symtab->image = file->image;
 	err = elf_add_symbols(file, symtab);
-	if (!symtab->image.has_symtab)
-		err = err ?: add_mini_debug_info(file, symtab) ?: go_add_functions(file, symtab);
-	return err ?: plt_add_functions(file, symtab);
+	if (err)
+		return err;
+	if (!symtab->image.has_symtab) {
+		err = add_mini_debug_info(file, symtab);
+		if (err)
+			return err;
+		err = go_add_functions(file, symtab);
+		if (err)
+			return err;
+	}
+	return plt_add_functions(file, symtab);
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* A file's functions, by offset in the file. Call symtab_sort() afterwards. */
+/* Adds an ELF file's functions to a symtab, by file offset. Call symtab_sort() afterwards. */
 #pragma once
 
 #include "elf/file.h"
 #include "elf/symtab.h"
 
-/* From its symbol tables, its MiniDebugInfo, its Go tables and its PLT. */
+/* Reads a binary's symbol tables, MiniDebugInfo, .gopclntab and PLT. */
 int elf_add_functions(struct elf_file *file, struct symtab *symtab);
 
-/* From a debug file, whose own offsets mean nothing: symtab->image has them. */
+/* Reads a debug file. Its own file offsets differ from the binary's, so symtab->image gives them. */
 int elf_add_symbols(struct elf_file *file, struct symtab *symtab);

@@ -5,7 +5,7 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 
-/* Where runtime.text is told: in the table's header, or from Go 1.26 in runtime.moduledata. */
+/* The address of runtime.text is in the table's header, or from Go 1.26 in runtime.moduledata. */
 #define HEADER_TEXT_OFFSET 24
 #define MODULE_TEXT_OFFSET 176
 
@@ -18,8 +18,7 @@ __u64 pclntab_number(const struct pclntab *table, __u64 at, size_t size)
 	return number;
 }
 
-/* The header's words follow the magic, two zeros, the size of an instruction, and that of a
- * pointer. */
+/* The words follow 8 bytes: the magic, two zeros, and the sizes of an instruction and a pointer. */
 static __u64 header_word(const struct pclntab *table, int index)
 {
 	return pclntab_number(table, 8 + 8 * index, 8);
@@ -42,13 +41,13 @@ static bool read_header(struct pclntab *table)
 	       table->values < table->functions && table->functions < table->size;
 }
 
-/* Not the start of .text: with cgo, C's start-up code comes first. */
+/* runtime.text is not always the start of .text: with cgo, C's start-up code comes first. */
 static bool find_text(struct elf_file *file, const GElf_Shdr *home, size_t at,
 		      struct pclntab *table)
 {
 	GElf_Shdr module;
 
-	/* Before Go 1.18, addresses are whole. */
+	/* Before Go 1.18, the table holds absolute addresses. */
 	if (table->field == 8)
 		return true;
 	table->text = elf_read_pointer(file, home, at + HEADER_TEXT_OFFSET);
@@ -57,7 +56,7 @@ static bool find_text(struct elf_file *file, const GElf_Shdr *home, size_t at,
 	return table->text != 0;
 }
 
-/* In a PIE that another linker has put together, it is somewhere in a section of data. */
+/* In an externally linked PIE the table has no section of its own, so .data.rel.ro is searched. */
 bool pclntab_find(struct elf_file *file, struct pclntab *table)
 {
 	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
@@ -70,8 +69,8 @@ bool pclntab_find(struct elf_file *file, struct pclntab *table)
 		const Elf_Data *data = elf_section_data(file, elf_section(file, *home, &header));
 
 		for (size_t at = 0; data && at < data->d_size; at += 8) {
-			*table = (struct pclntab){ (unsigned char *)data->d_buf + at,
-						   data->d_size - at };
+			*table = (struct pclntab){ .bytes = (unsigned char *)data->d_buf + at,
+						   .size = data->d_size - at };
 			if (read_header(table))
 				return find_text(file, &header, at, table);
 		}
@@ -90,11 +89,11 @@ bool pclntab_function(const struct pclntab *table, __u64 index, struct go_functi
 	if (name >= table->size || !memchr(table->bytes + name, '\0', table->size - name))
 		return false;
 	*ret = (struct go_function){
-		table->text + pclntab_number(table, entry, table->field),
-		table->text + pclntab_number(table, entry + 2 * table->field, table->field),
-		(const char *)table->bytes + name,
-		sp_values ? table->values + sp_values : 0,
-		table->flags_at ? pclntab_number(table, details + table->flags_at, 1) : 0,
+		.start = table->text + pclntab_number(table, entry, table->field),
+		.end = table->text + pclntab_number(table, entry + 2 * table->field, table->field),
+		.name = (const char *)table->bytes + name,
+		.sp_values = sp_values ? table->values + sp_values : 0,
+		.flags = table->flags_at ? pclntab_number(table, details + table->flags_at, 1) : 0,
 	};
 	return ret->start < ret->end && *ret->name;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* .gopclntab: Go's own table of functions, which stripping leaves. From Go 1.16 on. */
+/* Reads .gopclntab, Go's own table of functions, which survives stripping. Needs Go 1.16 or later. */
 #pragma once
 
 #include "elf/file.h"
@@ -11,8 +11,8 @@ struct pclntab {
 	const unsigned char *bytes;
 	size_t size;
 	size_t field;	 /* the size of an address in the list of functions */
-	size_t flags_at; /* in a function's details, or 0 if it has none */
-	__u64 text;	 /* what those are relative to */
+	size_t flags_at; /* the offset of the flags in runtime._func, or 0 if it has none */
+	__u64 text;	 /* the address that function addresses are relative to */
 	__u64 count;
 	__u64 names, values, functions; /* offsets of its parts */
 };

@@ -15,7 +15,7 @@ struct unit_range {
 struct lines {
 	struct elf_file file;
 	Dwarf *dwarf;
-	struct unit_range *ranges; /* our own, since clang leaves out .debug_aranges */
+	struct unit_range *ranges; /* built here, because clang omits .debug_aranges */
 	size_t count;
 };
 
@@ -37,10 +37,11 @@ static int index_units(struct lines *lines)
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;) {
 			if (grow_array(&lines->ranges, lines->count, sizeof(*lines->ranges)))
 				return -ENOMEM;
-			/* The linker leaves what it discarded at 0. */
+			/* Code that the linker discarded has address 0. */
 			if (start && start < end)
-				lines->ranges[lines->count++] =
-					(struct unit_range){ start, end, die };
+				lines->ranges[lines->count++] = (struct unit_range){ .start = start,
+										     .end = end,
+										     .unit = die };
 		}
 	}
 	if (!lines->count)
@@ -49,8 +50,8 @@ static int index_units(struct lines *lines)
 	return 0;
 }
 
-/* libdw 0.188 reads beyond a table of strings whose last has no end. */
-static bool strings_are_ended(struct elf_file *file)
+/* libdw 0.188 reads past the end of a string table that does not end in a NUL. */
+static bool strings_are_terminated(struct elf_file *file)
 {
 	GElf_Shdr header;
 
@@ -82,7 +83,7 @@ int lines_open(struct elf_file *given, struct lines **ret)
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
 			elf_section_data(&lines->file, section);
 	lines->dwarf = dwarf_begin_elf(lines->file.elf, DWARF_C_READ, NULL);
-	err = lines->dwarf && strings_are_ended(&lines->file) ? index_units(lines) : -ENODATA;
+	err = lines->dwarf && strings_are_terminated(&lines->file) ? index_units(lines) : -ENODATA;
 	if (!err)
 		*ret = TAKE_PTR(lines);
 	return err;
@@ -119,7 +120,7 @@ static bool may_hold_functions(const struct nest *nest, int tag)
 	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
-/* Returns whether something in parent has the address. */
+/* Collects the inlined calls that cover the address. Returns whether any DIE below parent does. */
 static bool find_calls(Dwarf_Die *parent, struct nest *nest, int level)
 {
 	Dwarf_Die die;
@@ -172,7 +173,7 @@ size_t lines_find(struct lines *lines, __u64 address,
 	struct unit_range *range =
 		bsearch(&address, lines->ranges, lines->count, sizeof(*range), compare_with_range);
 	Dwarf_Line *line = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
-	struct nest nest = { address };
+	struct nest nest = { .address = address };
 
 	if (!line)
 		return 0;

@@ -15,7 +15,7 @@ int symtab_add(struct symtab *symtab, const char *name, __u64 start, __u64 size,
 	return 0;
 }
 
-/* By start, outer before inner, then the best name first: malloc before __libc_malloc. */
+/* Sorts by start, with outer symbols before inner ones, and malloc before __libc_malloc. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -28,7 +28,9 @@ static int compare_symbols(const void *left, const void *right)
 		return COMPARE(b->rank, a->rank);
 	if (strspn(a->name, "_") != strspn(b->name, "_"))
 		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	return COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
+	if (strlen(a->name) != strlen(b->name))
+		return COMPARE(strlen(a->name), strlen(b->name));
+	return strcmp(a->name, b->name);
 }
 
 void symtab_sort(struct symtab *symtab)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Function names by offset. Zeroed memory is an empty table. */
+/* A symbol table, which maps offsets to function names. A zeroed struct is an empty table. */
 #pragma once
 
 #include "base/image.h"
@@ -25,7 +25,7 @@ int symtab_add(struct symtab *symtab, const char *name, __u64 start, __u64 size,
 /* Call after the last symtab_add(). */
 void symtab_sort(struct symtab *symtab);
 
-/* The innermost symbol that covers offset, or NULL: never merely the nearest. */
+/* Returns the innermost symbol that covers offset, or NULL. It never takes a nearby symbol. */
 const char *symtab_find(const struct symtab *symtab, __u64 offset);
 
 void symtab_clear(struct symtab *symtab);

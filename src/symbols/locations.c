@@ -17,7 +17,7 @@ static const char *intern_text(struct locations *locations, const char *raw)
 	return text ? intern(&locations->texts, text, strlen(text) + 1) : NULL;
 }
 
-/* As perf spells them, which pprof and Parca know. */
+/* These are perf's names for special mappings, which pprof and Parca recognise. */
 static const char *path_of(const struct perfpin_frame *frame)
 {
 	switch (frame->kind) {
@@ -39,8 +39,8 @@ static int place_frame(struct locations *locations, struct names *names,
 {
 	const bool in_file = frame->kind == PERFPIN_FRAME_FILE && frame->file;
 	const struct image image = in_file ? names_image(names, frame->file) : (struct image){};
-	struct mapping mapping = { intern_text(locations, path_of(frame)),
-				   intern_text(locations, image.build_id),
+	struct mapping mapping = { .path = intern_text(locations, path_of(frame)),
+				   .build_id = intern_text(locations, image.build_id),
 				   .segment.size = 1ULL << (in_file ? PERFPIN_FRAME_REF_SHIFT :
 								      PERFPIN_FRAME_KIND_SHIFT) };
 
@@ -58,10 +58,10 @@ static int name_line(struct locations *locations, const char *symbol,
 	AUTO(free_ptr) char *name = symbol_demangle(symbol);
 
 	*line = (struct source_line){
-		intern_text(locations, name),
-		intern_text(locations, name && streq(name, symbol) ? "" : symbol),
-		intern_text(locations, place->path ?: ""),
-		place->line,
+		.function = intern_text(locations, name),
+		.symbol = intern_text(locations, name && streq(name, symbol) ? "" : symbol),
+		.path = intern_text(locations, place->path ?: ""),
+		.number = place->line,
 	};
 	return line->function && line->symbol && line->path ? 0 : -ENOMEM;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Frames as addresses in files, for a consumer that has the files too. All text is escaped. */
+/* Describes frames as pprof does: by mapping, address and source line. All text is escaped. */
 #pragma once
 
 #include "symbols/names.h"
 
-/* A file's code, placed as the linker placed it. Without its headers, addresses are offsets. */
+/* A code segment at its link-time address. If the ELF headers are unknown, addresses are offsets. */
 struct mapping {
 	const char *path;
 	const char *build_id; /* or "" */
@@ -13,7 +13,7 @@ struct mapping {
 
 struct source_line {
 	const char *function;
-	const char *symbol; /* "" unless it differs from that */
+	const char *symbol; /* the mangled name, or "" if it equals function */
 	const char *path;   /* or "" */
 	__s64 number;
 };
@@ -25,14 +25,14 @@ struct location {
 	struct source_line lines[]; /* the inlined calls, innermost first, and then the function */
 };
 
-/* Keeps one object for equal ones. Zeroed memory is empty. */
+/* Interns locations, so that equal ones are one object. A zeroed struct is empty. */
 struct locations {
 	struct dict texts;
 	struct dict mappings;
 	struct dict by_content;
 };
 
-/* name is for a frame with no symbol. NULL when out of memory. */
+/* Uses name if the frame has no symbol. Returns NULL when out of memory. */
 const struct location *locations_find(struct locations *locations, struct names *names,
 				      const struct perfpin_frame *frame, const char *name);
 void locations_clear(struct locations *locations);

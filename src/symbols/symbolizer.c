@@ -29,7 +29,7 @@ struct stored_function {
 
 struct named_frame {
 	const struct function *function;
-	const struct function **inlined; /* into it, innermost first */
+	const struct function **inlined; /* the calls inlined into function, innermost first */
 	__u32 inlined_count;
 	__u64 valid_ns; /* until when: a perf map can name it later, or give it a second name */
 };
@@ -75,7 +75,7 @@ static const struct function *intern_function(struct symbolizer *symbolizer,
 	if (!key)
 		return NULL;
 	key[0] = (char)kind;
-	/* A thread's name can be empty; no other name reads like this. */
+	/* A thread's name can be empty. No other name is escaped to this text. */
 	if (!*text_escape(key + 1, name))
 		memcpy(key + 1, "\\x00", sizeof("\\x00"));
 	file_at = 1 + strlen(key + 1) + 1;
@@ -86,8 +86,10 @@ static const struct function *intern_function(struct symbolizer *symbolizer,
 			  sizeof(*stored) + size, &created);
 	if (stored && created) {
 		memcpy(stored->text, key, size);
-		stored->function = (struct function){ stored->text + 1, stored->text + file_at,
-						      kind, symbolizer->functions.count - 1 };
+		stored->function = (struct function){ .name = stored->text + 1,
+						      .file = stored->text + file_at,
+						      .kind = kind,
+						      .index = symbolizer->functions.count - 1 };
 	}
 	return stored ? &stored->function : NULL;
 }
@@ -123,7 +125,7 @@ static const struct function *intern_location(struct symbolizer *symbolizer,
 					      enum function_kind side,
 					      const struct location *location)
 {
-	/* No kind begins so. */
+	/* This cannot equal a key of intern_function(), whose first byte is an enum function_kind. */
 	const uintptr_t key[] = { UINTPTR_MAX, side, (uintptr_t)location };
 	struct function *function;
 	bool created;
@@ -132,9 +134,13 @@ static const struct function *intern_location(struct symbolizer *symbolizer,
 		return NULL;
 	function = dict_get(&symbolizer->functions, key, sizeof(key), sizeof(*function), &created);
 	if (function && created)
-		*function = (struct function){ location->lines[location->line_count - 1].function,
-					       basename(location->mapping->path), side,
-					       symbolizer->functions.count - 1, location };
+		*function = (struct function){
+			.name = location->lines[location->line_count - 1].function,
+			.file = basename(location->mapping->path),
+			.kind = side,
+			.index = symbolizer->functions.count - 1,
+			.location = location,
+		};
 	return function;
 }
 
@@ -180,8 +186,13 @@ static const struct function *name_frame(struct symbolizer *symbolizer,
 					 const struct perfpin_frame *frame, enum function_kind side,
 					 struct named_stack *stack)
 {
-	const struct frame_key key = { frame->file, frame->symbol, frame->offset, frame->kind,
-				       side };
+	const struct frame_key key = {
+		.file = frame->file,
+		.symbol = frame->symbol,
+		.offset = frame->offset,
+		.kind = frame->kind,
+		.side = side,
+	};
 	struct named_frame *named =
 		dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(*named), NULL);
 
@@ -228,7 +239,9 @@ int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_en
 	ret->depth = ret->inlined = 0;
 	ret->cut = false;
 	err = name_stack(symbolizer, &entry->kernel, FUNCTION_KERNEL, ret);
-	return err ?: name_stack(symbolizer, &entry->user, FUNCTION_USER, ret);
+	if (err)
+		return err;
+	return name_stack(symbolizer, &entry->user, FUNCTION_USER, ret);
 }
 
 const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From frames to names. A frame gets the right symbol, or stays file+0xoffset or [unresolved]. */
+/* Turns stacks into function names. A frame with no symbol stays file+0xoffset or [unresolved]. */
 #pragma once
 
 #include <perfpin/perfpin.h>
@@ -19,15 +19,19 @@ struct function {
 	const char *file; /* the base name, or "" */
 	enum function_kind kind;
 	unsigned int index;		 /* below symbolizer_function_count() */
-	const struct location *location; /* of a frame, if they are named by address */
+	const struct location *location; /* set only with symbol_options.by_address */
 };
 
 static inline int function_compare(const struct function *a, const struct function *b)
 {
-	return strcmp(a->name, b->name) ?: COMPARE(a->kind, b->kind) ?: strcmp(a->file, b->file);
+	int order = strcmp(a->name, b->name);
+
+	if (order)
+		return order;
+	return a->kind != b->kind ? COMPARE(a->kind, b->kind) : strcmp(a->file, b->file);
 }
 
-/* In one stack. Beyond that, an inlined call is left to its caller. */
+/* The limit for one stack. Further inlined calls are charged to the function that they are in. */
 #define MAX_INLINED_FRAMES 512
 #define MAX_NAMED_DEPTH	   (2 * (PERFPIN_MAX_DEPTH + 1) + MAX_INLINED_FRAMES)
 
@@ -43,7 +47,7 @@ struct symbolizer;
 
 int symbolizer_new(const struct symbol_options *symbol_options, struct symbolizer **ret);
 
-/* Says whose entries come next. Functions stay the same from one reader to another. */
+/* Sets the reader that the next entries come from. Functions stay valid across readers. */
 void symbolizer_use(struct symbolizer *symbolizer, struct perfpin_reader *reader);
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_RELEASE(free_symbolizer, struct symbolizer *, symbolizer_free)
@@ -51,10 +55,10 @@ DEFINE_RELEASE(free_symbolizer, struct symbolizer *, symbolizer_free)
 int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
 			  struct named_stack *ret);
 
-/* NULL when out of memory. */
+/* Returns NULL when out of memory. */
 const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name);
 
 unsigned int symbolizer_function_count(const struct symbolizer *symbolizer);
 
-/* Tells the operator why frames went without a name, if the cause can be mended. */
+/* Warns of frames that got no name or line, if the operator can fix the cause. */
 void symbolizer_warn(const struct symbolizer *symbolizer);

@@ -95,7 +95,7 @@ int table_read(int fd, const char *key, struct symtab *ret)
 			continue;
 		}
 		size = strtoull(name, &name, 16);
-		/* Half a line would be half a name. */
+		/* A truncated line would give a truncated name. */
 		if (line[--length] != '\n' || *name != ' ')
 			return -EBADMSG;
 		replace_all(line, length, '\0', '\n');

@@ -1,18 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/* A table of functions as a file of the cache. docs/layout.md has the format. */
+/* Reads and writes the symbol tables in the cache. docs/layout.md describes the format. */
 #pragma once
 
 #include "elf/symtab.h"
 
-/* key says what it is of: a boot id, or a file's key. Errors are left in out. */
+/* key identifies the code: a boot id, or a file's key. The caller checks out for errors. */
 void table_write(FILE *out, const char *key, const struct symtab *symtab);
 
-/* Both take the descriptor, which may be an error instead. -ESTALE for another key or version.
- * ret->is_log is kept. */
+/*
+ * Both close fd, which may be a negative errno instead. They return -ESTALE if the file has another
+ * key or version. ret->is_log is kept.
+ */
 int table_read(int fd, const char *key, struct symtab *ret);
 int table_read_size(int fd, const char *key, __u64 *ret);
 
-/* Where its last function ends. */
+/* The offset at which the table's last function ends. */
 static inline __u64 table_size(const struct symtab *symtab)
 {
 	return symtab->count ? symtab->symbols[symtab->count - 1].reach : 0;

@@ -20,10 +20,11 @@ FUZZ(data, size)
 
 	require(file);
 	*file = (struct file){
-		.header = { { ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-			    ET_EXEC,
-			    size % 2 ? EM_AARCH64 : EM_X86_64,
-			    EV_CURRENT,
+		.header = { .e_ident = { ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB,
+					 EV_CURRENT },
+			    .e_type = ET_EXEC,
+			    .e_machine = size % 2 ? EM_AARCH64 : EM_X86_64,
+			    .e_version = EV_CURRENT,
 			    .e_phoff = offsetof(struct file, code),
 			    .e_shoff = offsetof(struct file, sections),
 			    .e_ehsize = sizeof(Elf64_Ehdr),
@@ -32,10 +33,14 @@ FUZZ(data, size)
 			    .e_shentsize = sizeof(Elf64_Shdr),
 			    .e_shnum = 3,
 			    .e_shstrndx = 1 },
-		.code = { PT_LOAD, PF_X, .p_filesz = 16 * MIB },
-		.sections = { [1] = { 0, SHT_STRTAB, .sh_offset = offsetof(struct file, names),
+		.code = { .p_type = PT_LOAD, .p_flags = PF_X, .p_filesz = 16 * MIB },
+		.sections = { [1] = { .sh_type = SHT_STRTAB,
+				      .sh_offset = offsetof(struct file, names),
 				      .sh_size = sizeof(NAMES) },
-			      { 1, SHT_PROGBITS, .sh_offset = sizeof(*file), .sh_size = size } },
+			      { .sh_name = 1,
+				.sh_type = SHT_PROGBITS,
+				.sh_offset = sizeof(*file),
+				.sh_size = size } },
 		.names = NAMES,
 	};
 	memcpy(file->table, data, size);

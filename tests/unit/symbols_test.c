@@ -38,7 +38,7 @@ TEST(the_public_alias_wins)
 	assert_string_equal(symtab_find(&symtab, 4), "malloc");
 }
 
-/* The file offset of an address, by the kernel's account. */
+/* Returns the file offset of an address, according to /proc/self/maps. */
 static __u64 offset_of(uintptr_t address)
 {
 	AUTO(close_file) FILE *maps = fopen("/proc/self/maps", "re");
@@ -56,13 +56,16 @@ static __u64 offset_of(uintptr_t address)
 static int read_everything(int fd, struct symtab *symtab)
 {
 	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
-	AUTO(rows_release) struct rows rows = { &file };
-	int err = elf_file_open(dup(fd), &file)		   ?:
-			  elf_add_functions(&file, symtab) ?:
-							     rows_read(&rows);
+	AUTO(rows_release) struct rows rows = { .file = &file };
+	int err = elf_file_open(dup(fd), &file);
 
+	if (err)
+		return err;
+	err = elf_add_functions(&file, symtab);
+	if (err)
+		return err;
 	symtab_sort(symtab);
-	return err;
+	return rows_read(&rows);
 }
 
 TEST(this_program_names_its_own_functions)
@@ -82,7 +85,7 @@ TEST(a_damaged_elf_file_is_survived)
 	char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, self, 0);
 	__u64 seed = 5;
 
-	for (int round = 0; round < 60; round++) {
+	for (int attempt = 0; attempt < 60; attempt++) {
 		AUTO(symtab_clear) struct symtab symtab = {};
 		int err;
 
@@ -93,7 +96,7 @@ TEST(a_damaged_elf_file_is_survived)
 
 			assert_int_equal(pwrite(copy, &junk, 2, i % 2 ? at : size - 2 - at), 2);
 		}
-		if (round % 4 == 0)
+		if (attempt % 4 == 0)
 			assert_int_equal(ftruncate(copy, next_random(&seed) % size), 0);
 		err = read_everything(copy, &symtab);
 		assert_true(!err || err == -ENOEXEC);
