@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/cgroups.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
@@ -228,6 +229,58 @@ bool cgroup_in_scope(const char *path, const char *scope)
 		if (cgroup_matches(path, glob))
 			return true;
 	return !*scope;
+}
+
+/* False also if the type cannot be read, as for the root cgroup, which has none. */
+static bool has_type(const char *directory, const char *type)
+{
+	char path[PATH_MAX], line[32];
+	AUTO(close_file)
+	FILE *file = format_path(path, "%s/cgroup.type", directory) ? NULL : fopen(path, "re");
+
+	return file && fgets(line, sizeof(line), file) && streq(line, type);
+}
+
+bool process_in_scope(const char *pid, const char *scope)
+{
+	char cgroup[PATH_MAX], path[PATH_MAX];
+	AUTO(close_dir) DIR *threads = NULL;
+	const struct dirent *entry;
+
+	if (cgroup_of_process(pid, "", cgroup))
+		return false;
+	if (cgroup_in_scope(cgroup, scope))
+		return true;
+	/* In a plain domain, all threads are in the main thread's cgroup. */
+	if (!cgroup_directory(cgroup, path) && has_type(path, "domain\n"))
+		return false;
+	if (!format_path(path, "/proc/%s/task", pid))
+		threads = opendir(path);
+	while (threads && (entry = readdir(threads)))
+		if (entry->d_name[0] != '.' && !cgroup_of_process(entry->d_name, "", cgroup) &&
+		    cgroup_in_scope(cgroup, scope))
+			return true;
+	return false;
+}
+
+int cgroup_create(const char *directory)
+{
+	AUTO(close_fd) int type = -1;
+	char path[PATH_MAX];
+	int err = format_path(path, "%s/cgroup.type", directory);
+
+	if (err)
+		return err;
+	if (mkdir(directory, 0755))
+		return negative_errno();
+	if (!has_type(directory, "domain invalid\n"))
+		return 0;
+	type = open(path, O_WRONLY | O_CLOEXEC);
+	if (type >= 0 && write(type, "threaded", strlen("threaded")) > 0)
+		return 0;
+	err = negative_errno();
+	rmdir(directory);
+	return err;
 }
 
 bool scope_find_recreated(const struct perfpin_meta *meta, char path[static PATH_MAX])

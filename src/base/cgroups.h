@@ -50,5 +50,11 @@ bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX]);
 /* Whether a perfpin_config.cgroups selects it. */
 bool cgroup_in_scope(const char *path, const char *scope);
 
+/* Whether it selects any thread of the process. In threaded cgroups, each thread has its own. */
+bool process_in_scope(const char *pid, const char *scope);
+
+/* Makes a cgroup that processes can join: a threaded one where only those are valid. Does not log. */
+int cgroup_create(const char *directory);
+
 /* With kernel_scope: finds a path whose cgroup is not the one that the events were opened for. */
 bool scope_find_recreated(const struct perfpin_meta *meta, char path[static PATH_MAX]);
