@@ -11,6 +11,7 @@ struct report_options {
 	bool compare;	    /* a base is added, and functions are matched by name alone */
 	bool keeps_entries; /* keep each entry with its time: single samples, where they are
 			       retained */
+	bool skips_idle;    /* leave out a clock's samples of an idle CPU */
 	bool skips_stacks;  /* count groups only, and name no frame */
 	__u64 step_ns; /* of the timeline, where single samples are retained; 0 for whole windows */
 };
