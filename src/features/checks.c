@@ -23,7 +23,9 @@
 
 #define VERSION(major, minor, patch) ((major) << 24 | (minor) << 16 | (patch))
 
-/* The loader's own peak: the kernel's BTF, its symbols, and the verifier. */
+/*
+ * The most memory that the loader itself needs, for the kernel's BTF, its symbols and the verifier.
+ */
 #define LOADER_MEMORY (24 * MIB)
 
 PRINTF(4)
@@ -47,7 +49,7 @@ static bool can_try_programs(struct finding *finding)
 	return probe_program() == 0;
 }
 
-/* The one thing that goes by version: trying a user read on an older kernel can hang the host. */
+/* This is the only check that goes by version, because probing for the bug could hang the host. */
 static void check_kernel(struct finding *finding, const char *root)
 {
 	unsigned long part[3] = {};
@@ -156,14 +158,13 @@ static void check_helpers(struct finding *finding, const char *root)
 static void check_events(struct finding *finding, const char *root)
 {
 	const struct perfpin_config config = config_defaults();
-	const struct perfpin_rate slow = { .period = NSEC_PER_SEC };
 	struct perfpin_cpus online = {};
 	AUTO(close_fd) int fd = cpus_read("online", &online);
+	struct event_target target = ON_CPU(cpus_next(&online, 0));
 
+	target.rate.period = NSEC_PER_SEC;
 	if (!fd)
-		fd = event_open(&config.events[0],
-				&(struct event_target){ (int)cpus_next(&online, 0), -1, -1,
-							.rate = slow });
+		fd = event_open(&config.events[0], &target);
 	if (fd >= 0)
 		pass(finding, "up to %ld Hz (kernel.perf_event_max_sample_rate)",
 		     read_kernel_setting("perf_event_max_sample_rate", 0));
@@ -260,21 +261,21 @@ static void check_pmus(struct finding *finding, const char *root)
 }
 
 const struct check check_table[CHECKS] = {
-	{ "kernel", check_kernel, .first = true },
-	{ "capabilities", check_capabilities, .first = true },
-	{ "btf", check_btf, .first = true },
-	{ "cgroups", check_cgroups, .first = true },
-	{ "programs", check_programs, .first = true },
-	{ "lockdown", check_lockdown },
-	{ "helpers", check_helpers },
-	{ "perf-events", check_events },
-	{ "bpffs", check_bpffs },
-	{ "mapping-lookup", check_lookup },
-	{ "kernel-symbols", check_kernel_symbols },
-	{ "kernel-stacks", check_stack_depth },
-	{ "readers", check_sharing },
-	{ "counter-scaling", check_scaling },
-	{ "pmus", check_pmus },
+	{ .name = "kernel", .run = check_kernel, .first = true },
+	{ .name = "capabilities", .run = check_capabilities, .first = true },
+	{ .name = "btf", .run = check_btf, .first = true },
+	{ .name = "cgroups", .run = check_cgroups, .first = true },
+	{ .name = "programs", .run = check_programs, .first = true },
+	{ .name = "lockdown", .run = check_lockdown },
+	{ .name = "helpers", .run = check_helpers },
+	{ .name = "perf-events", .run = check_events },
+	{ .name = "bpffs", .run = check_bpffs },
+	{ .name = "mapping-lookup", .run = check_lookup },
+	{ .name = "kernel-symbols", .run = check_kernel_symbols },
+	{ .name = "kernel-stacks", .run = check_stack_depth },
+	{ .name = "readers", .run = check_sharing },
+	{ .name = "counter-scaling", .run = check_scaling },
+	{ .name = "pmus", .run = check_pmus },
 };
 
 int check_host(void)
@@ -298,7 +299,9 @@ int check_accounting(const struct perfpin_config *config)
 		return log_usage("--net counts for each cgroup, and --max-cgroups is 0; raise it");
 	if (config->net && !has_capability(CAP_NET_ADMIN) && !has_capability(CAP_SYS_ADMIN))
 		return log_error(-EPERM, "--net needs CAP_NET_ADMIN; run as root, or grant it");
-	/* The scan and the sockets' hooks would begin at the namespace's root. */
+	/*
+	 * The cgroup scan and the socket hooks would cover only the namespace's part of the tree.
+	 */
 	if (config->max_cgroups && !in_host_cgroup_namespace())
 		return log_error(-EXDEV,
 				 "cannot account for cgroups from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host), or give --max-cgroups 0");
@@ -328,7 +331,7 @@ int check_memory(__u64 bytes)
 		return log_error(-ENOMEM,
 				 "%s is more than half of this host's memory; lower --memory",
 				 format_size(bytes).text);
-	/* Past the limit the kernel would not fail the allocation, but kill something. */
+	/* Beyond memory.max the kernel does not fail the allocation: it kills a process. */
 	probe_memory_limit(&limit);
 	if (bytes + LOADER_MEMORY > limit.room)
 		return log_error(-ENOMEM,

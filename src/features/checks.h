@@ -10,7 +10,7 @@ enum outcome {
 	OUTCOME_OK,
 	OUTCOME_LIMITED, /* one feature is lost, and monitors work without it */
 	OUTCOME_FAILED,	 /* no monitor can start */
-	OUTCOME_UNKNOWN, /* an earlier failure keeps it from being tried */
+	OUTCOME_UNKNOWN, /* an earlier failure prevents the check */
 };
 
 struct finding {
@@ -43,5 +43,5 @@ int check_memory(__u64 bytes);
 /* Logs what failed, with its cause and fix if a check finds one. Returns err. */
 PRINTF(2) int explain_failure(int err, const char *format, ...);
 
-/* degraded is of enum perfpin_degraded. */
+/* Warns of each enum perfpin_degraded bit that is set, with its cause and fix. */
 void warn_of_degraded(__u32 degraded);

@@ -36,7 +36,7 @@ static int check_sampled(const struct perfpin_event *event, const struct perfpin
 	if (config->kernel_scope)
 		return log_usage("the kernel runs a tracepoint's program for every cgroup; leave out --kernel-scope, or sample %s in another monitor",
 				 event->name);
-	/* Two links would need two programs. */
+	/* The kernel attaches a program to a tracepoint only once. */
 	for (const struct perfpin_event *other = config->events; other < event; other++)
 		if (other->type == event->type && other->config[0] == event->config[0])
 			return log_usage("the tracepoint %s is given twice; keep one", other->name);
@@ -78,18 +78,30 @@ static int check_kernel_scope(const struct perfpin_config *config)
 
 int events_check(const struct perfpin_config *config)
 {
-	int err = config->kernel_scope ? check_kernel_scope(config) : 0;
+	int err;
 
-	err = err ?: check_frequency_applies(config);
-	for_each_event(event, config->events)
-		err = err ?: check_sampled(event, config);
+	if (config->kernel_scope) {
+		err = check_kernel_scope(config);
+		if (err)
+			return err;
+	}
+	err = check_frequency_applies(config);
+	if (err)
+		return err;
+	for_each_event(event, config->events) {
+		err = check_sampled(event, config);
+		if (err)
+			return err;
+	}
 	for_each_event(counter, config->counters) {
-		if (!err && (counter->rate.frequency || counter->rate.period))
+		if (counter->rate.frequency || counter->rate.period)
 			return log_usage("the counter %s is read with each sample; leave out its period or freq",
 					 counter->name);
-		err = err ?: check_occurs(counter, config);
+		err = check_occurs(counter, config);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static bool has_hardware_pmu(struct event_target target)
@@ -133,7 +145,9 @@ static int probe_sampled(const struct perfpin_event *event, struct event_target 
 			 event->name, event->pmu, event->name);
 }
 
-/* Idle needs no PMU: a delta that spans the idle task is marked like any other task's. */
+/*
+ * The PMU need not exclude idle: a delta that spans the idle task is marked, as for any other task.
+ */
 static int probe_counter(const struct perfpin_event *counter, struct event_target target,
 			 __u8 exclude)
 {
@@ -164,21 +178,25 @@ int events_probe(struct perfpin_meta *meta)
 {
 	const struct perfpin_config *config = &meta->config;
 	const struct event_target target = ON_CPU(trial_cpu(config));
-	int err = 0;
+	int err;
 
 	for_each_event(event, config->events) {
-		err = err ?: probe_sampled(event, target);
+		err = probe_sampled(event, target);
+		if (err)
+			return err;
 		/* A tracepoint's program runs before the kernel looks at any event's flags. */
 		if (event->kind != PERFPIN_EVENT_TRACEPOINT)
 			meta->excluded_by_pmu[event - config->events] =
 				event_excludable(event, target, event->exclude | config->exclude);
 	}
 	for_each_event(counter, config->counters) {
-		err = err ?: probe_counter(counter, target, counter->exclude | config->exclude);
+		err = probe_counter(counter, target, counter->exclude | config->exclude);
+		if (err)
+			return err;
 		if (counter->role == PERFPIN_ROLE_MPERF && !meta->mperf_hz)
 			meta->mperf_hz = probe_tsc_hz();
 	}
-	return err;
+	return 0;
 }
 
 void events_warn(const struct perfpin_config *config)

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether a monitor's events and counters can do what is asked of them. Logs why not. */
+/* Checks that a monitor's events and counters can do what is asked of them, and logs why not. */
 #pragma once
 
 #include <perfpin/abi.h>
 
-/* What is wrong on any host. */
+/* Finds the mistakes that do not depend on the host. */
 int events_check(const struct perfpin_config *config);
 
-/* Tries each on this host, and notes in meta what it found. */
+/* Opens each event and counter on this host, and records in meta what its PMU can do. */
 int events_probe(struct perfpin_meta *meta);
 
 /* Warns of what sampling these events may do to the host. */

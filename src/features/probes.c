@@ -66,7 +66,7 @@ int probe_program(void)
 	return try_program((struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K }, NULL, 0);
 }
 
-/* libbpf 1.1 has such a probe, but does not know the last of these messages. */
+/* libbpf 1.1 has such a probe, but it does not recognise "cannot use helper". */
 bool probe_helper(int helper)
 {
 	char log[4096] = "";
@@ -80,11 +80,14 @@ bool probe_helper(int helper)
 
 bool probe_scaling(void)
 {
-	/* Lets the tests have the fallback on a kernel that has a PMU. */
+	/*
+	 * The variable lets tests force the fallback, on a kernel that has both a PMU and the
+	 * helper.
+	 */
 	return !getenv("PERFPIN_NO_SCALING") && probe_helper(BPF_FUNC_perf_event_read_value);
 }
 
-/* Returns 1 for code that was found. */
+/* Returns 1 if the lookup found this code mapping, 0 if it is not code, or a negative errno. */
 static int check_mapping(int program, const struct maps_entry *entry)
 {
 	struct lookup_probe probe = { .address = entry->start };
@@ -92,7 +95,10 @@ static int check_mapping(int program, const struct maps_entry *entry)
 	const bool is_file = *entry->name == '/';
 	int err;
 
-	/* Others come and go as we allocate, and [vsyscall] is in no process's tree. */
+	/*
+	 * Anonymous mappings change as this process allocates, and [vsyscall] is in no process's
+	 * tree.
+	 */
 	if (!is_file && !streq(entry->name, "[vdso]") && !streq(entry->name, "[stack]"))
 		return 0;
 	err = bpf_prog_test_run_opts(program, &run);
@@ -105,7 +111,7 @@ static int check_mapping(int program, const struct maps_entry *entry)
 	return !is_file || probe.page_offset * getpagesize() == entry->offset ? 1 : -EDOM;
 }
 
-/* Loaded once, and kept until this process ends. */
+/* Returns the descriptor of the probe program, which is loaded once and kept until exit. */
 static int lookup_program(void)
 {
 	AUTO(destroy_probe) struct probe_bpf *skel = NULL;
@@ -134,8 +140,10 @@ int probe_file_id(int fd, struct perfpin_file_id *ret)
 	probe.address = (uintptr_t)view;
 	err = bpf_prog_test_run_opts(program, &run);
 	munmap(view, 1);
-	if (err || run.retval != LOOKUP_FOUND)
-		return err ?: -EAGAIN;
+	if (err)
+		return err;
+	if (run.retval != LOOKUP_FOUND)
+		return -EAGAIN;
 	*ret = probe.file;
 	return 0;
 }
@@ -146,7 +154,7 @@ int probe_lookup(void)
 	struct maps_entry entry;
 	int found = 0;
 
-	/* Lets the tests, and an operator who doubts the lookup, have the fallback. */
+	/* The variable forces the fallback, for tests and for an operator who doubts the lookup. */
 	if (getenv("PERFPIN_USE_FIND_VMA"))
 		return -EDOM;
 	if (lookup_program() < 0)
@@ -182,7 +190,7 @@ struct instant {
 	__u64 ns;
 };
 
-/* The tightest of several tries, since any one can be interrupted. */
+/* Reads the TSC and the clock together. Any try can be interrupted, so the fastest one is used. */
 static struct instant read_both_clocks(void)
 {
 	struct instant best = {};
@@ -195,8 +203,10 @@ static struct instant read_both_clocks(void)
 		clock_gettime(CLOCK_MONOTONIC_RAW, &now);
 		spread = cpu_registers.clock() - before;
 		if (spread < least)
-			best = (struct instant){ before + spread / 2,
-						 now.tv_sec * NSEC_PER_SEC + now.tv_nsec };
+			best = (struct instant){
+				.ticks = before + spread / 2,
+				.ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec,
+			};
 		least = MIN(least, spread);
 	}
 	return best;
@@ -212,7 +222,7 @@ __u64 probe_tsc_hz(void)
 		       NSEC_PER_SEC);
 }
 
-/* What reclaim could not free, by the keys of cgroup v2 and of v1. */
+/* Returns the cgroup's unreclaimable memory. The keys are those of cgroup v2 and of v1. */
 static __u64 held_memory(const char *directory)
 {
 	static const char *const keys[] = { "anon ", "kernel ", "total_rss " };

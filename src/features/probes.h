@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding out what this kernel does by trying it. Nothing here logs. */
+/* Finds out what this kernel supports by trying it. Nothing here logs. */
 #pragma once
 
 #include <bpf/libbpf.h>
@@ -11,10 +11,13 @@
 /* Silences libbpf, unless $PERFPIN_DEBUG is set. */
 void probes_init(void);
 
-/* $PERFPIN_DEBUG=verifier: also how much work each program is for the verifier. */
+/* Whether $PERFPIN_DEBUG is "verifier", which also prints the verifier's statistics. */
 bool probes_want_statistics(void);
 
-/* For opening a skeleton. $PERFPIN_BTF names a file to take the kernel's types from. */
+/*
+ * Returns the options for opening a skeleton. $PERFPIN_BTF names a file to take the kernel's types
+ * from.
+ */
 const struct bpf_object_open_opts *probe_open_opts(void);
 
 /* Loads a perf_event program that does nothing. */
@@ -26,10 +29,10 @@ bool probe_helper(int helper);
 /* Whether a program can learn for how long a counter has run. */
 bool probe_scaling(void);
 
-/* Compares the checked lookup with /proc/self/maps. -EDOM if they disagree. */
+/* Compares the lock-free VMA lookup with /proc/self/maps. Returns -EDOM if they disagree. */
 int probe_lookup(void);
 
-/* A file's identity as the sampler sees it, which on overlayfs and btrfs stat() does not tell. */
+/* Gets a file's identity as the sampler sees it. On overlayfs and btrfs, stat() gives another. */
 int probe_file_id(int fd, struct perfpin_file_id *ret);
 
 /* The bits of a user return address that are not pointer authentication. */
@@ -39,7 +42,7 @@ __u64 probe_code_mask(void);
 __u64 probe_tsc_hz(void);
 
 struct memory_limit {
-	__u64 room; /* left under it; UINT64_MAX if there is none */
+	__u64 room; /* free bytes under the limit; UINT64_MAX if there is none */
 	__u64 bytes;
 	char file[4096];
 };

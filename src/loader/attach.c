@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opening a generation's events and counters, and linking its programs to them. */
+/* Opens the perf events of one generation, and attaches its BPF programs to them. */
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/stat.h>
@@ -16,7 +16,7 @@
 
 #define WHOLE_CPU (-1)
 
-/* One CPU's events, which stay open until their groups are whole. */
+/* The descriptors of one CPU's events. They stay open until every group has all its members. */
 struct opened {
 	int fds[PERFPIN_MAX_COUNTERS];
 	size_t count;
@@ -50,7 +50,10 @@ static int explain_open_failure(int err, const struct perfpin_event *event,
 	return explain_failure(err, "cannot open %s on CPU %d", event->name, target->cpu);
 }
 
-/* Opens the next of events. -ENODEV, which is not logged, if the CPU has gone offline. */
+/*
+ * Opens the first of events that is not open yet. Returns -ENODEV, without a message, if the CPU is
+ * offline.
+ */
 static int open_next(struct opened *opened, const struct perfpin_event *events,
 		     struct event_target target)
 {
@@ -92,9 +95,9 @@ static int attach_samplers(struct monitor *monitor, unsigned int cpu, int cgroup
 	for_each_event(event, config->events) {
 		const size_t index = event - config->events;
 		const struct event_target target = {
-			(int)cpu,
-			cgroup,
-			-1,
+			.cpu = (int)cpu,
+			.thread = cgroup,
+			.leader = -1,
 			.is_cgroup = cgroup != WHOLE_CPU,
 			.exclude = monitor->meta.excluded_by_pmu[index],
 			.rate = event_rate(event, config),
@@ -158,10 +161,16 @@ static int attach_heartbeat(struct monitor *monitor, unsigned int cpu)
 	link = link_program(monitor, OBJECT_HEARTBEAT, opened.fds[0], 0);
 	if (link < 0)
 		return explain_failure(link, "cannot start the heartbeat of CPU %u", cpu);
-	return monitor_keep_link(monitor, link, "heartbeat-cpu%u", cpu) ?: enable_opened(&opened);
+	err = monitor_keep_link(monitor, link, "heartbeat-cpu%u", cpu);
+	if (err)
+		return err;
+	return enable_opened(&opened);
 }
 
-/* One link serves every CPU. Its event only carries the link, and is never enabled. */
+/*
+ * A tracepoint's program runs on every CPU, so one link is enough. The perf event is needed only to
+ * attach the program, and is never enabled.
+ */
 static int attach_tracepoint(struct monitor *monitor, size_t index)
 {
 	const struct perfpin_event *event = &monitor->meta.config.events[index];
@@ -195,7 +204,10 @@ static bool is_within_another(const char *path, const char *scope)
 	return false;
 }
 
-/* Leaves -1 for a cgroup that does not exist, or whose events an ancestor's would count again. */
+/*
+ * Opens the cgroups of --kernel-scope. The descriptor is -1 for a cgroup that does not exist, and
+ * for one below another selected cgroup, whose events already count it.
+ */
 static int open_scope(struct perfpin_meta *meta, struct opened *cgroups)
 {
 	char path[PATH_MAX], directory[PATH_MAX];
@@ -220,18 +232,26 @@ static int open_scope(struct perfpin_meta *meta, struct opened *cgroups)
 	return 0;
 }
 
+/* Returns -ENODEV, without a message, if the CPU is offline. */
 static int attach_cpu(struct monitor *monitor, unsigned int cpu, __u32 bank,
 		      const struct opened *cgroups)
 {
-	int err = attach_heartbeat(monitor, cpu) ?: attach_counters(monitor, cpu, bank);
+	int err;
 
+	err = attach_heartbeat(monitor, cpu);
+
+	if (err)
+
+		return err;
+	err = attach_counters(monitor, cpu, bank);
+	if (err)
+		return err;
 	if (!monitor->meta.config.kernel_scope)
-		err = err ?: attach_samplers(monitor, cpu, WHOLE_CPU, 0);
-	for (size_t i = 0; i < cgroups->count; i++)
+		return attach_samplers(monitor, cpu, WHOLE_CPU, 0);
+	for (size_t i = 0; i < cgroups->count && !err; i++)
 		if (cgroups->fds[i] >= 0)
-			err = err ?: attach_samplers(monitor, cpu, cgroups->fds[i], i);
-	/* The CPU is offline. `sync` attaches it when it is back. */
-	return err == -ENODEV ? 0 : err;
+			err = attach_samplers(monitor, cpu, cgroups->fds[i], i);
+	return err;
 }
 
 int monitor_attach(struct monitor *monitor)
@@ -244,6 +264,9 @@ int monitor_attach(struct monitor *monitor)
 	for_each_cpu(cpu, &monitor->banks) {
 		if (!err && cpus_selects(&config->cpus, cpu))
 			err = attach_cpu(monitor, cpu, bank, &cgroups);
+		/* `sync` attaches an offline CPU when it is back. */
+		if (err == -ENODEV)
+			err = 0;
 		bank++;
 	}
 	for_each_event(event, config->events)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Attaching a dormant generation, and the commit that wakes it. */
+/*
+ * Replaces the running generation. New programs are attached first, and do nothing until the commit
+ * makes their generation the current one.
+ */
 #include <bpf/bpf.h>
 
 #include "base/host.h"
@@ -7,7 +10,11 @@
 #include "features/checks.h"
 #include "loader/monitor.h"
 
-/* For takes_hit(): no older program may count on its successor too early, or too late. */
+/*
+ * Tells the running tracepoint programs which generation follows them, for takes_hit(). The first
+ * wait ends the hits that began before the new program was attached. The second ends those that
+ * have not seen the successor, which must be over before the commit.
+ */
 static void announce_successor(struct monitor *monitor)
 {
 	wait_for_programs();
@@ -30,28 +37,42 @@ static int commit(struct monitor *monitor)
 	return run.retval ? -EIO : 0;
 }
 
+static int attach_and_commit(struct monitor *monitor, __u32 old_generation)
+{
+	int err;
+
+	err = monitor_attach(monitor);
+
+	if (err)
+
+		return err;
+	err = monitor_hook(monitor);
+	if (err)
+		return err;
+	if (old_generation && monitor->fds[OBJECT_TRACER] >= 0)
+		announce_successor(monitor);
+	err = commit(monitor);
+	if (err)
+		return explain_failure(err, "cannot commit the monitor");
+	monitor_hand_over_accounts(monitor, old_generation);
+	/* An old program may be about to take a sample that the new one has left to it. */
+	if (old_generation)
+		wait_for_programs();
+	return 0;
+}
+
 int monitor_advance(struct monitor *monitor)
 {
 	const __u32 old_generation = monitor_control(monitor)->generation;
-	const bool replacing = old_generation != 0;
-	int err, tidied;
+	const bool is_pinned = monitor->directory[0];
+	int err = attach_and_commit(monitor, old_generation);
 
-	err = monitor_attach(monitor) ?: monitor_hook(monitor);
-	if (!err && replacing && monitor->fds[OBJECT_TRACER] >= 0)
-		announce_successor(monitor);
-	if (!err) {
-		err = commit(monitor);
-		if (err)
-			explain_failure(err, "cannot commit the monitor");
-		else
-			monitor_hand_over_accounts(monitor, old_generation);
-	}
-	/* An old program may still owe a sample. */
-	if (!err && replacing)
-		wait_for_programs();
-	/* Removes the old generation, or after a failure the new one. */
-	tidied = monitor->directory[0] && (!err || replacing) ? monitor_tidy(monitor) : 0;
-	return err ?: tidied;
+	/* Tidying unpins the old generation, or after a failure the new one. */
+	if (!err)
+		return is_pinned ? monitor_tidy(monitor) : 0;
+	if (is_pinned && old_generation)
+		monitor_tidy(monitor);
+	return err;
 }
 
 int monitor_retire(struct monitor *monitor)

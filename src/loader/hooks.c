@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Linking a generation to the scheduler, to the life of cgroups and modules, and to sockets. */
+/*
+ * Attaches a generation's programs to the scheduler, cgroup and module tracepoints, and to sockets.
+ */
 #include <fcntl.h>
 
 #include <bpf/bpf.h>
@@ -56,7 +58,7 @@ static int scan_cgroups(const struct monitor *monitor)
 	return err ? explain_failure(err, "cannot list the cgroups") : 0;
 }
 
-/* At the root, because any other cgroup can be removed, and its links with it. */
+/* The program goes on the root cgroup, because removing any other cgroup would detach it. */
 static int hook_sockets(struct monitor *monitor, const struct net_hook *hook)
 {
 	AUTO(close_fd) int link = monitor_open_kept(monitor, 0, hook->name);
@@ -84,26 +86,38 @@ static int hook_sockets(struct monitor *monitor, const struct net_hook *hook)
 
 int monitor_hook(struct monitor *monitor)
 {
-	int err = monitor->fds[OBJECT_UNLOAD] < 0 ? 0 : hook_tracepoint(monitor, OBJECT_UNLOAD),
-	    refresh;
+	int err, refresh;
 
+	if (monitor->fds[OBJECT_UNLOAD] >= 0) {
+		err = hook_tracepoint(monitor, OBJECT_UNLOAD);
+		if (err)
+			return err;
+	}
 	if (!monitor->meta.layout.cgroups)
-		return err;
-	for (int program = OBJECT_SWITCH; program < OBJECT_RX; program++)
-		err = err ?: hook_tracepoint(monitor, program);
-	err = err ?: scan_cgroups(monitor);
-	for_each_row(hook, net_hooks)
-		if (monitor->meta.config.net)
-			err = err ?: hook_sockets(monitor, hook);
+		return 0;
+	for (int program = OBJECT_SWITCH; program < OBJECT_RX; program++) {
+		err = hook_tracepoint(monitor, program);
+		if (err)
+			return err;
+	}
+	err = scan_cgroups(monitor);
 	if (err)
 		return err;
+	for_each_row(hook, net_hooks) {
+		err = monitor->meta.config.net ? hook_sockets(monitor, hook) : 0;
+		if (err)
+			return err;
+	}
 	refresh = fcntl(monitor->fds[OBJECT_REFRESH], F_DUPFD_CLOEXEC, 3);
 	if (refresh < 0)
 		return explain_failure(negative_errno(), "cannot keep the programs");
 	return monitor_keep_link(monitor, refresh, REFRESH);
 }
 
-/* Without this, a CPU whose task never switches would hand over at two different heartbeats. */
+/*
+ * Runs the old and the new accounting program back to back on each CPU. Otherwise, on a CPU that
+ * never switches tasks, each would learn of the commit at its own next heartbeat.
+ */
 void monitor_hand_over_accounts(const struct monitor *monitor, __u32 old_generation)
 {
 	AUTO(close_fd)
@@ -113,7 +127,7 @@ void monitor_hand_over_accounts(const struct monitor *monitor, __u32 old_generat
 	for_each_cpu(cpu, &monitor->banks) {
 		LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
 
-		/* It fails for a CPU that is offline. */
+		/* The run fails on an offline CPU, which has nothing to hand over. */
 		for_each_row(program, programs)
 			if (*program >= 0)
 				bpf_prog_test_run_opts(*program, &run);

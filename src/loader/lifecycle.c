@@ -18,7 +18,7 @@
 #define POLL_NS		(5 * NSEC_PER_MSEC)
 #define FREE_TIMEOUT_NS (5 * NSEC_PER_SEC)
 
-/* A command on one pinned monitor, which holds the root's lock. */
+/* The state of one command on a pinned monitor. The command holds the root's lock. */
 struct session {
 	struct root root;
 	char home[PATH_MAX]; /* ROOT/NAME */
@@ -26,12 +26,15 @@ struct session {
 	struct monitor monitor;
 };
 
-/* Links, programs and maps are freed some time after their last pin. Private maps go with them. */
+/*
+ * The kernel frees links, programs and maps some time after they are unpinned. Every program uses
+ * the control map, so once that map has gone, the programs and their other maps have too.
+ */
 static void wait_until_freed(__u32 control_id)
 {
 	__u32 next;
 
-	/* Without CAP_SYS_ADMIN we cannot tell, and do not wait. */
+	/* Listing maps needs CAP_SYS_ADMIN. Without it, do not wait. */
 	for (__u64 waited = 0; waited < FREE_TIMEOUT_NS; waited += POLL_NS) {
 		if (bpf_map_get_next_id(control_id - 1, &next) || next != control_id)
 			return;
@@ -96,7 +99,9 @@ static bool home_exists(const struct session *session)
 	return faccessat(AT_FDCWD, session->home, F_OK, AT_SYMLINK_NOFOLLOW | AT_EACCESS) == 0;
 }
 
-/* Also finishes or undoes an upgrade that was killed. */
+/*
+ * Opens the pinned monitor. If an upgrade of it was killed, this finishes or undoes that upgrade.
+ */
 static int open_running(struct session *session, const struct request *request,
 			struct monitor *monitor)
 {
@@ -129,7 +134,7 @@ static void warn_of_surprises(const struct session *session)
 		root_check_reachable(&session->root, config->readers);
 }
 
-/* So that the first samples of what is running are whole. */
+/* Loads unwind tables before the commit, so that the first samples have complete stacks. */
 static int advance_with_tables(struct monitor *monitor, const struct sync_scope *scope)
 {
 	int err;
@@ -161,6 +166,29 @@ static int start_again(struct session *session, const struct request *request)
 	return 0;
 }
 
+/* Builds the monitor in the staging directory, and then renames that to the monitor's name. */
+static int start_in_staging(struct session *session)
+{
+	struct monitor *monitor = &session->monitor;
+	int err;
+
+	memcpy(monitor->directory, session->staging, sizeof(monitor->directory));
+	monitor_cache_symbols(monitor, monitor->meta.cache);
+	err = monitor_load(monitor);
+	if (err)
+		return err;
+	err = monitor_pin(monitor);
+	if (err)
+		return err;
+	err = advance_with_tables(monitor, &(struct sync_scope){ .running = true });
+	if (err)
+		return err;
+	/* Until this rename no reader can see the monitor, and the next command would remove it. */
+	if (renameat2(AT_FDCWD, session->staging, AT_FDCWD, session->home, RENAME_NOREPLACE))
+		return log_errno(negative_errno(), "cannot create %s", session->home);
+	return 0;
+}
+
 int lifecycle_start(const struct request *request)
 {
 	const struct perfpin_config config = request_config(request, config_defaults());
@@ -169,20 +197,16 @@ int lifecycle_start(const struct request *request)
 	int err;
 
 	session_init(&session);
-	err = plan_new(request, &config, monitor) ?: session_begin(&session, request, true);
+	err = plan_new(request, &config, monitor);
+	if (err)
+		return err;
+	err = session_begin(&session, request, true);
 	if (err)
 		return err;
 	if (home_exists(&session))
 		return start_again(&session, request);
 
-	memcpy(monitor->directory, session.staging, sizeof(monitor->directory));
-	monitor_cache_symbols(monitor, monitor->meta.cache);
-	err = monitor_load(monitor);
-	err = err ?: monitor_pin(monitor);
-	err = err ?: advance_with_tables(monitor, &(struct sync_scope){ .running = true });
-	/* Until this rename nobody can see it, and the next command would clear it away. */
-	if (!err && renameat2(AT_FDCWD, session.staging, AT_FDCWD, session.home, RENAME_NOREPLACE))
-		err = log_errno(negative_errno(), "cannot create %s", session.home);
+	err = start_in_staging(&session);
 	if (err) {
 		monitor_release(monitor);
 		clear_staging(&session);
@@ -195,10 +219,17 @@ int lifecycle_start(const struct request *request)
 int lifecycle_start_unpinned(const struct request *request, const struct perfpin_config *config,
 			     const struct sync_scope *scope, struct monitor *monitor)
 {
-	int err = plan_new(request, config, monitor);
+	int err;
 
-	err = err ?: monitor_load(monitor);
-	return err ?: advance_with_tables(monitor, scope);
+	err = plan_new(request, config, monitor);
+
+	if (err)
+
+		return err;
+	err = monitor_load(monitor);
+	if (err)
+		return err;
+	return advance_with_tables(monitor, scope);
 }
 
 int lifecycle_upgrade(const struct request *request)
@@ -209,7 +240,10 @@ int lifecycle_upgrade(const struct request *request)
 	int err;
 
 	session_init(&session);
-	err = session_begin(&session, request, false) ?: open_running(&session, request, monitor);
+	err = session_begin(&session, request, false);
+	if (err)
+		return err;
+	err = open_running(&session, request, monitor);
 	if (err)
 		return err;
 	/*
@@ -220,14 +254,17 @@ int lifecycle_upgrade(const struct request *request)
 	if (err)
 		return err;
 	monitor_cache_symbols(monitor, monitor->meta.cache);
-	err = monitor_load(monitor) ?:
-		      advance_with_tables(monitor, &(struct sync_scope){ .running = true });
-	if (!err)
-		warn_of_surprises(&session);
-	return err;
+	err = monitor_load(monitor);
+	if (err)
+		return err;
+	err = advance_with_tables(monitor, &(struct sync_scope){ .running = true });
+	if (err)
+		return err;
+	warn_of_surprises(&session);
+	return 0;
 }
 
-/* The selected CPUs that are online and have shown no sign of life since then. */
+/* Finds the selected, online CPUs that have had no heartbeat and no sample since since_ns. */
 static void find_silent_cpus(const struct monitor *monitor, struct perfpin_reader *reader,
 			     __u64 since_ns, struct perfpin_cpus *silent)
 {
@@ -247,7 +284,10 @@ static void find_silent_cpus(const struct monitor *monitor, struct perfpin_reade
 	}
 }
 
-/* An earlier beat proves nothing: the CPU may have been offline since. */
+/*
+ * Waits for a heartbeat after began_ns. An earlier one proves nothing, because the CPU may have
+ * been offline since.
+ */
 static void wait_for_heartbeats(const struct monitor *monitor, struct perfpin_reader *reader,
 				__u64 began_ns, struct perfpin_cpus *silent)
 {
@@ -255,6 +295,25 @@ static void wait_for_heartbeats(const struct monitor *monitor, struct perfpin_re
 		sleep_ns(POLL_NS);
 		find_silent_cpus(monitor, reader, began_ns, silent);
 	} while (cpus_count(silent) && host_now_ns() < began_ns + PERFPIN_SILENCE_NS);
+}
+
+/* Starts a new generation on all CPUs, so that a CPU that was only slow counts nothing twice. */
+static int reopen_events(struct monitor *monitor)
+{
+	int err;
+
+	err = check_host();
+
+	if (err)
+
+		return err;
+	err = check_accounting(&monitor->meta.config);
+	if (err)
+		return err;
+	err = monitor_load(monitor);
+	if (err)
+		return err;
+	return monitor_advance(monitor);
 }
 
 int lifecycle_sync(const struct request *request)
@@ -269,8 +328,13 @@ int lifecycle_sync(const struct request *request)
 	int err;
 
 	session_init(&session);
-	err = session_begin(&session, request, false) ?: open_running(&session, request, monitor);
-	err = err ?: monitor_read(monitor, request->cache, &reader);
+	err = session_begin(&session, request, false);
+	if (err)
+		return err;
+	err = open_running(&session, request, monitor);
+	if (err)
+		return err;
+	err = monitor_read(monitor, request->cache, &reader);
 	if (err)
 		return err;
 	monitor_cache_symbols(monitor, request->cache);
@@ -281,14 +345,14 @@ int lifecycle_sync(const struct request *request)
 	if (!cpus_count(&silent) && !recreated)
 		return 0;
 
-	/* A whole new generation: if a CPU was only slow, it still counts nothing twice. */
-	err = check_host() ?: check_accounting(&monitor->meta.config);
-	err = err ?: monitor_load(monitor) ?: monitor_advance(monitor);
-	if (!err && cpus_count(&silent))
+	err = reopen_events(monitor);
+	if (err)
+		return err;
+	if (cpus_count(&silent))
 		log_info("reopened the events of CPU %s", cpus_format(&silent).text);
-	if (!err && recreated)
+	if (recreated)
 		log_info("reopened the events of cgroup %s", path);
-	return err;
+	return 0;
 }
 
 /* The root may be shared with other tools, whose directories are not ours to remove. */
@@ -319,7 +383,10 @@ int lifecycle_stop(const struct request *request)
 	int err;
 
 	session_init(&session);
-	err = session_begin(&session, request, false) ?: check_is_monitor(&session, request);
+	err = session_begin(&session, request, false);
+	if (err)
+		return err;
+	err = check_is_monitor(&session, request);
 	if (err)
 		return err;
 	if (rename(session.home, session.staging))

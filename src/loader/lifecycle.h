@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The commands that change a monitor. Each leaves the old monitor or the new one wherever it is
- * killed, clears what a killed command left, and logs its failures.
+ * The commands that change a monitor. If one is killed at any point, either the old monitor or the
+ * new one is running, and the next command removes what is left over. They log their failures.
  */
 #pragma once
 
@@ -14,6 +14,6 @@ int lifecycle_upgrade(const struct request *request);
 int lifecycle_sync(const struct request *request);
 int lifecycle_stop(const struct request *request);
 
-/* Starts a monitor that is pinned nowhere, and so ends with this process at the latest. */
+/* Starts a monitor without pinning it, so it ends when this process does at the latest. */
 int lifecycle_start_unpinned(const struct request *request, const struct perfpin_config *config,
 			     const struct sync_scope *scope, struct monitor *monitor);

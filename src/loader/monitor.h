@@ -11,13 +11,13 @@
 #include "bpf/shared/private.h"
 
 /*
- * A directory in private/. Whoever changes the unwind tables or the modules holds a lock on it.
- * Release 78fa68b locks it by this name.
+ * A directory in private/. A process locks it while it changes the unwind tables or the module
+ * list. Release 78fa68b locks it by this name.
  */
 #define SYNC_LOCK "upkeep"
 
 enum object {
-	/* First come the shared maps, by enum perfpin_map. */
+	/* The shared maps come first, in the order of enum perfpin_map. */
 	OBJECT_CONTROL = SHARED_MAPS,
 	OBJECT_WRITERS,
 	OBJECT_CACHE,
@@ -28,7 +28,10 @@ enum object {
 	OBJECT_POOL,
 	OBJECT_MODULES,
 	OBJECT_COMMIT,
-	/* All the above are pinned. The rest belong to a generation, whose links keep them. */
+	/*
+	 * The objects above are pinned. Those below belong to one generation, whose links keep them
+	 * alive.
+	 */
 	PINNED_OBJECTS,
 	OBJECT_COUNTERS = PINNED_OBJECTS,
 	OBJECT_SAMPLER,
@@ -37,7 +40,7 @@ enum object {
 	OBJECT_UNLOAD,
 	OBJECT_SCAN,
 	OBJECT_REFRESH,
-	OBJECT_SWITCH, /* from here to OBJECT_RX, on tracepoints */
+	OBJECT_SWITCH, /* the programs from here to OBJECT_EXIT attach to tracepoints */
 	OBJECT_MOVE,
 	OBJECT_MKDIR,
 	OBJECT_RMDIR,
@@ -55,7 +58,10 @@ struct monitor {
 	struct perfpin_meta meta; /* what the next commit will publish */
 	struct perfpin_cpus banks;
 
-	/* Where it is pinned. If empty, the links are kept here and it ends with this process. */
+	/*
+	 * Where the monitor is pinned. If this is empty, its links are held below, and it ends with
+	 * this process.
+	 */
 	char directory[PATH_MAX];
 	int *links;
 	size_t link_count;
@@ -74,7 +80,7 @@ static inline struct control *monitor_control(const struct monitor *monitor)
 	return monitor->control.base;
 }
 
-/* Opens it as a reader would. cache is the operator's --cache, or NULL. */
+/* Opens the monitor as a reader would. cache is the operator's --cache, or NULL. */
 int monitor_read(const struct monitor *monitor, const char *cache, struct perfpin_reader **ret);
 
 /* programs.c */
@@ -95,10 +101,16 @@ int monitor_attach(struct monitor *monitor);
 
 /* hooks.c */
 
-/* Links the loaded generation to the scheduler, cgroups and sockets, and gives out the slots. */
+/*
+ * Attaches the loaded generation to the scheduler, cgroups and sockets, and gives each existing
+ * cgroup an accounting slot.
+ */
 int monitor_hook(struct monitor *monitor);
 
-/* After a commit: has each CPU's accounts pass from the old generation, if not 0, to the new. */
+/*
+ * Call this after a commit. It moves each CPU's accounting from the old generation, or 0 if there
+ * was none, to the new one.
+ */
 void monitor_hand_over_accounts(const struct monitor *monitor, __u32 old_generation);
 
 /* tables.c */
@@ -119,25 +131,39 @@ void monitor_keep_up(const struct monitor *monitor, const char *cache,
  */
 int monitor_advance(struct monitor *monitor);
 
-/* Silences the programs and tells readers that the monitor has stopped. Does not log. */
+/*
+ * Makes the programs stop recording, and tells readers that the monitor has stopped. Does not log.
+ */
 int monitor_retire(struct monitor *monitor);
 
 /* pinning.c */
 
-/* Pins what lasts as long as the monitor, in monitor->directory, which must not exist. */
+/* Pins the objects that outlive a generation in monitor->directory, which must not exist. */
 int monitor_pin(const struct monitor *monitor);
 
-/* Opens the monitor that is pinned there. Does not log. -EPROTO for another ABI version. */
+/*
+ * Opens the monitor that is pinned there. Does not log. Returns -EPROTO if it has another ABI
+ * version.
+ */
 int monitor_open(struct monitor *monitor, const char *directory);
 
 /* Keeps a link for as long as the generation in monitor->meta. Takes the descriptor. */
 PRINTF(3) int monitor_keep_link(struct monitor *monitor, int link, const char *name_format, ...);
 
-/* The same for a link to sockets, which outlasts generations and goes when --net does. */
+/*
+ * Keeps a link to a socket hook. Such a link outlives generations, and is removed when --net is
+ * turned off.
+ */
 int monitor_keep_net_link(struct monitor *monitor, int link, const char *name);
 
-/* Opens what was kept under that name. generation is 0 for a link to sockets. Does not log. */
+/*
+ * Opens the link or program that was pinned under that name. generation is 0 for a socket hook.
+ * Does not log.
+ */
 int monitor_open_kept(const struct monitor *monitor, __u32 generation, const char *name);
 
-/* Brings the pins in line with what is committed: no other generation, and the right readers. */
+/*
+ * Unpins every generation but the committed one, and gives the committed readers group access to
+ * the pins.
+ */
 int monitor_tidy(const struct monitor *monitor);

@@ -39,8 +39,12 @@ void monitor_release(struct monitor *monitor)
 
 int monitor_read(const struct monitor *monitor, const char *cache, struct perfpin_reader **ret)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), .fds = monitor->fds,
-						  .fd_count = SHARED_MAPS, .cache = cache };
+	const struct perfpin_reader_opts opts = {
+		.size = sizeof(opts),
+		.fds = monitor->fds,
+		.fd_count = SHARED_MAPS,
+		.cache = cache,
+	};
 	int err = perfpin_reader_open(&opts, ret);
 
 	return err ? log_errno(err, "cannot read monitor '%s'", monitor->meta.name) : 0;
@@ -53,14 +57,34 @@ static int object_path(const struct monitor *monitor, int object, char path[stat
 	return format_path(path, "%s/private/%s", monitor->directory, private_names[object]);
 }
 
-int monitor_pin(const struct monitor *monitor)
+static int pin_objects(const struct monitor *monitor)
 {
 	char path[PATH_MAX];
-	int err = format_path(path, "%s/private/" SYNC_LOCK, monitor->directory) ?:
-			  make_directories(path, 0700);
+	int err;
 
-	for (int object = 0; object < PINNED_OBJECTS && !err; object++)
-		err = object_path(monitor, object, path) ?: bpf_obj_pin(monitor->fds[object], path);
+	err = format_path(path, "%s/private/" SYNC_LOCK, monitor->directory);
+
+	if (err)
+
+		return err;
+	err = make_directories(path, 0700);
+	if (err)
+		return err;
+	for (int object = 0; object < PINNED_OBJECTS; object++) {
+		err = object_path(monitor, object, path);
+		if (err)
+			return err;
+		err = bpf_obj_pin(monitor->fds[object], path);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int monitor_pin(const struct monitor *monitor)
+{
+	int err = pin_objects(monitor);
+
 	return err ? log_errno(err, "cannot pin in %s", monitor->directory) : 0;
 }
 
@@ -73,9 +97,29 @@ static int links_directory(const struct monitor *monitor, __u32 generation,
 			   generation);
 }
 
-static int keep(struct monitor *monitor, int link, __u32 generation, const char *name)
+static int pin_link(const struct monitor *monitor, int link, __u32 generation, const char *name)
 {
 	char directory[PATH_MAX], path[PATH_MAX];
+	int err;
+
+	err = links_directory(monitor, generation, directory);
+
+	if (err)
+
+		return err;
+	if (access(directory, F_OK)) {
+		err = make_directories(directory, 0700);
+		if (err)
+			return err;
+	}
+	err = format_path(path, "%s/%s", directory, name);
+	if (err)
+		return err;
+	return bpf_obj_pin(link, path);
+}
+
+static int keep(struct monitor *monitor, int link, __u32 generation, const char *name)
+{
 	AUTO(close_fd) int fd = link;
 	int err;
 
@@ -85,10 +129,7 @@ static int keep(struct monitor *monitor, int link, __u32 generation, const char 
 		monitor->links[monitor->link_count++] = TAKE_FD(fd);
 		return 0;
 	}
-	err = links_directory(monitor, generation, directory);
-	if (!err && access(directory, F_OK))
-		err = make_directories(directory, 0700);
-	err = err ?: format_path(path, "%s/%s", directory, name) ?: bpf_obj_pin(fd, path);
+	err = pin_link(monitor, fd, generation, name);
 	return err ? log_errno(err, "cannot pin %s in %s", name, monitor->directory) : 0;
 }
 
@@ -111,9 +152,17 @@ int monitor_keep_net_link(struct monitor *monitor, int link, const char *name)
 int monitor_open_kept(const struct monitor *monitor, __u32 generation, const char *name)
 {
 	char directory[PATH_MAX], path[PATH_MAX];
-	int err = monitor->directory[0] ? links_directory(monitor, generation, directory) : -ENOENT;
+	int err;
 
-	return err ?: format_path(path, "%s/%s", directory, name) ?: bpf_obj_get(path);
+	if (!monitor->directory[0])
+		return -ENOENT;
+	err = links_directory(monitor, generation, directory);
+	if (err)
+		return err;
+	err = format_path(path, "%s/%s", directory, name);
+	if (err)
+		return err;
+	return bpf_obj_get(path);
 }
 
 static int open_objects(struct monitor *monitor, int first, int end)
@@ -121,8 +170,11 @@ static int open_objects(struct monitor *monitor, int first, int end)
 	char path[PATH_MAX];
 
 	for (int object = first; object < end; object++) {
-		int fd = object_path(monitor, object, path) ?: bpf_obj_get(path);
+		int fd, err = object_path(monitor, object, path);
 
+		if (err)
+			return err;
+		fd = bpf_obj_get(path);
 		if (fd < 0)
 			return fd;
 		monitor->fds[object] = fd;
@@ -133,14 +185,27 @@ static int open_objects(struct monitor *monitor, int first, int end)
 int monitor_open(struct monitor *monitor, const char *directory)
 {
 	AUTO(array_unmap) struct mapped_array shared_meta = {};
-	int err = format_path(monitor->directory, "%s", directory);
+	int err;
 
-	err = err ?: open_objects(monitor, PERFPIN_MAP_META, PERFPIN_MAP_META + 1);
-	/* Another version may have other pins, so ask before looking for ours. */
-	err = err ?: array_map(monitor->fds[PERFPIN_MAP_META], PROT_READ, &shared_meta);
-	err = err ?: meta_check_version(&shared_meta);
-	err = err ?: open_objects(monitor, PERFPIN_MAP_META + 1, PINNED_OBJECTS);
-	err = err ?: monitor_map_control(monitor);
+	err = format_path(monitor->directory, "%s", directory);
+
+	if (err)
+
+		return err;
+	err = open_objects(monitor, PERFPIN_MAP_META, PERFPIN_MAP_META + 1);
+	if (err)
+		return err;
+	/* Another ABI version may have other pins, so check the version before opening the rest. */
+	err = array_map(monitor->fds[PERFPIN_MAP_META], PROT_READ, &shared_meta);
+	if (err)
+		return err;
+	err = meta_check_version(&shared_meta);
+	if (err)
+		return err;
+	err = open_objects(monitor, PERFPIN_MAP_META + 1, PINNED_OBJECTS);
+	if (err)
+		return err;
+	err = monitor_map_control(monitor);
 	if (err)
 		return err;
 	if (monitor->control.size != sizeof(struct control))
@@ -150,26 +215,42 @@ int monitor_open(struct monitor *monitor, const char *directory)
 	return 0;
 }
 
+/* name is an entry of private/. */
+static bool holds_unused_links(const struct control *control, const char *name)
+{
+	const char *number = after_prefix(name, GENERATION_PREFIX);
+
+	if (number)
+		return strtoull(number, NULL, 10) != control->generation;
+	return streq(name, NET_DIRECTORY) && !control->meta.config.net;
+}
+
 static int remove_unused_links(const struct monitor *monitor)
 {
-	const struct control *control = monitor_control(monitor);
 	AUTO(close_dir) DIR *directory = NULL;
 	char private[PATH_MAX], path[PATH_MAX];
 	const struct dirent *entry;
-	int err = format_path(private, "%s/private", monitor->directory);
+	int err;
 
-	directory = err ? NULL : opendir(private);
+	err = format_path(private, "%s/private", monitor->directory);
+
+	if (err)
+
+		return err;
+	directory = opendir(private);
 	if (!directory)
-		return err ?: negative_errno();
-	while (!err && (entry = readdir(directory))) {
-		const char *number = after_prefix(entry->d_name, GENERATION_PREFIX);
-
-		if (number ? strtoull(number, NULL, 10) != control->generation :
-			     streq(entry->d_name, NET_DIRECTORY) && !control->meta.config.net)
-			err = format_path(path, "%s/%s", private, entry->d_name) ?:
-										   remove_tree(path);
+		return negative_errno();
+	while ((entry = readdir(directory))) {
+		if (!holds_unused_links(monitor_control(monitor), entry->d_name))
+			continue;
+		err = format_path(path, "%s/%s", private, entry->d_name);
+		if (err)
+			return err;
+		err = remove_tree(path);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static bool has_access(const char *path, gid_t group, mode_t mode)
@@ -191,27 +272,42 @@ static int set_access(const char *path, gid_t group, mode_t mode)
 static int set_pins_access(const struct monitor *monitor, gid_t group, mode_t mode)
 {
 	char path[PATH_MAX];
-	int err = 0;
+	int err;
 
-	for (int map = 0; map < SHARED_MAPS && !err; map++)
-		err = object_path(monitor, map, path) ?: set_access(path, group, mode);
-	return err;
+	for (int map = 0; map < SHARED_MAPS; map++) {
+		err = object_path(monitor, map, path);
+		if (err)
+			return err;
+		err = set_access(path, group, mode);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /*
- * While the group changes the directory alone decides, so one group can read all pins at any time.
+ * Lets a group read the monitor. During a change of group the pins are open to everyone and only
+ * the directory restricts access, so at every moment either the old or the new group can open all
+ * of them.
  */
 static int grant(const struct monitor *monitor, gid_t group)
 {
 	mode_t directory_mode = group == PERFPIN_NO_READERS ? 0700 : 0750;
-	int err = 0;
+	int err;
 
 	if (!has_access(monitor->directory, group, directory_mode)) {
 		err = set_pins_access(monitor, PERFPIN_NO_READERS, 0666);
-		err = err ?: set_access(monitor->directory, group, directory_mode);
+		if (err)
+			return err;
+		err = set_access(monitor->directory, group, directory_mode);
+		if (err)
+			return err;
 	}
-	/* Writable, because a read-only descriptor cannot be mapped. The maps are frozen. */
-	return err ?: set_pins_access(monitor, group, group == PERFPIN_NO_READERS ? 0600 : 0660);
+	/*
+	 * The pins are writable because a read-only descriptor cannot be mapped. The maps are
+	 * frozen, so no write succeeds.
+	 */
+	return set_pins_access(monitor, group, group == PERFPIN_NO_READERS ? 0600 : 0660);
 }
 
 int monitor_tidy(const struct monitor *monitor)

@@ -52,7 +52,7 @@ static int choose_layout(const struct perfpin_config *config, __u32 banks,
 	return 0;
 }
 
-/* Absolute, because readers run elsewhere. */
+/* The stored path is absolute, because readers have other working directories. */
 static int choose_cache(const char *given, const char *fallback, struct perfpin_meta *meta)
 {
 	const char *cache = cache_choose(given, fallback);
@@ -69,34 +69,57 @@ static int choose_cache(const char *given, const char *fallback, struct perfpin_
 
 static int check_allowed(const struct perfpin_config *config)
 {
-	int err = check_host() ?: check_accounting(config);
+	int err;
 
-	if (err || config->readers == PERFPIN_NO_READERS)
+	err = check_host();
+
+	if (err)
+
 		return err;
-	return check_readers(config->readers);
+	err = check_accounting(config);
+	if (err)
+		return err;
+	return config->readers == PERFPIN_NO_READERS ? 0 : check_readers(config->readers);
 }
 
 int plan_new(const struct request *request, const struct perfpin_config *config,
 	     struct monitor *monitor)
 {
 	struct perfpin_meta *meta = &monitor->meta;
-	int err = events_check(config);
+	int err;
 
-	*meta = (struct perfpin_meta){ PERFPIN_MAGIC, PERFPIN_ABI_VERSION, .config = *config };
+	*meta = (struct perfpin_meta){
+		.magic = PERFPIN_MAGIC,
+		.abi = PERFPIN_ABI_VERSION,
+		.config = *config,
+	};
 	snprintf(meta->name, sizeof(meta->name), "%s", request->name);
-	err = err ?: choose_cpus(config, &monitor->banks);
-	err = err ?: choose_layout(config, cpus_count(&monitor->banks), &meta->layout);
-	err = err ?: choose_cache(request->cache, PERFPIN_DEFAULT_CACHE, meta);
-	err = err ?: check_allowed(config);
-	err = err ?: check_memory(MAX(config->memory, meta->layout.memory_bytes));
-	err = err ?: events_probe(meta);
+	err = events_check(config);
+	if (err)
+		return err;
+	err = choose_cpus(config, &monitor->banks);
+	if (err)
+		return err;
+	err = choose_layout(config, cpus_count(&monitor->banks), &meta->layout);
+	if (err)
+		return err;
+	err = choose_cache(request->cache, PERFPIN_DEFAULT_CACHE, meta);
+	if (err)
+		return err;
+	err = check_allowed(config);
+	if (err)
+		return err;
+	err = check_memory(MAX(config->memory, meta->layout.memory_bytes));
+	if (err)
+		return err;
+	err = events_probe(meta);
 	if (err)
 		return err;
 	err = read_line("/proc/sys/kernel/random/boot_id", meta->boot_id, sizeof(meta->boot_id));
 	return err ? log_errno(err, "cannot read the boot id from /proc") : 0;
 }
 
-/* The name of the setting that the monitor's maps cannot follow, or NULL. */
+/* Returns the name of a changed setting that needs new maps, or NULL if there is none. */
 static const char *needs_new_layout(const struct monitor *monitor,
 				    const struct perfpin_config *config,
 				    const struct perfpin_cpus *cpus)
@@ -147,16 +170,22 @@ int plan_upgrade(const struct request *request, const struct perfpin_config *con
 				 "this change of --%s needs a new layout, which would lose the history; run 'perfpin stop %s' and start it again",
 				 setting, request->name);
 	err = events_check(config);
-	err = err ?: choose_cache(request->cache, monitor->meta.cache, &monitor->meta);
-	err = err ?: check_allowed(config);
-	err = err ?: check_memory(0);
+	if (err)
+		return err;
+	err = choose_cache(request->cache, monitor->meta.cache, &monitor->meta);
+	if (err)
+		return err;
+	err = check_allowed(config);
+	if (err)
+		return err;
+	err = check_memory(0);
 	if (err)
 		return err;
 	monitor->meta.config = *config;
 	return events_probe(&monitor->meta);
 }
 
-/* Of a glob, the part before its first wildcard: the rest may well come later. */
+/* For a glob, only the directories before its first wildcard must exist. */
 void plan_warn_of_absent_cgroups(const struct perfpin_config *config)
 {
 	char path[PATH_MAX], directory[PATH_MAX];

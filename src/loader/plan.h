@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* From settings to the description of a monitor, before anything is loaded. Logs what is wrong. */
+/*
+ * Checks the settings and turns them into a monitor's description, before anything is loaded. These
+ * functions log what is wrong.
+ */
 #pragma once
 
 #include "config/request.h"
@@ -9,9 +12,9 @@
 int plan_new(const struct request *request, const struct perfpin_config *config,
 	     struct monitor *monitor);
 
-/* Changes monitor->meta, unless the settings need other maps than it has. */
+/* Updates monitor->meta. Fails if the new settings need maps of another size or layout. */
 int plan_upgrade(const struct request *request, const struct perfpin_config *config,
 		 struct monitor *monitor);
 
-/* Warns of selected cgroups that do not exist: they may be to come, or mistyped. */
+/* Warns of selected cgroups that do not exist: they may be created later, or be mistyped. */
 void plan_warn_of_absent_cgroups(const struct perfpin_config *config);

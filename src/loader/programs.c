@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Loading the programs, and creating the maps. */
+/* Loads the BPF programs, and creates or reuses their maps. */
 #include <fcntl.h>
 
 #include <bpf/bpf.h>
@@ -29,7 +29,9 @@ static int cached_text_size(const struct perfpin_meta *meta, const char *cache, 
 	char directory[PATH_MAX];
 	int err = cache_directory(cache, meta->config.readers, directory);
 
-	return err ?: table_read_size(cache_open(directory, KERNEL_SYMBOLS), meta->boot_id, ret);
+	if (err)
+		return err;
+	return table_read_size(cache_open(directory, KERNEL_SYMBOLS), meta->boot_id, ret);
 }
 
 void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache)
@@ -41,17 +43,21 @@ void monitor_cache_symbols(const struct monitor *monitor, const char *given_cach
 	__u64 text_size;
 	int err;
 
-	/* Hidden symbols are monitor_load()'s to warn of. */
+	/* If kallsyms hides its addresses, monitor_load() warns of that. */
 	if (cached_text_size(meta, cache, &text_size) == 0 || kernel_read_functions(&functions))
 		return;
 	err = cache_create(cache, meta->config.readers, directory);
-	err = err ?: cache_save(directory, KERNEL_SYMBOLS, meta->boot_id, &functions);
+	if (!err)
+		err = cache_save(directory, KERNEL_SYMBOLS, meta->boot_id, &functions);
 	if (err)
 		log_warning("unprivileged readers cannot name kernel frames: cannot keep symbols in %s (%s); run 'perfpin upgrade %s --cache DIR'",
 			    cache, strerror(-err), meta->name);
 }
 
-/* The cache saves reading on to the end of /proc/kallsyms, which is most of the time of `start`. */
+/*
+ * Takes the size of the kernel's text from the symbol cache if it can: reading all of
+ * /proc/kallsyms would be most of the time that `start` takes.
+ */
 static int find_kernel_text(const struct perfpin_meta *meta, struct sampler_settings *settings)
 {
 	AUTO(symtab_clear) struct symtab functions = {};
@@ -111,7 +117,9 @@ static int make_settings(const struct monitor *monitor, struct sampler_settings 
 	return filter_compile(config, &settings->filter);
 }
 
-/* A missing feature degrades only itself. */
+/*
+ * Probes the kernel. A feature that it lacks is turned off and noted in meta, and the rest works.
+ */
 static void adapt_to_kernel(struct perfpin_meta *meta, struct sampler_settings *settings)
 {
 	meta->degraded = 0;
@@ -146,6 +154,22 @@ static bool samples_any(const struct perfpin_config *config, bool tracepoint)
 		if ((event->kind == PERFPIN_EVENT_TRACEPOINT) == tracepoint)
 			return true;
 	return false;
+}
+
+/* Reuses the monitor's pinned map if existing is its descriptor, and otherwise sizes a new one. */
+static int prepare_map(struct bpf_map *map, __u64 entries, int object, int existing)
+{
+	int err;
+
+	/* A mappable map takes whole pages, which would be wasted on one that nothing uses. */
+	if (!entries && object >= SHARED_MAPS) {
+		err = bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_MMAPABLE);
+		if (err)
+			return err;
+	}
+	if (existing >= 0)
+		return bpf_map__reuse_fd(map, existing);
+	return bpf_map__set_max_entries(map, MAX(entries, 1));
 }
 
 static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
@@ -205,36 +229,37 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		{ skel->progs.perfpin_tx, OBJECT_TX, config->net },
 		{ skel->progs.perfpin_connect, OBJECT_CONNECT, config->net },
 	};
-	int err = 0;
+	int err;
 
 	for_each_row(row, programs) {
-		err = err ?: bpf_program__set_autoload(row->program, row->wanted);
+		err = bpf_program__set_autoload(row->program, row->wanted);
+		if (err)
+			return err;
 		if (probes_want_statistics())
 			bpf_program__set_log_level(row->program, LOG_STATISTICS);
 	}
 	for_each_row(row, maps) {
 		int existing = row->object < PINNED_OBJECTS ? monitor->fds[row->object] : -1;
 
-		/* A map that nothing uses need take no pages. */
-		if (!row->entries && row->object >= SHARED_MAPS)
-			err = err   ?:
-				      bpf_map__set_map_flags(row->map,
-							     bpf_map__map_flags(row->map) &
-								     ~BPF_F_MMAPABLE);
-		if (existing >= 0)
-			err = err ?: bpf_map__reuse_fd(row->map, existing);
-		else
-			err = err ?: bpf_map__set_max_entries(row->map, MAX(row->entries, 1));
+		err = prepare_map(row->map, row->entries, row->object, existing);
+
+		if (err)
+
+			return err;
 	}
-	/* Even one entry of this is large. */
-	err = err ?: bpf_map__set_autocreate(skel->maps.rule_caches, entries.rule_caches);
-	err = err ?: monitor_bpf__load(skel);
+	/* Even one entry of this map is large, so it is not created unless it is used. */
+	err = bpf_map__set_autocreate(skel->maps.rule_caches, entries.rule_caches);
+	if (err)
+		return err;
+	err = monitor_bpf__load(skel);
+	if (err)
+		return err;
 	for_each_row(row, maps)
-		if (row->object != OBJECTS)
-			err = err ?: keep(monitor, row->object, bpf_map__fd(row->map));
+		if (!err && row->object != OBJECTS)
+			err = keep(monitor, row->object, bpf_map__fd(row->map));
 	for_each_row(row, programs)
-		if (row->wanted)
-			err = err ?: keep(monitor, row->object, bpf_program__fd(row->program));
+		if (!err && row->wanted)
+			err = keep(monitor, row->object, bpf_program__fd(row->program));
 	return err;
 }
 
@@ -246,16 +271,28 @@ static int load_commit(struct monitor *monitor)
 	if (!skel)
 		return negative_errno();
 	err = bpf_map__reuse_fd(skel->maps.control, monitor->fds[OBJECT_CONTROL]);
-	err = err ?: commit_bpf__load(skel);
-	err = err ?: keep(monitor, PERFPIN_MAP_META, bpf_map__fd(skel->maps.meta));
-	return err ?: keep(monitor, OBJECT_COMMIT, bpf_program__fd(skel->progs.perfpin_commit));
+	if (err)
+		return err;
+	err = commit_bpf__load(skel);
+	if (err)
+		return err;
+	err = keep(monitor, PERFPIN_MAP_META, bpf_map__fd(skel->maps.meta));
+	if (err)
+		return err;
+	return keep(monitor, OBJECT_COMMIT, bpf_program__fd(skel->progs.perfpin_commit));
 }
 
 static int prepare_new_maps(struct monitor *monitor)
 {
-	int err = monitor_map_control(monitor);
 	__u32 bank = 0;
+	int err;
 
+	err = load_commit(monitor);
+
+	if (err)
+
+		return err;
+	err = monitor_map_control(monitor);
 	if (err)
 		return err;
 	monitor_control(monitor)->issued = monitor->meta.generation;
@@ -263,17 +300,20 @@ static int prepare_new_maps(struct monitor *monitor)
 	for_each_cpu(cpu, &monitor->banks) {
 		const struct perfpin_health health = { .cpu = cpu };
 
-		if (!err)
-			err = bpf_map_update_elem(monitor->fds[PERFPIN_MAP_HEALTH], &bank, &health,
-						  0);
+		err = bpf_map_update_elem(monitor->fds[PERFPIN_MAP_HEALTH], &bank, &health, 0);
+		if (err)
+			return err;
 		bank++;
 	}
-	for (int map = 0; map < SHARED_MAPS; map++)
-		err = err ?: bpf_map_freeze(monitor->fds[map]);
+	for (int map = 0; map < SHARED_MAPS && !err; map++)
+		err = bpf_map_freeze(monitor->fds[map]);
 	return err;
 }
 
-/* Odd and even take turns, so that each has its own half of a slot's `selected`. */
+/*
+ * Returns a new number whose parity differs from the running generation's, because a cgroup slot's
+ * `selected` is indexed by parity.
+ */
 static __u32 issue_generation(struct control *control)
 {
 	return control->issued += 1 + (control->issued - control->generation) % 2;
@@ -297,7 +337,7 @@ int monitor_load(struct monitor *monitor)
 
 	err = load_programs(monitor, skel);
 	if (!err && !monitor->control.base)
-		err = load_commit(monitor) ?: prepare_new_maps(monitor);
+		err = prepare_new_maps(monitor);
 	if (err)
 		return explain_failure(err, "cannot load the BPF programs");
 	warn_of_degraded(monitor->meta.degraded);

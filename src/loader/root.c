@@ -50,7 +50,7 @@ static int create_root(const char *path)
 	return err ? log_errno(err, "cannot create %s", path) : 0;
 }
 
-/* -EAGAIN if the directory was removed by the command that held the lock before. */
+/* Returns -EAGAIN if the lock's previous holder removed the directory. */
 static int lock_work_directory(struct root *root)
 {
 	AUTO(close_fd) int fd = -1;
@@ -83,9 +83,12 @@ int root_lock(struct root *root, const char *given, bool create)
 		err = create ? create_root(root->path) : -ENOENT;
 	if (err)
 		return err;
-	err = format_path(root->work, "%s/" WORK_DIRECTORY, root->path) ?: -EAGAIN;
-	while (err == -EAGAIN)
+	err = format_path(root->work, "%s/" WORK_DIRECTORY, root->path);
+	if (err)
+		return log_errno(err, "cannot use %s", root->path);
+	do
 		err = lock_work_directory(root);
+	while (err == -EAGAIN);
 	if (err == -EEXIST)
 		return log_error(err, "%s belongs to another user or is open to others; remove it",
 				 root->work);

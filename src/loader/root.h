@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The directory on bpffs that holds the monitors, and the lock that commands take turns by.
- * Whatever is in the work directory while nobody holds the lock was left by a dead command.
+ * The directory on bpffs that holds the monitors, and the lock that lets one command change them at
+ * a time. Anything in the work directory while the lock is free was left by a killed command.
  */
 #pragma once
 
 #include "base/files.h"
 
 #define WORK_DIRECTORY "_work"
-#define STAGING	       "monitor" /* in it: a monitor before it starts and after it stops */
+#define STAGING	       "monitor" /* in it; holds a monitor that is starting or stopping */
 
 struct root {
 	const char *path;

@@ -26,7 +26,7 @@ static int open_members(const char *directory, int flags)
 	return fd < 0 ? negative_errno() : fd;
 }
 
-/* Removes those of a `record` that was killed. rmdir spares one that still has members. */
+/* Removes the cgroups that a killed `record` left. rmdir fails on one that still has processes. */
 static void remove_abandoned(const char *parent)
 {
 	AUTO(close_dir) DIR *directory = opendir(parent);

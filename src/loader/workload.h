@@ -25,5 +25,5 @@ int workload_prepare(struct workload *workload);
 int workload_start(struct workload *workload, char **argv, const sigset_t *mask,
 		   const struct rlimit *files);
 
-/* Removes the cgroup. Whatever is still running in it goes on, in the parent. */
+/* Removes the cgroup. Processes that are still running in it move to the parent. */
 void workload_release(struct workload *workload);

@@ -7,7 +7,10 @@
 
 #define ALL_CONTEXTS ((1 << CONTEXTS) - 1)
 
-/* With :u, which needs the least privilege. Returns 1, 0 or a negative errno. */
+/*
+ * Returns 1 if this thread can read the counter with no system call, 0 if not, or a negative errno.
+ * It counts with :u, which needs the least privilege.
+ */
 static int try_user_read(const struct perfpin_event *event)
 {
 	AUTO(free_counters) struct perfpin_counters *set = NULL;
@@ -16,9 +19,22 @@ static int try_user_read(const struct perfpin_event *event)
 	int err;
 
 	snprintf(name, sizeof(name), "%s:u", event->name);
-	err = perfpin_counters_new(name, &set) ?: perfpin_counters_open(set, NULL);
-	err = err ?: perfpin_counters_mmap(set) ?: perfpin_counters_enable(set);
-	return err ?: perfpin_counters_read(set, 0, 0, 0, &reading) ?: (int)reading.direct;
+	err = perfpin_counters_new(name, &set);
+	if (err)
+		return err;
+	err = perfpin_counters_open(set, NULL);
+	if (err)
+		return err;
+	err = perfpin_counters_mmap(set);
+	if (err)
+		return err;
+	err = perfpin_counters_enable(set);
+	if (err)
+		return err;
+	err = perfpin_counters_read(set, 0, 0, 0, &reading);
+	if (err)
+		return err;
+	return (int)reading.direct;
 }
 
 bool event_probe_capabilities(const struct perfpin_event *event, struct capabilities *ret)

@@ -5,11 +5,11 @@
 #include "pmu/event.h"
 
 struct capabilities {
-	bool known; /* false without the privilege to try the next three */
+	bool known; /* false if this user may not try sample, count and exclude */
 	bool sample;
 	bool count;
-	__u8 exclude;	/* enum perfpin_context: from a count. From samples, any can be. */
-	bool user_read; /* by the thread itself, with no system call */
+	__u8 exclude;	/* enum perfpin_context, for counts; samples can exclude any */
+	bool user_read; /* a thread can read its own count with no system call */
 };
 
 /* False if the host has no such event. */

@@ -39,7 +39,7 @@ static void watch_forks(void)
 	pthread_atfork(NULL, NULL, forget_thread);
 }
 
-/* Remembered, because gettid() is a system call. */
+/* The thread id is cached, because gettid() is a system call. */
 static pid_t this_thread(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -91,8 +91,13 @@ static int open_row(struct perfpin_counters *set, int cpu, int thread)
 	for (size_t i = 0; i < set->event_count; i++) {
 		const struct perfpin_event *event = &set->events[i];
 		size_t leader = event_leader(set->events, i);
-		struct event_target target = { cpu, thread, -1, .user_reads = thread > 0,
-					       .exclude = event->exclude };
+		struct event_target target = {
+			.cpu = cpu,
+			.thread = thread,
+			.leader = -1,
+			.user_reads = thread > 0,
+			.exclude = event->exclude,
+		};
 		int fd;
 
 		if (event_emptiness(event, event->exclude) ||
@@ -103,7 +108,7 @@ static int open_row(struct perfpin_counters *set, int cpu, int thread)
 		fd = event_open(event, &target);
 		if (fd < 0)
 			return event_is_missing(fd) ? -EOPNOTSUPP : fd;
-		set->counters[set->count++] = (struct counter){ fd, thread };
+		set->counters[set->count++] = (struct counter){ .fd = fd, .thread = thread };
 	}
 	return 0;
 }
@@ -113,8 +118,10 @@ int perfpin_counters_open(struct perfpin_counters *set, const struct perfpin_cou
 	struct perfpin_counters_opts opts = {};
 	int err = given ? copy_options(&opts, sizeof(opts), given) : 0;
 
-	if (err || !set || (opts.cpu_count && !opts.cpus) || (opts.thread_count && !opts.threads))
-		return err ?: -EINVAL;
+	if (err)
+		return err;
+	if (!set || (opts.cpu_count && !opts.cpus) || (opts.thread_count && !opts.threads))
+		return -EINVAL;
 	if (set->counters)
 		return -EBUSY;
 	if (opts.cpu_count > PERFPIN_MAX_CPUS || opts.thread_count > INT32_MAX)
@@ -152,8 +159,10 @@ int perfpin_counters_mmap(struct perfpin_counters *set)
 {
 	int err = check_open(set);
 
-	if (err || set->mapped_by)
-		return err ?: -EEXIST;
+	if (err)
+		return err;
+	if (set->mapped_by)
+		return -EEXIST;
 	set->mapped_by = getpid();
 	for (size_t i = 0; i < set->count && !err; i++) {
 		void *page =
@@ -174,8 +183,10 @@ int perfpin_counters_munmap(struct perfpin_counters *set)
 	int err = check_open(set);
 	bool ours;
 
-	if (err || !set->mapped_by)
-		return err ?: -ENXIO;
+	if (err)
+		return err;
+	if (!set->mapped_by)
+		return -ENXIO;
 	ours = TAKE(set->mapped_by, 0) == getpid();
 	for (size_t i = 0; i < set->count; i++) {
 		void *page = TAKE_PTR(set->counters[i].page);
@@ -237,17 +248,28 @@ int perfpin_counters_read(const struct perfpin_counters *set, size_t event, size
 		if (size != sizeof(reading))
 			return size < 0 ? negative_errno() : -ENODATA;
 	}
-	/* It takes no turns: it has not run only while its thread was on another CPU. */
+	/*
+	 * Only core events are multiplexed. Any other event stops running only while its thread is
+	 * on another CPU, and must not be scaled for that.
+	 */
 	if (set->events[event].kind != PERFPIN_EVENT_CORE)
 		reading.running_ns = reading.enabled_ns;
-	*ret = (struct perfpin_reading){ reading.value, reading.enabled_ns, reading.running_ns,
-					 direct };
+	*ret = (struct perfpin_reading){
+		.value = reading.value,
+		.enabled_ns = reading.enabled_ns,
+		.running_ns = reading.running_ns,
+		.direct = direct,
+	};
 	return 0;
 }
 
 static struct reading plain(const struct perfpin_reading *reading)
 {
-	return (struct reading){ reading->value, reading->enabled_ns, reading->running_ns };
+	return (struct reading){
+		.value = reading->value,
+		.enabled_ns = reading->enabled_ns,
+		.running_ns = reading->running_ns,
+	};
 }
 
 int perfpin_reading_delta(const struct perfpin_reading *before, const struct perfpin_reading *after,

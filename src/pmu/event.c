@@ -88,7 +88,10 @@ __u64 event_audited_period(const struct perfpin_event *event, const struct perfp
 {
 	struct perfpin_rate rate = event_rate(event, config);
 
-	/* The sampler sees no count of a tracepoint, and of a cgroup's events only one. */
+	/*
+	 * The sampler cannot read a tracepoint's count. With --kernel-scope there is a perf event
+	 * for each cgroup, and the sampler remembers only one of them.
+	 */
 	if (event->kind == PERFPIN_EVENT_TRACEPOINT || config->kernel_scope)
 		return 0;
 	if (!rate.frequency)
@@ -98,7 +101,9 @@ __u64 event_audited_period(const struct perfpin_event *event, const struct perfp
 
 int event_open(const struct perfpin_event *event, const struct event_target *target)
 {
-	/* sample_type stays 0: what it names, the kernel would gather before our filter runs. */
+	/*
+	 * sample_type stays 0, or the kernel would gather those fields before the BPF filter runs.
+	 */
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = event->type,
@@ -136,7 +141,7 @@ int event_try(const struct perfpin_event *event, struct event_target target, boo
 {
 	AUTO(close_fd) int fd = -1;
 
-	/* Having a number proves it, and closing a tracepoint's event is slow. */
+	/* A tracepoint that has an id exists, and closing a tracepoint's event is slow. */
 	if (event->kind == PERFPIN_EVENT_TRACEPOINT)
 		return 0;
 	target.rate.period = sample ? TRIAL_PERIOD : 0;
@@ -158,7 +163,7 @@ __u8 event_excludable(const struct perfpin_event *event, struct event_target tar
 	switch (event->kind) {
 	case PERFPIN_EVENT_CORE:
 		break;
-	/* These two are the host's own doings, none of which happens in a guest. */
+	/* Software events and tracepoints occur only in the host, never in a guest. */
 	case PERFPIN_EVENT_SOFTWARE:
 		return wanted & ~PERFPIN_CONTEXT_HOST;
 	case PERFPIN_EVENT_TRACEPOINT:

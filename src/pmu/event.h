@@ -10,7 +10,7 @@
 #define CLOCK_MIN_PERIOD_NS 10000
 #define MAX_FREQUENCY	    (NSEC_PER_SEC / CLOCK_MIN_PERIOD_NS)
 
-/* Over an array of events, up to its first empty name. */
+/* Iterates over an array of events, up to its first empty name. */
 #define for_each_event(event, events)                   \
 	for (__typeof__(&(events)[0]) event = (events); \
 	     event < (events) + ARRAY_SIZE(events) && event->name[0]; event++)
@@ -25,7 +25,10 @@ size_t event_leader(const struct perfpin_event *events, size_t index);
 
 bool event_is_fault(const struct perfpin_event *event);
 
-/* Why exclusions leave nothing of an event. A series of zeros would pass for a measurement. */
+/*
+ * Whether exclusions leave nothing of an event to count. Such an event is refused, because its
+ * zeros would look like a measurement.
+ */
 enum emptiness {
 	NOT_EMPTY,
 	EMPTY_EVERYWHERE,
@@ -38,7 +41,7 @@ enum emptiness event_emptiness(const struct perfpin_event *event, __u8 exclude);
 struct perfpin_rate event_rate(const struct perfpin_event *event,
 			       const struct perfpin_config *config);
 
-/* The events between two samples, if the samples that are due can be worked out from it, or 0. */
+/* The period from which the heartbeat works out how many samples were due, or 0 if it cannot. */
 __u64 event_audited_period(const struct perfpin_event *event, const struct perfpin_config *config);
 
 struct event_target {
@@ -46,19 +49,21 @@ struct event_target {
 	int thread; /* as for perf_event_open(); or if is_cgroup, a descriptor of its directory */
 	int leader; /* a descriptor, or -1 */
 	bool is_cgroup;
-	bool pinned;		  /* on the PMU all the time or never */
+	bool pinned;		  /* never multiplexed, as in perf_event_attr */
 	bool user_reads;	  /* ask for access to the PMU's register */
 	__u8 exclude;		  /* enum perfpin_context */
-	struct perfpin_rate rate; /* zeros to count */
+	struct perfpin_rate rate; /* all zero to count without sampling */
 };
 
 #define ON_CPU(number) ((struct event_target){ .cpu = (int)(number), .thread = -1, .leader = -1 })
 
-/* Returns a descriptor with no buffer, of an event that waits until its leader is enabled. */
+/*
+ * Returns the event's descriptor. The event has no buffer, and starts when its leader is enabled.
+ */
 int event_open(const struct perfpin_event *event, const struct event_target *target);
 int event_enable(int fd);
 
-/* Whether it could be opened, to sample or to count: 0 or the error. */
+/* Opens the event for sampling or counting, and closes it again. Returns 0 or the error. */
 int event_try(const struct perfpin_event *event, struct event_target target, bool sample);
 
 /* Whether an error of event_open() means that the host has no such event. */

@@ -5,8 +5,8 @@
 
 #include "pmu/sources.h"
 
-#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
-#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define SOFTWARE(name) .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_##name
+#define HARDWARE(name) .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_##name
 
 static const struct generic_event {
 	const char *name;
@@ -14,26 +14,30 @@ static const struct generic_event {
 	__u64 config;
 	const char *alias;
 } generic_events[] = {
-	{ "cpu-clock", SOFTWARE(CPU_CLOCK) },
-	{ "task-clock", SOFTWARE(TASK_CLOCK) },
-	{ "page-faults", SOFTWARE(PAGE_FAULTS), "faults" },
-	{ "minor-faults", SOFTWARE(PAGE_FAULTS_MIN) },
-	{ "major-faults", SOFTWARE(PAGE_FAULTS_MAJ) },
-	{ "context-switches", SOFTWARE(CONTEXT_SWITCHES), "cs" },
-	{ "cpu-migrations", SOFTWARE(CPU_MIGRATIONS), "migrations" },
-	{ "cgroup-switches", SOFTWARE(CGROUP_SWITCHES) },
-	{ "alignment-faults", SOFTWARE(ALIGNMENT_FAULTS) },
-	{ "emulation-faults", SOFTWARE(EMULATION_FAULTS) },
-	{ "cycles", HARDWARE(CPU_CYCLES), "cpu-cycles" },
-	{ "instructions", HARDWARE(INSTRUCTIONS) },
-	{ "cache-references", HARDWARE(CACHE_REFERENCES) },
-	{ "cache-misses", HARDWARE(CACHE_MISSES) },
-	{ "branches", HARDWARE(BRANCH_INSTRUCTIONS), "branch-instructions" },
-	{ "branch-misses", HARDWARE(BRANCH_MISSES) },
-	{ "bus-cycles", HARDWARE(BUS_CYCLES) },
-	{ "stalled-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND), "idle-cycles-frontend" },
-	{ "stalled-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND), "idle-cycles-backend" },
-	{ "ref-cycles", HARDWARE(REF_CPU_CYCLES) },
+	{ .name = "cpu-clock", SOFTWARE(CPU_CLOCK) },
+	{ .name = "task-clock", SOFTWARE(TASK_CLOCK) },
+	{ .name = "page-faults", SOFTWARE(PAGE_FAULTS), .alias = "faults" },
+	{ .name = "minor-faults", SOFTWARE(PAGE_FAULTS_MIN) },
+	{ .name = "major-faults", SOFTWARE(PAGE_FAULTS_MAJ) },
+	{ .name = "context-switches", SOFTWARE(CONTEXT_SWITCHES), .alias = "cs" },
+	{ .name = "cpu-migrations", SOFTWARE(CPU_MIGRATIONS), .alias = "migrations" },
+	{ .name = "cgroup-switches", SOFTWARE(CGROUP_SWITCHES) },
+	{ .name = "alignment-faults", SOFTWARE(ALIGNMENT_FAULTS) },
+	{ .name = "emulation-faults", SOFTWARE(EMULATION_FAULTS) },
+	{ .name = "cycles", HARDWARE(CPU_CYCLES), .alias = "cpu-cycles" },
+	{ .name = "instructions", HARDWARE(INSTRUCTIONS) },
+	{ .name = "cache-references", HARDWARE(CACHE_REFERENCES) },
+	{ .name = "cache-misses", HARDWARE(CACHE_MISSES) },
+	{ .name = "branches", HARDWARE(BRANCH_INSTRUCTIONS), .alias = "branch-instructions" },
+	{ .name = "branch-misses", HARDWARE(BRANCH_MISSES) },
+	{ .name = "bus-cycles", HARDWARE(BUS_CYCLES) },
+	{ .name = "stalled-cycles-frontend",
+	  HARDWARE(STALLED_CYCLES_FRONTEND),
+	  .alias = "idle-cycles-frontend" },
+	{ .name = "stalled-cycles-backend",
+	  HARDWARE(STALLED_CYCLES_BACKEND),
+	  .alias = "idle-cycles-backend" },
+	{ .name = "ref-cycles", HARDWARE(REF_CPU_CYCLES) },
 };
 
 /* By enum perf_hw_cache_id. */

@@ -61,7 +61,7 @@ static __u64 sign_extended(__u64 value, unsigned int width)
 	return ((value & (sign | (sign - 1))) ^ sign) - sign;
 }
 
-/* Since the kernel last wrote the page. */
+/* Returns the time since the kernel last wrote the page. */
 static __u64 elapsed_ns(const volatile struct perf_event_mmap_page *page, __u64 cycles)
 {
 	if (page->cap_user_time_short)
@@ -83,7 +83,11 @@ bool page_read(const volatile struct perf_event_mmap_page *page, const struct re
 	do {
 		sequence = page->lock;
 		index = page->index;
-		reading = (struct reading){ page->offset, page->time_enabled, page->time_running };
+		reading = (struct reading){
+			.value = page->offset,
+			.enabled_ns = page->time_enabled,
+			.running_ns = page->time_running,
+		};
 		/* arm64 claims the capability even while kernel.perf_user_access denies it. */
 		if (!page->cap_user_rdpmc || !index)
 			return false;

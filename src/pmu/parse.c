@@ -8,12 +8,12 @@
 
 #define SPACES	  " \t"
 #define MODIFIERS "ukGHI"
-/* perf's others are recognised, so that they are not taken for part of a name. */
+/* perf's other modifiers are recognised, so that they are not taken for part of a name. */
 #define PERF_MODIFIERS MODIFIERS "hpPSDWeb"
 
 #define MAX_TEXT 256
 
-/* In the order of lookup, the slowest last. */
+/* Names are looked up in this order, which puts the slowest source last. */
 const struct event_source event_sources[EVENT_SOURCES] = {
 	{ "generic", generic_find, generic_list },
 	{ "sysfs", sysfs_find, sysfs_list },
@@ -25,7 +25,7 @@ struct event_list {
 	struct perfpin_event *events;
 	size_t count;
 	size_t capacity;
-	__u8 group; /* the open one, with its modifiers */
+	__u8 group; /* the {group} being parsed, or 0 */
 	char group_modifiers[16];
 };
 
@@ -48,7 +48,7 @@ static void consider(const char *name, void *context)
 
 static int unknown_event(struct event_parser *parser, const char *name)
 {
-	struct suggestion suggestion = { name, strlen(name) / 4 + 2 };
+	struct suggestion suggestion = { .typed = name, .distance = strlen(name) / 4 + 2 };
 
 	for_each_row(source, event_sources)
 		if (source->find != tracepoint_find || strchr(name, ':'))
@@ -77,7 +77,9 @@ static int look_up(struct event_parser *parser, const char *name, struct perfpin
 		if (err != -ENOENT)
 			failure = err;
 	}
-	return failure ?: unknown_event(parser, name);
+	if (failure)
+		return failure;
+	return unknown_event(parser, name);
 }
 
 static int set_rate(struct event_parser *parser, const char *key, const char *value,
@@ -89,7 +91,8 @@ static int set_rate(struct event_parser *parser, const char *key, const char *va
 	if (!value || parse_term_value(value, &number) || !number || number > most)
 		return parser_fail(parser, -EINVAL, "bad %s '%s'; give a number from 1 to %llu",
 				   key, value ?: "", most);
-	*rate = (struct perfpin_rate){ is_period ? 0 : number, is_period ? number : 0 };
+	*rate = is_period ? (struct perfpin_rate){ .period = number } :
+			    (struct perfpin_rate){ .frequency = number };
 	return 0;
 }
 
@@ -220,15 +223,19 @@ static int parse_event(struct event_parser *parser, struct event_list *list, cha
 		return parser_fail(parser, err,
 				   "'%.200s' is not supported here: this host has no PMU or event '%.64s'; see 'perfpin events'",
 				   spelling, text);
-	err = err ?: apply_terms(parser, terms, of_pmu, &event, &given);
-	err = err ?: apply_modifiers(parser, modifiers, &event);
+	if (err)
+		return err;
+	err = apply_terms(parser, terms, of_pmu, &event, &given);
+	if (err)
+		return err;
+	err = apply_modifiers(parser, modifiers, &event);
 	if (err)
 		return err;
 	sysfs_classify(parser, &event);
 	return append(parser, list, given ?: name, given ? "" : modifiers, &event);
 }
 
-/* Up to the next comma or brace that is not between a pair of slashes. */
+/* Returns the length up to the next comma or brace that is not between a pair of slashes. */
 static size_t event_length(const char *text)
 {
 	size_t length = strcspn(text, "/,{}");
@@ -255,7 +262,7 @@ static int open_group(struct event_parser *parser, struct event_list *list, cons
 	return 0;
 }
 
-/* Takes one event with any brace before or after it, and leaves *text behind that. */
+/* Parses one event, with any brace before or after it, and advances *text past it. */
 static int parse_item(struct event_parser *parser, struct event_list *list, const char **text)
 {
 	const char *at = *text + strspn(*text, SPACES);
@@ -270,7 +277,8 @@ static int parse_item(struct event_parser *parser, struct event_list *list, cons
 		err = parser_fail(parser, -EINVAL, "an event is longer than %zu bytes; shorten it",
 				  sizeof(event) - 1);
 	snprintf(event, sizeof(event), "%.*s", (int)length, at);
-	err = err ?: parse_event(parser, list, trim(event));
+	if (!err)
+		err = parse_event(parser, list, trim(event));
 	at += length;
 	if (*at == '}' && list->group) {
 		at += strcspn(at, "," SPACES);
@@ -285,7 +293,7 @@ int events_parse(struct event_parser *parser, const char *text, struct perfpin_e
 		 size_t capacity)
 {
 	size_t before = events_count(events, capacity);
-	struct event_list list = { events, before, capacity };
+	struct event_list list = { .events = events, .count = before, .capacity = capacity };
 	int err;
 
 	do

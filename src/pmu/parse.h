@@ -18,7 +18,7 @@ struct event_parser {
 int events_parse(struct event_parser *parser, const char *text, struct perfpin_event *events,
 		 size_t capacity);
 
-/* Whether an event of this name is what the operator means, who may leave off modifiers. */
+/* Whether what the operator typed means the event of this name. Modifiers may be left off. */
 bool event_name_fits(const char *name, const char *typed);
 
 typedef void (*event_visit_fn)(const char *name, void *context);
@@ -28,7 +28,7 @@ struct event_source {
 	const char *name;
 	/* Sets type and config. -ENOENT if the name is not one of this source's. */
 	int (*find)(struct event_parser *parser, const char *name, struct perfpin_event *event);
-	/* Names may be of events that this host cannot count. */
+	/* The list may include events that this host cannot count. */
 	int (*list)(struct event_parser *parser, event_visit_fn visit, void *context);
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the PMUs say of themselves in sysfs: their types, their terms and their named events. */
+/* Reads the PMUs' descriptions in sysfs: their types, format terms and named events. */
 #include <ctype.h>
 #include <glob.h>
 #include <linux/perf_event.h>
@@ -39,7 +39,9 @@ static int read_attribute(const struct event_parser *parser, const char *pmu, co
 	return read_line(path, line, 256) ? -ENOENT : 0;
 }
 
-/* Leaves in found the matching paths below DEVICES, in order. Returns where those begin. */
+/*
+ * Globs below DEVICES, in sorted order. Returns the length of the "DEVICES/" prefix of each path.
+ */
 static size_t find_paths(const struct event_parser *parser, const char *pattern, glob_t *found)
 {
 	char path[PATH_MAX];
@@ -132,9 +134,11 @@ int sysfs_find(struct event_parser *parser, const char *name, struct perfpin_eve
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *pmu = found.gl_pathv[i] + start;
 
-		if (!read_attribute(parser, pmu, "events/", name, line))
-			return sysfs_select_pmu(parser, pmu, event) ?:
-				       sysfs_apply_term(parser, name, NULL, event);
+		if (read_attribute(parser, pmu, "events/", name, line))
+			continue;
+		if (sysfs_select_pmu(parser, pmu, event))
+			return -ENOENT;
+		return sysfs_apply_term(parser, name, NULL, event);
 	}
 	return -ENOENT;
 }

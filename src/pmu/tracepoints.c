@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Tracepoints, whose numbers only tracefs tells. */
+/* Looks up tracepoints, whose ids are only in tracefs. */
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/mount.h>
@@ -9,7 +9,10 @@
 #include "base/files.h"
 #include "pmu/sources.h"
 
-/* A mount that is attached nowhere, and goes with its descriptor: the host is left as it was. */
+/*
+ * Returns a detached mount of tracefs. It ends with its descriptor, so the host's mounts do not
+ * change.
+ */
 static int mount_privately(void)
 {
 	AUTO(close_fd) int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
@@ -66,8 +69,10 @@ int tracepoint_list(struct event_parser *parser, event_visit_fn visit, void *con
 	AUTO(close_fd) int mount = -1;
 	int err = find_events(parser, &mount, directory);
 
+	if (err)
+		return err;
 	/* The ftrace system's own events have no "enable", and take no program. */
-	err = err ?: format_path(pattern, "%s/*/*/enable", directory);
+	err = format_path(pattern, "%s/*/*/enable", directory);
 	if (err)
 		return err;
 	glob(pattern, 0, NULL, &found);

@@ -19,7 +19,7 @@
 
 #define PICK(array) ((array)[pick(ARRAY_SIZE(array))])
 
-/* Few, so that comparisons often hold, and at every edge. */
+/* There are few values, so that comparisons often hold, and they lie at the edges of the range. */
 static const __u64 numbers[] = { 0,	     1,		 2,	     1000,
 				 UINT32_MAX, 1ULL << 32, 1ULL << 63, UINT64_MAX - 1,
 				 UINT64_MAX };
@@ -183,7 +183,7 @@ static __u64 choose_scope(char *scope)
 	if (pick(2))
 		return UINT64_MAX;
 	sprintf(scope, "/un*related\n%s\n", path);
-	/* Which is libc's fnmatch(). */
+	/* The reference for globs is libc's fnmatch(). */
 	return SAMPLES_WHERE(cgroup_matches(sample->cgroup, path));
 }
 

@@ -108,14 +108,16 @@ static int next_fd(void)
 static struct perfpin_counters *new_set(const char *events)
 {
 	struct perfpin_counters *set = NULL;
-	int err = perfpin_counters_new(events, &set) ?: perfpin_counters_open(set, NULL);
+	int err = perfpin_counters_new(events, &set);
+	// Y
 
 	if (err == -EACCES || err == -EPERM) {
 		perfpin_counters_free(set);
 		print_message("perf events are not allowed for this user\n");
 		skip();
 	}
-	assert_int_equal(err ?: perfpin_counters_close(set), 0);
+	assert_int_equal(err, 0);
+	assert_int_equal(perfpin_counters_close(set), 0);
 	return set;
 }
 
@@ -147,7 +149,7 @@ TEST(each_misuse_has_its_errno)
 	assert_int_equal(perfpin_counters_open(other, NULL), -EOPNOTSUPP);
 	perfpin_counters_free(other);
 
-	/* And this one, and count nothing. */
+	/* The kernel would accept this flag, and count nothing. */
 	assert_int_equal(perfpin_counters_new("cs:u", &other), 0);
 	assert_int_equal(perfpin_counters_open(other, NULL), -EOPNOTSUPP);
 	perfpin_counters_free(other);
@@ -188,7 +190,7 @@ TEST(a_failure_part_way_keeps_nothing)
 	assert_int_equal(perfpin_counters_open(set, &opts), 0);
 	assert_int_equal(next_fd(), first + 4);
 
-	/* So that the last of the four cannot be mapped. */
+	/* This makes the mapping of the last of the four fail. */
 	dup2(STDERR_FILENO, first + 3);
 	assert_true(perfpin_counters_mmap(set) < 0);
 	assert_int_equal(perfpin_counters_munmap(set), -ENXIO);

@@ -8,7 +8,7 @@
 
 static char devices[] = "/tmp/perfpin-devices.XXXXXX";
 static struct perfpin_event events[PERFPIN_MAX_EVENTS];
-static struct event_parser parser = { devices };
+static struct event_parser parser = { .devices = devices };
 
 static void add_file(const char *folder, const char *name, const char *content)
 {
@@ -60,20 +60,20 @@ TEST(names_are_encoded_as_perf_encodes_them)
 		__u64 config;
 		__u64 config1;
 	} rows[] = {
-		{ "task-clock", PERF_TYPE_SOFTWARE, PERFPIN_EVENT_CLOCK, 1 },
-		{ "cs", PERF_TYPE_SOFTWARE, PERFPIN_EVENT_SOFTWARE, 3 },
-		{ "branch-misses", PERF_TYPE_HARDWARE, PERFPIN_EVENT_CORE, 5 },
-		{ "L1-dcache-load-misses", PERF_TYPE_HW_CACHE, PERFPIN_EVENT_CORE, 0x10000 },
-		{ "LLC-stores", PERF_TYPE_HW_CACHE, PERFPIN_EVENT_CORE, 0x102 },
-		{ "r1a8", PERF_TYPE_RAW, PERFPIN_EVENT_CORE, 0x1a8 },
-		{ "cpu/event=0x13c,umask=2,edge/", 4, PERFPIN_EVENT_CORE, 0x10004023c },
+		{ "task-clock", PERF_TYPE_SOFTWARE, PERFPIN_EVENT_CLOCK, 1, 0 },
+		{ "cs", PERF_TYPE_SOFTWARE, PERFPIN_EVENT_SOFTWARE, 3, 0 },
+		{ "branch-misses", PERF_TYPE_HARDWARE, PERFPIN_EVENT_CORE, 5, 0 },
+		{ "L1-dcache-load-misses", PERF_TYPE_HW_CACHE, PERFPIN_EVENT_CORE, 0x10000, 0 },
+		{ "LLC-stores", PERF_TYPE_HW_CACHE, PERFPIN_EVENT_CORE, 0x102, 0 },
+		{ "r1a8", PERF_TYPE_RAW, PERFPIN_EVENT_CORE, 0x1a8, 0 },
+		{ "cpu/event=0x13c,umask=2,edge/", 4, PERFPIN_EVENT_CORE, 0x10004023c, 0 },
 		{ "cpu/config=7,config1=0x10/", 4, PERFPIN_EVENT_CORE, 7, 16 },
 		{ "cpu/mem-loads,ldlat=30/", 4, PERFPIN_EVENT_CORE, 0x1cd, 30 },
 		{ "mem-loads", 4, PERFPIN_EVENT_CORE, 0x1cd, 3 },
-		{ "msr/aperf/", 9, PERFPIN_EVENT_PER_CPU, 1 },
-		{ "power/energy-pkg/", 10, PERFPIN_EVENT_SHARED, 2 },
+		{ "msr/aperf/", 9, PERFPIN_EVENT_PER_CPU, 1, 0 },
+		{ "power/energy-pkg/", 10, PERFPIN_EVENT_SHARED, 2, 0 },
 #ifdef __x86_64__
-		{ "mem_load_retired.l3_miss", 4, PERFPIN_EVENT_CORE, 0x20d1 },
+		{ "mem_load_retired.l3_miss", 4, PERFPIN_EVENT_CORE, 0x20d1, 0 },
 #endif
 	};
 
@@ -134,7 +134,7 @@ TEST(a_bad_list_is_explained_and_adds_nothing)
 
 TEST(any_text_is_parsed_whole_or_refused_with_a_reason)
 {
-	static const char *const snapshots[] = { "cs", "cpu", "/", ",", "{",	 "}",	   ":",
+	static const char *const fragments[] = { "cs", "cpu", "/", ",", "{",	 "}",	   ":",
 						 "u",  "=",   "1", " ", "event", "name=x", "\xff" };
 	unsigned int accepted = 0;
 	__u64 seed = 4;
@@ -143,7 +143,7 @@ TEST(any_text_is_parsed_whole_or_refused_with_a_reason)
 		char text[128] = "cs", *end = text + round % 2 * 2;
 
 		for (__u64 count = next_random(&seed) % 6; count; count--)
-			end = stpcpy(end, snapshots[next_random(&seed) % ARRAY_SIZE(snapshots)]);
+			end = stpcpy(end, fragments[next_random(&seed) % ARRAY_SIZE(fragments)]);
 		parser.error[0] = '\0';
 		if (parse(text) == 0)
 			accepted++;
