@@ -28,7 +28,10 @@ int perfpin_commit(const struct perfpin_meta *next)
 	commit->meta.sequence = sequence + 2;
 	xchg(&commit->generation, commit->meta.generation);
 
-	/* Both paired with perfpin_reader_meta(), which copies until it sees one even sequence. */
+	/*
+	 * Both exchanges pair with perfpin_reader_meta(), which copies until it sees one even
+	 * sequence.
+	 */
 	xchg(&shared->sequence, sequence + 1);
 	shared->magic = commit->meta.magic;
 	shared->abi = commit->meta.abi;

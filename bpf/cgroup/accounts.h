@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Charging CPU time and counters to the cgroup that a CPU has been working for. CPU time is the
- * scheduler's own figure, as in cpu.stat: it needs no clock, and leaves out what a hypervisor took.
+ * Charges CPU time and counters to the cgroup whose task has been running. CPU time is the
+ * scheduler's own figure, as in cpu.stat: it needs no clock, and leaves out steal time.
  */
 #pragma once
 
@@ -15,8 +15,9 @@
 #define RATE_MEMORY_SHIFT 24 /* 17 ms */
 
 /*
- * A turn on the PMU is far longer than most tenancies, which are therefore measured wholly or not
- * at all. For the rest, a cgroup's recent events and nanoseconds are kept in the halves of a word.
+ * A multiplexed counter stays on or off the PMU for far longer than a cgroup usually runs, so most
+ * runs are measured wholly or not at all. The unmeasured time is estimated from the cgroup's recent
+ * rate, which is kept in one word: events in the high half, nanoseconds in the low.
  */
 static __always_inline __u64 rate_learn(__u64 rate, __u64 events, __u64 ns)
 {
@@ -28,7 +29,7 @@ static __always_inline __u64 rate_learn(__u64 rate, __u64 events, __u64 ns)
 	return events / excess << 32 | ns / excess;
 }
 
-/* Returns PERFPIN_NOT_MEASURED until the counter has run in this slot's time. */
+/* Returns PERFPIN_NOT_MEASURED until the counter has been on the PMU while this cgroup ran. */
 static __always_inline __u64 estimate(__u32 slot, __u32 counter, bool has_run,
 				      const struct reading *before, const struct reading *now)
 {
@@ -103,7 +104,7 @@ static __always_inline void charge_idle(struct cpu_account *t)
 	t->idle_since_ns = now_ns;
 }
 
-/* Charges t->slot, and makes it that of t->cgroup. */
+/* Charges what is pending to t->slot, and then sets t->slot to the slot of t->cgroup. */
 __global int cpu_account_settle(struct cpu_account *t)
 {
 	__u32 next = 0;
@@ -132,7 +133,10 @@ static __always_inline __u64 *moved_ns(struct hints *hint, const struct task_str
 	return &hint->moved_ns[bounded(task->tgid, ARRAY_SIZE(hint->moved_ns))];
 }
 
-/* The fair class notes a task's runtime when it picks it. For the others, the clock is a bound. */
+/*
+ * The fair scheduling class records a task's runtime when it picks the task. For the other classes,
+ * the elapsed time is an upper bound.
+ */
 static __always_inline __u64 runtime_since_picked(const struct cpu_account *t,
 						  const struct task_struct *task)
 {
@@ -142,7 +146,10 @@ static __always_inline __u64 runtime_since_picked(const struct cpu_account *t,
 	return now_ns > t->clock_ns ? MIN(ran_ns, now_ns - t->clock_ns) : 0;
 }
 
-/* A move is reported just after it is made. A far older report means that it is being made now. */
+/*
+ * cgroup_attach_task fires just after a task has moved. If its timestamp is much older than this
+ * run, it belongs to an earlier move, and the task has only just moved.
+ */
 static __always_inline __u64 runtime_since_moved(const struct task_struct *task, __u64 ran_ns)
 {
 	struct hints *hint = array_at(&hints, 0);
@@ -161,7 +168,7 @@ static __always_inline void cpu_account_add_runtime(struct cpu_account *t,
 	if (!t->active || !task->pid)
 		return;
 	if (unlikely(t->task != (__u64)task)) {
-		/* The switch to it went unreported, which some kernels do. */
+		/* sched_switch did not fire for the switch to this task, as on some kernels. */
 		ran_ns = elsewhere_ns = runtime_since_picked(t, task);
 	} else if (unlikely(cgroup->kn->id != t->cgroup_id)) {
 		elsewhere_ns = runtime_since_moved(task, ran_ns);
@@ -174,7 +181,7 @@ static __always_inline void cpu_account_add_runtime(struct cpu_account *t,
 }
 
 /*
- * At a switch from one task to the next; or with the current task as both, to bring the accounts up
+ * Called at a context switch, or with the current task as both arguments to bring the accounts up
  * to date. A generation begins at its first call after the commit, and its predecessor ends there.
  */
 static __always_inline void accounts_update(const struct task_struct *task,
@@ -187,7 +194,9 @@ static __always_inline void accounts_update(const struct task_struct *task,
 	__u64 id = next->pid ? cgroup->kn->id : 0;
 	bool active;
 
-	/* The loader's call alone can be interrupted, by a clock. */
+	/*
+	 * Only the loader's call runs with interrupts on, so that a clock's sample can nest in it.
+	 */
 	if (!commit || !t || t->busy)
 		return;
 	active = settings.generation == committed_generation(commit);
@@ -218,7 +227,10 @@ static __always_inline void accounts_refresh(void)
 		accounts_update(task, task, false);
 }
 
-/* For smoother rates than the heartbeat gives. Only a clock never fires in the middle of a switch. */
+/*
+ * Samples refresh the accounts too, for smoother rates than the heartbeat gives. Only a clock's
+ * samples do, because other events can fire in the middle of a context switch.
+ */
 static __always_inline void accounts_after_sample(struct scratch *s)
 {
 	if (!settings.any_clock || s->sample.time_ns - s->cpu.refreshed_ns < REFRESH_NS ||

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Matching a cgroup's path against the scope and the filter's patterns. */
+/* Matches a cgroup's path against the scope and the filter's patterns. */
 #pragma once
 
 #include "core/expression.h"

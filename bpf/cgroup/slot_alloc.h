@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Giving out slots. A path keeps its slot from life to life; a removed one's is taken, oldest
- * first, only when no other is left. All of this runs under the kernel's cgroup_mutex: one writer,
- * no lock.
+ * Allocates accounting slots. A cgroup that is recreated at the same path gets the same slot. The
+ * slots of removed cgroups are reused, oldest first, only when no other is free. All of this runs
+ * under the kernel's cgroup_mutex, so there is one writer and no lock is needed.
  */
 #pragma once
 
@@ -22,11 +22,18 @@ struct entry {
 
 static __always_inline bool entry_open(struct entry *entry, __u32 index)
 {
-	*entry = (struct entry){ index, array_at(&places, index), array_at(&cgroups, index) };
+	*entry = (struct entry){
+		.index = index,
+		.state = array_at(&places, index),
+		.slot = array_at(&cgroups, index),
+	};
 	return entry->state && entry->slot;
 }
 
-/* Before and after each change. Paired with copy_table() in the reader. */
+/*
+ * Call this before and after each change. It is a seqcount that pairs with copy_table() in the
+ * reader.
+ */
 static __always_inline void census_step(struct perfpin_census *own)
 {
 	struct perfpin_census *shared = array_at(&census, 0);
@@ -59,7 +66,10 @@ static __always_inline void removed_link(__u32 older, __u32 newer)
 	}
 }
 
-/* A cgroup is removed after its children, so the oldest has none left. Returns its slot, or 0. */
+/*
+ * Frees the slot of the cgroup that was removed first, and returns it, or 0. Children are removed
+ * before their parent, so no other slot refers to it.
+ */
 __global __u32 slot_evict(struct perfpin_census *own)
 {
 	const struct slot_state *ring = array_at(&places, 0);
@@ -99,7 +109,10 @@ static __always_inline __u32 slot_for_path(const struct builder *builder,
 		difference = entry.state->parent ^ parent;
 		for (__u32 i = 0; i < NAME_WORDS; i++)
 			difference |= ((__u64 *)entry.slot->name)[i] ^ name[i];
-		/* One that is alive has a name that differs beyond what a slot keeps. */
+		/*
+		 * If the slot's cgroup still exists, the two names differ beyond the bytes that a
+		 * slot keeps.
+		 */
 		if (difference || !entry.state->removed)
 			return 0;
 		removed_link(entry.state->older, entry.state->newer);
@@ -118,7 +131,7 @@ static __always_inline __u32 slot_for_path(const struct builder *builder,
 	return entry.index;
 }
 
-/* Begins a life for s->sample.cgroup. Returns its slot, or 0. */
+/* Records that s->sample.cgroup has been created. Returns its slot, or 0. */
 __global __u32 slot_enter(struct scratch *s, __u32 parent)
 {
 	struct control *commit = array_at(&control, 0);
@@ -176,7 +189,7 @@ static long track_level(__u32 level, struct tracking *tracking)
 	tracking->slot = slot_by_key(s->sample.cgroup_id) ?: slot_enter(s, parent);
 	slot_select(tracking->slot, level >= s->filter.match.scope_level);
 	if (!tracking->slot && level == s->filter.match.scope_level)
-		index_add(guest_key(s->sample.cgroup_id, settings.generation), parent);
+		index_add(untracked_key(s->sample.cgroup_id, settings.generation), parent);
 	return !tracking->slot;
 }
 
@@ -184,7 +197,10 @@ static long track_level(__u32 level, struct tracking *tracking)
 static __always_inline void slot_track(struct control *commit, const struct cgroup *cgroup,
 				       bool count_failure)
 {
-	struct tracking tracking = { array_at(&scratch, settings.layout.banks), cgroup };
+	struct tracking tracking = {
+		.scratch = array_at(&scratch, settings.layout.banks),
+		.cgroup = cgroup,
+	};
 	struct scratch *s = tracking.scratch;
 	__u64 id = cgroup->kn->id;
 
@@ -193,7 +209,7 @@ static __always_inline void slot_track(struct control *commit, const struct cgro
 	s->sample.cgroup = (__u64)cgroup;
 	if (match_cgroup(s) || !filter_in_scope(&settings.filter, s->filter.match.bits)) {
 		slot_select(slot_by_key(id), false);
-		index_remove(guest_key(id, settings.generation));
+		index_remove(untracked_key(id, settings.generation));
 		return;
 	}
 	bpf_loop(MIN(s->builder.path.depth, PERFPIN_MAX_CGROUP_LEVEL) + 1, track_level, &tracking,
@@ -211,8 +227,8 @@ static __always_inline void slot_remove(struct control *commit, const struct cgr
 	const struct slot_state *ring = array_at(&places, 0);
 	struct entry entry;
 
-	index_remove(guest_key(cgroup->kn->id, 0));
-	index_remove(guest_key(cgroup->kn->id, 1));
+	index_remove(untracked_key(cgroup->kn->id, 0));
+	index_remove(untracked_key(cgroup->kn->id, 1));
 	if (!ring || !entry_open(&entry, slot_by_key(cgroup->kn->id)) || !entry.index ||
 	    entry.state->removed)
 		return;
@@ -222,7 +238,7 @@ static __always_inline void slot_remove(struct control *commit, const struct cgr
 
 	census_step(&commit->census);
 	entry.slot->removed_ns = bpf_ktime_get_boot_ns();
-	/* No later generation's scan will come by it. */
+	/* The next generation's scan will not visit a removed cgroup, so copy its selection now. */
 	if (commit->generation)
 		entry.slot->selected[bounded(commit->generation + 1, 2)] =
 			entry.slot->selected[bounded(commit->generation, 2)];

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Finding the slot that a cgroup is charged to. Only that slot is: readers add up the tree, so a
- * charge costs the same at any depth, and CPUs do not fight over the root's cache line.
+ * Finds the slot that a cgroup is charged to. Its ancestors are not charged: readers add up the
+ * tree, so a charge costs the same at any depth, and CPUs do not fight over the root's cache line.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ static __always_inline bool has_accounting(void)
 	return settings.layout.cgroups != 0;
 }
 
-/* key is an id, or a place's path_key. Returns a slot, or 0. */
+/* key is a cgroup id, or a slot_state's path_key. Returns a slot, or 0. */
 static __always_inline __u32 slot_by_key(__u64 key)
 {
 	const __u32 *slot = bpf_map_lookup_elem(&slot_index, &key);
@@ -21,8 +21,11 @@ static __always_inline __u32 slot_by_key(__u64 key)
 	return slot ? *slot : 0;
 }
 
-/* Leads from a selected cgroup that has no slot to that of its parent outside the scope. */
-static __always_inline __u64 guest_key(__u64 id, __u64 generation)
+/*
+ * The key that maps a selected cgroup that got no slot to the slot of its parent, when that parent
+ * is outside the scope.
+ */
+static __always_inline __u64 untracked_key(__u64 id, __u64 generation)
 {
 	return id | (2 + generation % 2) << 61;
 }
@@ -34,11 +37,11 @@ static __always_inline bool slot_is_selected(__u32 index, __u64 generation)
 	return slot && slot->selected[bounded(generation, 2)];
 }
 
-/* Goes down from the root: a cgroup has a slot only if its parent has one. */
+/* The state of a walk down from the root. A cgroup has a slot only if its parent has one. */
 struct descent {
 	void *from; /* a cgroup, or a packet */
 	__u32 slot;
-	__u64 next_id; /* the first on the way that has none */
+	__u64 next_id; /* the first cgroup on the path that has no slot */
 };
 
 static __always_inline long descend(struct descent *descent, __u64 id)
@@ -64,7 +67,7 @@ static long descend_to_cgroup(__u32 level, struct descent *descent)
 /* A cgroup's own slot, or its nearest tracked ancestor's, or 0 outside the scope. */
 static __always_inline __u32 slot_to_charge(__u64 id, __u64 generation, void *step, void *from)
 {
-	struct descent descent = { from };
+	struct descent descent = { .from = from };
 	struct hints *hint = array_at(&hints, 0);
 	__u64 tag = id ^ generation << 40, *outside;
 
@@ -78,7 +81,7 @@ static __always_inline __u32 slot_to_charge(__u64 id, __u64 generation, void *st
 		bpf_loop(PERFPIN_MAX_CGROUP_LEVEL + 1, step, &descent, 0);
 	if (likely(slot_is_selected(descent.slot, generation)))
 		return descent.slot;
-	descent.slot = slot_by_key(guest_key(descent.next_id, generation));
+	descent.slot = slot_by_key(untracked_key(descent.next_id, generation));
 	if (unlikely(descent.slot))
 		return descent.slot;
 	*outside = tag;

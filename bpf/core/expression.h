@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Evaluating a compiled filter. It touches nothing of the kernel's, so a test can run it alone. */
+/* Evaluates a compiled filter. It reads no kernel data, so a test can run it alone. */
 #pragma once
 
 #include "core/common.h"
@@ -13,7 +13,10 @@ static __always_inline bool filter_in_scope(const volatile struct filter *filter
 static __always_inline bool filter_accepts(const volatile struct filter *filter,
 					   struct filter_input *input)
 {
-	/* Kept in memory: in a register the verifier would follow each of its values apart. */
+	/*
+	 * The next test's index stays in memory. In a register, the verifier would explore each of
+	 * its values separately.
+	 */
 	input->next = 0;
 	for (__u32 i = 0; i < FILTER_TESTS && i < filter->test_count; i++) {
 		const volatile struct filter_test *test = &filter->tests[i];
@@ -27,7 +30,10 @@ static __always_inline bool filter_accepts(const volatile struct filter *filter,
 	return input->next != FILTER_REJECT;
 }
 
-/* The patterns are matched a byte at a time, with all state here, out of the verifier's sight. */
+/*
+ * The patterns are matched a byte at a time. All state is in this map value, whose contents the
+ * verifier does not track.
+ */
 struct cgroup_match {
 	__u64 bits;
 	__u64 bit;	   /* of the latest pattern */
@@ -101,10 +107,10 @@ static long match_pattern_byte(__u32 step, struct pattern_loop *loop)
 static __always_inline void filter_match_cgroup(const volatile struct filter *filter,
 						const char *path, struct cgroup_match *match)
 {
-	struct pattern_loop loop = { filter, match, path };
+	struct pattern_loop loop = { .filter = filter, .match = match, .path = path };
 
 	*match = (struct cgroup_match){ .bit = FILTER_IN_SCOPE,
 					.scope_level = filter->scope_size ? ~0U : 0 };
-	/* A glob is gone through once for each byte of a name at most. */
+	/* Backtracking repeats a glob at most once for each byte of a name. */
 	bpf_loop(filter->patterns_size * PERFPIN_CGROUP_NAME_SIZE, match_pattern_byte, &loop, 0);
 }

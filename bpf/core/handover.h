@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Which generation takes a sample. While two are attached, one occurrence of an event runs both
- * programs, and the commit can fall between them: going by the commit word alone would lose that
- * occurrence, or count it twice. So the two leave each other a word, for each event and CPU.
+ * Decides which generation takes a sample during an upgrade. While two are attached, one occurrence
+ * of an event runs both programs, and the commit can fall between them: checking only the committed
+ * generation would lose that occurrence, or count it twice. So the first program to run leaves a
+ * word for the second, one for each event and CPU.
  */
 #pragma once
 

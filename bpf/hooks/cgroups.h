@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The programs that follow cgroups, and the tasks in them. */
+/* The programs that track the creation and removal of cgroups, and the tasks that run in them. */
 #pragma once
 
 #include "cgroup/accounts.h"
@@ -34,7 +34,10 @@ int BPF_PROG(perfpin_move, struct cgroup *to, const char *path, struct task_stru
 	return 0;
 }
 
-/* A generation that is about to be committed keeps the table too, to miss nothing after its scan. */
+/*
+ * Returns the control block if this generation may change slots. One that is about to be committed
+ * may too, so that it misses no cgroup that is created after its scan.
+ */
 static __always_inline struct control *may_change_slots(const struct cgroup *cgroup)
 {
 	struct control *commit = array_at(&control, 0);
@@ -68,7 +71,7 @@ int BPF_PROG(perfpin_mkdir, struct cgroup *cgroup)
 	return 0;
 }
 
-/* Not cgroup_release, which a page in the page cache can put off for good. */
+/* This does not use cgroup_release, which one page in the page cache can delay forever. */
 SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(perfpin_rmdir, struct cgroup *cgroup)
 {
@@ -88,7 +91,7 @@ static __always_inline void note_end(void *ctx, __u32 index, bool by_oom)
 	if (!slot || !commit || settings.generation != committed_generation(commit) ||
 	    !slot_is_selected(index, settings.generation))
 		return;
-	/* Each of a victim's threads comes by here. */
+	/* Every thread of an OOM victim exits through here, and one notice is enough. */
 	if (by_oom && slot->oom_ns > slot->created_ns && now_ns - slot->oom_ns < NSEC_PER_SEC)
 		return;
 	if (by_oom)
@@ -106,7 +109,7 @@ int BPF_PROG(perfpin_empty, struct cgroup *cgroup, const char *path, int populat
 	return 0;
 }
 
-/* Not mark_victim, which before 6.9 tells only a pid. */
+/* Detects OOM kills. The mark_victim tracepoint gives only a pid before Linux 6.9. */
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(perfpin_exit, struct task_struct *task)
 {

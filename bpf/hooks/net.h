@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The programs on the root cgroup's sockets. Each returns 1, which lets everything pass. They go by
- * whatever is committed, not by their own generation: so an upgrade can swap the program behind a
- * link at any moment, and no packet is missed or counted twice.
+ * The programs on the root cgroup's sockets. Each returns 1, which lets everything pass. They use
+ * the committed generation, not their own, so an upgrade can swap the program behind a link at any
+ * moment, and no packet is missed or counted twice.
  */
 #pragma once
 
 #include "cgroup/slots.h"
 
-/* 0 unless packets are to be counted. */
+/* Returns the committed generation, or 0 if packets are not counted. */
 static __always_inline __u64 net_generation(void)
 {
 	const struct control *commit = array_at(&control, 0);
@@ -28,7 +28,7 @@ static long descend_to_socket(__u32 level, struct descent *descent)
 	return descend(descent, bpf_skb_ancestor_cgroup_id(descent->from, (int)level));
 }
 
-/* Softirqs nest, and other CPUs share the slot: hence the atomic adds. */
+/* The adds are atomic because softirqs can interrupt this, and other CPUs share the slot. */
 static __always_inline int count_packet(struct __sk_buff *skb, bool received)
 {
 	__u64 generation = net_generation();

@@ -9,7 +9,7 @@
 #include "store/records.h"
 #include "unwind/user.h"
 
-/* What a program needs of one CPU's maps. */
+/* This CPU's entries in the maps. */
 struct bank {
 	const struct control *commit;
 	struct perfpin_health *account;
@@ -27,8 +27,12 @@ static __always_inline bool bank_open(struct bank *bank, __u32 event)
 {
 	__u32 index = this_bank();
 
-	*bank = (struct bank){ array_at(&control, 0), array_at(&health, index),
-			       array_at(&writers, index), array_at(&scratch, index) };
+	*bank = (struct bank){
+		.commit = array_at(&control, 0),
+		.account = array_at(&health, index),
+		.writer = array_at(&writers, index),
+		.scratch = array_at(&scratch, index),
+	};
 	if (!bank->commit || !bank->account || !bank->writer || !bank->scratch)
 		return false;
 	bank->scratch->sample.bank = index;
@@ -47,10 +51,13 @@ static __always_inline int judge_sample(const struct trigger *trigger, struct sc
 	int verdict = filter_by_scope(s, task);
 
 	if (verdict != VERDICT_SELECTED) {
-		counters_pass(s);
+		counters_skip(s);
 		return verdict;
 	}
-	/* Before the filter, or the next sample would be charged with what this one stood for. */
+	/*
+	 * Read the counters before the filter, or a rejected sample's deltas would go to the next
+	 * one.
+	 */
 	counters_sample(s, task);
 	return filter_by_fields(trigger, s, task) ? VERDICT_SELECTED : VERDICT_REJECTED;
 }
@@ -93,7 +100,8 @@ int perfpin_sample(struct bpf_perf_event_data *ctx)
 		return 0;
 	bank.scratch->sample.period = ctx->sample_period;
 	heartbeat_sample(ctx, bank.scratch);
-	take_sample(&(struct trigger){ ctx, &ctx->regs, &ctx->addr }, &bank);
+	take_sample(&(struct trigger){ .ctx = ctx, .regs = &ctx->regs, .address = &ctx->addr },
+		    &bank);
 	accounts_after_sample(bank.scratch);
 	return 0;
 }
@@ -117,14 +125,20 @@ int perfpin_trace(void *ctx)
 		return 1;
 	event_state(s)->accounted = 0;
 
-	/* The context's first word leads to the registers, but may not be loaded directly. */
+	/*
+	 * The context's first word points to the registers, but the verifier forbids loading it
+	 * directly.
+	 */
 	bpf_probe_read_kernel(&regs, sizeof(regs), ctx);
 	bpf_probe_read_kernel(&s->sample.regs, sizeof(s->sample.regs), regs);
-	take_sample(&(struct trigger){ ctx, &s->sample.regs, NULL }, &bank);
+	take_sample(&(struct trigger){ .ctx = ctx, .regs = &s->sample.regs }, &bank);
 	return 1;
 }
 
-/* A link looks the same after its CPU has been offline, but its event never fires again. */
+/*
+ * The heartbeat shows that a CPU's events still fire. After the CPU has been offline they never do
+ * again, and their links look unchanged.
+ */
 SEC("perf_event")
 int perfpin_beat(struct bpf_perf_event_data *ctx)
 {
@@ -148,7 +162,10 @@ static long forget_module(__u32 index, const __u64 *name)
 	return !text;
 }
 
-/* Another module, or a BPF program, may get its addresses. A name that only begins alike goes too. */
+/*
+ * Forgets an unloaded module, because another module or a BPF program may get its addresses. Only
+ * the first seven bytes of the name are compared, so a module with a similar name is forgotten too.
+ */
 SEC("raw_tp/module_free")
 int perfpin_unload(__u64 *arguments)
 {

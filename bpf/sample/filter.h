@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Whether a sample is wanted. Cgroups are matched by path, so a service is still sampled after its
- * cgroup has been made anew. A cgroup cannot be renamed and its id is never reused, so what its
- * path matches holds for good.
+ * Decides whether a sample is kept. Cgroups are matched by path, so a service is still sampled
+ * after its cgroup has been recreated. A cgroup cannot be renamed and its id is never reused, so
+ * the result can be cached by id.
  */
 #pragma once
 
@@ -21,7 +21,9 @@ __global int run_expression(struct filter_input *input)
 	return input && filter_accepts(&settings.filter, input);
 }
 
-/* What the two kinds of program know of a sample. Inlining leaves nothing of it. */
+/*
+ * What caused the sample: a perf event or a tracepoint. The struct is optimised away by inlining.
+ */
 struct trigger {
 	void *ctx;
 	const struct user_regs *regs;
@@ -41,7 +43,7 @@ static __always_inline bool is_idling(const struct trigger *trigger, struct task
 	       trigger->regs->sp <= (__u64)bpf_task_pt_regs(task);
 }
 
-/* Also where the PMU excludes: its interrupt can skid across the boundary. */
+/* This is checked even if the PMU excludes the context, because its interrupt can skid into it. */
 static __always_inline bool context_is_excluded(const struct trigger *trigger,
 						const struct sample *sample,
 						struct task_struct *task)
@@ -99,7 +101,10 @@ static __always_inline int filter_by_scope(struct scratch *s, const struct task_
 		if (unlikely(known->id != s->sample.cgroup_id)) {
 			if (match_cgroup(s))
 				return VERDICT_UNREADABLE;
-			*known = (struct known_cgroup){ s->sample.cgroup_id, s->filter.match.bits };
+			*known = (struct known_cgroup){
+				.id = s->sample.cgroup_id,
+				.bits = s->filter.match.bits,
+			};
 		}
 		if (!filter_in_scope(&settings.filter, known->bits))
 			return VERDICT_REJECTED;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the heartbeat finds out about samples that never came. */
+/* The heartbeat's estimate of the samples that the kernel did not deliver, and of throttling. */
 #pragma once
 
 #include "core/state.h"
@@ -8,7 +8,10 @@
 /* An event is throttled until the next tick, and the slowest is this long. */
 #define LONGEST_THROTTLE_NS (NSEC_PER_SEC / 100)
 
-/* Events that have died never revive, so a gap can only end where a generation begins. */
+/*
+ * Records a gap in which this CPU was not measured. Events that CPU hotplug has stopped never fire
+ * again, so a gap can end only when a new generation begins.
+ */
 static __always_inline void heartbeat_begin(const struct control *commit, struct cpu_state *cpu,
 					    struct perfpin_health *account)
 {
@@ -91,7 +94,9 @@ __global int heartbeat_audit(struct scratch *s, struct perfpin_health *account)
 	else if (state->wary_beats)
 		state->wary_beats--;
 	due = (heartbeat_count(s, state) - state->first_count) / period;
-	/* One sample can be on its way: this beat may have interrupted its delivery. */
+	/*
+	 * Allow for one sample in flight, because this heartbeat may have interrupted its delivery.
+	 */
 	if (due > state->accounted + 1) {
 		account->missed += due - 1 - state->accounted;
 		state->accounted = due - 1;

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Making up for the time that a counter was off the PMU. User space compiles this too. */
+/*
+ * Scales a multiplexed counter for the time that it was off the PMU. User space compiles this too.
+ */
 #pragma once
 
 #include <perfpin/abi.h>
 
-/* A counter that ran for less than 1/N of an interval would give noise, magnified. */
+/*
+ * A counter that ran for less than 1/N of an interval is not scaled, because that would only
+ * magnify noise.
+ */
 #define MAX_SCALE 32
 
 #define SCALE_SHIFT 16
@@ -19,8 +24,8 @@ struct reading {
 
 /*
  * Each interval is scaled by its own ratio: scaling the totals would make them fall whenever the
- * ratio improves. Differences are modular, so a counter may wrap. Gives PERFPIN_NOT_MEASURED if
- * there is no telling.
+ * ratio improves. Differences are modular, so a counter may wrap. Returns PERFPIN_NOT_MEASURED if
+ * no estimate is possible.
  */
 static inline __attribute__((always_inline)) __u64 scaled_delta(const struct reading *before,
 								const struct reading *after)
@@ -29,7 +34,7 @@ static inline __attribute__((always_inline)) __u64 scaled_delta(const struct rea
 	__u64 running = after->running_ns - before->running_ns;
 	__u64 delta = after->value - before->value, ratio;
 
-	/* So large a step is one backwards. */
+	/* A difference this large means that the counter went backwards. */
 	if (delta >= PERFPIN_NOT_MEASURED / MAX_SCALE / 2)
 		return PERFPIN_NOT_MEASURED;
 	if (running >= enabled)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The counters that are read with each sample: from readings to deltas, and on into the rings. */
+/* Reads the counters at each sample, and stores their deltas in the rings. */
 #pragma once
 
 #include "store/ring.h"
@@ -25,12 +25,15 @@ static __always_inline bool counter_read(__u32 bank, __u32 counter, struct readi
 	if (counter_is_scaled(counter))
 		return !bpf_perf_event_read_value(&counters, index, (void *)reading,
 						  sizeof(*reading));
-	/* It needs no register, or the loader has pinned it to one: else this gives EBUSY. */
+	/*
+	 * This counter is never multiplexed: it needs no hardware counter, or the loader has pinned
+	 * it. A pinned counter that is off the PMU gives -EBUSY.
+	 */
 	*reading = (struct reading){ .value = bpf_perf_event_read(&counters, index) };
 	return reading->value < (__u64)-MAX_ERRNO;
 }
 
-/* user is an event, or layout.events for the accounting. */
+/* user is the index of a sampled event, or layout.events for the accounting. */
 static __always_inline struct baseline *baseline_of(__u32 bank, __u32 user, __u32 counter)
 {
 	const __u32 users = settings.layout.events + 1;
@@ -55,19 +58,21 @@ __global int counter_take_delta(struct sample *sample, __u32 counter)
 		return 0;
 	if (valid && before->valid)
 		*delta = scaled_delta(&before->reading, &now);
-	*before = (struct baseline){ now, valid };
+	*before = (struct baseline){ .reading = now, .valid = valid };
 	return 0;
 }
 
-/* For a sample outside the scope, which reads nothing. */
-static __always_inline void counters_pass(struct scratch *s)
+/* A sample outside the scope reads no counter, and only notes that another task has run. */
+static __always_inline void counters_skip(struct scratch *s)
 {
 	if (has_counters())
 		event_state(s)->task = 0;
 }
 
-/* Fills s->sample.deltas. Each event has its own baselines, so each profile accounts for all the
- * time. */
+/*
+ * Fills s->sample.deltas. Each event has its own baselines, so that the deltas in each profile
+ * cover all of the time.
+ */
 static __always_inline void counters_sample(struct scratch *s, const struct task_struct *task)
 {
 	struct event_state *state = event_state(s);
@@ -104,14 +109,16 @@ static __always_inline bool deltas_are_charged(const struct sample *sample)
 	return !(sample->deltas.interval & ((1 << PERFPIN_MARK_BITS) - 1));
 }
 
-/* Without a branch, which the verifier would follow for each counter in turn. */
+/* This is branchless, because the verifier would explore both ways for every counter. */
 static __always_inline struct perfpin_tally tally_of(const struct sample *sample, __u32 counter)
 {
 	__u64 delta = sample->deltas.deltas[counter], wanted = delta / PERFPIN_NOT_MEASURED - 1;
 
 	barrier_var(wanted);
-	return (struct perfpin_tally){ delta & wanted,
-				       sample->deltas.interval >> PERFPIN_MARK_BITS & wanted };
+	return (struct perfpin_tally){
+		.sum = delta & wanted,
+		.ns = sample->deltas.interval >> PERFPIN_MARK_BITS & wanted,
+	};
 }
 
 static __always_inline void tallies_draft(struct scratch *s)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Telling the agent, if there is one, that there is work. Nothing depends on a notice arriving. */
+/* Wakes the agent, if there is one, when it has work. A lost notice only delays that work. */
 #pragma once
 
 #include "store/ring.h"
 
-/* What a CPU has to say within this long goes into one notice. */
+/* A CPU sends at most one notice in this time, with all that is pending. */
 #define NOTICE_BATCH_NS (NSEC_PER_SEC / 500)
 
 static __always_inline void notify(void *ctx, __u32 notice)

@@ -29,7 +29,7 @@ __global __u32 module_search(__u64 address)
 	return index;
 }
 
-/* A module is a file of sorts. Turns the address in *frame into a frame. */
+/* Turns the address in *frame into a module and an offset. A module is stored as a file record. */
 __global int resolve_module_frame(struct scratch *s, __u64 *frame)
 {
 	const struct module_text *text;
@@ -82,7 +82,10 @@ __global int resolve_in_text(struct stack *stack)
 		return 0;
 	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && i < stack->depth; i++) {
 		__u64 address = stack->frames[i] - (i > 0), offset = address - settings.kernel_text;
-		/* Without a branch. An address below the text makes offset negative. */
+		/*
+		 * This is branchless, for the verifier. An address below the text makes offset
+		 * negative.
+		 */
 		__u64 is_out = (offset | (settings.kernel_text_size - 1 - offset)) >> 63;
 
 		barrier_var(is_out);
@@ -116,5 +119,6 @@ static __always_inline void unwind_kernel(void *ctx, const struct user_regs *reg
 		stack->end = unwinding() ? PERFPIN_END_BROKEN : PERFPIN_END_DISABLED;
 	}
 	if (resolve_in_text(stack))
-		bpf_loop(stack->depth, resolve_outside_text, &(struct kernel_loop){ s }, 0);
+		bpf_loop(stack->depth, resolve_outside_text, &(struct kernel_loop){ .scratch = s },
+			 0);
 }

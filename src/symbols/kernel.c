@@ -55,7 +55,7 @@ int kernel_text_start(__u64 *ret)
 	return -ENODATA;
 }
 
-/* The linker's marks share an address with the first function of a section. */
+/* The linker's section markers share an address with the first function of a section. */
 static int rank_of(const struct kallsyms *kallsyms)
 {
 	if (strstr(kallsyms->name, "_text_") || streq(kallsyms->name, "_stext") ||
@@ -129,8 +129,10 @@ int kernel_read_modules(struct module_functions *modules, size_t count)
 		if (!symtab->count)
 			continue;
 		qsort(symtab->symbols, symtab->count, sizeof(*symtab->symbols), compare_starts);
-		/* Where the last function ends is not told, but the rest of its page is the
-		 * module's. */
+		/*
+		 * kallsyms does not say where the last function ends, but the rest of its page
+		 * belongs to the module.
+		 */
 		end_at_next(symtab, roundup(symtab->symbols[symtab->count - 1].start + 1, 4096));
 		symtab_sort(symtab);
 	}

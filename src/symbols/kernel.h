@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel's functions, by offset from _stext: names that give no address away. */
+/* The kernel's functions by their offset from _stext, so that readers learn no kernel address. */
 #pragma once
 
 #include "elf/symtab.h"

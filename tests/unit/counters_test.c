@@ -109,8 +109,9 @@ static struct perfpin_counters *new_set(const char *events)
 {
 	struct perfpin_counters *set = NULL;
 	int err = perfpin_counters_new(events, &set);
-	// Y
 
+	if (!err)
+		err = perfpin_counters_open(set, NULL);
 	if (err == -EACCES || err == -EPERM) {
 		perfpin_counters_free(set);
 		print_message("perf events are not allowed for this user\n");
@@ -164,8 +165,10 @@ TEST(a_thread_is_not_scaled_for_its_time_on_another_cpu)
 
 	assert_int_equal(perfpin_counters_open(set,
 					       &(struct perfpin_counters_opts){
-						       sizeof(struct perfpin_counters_opts), cpus,
-						       2 }),
+						       .size = sizeof(struct perfpin_counters_opts),
+						       .cpus = cpus,
+						       .cpu_count = 2,
+					       }),
 			 0);
 	assert_int_equal(perfpin_counters_enable(set), 0);
 	for (size_t cpu = 0; cpu < ARRAY_SIZE(cpus); cpu++) {
