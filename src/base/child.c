@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 #define DATA_LIMIT (2048 * MIB)
-#define FILE_LIMIT (256 * MIB)
+#define FILE_LIMIT (512 * MIB)
 #define NOBODY	   65534
 
 static void limit(int resource, rlim_t most)
