@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What tells one file from every other, and from itself once it has been written to. */
+/* A file's id: the inode fields that tell it from other files, and from its own older contents. */
 #pragma once
 
 #include "core/common.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a CPU remembers of a process and its mappings. */
+/* The per-CPU cache of a process and its executable mappings. */
 #pragma once
 
 #include "core/common.h"
@@ -23,15 +23,15 @@ struct mapping_cache {
 	__u64 catalog_serial;
 	__u64 oldest_file; /* position of the oldest file record that entries refer to */
 	__u32 count;
-	__u32 reusable; /* by a later sample */
+	__u32 reusable; /* whether a later sample may use the entries */
 	struct mapping entries[CACHED_MAPPINGS];
 };
 
 /* What a CPU remembers of a process from one of its samples to the next. */
 struct known_process {
-	/* A process record, and what it says. */
+	/* The position of a process record, and a copy of its key. */
 	__u64 position;
-	__u64 oldest; /* of that and its cgroup's */
+	__u64 oldest; /* the lower of that position and its cgroup record's */
 	__u64 cgroup_id;
 	__u64 start_ns;
 	__u64 pid;

@@ -4,7 +4,7 @@
 
 #include "core/state.h"
 
-/* Short enough for either kind of record, with room for the mark of a cut. */
+/* The longest path that fits in a file or cgroup record, with room for PERFPIN_PATH_CUT. */
 #define PATH_ROOM (sizeof(((union draft *)0)->file.path) - sizeof(PERFPIN_PATH_CUT))
 
 struct path_loop {
@@ -39,7 +39,7 @@ static __always_inline void path_finish(struct path_buffer *path, bool whole)
 		path->text[0] = '/';
 		path->length = 1;
 	}
-	/* The terminator, and padding that shows readers nothing of an earlier path. */
+	/* Zero the padding with the terminator, so that readers see nothing of an earlier path. */
 	__builtin_memset(path_end(path), 0, 8);
 }
 
@@ -72,7 +72,7 @@ static long climb_file_path(__u32 step, struct path_loop *loop)
 	path->names[bounded(path->depth++, PATH_DEPTH)] = (__u64)BPF_CORE_READ(dentry, d_name.name);
 	parent = BPF_CORE_READ(dentry, d_parent);
 	path->dentry = (__u64)parent;
-	/* A memfd and its like hang from no root. */
+	/* A memfd or other pseudo file is its own parent, and is under no mount's root. */
 	loop->whole = parent == dentry;
 	return loop->whole;
 }
@@ -110,7 +110,7 @@ static __always_inline const struct mount *mount_of_path(const struct path *path
 	return (void *)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
 }
 
-/* Leaves in s->builder.path the file's path from the root of its mount namespace. */
+/* Leaves in the builder the file's path from the root of its mount namespace. */
 static __always_inline void path_of_file(struct scratch *s, const struct path *file)
 {
 	struct path_loop loop = { .path = &s->builder.path };
@@ -120,13 +120,13 @@ static __always_inline void path_of_file(struct scratch *s, const struct path *f
 	s->builder.path.dentry = (__u64)BPF_CORE_READ(file, dentry);
 	s->builder.path.mount = (__u64)mount_of_path(file);
 	bpf_loop(2 * PATH_DEPTH, climb_file_path, &loop, 0);
-	/* The inner part of a path would pass for another file's path. */
+	/* Store nothing if the root was not reached: the tail could be another file's path. */
 	if (loop.whole)
 		bpf_loop(s->builder.path.depth, append_file_name, &loop, 0);
 	path_finish(&s->builder.path, loop.whole);
 }
 
-/* level is at most the cgroup's own. */
+/* The level must not be deeper than the cgroup's own. */
 static __always_inline const struct cgroup *cgroup_ancestor(const struct cgroup *cgroup,
 							    __u64 level)
 {
@@ -148,7 +148,7 @@ static long append_cgroup_name(__u32 step, struct path_loop *loop)
 }
 
 /*
- * Leaves in s->builder.path the path of a cgroup. Returns 0, or -1 if not even its start could be
+ * Leaves in the builder the path of a cgroup. Returns 0, or -1 if not even its start could be
  * read. The cgroup is passed as a number because a global function cannot take a kernel pointer.
  */
 __global int path_of_cgroup(struct builder *builder, __u64 address)

@@ -17,14 +17,14 @@
 #define MAPLE_MAX_HEIGHT    8 /* holds 5^7 * 8 ranges with every node half empty */
 
 struct lookup {
-	/* The answer. */
+	/* The mapping that was found. */
 	__u64 start;
 	__u64 end;
 	__u64 page_offset;
 	__u64 file; /* struct file *, or 0 */
 	__u64 is_shared;
 
-	/* The descent: entry covers [first, last]. */
+	/* The position in the tree: entry covers the addresses [first, last]. */
 	__u64 entry;
 	__u64 first;
 	__u64 last;
@@ -97,7 +97,7 @@ static __always_inline const struct vm_area_struct *vma_copy(struct lookup *l)
 	return (const void *)l->copy;
 }
 
-static __always_inline int lookup_answer(struct lookup *l, const struct vm_area_struct *vma)
+static __always_inline int lookup_take_vma(struct lookup *l, const struct vm_area_struct *vma)
 {
 	l->start = vma->vm_start;
 	l->end = vma->vm_end;
@@ -131,7 +131,7 @@ __global int lookup_checked(struct lookup *l, __u64 address)
 	vma = vma_copy(l);
 	if (!vma || vma->vm_mm != mm || vma->vm_start != l->first || vma->vm_end - 1 != l->last)
 		return LOOKUP_BUSY;
-	result = lookup_answer(l, vma);
+	result = lookup_take_vma(l, vma);
 	if (result != LOOKUP_FOUND)
 		return result;
 	if (file_mapping_may_be_moving(mm, l->file))
@@ -153,7 +153,7 @@ struct found_vma {
 static long on_vma_found(struct task_struct *task, struct vm_area_struct *vma,
 			 struct found_vma *found)
 {
-	found->result = lookup_answer(found->lookup, vma);
+	found->result = lookup_take_vma(found->lookup, vma);
 	return 0;
 }
 

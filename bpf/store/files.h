@@ -11,8 +11,9 @@
 #define FRAME(kind)   ((__u64)(kind) << PERFPIN_FRAME_KIND_SHIFT)
 #define FILE_REF_MASK ((1ULL << PERFPIN_FRAME_REF_BITS) - 1)
 
-/* Takes s->unwinder.lookup.file. Leaves its id in s->builder.draft, and its record's position or 0
- * in file_position.
+/*
+ * Finds or stores the record of the lookup's file. Leaves the file's id in the builder's draft, and
+ * the record's position, or 0, in file_position.
  */
 __global int intern_file(struct scratch *s)
 {
@@ -33,7 +34,7 @@ __global int intern_file(struct scratch *s)
 	s->builder.file_position = 0;
 	if (!writer || !inode)
 		return 0;
-	/* With the mount, or one sandbox's private path would stand for every user of the file. */
+	/* The key includes the mount, because each container has its own path to the file. */
 	s->builder.draft.words[0] =
 		record_header(PERFPIN_RECORD_FILE, 0, (__u32)BPF_CORE_READ(mount, mnt_id));
 	read_file_id(&s->builder.draft.file.id, inode);

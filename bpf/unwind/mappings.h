@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* From a user address to a frame: the mapping cache. */
+/* Turns a user address into a frame, through a cache of the process's mappings. */
 #pragma once
 
 #include "store/files.h"
 #include "unwind/rules.h"
 
-/* Returns the frame of the first byte of the mapping in s->unwinder.lookup, or 0, and finds its
- * table. */
+/* Returns the frame of the first byte of the lookup's mapping, or 0, and finds its table. */
 static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache *cached)
 {
 	const struct lookup *found = &s->unwinder.lookup;
 	__u64 offset = found->page_offset << settings.page_shift;
 
-	/* Code that can be written through another mapping is a JIT's, whatever its file. */
+	/* Code in a shared mapping can be rewritten, so it counts as JIT code even with a file. */
 	if (!found->file || found->is_shared) {
 		s->unwinder.walk.mapping.table = NEEDS_NO_TABLE;
 		if (found->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso)
@@ -32,7 +31,7 @@ static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache
 	return file_frame(s->builder.file_position, offset);
 }
 
-/* Looks up s->unwinder.walk.pc and caches its mapping. Returns an enum lookup_result. */
+/* Looks up the walk's pc and caches its mapping. Returns an enum lookup_result. */
 __global int mapping_load(struct scratch *s)
 {
 	struct known_process *known;
@@ -60,8 +59,7 @@ __global int mapping_load(struct scratch *s)
 	return LOOKUP_FOUND;
 }
 
-/* Makes s->unwinder.walk.mapping the one that holds s->unwinder.walk.pc. Returns an enum
- * lookup_result. */
+/* Sets the walk's mapping to the one that holds its pc. Returns an enum lookup_result. */
 static __always_inline int mapping_select(struct scratch *s)
 {
 	const struct known_process *known = known_process(&s->sample);

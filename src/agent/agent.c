@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The main loop: notices in, upkeep and archive out. */
+/* The agent's main loop: it reads notices, syncs monitors and writes the archive. */
 #include "agent/agent.h"
 
 #include <signal.h>
@@ -15,18 +15,18 @@
 #include "base/text.h"
 #include "features/checks.h"
 
-/* For what sends no notice: a silent CPU, a stopped monitor, a root that is yet to be made. */
+/* How often to check what sends no notice: silent CPUs, stopped monitors and a missing root. */
 #define TICK_MS 500
 
-struct resident {
+struct agent {
 	const struct request *request;
 	const struct agent_settings *settings;
 	struct archive archive;
 	struct server *server;
 	struct watch *watches;
-	struct dict refused; /* names that have had their warning */
+	struct dict refused; /* monitors that could not be watched, and were logged once */
 	int signals;
-	int changes; /* to the root */
+	int changes; /* inotify, on the root directory */
 	int epoll;
 };
 
@@ -45,50 +45,50 @@ int agent_parse_incidents(struct agent_settings *settings, const char *list)
 	return 0;
 }
 
-static void resident_release(struct resident *resident)
+static void agent_release(struct agent *agent)
 {
-	stop_server(&resident->server);
-	while (resident->watches)
-		watch_close(TAKE(resident->watches, resident->watches->next));
-	archive_close(&resident->archive);
-	dict_clear(&resident->refused, NULL);
-	close_fd(&resident->signals);
-	close_fd(&resident->changes);
-	close_fd(&resident->epoll);
+	stop_server(&agent->server);
+	while (agent->watches)
+		watch_close(TAKE(agent->watches, agent->watches->next));
+	archive_close(&agent->archive);
+	dict_clear(&agent->refused, NULL);
+	close_fd(&agent->signals);
+	close_fd(&agent->changes);
+	close_fd(&agent->epoll);
 }
 
-/* Does nothing the second time. A descriptor that is closed leaves by itself. */
-static void listen_to(const struct resident *resident, int fd)
+/* Adding a descriptor twice is harmless, and epoll drops it when it is closed. */
+static void listen_to(const struct agent *agent, int fd)
 {
-	epoll_ctl(resident->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN });
+	epoll_ctl(agent->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
-static bool is_watched(const struct resident *resident, const char *name)
+static bool is_watched(const struct agent *agent, const char *name)
 {
-	for (const struct watch *watch = resident->watches; watch; watch = watch->next)
+	for (const struct watch *watch = agent->watches; watch; watch = watch->next)
 		if (streq(watch->name, name))
 			return true;
 	return false;
 }
 
-static int adopt(struct resident *resident, const char *name)
+static int adopt(struct agent *agent, const char *name)
 {
-	bool *refused = dict_get(&resident->refused, name, strlen(name), sizeof(bool), NULL);
-	const struct agent_settings *settings = resident->settings;
+	bool *refused = dict_get(&agent->refused, name, strlen(name), sizeof(bool), NULL);
+	const struct agent_settings *settings = agent->settings;
 	struct watch *watch;
 	int err;
 
 	if (!refused)
 		return log_oom();
 	log_set_quiet(*refused);
-	err = watch_open(resident->request, name, &watch);
+	err = watch_open(agent->request, name, &watch);
 	log_set_quiet(false);
 	*refused = err && err != -ENOENT;
 	if (err)
 		return *refused ? err : 0;
-	watch_resume(watch, &resident->archive);
-	watch->next = resident->watches;
-	resident->watches = watch;
+	watch_resume(watch, &agent->archive);
+	watch->next = agent->watches;
+	agent->watches = watch;
 	log_info("looking after monitor '%s'", name);
 	if ((settings->on_oom || settings->on_exit) && !watch->status.meta.layout.cgroups)
 		log_warning("monitor '%s' has --max-cgroups 0, so it does not tell when a cgroup ends",
@@ -96,30 +96,33 @@ static int adopt(struct resident *resident, const char *name)
 	return 0;
 }
 
-static int adopt_new_monitors(struct resident *resident)
+static int adopt_new_monitors(struct agent *agent)
 {
 	char name[PERFPIN_NAME_SIZE] = "", events[4096];
-	int err = 0;
+	int last_err = 0;
 
-	inotify_add_watch(resident->changes, pins_root(resident->request->root), IN_MOVE);
-	while (read(resident->changes, events, sizeof(events)) > 0)
+	inotify_add_watch(agent->changes, pins_root(agent->request->root), IN_MOVE);
+	while (read(agent->changes, events, sizeof(events)) > 0)
 		;
-	while (pins_next_name(resident->request->root, name) == 0)
-		if (!is_watched(resident, name))
-			err = adopt(resident, name) ?: err;
-	return err;
+	while (pins_next_name(agent->request->root, name) == 0) {
+		int err = is_watched(agent, name) ? 0 : adopt(agent, name);
+
+		if (err)
+			last_err = err;
+	}
+	return last_err;
 }
 
-/* What cannot wait comes first. With last, nothing is left for later. */
-static void look_after(struct resident *resident, struct watch *watch, bool last)
+/* Does the most urgent work first. In the last iteration it postpones nothing. */
+static void handle_notices(struct agent *agent, struct watch *watch, bool last)
 {
-	const struct agent_settings *settings = resident->settings;
-	struct archive *archive = &resident->archive;
+	const struct agent_settings *settings = agent->settings;
+	struct archive *archive = &agent->archive;
 	bool archive_is_due = archive->path && watch_archive_is_due(watch, last);
 
 	if (watch->notices.pending & (NOTICE_RING | NOTICE_WINDOW))
-		server_wake_readers(resident->server);
-	server_expect_symbols(resident->server, watch->notices.pending & NOTICE_BINARY);
+		server_wake_readers(agent->server);
+	server_expect_symbols(agent->server, watch->notices.pending & NOTICE_BINARY);
 	if (watch->notices.pending & NOTICE_CGROUP && incidents_save(watch, archive, settings))
 		watch->notices.pending &= ~NOTICE_CGROUP;
 	watch_keep_up(watch, archive_is_due);
@@ -128,24 +131,24 @@ static void look_after(struct resident *resident, struct watch *watch, bool last
 	watch->notices.pending &= NOTICE_BINARY | NOTICE_CGROUP;
 }
 
-/* Returns how many milliseconds can pass until the next round. */
-static int run_round(struct resident *resident, bool last)
+/* Returns how many milliseconds can pass until the next iteration. */
+static int run_iteration(struct agent *agent, bool last)
 {
 	__u64 wait_ns = TICK_MS * NSEC_PER_MSEC;
 	bool owes_symbols = false;
 
-	for (struct watch **link = &resident->watches, *watch; (watch = *link);) {
+	for (struct watch **link = &agent->watches, *watch; (watch = *link);) {
 		const struct status *status = &watch->status;
 
 		watch_refresh(watch);
-		look_after(resident, watch, last || !status->meta.generation);
+		handle_notices(agent, watch, last || !status->meta.generation);
 		if (!status->meta.generation) {
 			log_info("monitor '%s' has stopped", watch->name);
 			watch_close(TAKE(*link, watch->next));
 			wait_ns = 0;
 			continue;
 		}
-		listen_to(resident, notices_fd(&watch->notices));
+		listen_to(agent, notices_fd(&watch->notices));
 		if (watch->notices.pending & NOTICE_BINARY) {
 			owes_symbols = true;
 			wait_ns = MIN(wait_ns, watch->binaries_due_ns -
@@ -153,18 +156,18 @@ static int run_round(struct resident *resident, bool last)
 		}
 		link = &watch->next;
 	}
-	server_expect_symbols(resident->server, owes_symbols);
-	if (resident->archive.path)
-		archive_prune(&resident->archive);
+	server_expect_symbols(agent->server, owes_symbols);
+	if (agent->archive.path)
+		archive_prune(&agent->archive);
 	return (int)howmany(wait_ns, NSEC_PER_MSEC);
 }
 
-static int prepare(struct resident *resident)
+static int prepare(struct agent *agent)
 {
 	struct rlimit files;
 	sigset_t signals;
 
-	/* Blocked before there is a second thread. */
+	/* Block these before the server thread starts, so that it inherits the mask. */
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
@@ -172,25 +175,32 @@ static int prepare(struct resident *resident)
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* Each monitor takes one for each CPU. */
+	/* Each monitor needs a descriptor for each CPU. */
 	getrlimit(RLIMIT_NOFILE, &files);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ .rlim_cur = files.rlim_max, .rlim_max = files.rlim_max });
 
-	resident->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	resident->changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-	resident->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (resident->signals < 0 || resident->epoll < 0)
+	agent->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	agent->changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	agent->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (agent->signals < 0 || agent->epoll < 0)
 		return log_errno(negative_errno(), "cannot start the agent");
-	listen_to(resident, resident->signals);
-	listen_to(resident, resident->changes);
+	listen_to(agent, agent->signals);
+	listen_to(agent, agent->changes);
 	return 0;
 }
 
 int agent_run(const struct request *request, const struct agent_settings *settings)
 {
-	AUTO(resident_release)
-	struct resident resident = { request,	    settings,	   .archive.lock = -1,
-				     .signals = -1, .changes = -1, .epoll = -1 };
+	AUTO(agent_release)
+	struct agent agent = {
+		.request = request,
+		.settings = settings,
+		.archive.lock = -1,
+		.signals = -1,
+		.changes = -1,
+		.epoll = -1,
+	};
 	struct signalfd_siginfo signal;
 	struct epoll_event event;
 	int err;
@@ -198,19 +208,30 @@ int agent_run(const struct request *request, const struct agent_settings *settin
 	if (!settings->archive && (settings->on_oom || settings->on_exit ||
 				   settings->archive_size || settings->archive_age_ns))
 		return log_usage("there is nowhere to keep snapshots; add --archive DIR");
-	err = check_host() ?: prepare(&resident) ?: archive_open(&resident.archive, settings);
-	err = err ?: adopt_new_monitors(&resident);
-	if (!err && settings->socket)
-		err = server_start(request, settings->socket, &resident.server);
+	err = check_host();
 	if (err)
 		return err;
-
-	while (read(resident.signals, &signal, sizeof(signal)) < 0) {
-		epoll_wait(resident.epoll, &event, 1, run_round(&resident, false));
-		/* Lets notices gather: cgroups can end thousands of times a second. */
-		sleep_ns(NSEC_PER_MSEC);
-		adopt_new_monitors(&resident);
+	err = prepare(&agent);
+	if (err)
+		return err;
+	err = archive_open(&agent.archive, settings);
+	if (err)
+		return err;
+	err = adopt_new_monitors(&agent);
+	if (err)
+		return err;
+	if (settings->socket) {
+		err = server_start(request, settings->socket, &agent.server);
+		if (err)
+			return err;
 	}
-	run_round(&resident, true);
+
+	while (read(agent.signals, &signal, sizeof(signal)) < 0) {
+		epoll_wait(agent.epoll, &event, 1, run_iteration(&agent, false));
+		/* Let notices accumulate: cgroups can end thousands of times a second. */
+		sleep_ns(NSEC_PER_MSEC);
+		adopt_new_monitors(&agent);
+	}
+	run_iteration(&agent, true);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The optional resident helper: upkeep, handoff and the archive. No monitor depends on it. */
+/* The optional daemon: it syncs monitors, serves the socket and writes the archive. */
 #pragma once
 
 #include "loader/lifecycle.h"

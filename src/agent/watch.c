@@ -9,20 +9,20 @@
 #include "base/log.h"
 #include "reader/reader.h"
 
-/* Under a storm of new binaries, looking for them takes no more than 1/N of the time. */
-#define BINARIES_SHARE 10
-#define SYNC_RETRY_NS  (10 * NSEC_PER_SEC)
-/* For what sends no notice: modules, perf maps that grow, and which tables are in use. */
+/* When new binaries keep appearing, syncing them takes at most 1/N of the agent's time. */
+#define SYNC_TIME_DIVISOR 10
+#define SYNC_RETRY_NS	  (10 * NSEC_PER_SEC)
+/* How often to sync what sends no notice: modules, growing perf maps, and which tables are in use. */
 #define ROUTINE_NS (5 * NSEC_PER_SEC)
 
-/* Beyond any of these, the agent forgets the files that it has met. */
+/* Beyond any of these, the agent drops the symbols and files that it has loaded. */
 #define MAX_KEPT_TABLES	 256
 #define MAX_KEPT_SYMBOLS 2000000
 #define MAX_KEPT_FILES	 16384
 
 DEFINE_RELEASE(close_watch, struct watch *, watch_close)
 
-/* A CPU's buffer dies when it goes offline, however briefly; a new generation follows that. */
+/* A perf buffer stops for good when its CPU goes offline. The next generation needs a new one. */
 static int rebuild_buffers(struct watch *watch)
 {
 	watch->buffered_cpus = watch->status.online;
@@ -48,7 +48,7 @@ int watch_refresh(struct watch *watch)
 	return rebuild_buffers(watch);
 }
 
-static int take_hold(struct watch *watch, const char *directory)
+static int open_monitor(struct watch *watch, const char *directory)
 {
 	AUTO(monitor_release) struct monitor monitor;
 	char private[PATH_MAX];
@@ -62,7 +62,7 @@ static int take_hold(struct watch *watch, const char *directory)
 				 watch->name);
 	if (err || format_path(private, "%s/private", directory))
 		return -ENOENT;
-	/* The notices can go to only one. */
+	/* Only one agent can receive a monitor's notices. */
 	watch->lock = open(private, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (flock(watch->lock, LOCK_EX | LOCK_NB))
 		return log_error(-EBUSY,
@@ -70,8 +70,10 @@ static int take_hold(struct watch *watch, const char *directory)
 				 watch->name);
 	/* No other private map is kept, since `stop` waits for those to be freed. */
 	watch->notices_map = TAKE_FD(monitor.fds[OBJECT_NOTICES]);
-	return monitor_open_sync(&monitor, watch->request.cache, &watch->sync_state) ?:
-		       monitor_read(&monitor, watch->request.cache, &watch->names.reader);
+	err = monitor_open_sync(&monitor, watch->request.cache, &watch->sync_state);
+	if (err)
+		return err;
+	return monitor_read(&monitor, watch->request.cache, &watch->names.reader);
 }
 
 int watch_open(const struct request *request, const char *name, struct watch **ret)
@@ -89,13 +91,16 @@ int watch_open(const struct request *request, const char *name, struct watch **r
 				 .names.symbol_options.cache_only = true };
 	snprintf(watch->name, sizeof(watch->name), "%s", name);
 	watch->request.name = watch->name;
-	err = format_path(directory, "%s/%s", pins_root(request->root), name) ?
-		      -ENOENT :
-		      take_hold(watch, directory);
-	err = err ?: watch_refresh(watch);
-	if (!err)
-		*ret = TAKE_PTR(watch);
-	return err;
+	if (format_path(directory, "%s/%s", pins_root(request->root), name))
+		return -ENOENT;
+	err = open_monitor(watch, directory);
+	if (err)
+		return err;
+	err = watch_refresh(watch);
+	if (err)
+		return err;
+	*ret = TAKE_PTR(watch);
+	return 0;
 }
 
 void watch_close(struct watch *watch)
@@ -150,7 +155,8 @@ void watch_keep_up(struct watch *watch, bool now)
 		if (is_routine)
 			watch->routine_due_ns = began_ns + ROUTINE_NS;
 		watch->binaries_due_ns =
-			began_ns + MIN((host_now_ns() - began_ns) * BINARIES_SHARE, NSEC_PER_SEC);
+			began_ns +
+			MIN((host_now_ns() - began_ns) * SYNC_TIME_DIVISOR, NSEC_PER_SEC);
 		limit_memory(&watch->names);
 	}
 	if (watch->status.meta.generation && began_ns >= watch->sync_due_ns &&

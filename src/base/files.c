@@ -47,7 +47,7 @@ int reopen_regular(int handle)
 	if (fstat(handle, &status) || !S_ISREG(status.st_mode))
 		return -ENOEXEC;
 	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
-	/* Or the file's owner could hold us up with a lease. */
+	/* Without O_NONBLOCK, the file's owner could block this with a lease. */
 	fd = open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? negative_errno() : fd;
 }
@@ -110,7 +110,7 @@ int replacement_open(struct replacement *replacement, const char *path)
 	if (fd >= 0) {
 		fchmod(fd, exists ? old.st_mode & 0777 : default_file_mode());
 	} else {
-		/* Also a file that may be written in a directory that may not. */
+		/* Write in place, also when the file is writable and its directory is not. */
 		replacement->temporary[0] = '\0';
 		if (exists && (!S_ISREG(old.st_mode) || errno == EACCES))
 			fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);

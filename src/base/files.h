@@ -9,14 +9,16 @@
 /* Returns 0 or -ENAMETOOLONG. */
 PRINTF(2) int format_path(char path[static PATH_MAX], const char *format, ...);
 
-/* The first line, without its newline. */
+/* Reads the first line, without its newline. */
 int read_line(const char *path, char *line, size_t size);
 
 /* The value of /proc/sys/kernel/NAME, or fallback if it cannot be read. */
 long read_kernel_setting(const char *name, long fallback);
 
-/* Both give a descriptor for reading, or -ENOEXEC: opening a device or a pipe could do harm, or
- * hang. */
+/*
+ * These return a descriptor for reading, or -ENOEXEC unless the file is a regular one: opening a
+ * device or a pipe could do harm, or hang.
+ */
 int reopen_regular(int handle);
 int open_regular(const char *path);
 

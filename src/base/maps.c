@@ -28,7 +28,7 @@ bool maps_read(FILE *maps, struct maps_entry *ret)
 	while (fgets(ret->line, sizeof(ret->line), maps)) {
 		char *newline = strchr(ret->line, '\n');
 
-		/* A path can be longer than PATH_MAX, and its end must not pass for a line. */
+		/* A path can be longer than PATH_MAX. Skip the rest, which is not a new line. */
 		if (newline)
 			*newline = '\0';
 		else

@@ -14,5 +14,5 @@ struct maps_entry {
 	char line[PATH_MAX + 128];
 };
 
-/* False at the end. */
+/* Reads the next line. Returns false at the end. */
 bool maps_read(FILE *maps, struct maps_entry *ret);

@@ -12,14 +12,18 @@ int cache_create(const char *cache, __u32 readers, char directory[static PATH_MA
 	struct stat status;
 	int err = make_directories(cache, 0755);
 
-	err = err ?: cache_directory(cache, readers, directory);
-	err = err ?: make_directories(directory, 0700);
+	if (err)
+		return err;
+	err = cache_directory(cache, readers, directory);
+	if (err)
+		return err;
+	err = make_directories(directory, 0700);
 	if (err)
 		return err;
 	fd = open(directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status))
 		return negative_errno();
-	/* Its owner could choose the names that every reader sees. */
+	/* Another owner could choose the names that every reader sees. */
 	if (status.st_uid != geteuid())
 		return -EPERM;
 	if (readers != PERFPIN_NO_READERS && (fchown(fd, -1, readers) || fchmod(fd, 0750)))
@@ -30,9 +34,14 @@ int cache_create(const char *cache, __u32 readers, char directory[static PATH_MA
 int cache_begin(const char *directory, const char *name, struct replacement *ret)
 {
 	char path[PATH_MAX];
-	int err = format_path(path, "%s/%s", directory, name) ?: replacement_open(ret, path);
+	int err = format_path(path, "%s/%s", directory, name);
 
-	return err ?: fchmod(fileno(ret->file), 0644) ? negative_errno() : 0;
+	if (err)
+		return err;
+	err = replacement_open(ret, path);
+	if (err)
+		return err;
+	return fchmod(fileno(ret->file), 0644) ? negative_errno() : 0;
 }
 
 int cache_save(const char *directory, const char *name, const char *key,
@@ -47,7 +56,7 @@ int cache_save(const char *directory, const char *name, const char *key,
 	return replacement_commit(&out);
 }
 
-/* Its access time, since a perf map's copy goes by the time at which it was written. */
+/* This sets only the access time: the mtime of a perf map's copy shows how fresh it is. */
 bool cache_touch(const char *directory, const char *name)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_OMIT } };

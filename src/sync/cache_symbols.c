@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Keeping a file's functions for readers that cannot open it. */
+/* Caches a file's functions for readers that cannot open it. */
 #include <sys/stat.h>
 
 #include "symbols/cache.h"
@@ -23,7 +23,7 @@ int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed)
 	AUTO(replacement_discard) struct replacement out = {};
 	const struct file_key key = file_key(&needed->file.id);
 	__u64 size;
-	/* A loss of power can leave it empty. */
+	/* Read the header too: a power failure can leave the cached file empty. */
 	bool is_cached = cache_touch(pass->directory, key.text) &&
 			 !table_read_size(cache_open(pass->directory, key.text), key.text, &size);
 	int err;
@@ -31,7 +31,12 @@ int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed)
 	if (is_anon(&needed->file) ? is_cached && jit_copy_is_fresh(pass, needed, key.text) :
 				     is_cached || needed->is_guess)
 		return 0;
-	err = cache_begin(pass->directory, key.text, &out) ?: index_functions(needed, out.file);
-	pass->has_added |= !err;
-	return err ?: replacement_commit(&out);
+	err = cache_begin(pass->directory, key.text, &out);
+	if (err)
+		return err;
+	err = index_functions(needed, out.file);
+	if (err)
+		return err;
+	pass->has_added = true;
+	return replacement_commit(&out);
 }

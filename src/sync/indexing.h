@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading a wanted file in a child without privileges. Each writes to out, and returns the child's
- * result. */
+/* Parses a needed file in an unprivileged child, which writes its result to out. */
 #pragma once
 
 #include "sync/needed_files.h"
@@ -16,8 +15,8 @@ struct unwind_header {
 	struct unwind_table table;
 };
 
-/* -ENOENT if the file cannot be found. */
+/* Returns -ENOENT if the file cannot be found. */
 int index_unwind_table(const struct needed_file *needed, FILE *out);
 
-/* Of a file or a perf map. */
+/* Writes the functions of a file or a perf map. */
 int index_functions(const struct needed_file *needed, FILE *out);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Giving the sampler a file's unwind table. */
+/* Loads files' unwind tables into the sampler's pool. */
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
@@ -19,7 +19,10 @@ static int add_table(struct sync_pass *pass, const struct perfpin_file_id *id,
 	return err == -ENOSPC ? -EXFULL : err;
 }
 
-/* The sampler checks every index, so a wrong table can only cut stacks. -ESTALE if it is none. */
+/*
+ * Returns -ESTALE if the file is not a table. Its rows are not checked: the sampler checks every
+ * index, so a wrong table can only cut stacks off.
+ */
 static int load_table(struct sync_pass *pass, const struct needed_file *needed, FILE *file)
 {
 	AUTO(free_ptr) __u64 *words = NULL;
@@ -60,7 +63,7 @@ int pass_load_table(struct sync_pass *pass, const struct needed_file *needed)
 	if (err != -ESTALE)
 		return err;
 
-	/* By way of memory, so that a full disk costs only the next monitor's time. */
+	/* Generate it in memory, so that it can be loaded even if the cache's disk is full. */
 	close_file(&file);
 	file = fdopen(memfd_create("unwind", MFD_CLOEXEC), "w+");
 	err = file ? index_unwind_table(needed, file) : negative_errno();
@@ -73,11 +76,11 @@ int pass_load_table(struct sync_pass *pass, const struct needed_file *needed)
 	return load_table(pass, needed, file);
 }
 
-/* It is the kernel's own, so no child has to read it. */
+/* The vDSO comes from the kernel, so it is safe to parse without a child. */
 void pass_load_vdso(struct sync_pass *pass)
 {
 	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
-	AUTO(rows_release) struct rows rows = { &file };
+	AUTO(rows_release) struct rows rows = { .file = &file };
 	const struct perfpin_file_id id = {};
 	AUTO(free_ptr) __u64 *words = NULL;
 	struct unwind_table table;

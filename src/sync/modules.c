@@ -14,7 +14,7 @@ struct listing {
 	size_t count;
 };
 
-/* The same code has the same functions wherever it is loaded. 0 if it has no build id. */
+/* The same code has the same functions wherever it is loaded. Returns 0 without a build id. */
 static __u64 identify(const char *name, const char *boot_id)
 {
 	char path[PATH_MAX], note[128];
@@ -40,8 +40,9 @@ static void list_modules(const struct perfpin_meta *meta, size_t capacity, struc
 	listing->count = 0;
 	while (file && 1 + listing->count < capacity && getline(&line, &size, file) > 0) {
 		const char *state = strstr(line, " Live ");
-		struct module_text text = { state ? strtoull(state + strlen(" Live "), NULL, 16) :
-						    0 };
+		struct module_text text = {
+			.start = state ? strtoull(state + strlen(" Live "), NULL, 16) : 0
+		};
 
 		line[strcspn(line, " ")] = '\0';
 		text.hash = identify(line, meta->boot_id);
@@ -63,7 +64,7 @@ static struct file_key key_of(const struct module_text *text)
 	return file_key(&(struct perfpin_file_id){ .inode = text->hash });
 }
 
-/* Returns whether all are known. */
+/* Reads each module's size from the cache. Returns whether all are cached. */
 static bool read_sizes(struct listing *listing, const char *directory)
 {
 	bool known = true;
@@ -137,7 +138,7 @@ void modules_sync(const struct sync_state *sync_state, const struct perfpin_meta
 	if (__atomic_exchange_n(&shared->size, 0, __ATOMIC_SEQ_CST))
 		wait_for_programs();
 	memcpy(shared + 1, sorted + 1, size - sizeof(*sorted));
-	/* From here on the hook sees to a module that is unloaded; until here, this does. */
+	/* The unload hook sees the list only after this store, so check for earlier unloads. */
 	if (is_unchanged(meta, capacity, listing))
 		__atomic_store_n(&shared->size, listing->count, __ATOMIC_RELEASE);
 }

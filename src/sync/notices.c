@@ -3,7 +3,7 @@
 
 #include "features/checks.h"
 
-/* For each CPU: room for a second of notices at the most that the sampler sends. */
+/* Each CPU's buffer holds one second of notices at the sampler's highest rate. */
 #define BUFFER_BYTES (8 * KIB)
 
 static void on_notice(void *context, int cpu, void *data, __u32 size)
@@ -14,7 +14,7 @@ static void on_notice(void *context, int cpu, void *data, __u32 size)
 		notices->pending |= *(const __u32 *)data;
 }
 
-/* A notice only says where to look, so looking everywhere makes up for any. */
+/* If a notice is lost, the agent counts it and rechecks everything. */
 static void on_lost(void *context, int cpu, __u64 count)
 {
 	struct notices *notices = context;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One round of upkeep, and its chores. They do not log. */
+/* One pass of sync over the needed files, and its jobs. They do not log. */
 #pragma once
 
 #include "sync/needed_files.h"
@@ -15,9 +15,9 @@ struct sync_pass {
 	bool shows_progress;
 };
 
-/* round_tables.c: from the cache or the file, into the pool. -EXFULL if that has no room. */
+/* Loads a table from the cache or the file into the pool. Returns -EXFULL if it does not fit. */
 int pass_load_table(struct sync_pass *pass, const struct needed_file *needed);
 void pass_load_vdso(struct sync_pass *pass);
 
-/* round_functions.c: from the file, into the cache. */
+/* Writes the file's functions to the cache, unless they are there. */
 int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed);

@@ -42,14 +42,14 @@ static int compare_starts(const void *left, const void *right)
 		       (*(struct catalog_entry *const *)right)->table.start);
 }
 
-/* A run of the tables in order, and the room that there would be without them. */
+/* A run of adjacent tables, and the start of the space that evicting them would free. */
 struct room {
 	size_t first, end;
 	__u32 start;
-	__u64 used_ns; /* of the latest used of them */
+	__u64 used_ns; /* when any of them was last used */
 };
 
-/* The room whose tables have been unused for longest, which is best if it has none. */
+/* Finds free space, or else the space whose tables have been unused for longest. */
 static struct room find_room(struct catalog_entry *const *tables, size_t count, __u32 pool_words,
 			     __u32 needed)
 {
@@ -58,7 +58,9 @@ static struct room find_room(struct catalog_entry *const *tables, size_t count, 
 	for (size_t first = 0; first <= count && best.used_ns; first++) {
 		const struct unwind_table *before =
 			first ? &tables[first - 1]->table : &(struct unwind_table){};
-		struct room room = { first, first, before->start + before->words };
+		struct room room = { .first = first,
+				     .end = first,
+				     .start = before->start + before->words };
 
 		for (; room.end < count && tables[room.end]->table.start - room.start < needed;
 		     room.end++)
@@ -86,8 +88,7 @@ static void publish(struct pool *pool, struct catalog_entry *entry, struct unwin
 {
 	__u32 serial = next_serial(pool);
 
-	/* Paired with table_find(): start and rows are one word, and lead to a table that is whole.
-	 */
+	/* Paired with table_find(): start and rows are one word, stored after the table. */
 	__atomic_store_n((__u64 *)&entry->table, (__u64)table.rows << 32 | table.start,
 			 __ATOMIC_RELEASE);
 	entry->table.words = table.words;
@@ -117,7 +118,7 @@ int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct unwind_
 	    (entry->table.serial && entry->used_ns >= used_ns))
 		return -ENOSPC;
 
-	/* An entry that has been used before may still be in a sampler's hands, or in its view. */
+	/* A running sampler may still be reading an old entry or table, so wait for it. */
 	if (room.used_ns || entry->table.rows || entry->table.serial) {
 		for (size_t i = room.first; i < room.end; i++)
 			evict(tables[i]);

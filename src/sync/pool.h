@@ -11,12 +11,12 @@ struct pool {
 	struct mapped_array words;
 };
 
-/* Notes that a file's table is in use. False if it has none. */
+/* Notes that a file's table is in use. Returns false if it has none. */
 bool pool_touch(struct pool *pool, const struct perfpin_file_id *id, __u64 used_ns);
 
 /*
- * Makes room by evicting tables that were last used before used_ns, or gives -ENOSPC. The caller
- * has the lock. Killed at any point, it leaves only whole tables.
+ * Makes room by evicting tables that were last used before used_ns, or returns -ENOSPC. The caller
+ * holds the lock. If the process is killed at any point, the pool has only whole tables.
  */
 int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct unwind_table table,
 	     const __u64 *words, __u64 used_ns);

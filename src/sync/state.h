@@ -13,7 +13,7 @@ struct sync_target {
 	const char *lock_path; /* a directory, or NULL if the monitor is not pinned */
 };
 
-/* Holds none of the maps that `stop` waits for. */
+/* This holds none of the maps that `stop` waits for. */
 struct sync_state {
 	struct pool pool;
 	struct mapped_array modules;
@@ -29,7 +29,6 @@ int sync_state_open(const struct sync_target *target, const char *cache,
 		    struct sync_state *sync_state);
 void sync_state_close(struct sync_state *sync_state);
 
-/* For the length of a scope: AUTO(sync_state_unlock) const struct sync_state *held =
- * sync_state_lock(upkeep). */
+/* Assign the result to an AUTO(sync_state_unlock) variable to hold the lock for a scope. */
 const struct sync_state *sync_state_lock(const struct sync_state *sync_state);
 void sync_state_unlock(const struct sync_state **held);

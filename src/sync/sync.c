@@ -11,9 +11,9 @@
 #define PROGRESS_AFTER_NS NSEC_PER_SEC
 #define CLEAR_LINE	  "\r\033[K"
 
-/* A file that has failed rests this many times as long as the attempt took. */
-#define REST_FACTOR  100
-#define MAX_BACKOFFS 16384
+/* After a failure, a file is left alone for this many times as long as the attempt took. */
+#define BACKOFF_FACTOR 100
+#define MAX_BACKOFFS   16384
 
 enum sync_job {
 	SYNC_JOB_TABLE,
@@ -55,7 +55,7 @@ static void warn(struct sync_pass *pass, const struct needed_file *needed, int e
 					     strerror(-err));
 }
 
-/* A file that has gone is no news, and its next process may show where it is. */
+/* On ENOENT, neither warn nor back off: a later process may give a valid path. */
 static void attempt(struct sync_pass *pass, const struct needed_file *needed, enum sync_job job)
 {
 	struct backoff *backoff = dict_get(&pass->sync_state->backoffs, &needed->file.id,
@@ -69,7 +69,7 @@ static void attempt(struct sync_pass *pass, const struct needed_file *needed, en
 				      pass_cache_symbols(pass, needed);
 	if (!err || err == -ENOENT)
 		return;
-	backoff->due_ns[job] = began_ns + (monotonic_ns() - began_ns) * REST_FACTOR;
+	backoff->due_ns[job] = began_ns + (monotonic_ns() - began_ns) * BACKOFF_FACTOR;
 	if (!needed->is_guess && !TAKE(backoff->has_warned, true))
 		warn(pass, needed, err);
 }
@@ -88,18 +88,20 @@ static void open_cache(struct sync_pass *pass)
 			    strerror(-err));
 }
 
-/* The tables first: until they are there, stacks are lost for good. */
+/* Tables come before symbols: a stack that is cut off for lack of a table cannot be mended. */
 void sync_run(struct sync_state *sync_state, const struct perfpin_meta *meta,
 	      const struct sync_scope *scope)
 {
-	struct sync_pass pass = { sync_state, meta, .began_ns = monotonic_ns() };
+	struct sync_pass pass = { .sync_state = sync_state,
+				  .meta = meta,
+				  .began_ns = monotonic_ns() };
 	bool has_tables = sync_state->pool.words.base && meta->config.unwind == PERFPIN_UNWIND_AUTO;
 	struct needed_files *files = &pass.files;
 
 	if (needed_files_find(files, meta, scope))
 		log_warning("out of memory while looking for binaries");
 	open_cache(&pass);
-	/* So that none that is in use makes room for another. */
+	/* Mark the tables in use first, so that none of them is evicted for another. */
 	for (size_t i = 0; has_tables && i < files->count; i++)
 		pool_touch(&sync_state->pool, &files->all[i]->file.id, files->all[i]->used_ns);
 	if (has_tables)

@@ -5,6 +5,6 @@
 #include "sync/needed_files.h"
 #include "sync/state.h"
 
-/* What it cannot do gets a warning: a monitor works without. */
+/* Failures are only warnings: a monitor still samples without tables or symbols. */
 void sync_run(struct sync_state *sync_state, const struct perfpin_meta *meta,
 	      const struct sync_scope *scope);
