@@ -31,6 +31,14 @@ struct stack {
 	__u32 end; /* enum perfpin_end */
 };
 
+/* A user stack that did not fit in a struct stack. */
+struct deep_stack {
+	/* The innermost frames in order, and then a ring of the latest ones. */
+	__u64 frames[2 * PERFPIN_DEPTH_AT_EACH_END];
+	__u32 walked; /* how many frames were found, or 0 if this sample's stack is not deep */
+	__u32 end;    /* enum perfpin_end */
+};
+
 #define PATH_DEPTH 64
 #define NAME_SIZE  256
 
@@ -124,6 +132,7 @@ struct scratch {
 	struct unwinder unwinder;
 	struct builder builder;
 	struct cpu_state cpu;
+	struct deep_stack deep; /* last, since most samples do not touch it */
 };
 
 _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");

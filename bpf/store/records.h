@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/counters.h"
+#include "store/deep_stacks.h"
 #include "store/files.h"
 
 #define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
@@ -129,6 +130,29 @@ static __always_inline bool store_stack(struct sample *sample, struct stack *sta
 	return *callers != 0;
 }
 
+static __always_inline bool has_deep_stack(const struct scratch *s)
+{
+	return unlikely(s->sample.user.end == PERFPIN_END_TOO_DEEP) && s->deep.walked;
+}
+
+static __always_inline bool store_user_stack(struct scratch *s, struct perfpin_count_record *count)
+{
+	if (!has_deep_stack(s))
+		return store_stack(&s->sample, &s->sample.user, &count->user_leaf,
+				   &count->user_callers);
+	count->user_leaf = s->deep.frames[0];
+	count->user_callers = intern_deep_callers(s);
+	return count->user_callers != 0;
+}
+
+/* For the health counters. A deep stack is too deep only if some of its frames are not kept. */
+static __always_inline __u32 user_stack_end(const struct scratch *s)
+{
+	if (has_deep_stack(s) && !deep_stack_omits_frames(&s->deep))
+		return s->deep.end;
+	return s->sample.user.end;
+}
+
 static __always_inline __u64 current_window(struct scratch *s)
 {
 	if (unlikely(s->sample.time_ns >= s->cpu.window_end_ns)) {
@@ -149,7 +173,7 @@ static __always_inline __u64 count_sample(struct scratch *s, const struct writer
 
 	if (!store_stack(&s->sample, &s->sample.kernel, &count->kernel_leaf,
 			 &count->kernel_callers) ||
-	    !store_stack(&s->sample, &s->sample.user, &count->user_leaf, &count->user_callers))
+	    !store_user_stack(s, count))
 		return 0;
 	s->builder.draft.words[0] = record_header(PERFPIN_RECORD_COUNT, size, current_window(s));
 	count->process = ring_ref(process);
@@ -206,6 +230,6 @@ static __always_inline void store_sample(struct scratch *s, struct writer *write
 			     s->sample.bank * settings.layout.sample_slots + writer->samples_slot);
 	account->sampled_ns = s->sample.time_ns;
 	account->stored_by_event[bounded(s->sample.event, PERFPIN_MAX_EVENTS)]++;
-	account->user_stack_ends[bounded(s->sample.user.end, PERFPIN_END_SLOTS)]++;
+	account->user_stack_ends[bounded(user_stack_end(s), PERFPIN_END_SLOTS)]++;
 	recorder_publish(writer, account);
 }

@@ -18,7 +18,14 @@
 #define PERFPIN_MAX_EVENTS	  8
 #define PERFPIN_MAX_COUNTERS	  16
 #define PERFPIN_MAX_KERNEL_SCOPES 16
-#define PERFPIN_MAX_DEPTH	  127 /* frames of one kernel or user stack */
+#define PERFPIN_MAX_DEPTH	  127 /* frames in a stack's leaf and callers record */
+
+/*
+ * A deeper user stack goes on in PERFPIN_RECORD_OUTER_CALLERS. One of more than twice this many
+ * frames keeps this many at each end, with a PERFPIN_FRAME_OMITTED between them.
+ */
+#define PERFPIN_DEPTH_AT_EACH_END 256
+#define PERFPIN_MAX_USER_DEPTH	  (2 * PERFPIN_DEPTH_AT_EACH_END + 1)
 
 #define PERFPIN_NAME_SIZE	64
 #define PERFPIN_EVENT_NAME_SIZE 96
@@ -158,7 +165,7 @@ struct perfpin_meta {
 enum perfpin_end {
 	PERFPIN_END_ABSENT,   /* there is no such stack: a kernel thread has no user stack */
 	PERFPIN_END_COMPLETE, /* reached the outermost frame */
-	PERFPIN_END_TOO_DEEP, /* more than PERFPIN_MAX_DEPTH frames */
+	PERFPIN_END_TOO_DEEP, /* has more frames than are kept */
 	PERFPIN_END_BROKEN,   /* the chain led out of the stack or out of code */
 	PERFPIN_END_DISABLED, /* PERFPIN_UNWIND_NONE */
 	PERFPIN_END_WAITING,  /* broken in a file that has no unwind table yet */
@@ -224,6 +231,7 @@ enum perfpin_record_type {
 	PERFPIN_RECORD_PROCESS,
 	PERFPIN_RECORD_CALLERS,
 	PERFPIN_RECORD_COUNT,
+	PERFPIN_RECORD_OUTER_CALLERS, /* laid out as a callers record that has a link */
 };
 
 /*
@@ -280,6 +288,7 @@ enum perfpin_frame_kind {
 	PERFPIN_FRAME_VDSO,	  /* offset in the vDSO */
 	PERFPIN_FRAME_KERNEL,	  /* offset from _stext */
 	PERFPIN_FRAME_UNRESOLVED, /* 0 */
+	PERFPIN_FRAME_OMITTED,	  /* 0; stands for the middle of a very deep stack */
 };
 
 #define PERFPIN_FRAME_KIND_SHIFT 60
@@ -290,6 +299,15 @@ enum perfpin_frame_kind {
 struct perfpin_callers_record {
 	struct perfpin_record header;	 /* value: the number of frames stored */
 	__u64 frames[PERFPIN_MAX_DEPTH]; /* innermost first */
+};
+
+/*
+ * If a callers record has a word after its frames, the stack is deeper than PERFPIN_MAX_DEPTH, and
+ * the word is this. The count record then says PERFPIN_END_TOO_DEEP, for readers that stop here.
+ */
+struct perfpin_callers_link {
+	__u32 outer_callers; /* ref of the record with the next frames, or 0 */
+	__u32 end;	     /* enum perfpin_end, of the whole stack */
 };
 
 struct perfpin_count_record {

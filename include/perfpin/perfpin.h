@@ -39,6 +39,12 @@ enum perfpin_map {
 	PERFPIN_MAP_CENSUS,
 };
 
+/*
+ * Gives user stacks of up to PERFPIN_MAX_USER_DEPTH frames, which may hold a PERFPIN_FRAME_OMITTED.
+ * Without this flag they stop after PERFPIN_MAX_DEPTH frames, with PERFPIN_END_TOO_DEEP.
+ */
+#define PERFPIN_READ_DEEP_STACKS 1
+
 struct perfpin_reader_opts {
 	size_t size;	  /* sizeof this struct, as the caller compiled it */
 	const char *root; /* NULL selects $PERFPIN_ROOT, else PERFPIN_DEFAULT_ROOT */
@@ -48,12 +54,13 @@ struct perfpin_reader_opts {
 	const char *socket;   /* instead of a root: the agent to ask for the maps */
 	const char *snapshot; /* instead of a monitor: a file */
 	const char *cache;    /* NULL selects $PERFPIN_CACHE, else the monitor's own */
+	__u64 flags;	      /* PERFPIN_READ_DEEP_STACKS, or 0 */
 };
 
 /*
  * -ENOENT: no such monitor. -EACCES: not in its readers group. -EPROTO: another ABI version.
- * -EBADMSG: not a monitor's maps. -EINVAL: not a monitor's name. With fds or a socket, bpf() is
- * not called; -ECONNREFUSED: no agent listens there.
+ * -EBADMSG: not a monitor's maps. -EINVAL: not a monitor's name, or an unknown flag. With fds or a
+ * socket, bpf() is not called; -ECONNREFUSED: no agent listens there.
  *
  * For a snapshot, -EMEDIUMTYPE: some other file. -ENODATA: truncated. -EBADMSG: corrupt. -EPROTO:
  * of a later version. -EFBIG: it would unpack to more than PERFPIN_MAX_SNAPSHOT_SIZE.

@@ -108,6 +108,10 @@ static int decode_frame(struct ring_position holder, __u64 word, struct perfpin_
 {
 	__u64 kind = word >> PERFPIN_FRAME_KIND_SHIFT;
 
+	if (kind == PERFPIN_FRAME_OMITTED && holder.reader->gives_deep_stacks) {
+		*frame = (struct perfpin_frame){ .kind = PERFPIN_FRAME_OMITTED };
+		return 0;
+	}
 	if (kind < PERFPIN_FRAME_FILE || kind >= PERFPIN_FRAME_UNRESOLVED) {
 		*frame = (struct perfpin_frame){ .kind = PERFPIN_FRAME_UNRESOLVED };
 		return 0;
@@ -122,28 +126,58 @@ static int decode_frame(struct ring_position holder, __u64 word, struct perfpin_
 			   &frame->file);
 }
 
-static int decode_stack(struct ring_position count, __u64 leaf, __u32 callers_ref,
-			struct perfpin_frame *frames, struct perfpin_stack *stack)
+/* A stack that is being decoded into one of the reader's arrays. */
+struct stack_buffer {
+	struct perfpin_stack *stack;
+	struct perfpin_frame *frames;
+	__u32 capacity;
+};
+
+/* Appends the frames of one record. *link is zeroed if the record has none. */
+static int decode_callers(struct ring_position at, enum perfpin_record_type type,
+			  struct stack_buffer buffer, struct perfpin_callers_link *link)
 {
-	struct ring_position at = follow(count, callers_ref, REF_BITS);
 	union record record;
-	__u32 callers;
-	int err;
+	__u32 callers, words;
+	int err = read_typed(at, type, sizeof(record.header), &record);
 
-	stack->frames = frames;
-	stack->depth = leaf != 0;
-	err = leaf ? decode_frame(count, leaf, &frames[0]) : 0;
-	if (err || !leaf || !callers_ref)
-		return err;
-
-	err = read_typed(at, PERFPIN_RECORD_CALLERS, sizeof(record.header), &record);
 	if (err)
 		return err;
 	callers = record.header.value;
-	if (callers >= PERFPIN_MAX_DEPTH || callers >= record.header.size / 8U)
+	words = record.header.size / 8U - 1;
+	if (!callers || callers > words || callers > buffer.capacity - buffer.stack->depth)
 		return -ESTALE;
+	*link = (struct perfpin_callers_link){};
+	if (callers < words)
+		memcpy(link, &record.callers.frames[callers], sizeof(*link));
 	for (__u32 i = 0; i < callers && !err; i++)
-		err = decode_frame(at, record.callers.frames[i], &frames[stack->depth++]);
+		err = decode_frame(at, record.callers.frames[i],
+				   &buffer.frames[buffer.stack->depth++]);
+	return err;
+}
+
+/* Follows links only if the buffer has room for more than one record's frames. */
+static int decode_stack(struct ring_position count, __u64 leaf, __u32 callers_ref,
+			struct stack_buffer buffer)
+{
+	struct ring_position at = follow(count, callers_ref, REF_BITS);
+	struct perfpin_callers_link link;
+	int err;
+
+	buffer.stack->frames = buffer.frames;
+	buffer.stack->depth = leaf != 0;
+	err = leaf ? decode_frame(count, leaf, &buffer.frames[0]) : 0;
+	if (err || !leaf || !callers_ref)
+		return err;
+
+	err = decode_callers(at, PERFPIN_RECORD_CALLERS, buffer, &link);
+	if (err || !link.end || buffer.capacity <= PERFPIN_MAX_DEPTH)
+		return err;
+	buffer.stack->end = (__u8)link.end;
+	while (!err && link.outer_callers) {
+		at = follow(at, link.outer_callers, REF_BITS);
+		err = decode_callers(at, PERFPIN_RECORD_OUTER_CALLERS, buffer, &link);
+	}
 	return err;
 }
 
@@ -194,13 +228,20 @@ int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 		.charged = counters ? record->tallies.charged : 0,
 	};
 	err = decode_process(follow(at, count->process, REF_BITS));
-	if (!err)
-		err = decode_stack(at, count->kernel_leaf, count->kernel_callers,
-				   reader->kernel_frames, &entry->kernel);
-	if (!err)
-		err = decode_stack(at, count->user_leaf, count->user_callers, reader->user_frames,
-				   &entry->user);
-	return err;
+	if (err)
+		return err;
+	err = decode_stack(at, count->kernel_leaf, count->kernel_callers,
+			   (struct stack_buffer){ .stack = &entry->kernel,
+						  .frames = reader->kernel_frames,
+						  .capacity = PERFPIN_MAX_DEPTH });
+	if (err)
+		return err;
+	return decode_stack(at, count->user_leaf, count->user_callers,
+			    (struct stack_buffer){ .stack = &entry->user,
+						   .frames = reader->user_frames,
+						   .capacity = reader->gives_deep_stacks ?
+								       PERFPIN_MAX_USER_DEPTH :
+								       PERFPIN_MAX_DEPTH });
 }
 
 int decode_deltas(struct perfpin_reader *reader, __u32 bank, __u64 position)

@@ -33,6 +33,7 @@ struct perfpin_reader {
 	struct agent agent;
 	char *socket;
 	char *cache;
+	bool gives_deep_stacks;
 
 	/* Checked once against the maps' sizes; later copies of meta cannot change them. */
 	struct perfpin_layout layout;
@@ -49,7 +50,8 @@ struct perfpin_reader {
 	struct perfpin_bank bank;
 	struct perfpin_census census;
 	struct perfpin_entry entry;
-	struct perfpin_frame kernel_frames[PERFPIN_MAX_DEPTH], user_frames[PERFPIN_MAX_DEPTH];
+	struct perfpin_frame kernel_frames[PERFPIN_MAX_DEPTH];
+	struct perfpin_frame user_frames[PERFPIN_MAX_USER_DEPTH];
 	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS];
 	union record cgroup;
 	char comm[PERFPIN_COMM_SIZE + 1];

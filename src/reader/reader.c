@@ -231,6 +231,8 @@ int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_
 
 	if (err)
 		return err;
+	if (opts.flags & ~(__u64)PERFPIN_READ_DEEP_STACKS)
+		return -EINVAL;
 	if (opts.snapshot)
 		err = open_snapshot(opts.snapshot, &reader);
 	else if (opts.fds)
@@ -242,6 +244,7 @@ int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_
 				    open_pins(opts.root, name, &reader);
 	if (err)
 		return err;
+	reader->gives_deep_stacks = opts.flags & PERFPIN_READ_DEEP_STACKS;
 	if (opts.cache && !(reader->cache = strdup(opts.cache)))
 		return -ENOMEM;
 	*ret = TAKE_PTR(reader);

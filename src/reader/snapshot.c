@@ -27,6 +27,8 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_SAMPLE_TALLIES] = sizeof(struct perfpin_tally),
 	[SECTION_CURSOR] = 1,
 	[SECTION_IMAGES] = sizeof(struct image),
+	[SECTION_DEEP_STACKS] = sizeof(struct snapshot_deep_stack),
+	[SECTION_OUTER_FRAMES] = sizeof(__u32),
 };
 
 struct decompressor {
@@ -175,6 +177,19 @@ static bool stack_is_valid(const struct snapshot *snapshot, __u32 at)
 	       words[at] < COUNT_OF(snapshot, STACKS) - at;
 }
 
+static bool deep_stacks_are_valid(const struct snapshot *snapshot)
+{
+	const struct snapshot_deep_stack *deep =
+		SECTION(snapshot, DEEP_STACKS, struct snapshot_deep_stack);
+
+	for (__u32 i = 0; i < COUNT_OF(snapshot, DEEP_STACKS); i++, deep++)
+		if (deep->count > PERFPIN_MAX_USER_DEPTH - PERFPIN_MAX_DEPTH ||
+		    (__u64)deep->first + deep->count > COUNT_OF(snapshot, OUTER_FRAMES) ||
+		    (i && deep->stack <= deep[-1].stack))
+			return false;
+	return true;
+}
+
 static bool rows_are_valid(const struct snapshot *snapshot, enum section section)
 {
 	const struct perfpin_layout *layout = &SECTION(snapshot, META, struct perfpin_meta)->layout;
@@ -231,7 +246,8 @@ static bool is_valid(const struct snapshot *snapshot)
 	for (__u32 i = 0; valid && i < meta->layout.banks; i++)
 		valid = banks[i].health.cpu < PERFPIN_MAX_CPUS;
 	valid &= COUNT_OF(snapshot, IMAGES) == COUNT_OF(snapshot, FILES);
-	return valid && tables_are_valid(snapshot) && rows_are_valid(snapshot, SECTION_COUNTS) &&
+	return valid && tables_are_valid(snapshot) && deep_stacks_are_valid(snapshot) &&
+	       rows_are_valid(snapshot, SECTION_COUNTS) &&
 	       rows_are_valid(snapshot, SECTION_SAMPLES);
 }
 

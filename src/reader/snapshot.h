@@ -38,8 +38,10 @@ enum section {
 	SECTION_COUNT_TALLIES, /* layout.counters for each row */
 	SECTION_SAMPLES,       /* merged by time */
 	SECTION_SAMPLE_TALLIES,
-	SECTION_CURSOR, /* saved at to_ns */
-	SECTION_IMAGES, /* one for each file */
+	SECTION_CURSOR,	      /* saved at to_ns */
+	SECTION_IMAGES,	      /* one for each file */
+	SECTION_DEEP_STACKS,  /* in order of their stacks */
+	SECTION_OUTER_FRAMES, /* words of 32 bits: a frame, or SNAPSHOT_OMITTED_FRAMES */
 	SECTIONS,
 };
 
@@ -62,6 +64,19 @@ struct snapshot_frame {
 	__u32 symbol;
 	__u32 was_interrupted; /* then the symbol is that of offset + 1 */
 };
+
+/*
+ * The rest of a user stack of more than PERFPIN_MAX_DEPTH frames. Its rows say
+ * PERFPIN_END_TOO_DEEP, for readers that do not know this section.
+ */
+struct snapshot_deep_stack {
+	__u32 stack; /* where its innermost frames are in SECTION_STACKS */
+	__u32 first; /* where the others are in SECTION_OUTER_FRAMES */
+	__u32 count;
+	__u32 end; /* enum perfpin_end, of the whole stack */
+};
+
+#define SNAPSHOT_OMITTED_FRAMES UINT32_MAX
 
 struct snapshot_process {
 	__u64 start_ns;

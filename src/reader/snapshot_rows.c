@@ -2,26 +2,60 @@
 /* From a snapshot's rows to entries. */
 #include "reader/private.h"
 
+static struct perfpin_frame decode_frame(const struct snapshot *snapshot, __u32 index)
+{
+	const struct snapshot_frame *frame;
+
+	if (index >= COUNT_OF(snapshot, FRAMES))
+		return (struct perfpin_frame){ .kind = PERFPIN_FRAME_UNRESOLVED };
+	frame = &SECTION(snapshot, FRAMES, struct snapshot_frame)[index];
+	return (struct perfpin_frame){
+		.file = frame->kind <= PERFPIN_FRAME_ANON ? &snapshot->files[frame->file] : NULL,
+		.offset = frame->offset,
+		.kind = frame->kind,
+		.symbol = frame->symbol ? SECTION(snapshot, STRINGS, char) + frame->symbol : NULL,
+	};
+}
+
 static struct perfpin_stack decode_stack(const struct snapshot *snapshot, __u32 at, __u8 end,
 					 struct perfpin_frame *frames)
 {
 	const __u32 *words = SECTION(snapshot, STACKS, __u32) + at;
 
-	for (__u32 i = 0; i < words[0]; i++) {
-		const struct snapshot_frame *frame;
+	for (__u32 i = 0; i < words[0]; i++)
+		frames[i] = decode_frame(snapshot, words[1 + i]);
+	return (struct perfpin_stack){ .frames = frames, .depth = words[0], .end = end };
+}
 
-		frames[i] = (struct perfpin_frame){ .kind = PERFPIN_FRAME_UNRESOLVED };
-		if (words[1 + i] >= COUNT_OF(snapshot, FRAMES))
-			continue;
-		frame = &SECTION(snapshot, FRAMES, struct snapshot_frame)[words[1 + i]];
-		frames[i] = (struct perfpin_frame){
-			frame->kind <= PERFPIN_FRAME_ANON ? &snapshot->files[frame->file] : NULL,
-			frame->offset,
-			frame->kind,
-			frame->symbol ? SECTION(snapshot, STRINGS, char) + frame->symbol : NULL,
-		};
+static int compare_deep_stacks(const void *left, const void *right)
+{
+	const struct snapshot_deep_stack *a = left, *b = right;
+
+	return COMPARE(a->stack, b->stack);
+}
+
+/* Appends the outer frames of the user stack in reader->entry, if the snapshot has them. */
+static void decode_outer_frames(struct perfpin_reader *reader, __u32 stack)
+{
+	const struct snapshot *snapshot = reader->snapshot;
+	const struct snapshot_deep_stack key = { .stack = stack }, *deep;
+	struct perfpin_stack *user = &reader->entry.user;
+
+	if (!COUNT_OF(snapshot, DEEP_STACKS))
+		return;
+	deep = bsearch(&key, SECTION(snapshot, DEEP_STACKS, void), COUNT_OF(snapshot, DEEP_STACKS),
+		       sizeof(key), compare_deep_stacks);
+	if (!deep)
+		return;
+	user->end = (__u8)deep->end;
+	for (__u32 i = deep->first; i < deep->first + deep->count; i++) {
+		const __u32 index = SECTION(snapshot, OUTER_FRAMES, __u32)[i];
+		struct perfpin_frame *frame = &reader->user_frames[user->depth++];
+
+		*frame = decode_frame(snapshot, index);
+		if (index == SNAPSHOT_OMITTED_FRAMES)
+			frame->kind = PERFPIN_FRAME_OMITTED;
 	}
-	return (struct perfpin_stack){ frames, words[0], end };
 }
 
 static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enum section section,
@@ -59,6 +93,8 @@ static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enu
 		.interval_ns = row->interval_ns,
 		.marks = row->marks,
 	};
+	if (reader->gives_deep_stacks && row->user_end == PERFPIN_END_TOO_DEEP)
+		decode_outer_frames(reader, row->user_stack);
 	return &reader->entry;
 }
 

@@ -83,28 +83,65 @@ static __u32 intern_frame(struct snapshot_builder *builder, const struct snapsho
 	return intern(builder, SECTION_FRAMES, frame, sizeof(*frame), sizeof(*frame));
 }
 
+static void append_outer_frames(struct snapshot_builder *builder, __u32 at,
+				const struct perfpin_stack *stack,
+				const struct snapshot_frame *frames)
+{
+	__u32 words[PERFPIN_MAX_USER_DEPTH];
+	struct snapshot_deep_stack deep = { .stack = at, .end = stack->end };
+
+	for (__u32 i = PERFPIN_MAX_DEPTH; i < stack->depth; i++)
+		words[deep.count++] = frames[i].kind == PERFPIN_FRAME_OMITTED ?
+					      SNAPSHOT_OMITTED_FRAMES :
+					      intern_frame(builder, &frames[i]);
+	deep.first =
+		builder_append(builder, SECTION_OUTER_FRAMES, words, deep.count * sizeof(*words));
+	builder_append(builder, SECTION_DEEP_STACKS, &deep, sizeof(deep));
+}
+
+static bool is_deep(const struct perfpin_stack *stack)
+{
+	return stack->depth > PERFPIN_MAX_DEPTH;
+}
+
+/* Returns where the stack begins in SECTION_STACKS. */
+static __u32 append_stack(struct snapshot_builder *builder, const struct perfpin_stack *stack,
+			  const struct snapshot_frame *frames)
+{
+	__u32 words[1 + PERFPIN_MAX_DEPTH] = { MIN(stack->depth, PERFPIN_MAX_DEPTH) }, at;
+
+	for (__u32 i = 0; i < words[0]; i++)
+		words[1 + i] = intern_frame(builder, &frames[i]);
+	at = builder_append(builder, SECTION_STACKS, words, (1 + words[0]) * sizeof(*words));
+	if (is_deep(stack))
+		append_outer_frames(builder, at, stack, frames);
+	return at;
+}
+
+/* The key is the frames themselves, which saves looking up each frame of a known stack. */
 static __u32 intern_stack(struct snapshot_builder *builder, const struct perfpin_stack *stack)
 {
-	__u32 words[1 + PERFPIN_MAX_DEPTH] = { stack->depth }, *place;
-	struct snapshot_frame frames[PERFPIN_MAX_DEPTH];
+	struct snapshot_frame key[PERFPIN_MAX_USER_DEPTH + 1];
+	size_t length = 0;
+	__u32 *known;
 
-	/* By its frames as they are, which saves looking up each. */
-	for (__u32 i = 0; i < stack->depth; i++)
-		frames[i] = (struct snapshot_frame){ stack->frames[i].offset, stack->frames[i].kind,
-						     intern_file(builder, stack->frames[i].file) };
-	place = dict_get(&builder->known[SECTION_STACKS], frames, stack->depth * sizeof(*frames),
-			 sizeof(*place), NULL);
-	if (!place) {
+	for (const struct perfpin_frame *frame = stack->frames; length < stack->depth; frame++)
+		key[length++] =
+			(struct snapshot_frame){ .offset = frame->offset,
+						 .kind = frame->kind,
+						 .file = intern_file(builder, frame->file) };
+	/* A deep stack's end is stored with its frames, and so is part of the key. */
+	if (is_deep(stack))
+		key[length++] = (struct snapshot_frame){ .offset = stack->end };
+	known = dict_get(&builder->known[SECTION_STACKS], key, length * sizeof(*key),
+			 sizeof(*known), NULL);
+	if (!known) {
 		builder->err = -ENOMEM;
 		return 0;
 	}
-	if (!*place) {
-		for (__u32 i = 0; i < stack->depth; i++)
-			words[1 + i] = intern_frame(builder, &frames[i]);
-		*place = 1 + builder_append(builder, SECTION_STACKS, words,
-					    (1 + stack->depth) * sizeof(*words));
-	}
-	return *place - 1;
+	if (!*known)
+		*known = 1 + append_stack(builder, stack, key);
+	return *known - 1;
 }
 
 struct snapshot_row builder_row_of(struct snapshot_builder *builder,
@@ -123,7 +160,7 @@ struct snapshot_row builder_row_of(struct snapshot_builder *builder,
 		entry->cpu,
 		entry->event,
 		entry->kernel.end,
-		entry->user.end,
+		is_deep(&entry->user) ? PERFPIN_END_TOO_DEEP : entry->user.end,
 		entry->marks,
 		entry->count,
 		entry->weight,

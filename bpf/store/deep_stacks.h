@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Storing a deep user stack as a chain of records. The chain is cut from the outermost frame
+ * inwards, so that stacks which differ only in how deep they recurse share their outer records.
+ */
+#pragma once
+
+#include "store/files.h"
+
+#define CALLERS_PER_RECORD (PERFPIN_MAX_DEPTH - 1)
+#define MAX_OUTER_RECORDS  ((PERFPIN_MAX_USER_DEPTH - 2) / CALLERS_PER_RECORD)
+
+/* Where the frame at this depth is kept. */
+static __always_inline __u64 *deep_frame(struct deep_stack *deep, __u32 depth)
+{
+	if (depth >= PERFPIN_DEPTH_AT_EACH_END)
+		depth = PERFPIN_DEPTH_AT_EACH_END + depth % PERFPIN_DEPTH_AT_EACH_END;
+	return &deep->frames[bounded(depth, ARRAY_SIZE(deep->frames))];
+}
+
+static __always_inline bool deep_stack_omits_frames(const struct deep_stack *deep)
+{
+	return deep->walked > ARRAY_SIZE(deep->frames);
+}
+
+struct callers_copy {
+	struct scratch *scratch;
+	__u32 first; /* in the stack as it is stored, where the omitted frames count as one */
+};
+
+static long copy_caller(__u32 index, struct callers_copy *copy)
+{
+	struct deep_stack *deep = &copy->scratch->deep;
+	__u32 depth = copy->first + index;
+	__u64 frame;
+
+	if (!deep_stack_omits_frames(deep) || depth < PERFPIN_DEPTH_AT_EACH_END)
+		frame = *deep_frame(deep, depth);
+	else if (depth == PERFPIN_DEPTH_AT_EACH_END)
+		frame = FRAME(PERFPIN_FRAME_OMITTED);
+	else
+		frame = *deep_frame(deep, depth + deep->walked - PERFPIN_MAX_USER_DEPTH);
+	copy->scratch->sample.user.frames[bounded(1 + index, RECORD_WORDS)] = frame;
+	return 0;
+}
+
+/*
+ * Interns count frames and a link to the record of their callers. Returns the ref, or 0. The record
+ * is built in the sample's user stack, because the draft already holds part of the count record.
+ */
+__global __u32 intern_linked_callers(struct scratch *s, __u32 first, __u32 count,
+				     __u32 outer_callers)
+{
+	const __u16 type = first == 1 ? PERFPIN_RECORD_CALLERS : PERFPIN_RECORD_OUTER_CALLERS;
+	struct callers_copy copy = { .scratch = s, .first = first };
+	struct writer *writer;
+	__u64 *words;
+
+	if (!s || !(writer = array_at(&writers, s->sample.bank)))
+		return 0;
+	words = s->sample.user.frames;
+	words[0] = record_header(type, (count + 2) * 8ULL, count);
+	bpf_loop(count, copy_caller, &copy, 0);
+	words[bounded(1 + count, RECORD_WORDS)] = (__u64)s->deep.end << 32 | outer_callers;
+	return ring_ref(ring_intern(&s->sample, writer, (union draft *)words, count + 2));
+}
+
+/* Returns the ref of the innermost callers record, or 0. */
+__global __u32 intern_deep_callers(struct scratch *s)
+{
+	__u32 depth, outer_callers = 0;
+
+	if (!s)
+		return 0;
+	depth = MIN(s->deep.walked, PERFPIN_MAX_USER_DEPTH);
+	for (__u32 i = 0; i < MAX_OUTER_RECORDS && depth > PERFPIN_MAX_DEPTH; i++) {
+		__u32 count = MIN(depth - PERFPIN_MAX_DEPTH, CALLERS_PER_RECORD);
+
+		depth -= count;
+		outer_callers = intern_linked_callers(s, depth, count, outer_callers);
+		if (!outer_callers)
+			return 0;
+	}
+	return intern_linked_callers(s, 1, depth - 1, outer_callers);
+}

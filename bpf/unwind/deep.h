@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Going on with a user stack that has filled the sample's buffer. The walk stops there without
+ * stepping past its last frame, so it can be resumed once the buffer has been emptied.
+ */
+#pragma once
+
+#include "store/deep_stacks.h"
+#include "unwind/user.h"
+
+/* This bounds the time that one sample takes: the walk ends after about 8,000 frames. */
+#define MAX_RESUMPTIONS 64
+
+struct frames_move {
+	struct scratch *scratch;
+	__u32 first;
+};
+
+static long move_frame(__u32 index, struct frames_move *move)
+{
+	struct scratch *s = move->scratch;
+
+	*deep_frame(&s->deep, s->deep.walked++) =
+		s->sample.user.frames[bounded(move->first + index, RECORD_WORDS)];
+	return 0;
+}
+
+/* Moves the buffer's frames from first on to the deep stack. */
+static __always_inline void move_frames(struct scratch *s, __u32 first)
+{
+	struct frames_move move = { .scratch = s, .first = first };
+
+	bpf_loop(s->sample.user.depth - first, move_frame, &move, 0);
+}
+
+/* Fills the buffer once more, and empties it. Returns whether the stack goes on. */
+__global int walk_resume(struct scratch *s)
+{
+	if (!s)
+		return false;
+	/* The last frame is stored again. A depth of 0 would tell the walk that it is the
+	 * innermost. */
+	s->deep.walked--;
+	s->sample.user.depth = 1;
+	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && !walk_stretch(s); i++)
+		;
+	move_frames(s, 1);
+	return s->sample.user.end == PERFPIN_END_TOO_DEEP;
+}
+
+/* Call after unwind_user(). The sample's own end stays PERFPIN_END_TOO_DEEP. */
+static __always_inline void unwind_deep_stack(struct scratch *s)
+{
+	if (likely(s->sample.user.end != PERFPIN_END_TOO_DEEP))
+		return;
+	s->deep.walked = 0;
+	move_frames(s, 0);
+	for (__u32 i = 0; i < MAX_RESUMPTIONS && walk_resume(s); i++)
+		;
+	s->deep.end = s->sample.user.end;
+	s->sample.user.end = PERFPIN_END_TOO_DEEP;
+}
