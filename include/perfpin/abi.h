@@ -132,6 +132,12 @@ enum perfpin_degraded {
 	PERFPIN_DEGRADED_SCALING = 1 << 2,  /* counters cannot take turns on the PMU */
 };
 
+/* Indices in perfpin_meta.later. */
+enum perfpin_meta_word {
+	PERFPIN_META_PROGRAMS_VERSION, /* of the BPF programs; 0 for those of the first release */
+	PERFPIN_META_PROGRAMS_GENERATION, /* the generation for which that version was written */
+};
+
 struct perfpin_meta {
 	__u64 magic; /* magic and abi keep their place in every version */
 	__u32 abi;
@@ -171,6 +177,11 @@ enum perfpin_end {
 	PERFPIN_END_WAITING,  /* broken in a file that has no unwind table yet */
 	PERFPIN_END_GUESSED,  /* not broken there, but it may have skipped frames */
 	PERFPIN_END_SLOTS = 16,
+};
+
+/* Indices in perfpin_drops.reserved. */
+enum perfpin_drop_word {
+	PERFPIN_DROP_NESTED, /* the sample interrupted a tracepoint's program on the same CPU */
 };
 
 struct perfpin_drops {
@@ -415,7 +426,7 @@ struct perfpin_census {
 };
 
 #define PERFPIN_ASSERT_SIZE(name, size) \
-	_Static_assert(sizeof(struct name) == (size), "layout changed: raise PERFPIN_ABI_VERSION")
+	_Static_assert(sizeof(struct name) == (size), "this layout is released and frozen")
 
 #ifndef __cplusplus
 PERFPIN_ASSERT_SIZE(perfpin_event, 176);

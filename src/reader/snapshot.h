@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The snapshot format, version 1: a header, then one zlib stream of sections. Nothing here may
- * change but by a new version, or a new type of section. docs/snapshots.md has the rules.
+ * The snapshot format, version 1: a header, then one zlib stream of sections. These layouts are
+ * released and frozen: new data goes in a new type of section. docs/snapshots.md has the rules.
  */
 #pragma once
 
