@@ -4,6 +4,8 @@
 
 #include "core/common.h"
 
+#include "files.h"
+
 static __always_inline __s64 read_timespec(const struct timespec64 *address)
 {
 	__s64 time[2] = {};
@@ -42,4 +44,18 @@ static __always_inline void read_file_id(struct perfpin_file_id *id, const struc
 	id->device = BPF_CORE_READ(inode, i_sb, s_dev);
 	id->generation = BPF_CORE_READ(inode, i_generation);
 	read_file_times(id, inode);
+}
+
+/* A hash of what chmod, chown, link, unlink and rename change. It is never 0. */
+static __always_inline __u64 read_file_attributes(const struct file *file)
+{
+	const struct inode___attributes *inode = (void *)BPF_CORE_READ(file, f_inode);
+	const struct dentry___hash *dentry = (void *)BPF_CORE_READ(file, f_path.dentry);
+	__u64 hash = BPF_CORE_READ(inode, i_mode);
+
+	hash = hash * HASH_MULTIPLIER + BPF_CORE_READ(inode, i_uid.val);
+	hash = hash * HASH_MULTIPLIER + BPF_CORE_READ(inode, i_gid.val);
+	hash = hash * HASH_MULTIPLIER + BPF_CORE_READ(inode, i_nlink);
+	hash = hash * HASH_MULTIPLIER + BPF_CORE_READ(dentry, d_name.hash);
+	return hash << 1 | 1;
 }

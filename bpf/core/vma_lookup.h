@@ -21,8 +21,8 @@ struct lookup {
 	__u64 start;
 	__u64 end;
 	__u64 page_offset;
-	__u64 file; /* struct file *, or 0 */
-	__u64 is_shared;
+	__u64 file;  /* struct file *, or 0 */
+	__u64 flags; /* VM_* */
 
 	/* The position in the tree: entry covers the addresses [first, last]. */
 	__u64 entry;
@@ -103,7 +103,7 @@ static __always_inline int lookup_take_vma(struct lookup *l, const struct vm_are
 	l->end = vma->vm_end;
 	l->page_offset = vma->vm_pgoff;
 	l->file = (__u64)vma->vm_file;
-	l->is_shared = vma->vm_flags & VM_SHARED;
+	l->flags = vma->vm_flags;
 	return vma->vm_flags & VM_EXEC ? LOOKUP_FOUND : LOOKUP_NOT_CODE;
 }
 

@@ -5,6 +5,7 @@
 #include "core/file_id.h"
 #include "core/paths.h"
 #include "store/ring.h"
+#include "store/synced_files.h"
 
 #define FILE_KEY_WORDS (offsetof(struct perfpin_file_record, path) / 8)
 
@@ -38,6 +39,7 @@ __global int intern_file(struct scratch *s)
 	s->builder.draft.words[0] =
 		record_header(PERFPIN_RECORD_FILE, 0, (__u32)BPF_CORE_READ(mount, mnt_id));
 	read_file_id(&s->builder.draft.file.id, inode);
+	keep_file_id(&s->builder.draft.file.id, &s->unwinder.lookup);
 
 	hash = key_hash(s->builder.draft.words, FILE_KEY_WORDS);
 	s->builder.file_position =

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/files.h"
+#include "unwind/moved_code.h"
 #include "unwind/rules.h"
 
 /* Returns the frame of the first byte of the lookup's mapping, or 0, and finds its table. */
@@ -12,7 +13,7 @@ static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache
 	__u64 offset = found->page_offset << settings.page_shift;
 
 	/* Code in a shared mapping can be rewritten, so it counts as JIT code even with a file. */
-	if (!found->file || found->is_shared) {
+	if (!found->file || found->flags & VM_SHARED) {
 		s->unwinder.walk.mapping.table = NEEDS_NO_TABLE;
 		if (found->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso)
 			return FRAME(PERFPIN_FRAME_ANON) | found->start;
@@ -47,6 +48,8 @@ __global int mapping_load(struct scratch *s)
 		result = lookup_checked(&s->unwinder.lookup, s->unwinder.walk.pc);
 	if (result != LOOKUP_FOUND)
 		return result;
+	if (may_be_moved_code(&s->unwinder.lookup))
+		restore_moved_code(&s->unwinder.lookup, s->unwinder.walk.pc);
 	frame = first_frame(s, &known->mappings);
 	if (!frame)
 		return LOOKUP_BUSY;

@@ -9,6 +9,7 @@
 struct sync_target {
 	int modules_fd;
 	int catalog_fd;
+	int synced_files_fd;   /* -1 if the monitor is older than that map */
 	int pool_fd;	       /* -1 if the monitor has no memory for unwind tables */
 	const char *lock_path; /* a directory, or NULL if the monitor is not pinned */
 };

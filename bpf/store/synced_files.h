@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/* Keeps a running file's id when its ctime changes and its contents do not. */
+#pragma once
+
+#include "core/executable.h"
+#include "core/file_id.h"
+
+#include "shared/synced_files.h"
+
+/* How many generations of forks are followed: a master, its workers, and their helpers. */
+#define MAX_FORKS 3
+
+array_map(synced_files, struct synced_file_set, BPF_F_MMAPABLE);
+
+static __always_inline struct synced_file *synced_file_find(const struct perfpin_file_id *id)
+{
+	__u64 key = synced_file_key(id), way = 0;
+	struct synced_file_set *set =
+		array_at(&synced_files, synced_file_set_of(key, settings.layout.pool_words));
+
+	if (!set)
+		return NULL;
+	while (way < SYNCED_FILE_WAYS && set->keys[way] != key)
+		way++;
+	return way < SYNCED_FILE_WAYS ? &set->files[bounded(way, SYNCED_FILE_WAYS)] : NULL;
+}
+
+/* The current process and the ancestors that it was forked from, with no exec in between. */
+struct lineage {
+	__u64 oldest;	       /* its process_key() */
+	__u64 oldest_start_ns; /* and when it started */
+	bool is_recorded;      /* whether the synced file names any of them */
+};
+
+static __always_inline struct lineage read_lineage(const struct synced_file *synced)
+{
+	const struct task_struct *task = (void *)bpf_get_current_task();
+	const struct file *executable = BPF_CORE_READ(task, mm, exe_file);
+	struct lineage lineage = {};
+
+	/* Each exec opens the file anew, so only a fork shares its struct file. */
+	for (int i = 0; i <= MAX_FORKS && BPF_CORE_READ(task, mm, exe_file) == executable; i++) {
+		const struct task_struct___parent *child = (const void *)task;
+
+		lineage.oldest_start_ns = BPF_CORE_READ(task, group_leader, start_boottime);
+		lineage.oldest = process_key(BPF_CORE_READ(task, tgid), lineage.oldest_start_ns);
+		lineage.is_recorded |= lineage.oldest == synced->synced_process ||
+				       lineage.oldest == synced->sampled_process;
+		task = BPF_CORE_READ(child, real_parent);
+	}
+	return lineage;
+}
+
+/*
+ * Called when the file has a new ctime, or a new process. Returns whether the contents are still
+ * those that were indexed, and if so updates the entry. The size and mtime are known to be the
+ * same, so what is left to rule out is a write after which the mtime was put back.
+ */
+__global int synced_file_refresh(const struct perfpin_file_id *id, const struct lookup *mapping)
+{
+	struct synced_file *synced;
+	struct lineage lineage;
+	__u64 attributes;
+
+	if (!id || !mapping || !(synced = synced_file_find(id)))
+		return false;
+	attributes = read_file_attributes((void *)mapping->file);
+	lineage = read_lineage(synced);
+	if (id->ctime_ns != synced->latest_ctime_ns) {
+		/* The kernel refuses to write to a file while a process executes it. */
+		bool was_locked = lineage.is_recorded && lookup_is_executable(mapping);
+		/* Something else changed the ctime, and this process is older than the change. */
+		bool is_explained = synced->attributes && synced->attributes != attributes &&
+				    lineage.oldest_start_ns <= synced->seen_ns;
+
+		if (!was_locked && !is_explained)
+			return false;
+		synced->latest_ctime_ns = id->ctime_ns;
+	}
+	synced->attributes = attributes;
+	synced->seen_ns = bpf_ktime_get_boot_ns();
+	synced->sampled_process = lineage.oldest;
+	return true;
+}
+
+/*
+ * Gives the id the ctime under which the mapping's file was indexed, if its contents are the same.
+ * Returns whether they are.
+ */
+__global int keep_file_id(struct perfpin_file_id *id, const struct lookup *mapping)
+{
+	const struct synced_file *synced;
+
+	if (!id || !mapping || !(synced = synced_file_find(id)))
+		return false;
+	if (unlikely(id->ctime_ns != synced->latest_ctime_ns || !synced->attributes ||
+		     bpf_get_current_task_btf()->group_leader->start_boottime > synced->seen_ns) &&
+	    !synced_file_refresh(id, mapping))
+		return false;
+	id->ctime_ns = synced->ctime_ns;
+	return true;
+}
