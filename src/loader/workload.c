@@ -44,6 +44,7 @@ static void remove_abandoned(const char *parent)
 int workload_prepare(struct workload *workload)
 {
 	char own[PATH_MAX], parent[PATH_MAX], directory[PATH_MAX];
+	int err;
 
 	if (!in_host_cgroup_namespace())
 		return log_error(-EXDEV,
@@ -54,10 +55,11 @@ int workload_prepare(struct workload *workload)
 	remove_abandoned(parent);
 	if (format_path(directory, "%s/" PREFIX "%d", parent, getpid()))
 		return log_errno(-ENAMETOOLONG, "cannot make a cgroup below %s", own);
-	if (mkdir(directory, 0755))
-		return log_error(negative_errno(),
+	err = cgroup_create(directory);
+	if (err)
+		return log_error(err,
 				 "cannot make a cgroup for the command in %s (%s); run as root, or in a delegated cgroup",
-				 parent, strerror(errno));
+				 parent, strerror(-err));
 	memcpy(workload->directory, directory, sizeof(directory));
 	return 0;
 }
@@ -118,7 +120,11 @@ static void move_members(const char *from, const char *to)
 	AUTO(close_file) FILE *members = NULL;
 	char path[PATH_MAX], pid[32];
 
-	members = format_path(path, "%s/cgroup.procs", from) ? NULL : fopen(path, "re");
+	/*
+	 * Reading cgroup.procs fails in a threaded cgroup. Writing a thread's id to it moves the
+	 * whole process.
+	 */
+	members = format_path(path, "%s/cgroup.threads", from) ? NULL : fopen(path, "re");
 	while (members && fgets(pid, sizeof(pid), members))
 		if (write(target, pid, strlen(pid)) < 0 && errno != ESRCH)
 			return;
