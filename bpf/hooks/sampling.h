@@ -7,7 +7,7 @@
 #include "sample/heartbeat.h"
 #include "store/notices.h"
 #include "store/records.h"
-#include "unwind/user.h"
+#include "unwind/deep.h"
 
 /* This CPU's entries in the maps. */
 struct bank {
@@ -86,6 +86,7 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 	s->sample.horizon = ring_horizon(bank->writer);
 	unwind_kernel(trigger->ctx, trigger->regs, s);
 	unwind_user(trigger->regs, s, task);
+	unwind_deep_stack(s);
 	store_sample(s, bank->writer, bank->account, task);
 	notices_after_sample(trigger->ctx, s, bank->writer);
 }

@@ -44,6 +44,7 @@ int monitor_read(const struct monitor *monitor, const char *cache, struct perfpi
 		.fds = monitor->fds,
 		.fd_count = SHARED_MAPS,
 		.cache = cache,
+		.flags = PERFPIN_READ_DEEP_STACKS,
 	};
 	int err = perfpin_reader_open(&opts, ret);
 
