@@ -30,7 +30,7 @@ every_layout_is_whole() {
 	equal "$(grep truncated folded)" ""
 }
 
-# bats test_tags=6-1,6-12,arm64
+# bats test_tags=6-1,6-12,arm64,core
 @test "after one sync, with no perfpin alive, new processes unwind whole from every layout of a frame" {
 	start_unwinding -e faults:u -c 1
 	monitored frames
