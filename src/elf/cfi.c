@@ -29,6 +29,7 @@ struct saved_register {
 };
 
 DEFINE_RELEASE(end_cfi, Dwarf_CFI *, dwarf_cfi_end)
+DEFINE_RELEASE(end_dwarf, Dwarf *, dwarf_end)
 
 static bool read_based(const Dwarf_Op *op, int *base, __s64 *offset)
 {
@@ -199,14 +200,58 @@ static void add_function(struct rows *rows, Dwarf_CFI *cfi, struct fde_states *s
 	}
 }
 
-void cfi_add_rows(struct rows *rows)
+static void add_functions(struct rows *rows, Dwarf_CFI *cfi, const struct fde *fdes, size_t count)
 {
-	AUTO(free_ptr) struct fde *fdes = NULL;
-	const size_t count = fdes_list(rows, &fdes);
-	AUTO(end_cfi) Dwarf_CFI *cfi = count ? dwarf_getcfi_elf(rows->file->elf) : NULL;
 	struct fde_states states = {};
 
 	for (size_t i = 0; cfi && i < count && !rows->err; i++)
 		add_function(rows, cfi, &states, &fdes[i]);
 	dict_clear(&states.by_instruction, NULL);
+}
+
+void cfi_add_eh_frame_rows(struct rows *rows)
+{
+	AUTO(free_ptr) struct fde *fdes = NULL;
+	const size_t count = fdes_list(rows, &fdes);
+	AUTO(end_cfi) Dwarf_CFI *cfi = count ? dwarf_getcfi_elf(rows->file->elf) : NULL;
+
+	add_functions(rows, cfi, fdes, count);
+}
+
+/* libdw reads and decompresses every debug section that it sees, which can be gigabytes. */
+static Dwarf *open_one_section(const struct elf_file *file, const Elf_Scn *kept)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (section == kept || !gelf_getshdr(section, &header) ||
+		    header.sh_type == SHT_STRTAB)
+			continue;
+		header.sh_type = SHT_NOBITS;
+		gelf_update_shdr(section, &header);
+	}
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+void cfi_add_debug_frame_rows(struct rows *rows)
+{
+	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
+	AUTO(end_dwarf) Dwarf *dwarf = NULL;
+	AUTO(free_ptr) struct fde *fdes = NULL;
+	size_t count, needed = 0;
+	GElf_Shdr header;
+	Elf_Scn *section;
+
+	/* This opens the file again, because open_one_section() changes its headers. */
+	if (!elf_section(rows->file, ".debug_frame", &header) ||
+	    elf_file_open(dup(rows->file->fd), &file))
+		return;
+	section = elf_section(&file, ".debug_frame", &header);
+	count = fdes_list_debug_frame(rows, elf_section_data(&file, section), &fdes);
+	for (size_t i = 0; i < count; i++)
+		if (!rows_cover(rows, fdes[i].start))
+			fdes[needed++] = fdes[i];
+	dwarf = needed ? open_one_section(&file, section) : NULL;
+	if (dwarf)
+		add_functions(rows, dwarf_getcfi(dwarf), fdes, needed);
 }

@@ -7,6 +7,16 @@
 #define HIGH_BITS	    0xc0 /* the opcode, if the low bits hold the first operand */
 #define LONGEST_INSTRUCTION 56
 
+/* In .eh_frame_hdr, the address of .eh_frame follows a version and three encodings. */
+#define EH_FRAME_POINTER_AT 4
+
+struct cfi_section {
+	Elf_Data *data;
+	__u64 address;
+	bool is_eh_frame;
+	bool has_exact_size; /* otherwise it ends at its first terminator */
+};
+
 /* The operands of each instruction that changes a rule: 'n' is a LEB128, 'b' a size and a block. */
 static const char *const operands[] = {
 	[DW_CFA_offset_extended] = "nn",
@@ -81,19 +91,38 @@ static int compare_fdes(const void *left, const void *right)
 	return COMPARE(((const struct fde *)left)->start, ((const struct fde *)right)->start);
 }
 
-size_t fdes_list(struct rows *rows, struct fde **fdes)
+/* Reads the entry at *at or after any terminators there, and moves *at past it. */
+static bool next_entry(const struct elf_file *file, const struct cfi_section *section,
+		       Dwarf_Off *at, Dwarf_CFI_Entry *entry)
 {
-	const unsigned char *ident = (unsigned char *)elf_getident(rows->file->elf, NULL);
-	Dwarf_Off at = 0, next, known_cie = ~0ULL;
-	GElf_Shdr header;
-	Elf_Data *data =
-		elf_section_data(rows->file, elf_section(rows->file, ".eh_frame", &header));
+	const unsigned char *ident = (unsigned char *)elf_getident(file->elf, NULL);
+
+	/* Linkers can leave the terminator of an input file, a zero length, among the entries. */
+	for (; *at < section->data->d_size; *at += 4) {
+		Dwarf_Off next;
+		int result = dwarf_next_cfi(ident, section->data, section->is_eh_frame, *at, &next,
+					    entry);
+
+		if (!result) {
+			*at = next;
+			return true;
+		}
+		if (result < 0 || !section->has_exact_size)
+			break;
+	}
+	return false;
+}
+
+static size_t list_section(struct rows *rows, const struct cfi_section *section, struct fde **fdes)
+{
+	const Elf_Data *data = section->data;
+	Dwarf_Off known_cie = ~0ULL;
 	Dwarf_CFI_Entry entry, cie = { .cie.augmentation = "" };
 	__u8 encoding = 0;
 	size_t count = 0;
 
-	for (; data && !rows->err && dwarf_next_cfi(ident, data, true, at, &next, &entry) == 0;
-	     at = next) {
+	for (Dwarf_Off at = 0;
+	     data && !rows->err && next_entry(rows->file, section, &at, &entry);) {
 		__u64 address, size, offset;
 		struct fde *fde;
 
@@ -101,8 +130,8 @@ size_t fdes_list(struct rows *rows, struct fde **fdes)
 			continue;
 		if (entry.fde.CIE_pointer != known_cie) {
 			known_cie = ~0ULL;
-			if (dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer,
-					   &(Dwarf_Off){ 0 }, &cie) ||
+			if (!next_entry(rows->file, section, &(Dwarf_Off){ entry.fde.CIE_pointer },
+					&cie) ||
 			    !dwarf_cfi_cie_p(&cie))
 				continue;
 			known_cie = entry.fde.CIE_pointer;
@@ -113,9 +142,10 @@ size_t fdes_list(struct rows *rows, struct fde **fdes)
 		address = read_encoded(entry.fde.start, encoding);
 		size = read_encoded(entry.fde.start + encoded_size(encoding), encoding);
 		if ((encoding & 0x70) == DW_EH_PE_pcrel)
-			address += header.sh_addr + (entry.fde.start - (uint8_t *)data->d_buf);
+			address += section->address + (entry.fde.start - (uint8_t *)data->d_buf);
 		rows->err = grow_array(fdes, count, sizeof(**fdes));
-		if (rows->err || !image_offset(&rows->file->image, address, size, &offset))
+		/* In .debug_frame, a function that the linker has discarded has address 0. */
+		if (rows->err || !address || !elf_code_offset(rows->file, address, size, &offset))
 			continue;
 		fde = &(*fdes)[count++];
 		*fde = (struct fde){
@@ -132,6 +162,52 @@ size_t fdes_list(struct rows *rows, struct fde **fdes)
 	if (count)
 		qsort(*fdes, count, sizeof(**fdes), compare_fdes);
 	return count;
+}
+
+/* Finds .eh_frame as the C++ runtime does, for a file that has no section of that name. */
+static struct cfi_section eh_frame_by_segment(const struct elf_file *file)
+{
+	__u8 header[EH_FRAME_POINTER_AT + sizeof(__u64)];
+	struct segment rest;
+	GElf_Phdr segment;
+	__u64 address;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type != PT_GNU_EH_FRAME ||
+		    pread(file->fd, header, sizeof(header), (off_t)segment.p_offset) !=
+			    sizeof(header))
+			continue;
+		address = read_encoded(header + EH_FRAME_POINTER_AT, header[1]);
+		if ((header[1] & 0x70) == DW_EH_PE_pcrel)
+			address += segment.p_vaddr + EH_FRAME_POINTER_AT;
+		if (elf_segment_from(file, address, &rest) && rest.size <= MAX_SECTION_SIZE)
+			return (struct cfi_section){
+				.data = elf_getdata_rawchunk(file->elf, (off_t)rest.offset,
+							     rest.size, ELF_T_BYTE),
+				.address = address,
+				.is_eh_frame = true,
+			};
+	}
+	return (struct cfi_section){};
+}
+
+size_t fdes_list(struct rows *rows, struct fde **fdes)
+{
+	struct cfi_section section = { .is_eh_frame = true, .has_exact_size = true };
+	GElf_Shdr header;
+
+	section.data = elf_section_data(rows->file, elf_section(rows->file, ".eh_frame", &header));
+	if (section.data)
+		section.address = header.sh_addr;
+	else
+		section = eh_frame_by_segment(rows->file);
+	return list_section(rows, &section, fdes);
+}
+
+size_t fdes_list_debug_frame(struct rows *rows, Elf_Data *data, struct fde **fdes)
+{
+	return list_section(rows, &(struct cfi_section){ .data = data, .has_exact_size = true },
+			    fdes);
 }
 
 /* If the next instruction is an advance, consumes it and returns its distance. Otherwise -1. */

@@ -39,8 +39,12 @@ struct fde_walk {
 	size_t depth;
 };
 
-/* Lists the FDEs by address and returns their number. libdw can look one up, but not list them. */
+/*
+ * Both list the FDEs by address and return their number. libdw can look one up, but not list them.
+ * The first reads .eh_frame, and the second the given contents of .debug_frame.
+ */
 size_t fdes_list(struct rows *rows, struct fde **fdes);
+size_t fdes_list_debug_frame(struct rows *rows, Elf_Data *data, struct fde **fdes);
 
 /*
  * Moves walk->rest.start past one row and returns that row's state. Returns NULL at an instruction

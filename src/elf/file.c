@@ -7,27 +7,67 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include "elf/sections.h"
+
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
-static void read_image(Elf *elf, struct image *image)
+static int read_code_segments(struct elf_file *file)
 {
-	const unsigned char *id;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, (const void **)&id);
-	const char *link = dwelf_elf_gnu_debuglink(elf, &image->link_crc);
 	GElf_Phdr segment;
-	size_t count = 0;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
+			continue;
+		if (grow_array(&file->code, file->code_count, sizeof(*file->code)))
+			return -ENOMEM;
+		file->code[file->code_count++] = (struct segment){ .address = segment.p_vaddr,
+								   .offset = segment.p_offset,
+								   .size = segment.p_filesz };
+	}
+	return 0;
+}
+
+static bool has_code_section(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			return true;
+	return false;
+}
+
+/* On failure the file stays as it is, with no sections. */
+static void restore_sections(struct elf_file *file)
+{
+	size_t size;
+	AUTO(free_ptr) void *copy = sections_rebuild(file, &size);
+	Elf *elf;
+
+	if (!copy || grow_array(&file->buffers, file->buffer_count, sizeof(void *)))
+		return;
+	elf = elf_memory(copy, size);
+	if (!elf)
+		return;
+	elf_end(TAKE(file->elf, elf));
+	file->buffers[file->buffer_count++] = TAKE_PTR(copy);
+}
+
+static void read_image(struct elf_file *file)
+{
+	struct image *image = &file->image;
+	const unsigned char *id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, (const void **)&id);
+	const char *link = dwelf_elf_gnu_debuglink(file->elf, &image->link_crc);
 
 	for (ssize_t i = 0; i < size && 2 * (size_t)size < sizeof(image->build_id); i++)
 		sprintf(&image->build_id[2 * i], "%02x", id[i]);
 	if (link && strlen(link) < sizeof(image->link) && !strpbrk(link, "/\n"))
 		memcpy(image->link, link, strlen(link));
-	for (int i = 0; count < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			image->code[count++] = (struct segment){ .address = segment.p_vaddr,
-								 .offset = segment.p_offset,
-								 .size = segment.p_filesz };
+	for (size_t i = 0; i < MIN(file->code_count, MAX_SEGMENTS); i++)
+		image->code[i] = file->code[i];
 }
 
 int elf_file_open(int fd, struct elf_file *ret)
@@ -46,7 +86,11 @@ int elf_file_open(int fd, struct elf_file *ret)
 		header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB ?
 			header.e_machine :
 			EM_NONE;
-	read_image(file.elf, &file.image);
+	if (read_code_segments(&file))
+		return -ENOMEM;
+	if (file.machine != EM_NONE && file.code_count && !has_code_section(&file))
+		restore_sections(&file);
+	read_image(&file);
 	*ret = TAKE(file, NO_ELF_FILE);
 	return 0;
 }
@@ -72,6 +116,7 @@ void elf_file_close(struct elf_file *file)
 	while (file->buffer_count)
 		free(file->buffers[--file->buffer_count]);
 	free(file->buffers);
+	free(file->code);
 	*file = NO_ELF_FILE;
 }
 
@@ -130,11 +175,42 @@ Elf_Data *elf_section_data(struct elf_file *file, Elf_Scn *section)
 	return data && data->d_buf && data->d_size ? data : NULL;
 }
 
+bool elf_code_offset(const struct elf_file *file, __u64 address, __u64 size, __u64 *ret)
+{
+	for (size_t i = 0; i < file->code_count; i++) {
+		const struct segment *segment = &file->code[i];
+		const __u64 within = address - segment->address;
+
+		if (within < segment->size && size <= segment->size - within) {
+			*ret = segment->offset + within;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_segment_from(const struct elf_file *file, __u64 address, struct segment *ret)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		const __u64 within = address - segment.p_vaddr;
+
+		if (segment.p_type == PT_LOAD && within < segment.p_filesz) {
+			*ret = (struct segment){ .address = address,
+						 .offset = segment.p_offset + within,
+						 .size = segment.p_filesz - within };
+			return true;
+		}
+	}
+	return false;
+}
+
 bool elf_read_code(const struct elf_file *file, __u64 address, void *code, size_t size)
 {
 	__u64 offset;
 
-	return image_offset(&file->image, address, size, &offset) &&
+	return elf_code_offset(file, address, size, &offset) &&
 	       pread(file->fd, code, size, (off_t)offset) == (ssize_t)size;
 }
 

@@ -14,7 +14,9 @@ struct elf_file {
 	int fd;
 	int machine; /* EM_NONE unless the file is 64-bit and little-endian */
 	struct image image;
-	void **buffers; /* decompressed sections */
+	struct segment *code; /* every executable segment; the image has only the first few */
+	size_t code_count;
+	void **buffers; /* decompressed sections, and the copy that sections_rebuild() made */
 	size_t buffer_count;
 };
 
@@ -33,6 +35,12 @@ Elf_Scn *elf_section(const struct elf_file *file, const char *name, GElf_Shdr *r
 
 /* Returns the decompressed contents, or NULL if the section is missing or empty. */
 Elf_Data *elf_section_data(struct elf_file *file, Elf_Scn *section);
+
+/* Converts an address to a file offset. Returns false unless the whole range is code. */
+bool elf_code_offset(const struct elf_file *file, __u64 address, __u64 size, __u64 *ret);
+
+/* Finds the loaded segment that has this address, and returns its part from there on. */
+bool elf_segment_from(const struct elf_file *file, __u64 address, struct segment *ret);
 
 /* Copies the code at an address. Returns false unless all of it could be read. */
 bool elf_read_code(const struct elf_file *file, __u64 address, void *code, size_t size);

@@ -192,7 +192,7 @@ static int add_stubs(struct elf_file *file, const GElf_Shdr *header, const struc
 
 		if (slot && slot->name &&
 		    (size_t)snprintf(name, sizeof(name), "%s@plt", slot->name) < sizeof(name) &&
-		    image_offset(&file->image, plt.start + at, size, &offset))
+		    elf_code_offset(file, plt.start + at, size, &offset))
 			err = symtab_add(symtab, name, offset, size, 0);
 	}
 	return err;

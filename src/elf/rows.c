@@ -44,7 +44,7 @@ void rows_add(struct rows *rows, __u64 start, __u64 end, struct rule rule)
 	__u32 number;
 
 	if (rows->err || start >= end ||
-	    !image_offset(&rows->file->image, start, end - start, &offset) ||
+	    !elf_code_offset(rows->file, start, end - start, &offset) ||
 	    offset + (end - start) > UINT32_MAX)
 		return;
 	number = number_of(rows, rule);
@@ -122,6 +122,32 @@ void rows_sort(struct rows *rows)
 		rows->all[kept++] = rows->all[i];
 	}
 	rows->count = kept;
+}
+
+size_t rows_first_after(const struct rows *rows, size_t count, __u64 offset)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (rows->all[middle].end <= offset)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+bool rows_cover(const struct rows *rows, __u64 address)
+{
+	__u64 offset;
+	size_t i;
+
+	if (!elf_code_offset(rows->file, address, 1, &offset))
+		return false;
+	i = rows_first_after(rows, rows->count, offset);
+	return i < rows->count && rows->all[i].offset <= offset;
 }
 
 /* Returns the number of rows, with one of rule 0 for each gap. Writes them if offsets is set. */

@@ -30,6 +30,12 @@ void rows_begin(struct rows *rows);
 /* Puts the rows in order. Where two overlap, the one that starts later wins. */
 void rows_sort(struct rows *rows);
 
+/* Returns the index of the first of count sorted rows that ends after a file offset. */
+size_t rows_first_after(const struct rows *rows, size_t count, __u64 offset);
+
+/* Returns whether a row has this address. The rows must be sorted. */
+bool rows_cover(const struct rows *rows, __u64 address);
+
 /* Encodes the rows as the pool stores them. The caller frees *ret_words. */
 int rows_pack(const struct rows *rows, struct unwind_table *ret_table, __u64 **ret_words);
 
@@ -39,8 +45,9 @@ void rows_add(struct rows *rows, __u64 start, __u64 end, struct rule rule);
 /* The rule for code that has pushed this many bytes since it was called, and saved nothing. */
 struct rule rule_of_leaf(const struct rows *rows, int pushed);
 
-/* cfi.c */
-void cfi_add_rows(struct rows *rows);
+/* cfi.c. The second needs sorted rows, and adds only the functions that they lack. */
+void cfi_add_eh_frame_rows(struct rows *rows);
+void cfi_add_debug_frame_rows(struct rows *rows);
 
 /* go_rows.c */
 void go_add_rows(struct rows *rows);

@@ -3,32 +3,16 @@
 
 #include "elf/plt.h"
 
-/* Returns the index of the first of count rows that ends after offset. */
-static size_t first_after(const struct rows *rows, size_t count, __u64 offset)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (rows->all[middle].end <= offset)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
 static void fill_gaps(struct rows *rows, size_t count, const GElf_Shdr *section)
 {
 	bool is_plt = plt_is_section(elf_section_name(rows->file, section));
 	__u64 start, at, end;
 
-	if (!image_offset(&rows->file->image, section->sh_addr, section->sh_size, &start))
+	if (!elf_code_offset(rows->file, section->sh_addr, section->sh_size, &start))
 		return;
 	end = start + section->sh_size;
 	at = start;
-	for (size_t i = first_after(rows, count, start); at < end; i++) {
+	for (size_t i = rows_first_after(rows, count, start); at < end; i++) {
 		__u64 next = i < count ? MIN(rows->all[i].offset, end) : end;
 
 		if (at < next)
@@ -47,8 +31,10 @@ int rows_read(struct rows *rows)
 	if (rows->file->machine != EM_X86_64 && rows->file->machine != EM_AARCH64)
 		return 0;
 	rows_begin(rows);
-	cfi_add_rows(rows);
+	cfi_add_eh_frame_rows(rows);
 	go_add_rows(rows);
+	rows_sort(rows);
+	cfi_add_debug_frame_rows(rows);
 	if (!rows->count && rows->file->machine == EM_AARCH64)
 		stubs_add_vdso_rows(rows);
 	rows_sort(rows);

@@ -28,7 +28,7 @@ static const struct rule *rule_at(__u64 address)
 	__u32 low = 0, high = table.rows;
 	__u64 offset;
 
-	if (!image_offset(&file.image, address, 1, &offset))
+	if (!elf_code_offset(&file, address, 1, &offset))
 		errx(1, "%llx is not in code", address);
 	while (high - low > 1)
 		*(offsets[(low + high) / 2] <= offset ? &low : &high) = (low + high) / 2;
