@@ -52,7 +52,9 @@ static int explain_refusal(int err, const char *socket, const char *name)
 
 int source_open_snapshot(const struct snapshot_info *info, struct source *source)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = info->path };
+	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
+						  .snapshot = info->path,
+						  .flags = PERFPIN_READ_DEEP_STACKS };
 	int err = perfpin_reader_open(&opts, &source->reader);
 
 	return err ? explain_bad_snapshot(err, info->path, info->is_optional ? "warning: " : "") :
@@ -90,7 +92,10 @@ int source_open(const struct source_options *source_options, struct source *sour
 {
 	const char *root = pins_root(source_options->root),
 		   *name = source_options->name ?: PERFPIN_DEFAULT_NAME;
-	const struct perfpin_reader_opts opts = { sizeof(opts), root, name,
+	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
+						  .root = root,
+						  .name = name,
+						  .flags = PERFPIN_READ_DEEP_STACKS,
 						  .socket = source_options->socket,
 						  .cache = source_options->cache };
 	int err;

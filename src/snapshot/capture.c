@@ -37,7 +37,9 @@ static int take_sample(const struct perfpin_entry *entry, void *context)
 
 static int subtract_part(struct snapshot_builder *builder, const char *path, __u64 start_ns)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), .snapshot = path };
+	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
+						  .snapshot = path,
+						  .flags = PERFPIN_READ_DEEP_STACKS };
 	struct perfpin_reader *part;
 	int err = perfpin_reader_open(&opts, &part);
 
