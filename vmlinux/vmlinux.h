@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "elf64.h"
 #include "regs.h"
 #include "types.h"
 
@@ -132,6 +133,7 @@ typedef struct {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	struct rw_semaphore mmap_lock;
+	unsigned long start_code;
 	unsigned long start_stack;
 	struct file *exe_file;
 	mm_context_t context;
@@ -152,6 +154,7 @@ struct vm_area_struct {
 	unsigned long vm_flags;
 	unsigned long vm_pgoff;
 	struct file *vm_file;
+	struct anon_vma *anon_vma;
 };
 
 /* ---- tasks and cgroups ---- */

@@ -40,6 +40,18 @@ struct deep_stack {
 	__u32 end;    /* enum perfpin_end */
 };
 
+/* The search for a mapped file's ELF header, and what it has found. */
+struct elf_reader {
+	struct lookup lookup; /* of the mapping that has the header */
+	union {
+		struct elf64_header header;
+		struct elf64_segment segment;
+	};
+	struct elf64_note note;
+	struct perfpin_elf_info info;
+	__u64 retry_ns[32]; /* by process and file: when to look for a missing header again */
+};
+
 #define PATH_DEPTH 64
 #define NAME_SIZE  256
 
@@ -118,7 +130,10 @@ struct scratch {
 	struct unwinder unwinder;
 	struct builder builder;
 	struct cpu_state cpu;
-	struct deep_stack deep; /* last, since most samples do not touch it */
+
+	/* Most samples do not touch these. */
+	struct elf_reader elf;
+	struct deep_stack deep;
 };
 
 _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");

@@ -274,6 +274,27 @@ struct perfpin_file_record {
 	char path[PERFPIN_RECORD_SIZE - 48]; /* a hint; stored up to its NUL */
 };
 
+#define PERFPIN_MAX_BUILD_ID_SIZE 32
+#define PERFPIN_MAX_CODE_SEGMENTS 4
+
+/* An executable PT_LOAD, as the file's program header has it. */
+struct perfpin_code_segment {
+	__u64 address;
+	__u64 offset;
+	__u64 size;
+};
+
+/*
+ * What a debug file cannot be matched without. This follows a file record's path, in the word after
+ * the one with its NUL, if the file has a build id and its ELF header was in memory.
+ */
+struct perfpin_elf_info {
+	__u8 build_id[PERFPIN_MAX_BUILD_ID_SIZE];
+	struct perfpin_code_segment code[PERFPIN_MAX_CODE_SEGMENTS];
+	__u32 build_id_size;
+	__u32 segments;
+};
+
 struct perfpin_cgroup_record {
 	struct perfpin_record header;
 	__u64 id;
@@ -435,6 +456,7 @@ PERFPIN_ASSERT_SIZE(perfpin_meta, 11280);
 PERFPIN_ASSERT_SIZE(perfpin_health, 512);
 PERFPIN_ASSERT_SIZE(perfpin_block, PERFPIN_BLOCK_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_file_record, PERFPIN_RECORD_SIZE);
+PERFPIN_ASSERT_SIZE(perfpin_elf_info, 136);
 PERFPIN_ASSERT_SIZE(perfpin_cgroup_record, PERFPIN_RECORD_SIZE);
 PERFPIN_ASSERT_SIZE(perfpin_process_record, 48);
 PERFPIN_ASSERT_SIZE(perfpin_callers_record, PERFPIN_RECORD_SIZE);

@@ -18,7 +18,7 @@
 extern "C" {
 #endif
 
-#define PERFPIN_VERSION "1.0.0"
+#define PERFPIN_VERSION "1.1.0"
 
 #define PERFPIN_DEFAULT_ROOT  "/run/perfpin"
 #define PERFPIN_DEFAULT_NAME  "default"
@@ -120,11 +120,18 @@ PERFPIN_API __u64 perfpin_dropped(const struct perfpin_health *health);
 /* Stands for a process's code that has no file, with its pid for inode and its start for mtime_ns. */
 #define PERFPIN_ANON_DEVICE 0xffffffffU
 
-/* One for each identity and path, valid until the reader is closed. */
+/* There is one for each identity and path. It is valid until the reader is closed, or forgets it. */
 struct perfpin_file {
 	struct perfpin_file_id id;
 	const char *path;
+	const char *build_id; /* in hexadecimal, or NULL. A later entry may bring it */
 };
+
+/*
+ * Frees every struct perfpin_file that the reader has given out. They add up as binaries and JIT
+ * processes come and go, so a reader that runs for long calls this now and then, between reads.
+ */
+PERFPIN_API void perfpin_reader_forget_files(struct perfpin_reader *reader);
 
 struct perfpin_frame {
 	const struct perfpin_file *file; /* of a PERFPIN_FRAME_FILE or _ANON */

@@ -29,7 +29,7 @@ spec:
       securityContext: {fsGroup: 9477}
       initContainers:
         - name: start
-          image: perfpin:1.0.0
+          image: perfpin:1.1.0
           # If an earlier pod left a monitor, upgrade it: it keeps its history, and gets this pod's
           # BPF programs and settings.
           command: [sh, -ec]
@@ -45,7 +45,7 @@ spec:
             - {name: settings, mountPath: /etc/perfpin, readOnly: true}
       containers:
         - name: serve
-          image: perfpin:1.0.0
+          image: perfpin:1.1.0
           # The server reads through the agent's socket, because the default seccomp profile forbids bpf().
           args: [serve, --socket, /run/perfpin-agent/socket, --listen, "0.0.0.0:9477", --token-file, /secret/token]
           ports: [{name: http, containerPort: 9477}]
@@ -69,7 +69,7 @@ spec:
             - {name: token, mountPath: /secret, readOnly: true}
         # Without the agent, pods that start later would have truncated stacks and no function names.
         - name: agent
-          image: perfpin:1.0.0
+          image: perfpin:1.1.0
           args: [agent, --socket, /run/perfpin-agent/socket]
           resources:
             requests: {cpu: 10m, memory: 64Mi}

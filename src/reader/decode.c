@@ -43,9 +43,9 @@ static int read_named(struct ring_position at, enum perfpin_record_type type, si
 	return err;
 }
 
-/* NULL when out of memory. */
-static const struct perfpin_file *intern_file(struct perfpin_reader *reader,
-					      const struct perfpin_file_record *record)
+/* Returns NULL when out of memory. */
+static struct perfpin_file *intern_file(struct perfpin_reader *reader,
+					const struct perfpin_file_record *record)
 {
 	size_t path_size = strlen(record->path) + 1;
 	bool created;
@@ -54,14 +54,54 @@ static const struct perfpin_file *intern_file(struct perfpin_reader *reader,
 			 sizeof(*stored) + path_size, &created);
 
 	if (stored && created)
-		stored->file = (struct perfpin_file){ record->id, memcpy(stored->path, record->path,
-									 path_size) };
+		stored->file = (struct perfpin_file){
+			.id = record->id, .path = memcpy(stored->path, record->path, path_size)
+		};
 	return stored ? &stored->file : NULL;
 }
 
-void reader_forget_files(struct perfpin_reader *reader)
+/* Returns false if the record has no valid struct perfpin_elf_info after its path. */
+static bool decode_elf_info(const struct perfpin_file_record *record, struct image *ret)
+{
+	const size_t offset =
+		roundup(offsetof(struct perfpin_file_record, path) + strlen(record->path) + 1, 8);
+	struct perfpin_elf_info info;
+
+	if (offset + sizeof(info) > record->header.size)
+		return false;
+	memcpy(&info, (const char *)record + offset, sizeof(info));
+	if (!info.build_id_size || info.build_id_size > sizeof(info.build_id))
+		return false;
+	*ret = (struct image){};
+	for (size_t i = 0; i < info.build_id_size; i++)
+		sprintf(&ret->build_id[2 * i], "%02x", info.build_id[i]);
+	for (size_t i = 0; i < MIN(info.segments, ARRAY_SIZE(info.code)); i++)
+		ret->code[i] = (struct segment){ .address = info.code[i].address,
+						 .offset = info.code[i].offset,
+						 .size = info.code[i].size };
+	return true;
+}
+
+/* Only some of a file's records may have its build id, and the first that does gives it. */
+static int add_build_id(struct perfpin_reader *reader, struct perfpin_file *file,
+			const struct perfpin_file_record *record)
+{
+	struct image image, *stored;
+
+	if (file->build_id || !decode_elf_info(record, &image))
+		return 0;
+	stored = dict_get(&reader->images, &record->id, sizeof(record->id), sizeof(image), NULL);
+	if (!stored)
+		return -ENOMEM;
+	*stored = image;
+	file->build_id = stored->build_id;
+	return 0;
+}
+
+void perfpin_reader_forget_files(struct perfpin_reader *reader)
 {
 	dict_clear(&reader->files, NULL);
+	dict_clear(&reader->images, NULL);
 	memset(reader->known_files, 0, sizeof(reader->known_files));
 	reader->anon = NULL;
 }
@@ -86,6 +126,7 @@ static int decode_file(struct ring_position at, const struct perfpin_file **ret)
 	struct perfpin_reader *reader = at.reader;
 	struct known_file *known =
 		&reader->known_files[(at.position / 8 + at.bank) % ARRAY_SIZE(reader->known_files)];
+	struct perfpin_file *file;
 	union record record;
 	int err;
 
@@ -97,10 +138,11 @@ static int decode_file(struct ring_position at, const struct perfpin_file **ret)
 			 &record);
 	if (err)
 		return err;
-	*known = (struct known_file){ at.position, at.bank, intern_file(reader, &record.file) };
-	if (!known->file)
+	file = intern_file(reader, &record.file);
+	if (!file || add_build_id(reader, file, &record.file))
 		return -ENOMEM;
-	*ret = known->file;
+	*known = (struct known_file){ .position = at.position, .bank = at.bank, .file = file };
+	*ret = file;
 	return 0;
 }
 

@@ -41,7 +41,8 @@ struct perfpin_reader {
 	__u32 last_generation;	      /* before the monitor stopped */
 	__u32 cpus[PERFPIN_MAX_CPUS]; /* by bank */
 
-	struct dict files;
+	struct dict files;  /* by id and path */
+	struct dict images; /* by id, for the files that have a build id */
 	struct known_file known_files[256];
 	const struct perfpin_file *anon; /* the latest */
 

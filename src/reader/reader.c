@@ -282,7 +282,7 @@ void perfpin_reader_close(struct perfpin_reader *reader)
 	if (reader->snapshot)
 		snapshot_free(reader->snapshot);
 	agent_close(&reader->agent);
-	dict_clear(&reader->files, NULL);
+	perfpin_reader_forget_files(reader);
 	free(reader->socket);
 	free(reader->cache);
 	free(reader);

@@ -17,7 +17,7 @@ __u64 reader_window_ns(const struct perfpin_reader *reader);
 /* The monitor's generation, or the last that it had before it stopped. */
 __u32 reader_last_generation(const struct perfpin_reader *reader);
 
-/* How many files reader_forget_files() would free. */
+/* How many files perfpin_reader_forget_files() would free. */
 size_t reader_file_count(const struct perfpin_reader *reader);
 
 /* Makes reads stop before the first sample from until_ns on. Not for a snapshot. */
@@ -37,5 +37,15 @@ int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census
 /* times is 1 or -1. */
 void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int times);
 
-/* Frees every struct perfpin_file that has been lent. */
-void reader_forget_files(struct perfpin_reader *reader);
+#define reader_forget_files perfpin_reader_forget_files
+
+/*
+ * What the sampler or a snapshot has kept of the file's ELF header, or NULL if no build id is
+ * known. It is valid as long as the reader's own struct perfpin_file.
+ */
+static inline const struct image *file_image(const struct perfpin_file *file)
+{
+	_Static_assert(offsetof(struct image, build_id) == 0,
+		       "a file's build id leads to its image");
+	return (const struct image *)file->build_id;
+}

@@ -251,6 +251,35 @@ static bool is_valid(const struct snapshot *snapshot)
 	       rows_are_valid(snapshot, SECTION_SAMPLES);
 }
 
+/* Both of an image's names become parts of paths, so neither may lead out of its directory. */
+static void sanitize_image(struct image *image)
+{
+	TERMINATE(image->build_id);
+	image->build_id[strspn(image->build_id, "0123456789abcdef")] = '\0';
+	TERMINATE(image->link);
+	*strchrnul(image->link, '/') = '\0';
+}
+
+static int decode_files(struct snapshot *snapshot)
+{
+	snapshot->files = calloc(COUNT_OF(snapshot, FILES) + 1, sizeof(*snapshot->files));
+	if (!snapshot->files)
+		return -ENOMEM;
+	for (__u32 i = 0; i < COUNT_OF(snapshot, FILES); i++) {
+		const struct snapshot_file *file =
+			&SECTION(snapshot, FILES, struct snapshot_file)[i];
+		struct image *image = &SECTION(snapshot, IMAGES, struct image)[i];
+
+		sanitize_image(image);
+		snapshot->files[i] = (struct perfpin_file){
+			.id = file->id,
+			.path = SECTION(snapshot, STRINGS, char) + file->path,
+			.build_id = *image->build_id ? image->build_id : NULL,
+		};
+	}
+	return 0;
+}
+
 int snapshot_load(const char *path, struct snapshot **ret)
 {
 	AUTO(decompressor_release) struct decompressor decompressor = { fopen(path, "re") };
@@ -263,17 +292,9 @@ int snapshot_load(const char *path, struct snapshot **ret)
 	err = snapshot ? unpack_all(&decompressor, snapshot) : -ENOMEM;
 	if (err || !is_valid(snapshot))
 		return err ?: -EBADMSG;
-	snapshot->files = calloc(COUNT_OF(snapshot, FILES) + 1, sizeof(*snapshot->files));
-	if (!snapshot->files)
-		return -ENOMEM;
-	for (__u32 i = 0; i < COUNT_OF(snapshot, FILES); i++) {
-		const struct snapshot_file *file =
-			&SECTION(snapshot, FILES, struct snapshot_file)[i];
-
-		snapshot->files[i] =
-			(struct perfpin_file){ file->id,
-					       SECTION(snapshot, STRINGS, char) + file->path };
-	}
+	err = decode_files(snapshot);
+	if (err)
+		return err;
 	*ret = TAKE_PTR(snapshot);
 	return 0;
 }
