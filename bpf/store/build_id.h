@@ -36,7 +36,8 @@ static __always_inline bool find_header_mapping(struct lookup *lookup, __u64 fil
 }
 
 /* Reads from that offset in the file, but never beyond the header's mapping. */
-static __always_inline bool elf_read(const struct elf_reader *elf, void *to, __u32 size, __u64 offset)
+static __always_inline bool elf_read(const struct elf_reader *elf, void *to, __u32 size,
+				     __u64 offset)
 {
 	const __u64 mapped = elf->lookup.end - elf->lookup.start;
 
@@ -56,7 +57,8 @@ static __always_inline void elf_read_notes(struct elf_reader *elf)
 			return;
 		at = (at + offsetof(struct elf64_note, name) + note->n_namesz + padding) & ~padding;
 		size = note->n_descsz;
-		if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 && note->name == ELF_NOTE_GNU) {
+		if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+		    note->name == ELF_NOTE_GNU) {
 			barrier_var(size);
 			if (size <= sizeof(elf->info.build_id) &&
 			    elf_read(elf, elf->info.build_id, size, elf->segment.p_offset + at))
@@ -80,7 +82,9 @@ __global int elf_read_segment(struct elf_reader *elf, __u64 offset)
 	else if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
 		 elf->info.segments < PERFPIN_MAX_CODE_SEGMENTS)
 		elf->info.code[bounded(elf->info.segments++, PERFPIN_MAX_CODE_SEGMENTS)] =
-			(struct perfpin_code_segment){ .address = segment->p_vaddr, .offset = segment->p_offset, .size = segment->p_filesz };
+			(struct perfpin_code_segment){ .address = segment->p_vaddr,
+						       .offset = segment->p_offset,
+						       .size = segment->p_filesz };
 	return true;
 }
 
@@ -105,8 +109,8 @@ __global int elf_read_header(struct elf_reader *elf)
 
 /*
  * Fills s->elf.info for the file that the lookup has found. Returns false if its header cannot be
- * read now. A young process may soon touch that page, but a forked worker may never, so the next
- * attempt waits for as long as the process has lived, up to a second.
+ * read now. A process that is starting will soon touch that page. A forked worker may never do so,
+ * so an older process tries only once a second.
  */
 static __always_inline bool read_elf_info(struct scratch *s, const struct lookup *code)
 {
@@ -125,7 +129,8 @@ static __always_inline bool read_elf_info(struct scratch *s, const struct lookup
 		    is_header_mapping(&elf->lookup, code->file) && elf->lookup.start == start)
 			return true;
 	}
-	*retry_ns = now_ns + MIN(now_ns - task->group_leader->start_boottime, NSEC_PER_SEC);
+	if (now_ns - task->group_leader->start_boottime > NSEC_PER_SEC)
+		*retry_ns = now_ns + NSEC_PER_SEC;
 	return false;
 }
 
