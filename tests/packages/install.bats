@@ -4,7 +4,7 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/../live/helper.bash"
 
-# works_from PREFIX: with nothing of the checkout.
+# works_from PREFIX: uses the installation there, and nothing from the checkout.
 works_from() {
 	local flags example
 	PATH=$1/bin:$PATH

@@ -13,7 +13,7 @@ teardown() {
 	[[ ${BATS_TEST_COMPLETED:-} ]] || journalctl --no-pager --unit 'perfpin*'
 }
 
-# With a database of its own: under emulation, reading the host's takes most of a minute.
+# dpkg gets an empty database, because reading the host's takes most of a minute under emulation.
 dpkg() {
 	command dpkg --admindir "$work/dpkg" --force-depends --no-triggers "$@"
 }
@@ -43,11 +43,11 @@ dpkg() {
 	systemctl start perfpin-sync.service
 	systemctl start work.service
 	eventually get /healthz
-	# Only the cache can name it now.
+	# With the binary gone, only the symbol cache can name its functions.
 	mv /usr/local/bin/faults /root
 	equal "$(get '/profile?format=folded' | count_in - '^faults;_start;.*;main;descend;touch$')" 20
 
-	# udev alone has to bring it back.
+	# With the timer stopped, the udev rule must bring the CPU's events back.
 	systemctl stop perfpin-sync.timer
 	echo 0 >/sys/devices/system/cpu/cpu1/online
 	echo 1 >/sys/devices/system/cpu/cpu1/online

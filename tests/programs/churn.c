@@ -16,7 +16,7 @@
 #define STRING(text)   #text
 #define EXPANDED(text) STRING(text)
 
-/* Its name covers the padding too. */
+/* A function that never runs. Its symbol covers the alignment padding too. */
 #define DECOY(name, section)                                                            \
 	__asm__(".pushsection " section ", \"ax\"\n"                                    \
 		".type " #name ", %function\n" #name ":\n"                              \
@@ -71,11 +71,11 @@ static NAMED void disturb(int self, unsigned int turn)
 	char *page = page_above(turn % 2 ? decoy_before : decoy_after) +
 		     turn / 2 * 7 % (DECOY_SIZE / page_size) * page_size;
 
-	/* A split, then a merge. */
+	/* Split the mapping, and let it merge again. */
 	if (mprotect(page, page_size, PROT_READ) ||
 	    mprotect(page, page_size, PROT_READ | PROT_EXEC))
 		err(1, "mprotect");
-	/* A hole, then a mapping that merges with both sides of it. */
+	/* Make a hole, and fill it with a mapping that merges with both sides. */
 	munmap(page, page_size);
 	map_again(self, page, page_size);
 }
@@ -90,7 +90,7 @@ int main(int argc, char **argv)
 
 	if ((uintptr_t)hot < (uintptr_t)decoy_before || (uintptr_t)hot > (uintptr_t)decoy_after)
 		errx(1, "hot() is not between the decoys");
-	/* Only mappings of one open file merge, so hot()'s has to be of ours. */
+	/* Only mappings of one open file merge, so map hot() again through ours. */
 	map_again(self, page_above(decoy_before),
 		  page_above(decoy_after) + DECOY_SIZE - page_above(decoy_before));
 	if (pthread_create(&runner, NULL, hot, &pages))

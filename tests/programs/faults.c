@@ -25,7 +25,7 @@ static NAMED long touch(struct fresh_pages *pages, long count)
 	return done;
 }
 
-/* As code without frame pointers may: the caller's frame pointer is saved as a zero. */
+/* Saves a zero as the caller's frame pointer, as code without frame pointers may. */
 static NAMED long forget_callers(struct fresh_pages *pages, long count)
 {
 	void *volatile *saved = __builtin_frame_address(0);
@@ -48,7 +48,7 @@ static NAMED long descend(struct fresh_pages *pages, long count, long depth)
 	return done;
 }
 
-/* So that a deep descent, or the signal's frame, faults on the stack here and not in touch(). */
+/* Pages in the stack, or a deep call or a signal would add faults to those of touch(). */
 static NAMED void grow_stack(void)
 {
 	volatile char space[128 * 1024];

@@ -22,9 +22,7 @@ static bool changes_something(pid_t pid, const struct __ptrace_syscall_info *cal
 {
 	switch (call->entry.nr) {
 	case SYS_bpf:
-		/*
-		 * The commit, which alone has so large a context; the self-test runs programs too.
-		 */
+		/* The self-test runs programs too, but only the commit has so large a context. */
 		if (call->entry.args[0] == BPF_PROG_TEST_RUN)
 			return ptrace(PTRACE_PEEKDATA, pid,
 				      call->entry.args[1] +
@@ -56,7 +54,7 @@ static bool changes_something(pid_t pid, const struct __ptrace_syscall_info *cal
 	}
 }
 
-/* Returns the command's wait status if it ends, or -1 once it stands before that step. */
+/* Returns the command's wait status if it ends, or -1 once it has stopped before that step. */
 static int run_to_step(pid_t pid, long step)
 {
 	struct __ptrace_syscall_info call;

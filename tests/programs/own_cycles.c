@@ -4,7 +4,7 @@
  *                     the reads that were direct, and in order, and the system calls that they made
  * own_cycles time     prints the nanoseconds of a read through libperfpin, and of a read() call
  * own_cycles N        prints for each of N cycle counters its scaled rate in MHz, and the
- * percentage of the time that it ran
+ *                     percentage of the time that it ran
  */
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static void check(int err)
 		errx(1, "%s", strerror(-err));
 }
 
-/* *fd is that of the first counter, which takes the lowest free number. */
+/* Sets *fd to the first counter's descriptor, which is the lowest free number. */
 static struct perfpin_counters *start(const char *events, int *fd)
 {
 	struct perfpin_counters *set;

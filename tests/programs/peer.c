@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The other end of the agent's socket.
+ * A client of the agent's socket.
  *
  *   peer jailed COMMAND...  runs it so that bpf() kills it
  *   peer write SOCKET       takes the maps, tries to write each; prints how many tries were refused
@@ -18,7 +18,9 @@
 
 #define IDLE_CONNECTIONS 700
 
-static const struct handoff ask_maps = { HANDOFF_VERSION, HANDOFF_MAPS, .name = "default" };
+static const struct handoff ask_maps = { .version = HANDOFF_VERSION,
+					 .operation = HANDOFF_MAPS,
+					 .name = "default" };
 
 static int jail(char **command)
 {
@@ -38,7 +40,7 @@ static int jail(char **command)
 
 static int dial(const char *path)
 {
-	struct sockaddr_un address = { AF_UNIX };
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
@@ -89,7 +91,8 @@ static const char *error_for(int fd, const void *request, size_t size)
 
 static int ask_as_later_client(const char *path)
 {
-	const struct handoff longer[2] = { { HANDOFF_VERSION + 1, HANDOFF_MAPS } };
+	const struct handoff longer[2] = { { .version = HANDOFF_VERSION + 1,
+					     .operation = HANDOFF_MAPS } };
 	struct handoff flagged = ask_maps;
 	int fd = dial(path);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* For workloads with a known answer. They are built with frame pointers and without tail calls. */
+/* Helpers for workloads with a known answer, which have frame pointers and no tail calls. */
 #pragma once
 
 #include <err.h>
@@ -97,7 +97,7 @@ struct fresh_pages {
 
 extern const char __executable_start[], etext[];
 
-/* Code that is paged in later would be a fault too many. */
+/* Pages in the program's code, which would otherwise add faults to a known count. */
 INLINE void page_in_code(void)
 {
 	for (const volatile char *code = __executable_start; code < etext; code += 4096)

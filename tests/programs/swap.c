@@ -35,7 +35,7 @@ static void run_at(void *place, int self, void (*function)(volatile char *))
 	if (mmap(place, ALIGNMENT, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, self, offset) !=
 	    place)
 		err(1, "mmap");
-	/* Paged in from here, so that the function's only faults are its stores. */
+	/* Page the code in here, so that the function's only faults are its stores. */
 	(void)*(volatile char *)place;
 	((void (*)(volatile char *))place)(pages.base);
 }

@@ -72,10 +72,11 @@ int main(int argc, char **argv)
 
 	signal(SIGTERM, stop);
 	if (number_argument(argc, argv, 2) == 6)
-		address.v6 = (struct sockaddr_in6){ AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+		address.v6 = (struct sockaddr_in6){ .sin6_family = AF_INET6,
+						    .sin6_addr = IN6ADDR_LOOPBACK_INIT };
 	else
-		address.v4 =
-			(struct sockaddr_in){ AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+		address.v4 = (struct sockaddr_in){ .sin_family = AF_INET,
+						   .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	if (argc > 6)
 		enter_cgroup(argv[5]);
 	server = open_server(type);

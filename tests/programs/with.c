@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * with empty-sampler COMMAND...  runs it while a BPF program that does nothing samples every page
- * fault with bpf-stats COMMAND...      runs it while the kernel times BPF programs
+ * with empty-sampler COMMAND...  runs it while an empty BPF program samples every page fault
+ * with bpf-stats COMMAND...      runs it while the kernel times BPF programs
  *
- * Both last as long as a descriptor, which the command inherits.
+ * Each stays in effect while a descriptor is open, which the command inherits.
  */
 #include <linux/perf_event.h>
 #include <string.h>
@@ -18,8 +18,10 @@ static void attach_empty_sampler(void)
 {
 	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 					    { .code = BPF_JMP | BPF_EXIT } };
-	struct perf_event_attr event = { PERF_TYPE_SOFTWARE, sizeof(event),
-					 PERF_COUNT_SW_PAGE_FAULTS, .sample_period = 1 };
+	struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof(event),
+					 .config = PERF_COUNT_SW_PAGE_FAULTS,
+					 .sample_period = 1 };
 	int program = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, "empty", "MIT", nothing, 2, NULL);
 
 	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
