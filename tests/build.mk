@@ -5,7 +5,7 @@
 PROGRAM_CFLAGS := -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
 	-fno-optimize-sibling-calls $(if $(filter arm64,$(BPF_ARCH)),-mbranch-protection=pac-ret+leaf)
 SPINS := $(addprefix $(O)/tests/programs/spin_,a b cxx fixed)
-# These set perfpin's own code beside an independent answer.
+# These compare perfpin's own code with an independent answer.
 CHECKERS := $(addprefix $(O)/tests/programs/,filter_agrees rows_agree places)
 PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS) \
 	$(CHECKERS)
@@ -27,13 +27,14 @@ $(SPINS): tests/programs/spin.c tests/programs/program.h
 	$(build-program)
 
 $(O)/tests/programs/pins $(O)/tests/programs/with: PROGRAM_FLAGS = $(PERFPIN_LIBS)
-$(O)/tests/programs/own_cycles: $(O)/libperfpin.a
-$(O)/tests/programs/own_cycles: PROGRAM_FLAGS = $(O)/libperfpin.a $(LIBRARY_LIBS)
+$(O)/tests/programs/own_cycles $(O)/tests/programs/file_ids: $(O)/libperfpin.a
+$(O)/tests/programs/own_cycles $(O)/tests/programs/file_ids: PROGRAM_FLAGS = $(O)/libperfpin.a $(LIBRARY_LIBS)
+$(O)/tests/programs/log_objects: PROGRAM_FLAGS = -shared
 $(O)/tests/programs/frames: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer -Wl,-z,lazy
 $(O)/tests/programs/spin_a: PROGRAM_FLAGS = -DSYMBOL='"spin_a"'
 $(O)/tests/programs/spin_b: PROGRAM_FLAGS = -DSYMBOL='"spin_b"'
 $(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"'
-# Not position-independent, stripped, and named by .dynsym alone.
+# This one has a fixed address and is stripped, so only .dynsym names its functions.
 $(O)/tests/programs/spin_fixed: PROGRAM_FLAGS = -fvisibility=default -no-pie -rdynamic -s
 
 skeletons: $(O)/skel/trial.skel.h
