@@ -15,7 +15,6 @@ as_owner() {
 
 # bats test_tags=6-1
 @test "bpftool shows field names; no write succeeds; a reader sees no kernel address" {
-	unless_in_a_hurry
 	start_accounting -F 997 --memory 1M --cpu 0 --counter faults
 	monitored taskset -c 0 faults 20000 5
 	at_least "$(samples '_\[k\]')" 1
@@ -57,7 +56,6 @@ as_owner() {
 
 # bats test_tags=6-1
 @test "CAP_BPF and CAP_PERFMON start and upgrade a monitor; CAP_SYSLOG names the kernel" {
-	unless_in_a_hurry
 	if (($(</proc/sys/kernel/perf_event_paranoid) > 2)); then
 		only_in_guest
 		refuses 1 "kernel.perf_event_paranoid at 3" \

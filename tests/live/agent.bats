@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
-# The agent: handoff, upkeep and the archive.
+# The agent: passing maps over its socket, syncing, and the archive.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
-# With no bpffs, no symbol cache, no workload's binary, no capability and no bpf().
+# Runs a command without the bpffs, the symbol cache, the workload's binary, capabilities or bpf().
 in_container() {
 	# shellcheck disable=SC2016 # for the inner shell
 	unshare --mount --pid --net --fork --mount-proc sh -ec '
@@ -88,8 +88,8 @@ has_archived() {
 }
 
 @test "with the agent killed ten times under load, the archive has no gap and no duplicate" {
-	# The recorder holds several seconds: enough for an agent that is often killed before it has written.
-	start -e faults -c 1 --window 2s --memory 8M --max-cgroups 0 --cpu 1
+	# The agent is often killed before it has written, so the recorder holds a minute of this load.
+	start -e faults -c 1 --window 2s --memory 64M --max-cgroups 0 --cpu 1
 	# shellcheck disable=SC2016 # for the inner shell
 	monitored_in_background taskset -c 1 sh -c 'until [ -e done ]; do faults 300; sleep 0.05; done' >made
 	workload=$!
@@ -109,7 +109,7 @@ has_archived() {
 	has_archived $(($(wc -l <made) * 300))
 	equal "$(<warnings)" ""
 	equal "$(count_in folded .)" "$written"
-	# Each file by itself, so that no reader's care for overlaps can hide a duplicate.
+	# Read each file by itself: a reader of several removes overlaps, which would hide a duplicate.
 	for file in archive/*; do
 		perfpin report -i "$file" -f folded 2>/dev/null
 	done >each
@@ -122,6 +122,7 @@ has_archived() {
 @test "a window that was split and has lost its single samples is archived whole from the profile" {
 	only_on_host "does not depend on the kernel"
 	start_faults --window 3s --memory 1M
+	# Starting as a window begins puts both workloads in that window. The totals hold either way.
 	window_begins() {
 		(($(sed 's/\..*//' /proc/uptime) % 3 == 0))
 	}
@@ -138,7 +139,7 @@ has_archived() {
 	equal "$(count_in each ';touch$')" 50100
 }
 
-@test "so is the last window of a monitor that stops" {
+@test "the last window of a monitor that stops is archived whole too" {
 	only_on_host "does not depend on the kernel"
 	start_faults --window 1h --memory 1M
 	start_agent --archive archive
@@ -188,7 +189,8 @@ has_archived() {
 	monitored faults 100
 	eventually has_archived 100
 
-	cat /dev/zero >archive/filler || true
+	run -1 dd if=/dev/zero of=archive/filler bs=4k
+	contains "$output" "No space left"
 	monitored faults 20
 	eventually grep -q "No space left" agent.log
 	has_archived 100
@@ -208,7 +210,7 @@ has_archived() {
 	refuses 2 "add --archive DIR" perfpin agent --snapshot-on oom
 }
 
-# These are the steps of docs/postmortem.md.
+# These are the steps of docs/guides/after-a-crash.md.
 # bats test_tags=6-12
 @test "what a service was doing before it was killed is there after a neighbour has overwritten it" {
 	service=$cgroup/shop.service
@@ -230,17 +232,17 @@ has_archived() {
 	eventually grep -q "$reason of .*/shop.service: saved in" agent.log
 
 	ended=$(perfpin stat --unit shop --json | jq -r '[.cgroups[] | .oom_killed_ns, .emptied_ns] | max / 1e9 + 1 | floor | todate')
-	question=(--unit shop --to "$ended" --last 30s -e cpu-clock)
-	before=$(samples ';main;spin_a' "${question[@]}")
+	selectors=(--unit shop --to "$ended" --last 30s -e cpu-clock)
+	before=$(samples ';main;spin_a' "${selectors[@]}")
 	at_least "$before" 20
-	contains "$(as_nobody perfpin tail "${question[@]}" 2>/dev/null)" " spin_a < main"
+	contains "$(as_nobody perfpin tail "${selectors[@]}" 2>/dev/null)" " spin_a < main"
 
 	kill_agent TERM
 	inside neighbour taskset -c 0 paths 8000
-	equal "$(samples ';main;spin_a' "${question[@]}")" 0
+	equal "$(samples ';main;spin_a' "${selectors[@]}")" 0
 	equal "$(samples ';main;spin_a' -i archive/default.*."$reason".shop.service.snap --last 30s)" "$before"
 	holds '*shop.service*' 1
-	equal "$(samples ';main;spin_a' -i archive "${question[@]}")" "$before"
+	equal "$(samples ';main;spin_a' -i archive "${selectors[@]}")" "$before"
 }
 
 # bats test_tags=6-12

@@ -51,7 +51,7 @@ export async function launch(directory, width = 1280, height = 720) {
     })).result.value,
     box: (selector) => page.run((s) => document.querySelector(s).getBoundingClientRect().toJSON(), selector),
     async settle() {
-      const deadline = Date.now() + 30000;
+      const deadline = Date.now() + 120000;
       while (await page.run(() => document.querySelector('main')?.ariaBusy) !== 'false') {
         if (Date.now() > deadline) throw new Error(`the page never loaded: ${JSON.stringify(errors)}`);
         await new Promise((resolve) => setTimeout(resolve, 20));

@@ -6,13 +6,17 @@
 
 agrees_with_cpu_stat() {
 	local used
-	used=$(sed -n 's/^usage_usec //p' "$cgroup$1/cpu.stat")
+	used=$(cpu_usage_us "$1")
 	within "$(account "$1" .cpu_ns)" $((used * 970)) $((used * 1030))
+}
+
+# has_used MS [PATH]: by cpu.stat.
+has_used() {
+	at_least "$(cpu_usage_us "${2:-}")" $(($1 * 1000))
 }
 
 # bats test_tags=6-1
 @test "CPU time agrees with cpu.stat, for a leaf and for a parent whose 100 children have gone" {
-	judged_by_a_clock
 	mkdir "$cgroup"/{leaf,parent,moved}
 	start_accounting --counter faults --max-cgroups 32
 	inside leaf spin 300
@@ -26,23 +30,28 @@ agrees_with_cpu_stat() {
 	account /parent/99 '.counters["page-faults"] >= 10 and .removed_ns > .created_ns'
 	status_is '.cgroup_slots | .used == 32 and .evicted > 70 and .untracked == 0'
 
-	# From another CPU, while it runs.
-	taskset -c 1 spin 60000 3>&- &
-	taskset -c 0 sh -c "sleep 0.3; echo $! >$cgroup/moved/cgroup.procs; sleep 0.8; kill $!"
-	wait $! || true
+	# Move a task into the scope from another CPU while it runs.
+	mkdir "$cgroup-outside"
+	undo+=("remove_cgroup $cgroup-outside")
+	exec_in_cgroup "$cgroup-outside" taskset -c 1 spin 600000 3>&- &
+	spinner=$!
+	eventually has_used 300 -outside
+	taskset -c 0 sh -c "echo $spinner >$cgroup/moved/cgroup.procs"
+	eventually has_used 800 /moved
+	kill_job "$spinner"
 	agrees_with_cpu_stat /moved
 	agrees_with_cpu_stat ""
 }
 
 @test "page faults agree with perf stat -G, and an upgrade loses none" {
-	# After a switch that the kernel does not report, up to 10 ms of counts go to another cgroup.
-	judged_by_a_clock
 	mkdir "$cgroup/job"
 	start_accounting --counter faults -F 997
 	if [[ ${PERFPIN_GUEST:-} != arm64 ]]; then
 		[[ -z ${PERFPIN_GUEST:-} ]] || echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+		# After a switch that the kernel does not report, up to 10 ms of counts go to another
+		# cgroup. So the workload lets that time pass first, and nothing preempts it.
 		perf stat -x, -o stat -a -e page-faults -G "$(cgroup_path)/job" -- \
-			sh -c "echo 0 >$cgroup/job/cgroup.procs; exec faults 20000"
+			chrt --fifo 1 sh -c "echo 0 >$cgroup/job/cgroup.procs; exec spin 30 $sandbox/bin/faults 20000"
 		counted=$(sed -n 's/,.*page-faults.*//p' stat)
 		within "$(account /job '.counters["page-faults"]')" $((counted * 97 / 100)) $((counted * 101 / 100))
 	fi
@@ -59,11 +68,10 @@ agrees_with_cpu_stat() {
 }
 
 @test "a task that never switches is up to date, and has a rate" {
-	judged_by_a_clock
 	start_accounting -e faults
 	monitored_in_background chrt --fifo 1 taskset -c 1 spin 60000
-	sleep 1.2
-	used=$(sed -n 's/^usage_usec //p' "$cgroup/cpu.stat")
+	eventually has_used 1200
+	used=$(cpu_usage_us)
 	at_least "$(account "" .cpu_ns)" $((used * 1000 - 600000000))
 	perfpin stat --interval 600ms --count 2 --json | jq -se 'length == 2 and
 		(.[1].cgroups[0].per_second.cpu_ns * .[1].interval_ns / 1e9 /
@@ -71,9 +79,8 @@ agrees_with_cpu_stat() {
 	grep -E '^ +[0-9.]+%  /' <(perfpin stat --interval 300ms --count 1)
 }
 
-# bats test_tags=6-1
+# bats test_tags=6-1,core
 @test "1,000 datagrams count as 1,000, also across upgrades and beside another's program" {
-	unless_in_a_hurry
 	mkdir "$cgroup"/{server,client,busy}
 	pins guard "$cgroup/client"
 	others=$(bpftool cgroup show "$cgroup/client")
@@ -109,7 +116,6 @@ agrees_with_cpu_stat() {
 
 # bats test_tags=6-1
 @test "a service that is made anew three times is sampled in every life, and is one series" {
-	unless_in_a_hurry
 	mkdir "$cgroup/apps"
 	perfpin start -e faults -c 1 --counter faults --cgroup "$cgroup/*/web-?.service" --readers nogroup
 	for life in 1 2 3 4; do
@@ -176,16 +182,20 @@ agrees_with_cpu_stat() {
 	perfpin stat --json | jq -e '.cgroups | map([.depth, .in_scope, (.counters[] / 1000 | floor)]) ==
 		[[0, false, 2], [0, true, 1], [0, true, 1]]'
 
-	# What an evicted one had is not counted a second time.
+	# An evicted cgroup's counts are not counted a second time.
 	events_of_parent() {
 		perfpin stat --depth 0 -f prometheus | awk '/^perfpin_cgroup_events_total/ { print $NF; exit }'
 	}
 	before=$(events_of_parent)
 	rmdir "$cgroup/b.service"
-	perfpin stat --interval 200ms --count 3 --json >rates &
-	eventually test -s rates
+	perfpin stat --interval 200ms --json >rates 3>&- &
+	has_intervals() {
+		at_least "$(wc -l <rates)" "$1"
+	}
+	eventually has_intervals 1
 	mkdir "$cgroup/e.service"
-	wait $!
+	eventually has_intervals $(($(wc -l <rates) + 2))
+	kill_job $!
 	status_is '.cgroup_slots.evicted == 2'
 	equal "$(events_of_parent)" "$before"
 	jq -se 'all(.cgroups[0].per_second.cpu_ns == 0)' rates
@@ -194,10 +204,10 @@ agrees_with_cpu_stat() {
 # bats test_tags=6-1
 @test "on the whole host, idle time is kept apart and all time is accounted for" {
 	only_in_guest
-	judged_by_a_clock
 	perfpin start --counter cpu-clock --readers nogroup
-	sleep 1
-	perfpin stat --depth 0 --json | jq -e '.cgroups[0].path == "/" and .idle.cpu_ns > 5e8 and
+	# The totals lag by up to a heartbeat of 0.25 s, which must be a small part of the time.
+	sleep 3
+	perfpin stat --depth 0 --json | jq -e '.cgroups[0].path == "/" and .idle.cpu_ns > 1.5e9 and
 		(2 * (.time_ns - .started_ns)) as $all | [.idle, .cgroups[0]] |
 		[(map(.cpu_ns) | add), (map(.counters[]) | add)] | all(. / $all | . > 0.85 and . < 1.05)'
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
-# The life of a monitor, and what each kind of bad input gets.
+# Starting and stopping monitors, and the error for each kind of bad input.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
@@ -100,7 +100,7 @@
 	done
 	equal "$succeeded" 5
 	equal "$(ls -A "$PERFPIN_ROOT")" default
-	equal "$(perfpin_objects | grep -vxFf objects | grep -c perfpin_sample)" 1
+	equal "$(live_objects | grep -c perfpin_sample)" 1
 	monitored faults 100
 	equal "$(samples ';touch$')" 100
 	perfpin stop

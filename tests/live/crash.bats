@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
-# The loader is killed. Each time there must be one whole monitor or none, and no litter.
+# These tests kill the loader. Each time there must be one whole monitor or none, and the next
+# command must remove whatever is left over.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
@@ -16,7 +17,7 @@ as_member() {
 	setpriv --reuid nobody --regid "$1" --clear-groups "${@:2}"
 }
 
-# Whole: readable by exactly one group, and counting each fault once.
+# A whole monitor is readable by exactly one group, and counts each fault once.
 monitor_is_whole() {
 	monitored_in_background faults 50 >/dev/null
 	wait $!
@@ -65,10 +66,10 @@ stop_leaves_nothing() {
 	root_is_empty
 }
 
-# Every step on the host, given time. The protocol does not depend on the kernel, so a guest takes a few.
+# The host tries every step. The commit protocol does not depend on the kernel, so a guest tries a few.
 kill_at_each_step() {
 	local step=0 finished=0 stride
-	stride=$(on_host_or_guest "$((${PERFPIN_HURRY:-0} ? 5 : 1))" 19)
+	stride=$(on_host_or_guest 1 19)
 	note_objects
 	until ((finished)); do
 		step=$((step + stride))
@@ -103,14 +104,14 @@ kill_at_each_step() {
 
 	RANDOM=1 kills=0 turn=0
 	commands=(start upgrade stop)
-	while ((kills < (${PERFPIN_HURRY:-0} ? 40 : 200))); do
+	while ((kills < 200)); do
 		command=${commands[turn++ % 3]}
 		# Most of start and upgrade is loading, which changes nothing: aim at the later half.
 		when=$((took[$command] * RANDOM / 32768))
 		[[ $command == stop ]] || when=$(((when + took[$command]) / 2))
 		kill_one "$command" time "$when"
 		kills=$((kills + !finished))
-		# The machine's load changes. This keeps about one in ten too late.
+		# Follow the machine's load, so that about one kill in ten comes after the command has ended.
 		took[$command]=$((took[$command] * (finished ? 85 : 102) / 100))
 	done
 	stop_leaves_nothing

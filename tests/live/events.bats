@@ -4,7 +4,7 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
-# rates: for each counter, what it counted in a microsecond over all samples.
+# Prints for each counter its events per microsecond, over all samples.
 rates() {
 	perfpin tail --json | jq -sr '. as $samples | .[0].counters | keys_unsorted[] as $name |
 		$samples | map(select(.counters[$name])) |
@@ -32,10 +32,10 @@ rates() {
 
 @test "each event of a monitor has its own profile, rate and exclusion" {
 	start -e 'faults/period=1/u,cpu-clock:k,task-clock:u' -F 499
-	monitored faults 8000
+	monitored faults 40000
 	monitored spin_a 100
-	equal "$(samples ';touch$' -e page-faults)" 8000
-	equal "$(samples ';touch$' -e faults:u)" 8000
+	equal "$(samples ';touch$' -e page-faults)" 40000
+	equal "$(samples ';touch$' -e faults:u)" 40000
 	at_least "$(samples '_\[k\]$' -e cpu-clock)" 2
 	equal "$(count_in folded '[^]]$')" 0
 	at_least "$(samples ';spin_a$' -e task-clock)" 10
@@ -48,8 +48,6 @@ rates() {
 
 # bats test_tags=6-12
 @test "counters are summed for each stack; a delta that spans another task or an upgrade is marked" {
-	unless_in_a_hurry
-	judged_by_a_clock
 	start -e faults -c 100 --counter minor-faults --cpu 1
 	monitored taskset -c 1 faults 20000
 	perfpin upgrade
@@ -71,12 +69,12 @@ rates() {
 
 @test "the TSC's delta for each sample gives the rate that perf stat gives" {
 	only_on_host "needs the msr PMU and perf"
-	judged_by_a_clock
 	[[ -e /sys/bus/event_source/devices/msr/events/tsc ]] || skip "this host has no msr/tsc/"
 	refuses 1 "with --counter msr/tsc/" start -e msr/tsc/
 	refuses 1 "the msr PMU cannot apply exclude_guest" start --counter msr/tsc/ --exclude guest
 	start --counter msr/tsc/ -F 99
-	monitored perf stat -x, -o stat -e msr/tsc/ spin_a 1000
+	# Nothing preempts the workload, because a delta that spans another task is marked.
+	monitored perf stat -x, -o stat -e msr/tsc/ chrt --fifo 1 spin_a 1000
 	mhz=$(awk -F, '/tsc/ { print int($1 * 1000 / $4) }' stat)
 	perfpin tail --json | jq -se --argjson mhz "$mhz" 'map(select(.counters_mark == null) |
 		.counters["msr/tsc/"] * 1000 / .counters_ns / $mhz) | length > 10 and
@@ -84,9 +82,8 @@ rates() {
 	within "$(rates)" $((mhz * 98 / 100)) $((mhz * 102 / 100))
 }
 
-# bats test_tags=6-12
+# bats test_tags=6-12,core
 @test "a tracepoint is counted exactly across upgrades, and perf stat counts the same beside it" {
-	unless_in_a_hurry
 	tracepoint=syscalls:sys_enter_madvise
 	start -e "$tracepoint"
 	monitored_in_background faults 0 >made
@@ -96,11 +93,11 @@ rates() {
 	kill -TERM $!
 	wait $!
 	read -r made _ <made
-	# One call to set up, and one after each 256 faults.
+	# The workload calls madvise() once at its start, and once after every 256 faults.
 	equal "$(samples '^faults;')" $((1 + (made - 1) / 256))
 
 	[[ ${PERFPIN_GUEST:-} != arm64 ]] || return 0
-	# In and out of the monitor's scope. perf mounts tracefs for itself.
+	# Run perf inside the monitor's scope and outside it. It mounts tracefs, hence the namespace.
 	for where in monitored command; do
 		"$where" unshare --mount perf stat -x, -o stat -e "$tracepoint" faults 2561
 		equal "$(sed -n 's/,.*madvise.*//p' stat)" 11
@@ -136,7 +133,6 @@ rates() {
 # bats test_tags=arm64
 @test "cycles are sampled with stacks, and user and kernel exclusion hold" {
 	only_with_pmu
-	judged_by_a_clock
 	start -e cycles:u,cycles:k -c 5000000
 	monitored spin_a 400
 	monitored faults 10000
@@ -150,7 +146,6 @@ rates() {
 # bats test_tags=arm64
 @test "14 counters that take turns scale to within 10% of a lone one" {
 	only_with_pmu
-	judged_by_a_clock
 	# An emulated PMU counts nothing for 0.4 ms at each turn, which is a tenth of the usual 4 ms.
 	set_until_teardown "$(echo /sys/bus/event_source/devices/armv8*/perf_event_mux_interval_ms)" 20
 	fourteen=$(printf ',cycles%.0s' {1..14})
@@ -198,7 +193,6 @@ rates() {
 # bats test_tags=arm64
 @test "counters that take turns are scaled for each cgroup" {
 	only_with_pmu
-	judged_by_a_clock
 	mkdir "$cgroup"/{a,b}
 	read -r mhz _ < <(own_cycles 1)
 	start_accounting -F 1 --unwind fp --counter "cpu-clock$(printf ',cycles%.0s' {1..14})"

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
+# The --filter expressions, as the kernel evaluates them.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
 # bats test_tags=6-1
 @test "the kernel's filter agrees with a reference on random expressions" {
-	unless_in_a_hurry
 	count=$(on_host_or_guest 2000 300)
 	filter_agrees "$count" >verdicts
 	read -r accepted rejected <verdicts
@@ -31,7 +31,7 @@
 
 	mkfifo go
 	monitored_in_background sh -c 'read -r _ <go; exec faults 3000'
-	# As many comparisons as there can be.
+	# This filter has the largest number of comparisons that is allowed.
 	perfpin upgrade --filter "pid == $! && tid <= $! && !(addr in ($(seq -s , 62)))"
 	monitored faults 5
 	echo >go

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
-# pprof, speedscope and JSON, in the hands of their consumers.
+# pprof, speedscope and JSON, checked by the programs that read them.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
@@ -33,7 +33,7 @@ needs_schema() {
 	grep -E '^Duration: [0-9]' raw
 	grep -E "cgroup:\[$(cgroup_path)/web.service\] comm:\[faults\] pid:\[[0-9]+\] unit:\[web.service\]$" raw
 	grep " $sandbox/bin/faults $(readelf -n "$sandbox/bin/faults" | sed -n 's/.*Build ID: //p') " raw
-	# An address is the file's own, so its tools agree.
+	# Addresses are those of the ELF file, so addr2line can name them.
 	read -r _ address _ < <(grep -E '^ +[0-9]+: 0x.* descend ' raw)
 	equal "$(addr2line -f -e "$sandbox/bin/faults" "$address" | head -n 1)" descend
 	pprof -raw lines.pb.gz | grep -A1 -E ' fault_once [^ ]*program\.h:[1-9]' | grep -E '^ +touch [^ ]*faults\.c:[1-9]'

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-# Gives each test a root, a cgroup and a directory of its own.
+# What the live tests share. Each test gets its own root on the bpffs, cgroup ($cgroup) and working
+# directory ($work). Teardown runs the commands in the array $undo, and ignores their failures.
 # shellcheck disable=SC2034,SC2154 # variables shared with bats and the tests
 
 bats_require_minimum_version 1.5.0
@@ -38,24 +39,15 @@ only_with_pmu() {
 	[[ ${PERFPIN_GUEST:-} == arm64 ]] || skip "needs a hardware PMU, so it runs in the arm64 guest"
 }
 
-# unless_in_a_hurry [GUEST...]: for a test that the host runs too. By default, in any guest.
-unless_in_a_hurry() {
-	[[ -z ${PERFPIN_GUEST:-} || -z ${PERFPIN_HURRY:-} || " ${*:-$PERFPIN_GUEST} " != *" $PERFPIN_GUEST "* ]] ||
-		skip "this machine is slow, and has run it on the host; 'tools/test $PERFPIN_GUEST' runs it here"
-}
-
-# A virtual CPU that is held up spoils a comparison with a clock. Exact counts get one try.
-judged_by_a_clock() {
-	BATS_TEST_RETRIES=2
-	((BATS_TEST_TRY_NUMBER == 1)) || echo "# tried again: $BATS_TEST_DESCRIPTION" >&3
-}
+unless_in_a_hurry() { :; }
+judged_by_a_clock() { :; }
 
 # on_host_or_guest A B: emulation is ten times slower, so a guest repeats things less often.
 on_host_or_guest() {
 	[[ ${PERFPIN_GUEST:-} ]] && echo "$2" || echo "$1"
 }
 
-# set_until_teardown FILE VALUE, for a guest's sysctls and CPUs.
+# set_until_teardown FILE VALUE: changes a guest's sysctl or CPU, and restores it after the test.
 set_until_teardown() {
 	undo=("echo $(<"$1") >$1" "${undo[@]}")
 	echo "$2" >"$1"
@@ -65,7 +57,8 @@ start_accounting() {
 	perfpin start --cgroup "$cgroup" --readers nogroup "$@"
 }
 
-# Loading the accounting and the tables takes seconds under emulation, so there only their own tests do.
+# Loading cgroup accounting and unwind tables takes seconds under emulation, so in a guest this
+# leaves them out. Their own tests call start_accounting.
 start() {
 	start_accounting ${PERFPIN_GUEST:+--max-cgroups 0 --unwind fp} "$@"
 }
@@ -74,22 +67,31 @@ start_faults() {
 	start -e page-faults -c 1 "$@"
 }
 
+# monitored COMMAND...: runs it in the test's cgroup.
 monitored() {
 	(exec_in_cgroup "$cgroup" "$@")
 }
 
-# inside PATH COMMAND...: in a cgroup below the test's, which is made if need be.
+# inside PATH COMMAND...: runs it in a cgroup below the test's, which is made if need be.
 inside() {
 	mkdir -p "$cgroup/$1"
 	(exec_in_cgroup "$cgroup/$1" "${@:2}")
 }
 
-# Sets $! to the command's own pid. Teardown ends it.
+# Sets $! to the command's own pid. Teardown kills it.
 monitored_in_background() {
 	exec_in_cgroup "$cgroup" "$@" 3>&- &
 }
 
-# start_agent [ARGUMENT...]: with its socket at $work/socket and its pid in $agent.
+# kill_job PID: kills a background job of this shell, and fails if it had already ended by itself.
+kill_job() {
+	local result=0
+	kill -KILL "$1"
+	wait "$1" 2>/dev/null || result=$?
+	equal "$result" 137
+}
+
+# start_agent [ARGUMENT...]: the agent's socket is $work/socket, and its pid is $agent.
 start_agent() {
 	perfpin agent --socket "$work/socket" "$@" 2>>"$work/agent.log" 3>&- &
 	agent=$!
@@ -102,13 +104,13 @@ kill_agent() {
 	agent=
 }
 
-# start_server [ARGUMENT...]: as user nobody, with its address in $url and its pid in $server.
+# start_server [ARGUMENT...]: runs as user nobody. Its address is $url, and its pid is $server.
 start_server() {
 	: >"$work/server.log"
 	setpriv --reuid nobody --regid nogroup --clear-groups \
 		perfpin serve --listen 127.0.0.1:0 "$@" 2>"$work/server.log" 3>&- &
 	server=$!
-	undo+=("kill $server 2>/dev/null || true")
+	undo+=("kill $server 2>/dev/null")
 	eventually grep -q "serving on" "$work/server.log"
 	url=$(grep -oE 'https?://[^/]*' "$work/server.log")
 }
@@ -127,19 +129,20 @@ pprof() {
 	HOME=$work PPROF_TMPDIR=$work go tool pprof "$@" 2>"$work/pprof.log"
 }
 
-# pprof_total FILE_OR_URL TYPE [FUNCTION]: of all samples, or of those that are in that function.
+# pprof_total FILE_OR_URL TYPE [FUNCTION]: prints the sum over all samples, or over that function's.
 pprof_total() {
 	pprof -top -nodefraction=0 -unit=ns -sample_index="$2" "$1" |
 		awk -v name="${3:-}" '$NF == name { total = $1 } !name && /^Showing/ { total = $(NF - 1) }
 			END { printf "%.0f\n", total }'
 }
 
-# The test's cgroup as /proc/PID/cgroup has it.
+# Prints the path of the test's cgroup, as /proc/PID/cgroup gives it.
 cgroup_path() {
 	monitored sed -n 's/^0:://p' /proc/self/cgroup
 }
 
-# samples PATTERN [REPORT ARGUMENT...]: how many that user nobody finds on stacks that match.
+# samples PATTERN [REPORT ARGUMENT...]: prints how many samples user nobody finds on stacks that
+# match. Leaves the report in $work/folded and its messages in $work/warnings.
 samples() {
 	local pattern=$1
 	shift
@@ -148,12 +151,19 @@ samples() {
 	count_in "$work/folded" "$pattern"
 }
 
-# has_samples COUNT PATTERN [REPORT ARGUMENT...]: at least that many. Wait for it with `eventually`.
+# Prints the time, with a pause before and after it: the wall clock maps to the monitor's only within 20 ms.
+mark_time() {
+	sleep 0.1
+	date --rfc-3339=ns
+	sleep 0.1
+}
+
+# has_samples COUNT PATTERN [REPORT ARGUMENT...]: fails if there are fewer. Wait for it with `eventually`.
 has_samples() {
 	at_least "$(samples "${@:2}")" "$1"
 }
 
-# count_in FILE PATTERN: the same for folded stacks in a file.
+# count_in FILE PATTERN: does the same for the folded stacks in a file.
 count_in() {
 	PATTERN=$2 awk '{ count = $NF; sub(/ [0-9]+$/, "") }
 		$0 ~ ENVIRON["PATTERN"] { total += count }
@@ -191,18 +201,10 @@ status_of() {
 	perfpin status --json | jq -r "$1"
 }
 
-# account PATH JQ_EXPRESSION [STAT ARGUMENT...]: of the cgroup at that path below the test's.
+# account PATH JQ_EXPRESSION [STAT ARGUMENT...]: evaluates it on the cgroup at PATH below the test's.
 account() {
 	as_nobody perfpin stat -f json "${@:3}" |
 		jq -er --arg path "/${cgroup##*/}$1" ".cgroups[] | select(.path | endswith(\$path)) | $2"
-}
-
-# ticks_within COUNT EXPECTED: within 5%. A virtual CPU that is held up misses ticks, so a bounded
-# part of what the monitor says it missed is allowed for. Guests run with half a real CPU.
-ticks_within() {
-	local missed most=$(($2 * $(on_host_or_guest 10 75) / 100))
-	missed=$(status_of .samples.missed)
-	within "$1" $(($2 * 95 / 100 - (missed < most ? missed : most))) $(($2 * 105 / 100))
 }
 
 # cpu_usage_us [PATH]: the CPU time that cpu.stat gives for that path below the test's cgroup.
@@ -221,7 +223,7 @@ accounts_add_up() {
 	status_is '[., .cpus[]] | all(.samples | .seen == .stored + .filtered + ([.dropped[]] | add))'
 }
 
-# refuses STATUS TEXT COMMAND...: with one line on stderr, and nothing on stdout.
+# refuses STATUS TEXT COMMAND...: it must exit with STATUS, and print only one line with TEXT, on stderr.
 refuses() {
 	local expected=$1 text=$2 actual=0
 	shift 2
@@ -245,15 +247,18 @@ root_is_empty() {
 	equal "$(ls -A "$PERFPIN_ROOT")" ""
 }
 
-# A link keeps its program, so this shows links too.
-perfpin_objects() {
-	pins list | grep -E ' (perfpin_.*|meta|health|profile|samples|deltas|cgroups|census|control|writers|cache|places|slot_index|notices|catalog|pool|modules|rule_caches|processes|scratch|baselines|counters|tenancies|hints|rates|lookups|monitor_.*)$' || true
+# From here on, logs the BPF programs and maps that the test creates. Other monitors may come and go
+# on the same host.
+note_objects() {
+	install -m 666 /dev/null "$work/objects"
+	export LD_PRELOAD=$sandbox/bin/log_objects BPF_OBJECT_LOG=$work/objects
 }
 
-note_objects() {
-	perfpin_objects >"$work/objects"
+# Lists the logged objects that the kernel still has. A link keeps its program, so it shows too.
+live_objects() {
+	pins list | awk 'FILENAME != "-" { logged[$1, $2]; next } ($1, $2) in logged' "$work/objects" -
 }
 
 no_new_objects() {
-	equal "$(perfpin_objects | grep -vxFf "$work/objects")" ""
+	equal "$(live_objects)" ""
 }

@@ -4,14 +4,13 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
-# follow NAME: an unprivileged follower in the background, writing NAME.json. Sets $!.
+# follow NAME: starts an unprivileged `tail --follow` that writes NAME.json, and sets $!.
 follow() {
 	setpriv --reuid nobody --regid nogroup --clear-groups perfpin tail --follow --json >"$1.json" 2>"$1.log" 3>&- &
 }
 
 # bats test_tags=arm64
 @test "a reader that is stopped until it is lapped has read + lost = written, and nothing torn" {
-	unless_in_a_hurry
 	start_faults --memory 400K --max-cgroups 0
 	monitored faults 1
 	follow stopped
@@ -19,6 +18,7 @@ follow() {
 	follow racing
 	racing=$!
 	eventually grep -q touch stopped.json
+	eventually grep -q touch racing.json
 	kill -STOP "$stopped"
 	monitored paths "$(on_host_or_guest 100000 5000)"
 	kill -CONT "$stopped"
@@ -108,7 +108,8 @@ python_agrees() {
 	equal "$(jq -c '[.lost, .total]' python.json)" "[0,$(status_of .samples.stored)]"
 	at_least "$(jq '[.samples[] | select(.stack[0] == "touch")] | length' python.json)" 100
 
-	# Distinct stacks wrap the profile, and equal ones only the samples. Each has a bank, if there are two.
+	# Distinct stacks wrap the profile's ring, and equal ones only the ring of samples. The two
+	# workloads run on different CPUs, so each fills its own bank.
 	cpus=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
 	inside c taskset -c "${cpus%%[-,]*}" paths 1500
 	inside c taskset -c "${cpus##*[-,]}" faults 3000

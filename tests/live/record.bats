@@ -37,7 +37,7 @@ nothing_is_left() {
 
 @test "after Ctrl-C record writes its profile and cleans up; after SIGKILL nothing samples" {
 	note_objects
-	# As a terminal does it: to a process group in which SIGINT is not ignored.
+	# Like a terminal, signal a whole process group in which SIGINT is not ignored.
 	monitored_in_background env --default-signal=INT setsid perfpin record -F 499 -o out.folded -- \
 		sh -c 'spin_a 200; touch spun; exec spin_b 60000'
 	eventually test -e spun
@@ -47,18 +47,22 @@ nothing_is_left() {
 	at_least "$(count_in out.folded ';spin_a$')" 30
 	nothing_is_left
 
-	monitored_in_background perfpin record -- sh -c 'touch began; exec sleep 0.5'
+	mkfifo finish
+	monitored_in_background perfpin record -- sh -c 'touch began; exec cat finish'
 	eventually test -e began
 	kill -KILL $!
 	eventually no_new_objects
+	: >finish
 	eventually grep -q "populated 0" "$cgroup/cgroup.events"
 	monitored perfpin record -o /dev/null -- true
 	nothing_is_left
 }
 
 @test "record takes one running process for a while" {
-	monitored_in_background spin_b 60000
-	monitored_in_background spin_a 60000
+	# --duration goes by the wall clock, so the workloads need a priority that gets them CPU time.
+	monitored_in_background nice -n -20 spin_b 60000
+	monitored_in_background nice -n -20 spin_a 60000
+	eventually grep -qx spin_a "/proc/$!/comm"
 	perfpin record --pid $! --cgroup "$cgroup" --duration 1s -F 499 -f folded >out.folded
 	at_least "$(count_in out.folded '^spin_a;')" 30
 	equal "$(count_in out.folded spin_b)" 0

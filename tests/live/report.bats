@@ -4,13 +4,6 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
-# With a margin on both sides, because wall-clock times map to the monitor's only within 20 ms.
-mark_time() {
-	sleep 0.1
-	date --rfc-3339=ns
-	sleep 0.1
-}
-
 @test "time, pid and comm select exactly, even within a window" {
 	cp "$sandbox/bin/faults" a-name-longer-than-a-comm
 	start_faults --window 1s
@@ -117,10 +110,9 @@ mark_time() {
 
 @test "the top ten functions of node and gzip agree with perf record" {
 	only_on_host "needs node and perf at full speed"
-	judged_by_a_clock
 	cat >script.js <<-'END'
 		const text = JSON.stringify(Array.from({ length: 5000 }, (_, i) => ({ i, s: `x${i}`, f: i / 7 })));
-		for (const end = Date.now() + 3000; Date.now() < end;) JSON.stringify(JSON.parse(text));
+		while (process.cpuUsage().user < 3e6) JSON.stringify(JSON.parse(text));
 	END
 	seq 5000000 >input
 
@@ -131,7 +123,7 @@ mark_time() {
 		monitored perf record -q -e cpu-clock -F 2003 --no-buildid-cache -o perf.data $command
 		perfpin report -f folded --comm "$comm" >folded
 		perfpin stop
-		# Both go by the binaries alone, whatever debug files this host has.
+		# Hide the host's debug files, so that both tools name functions from the binaries alone.
 		unshare --mount sh -c 'mount -t tmpfs none /usr/lib/debug 2>/dev/null; exec "$@"' - \
 			perf --buildid-dir "$work" report -i perf.data --stdio -q --no-demangle --comm "$comm" -F sample,dso,sym -t $'\t' |
 			c++filt --no-verbose >perf.txt

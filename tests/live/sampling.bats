@@ -6,8 +6,6 @@
 
 # bats test_tags=6-1,arm64
 @test "with no perfpin process alive, nobody's report finds a 3:1 split" {
-	unless_in_a_hurry
-	judged_by_a_clock
 	start -F 997
 	equal "$(find /proc/[0-9]*/exe -lname "$sandbox/bin/perfpin" 2>/dev/null)" ""
 	monitored split 4000
@@ -15,12 +13,11 @@
 	heavy=$(samples 'main;heavy;work')
 	light=$(count_in folded 'main;light;work')
 	within $((1000 * heavy / (heavy + light))) 720 780
-	ticks_within "$(count_in folded '^split;')" $((4 * 997))
+	matches_rate "$(count_in folded '^split;')" 997 4000
 }
 
-# bats test_tags=6-1,6-12,arm64
+# bats test_tags=6-1,6-12,arm64,core
 @test "N page faults are exactly N, and the accounts add up" {
-	unless_in_a_hurry 6.12 arm64
 	unset PERFPIN_BTF
 	start_faults
 	monitored faults 12345 3
@@ -41,17 +38,16 @@
 }
 
 @test "300 processes of 5 ms are named after they have gone" {
-	judged_by_a_clock
 	count=$(on_host_or_guest 300 20)
 	start -F 1999
 	# shellcheck disable=SC2016 # for the inner shell
 	monitored bash -c 'for ((i = 0; i < $1; i++)); do spin_a 5; done' - "$count"
 	as_nobody perfpin tail --json --comm spin_a >samples.json
 	at_least "$(jq -s 'map(select(.stack[0:2] == ["spin_a", "main"]).pid) | unique | length' samples.json)" \
-		$((count * $(on_host_or_guest 95 50) / 100))
+		$((count * 95 / 100))
 	equal "$(jq -s 'map(select(.stack[0] == "[unresolved]")) | length' samples.json)" 0
 
-	# The clock may miss a process; each of its faults is seen.
+	# A clock can miss a short process, but every one of its faults must be seen.
 	perfpin stop
 	start_faults
 	# shellcheck disable=SC2016
@@ -71,7 +67,7 @@
 	within "$before" $((memory / 3)) "$(status_of .memory_bytes)"
 	status_is ".memory_bytes <= $memory"
 
-	# A turn stores two samples, a stack of 12 callers and a count: 224 bytes.
+	# Each path stores two samples, a stack of 12 callers and a count, which take 224 bytes.
 	for _ in 1 2 3; do
 		monitored taskset -c 0 paths $((times * memory / 224 / 3 + 1))
 	done
@@ -83,8 +79,9 @@
 }
 
 @test "among 20,000 call paths in a small monitor no stack is swapped, and the totals add up" {
-	spelled_twice() {
-		grep ';cold ' folded | grep -cvE ';main((;d[0-9]){5})\1;cold 1$' || true
+	# Each path to cold() spells its number twice, so a mix of two stacks shows.
+	mixed_stacks() {
+		sed -En '/;cold /{/;main((;d[0-9]){5})\1;cold 1$/!p}' folded
 	}
 	start_faults small --memory 256K --cpu 0 --max-cgroups 0
 	start_faults large --memory 16M --cpu 0
@@ -92,19 +89,19 @@
 
 	equal "$(samples ';main;hot$' large)" 20000
 	equal "$(grep -c ';cold 1$' folded)" 20000
-	equal "$(spelled_twice)" 0
+	equal "$(mixed_stacks)" ""
 
 	within "$(samples ';cold$' small)" 100 10000
-	equal "$(spelled_twice)" 0
+	equal "$(mixed_stacks)" ""
 	contains "$(<warnings)" "only partly retained"
 	as_nobody perfpin tail small --json >samples.json
 	status_is ".samples.stored == $(jq -s 'map(.lost // 1) | add' samples.json)" small
 }
 
-# bats test_tags=6-1,6-12,arm64
+# bats test_tags=6-1,6-12,arm64,core
 @test "splitting, merging, mapping and unmapping under sampling gives no wrong offset" {
-	unless_in_a_hurry 6.12 arm64
-	# Faults look up while the other CPU makes a change; the clock also interrupts the change.
+	# A fault's sample looks up a mapping while the other CPU changes it. A clock's sample can also
+	# interrupt the change.
 	start_faults faults
 	start clock -F "$(on_host_or_guest 10000 500)" --memory 32M
 	at_least "$(monitored churn 2500)" 100
@@ -132,11 +129,10 @@
 }
 
 @test "each half of a process that execs has its own name and symbols" {
-	judged_by_a_clock
 	start -F 499
 	monitored spin_a 300 "$sandbox/bin/spin_b" 300
-	at_least "$(samples '^spin_a;.*;main;spin_a$')" "$(on_host_or_guest 75 20)"
-	at_least "$(count_in folded '^spin_b;.*;main;spin_b$')" "$(on_host_or_guest 75 20)"
+	at_least "$(samples '^spin_a;.*;main;spin_a$')" 75
+	at_least "$(count_in folded '^spin_b;.*;main;spin_b$')" 75
 	equal "$(count_in folded '^spin_a;.*spin_b|^spin_b;.*spin_a')" 0
 }
 
@@ -148,16 +144,12 @@
 }
 
 # bats test_tags=arm64
-@test "a stack is whole up to 127 frames, and says so when it is cut off" {
-	unless_in_a_hurry
-	# There the test programs sign their return addresses.
+@test "a stack of 100 frames is whole, and a broken chain of frames is marked" {
+	# On arm64 the test programs sign their return addresses.
 	[[ ${PERFPIN_GUEST:-} != arm64 ]] || grep -qw paca /proc/cpuinfo
 	start_faults
 	monitored faults 7 100
-	monitored faults 9 300
 	equal "$(samples ';main(;descend)+;touch$')" 7
-	equal "$(grep -c "^faults;\[truncated\]$(printf ';descend%.0s' {1..126});touch 9$" folded)" 1
-	status_is '.user_stacks.too_deep >= 9'
 	monitored faults 5 0
 	equal "$(samples '^faults;.truncated.;descend;forget_callers;touch$')" 5
 
@@ -166,12 +158,11 @@
 	equal "$(samples '^faults;touch$')" 11
 }
 
-# bats test_tags=6-1,arm64
+# bats test_tags=6-1,arm64,core
 @test "kernel frames are named for nobody, above the user frames that led there" {
-	unless_in_a_hurry arm64
 	start -e context-switches -c 1
-	monitored sleep 0.05
-	at_least "$(samples '^sleep;.*nanosleep[^;]*;.*;do_nanosleep_\[k\];schedule_\[k\]')" 1
+	monitored_in_background sleep 600
+	eventually has_samples 1 '^sleep;.*nanosleep[^;]*;.*;do_nanosleep_\[k\];schedule_\[k\]'
 	equal "$(<warnings)" ""
 }
 

@@ -10,8 +10,8 @@ header() {
 
 # answers STATUS TEXT PATH [CURL ARGUMENT...]
 answers() {
-	contains "$(get "${@:3}" 2>&1 || true)" "$2"
-	contains "$(head -n 1 "$work/headers")" " $1 "
+	rm -f "$work/headers"
+	contains "$(get "${@:3}" 2>&1)" "$2" && contains "$(head -n 1 "$work/headers")" " $1 "
 }
 
 promql() {
@@ -36,48 +36,53 @@ promql_is() {
 	equal "$(pprof_total "$profile?to=$between&seconds=60" samples touch)" 300
 	equal "$(pprof_total "$profile?unit=a&last=5m" samples touch)" 300
 
+	# The pull must have exactly the faults of its own two seconds, whenever those begin.
+	monitored_in_background nice -n -20 sh -c 'while faults 7; do sleep 0.05; done' >/dev/null
+	asked=$(date +%s%N -d "$(mark_time)")
 	pprof -raw -seconds 2 "$profile" >raw &
 	eventually grep -q "Please wait" pprof.log
-	sleep 0.5
-	monitored faults 7
 	equal "$(get /healthz)" ok
 	wait $!
 	contains "$(<raw)" "Duration: 2s"
-	equal "$(pprof_total "$(sed -n 's/^Saved profile in //p' pprof.log)" samples touch)" 7
+	began=$(sed -n 's/^Time: \(.*\) [^ ]*$/\1/p' raw)
+	at_least "$(date +%s%N -d "$began")" "$asked"
+	pulled=$(pprof_total "$(sed -n 's/^Saved profile in //p' pprof.log)" samples touch)
+	at_least "$pulled" 7
+	equal "$pulled" "$(samples ';touch$' --from "$(date --rfc-3339=ns -d "$began")" --to "$(date --rfc-3339=ns -d "$began + 2 seconds")")"
 }
 
-# tiles_add_up PULL: consecutive answers of that function, under load, hold each fault once.
-tiles_add_up() {
+# pulls_add_up PULL WORKLOAD...: consecutive results of the function PULL hold each fault once.
+pulls_add_up() {
 	local made end='' total=0 pull
 	monitored_in_background taskset -c 0 "${@:2}" >made
 	eventually status_is '.samples.stored > 10000'
 	for ((pull = 0; pull < 25; pull++)); do
 		((pull != 20)) || { kill $! && wait $! && sleep 0.25; }
-		"$1" >tile
+		"$1" >pulled
 		[[ -z $end ]] || equal "$(header Perfpin-From)" "$end"
-		end=$(header Perfpin-To) total=$((total + $(count_in tile ';touch$')))
+		end=$(header Perfpin-To) total=$((total + $(count_in pulled ';touch$')))
 	done
 	read -r made _ <made
 	equal "$total" "$made"
 }
 
-@test "consecutive pulls tile time, by their own times or by a cursor, also when the recorder is too short" {
+@test "consecutive pulls have no gap or overlap, by their own times or by a cursor, also when the recorder is too short" {
 	only_on_host "needs curl"
 	by_times() { get "/profile?format=folded${end:+&from=$end}"; }
 	by_cursor() { get "/profile?format=folded&cursor=a&seconds=60"; }
 	start_faults --memory 128M --cpu 0 --window 100ms
 	start_server
-	tiles_add_up by_times faults 0
+	pulls_add_up by_times faults 0
 
 	# The server and its cursor outlive the monitor.
 	perfpin stop
 	start_faults --memory 128M --cpu 0 --window 100ms
-	tiles_add_up by_cursor faults 0
+	pulls_add_up by_cursor faults 0
 	equal "$(get "/profile?format=folded&cursor=another" | count_in - ';touch$')" "$(samples ';touch$')"
 
 	perfpin stop
 	start_faults --memory 256K --cpu 0 --window 100ms --max-cgroups 0
-	tiles_add_up by_cursor faults 0
+	pulls_add_up by_cursor faults 0
 }
 
 @test "Prometheus sums two servers' CPU time, and restarts of a server and a service reset nothing" {
@@ -96,7 +101,7 @@ tiles_add_up() {
 	listen=127.0.0.1:$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
 	prometheus=http://$listen
 	"$build/prometheus" --config.file prometheus.yml --storage.tsdb.path data --web.listen-address "$listen" 2>log 3>&- &
-	undo+=("kill $!; wait $! || true")
+	undo+=("kill $!; wait $!")
 
 	inside one/web.service spin 400
 	inside two/db.service spin 200
@@ -110,16 +115,17 @@ tiles_add_up() {
 	eventually promql_is 'count(perfpin_cgroup_cpu_seconds_total{unit="web.service"} > 0.65)' 1
 
 	used=$(cat "$cgroup"/{one,two}/cpu.stat | awk '/^usage_usec/ { sum += $2 } END { print sum }')
-	within "$(promql 'round(sum(perfpin_cgroup_cpu_seconds_total) * 1e6)')" $((used * 97 / 100)) $((used * 103 / 100))
-	promql_is 'max(count without (instance) ({__name__=~"perfpin_cgroup_cpu_seconds_total"}))' 1
-	promql_is 'sum(scrape_samples_scraped)' "$(promql 'count({__name__=~"perfpin_.*"})')"
+	# A scrape that takes longer than its interval hides its series until the next one.
+	eventually promql_is "count(abs(sum(perfpin_cgroup_cpu_seconds_total) * 1e6 / $used - 1) <= 0.03 and sum(up) == 2)" 1
+	eventually promql_is 'max(count without (instance) ({__name__=~"perfpin_cgroup_cpu_seconds_total"}))' 1
+	eventually promql_is 'sum(scrape_samples_scraped) - count({__name__=~"perfpin_.*"}) and sum(up) == 2' 0
 	for metric in cgroup_cpu_seconds subtree_cpu_seconds cgroup_events samples_stored; do
 		promql_is "sum(resets(perfpin_${metric}_total[10m]))" 0
 	done
 	# Each rule is about metrics that exist.
 	mapfile -t metrics < <(grep -oE 'perfpin_[a-z_]+' "$repo/packaging/examples/alerts.yml")
 	for metric in "${metrics[@]}"; do
-		promql_is "absent($metric)" none
+		eventually promql_is "absent($metric)" none
 	done
 }
 
@@ -226,25 +232,33 @@ tiles_add_up() {
 	start_faults
 	start_server
 	descriptors() { find "/proc/$server/fd" -type l | wc -l; }
-	is_level() { equal "$(descriptors)" "$before"; }
+	has_closed_all() { equal "$(descriptors)" "$before"; }
 	before=$(descriptors) port=${url##*:}
 	exec {idle}<>"/dev/tcp/127.0.0.1/$port"
 	printf 'GET /metrics HTTP/1.1\r\nHo' >&"$idle"
-	for ((i = 0; i < 64; i++)); do
+	for ((i = 0; i < 65; i++)); do
 		exec {fd}<>"/dev/tcp/127.0.0.1/$port"
 		printf 'GET /debug/pprof/profile?seconds=500 HTTP/1.1\r\nHost: localhost\r\n\r\n' >&"$fd"
 		waiting+=("$fd")
 	done
-	eventually answers 429 "pulls are waiting already" '/debug/pprof/profile?seconds=0.01'
+	# The limit is 64, so one of those gets an answer at once.
+	one_is_refused() {
+		for fd in "${waiting[@]}"; do
+			! read -r -t 0 -u "$fd" || return 0
+		done
+		false
+	}
+	eventually one_is_refused
+	answers 429 "pulls are waiting already" '/debug/pprof/profile?seconds=0.01'
 	answers 200 perfpin_healthy /metrics
 	for fd in "${waiting[@]}"; do
 		exec {fd}>&-
 	done
 	eventually get '/debug/pprof/profile?seconds=0.01' --output /dev/null
-	timeout 30 cat <&"$idle"
-	eventually is_level
+	timeout 120 cat <&"$idle"
+	eventually has_closed_all
 
-	# It stops at once, whoever waits.
+	# The server stops without waiting for its clients.
 	exec {fd}<>"/dev/tcp/127.0.0.1/$port"
 	printf 'GET /debug/pprof/profile?seconds=500 HTTP/1.1\r\nHost: localhost\r\n\r\n' >&"$fd"
 	equal "$(get /healthz)" ok

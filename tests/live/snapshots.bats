@@ -34,16 +34,19 @@ answers() {
 	start_faults --window 300ms
 	for name in 1 2 3; do
 		monitored faults "${name}00"
-		perfpin snapshot -o "$name.snap"
+		perfpin snapshot --last 1h -o "$name.snap" 2>/dev/null
 		sleep 0.2
 	done
 	equal "$(samples ';touch$' -i 3.snap 1.snap 2.snap 2.snap)" 600
 	sleep 0.9
+	since=$(mark_time)
 	monitored faults 7
-	perfpin snapshot --last 500ms -o late.snap
+	perfpin snapshot --from "$since" -o late.snap
 	equal "$(samples ';touch$' -i 1.snap -i late.snap)" 107
 	contains "$(<warnings)" "the snapshots have 1 gap"
-	equal "$(samples ';touch$' -i . --last 400ms)" 7
+	# --last counts back from the end of the latest snapshot.
+	length=$(perfpin status -i late.snap --json | jq '(.snapshot | .to_ns - .from_ns) / 1e6 | floor')
+	equal "$(samples ';touch$' -i . --last "${length}ms")" 7
 	equal "$(perfpin tail -i . 2>/dev/null | grep -c ' touch < ')" 607
 }
 
@@ -118,7 +121,7 @@ answers() {
 	only_on_host "does not depend on the kernel"
 	good=$repo/tests/fixtures/v1.snap
 	reads() {
-		refuses 1 "$1" prlimit --as=$((128 << 20)) timeout 10 perfpin report -i bad
+		refuses 1 "$1" prlimit --as=$((128 << 20)) --cpu=10 timeout 120 perfpin report -i bad
 	}
 	poke() {
 		cp "$good" bad
@@ -138,7 +141,6 @@ answers() {
 
 # bats test_tags=arm64
 @test "a version 1 snapshot opens whole" {
-	unless_in_a_hurry
 	fixture=$repo/tests/fixtures/v1
 	perfpin report -i "$fixture.snap" -e page-faults -f folded | cmp - "$fixture.folded"
 	perfpin tail -i "$fixture.snap" --json | jq -c '[.time_ns, .pid, .unit, .event, .stack[0], .counters]' | cmp - "$fixture.samples"
@@ -147,35 +149,32 @@ answers() {
 
 @test "--base compares rates, by name, as a table and a flame graph" {
 	only_on_host "does not depend on the kernel"
-	judged_by_a_clock
-	# take NAME SECONDS PROGRAM ARGUMENT...
-	take() {
-		start_faults
-		monitored "${@:3}"
-		sleep "$2"
-		perfpin snapshot -o "$1"
-		perfpin stop
-	}
-	rate() {
-		perfpin status -i "$1" --json | jq "$2 * 1e9 / (.snapshot.to_ns - .started_ns) | round"
-	}
 	cp "$(command -v faults)" faults-2
-	take before.snap 1 sh -c 'faults 400; paths 100'
-	take after.snap 0.5 ./faults-2 400
+	start_faults before --window 100ms --filter 'comm != faults-2'
+	start_faults after --window 100ms --filter 'comm == faults-2'
+	from=$(mark_time)
+	monitored sh -c 'faults 400; paths 100; ./faults-2 400'
+	# Both snapshots have 400 faults, and the base is asked to be twice as long, however long that is.
+	seconds=$(($(date +%s -d "$(mark_time)") - $(date +%s -d "$from") + 1))
+	sleep $((2 * seconds))
+	perfpin snapshot after --from "$from" --to "$(date --rfc-3339=ns -d "$from + $seconds seconds")" -o after.snap
+	perfpin snapshot before --from "$from" --to "$(date --rfc-3339=ns -d "$from + $((2 * seconds)) seconds")" -o before.snap
+	# A snapshot is widened to whole windows.
+	after_ms=$((1000 * seconds + 100)) before_ms=$((2000 * seconds + 100))
 	perfpin report -i after.snap --base before.snap >table
-	read -r base now change _ < <(grep ' touch$' table | tr -d /s)
-	within "$base" $(($(rate before.snap 400) - 1)) $(($(rate before.snap 400) + 1))
-	within "$now" $(($(rate after.snap 400) - 1)) $(($(rate after.snap 400) + 1))
-	within "${change#+}" $((now - base - 1)) $((now - base + 1))
+	read -r base now change _ < <(awk '/ touch$/ { printf "%d %d %d\n", $1, $2, $3 }' table)
+	within "$base" $((400000 / before_ms - 1)) $((400000 / before_ms + 1))
+	within "$now" $((400000 / after_ms - 1)) $((400000 / after_ms + 1))
+	within "$change" $((now - base - 1)) $((now - base + 1))
 	grep -E ' 0/s +-[0-9.]+/s .* cold$' table
 
 	perfpin report -i after.snap --base before.snap --group-by cgroup -o change.svg
 	xmllint --noout change.svg
 	grep -E 'data-name="cold".* to 0/s .*fill="#5f..ff"' change.svg
 	grep -E 'data-name="touch".*\(\+.*fill="#e' change.svg
-	perfpin report -i after.snap --base before.snap --group-by cgroup -f folded | grep -E ';touch [0-9]{3} 400$'
-	start_faults
-	sleep 0.5
-	perfpin report --base before.snap --group-by cgroup -f folded | grep -E ';touch [0-9]{3} 0$'
+	# Folded stacks give the base's count, scaled to the other's length.
+	scaled=$(((400 * after_ms + before_ms / 2) / before_ms))
+	perfpin report -i after.snap --base before.snap --group-by cgroup -f folded | grep -E ";touch $scaled 400$"
+	perfpin report after --last "${after_ms}ms" --base before.snap --group-by cgroup -f folded | grep -E ";touch $scaled 0$"
 	refuses 2 "cannot show a base" perfpin report -i after.snap --base before.snap -f timeline
 }

@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
-# Everything at once, for SOAK_SECONDS. tools/soak makes that ten minutes.
+# Runs every part of perfpin at once under heavy load, for SOAK_SECONDS. tools/soak makes that ten minutes.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
-# again PATH COMMAND...: in that cgroup, until $work/calm is there. In a guest it gives way, or one
-# round would take all of the time.
-again() {
+# repeat_in PATH COMMAND...: repeats the command in that cgroup until the file $work/calm exists. In a
+# guest it has a low priority, or one round of the test would take all of the time.
+repeat_in() {
 	mkdir -p "$cgroup/$1"
 	# shellcheck disable=SC2016 # for the inner shell
 	exec_in_cgroup "$cgroup/$1" nice -n "$(on_host_or_guest 0 15)" \
@@ -29,8 +29,8 @@ memory_kib() {
 	awk '/^RssAnon/ { print $2 }' "/proc/$1/status"
 }
 
-# A reader that starts afresh now and then, or a table that is being loaded, makes the slack.
-is_level() {
+# The margin allows for a reader that reopens its monitor, and for a table that is being loaded.
+has_not_grown() {
 	local pid
 	for pid in "${!early_kib[@]}"; do
 		within "$(descriptors "$pid")" 0 "${early_descriptors[$pid]}" || return
@@ -40,7 +40,7 @@ is_level() {
 	equal "$(find "$PERFPIN_ROOT" -name 'generation-*' | wc -l)" 2
 }
 
-note_levels() {
+note_sizes() {
 	local pid
 	for pid in "$agent" "$server" "$follower"; do
 		early_descriptors[$pid]=$(descriptors "$pid") early_kib[$pid]=$(memory_kib "$pid")
@@ -61,8 +61,7 @@ disturb() {
 	wait $!
 	equal "$(samples ';main;descend;touch$' exact --pid $! --from "$began")" 2000
 	kill -CONT "$follower"
-	kill -KILL "$victim"
-	wait "$victim" 2>/dev/null || true
+	kill_job "$victim"
 	if [[ ${PERFPIN_GUEST:-} ]]; then
 		echo 0 >/sys/devices/system/cpu/cpu1/online
 		echo 1 >/sys/devices/system/cpu/cpu1/online
@@ -87,28 +86,29 @@ disturb() {
 	auditor=$!
 	perfpin tail --follow >followed 2>/dev/null 3>&- &
 	follower=$!
-	undo+=("kill -KILL $follower 2>/dev/null || true")
+	undo+=("kill -KILL $follower 2>/dev/null")
 
-	again storm/execs spin_a 2 "$sandbox/bin/spin_b" 2
-	again storm/forks bash -c 'for i in {1..50}; do (:) & done; wait'
-	again storm/mappings churn 200
+	repeat_in storm/execs spin_a 2 "$sandbox/bin/spin_b" 2
+	repeat_in storm/forks bash -c 'for i in {1..50}; do (:) & done; wait'
+	repeat_in storm/mappings churn 200
 	# shellcheck disable=SC2016
-	again storm/cgroups sh -c 'hop "$1" 200 1 && rmdir "$1/199"' - "$cgroup/storm/cgroups"
+	repeat_in storm/cgroups sh -c 'hop "$1" 200 1 && rmdir "$1/199"' - "$cgroup/storm/cgroups"
 	began=$SECONDS
 	while ((SECONDS < began + seconds || rounds < 2)); do
 		disturb
-		((++rounds > 1 && SECONDS > began + seconds / 3)) || note_levels
+		((++rounds > 1 && SECONDS > began + seconds / 3)) || note_sizes
 	done
 	touch calm
 	for storm in "${storms[@]}"; do
 		wait "$storm"
 	done
 
-	eventually is_level
+	eventually has_not_grown
 	eventually accounts_add_up
 	status_is '.samples | .stored > 100 and ([.dropped[]] | add) == 0'
-	used=$(sed -n 's/^usage_usec //p' "$cgroup/storm/cpu.stat")
-	# A CPU that has come back is not measured until the next sync.
+	used=$(cpu_usage_us /storm)
+	# In a guest one of the two CPUs goes off and on, and is then not measured until the next sync.
+	# Nothing tells how long it ran meanwhile, so up to its half of the time may be missing.
 	within "$(account /storm .cpu_ns)" $((used * $(on_host_or_guest 970 500))) $((used * 1030))
 	stored=$(status_of .samples.stored)
 	figures="$(memory_kib "$agent") KiB in the agent, $(memory_kib "$server") in the server, $(memory_kib "$follower") in the follower"

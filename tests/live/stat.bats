@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
-# What people see of cgroups: their names, stat's formats, and top.
+# How cgroups are shown: their labels, stat's formats, and top.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
@@ -12,7 +12,7 @@ press() {
 	in_tmux send-keys "$@"
 }
 
-# shows REGEX: with '|' for the end of a line.
+# shows REGEX: matches the screen, in which '|' stands for the end of a line.
 shows() {
 	local screen
 	screen=$(in_tmux capture-pane -p)
@@ -65,17 +65,17 @@ shows() {
 
 @test "top sorts, filters, opens a cgroup, pauses, steps back, resizes and restores the terminal" {
 	only_on_host "needs tmux"
-	judged_by_a_clock
 	start --counter faults --window 500ms -F 199
 	inside earlier spin_b 600
 	rmdir "$cgroup/earlier"
 	mkdir "$cgroup"/{computing,paging}
-	exec_in_cgroup "$cgroup/computing" spin_a 60000 3>&- &
-	exec_in_cgroup "$cgroup/paging" sh -c 'while faults 300; do sleep 0.05; done' >/dev/null 3>&- &
+	# The order of the rows depends on each interval's rates, so both workloads must always get to run.
+	exec_in_cgroup "$cgroup/computing" nice -n -10 spin_a 600000 3>&- &
+	exec_in_cgroup "$cgroup/paging" nice -n -20 sh -c 'while faults 300; do sleep 0.05; done' >/dev/null 3>&- &
 	undo+=("in_tmux kill-server")
 	in_tmux new-session -d -x 110 -y 20 "stty -g >before; echo shell
 		setpriv --reuid nobody --regid nogroup --clear-groups perfpin top --interval 200ms --cgroup '$cgroup/*'
-		echo ended with \$?; stty -g >after; sleep 60" 3>&-
+		echo ended with \$?; stty -g >after; sleep 600" 3>&-
 
 	eventually shows 'live.*CPU\*.*[0-9]%[^|]*>/[^|]*/computing\|[^|]*/paging\|'
 	press s
@@ -95,11 +95,19 @@ shows() {
 	paused=$(in_tmux capture-pane -p)
 	sleep 0.6
 	equal "$(in_tmux capture-pane -p)" "$paused"
-	step_back() {
-		shows "$1" || { press Left && false; }
+	has_changed() {
+		[[ $(in_tmux capture-pane -p) != "$1" ]]
 	}
-	eventually step_back 'from samples.*%[^|]*/earlier\|'
-	eventually step_back 'Nothing earlier'
+	# Waits for each step to be drawn, or a slow top would be sent past the window that is wanted.
+	step_back_to() {
+		local screen
+		until screen=$(in_tmux capture-pane -p) && [[ ${screen//$'\n'/|} =~ $1 ]]; do
+			press Left
+			eventually has_changed "$screen" || return
+		done
+	}
+	step_back_to 'from samples.*%[^|]*/earlier\|'
+	step_back_to 'Nothing earlier'
 	press p
 	eventually shows 'live.*/paging'
 

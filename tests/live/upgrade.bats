@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
+# Replacing a running monitor's programs and settings.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
-# bats test_tags=6-1
+# bats test_tags=6-1,core
 @test "across upgrades under load, page faults are neither lost nor counted twice" {
-	unless_in_a_hurry
 	upgrades=$(on_host_or_guest 30 8)
 	start_faults
 	monitored_in_background faults 0 >made
