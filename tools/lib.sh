@@ -16,19 +16,29 @@ need_root() {
 	((EUID == 0)) || die "this needs root; run it with sudo"
 }
 
-# So that a later make needs no sudo.
+# Gives build/ back to the owner of the checkout, so that a later make needs no sudo.
 return_build_to_owner() {
-	[[ -O $repo ]] || chown -R --reference="$repo" "$build"
+	[[ -O $repo ]] || ((EUID)) || chown -R --reference="$repo" "$build"
 }
 
-# Starts the calling script again in a mount namespace of its own, which takes its mounts with it.
+# summarize LOG...: lists the failures in those TAP logs, prints the totals, and fails if a test did.
+summarize() {
+	echo
+	awk '/^not ok/ { failed++; print FILENAME ": " $0 }
+		/^ok.* # [sS][kK][iI][pP]/ { skipped++; next }
+		/^ok/ { passed++ }
+		END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed > 0 }' "$@"
+}
+
+# Starts the calling script again in a private mount namespace, so that its mounts end with it.
 enter_mount_namespace() {
 	[[ ${PERFPIN_NAMESPACE_OF:-} == "$$" ]] ||
 		PERFPIN_NAMESPACE_OF=$$ exec unshare --mount --propagation private "$0" "$@"
 }
 
-# Makes $sandbox, with a bpffs, a symbol cache and a copy of perfpin that any user can reach, and
-# $sandbox_cgroup, a cgroup of its own. Both go when the script ends.
+# open_sandbox [PROGRAM...]: makes the directory $sandbox and the cgroup $sandbox_cgroup, and removes
+# both when the script ends. $sandbox has a bpffs, a symbol cache, and copies of perfpin and the
+# programs that any user can run.
 open_sandbox() {
 	local mount own
 	mount=$(findmnt --types cgroup2 --noheadings --first-only --output TARGET) ||
@@ -51,7 +61,7 @@ close_sandbox() {
 	rm -rf --one-file-system "$sandbox"
 }
 
-# remove_cgroup DIRECTORY: with the processes and cgroups in it.
+# remove_cgroup DIRECTORY: kills its processes, and removes it and the cgroups below it.
 remove_cgroup() {
 	[[ -d $1 ]] || return 0
 	echo 1 >"$1/cgroup.kill"
@@ -61,7 +71,7 @@ remove_cgroup() {
 	find "$1" -depth -type d -delete
 }
 
-# exec_in_cgroup DIRECTORY COMMAND...: for a subshell, which becomes the command.
+# exec_in_cgroup DIRECTORY COMMAND...: moves the shell there and execs. Call it in a subshell.
 exec_in_cgroup() {
 	echo "$BASHPID" >"$1/cgroup.procs"
 	shift
@@ -72,8 +82,10 @@ as_nobody() {
 	setpriv --reuid nobody --regid nogroup --clear-groups "$@"
 }
 
-# make_sanitized TARGET...: in $build/sanitize, with ASan, UBSan and libFuzzer's coverage.
+# make_sanitized TARGET...: builds in $build/sanitize, with ASan, UBSan and libFuzzer's coverage.
 make_sanitized() {
-	make -C "$repo" -s -j"$(nproc)" O="$build/sanitize" CC=clang \
+	mkdir -p "$build/sanitize"
+	# The unit and fuzz suites can run at the same time.
+	flock "$build/sanitize" make -C "$repo" -s -j"$(nproc)" O="$build/sanitize" CC=clang \
 		CFLAGS="-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" "$@" >/dev/null
 }
