@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/arena.h"
 
-#define LARGEST_CHUNK (1 << 20) /* unless one object needs more */
+#define LARGEST_CHUNK (1 << 20) /* in bytes; a larger object gets a chunk of its own size */
 
 void *arena_allocate(struct arena *arena, size_t size)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Objects that are freed together. They lie side by side, so that going through millions in the
- * order of their making does not miss the cache for each. Zeroed memory is an empty arena.
+ * An allocator for objects that are freed together. They are adjacent in memory, so a walk over
+ * millions in allocation order has few cache misses. A zeroed struct arena is an empty arena.
  */
 #pragma once
 
@@ -17,12 +17,12 @@ struct arena {
 	struct arena_chunk *newest;
 };
 
-/* From an object of that size to the next in its chunk. */
+/* Returns the distance from an object of that size to the next object in its chunk. */
 static inline size_t arena_stride(size_t size)
 {
 	return roundup(size, _Alignof(max_align_t));
 }
 
-/* Returns zeroed room, or NULL when out of memory. */
+/* Returns zeroed memory, or NULL when out of memory. */
 void *arena_allocate(struct arena *arena, size_t size);
 void arena_clear(struct arena *arena);

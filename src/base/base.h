@@ -24,7 +24,7 @@
 #define rounddown(value, step) ((value) - (value) % (step))
 #define COMPARE(a, b)	       (((a) > (b)) - ((a) < (b)))
 
-/* For an array of char that came from a map or a file. */
+/* Ends a char array with NUL. An array that came from a map or a file may lack one. */
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
 #define KIB 1024ULL
@@ -44,7 +44,7 @@
 			release(*variable);     \
 	}
 
-/* Declares name as the text of a file, whose path is from the top of the tree. */
+/* Declares name as a string with a file's contents. The path is relative to the source tree. */
 #define EMBED(name, path)                                                           \
 	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name \
 		":\n.incbin \"" path "\"\n.byte 0\n.popsection");                   \
@@ -74,7 +74,7 @@ static inline void close_fd(int *fd)
 		close(TAKE_FD(*fd));
 }
 
-/* -errno, and negative even after a call that failed without setting it. */
+/* Returns -errno, or -EIO if the failed call did not set errno. */
 static inline int negative_errno(void)
 {
 	int err = -errno;
@@ -95,13 +95,13 @@ static inline const char *after_prefix(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) ? NULL : text + length;
 }
 
-/* Text that somebody else owns. */
+/* A list of strings. The list does not own the strings. */
 struct words {
 	const char **words;
 	size_t count;
 };
 
-/* Takes a public struct that starts with its size. *known must be zeroed. */
+/* Copies a caller's options struct, whose first field is its size. *known must be zeroed. */
 static inline int copy_options(void *known, size_t known_size, const void *given)
 {
 	size_t size = *(const size_t *)given;
@@ -121,7 +121,7 @@ static inline int grow_array(void *array, size_t count, size_t element_size)
 {
 	void *grown;
 
-	/* The capacity is implied: the next power of two. */
+	/* The capacity is not stored: it is count, rounded up to a power of two. */
 	if (count & (count - 1))
 		return 0;
 	grown = reallocarray(*(void **)array, count ? 2 * count : 1, element_size);

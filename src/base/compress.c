@@ -5,13 +5,14 @@
 
 static void drain(struct compressor *compressor, int flush)
 {
-	unsigned char packed[16 * KIB];
+	unsigned char compressed[16 * KIB];
 
 	do {
-		compressor->stream.next_out = packed;
-		compressor->stream.avail_out = sizeof(packed);
+		compressor->stream.next_out = compressed;
+		compressor->stream.avail_out = sizeof(compressed);
 		deflate(&compressor->stream, flush);
-		fwrite(packed, 1, sizeof(packed) - compressor->stream.avail_out, compressor->out);
+		fwrite(compressed, 1, sizeof(compressed) - compressor->stream.avail_out,
+		       compressor->out);
 	} while (!compressor->stream.avail_out);
 	compressor->stream.next_out = NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A compressed stream into a file. Errors of writing are left in that file. */
+/* Writes a compressed stream to a file. The caller checks for write errors with ferror(). */
 #pragma once
 
 #define ZLIB_CONST
@@ -7,7 +7,7 @@
 
 #include "base/base.h"
 
-/* What goes around the stream, as zlib's windowBits. */
+/* The stream's header and trailer. The values are zlib's windowBits. */
 enum wrapper {
 	WRAPPER_ZLIB = MAX_WBITS,
 	WRAPPER_GZIP = MAX_WBITS + 16,
@@ -21,5 +21,5 @@ struct compressor {
 int compressor_begin(struct compressor *compressor, enum wrapper wrapper, int level, FILE *out);
 void compressor_add(struct compressor *compressor, const void *data, size_t size);
 
-/* Leaves stream.total_in and stream.total_out. */
+/* Finishes the stream. stream.total_in and stream.total_out stay valid afterwards. */
 void compressor_end(struct compressor *compressor);

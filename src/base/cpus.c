@@ -60,9 +60,13 @@ int cpus_parse(const char *list, struct perfpin_cpus *ret)
 int cpus_read(const char *state, struct perfpin_cpus *ret)
 {
 	char path[64], list[5 * PERFPIN_MAX_CPUS];
+	int err;
 
 	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", state);
-	return read_line(path, list, sizeof(list)) ?: cpus_parse(list, ret);
+	err = read_line(path, list, sizeof(list));
+	if (err)
+		return err;
+	return cpus_parse(list, ret);
 }
 
 struct cpu_list cpus_format(const struct perfpin_cpus *cpus)

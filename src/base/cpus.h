@@ -20,11 +20,11 @@ static inline void cpus_add(struct perfpin_cpus *cpus, unsigned int cpu)
 	for (unsigned int cpu = cpus_next(cpus, 0); cpu < PERFPIN_MAX_CPUS; \
 	     cpu = cpus_next(cpus, cpu + 1))
 
-/* The first member from cpu on, or PERFPIN_MAX_CPUS. */
+/* Returns the lowest member that is not below cpu, or PERFPIN_MAX_CPUS if there is none. */
 unsigned int cpus_next(const struct perfpin_cpus *cpus, unsigned int cpu);
 unsigned int cpus_count(const struct perfpin_cpus *cpus);
 
-/* As perfpin_config.cpus is meant: an empty set selects every CPU. */
+/* Like cpus_has(), but an empty set selects every CPU, as it does in perfpin_config.cpus. */
 static inline bool cpus_selects(const struct perfpin_cpus *cpus, unsigned int cpu)
 {
 	return cpus_has(cpus, cpu) || !cpus_count(cpus);
@@ -32,7 +32,7 @@ static inline bool cpus_selects(const struct perfpin_cpus *cpus, unsigned int cp
 
 int cpus_parse(const char *list, struct perfpin_cpus *ret);
 
-/* state is "online" or "present". */
+/* Reads a list of CPUs from sysfs. state is "online" or "present". */
 int cpus_read(const char *state, struct perfpin_cpus *ret);
 
 struct cpu_list {

@@ -98,7 +98,8 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 	*slot = arena_allocate(&dict->entries, entry_size(key_size, value_size));
 	if (!*slot)
 		return NULL;
-	**slot = (struct dict_entry){ hash, key_size, value_size };
+	**slot =
+		(struct dict_entry){ .hash = hash, .key_size = key_size, .value_size = value_size };
 	memcpy(entry_key(*slot), key, key_size);
 	dict->count++;
 	return (*slot)->data;

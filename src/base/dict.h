@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A hash table from bytes to values that never move. Zeroed memory is an empty one. */
+/* A hash table with byte strings as keys. Values never move. A zeroed struct dict is empty. */
 #pragma once
 
 #include "base/arena.h"
@@ -18,7 +18,7 @@ struct dict {
 void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value_size,
 	       bool *created);
 
-/* Stored in snapshots, so it must not change. */
+/* Snapshots store this hash, so the function must not change. */
 __u64 hash_bytes(__u64 seed, const void *data, size_t size);
 
 /* Frees everything, after calling release, if not NULL, on each value. */

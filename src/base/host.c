@@ -52,7 +52,7 @@ __s64 host_epoch_offset_ns(void)
 {
 	__s64 before, offset;
 
-	/* Again if we were held up between the two clocks. */
+	/* Retry if this thread was preempted between the two clock reads. */
 	do {
 		before = read_clock(CLOCK_BOOTTIME);
 		offset = read_clock(CLOCK_REALTIME) - before;
@@ -62,7 +62,8 @@ __s64 host_epoch_offset_ns(void)
 
 void sleep_ns(__u64 ns)
 {
-	struct timespec time = { (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
+	struct timespec time = { .tv_sec = (time_t)(ns / NSEC_PER_SEC),
+				 .tv_nsec = (long)(ns % NSEC_PER_SEC) };
 
 	nanosleep(&time, NULL);
 }
@@ -94,7 +95,10 @@ bool has_capability(int capability)
 	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
-/* The barrier is not offered with nohz_full. No program runs for anything like this long. */
+/*
+ * MEMBARRIER_CMD_GLOBAL waits for an RCU grace period. A kernel with nohz_full refuses it, so there
+ * we sleep for much longer than any BPF program runs.
+ */
 void wait_for_programs(void)
 {
 	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))

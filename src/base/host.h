@@ -4,13 +4,13 @@
 
 #include "base/base.h"
 
-/* CLOCK_BOOTTIME as BPF programs read it, even from inside a time namespace. */
+/* Returns CLOCK_BOOTTIME as BPF programs read it, even from inside a time namespace. */
 __u64 host_now_ns(void);
 
-/* For timeouts: cheaper, and of no use across processes. */
+/* A cheaper clock, for timeouts. Do not compare it with another process's times. */
 __u64 monotonic_ns(void);
 
-/* What to add to such a time to get nanoseconds since the epoch. */
+/* Returns what to add to a time from host_now_ns() to get nanoseconds since the epoch. */
 __s64 host_epoch_offset_ns(void);
 
 static inline __s64 epoch_now_ns(void)

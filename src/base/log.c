@@ -43,7 +43,7 @@ void log_line(const char *level, int err, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message + used, sizeof(message) - used, format, args);
 	va_end(args);
-	/* Messages quote names from the host and the command line. */
+	/* Messages quote names from the host and the command line, which may hold any bytes. */
 	text_escape(safe, message);
 	fprintf(log_stream ?: stderr, "perfpin: %s%s%s%s\n", level, safe, err ? ": " : "",
 		err ? strerror(-err) : "");

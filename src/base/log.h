@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-/* Set by $PERFPIN_DEBUG. */
+/* Returns true if $PERFPIN_DEBUG is set. */
 bool log_debug_enabled(void);
 
 PRINTF(3) void log_line(const char *level, int err, const char *format, ...);
@@ -24,15 +24,15 @@ PRINTF(3) void log_line(const char *level, int err, const char *format, ...);
 		logged;                                             \
 	})
 
-/* The error of wrong usage, which alone gives exit status 2. No system call returns it. */
+/* The error for wrong usage. Only this one gives exit status 2, and no system call returns it. */
 #define EUSAGE	       4096
 #define log_usage(...) log_error(-EUSAGE, __VA_ARGS__)
 
-/* Starts every message with this, such as a file and line, until it is set to NULL. */
+/* Prefixes every message with context, such as a file and line, until it is set to NULL. */
 void log_set_context(const char *context);
 
-/* Sends this thread's messages there instead of to stderr, until it is set to NULL. */
+/* Sends this thread's messages to stream instead of to stderr, until it is set to NULL. */
 void log_set_stream(FILE *stream);
 
-/* Drops this thread's messages until it is set to false: for what is tried again and again. */
+/* Drops this thread's messages while quiet is true, so that retries do not repeat a message. */
 void log_set_quiet(bool quiet);

@@ -27,7 +27,7 @@ static size_t utf8_decode(const unsigned char *text, uint32_t *ret)
 	return length;
 }
 
-static bool is_harmless(uint32_t code)
+static bool is_safe_to_print(uint32_t code)
 {
 	bool control = code < 0x20 || (code >= 0x7f && code <= 0x9f);
 	bool breaks_or_reorders =
@@ -37,7 +37,10 @@ static bool is_harmless(uint32_t code)
 	return !control && !breaks_or_reorders && !not_xml;
 }
 
-/* Only such a backslash needs escaping, which leaves systemd's foo\x2dbar.service as it is. */
+/*
+ * A backslash needs escaping only if it starts a sequence that perfpin itself could have written.
+ * Leaving the others alone keeps systemd's foo\x2dbar.service as it is.
+ */
 static bool reads_as_escape(const char *text)
 {
 	long byte;
@@ -56,7 +59,7 @@ char *text_escape(char *out, const char *raw)
 		uint32_t code = 0;
 		size_t length = utf8_decode((const unsigned char *)raw, &code);
 
-		if (length && is_harmless(code) && !reads_as_escape(raw)) {
+		if (length && is_safe_to_print(code) && !reads_as_escape(raw)) {
 			end = mempcpy(end, raw, length);
 			raw += length;
 		} else {

@@ -13,13 +13,13 @@
  */
 char *text_escape(char *out, const char *raw);
 
-/* The same in new memory, or NULL. */
+/* Like text_escape(), but allocates the result. Returns NULL when out of memory. */
 char *text_escape_dup(const char *raw);
 
-/* Whether the first length bytes of text are the word, in any case. */
+/* Returns true if the first length bytes of text equal word, ignoring case. */
 bool word_is(const char *text, size_t length, const char *word);
 
-/* The number of insertions, deletions, changes and swaps between two short words. */
+/* Returns the edit distance of two short words: insertions, deletions, changes and swaps. */
 unsigned int text_distance(const char *a, const char *b);
 
 /* Tracks which of several known words is closest to a mistyped one. */

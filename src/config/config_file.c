@@ -55,7 +55,7 @@ static void cut_comment(char *value)
 	*at = '\0';
 }
 
-/* Without its comment, and without quotes that enclose all of it. */
+/* Returns the value without its comment, and without quotes that enclose all of it. */
 static char *plain_value(char *value)
 {
 	char *close;
@@ -111,7 +111,7 @@ static void set_place(struct config_file *config, int line)
 	snprintf(config->place, sizeof(config->place), "%s:%d", config->path, line);
 }
 
-/* Text pasted from a web page has no-break spaces. From the first quote on they are meant. */
+/* Text pasted from a web page has no-break spaces. Those after a quote may belong to a name. */
 static void plain_spaces(char *line)
 {
 	for (char *space;
@@ -121,7 +121,7 @@ static void plain_spaces(char *line)
 	}
 }
 
-/* inih would drop it without a word. */
+/* inih would silently ignore such text. */
 static bool has_text_after_section(const char *line)
 {
 	const char *rest = *line == '[' ? strchr(line, ']') : NULL;
@@ -129,7 +129,8 @@ static bool has_text_after_section(const char *line)
 	return rest && !strchr("#;", rest[1 + strspn(rest + 1, " \t")]);
 }
 
-/* Feeds inih, which would take an indented line for a continuation and split a long one. */
+/* Reads lines for inih, which would take an indented line for a continuation, and split a long one.
+ */
 static char *next_line(char *line, int size, void *stream)
 {
 	struct config_file *config = stream;

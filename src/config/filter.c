@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A recursive descent that emits tests in the order of the text. Each part of the expression
- * leaves its exits open, and the operator that follows it decides where they lead.
+ * A recursive descent parser that emits tests in the order of the text, and backpatches their
+ * jumps: a subexpression leaves its jump targets unset, and the operator after it fills them in.
  */
 #include "config/filter.h"
 
@@ -18,13 +18,13 @@
 #define MAX_NESTING  32
 #define MAX_PATTERNS 63 /* the other bit is FILTER_IN_SCOPE */
 
-/* Jumps that lead nowhere yet: a bit for each test's on_true, and for each test's on_false. */
+/* A set of jumps that have no target yet. Bit N stands for that jump of test N. */
 struct jumps {
 	__u64 on_true;
 	__u64 on_false;
 };
 
-/* The jumps that leave a part of the expression when it holds, and when it fails. */
+/* The jumps that leave a subexpression when it is true, and when it is false. */
 struct exits {
 	struct jumps holds;
 	struct jumps fails;
@@ -45,7 +45,7 @@ struct field {
 	bool is_ordered;
 };
 
-static void land(struct filter *filter, struct jumps jumps, __u8 target)
+static void backpatch(struct filter *filter, struct jumps jumps, __u8 target)
 {
 	for (__u32 i = 0; i < filter->test_count; i++) {
 		if (jumps.on_true >> i & 1)
@@ -57,14 +57,14 @@ static void land(struct filter *filter, struct jumps jumps, __u8 target)
 
 static struct exits negated(struct exits exits)
 {
-	return (struct exits){ exits.fails, exits.holds };
+	return (struct exits){ .holds = exits.fails, .fails = exits.holds };
 }
 
-/* first && second, where second's tests begin at second_start. */
+/* Combines first && second. The tests of second begin at index second_start. */
 static struct exits both(struct filter *filter, struct exits first, __u32 second_start,
 			 struct exits second)
 {
-	land(filter, first.holds, second_start);
+	backpatch(filter, first.holds, second_start);
 	second.fails.on_true |= first.fails.on_true;
 	second.fails.on_false |= first.fails.on_false;
 	return second;
@@ -94,7 +94,11 @@ static int emit(struct compiler *compiler, struct filter_test test, struct exits
 static int emit_range(struct compiler *compiler, const struct field *field, __u64 low, __u64 high,
 		      struct exits *ret)
 {
-	return emit(compiler, (struct filter_test){ UINT64_MAX, low, high - low, field->field },
+	return emit(compiler,
+		    (struct filter_test){ .mask = UINT64_MAX,
+					  .low = low,
+					  .span = high - low,
+					  .field = field->field },
 		    ret);
 }
 
@@ -126,7 +130,9 @@ static int number_equals(struct compiler *compiler, const struct field *field, s
 	__u64 number = 0;
 	int err = take_number(&compiler->tokens, field, &number);
 
-	return err ?: emit_range(compiler, field, number, number, ret);
+	if (err)
+		return err;
+	return emit_range(compiler, field, number, number, ret);
 }
 
 static int mode_equals(struct compiler *compiler, const struct field *field, struct exits *ret)
@@ -139,7 +145,7 @@ static int mode_equals(struct compiler *compiler, const struct field *field, str
 	return emit_range(compiler, field, user, user, ret);
 }
 
-/* The kernel keeps the start of a name, padded with zeros, and it is compared as two words. */
+/* The kernel keeps 15 bytes of a name, padded with zeros. They are compared as two 64-bit words. */
 static int comm_equals(struct compiler *compiler, const struct field *field, struct exits *ret)
 {
 	size_t length = strnlen(compiler->tokens.value, PERFPIN_COMM_SIZE - 1);
@@ -150,10 +156,15 @@ static int comm_equals(struct compiler *compiler, const struct field *field, str
 
 	memcpy(name, compiler->tokens.value, length);
 	memset(mask, 0xff, compared);
-	err = emit(compiler, (struct filter_test){ mask[0], name[0], 0, FILTER_COMM }, ret);
+	err = emit(compiler,
+		   (struct filter_test){ .mask = mask[0], .low = name[0], .field = FILTER_COMM },
+		   ret);
 	if (err || !mask[1])
 		return err;
-	err = emit(compiler, (struct filter_test){ mask[1], name[1], 0, FILTER_COMM_REST }, &rest);
+	err = emit(compiler,
+		   (struct filter_test){
+			   .mask = mask[1], .low = name[1], .field = FILTER_COMM_REST },
+		   &rest);
 	if (!err)
 		*ret = both(&compiler->filter, *ret, compiler->filter.test_count - 1, rest);
 	return err;
@@ -168,7 +179,7 @@ static int cgroup_equals(struct compiler *compiler, const struct field *field, s
 	__u64 bit;
 	int err;
 
-	/* With its '*', so that the slash of /a/ is not tidied away. */
+	/* Put the '*' back, or cgroup_parse() would drop the last slash of the prefix /a/. */
 	snprintf(written, sizeof(written), "%s%s", tokens->value, tokens->is_prefix ? "*" : "");
 	err = cgroup_parse(written, path);
 	if (err)
@@ -185,19 +196,20 @@ static int cgroup_equals(struct compiler *compiler, const struct field *field, s
 	bit = FILTER_IN_SCOPE << ++compiler->patterns;
 	if (tokens->is_prefix)
 		filter->prefixes |= bit;
-	return emit(compiler, (struct filter_test){ bit, bit, 0, FILTER_CGROUP }, ret);
+	return emit(compiler,
+		    (struct filter_test){ .mask = bit, .low = bit, .field = FILTER_CGROUP }, ret);
 }
 
 static const struct field fields[] = {
-	{ "pid", FILTER_PID, number_equals, .is_ordered = true },
-	{ "tid", FILTER_TID, number_equals, .is_ordered = true },
-	{ "uid", FILTER_UID, number_equals, .is_ordered = true },
-	{ "comm", FILTER_COMM, comm_equals },
-	{ "cgroup", FILTER_CGROUP, cgroup_equals },
-	{ "cpu", FILTER_CPU, number_equals, .is_ordered = true },
-	{ "mode", FILTER_MODE, mode_equals },
-	{ "period", FILTER_PERIOD, number_equals, .is_ordered = true },
-	{ "addr", FILTER_ADDRESS, number_equals, .is_ordered = true },
+	{ .name = "pid", .field = FILTER_PID, .equals = number_equals, .is_ordered = true },
+	{ .name = "tid", .field = FILTER_TID, .equals = number_equals, .is_ordered = true },
+	{ .name = "uid", .field = FILTER_UID, .equals = number_equals, .is_ordered = true },
+	{ .name = "comm", .field = FILTER_COMM, .equals = comm_equals },
+	{ .name = "cgroup", .field = FILTER_CGROUP, .equals = cgroup_equals },
+	{ .name = "cpu", .field = FILTER_CPU, .equals = number_equals, .is_ordered = true },
+	{ .name = "mode", .field = FILTER_MODE, .equals = mode_equals },
+	{ .name = "period", .field = FILTER_PERIOD, .equals = number_equals, .is_ordered = true },
+	{ .name = "addr", .field = FILTER_ADDRESS, .equals = number_equals, .is_ordered = true },
 };
 
 static int expect_value(struct compiler *compiler)
@@ -216,13 +228,16 @@ static int expect_symbol(const struct compiler *compiler, const char *symbol)
 	return 0;
 }
 
-/* Each of the next three starts at its operator, and ends at its last token. */
+/* The next three functions start at the operator, and stop at the last token that they use. */
 
 static int parse_equality(struct compiler *compiler, const struct field *field, struct exits *ret)
 {
 	bool negate = token_is(&compiler->tokens, "!=");
-	int err = expect_value(compiler) ?: field->equals(compiler, field, ret);
+	int err = expect_value(compiler);
 
+	if (err)
+		return err;
+	err = field->equals(compiler, field, ret);
 	if (!err && negate)
 		*ret = negated(*ret);
 	return err;
@@ -239,10 +254,14 @@ static int parse_order(struct compiler *compiler, const struct field *field, str
 
 	if (!field->is_ordered)
 		return tokens_error(tokens, "%s has no order; use ==, != or in", field->name);
-	err = expect_value(compiler) ?: take_number(tokens, field, &number);
-	if (!err)
-		err = emit_range(compiler, field, from_number ? number : 0,
-				 from_number ? UINT64_MAX : number, ret);
+	err = expect_value(compiler);
+	if (err)
+		return err;
+	err = take_number(tokens, field, &number);
+	if (err)
+		return err;
+	err = emit_range(compiler, field, from_number ? number : 0,
+			 from_number ? UINT64_MAX : number, ret);
 	if (!err && negate)
 		*ret = negated(*ret);
 	return err;
@@ -250,26 +269,38 @@ static int parse_order(struct compiler *compiler, const struct field *field, str
 
 static int parse_list(struct compiler *compiler, const struct field *field, struct exits *ret)
 {
-	int err = tokens_next(&compiler->tokens) ?: expect_symbol(compiler, "(");
+	int err = tokens_next(&compiler->tokens);
 
-	/* Of no members, for a start: it has no test that could jump. */
+	if (err)
+		return err;
+	err = expect_symbol(compiler, "(");
+	if (err)
+		return err;
+	/* Start from the empty list, which has no tests and so no jumps. */
 	*ret = (struct exits){};
-	while (!err) {
+	do {
 		__u32 start = compiler->filter.test_count;
 		struct exits member = {};
 
-		err = parse_equality(compiler, field, &member) ?: tokens_next(&compiler->tokens);
+		err = parse_equality(compiler, field, &member);
+		if (err)
+			return err;
 		*ret = either(&compiler->filter, *ret, start, member);
-		if (!token_is(&compiler->tokens, ","))
-			break;
-	}
-	return err ?: expect_symbol(compiler, ")");
+		err = tokens_next(&compiler->tokens);
+		if (err)
+			return err;
+	} while (token_is(&compiler->tokens, ","));
+	return expect_symbol(compiler, ")");
 }
 
+/* Starts at the field's name. */
 static int parse_operator(struct compiler *compiler, const struct field *field, struct exits *ret)
 {
-	const struct tokens *tokens = &compiler->tokens;
+	struct tokens *tokens = &compiler->tokens;
+	int err = tokens_next(tokens);
 
+	if (err)
+		return err;
 	if (token_is(tokens, "==") || token_is(tokens, "!="))
 		return parse_equality(compiler, field, ret);
 	if (tokens->kind == TOKEN_SYMBOL && strchr("<>", tokens->value[0]))
@@ -288,15 +319,34 @@ static int parse_comparison(struct compiler *compiler, struct exits *ret)
 		return tokens_error(tokens, "a comparison is missing, such as comm == nginx");
 	for_each_row(field, fields) {
 		if (strcasecmp(tokens->value, field->name) == 0 && !tokens->is_prefix)
-			return tokens_next(tokens) ?: parse_operator(compiler, field, ret);
+			return parse_operator(compiler, field, ret);
 		nearest_consider(&nearest, field->name);
 	}
-	/* The kernel's word for a process is one letter from ours for a thread. */
+	/* The kernel's tgid is our pid, although the nearest spelling is tid. */
 	return tokens_error(tokens, "unknown field; did you mean %s?",
 			    strcasecmp(tokens->value, "tgid") ? nearest.best : "pid");
 }
 
 static int parse_or(struct compiler *compiler, struct exits *ret);
+
+/* Starts at the opening parenthesis, and stops at the closing one. */
+static int parse_group(struct compiler *compiler, struct exits *ret)
+{
+	int err;
+
+	if (compiler->nesting == MAX_NESTING)
+		return tokens_error(&compiler->tokens, "more than %d open parentheses; simplify it",
+				    MAX_NESTING);
+	err = tokens_next(&compiler->tokens);
+	if (err)
+		return err;
+	compiler->nesting++;
+	err = parse_or(compiler, ret);
+	compiler->nesting--;
+	if (err)
+		return err;
+	return expect_symbol(compiler, ")");
+}
 
 static int parse_term(struct compiler *compiler, struct exits *ret)
 {
@@ -308,19 +358,12 @@ static int parse_term(struct compiler *compiler, struct exits *ret)
 		err = tokens_next(tokens);
 	if (err)
 		return err;
-	if (!token_is(tokens, "(")) {
-		err = parse_comparison(compiler, ret);
-	} else if (compiler->nesting++ == MAX_NESTING) {
-		return tokens_error(tokens, "more than %d open parentheses; simplify it",
-				    MAX_NESTING);
-	} else {
-		err = tokens_next(tokens) ?: parse_or(compiler, ret);
-		err = err ?: expect_symbol(compiler, ")");
-		compiler->nesting--;
-	}
-	if (!err && negate)
+	err = token_is(tokens, "(") ? parse_group(compiler, ret) : parse_comparison(compiler, ret);
+	if (err)
+		return err;
+	if (negate)
 		*ret = negated(*ret);
-	return err ?: tokens_next(tokens);
+	return tokens_next(tokens);
 }
 
 static int parse_chain(struct compiler *compiler, const char *symbol,
@@ -334,7 +377,10 @@ static int parse_chain(struct compiler *compiler, const char *symbol,
 		__u32 start = compiler->filter.test_count;
 		struct exits part = {};
 
-		err = tokens_next(&compiler->tokens) ?: parse_part(compiler, &part);
+		err = tokens_next(&compiler->tokens);
+		if (err)
+			return err;
+		err = parse_part(compiler, &part);
 		*ret = join(&compiler->filter, *ret, start, part);
 	}
 	return err;
@@ -352,7 +398,7 @@ static int parse_or(struct compiler *compiler, struct exits *ret)
 
 static void compile_scope(const char *cgroups, struct filter *filter)
 {
-	/* The root holds everything, and is the one path that ends in a slash. */
+	/* A scope with the root cgroup needs no test. Only that path ends in a slash. */
 	if (!*cgroups || strstr(cgroups, "/\n"))
 		return;
 	filter->scope_size = strlen(cgroups);
@@ -373,8 +419,8 @@ int filter_compile(const struct perfpin_config *config, struct filter *ret)
 		err = tokens_error(&compiler.tokens, "&& or || is missing, or this is left over");
 	if (err)
 		return err;
-	land(&compiler.filter, exits.holds, FILTER_ACCEPT);
-	land(&compiler.filter, exits.fails, FILTER_REJECT);
+	backpatch(&compiler.filter, exits.holds, FILTER_ACCEPT);
+	backpatch(&compiler.filter, exits.fails, FILTER_REJECT);
 	*ret = compiler.filter;
 	return 0;
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Compiling a monitor's scope and --filter for the kernel. docs/filters.md has the language. */
+/* Compiles a monitor's scope and --filter for the kernel. docs/filters.md has the language. */
 #pragma once
 
 #include "base/base.h"
 
 #include "bpf/shared/private.h"
 
-/* Logs what is wrong with config->filter, and where. */
+/* If config->filter has an error, this logs the error with its column. */
 int filter_compile(const struct perfpin_config *config, struct filter *ret);
 
 /* Narrows config->filter to one process. */

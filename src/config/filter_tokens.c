@@ -37,7 +37,7 @@ int tokens_error(const struct tokens *tokens, const char *format, ...)
 
 static int take_symbol(struct tokens *tokens)
 {
-	/* Longer ones first. */
+	/* Longer symbols come first, so that <= is not read as <. */
 	static const char *const symbols[] = { "==", "!=", "<=", ">=", "&&", "||",
 					       "<",  ">",  "!",	 "(",  ")",  "," };
 
@@ -52,7 +52,7 @@ static int take_symbol(struct tokens *tokens)
 	return tokens_error(tokens, "write %c%c", *tokens->start, *tokens->start);
 }
 
-/* Only these are escapes, so that systemd's a\x2db.service can be written as it is. */
+/* A backslash escapes only these characters, so systemd's a\x2db.service needs no escaping. */
 static bool is_escape(const char *at)
 {
 	return at[0] == '\\' && at[1] && strchr(QUOTES "\\*", at[1]);

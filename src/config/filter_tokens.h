@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The words of a filter expression. */
+/* The tokenizer for filter expressions. */
 #pragma once
 
 #include <perfpin/abi.h>
@@ -19,13 +19,13 @@ struct tokens {
 
 	enum token_kind kind;
 	char value[PERFPIN_FILTER_SIZE]; /* without quotes, escapes and a final '*' */
-	bool is_prefix;			 /* it had that '*' */
+	bool is_prefix;			 /* the value ended in '*' */
 };
 
 /* These log what is wrong and return -EUSAGE. */
 int tokens_begin(struct tokens *tokens, const char *text);
 int tokens_next(struct tokens *tokens);
-/* Points at the current token. */
+/* The message gives the current token's column and text. */
 PRINTF(2) int tokens_error(const struct tokens *tokens, const char *format, ...);
 
 static inline bool token_is(const struct tokens *tokens, const char *symbol)

@@ -5,12 +5,12 @@
 #include "config/settings.h"
 
 struct request {
-	const char *root; /* NULL unless given, like the next */
+	const char *root; /* root and cache are NULL unless their flags are given */
 	const char *cache;
 	const char *name;
 	const struct settings *file; /* NULL without --config */
 	const struct settings *flags;
 };
 
-/* The settings of a new monitor: the flags over the file over base. */
+/* Returns a monitor's settings. The flags override the file, which overrides base. */
 struct perfpin_config request_config(const struct request *request, struct perfpin_config base);

@@ -6,10 +6,10 @@
 
 #include "base/base.h"
 
-/* Low enough to leave on, and prime to the usual timers, so that it does not beat with them. */
+/* 49 Hz is cheap enough to leave on, and does not sample in lockstep with common timers. */
 #define DEFAULT_FREQUENCY 49
 
-/* The settings from one source. */
+/* The settings from one source: the command line, or a configuration file. */
 struct settings {
 	struct perfpin_config values;
 	__u32 given; /* a bit for each row of setting_table */
@@ -21,7 +21,7 @@ struct setting {
 	const char *value_name; /* NULL for a switch, whose value is optional */
 	const char *help;
 	int (*parse)(struct perfpin_config *values, const char *text);
-	size_t offset; /* of the field that it sets */
+	size_t offset; /* of its field in struct perfpin_config */
 	size_t size;
 };
 
@@ -38,5 +38,5 @@ struct perfpin_config config_defaults(void);
 /* Replaces the fields that were given. A list is replaced whole. */
 void settings_apply(const struct settings *settings, struct perfpin_config *config);
 
-/* The name of the first setting in which the two differ, or NULL. */
+/* Returns the name of the first setting in which the two differ, or NULL. */
 const char *config_difference(const struct perfpin_config *a, const struct perfpin_config *b);

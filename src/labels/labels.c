@@ -7,7 +7,7 @@
 #define HEX		  "0123456789abcdef"
 #define CONTAINER_ID_SIZE 64
 #define UUID_SIZE	  36
-#define STATIC_POD_SIZE	  32 /* such a pod's UID is a hash */
+#define STATIC_POD_SIZE	  32 /* a static pod's UID is a hash, not a UUID */
 
 #define NAME_SIZE PERFPIN_CGROUP_NAME_SIZE
 
@@ -45,7 +45,10 @@ static bool is_unit(const char *name)
 	return false;
 }
 
-/* ID, RUNTIME-ID, RUNTIME-ID.scope or SLICE:RUNTIME:ID. conmon runs beside its container. */
+/*
+ * A container's cgroup is named ID, RUNTIME-ID, RUNTIME-ID.scope or SLICE:RUNTIME:ID. The cgroup of
+ * conmon has the same ID in its name, but conmon runs outside the container.
+ */
 static bool find_container(const char *name, char id[static NAME_SIZE])
 {
 	size_t length = strlen(name) - (streq(suffix_of(name), ".scope") ? strlen(".scope") : 0);
@@ -61,7 +64,7 @@ static bool find_container(const char *name, char id[static NAME_SIZE])
 	return true;
 }
 
-/* podUID, or under systemd kubepods-...-podUID.slice with '_' for '-'. */
+/* A pod's cgroup is named podUID, or under systemd kubepods-...-podUID.slice with '_' for '-'. */
 static bool find_pod(const char *name, char uid[static NAME_SIZE])
 {
 	const char *start = strstr(name, "-pod");
@@ -92,7 +95,7 @@ void labels_of(const char *path, struct labels *ret)
 	}
 }
 
-/* As systemctl takes it: a glob, in which ".service" can be left off. */
+/* Matches as systemctl does: typed is a glob, and may leave out ".service". */
 static bool unit_matches(const char *name, const char *typed)
 {
 	char service[NAME_SIZE + sizeof(".service")];
@@ -103,7 +106,7 @@ static bool unit_matches(const char *name, const char *typed)
 		fnmatch(service, unit_name(name), FNM_NOESCAPE) == 0);
 }
 
-/* By its start, as runtimes print it, and after a "containerd://" as kubectl does. */
+/* Accepts a prefix of the id, as runtimes print it, and skips kubectl's "containerd://". */
 static bool id_matches(const char *id, const char *typed)
 {
 	const char *slash = strrchr(typed, '/');

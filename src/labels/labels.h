@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The names that people know a cgroup by, from the way that systemd and runtimes lay out paths. */
+/* Derives a cgroup's systemd unit, container and pod from its path. */
 #pragma once
 
 #include <perfpin/abi.h>
@@ -15,16 +15,16 @@ enum label {
 
 extern const char *const label_names[LABELS];
 
-/* Raw bytes; empty where the path has none. */
+/* The values are not escaped. A label that the path does not have is empty. */
 struct labels {
 	char of[LABELS][PERFPIN_CGROUP_NAME_SIZE];
 };
 
-/* The innermost container and pod, and the innermost unit that is not inside that container. */
+/* Finds the innermost container and pod, and the innermost unit outside any container. */
 void labels_of(const char *path, struct labels *ret);
 
-/* Whether the cgroup or an ancestor has a name that the operator could have typed so. */
+/* Returns true if typed, a selector's value, names the cgroup or one of its ancestors. */
 bool label_matches(enum label label, const char *path, const char *typed);
 
-/* A key for each, null where there is none. */
+/* Writes one key for each label, with null for a label that the path does not have. */
 void labels_write_json(const char *path, struct json *json);

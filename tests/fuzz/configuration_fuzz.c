@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A file is explained, or gives settings within their limits. */
+/* A file either gets an error message, or gives settings within their limits. */
 #include "config/filter.h"
 #include "config/settings.h"
 #include "fuzz.h"

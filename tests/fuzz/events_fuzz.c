@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A list of events is taken or explained, and means the same each time. */
+/* A list of events either gets an error message, or parses to the same events each time. */
 #include "fuzz.h"
 #include "pmu/parse.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* An expression is explained, or compiles to tests that only jump forward. */
+/* An expression either gets an error message, or compiles to tests that only jump forward. */
 #include "config/filter.h"
 #include "fuzz.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The reader's view of the cgroups' table, under a writer and from a liar. */
+/* Reads the cgroup slots while a writer changes them, and when they are corrupt. */
 #include <pthread.h>
 
 #include "fake_monitor.h"
@@ -25,7 +25,7 @@ static void fill(struct fake_monitor *fake)
 
 #define SET(word, value) __atomic_store_n(&(word), value, __ATOMIC_SEQ_CST)
 
-/* Moves time from the children to the root, as evictions do: the total stays. */
+/* Moves time from the children to the root, as evictions do, so the total stays the same. */
 static void *evict(void *unused)
 {
 	for (int i = 0; i < EVICTIONS; i++) {
@@ -78,14 +78,14 @@ TEST(cycles_endless_chains_and_names_do_no_harm)
 	__u64 seed = 3;
 
 	fill(&fake);
-	for (int round = 0; round < 300; round++) {
+	for (int attempt = 0; attempt < 300; attempt++) {
 		int visited = 0;
 
-		census->used = round % 2 ? next_random(&seed) : FAKE_CGROUPS;
+		census->used = attempt % 2 ? next_random(&seed) : FAKE_CGROUPS;
 		for (__u32 i = 1; i <= FAKE_CGROUPS; i++) {
 			slots[i].parent =
 				next_random(&seed) % 40 ? i - 1 : next_random(&seed) % 120;
-			memset(slots[i].name, round % 3 ? 0 : 'x', sizeof(slots[i].name));
+			memset(slots[i].name, attempt % 3 ? 0 : 'x', sizeof(slots[i].name));
 		}
 		assert_int_equal(perfpin_reader_cgroups(fake.reader, count_paths, &visited), 0);
 		assert_in_range(visited, 0, FAKE_CGROUPS);

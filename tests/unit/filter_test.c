@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the compiler refuses. What it accepts is checked against the kernel, in tests/filter. */
+/* Tests the compiler's messages. tests/agree runs compiled filters in the kernel. */
 #include "config/filter.h"
 
 #include "base/log.h"
@@ -76,7 +76,7 @@ TEST(any_text_compiles_or_is_refused)
 	unsigned int compiled = 0;
 	__u64 seed = 10;
 
-	for (int round = 0; round < 5000; round++) {
+	for (int attempt = 0; attempt < 5000; attempt++) {
 		char text[128] = "", *end = text;
 		int err;
 

@@ -28,7 +28,7 @@ TEST(the_default_is_4_mib_a_cpu_up_to_the_cap)
 			 0);
 }
 
-/* The rows of the table in docs/monitors.md. */
+/* These rows are those of the table in docs/monitors.md. */
 TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 {
 	const struct {
@@ -50,7 +50,7 @@ TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 		assert_int_equal((layout.memory_bytes + MIB / 2) / MIB, row->mib);
 		assert_in_range(layout.sample_slots, row->slots * 98 / 100, row->slots * 102 / 100);
 		assert_int_equal(howmany(layout_least_memory(&layout, 4096), MIB), row->least_mib);
-		/* The sampler masks a pid with it. */
+		/* The sampler indexes this map with a mask of the pid. */
 		processes = layout_entries(&layout).processes / layout.banks;
 		assert_true(processes && powerof2(processes));
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "unit.h"
 
-/* The rule that docs/reports.md gives for reading a name back. */
+/* Reverses the escaping, by the rule in docs/reports.md. */
 static void unescape(const char *text, char *raw)
 {
 	while (*text) {
@@ -44,7 +44,7 @@ TEST(any_bytes_become_text_that_reads_back)
 	__u64 seed = 3;
 
 	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
-	for (int round = 0; round < 100000; round++) {
+	for (int attempt = 0; attempt < 100000; attempt++) {
 		for (size_t i = 0; i < sizeof(raw) - 1; i++)
 			raw[i] = alphabet[next_random(&seed) % (sizeof(alphabet) - 1)];
 		unescape(text_escape(text, raw), back);
