@@ -100,7 +100,7 @@
 	done
 	equal "$succeeded" 5
 	equal "$(ls -A "$PERFPIN_ROOT")" default
-	equal "$(live_objects | grep -c perfpin_sample)" 1
+	equal "$(perfpin_objects | grep -c perfpin_sample)" 1
 	monitored faults 100
 	equal "$(samples ';touch$')" 100
 	perfpin stop

@@ -39,9 +39,6 @@ only_with_pmu() {
 	[[ ${PERFPIN_GUEST:-} == arm64 ]] || skip "needs a hardware PMU, so it runs in the arm64 guest"
 }
 
-unless_in_a_hurry() { :; }
-judged_by_a_clock() { :; }
-
 # on_host_or_guest A B: emulation is ten times slower, so a guest repeats things less often.
 on_host_or_guest() {
 	[[ ${PERFPIN_GUEST:-} ]] && echo "$2" || echo "$1"
@@ -255,10 +252,10 @@ note_objects() {
 }
 
 # Lists the logged objects that the kernel still has. A link keeps its program, so it shows too.
-live_objects() {
+perfpin_objects() {
 	pins list | awk 'FILENAME != "-" { logged[$1, $2]; next } ($1, $2) in logged' "$work/objects" -
 }
 
 no_new_objects() {
-	equal "$(live_objects)" ""
+	equal "$(perfpin_objects)" ""
 }
