@@ -2,8 +2,8 @@
 /* From an unwound sample to records: cgroup, process, callers, a count, and the flight recorder. */
 #pragma once
 
+#include "store/callers.h"
 #include "store/counters.h"
-#include "store/deep_stacks.h"
 #include "store/files.h"
 
 #define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
@@ -101,25 +101,7 @@ static __always_inline bool process_is_known(const struct sample *sample,
 		 (known->comm[0] ^ comm[0]) | (known->comm[1] ^ comm[1]));
 }
 
-/*
- * Interns a stack's callers where they lie, with the header in place of the innermost frame.
- * Returns their ref, or 0.
- */
-__global __u32 intern_callers(struct sample *sample, struct stack *stack)
-{
-	struct writer *writer;
-	__u32 depth;
-
-	if (!sample || !stack)
-		return 0;
-	writer = array_at(&writers, sample->bank);
-	if (!writer)
-		return 0;
-	depth = stack->depth;
-	stack->frames[0] = record_header(PERFPIN_RECORD_CALLERS, depth * 8, depth - 1);
-	return ring_ref(ring_intern(sample, writer, (union draft *)stack->frames, depth));
-}
-
+/* The record is built where the callers lie, with its header in place of the innermost frame. */
 static __always_inline bool store_stack(struct sample *sample, struct stack *stack, __u64 *leaf,
 					__u32 *callers)
 {
@@ -127,7 +109,9 @@ static __always_inline bool store_stack(struct sample *sample, struct stack *sta
 	*callers = 0;
 	if (stack->depth <= 1)
 		return true;
-	*callers = intern_callers(sample, stack);
+	stack->frames[0] =
+		record_header(PERFPIN_RECORD_CALLERS, stack->depth * 8ULL, stack->depth - 1);
+	*callers = intern_callers(sample, stack, stack->depth);
 	return *callers != 0;
 }
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "store/deep_stacks.h"
+#include "store/callers.h"
 #include "unwind/user.h"
 
 /* This bounds the time that one sample takes: the walk ends after about 8,000 frames. */

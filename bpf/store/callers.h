@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Storing a deep user stack as a chain of records. The chain is cut from the outermost frame
- * inwards, so that stacks which differ only in how deep they recurse share their outer records.
+ * Storing a stack's callers. Those of a deep user stack are a chain of records, which is cut from
+ * the outermost frame inwards, so that stacks which differ only in how deep they recurse share
+ * their outer records.
  */
 #pragma once
 
@@ -9,6 +10,16 @@
 
 #define CALLERS_PER_RECORD (PERFPIN_MAX_DEPTH - 1)
 #define MAX_OUTER_RECORDS  ((PERFPIN_MAX_USER_DEPTH - 2) / CALLERS_PER_RECORD)
+
+/* Interns the record that has been built in a stack's buffer. Returns its ref, or 0. */
+__global __u32 intern_callers(struct sample *sample, struct stack *stack, __u32 words)
+{
+	struct writer *writer;
+
+	if (!sample || !stack || !(writer = array_at(&writers, sample->bank)))
+		return 0;
+	return ring_ref(ring_intern(sample, writer, (union draft *)stack->frames, words));
+}
 
 /* Where the frame at this depth is kept. */
 static __always_inline __u64 *deep_frame(struct deep_stack *deep, __u32 depth)
@@ -53,16 +64,15 @@ __global __u32 intern_linked_callers(struct scratch *s, __u32 first, __u32 count
 {
 	const __u16 type = first == 1 ? PERFPIN_RECORD_CALLERS : PERFPIN_RECORD_OUTER_CALLERS;
 	struct callers_copy copy = { .scratch = s, .first = first };
-	struct writer *writer;
 	__u64 *words;
 
-	if (!s || !(writer = array_at(&writers, s->sample.bank)))
+	if (!s)
 		return 0;
 	words = s->sample.user.frames;
 	words[0] = record_header(type, (count + 2) * 8ULL, count);
 	bpf_loop(count, copy_caller, &copy, 0);
 	words[bounded(1 + count, RECORD_WORDS)] = (__u64)s->deep.end << 32 | outer_callers;
-	return ring_ref(ring_intern(&s->sample, writer, (union draft *)words, count + 2));
+	return intern_callers(&s->sample, &s->sample.user, count + 2);
 }
 
 /* Returns the ref of the innermost callers record, or 0. */
