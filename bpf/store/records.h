@@ -59,8 +59,7 @@ static __always_inline __u64 intern_process(struct scratch *s, const struct writ
 		return position;
 
 	/* A stack that ends in a library would never show `sync` that this needs a table too. */
-	s->unwinder.lookup.file = (__u64)BPF_CORE_READ(task, mm, exe_file);
-	s->unwinder.lookup.start = BPF_CORE_READ(task, mm, start_code);
+	lookup_executable(&s->unwinder.lookup);
 	intern_file(s);
 	draft_process(&s->builder, task, cgroup);
 	s->builder.draft.process.executable = ring_ref(s->builder.file_position);

@@ -2,6 +2,7 @@
 #include "config/layout.h"
 
 #include "bpf/shared/private.h"
+#include "bpf/shared/synced_files.h"
 #include "reader/pins.h"
 
 /*
@@ -69,6 +70,7 @@ static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 		sizeof(struct sampler_settings),
 		entries.catalog * sizeof(struct catalog_entry),
 		layout->pool_words * sizeof(__u64),
+		SYNCED_FILE_SETS(layout->pool_words) * sizeof(struct synced_file_set),
 		entries.modules * sizeof(struct module_text),
 	};
 	const __u64 others[] = {
