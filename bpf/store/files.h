@@ -4,13 +4,23 @@
 
 #include "core/file_id.h"
 #include "core/paths.h"
-#include "store/ring.h"
+#include "store/build_id.h"
 #include "store/synced_files.h"
 
 #define FILE_KEY_WORDS (offsetof(struct perfpin_file_record, path) / 8)
 
 #define FRAME(kind)   ((__u64)(kind) << PERFPIN_FRAME_KIND_SHIFT)
 #define FILE_REF_MASK ((1ULL << PERFPIN_FRAME_REF_BITS) - 1)
+
+/* Changes a record's hash, so that one written without the ELF header is replaced when it can be. */
+#define HEADER_WAS_READ HASH_MULTIPLIER
+
+static __always_inline bool find_file(struct scratch *s, const struct writer *writer, __u64 hash)
+{
+	s->builder.file_position =
+		ring_find(&s->sample, writer, s->builder.draft.words, FILE_KEY_WORDS, hash);
+	return s->builder.file_position != 0;
+}
 
 /*
  * Finds or stores the record of the lookup's file. Leaves the file's id in the builder's draft, and
@@ -23,6 +33,7 @@ __global int intern_file(struct scratch *s)
 	const struct file *file;
 	const struct path *path;
 	struct writer *writer;
+	bool has_header;
 	__u64 hash;
 
 	if (!s)
@@ -42,13 +53,18 @@ __global int intern_file(struct scratch *s)
 	keep_file_id(&s->builder.draft.file.id, &s->unwinder.lookup);
 
 	hash = key_hash(s->builder.draft.words, FILE_KEY_WORDS);
-	s->builder.file_position =
-		ring_find(&s->sample, writer, s->builder.draft.words, FILE_KEY_WORDS, hash);
-	if (s->builder.file_position)
+	if (find_file(s, writer, hash ^ HEADER_WAS_READ))
+		return 0;
+	has_header = read_elf_info(s, &s->unwinder.lookup);
+	if (has_header)
+		hash ^= HEADER_WAS_READ;
+	else if (find_file(s, writer, hash))
 		return 0;
 	s->cpu.notices |= NOTICE_BINARY;
 	path_of_file(s, path);
 	path_to_draft(&s->builder, FILE_KEY_WORDS);
+	if (has_header)
+		elf_info_to_draft(s);
 	s->builder.file_position = ring_store(&s->sample, writer, &s->builder.draft, hash);
 	return 0;
 }

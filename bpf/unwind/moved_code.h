@@ -11,12 +11,12 @@
 #include "store/synced_files.h"
 
 /* Before a library's moved code lie its headers, and at most the start of the code. */
-#define MAX_MAPPINGS_BEFORE_CODE 2
+#define MAX_MAPPINGS_BELOW_COPY 2
 
 /* Finds the mapping of the start of the file that is mapped just below an address. */
 static __always_inline bool lookup_file_below(struct lookup *l, __u64 address)
 {
-	for (int i = 0; i < MAX_MAPPINGS_BEFORE_CODE; i++) {
+	for (int i = 0; i < MAX_MAPPINGS_BELOW_COPY; i++) {
 		if (!lookup_private_file(l, address - 1))
 			return false;
 		if (!l->page_offset)
