@@ -14,14 +14,13 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "config/settings.h"
+#include "features/kernel_version.h"
 #include "features/probes.h"
 #include "pmu/parse.h"
 #include "reader/pins.h"
 #include "symbols/kernel.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-
-#define VERSION(major, minor, patch) ((major) << 24 | (minor) << 16 | (patch))
 
 /*
  * The most memory that the loader itself needs, for the kernel's BTF, its symbols and the verifier.
@@ -52,20 +51,14 @@ static bool can_try_programs(struct finding *finding)
 /* This is the only check that goes by version, because probing for the bug could hang the host. */
 static void check_kernel(struct finding *finding, const char *root)
 {
-	unsigned long part[3] = {};
 	struct utsname system;
-	char *version;
 
 	uname(&system);
-	/* Debian's release reads 6.1.0 whatever the patch level. */
-	version = strstr(system.version, "Debian ");
-	version = version ? version + strlen("Debian ") : system.release;
-	for_each_row(number, part)
-		*number = strtoul(version + (*version == '.'), &version, 10);
-	if (VERSION(part[0], part[1], part[2]) >= VERSION(6, 1, 36))
+	if (kernel_reads_user_safely(system.release, system.version))
 		pass(finding, "Linux %s on %s", system.release, system.machine);
 	else
-		report(finding, OUTCOME_FAILED, "boot Linux 6.1.36 or later",
+		report(finding, OUTCOME_FAILED,
+		       "boot Linux 6.3.10 or later, or a 6.1 from 6.1.36 on",
 		       "Linux %s can deadlock when a user stack is read in an interrupt",
 		       system.release);
 }
