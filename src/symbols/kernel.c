@@ -55,6 +55,15 @@ int kernel_text_start(__u64 *ret)
 	return -ENODATA;
 }
 
+/*
+ * The padding and the CFI preamble before a function are listed as __pfx_NAME and __cfi_NAME. With
+ * call depth tracking or FineIBT that code runs, and it counts as part of the function.
+ */
+static const char *function_name(const char *symbol)
+{
+	return after_prefix(symbol, "__pfx_") ?: after_prefix(symbol, "__cfi_") ?: symbol;
+}
+
 /* The linker's section markers share an address with the first function of a section. */
 static int rank_of(const struct kallsyms *kallsyms)
 {
@@ -84,8 +93,7 @@ int kernel_read_functions(struct symtab *ret)
 	int err = kallsyms.file ? kernel_text_start(&text) : negative_errno();
 
 	while (!err && next_kallsym(&kallsyms)) {
-		/* The padding before a function is listed under a name of its own. */
-		const char *name = after_prefix(kallsyms.name, "__pfx_") ?: kallsyms.name;
+		const char *name = function_name(kallsyms.name);
 
 		if (streq(name, "_etext")) {
 			end_at_next(&symtab, kallsyms.address - text);
@@ -119,8 +127,7 @@ int kernel_read_modules(struct module_functions *modules, size_t count)
 			     module < end && !streq(module->name, kallsyms.module);)
 				module++;
 		if (module < end && kallsyms.address - module->start < MAX_MODULE_TEXT)
-			err = symtab_add(&module->symtab,
-					 after_prefix(kallsyms.name, "__pfx_") ?: kallsyms.name,
+			err = symtab_add(&module->symtab, function_name(kallsyms.name),
 					 kallsyms.address - module->start, 0, rank_of(&kallsyms));
 	}
 	for (module = modules; module < end; module++) {
