@@ -13,6 +13,7 @@
 #include "features/event_checks.h"
 #include "loader/plan.h"
 #include "loader/root.h"
+#include "reader/programs.h"
 #include "reader/reader.h"
 
 #define POLL_NS		(5 * NSEC_PER_MSEC)
@@ -300,7 +301,14 @@ static void wait_for_heartbeats(const struct monitor *monitor, struct perfpin_re
 /* Starts a new generation on all CPUs, so that a CPU that was only slow counts nothing twice. */
 static int reopen_events(struct monitor *monitor)
 {
+	const __u64 version = programs_version(&monitor->meta);
 	int err;
+
+	/* A new generation gets this binary's programs. Only `upgrade` may go back a version. */
+	if (version > PROGRAMS_VERSION)
+		return log_error(-EPROTO,
+				 "monitor '%s' needs its events reopened, but runs newer programs (version %llu) than this perfpin has (%d); run the newer perfpin's 'sync', or go back with 'perfpin upgrade %s'",
+				 monitor->meta.name, version, PROGRAMS_VERSION, monitor->meta.name);
 
 	err = check_host();
 

@@ -12,6 +12,7 @@
 #include "features/probes.h"
 #include "loader/monitor.h"
 #include "pmu/event.h"
+#include "reader/programs.h"
 #include "symbols/cache.h"
 #include "symbols/kernel.h"
 #include "symbols/symtab_file.h"
@@ -330,6 +331,7 @@ int monitor_load(struct monitor *monitor)
 		return explain_failure(negative_errno(), "cannot open the BPF programs");
 	monitor->meta.generation =
 		monitor->control.base ? issue_generation(monitor_control(monitor)) : 1;
+	programs_set_version(&monitor->meta);
 	err = make_settings(monitor, &skel->rodata->settings);
 	if (err)
 		return err;
