@@ -127,11 +127,11 @@ static int attach_counters(struct monitor *monitor, unsigned int cpu, __u32 bank
 {
 	const struct perfpin_meta *meta = &monitor->meta;
 	AUTO(close_opened) struct opened opened = {};
+	int err;
 
 	for_each_event(counter, meta->config.counters) {
 		__u32 index = opened.count, key = bank * meta->layout.counters + index;
 		struct event_target target = ON_CPU(cpu);
-		int err;
 
 		target.exclude = counter->exclude | meta->config.exclude;
 		target.pinned = meta->degraded & PERFPIN_DEGRADED_SCALING &&
@@ -144,7 +144,10 @@ static int attach_counters(struct monitor *monitor, unsigned int cpu, __u32 bank
 		if (err)
 			return explain_failure(err, "cannot read %s from BPF", counter->name);
 	}
-	return enable_opened(&opened);
+	err = enable_opened(&opened);
+	if (err)
+		return err;
+	return monitor_note_waiting_counters(monitor, opened.fds, opened.count);
 }
 
 static int attach_heartbeat(struct monitor *monitor, unsigned int cpu)

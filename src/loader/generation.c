@@ -67,11 +67,18 @@ int monitor_advance(struct monitor *monitor)
 	const bool is_pinned = monitor->directory[0];
 	int err = attach_and_commit(monitor, old_generation);
 
-	/* Tidying unpins the old generation, or after a failure the new one. */
-	if (!err)
-		return is_pinned ? monitor_tidy(monitor) : 0;
-	if (is_pinned && old_generation)
-		monitor_tidy(monitor);
+	if (err) {
+		/* This unpins the new generation. A first generation goes with its whole monitor. */
+		if (is_pinned && old_generation)
+			monitor_tidy(monitor);
+		return err;
+	}
+	if (!is_pinned)
+		return 0;
+	/* This unpins the old generation. */
+	err = monitor_tidy(monitor);
+	if (old_generation)
+		monitor_start_waiting_counters(monitor);
 	return err;
 }
 

@@ -65,6 +65,10 @@ struct monitor {
 	char directory[PATH_MAX];
 	int *links;
 	size_t link_count;
+
+	/* Pinned hardware counters of the new generation that have found no room on the PMU. */
+	int *waiting_counters;
+	size_t waiting_count;
 };
 
 void monitor_init(struct monitor *monitor);
@@ -98,6 +102,14 @@ void monitor_cache_symbols(const struct monitor *monitor, const char *given_cach
 
 /* Opens the loaded generation's events on every selected CPU that is online, and links to them. */
 int monitor_attach(struct monitor *monitor);
+
+/* counters.c */
+
+/* Takes over those of one CPU's enabled counters that the PMU had no room for, leaving -1. */
+int monitor_note_waiting_counters(struct monitor *monitor, int *fds, size_t count);
+
+/* Call this once the old generation is unpinned. It starts those counters when there is room. */
+void monitor_start_waiting_counters(struct monitor *monitor);
 
 /* hooks.c */
 

@@ -32,6 +32,9 @@ void monitor_release(struct monitor *monitor)
 	while (monitor->link_count)
 		close_fd(&monitor->links[--monitor->link_count]);
 	free(TAKE_PTR(monitor->links));
+	while (monitor->waiting_count)
+		close_fd(&monitor->waiting_counters[--monitor->waiting_count]);
+	free(TAKE_PTR(monitor->waiting_counters));
 	array_unmap(&monitor->control);
 	for_each_row(fd, monitor->fds)
 		close_fd(fd);
