@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "config/settings.h"
 #include "features/checks.h"
+#include "features/hybrid.h"
 #include "features/probes.h"
 #include "pmu/parse.h"
 
@@ -162,35 +163,77 @@ static int probe_counter(const struct perfpin_event *counter, struct event_targe
 	return err;
 }
 
-/* A PMU for one kind of core knows nothing of the others, so the CPU must be a selected one. */
-static unsigned int trial_cpu(const struct perfpin_config *config)
+/* The selected, online CPUs, split by whether their kind of core has an event. */
+struct coverage {
+	struct perfpin_cpus covered;
+	struct perfpin_cpus left_out;
+};
+
+static struct coverage event_coverage(const struct perfpin_event *event,
+				      const struct perfpin_config *config)
 {
 	struct perfpin_cpus online = {};
+	struct coverage coverage = {};
+	struct perfpin_event local;
 
 	cpus_read("online", &online);
 	for_each_cpu(cpu, &online)
 		if (cpus_selects(&config->cpus, cpu))
-			return cpu;
-	return cpus_next(&online, 0);
+			cpus_add(event_for_cpu(event, cpu, &local) ? &coverage.covered :
+								     &coverage.left_out,
+				 cpu);
+	return coverage;
+}
+
+/* An event as it would be opened on the first CPU that has it. */
+struct trial {
+	struct perfpin_event event;
+	struct event_target target;
+};
+
+static int choose_trial(const struct perfpin_event *event, const struct perfpin_config *config,
+			struct trial *ret)
+{
+	struct coverage coverage = event_coverage(event, config);
+	unsigned int cpu;
+
+	if (!cpus_count(&coverage.covered) && cpus_count(&coverage.left_out))
+		return log_error(-EOPNOTSUPP,
+				 "%s belongs to the %s PMU, and CPU %s is another kind of core; select others with --cpu",
+				 event->name, event->pmu, cpus_format(&coverage.left_out).text);
+	/* If every selected CPU is offline, any other has to do. */
+	if (!cpus_count(&coverage.covered))
+		cpus_read("online", &coverage.covered);
+	cpu = cpus_next(&coverage.covered, 0);
+	event_for_cpu(event, cpu, &ret->event);
+	ret->target = ON_CPU(cpu);
+	return 0;
 }
 
 int events_probe(struct perfpin_meta *meta)
 {
 	const struct perfpin_config *config = &meta->config;
-	const struct event_target target = ON_CPU(trial_cpu(config));
+	struct trial trial = {};
 	int err;
 
 	for_each_event(event, config->events) {
-		err = probe_sampled(event, target);
+		err = choose_trial(event, config, &trial);
+		if (err)
+			return err;
+		err = probe_sampled(&trial.event, trial.target);
 		if (err)
 			return err;
 		/* A tracepoint's program runs before the kernel looks at any event's flags. */
 		if (event->kind != PERFPIN_EVENT_TRACEPOINT)
 			meta->excluded_by_pmu[event - config->events] =
-				event_excludable(event, target, event->exclude | config->exclude);
+				event_excludable(&trial.event, trial.target,
+						 event->exclude | config->exclude);
 	}
 	for_each_event(counter, config->counters) {
-		err = probe_counter(counter, target, counter->exclude | config->exclude);
+		err = choose_trial(counter, config, &trial);
+		if (err)
+			return err;
+		err = probe_counter(&trial.event, trial.target, counter->exclude | config->exclude);
 		if (err)
 			return err;
 		if (counter->role == PERFPIN_ROLE_MPERF && !meta->mperf_hz)
@@ -199,14 +242,29 @@ int events_probe(struct perfpin_meta *meta)
 	return 0;
 }
 
+static void warn_of_partial_coverage(const struct perfpin_event *event,
+				     const struct perfpin_config *config)
+{
+	const struct coverage coverage = event_coverage(event, config);
+
+	if (cpus_count(&coverage.left_out))
+		log_warning("%s is measured only on CPU %s: CPU %s is another kind of core",
+			    event->name, cpus_format(&coverage.covered).text,
+			    cpus_format(&coverage.left_out).text);
+}
+
 void events_warn(const struct perfpin_config *config)
 {
 	long percent = read_kernel_setting("perf_cpu_time_max_percent", 0);
 	long rate = read_kernel_setting("perf_event_max_sample_rate", 0);
 	bool interrupts = false;
 
-	for_each_event(event, config->events)
+	for_each_event(event, config->events) {
+		warn_of_partial_coverage(event, config);
 		interrupts |= event->kind >= PERFPIN_EVENT_CORE;
+	}
+	for_each_event(counter, config->counters)
+		warn_of_partial_coverage(counter, config);
 	if (interrupts && rate > 0 && percent > 0 && percent < 100)
 		log_warning("if a PMU's samples take more than %ld ns each, the kernel lowers kernel.perf_event_max_sample_rate for the whole host; cpu-clock never makes it",
 			    (long)NSEC_PER_SEC / rate * percent / 100);

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "config/settings.h"
 #include "features/checks.h"
+#include "features/hybrid.h"
 #include "loader/monitor.h"
 #include "pmu/event.h"
 
@@ -51,20 +52,25 @@ static int explain_open_failure(int err, const struct perfpin_event *event,
 }
 
 /*
- * Opens the first of events that is not open yet. Returns -ENODEV, without a message, if the CPU is
- * offline.
+ * Opens the first of events that is not open yet. Its descriptor is -1 if it belongs to another
+ * kind of core. Returns -ENODEV, without a message, if the CPU is offline.
  */
 static int open_next(struct opened *opened, const struct perfpin_event *events,
 		     struct event_target target)
 {
 	size_t index = opened->count, leader = event_leader(events, index);
+	struct perfpin_event event;
 	int fd;
 
+	if (!event_for_cpu(&events[index], target.cpu, &event)) {
+		opened->fds[opened->count++] = -1;
+		return 0;
+	}
 	if (leader != index)
 		target.leader = opened->fds[leader];
-	fd = event_open(&events[index], &target);
+	fd = event_open(&event, &target);
 	if (fd < 0)
-		return fd == -ENODEV ? fd : explain_open_failure(fd, &events[index], &target);
+		return fd == -ENODEV ? fd : explain_open_failure(fd, &event, &target);
 	opened->fds[opened->count++] = fd;
 	return 0;
 }
@@ -111,6 +117,8 @@ static int attach_samplers(struct monitor *monitor, unsigned int cpu, int cgroup
 		err = open_next(&opened, config->events, target);
 		if (err)
 			return err;
+		if (opened.fds[index] < 0)
+			continue;
 		link = link_program(monitor, OBJECT_SAMPLER, opened.fds[index], index);
 		if (link < 0)
 			return explain_failure(link, "cannot sample %s on CPU %u", event->name,
@@ -139,6 +147,8 @@ static int attach_counters(struct monitor *monitor, unsigned int cpu, __u32 bank
 		err = open_next(&opened, meta->config.counters, target);
 		if (err)
 			return err;
+		if (opened.fds[index] < 0)
+			continue;
 		err = bpf_map_update_elem(monitor->fds[OBJECT_COUNTERS], &key, &opened.fds[index],
 					  0);
 		if (err)

@@ -17,6 +17,9 @@ int sysfs_find(struct event_parser *parser, const char *name, struct perfpin_eve
 int sysfs_list(struct event_parser *parser, event_visit_fn visit, void *context);
 /* Starts an event of that PMU. -ENOENT if there is none. */
 int sysfs_select_pmu(struct event_parser *parser, const char *pmu, struct perfpin_event *event);
+/* Encodes one of the PMU's named events. Returns -ENOENT if it has none of that name. */
+int sysfs_apply_named_event(struct event_parser *parser, const char *name,
+			    struct perfpin_event *event);
 /* Applies KEY=VALUE, or with a NULL value a flag or a named event, to an event of a PMU. */
 int sysfs_apply_term(struct event_parser *parser, const char *key, const char *value,
 		     struct perfpin_event *event);

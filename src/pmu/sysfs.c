@@ -125,6 +125,16 @@ int sysfs_apply_term(struct event_parser *parser, const char *key, const char *v
 	return err;
 }
 
+int sysfs_apply_named_event(struct event_parser *parser, const char *name,
+			    struct perfpin_event *event)
+{
+	char line[256];
+
+	if (read_attribute(parser, event->pmu, "events/", name, line))
+		return -ENOENT;
+	return sysfs_apply_term(parser, name, NULL, event);
+}
+
 int sysfs_find(struct event_parser *parser, const char *name, struct perfpin_event *event)
 {
 	AUTO(globfree) glob_t found = {};
