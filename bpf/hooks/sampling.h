@@ -5,6 +5,7 @@
 #include "cgroup/accounts.h"
 #include "sample/filter.h"
 #include "sample/heartbeat.h"
+#include "sample/nesting.h"
 #include "store/notices.h"
 #include "store/records.h"
 #include "unwind/deep.h"
@@ -97,6 +98,10 @@ int perfpin_sample(struct bpf_perf_event_data *ctx)
 {
 	struct bank bank;
 
+	if (is_nested()) {
+		drop_nested_sample(event_of(ctx));
+		return 0;
+	}
 	if (!bank_open(&bank, event_of(ctx)) || !takes_sample(bank.commit, handover_word(&bank)))
 		return 0;
 	bank.scratch->sample.period = ctx->sample_period;
@@ -107,23 +112,18 @@ int perfpin_sample(struct bpf_perf_event_data *ctx)
 	return 0;
 }
 
-/*
- * The kernel runs this on every CPU and at every hit, whatever the event was opened for. Returns 1:
- * 0 would hide the hit from everybody else's perf events.
- */
-SEC("tracepoint")
-int perfpin_trace(void *ctx)
+static __always_inline void take_hit(void *ctx)
 {
 	const void *regs = NULL;
 	struct scratch *s;
 	struct bank bank;
 
 	if (!bank_open(&bank, event_of(ctx)) || !takes_hit(bank.commit, handover_word(&bank)))
-		return 1;
+		return;
 	s = bank.scratch;
 	s->sample.period = ++event_state(s)->accounted;
 	if (s->sample.period < event_settings(&s->sample)->tracepoint_period)
-		return 1;
+		return;
 	event_state(s)->accounted = 0;
 
 	/*
@@ -133,6 +133,28 @@ int perfpin_trace(void *ctx)
 	bpf_probe_read_kernel(&regs, sizeof(regs), ctx);
 	bpf_probe_read_kernel(&s->sample.regs, sizeof(s->sample.regs), regs);
 	take_sample(&(struct trigger){ .ctx = ctx, .regs = &s->sample.regs }, &bank);
+}
+
+/*
+ * The kernel runs this on every CPU and at every hit, whatever the event was opened for. Returns 1:
+ * 0 would hide the hit from everybody else's perf events.
+ */
+SEC("tracepoint")
+int perfpin_trace(void *ctx)
+{
+	unsigned long flags;
+
+	if (settings.masks_interrupts)
+		local_irq_save(&flags);
+	/*
+	 * A nested hit is ignored, as the kernel does elsewhere: this program or an NMI caused it.
+	 */
+	if (tracer_enter()) {
+		take_hit(ctx);
+		tracer_leave();
+	}
+	if (settings.masks_interrupts)
+		local_irq_restore(&flags);
 	return 1;
 }
 
@@ -145,6 +167,8 @@ int perfpin_beat(struct bpf_perf_event_data *ctx)
 {
 	struct bank bank;
 
+	if (is_nested())
+		return 0;
 	accounts_refresh();
 	if (!bank_open(&bank, 0) || settings.generation != committed_generation(bank.commit))
 		return 0;

@@ -8,13 +8,13 @@
 #include "unwind_table.h"
 
 /*
- * The next five are pinned, and an upgrade hands them to the next binary's programs:
- * PERFPIN_ABI_VERSION covers them too.
+ * The structs from here to slot_state are pinned, and an upgrade hands them to another release's
+ * programs. Their layout is therefore frozen, like that of abi.h.
  */
 
 struct control {
 	__u64 generation; /* the commit word: only programs of this generation run */
-	__u64 issued;	  /* the highest ever attached: a dead loader's links must never match */
+	__u64 issued;	  /* the highest ever attached: a killed loader's number is never reused */
 	__u64 successor;  /* the latest whose programs were all attached */
 	struct perfpin_census census; /* the programs' copy */
 	struct perfpin_cpus banks;    /* bank N belongs to the Nth of these */
@@ -28,7 +28,9 @@ struct writer {
 	__u64 samples_head;
 	__u64 samples_slot;
 	__u64 handover[PERFPIN_MAX_EVENTS]; /* see handover.h */
-	__u64 reserved[4];
+	__u64 tracer_running;		    /* see nesting.h */
+	__u64 nested_samples;		    /* dropped, and not yet added to the bank's health */
+	__u64 reserved[2];
 };
 
 #define CACHE_WAYS 4
@@ -38,9 +40,13 @@ struct cache_set {
 	__u64 ways[CACHE_WAYS];
 };
 
-/* The programs' own record of a cgroup's slot. Removed ones form a ring through place 0. */
+/*
+ * The programs' own record of a cgroup's slot. The slots of removed cgroups form a circular list
+ * through slot 0.
+ */
 struct slot_state {
-	__u64 ids[2]; /* the latest life and the one before, whose sockets may live on */
+	__u64 ids[2]; /* the latest cgroup at this path and the one before, whose sockets may remain
+		       */
 	__u64 path_key;
 	__u32 parent;
 	__u32 older;
@@ -48,15 +54,15 @@ struct slot_state {
 	__u32 removed;
 };
 
-/* The index has a key for each id and path of a place. */
+/* The index has a key for each id of a slot, and one for its path. */
 #define KEYS_PER_SLOT 3
 
 /* What the programs tell the agent, through its perf buffers: a word of these. */
 enum notice {
 	NOTICE_BINARY = 1 << 0, /* a file has got a record */
-	NOTICE_WINDOW = 1 << 1, /* one has closed */
-	NOTICE_RING = 1 << 2,	/* half of what one keeps whole has been written since the last */
-	NOTICE_CGROUP = 1 << 3, /* one has emptied, or lost a process for memory */
+	NOTICE_WINDOW = 1 << 1, /* a window has closed */
+	NOTICE_RING = 1 << 2,	/* half a ring has been written since the last such notice */
+	NOTICE_CGROUP = 1 << 3, /* a cgroup has emptied, or has had an OOM kill */
 };
 
 PERFPIN_ASSERT_SIZE(slot_state, 40);
@@ -124,11 +130,11 @@ struct baseline {
 
 #define NO_BANK 0xffff
 
-/* Whom one CPU is working for. */
+/* Per-CPU accounting state: the running task and the cgroup to charge. */
 struct cpu_account {
 	__u64 task;	  /* struct task_struct * */
-	__u64 runtime_ns; /* the task's, at the last look */
-	__u64 clock_ns;	  /* the scheduler's, then */
+	__u64 runtime_ns; /* the task's runtime at the last update */
+	__u64 clock_ns;	  /* the scheduler's clock at that update */
 	__u64 cgroup;	  /* struct cgroup *, and its id; both 0 while idle */
 	__u64 cgroup_id;
 	__u64 unpaid_ns; /* what its tasks have run since the last charge */
@@ -150,11 +156,11 @@ struct event_settings {
 	__u64 tracepoint_period;
 	__u8 is_clock;
 	__u8 exclude;	  /* enum perfpin_context */
-	__u8 has_address; /* for any other, the kernel leaves that field unset */
+	__u8 has_address; /* only page faults have one */
 	__u8 reserved[5];
 };
 
-/* Constant to the verifier, which drops the code that they make dead. */
+/* These are constants to the verifier, which removes the code that they turn off. */
 struct sampler_settings {
 	struct perfpin_layout layout;
 	__u64 generation;
@@ -167,14 +173,21 @@ struct sampler_settings {
 	__u8 use_find_vma;
 	__u8 kernel_max_depth;
 	__u8 any_exclude; /* of any event */
-	__u32 scaled;	  /* a bit for each counter that can take turns on the PMU */
+	__u32 scaled;	  /* a bit for each counter that can be multiplexed */
 	__u16 any_clock;
 	__u16 has_modules;
-	__u64 known_processes; /* for each bank; a power of two */
+	__u64 known_processes;	/* for each bank; a power of two */
+	__u32 tick_ns;		/* the period of the kernel's timer tick */
+	__u16 tracer_nests;	/* other programs can interrupt the tracepoint program */
+	__u16 masks_interrupts; /* the tracepoint program disables interrupts */
 	struct event_settings events[PERFPIN_MAX_EVENTS];
 	struct filter filter;
 	__u16 bank_of_cpu[PERFPIN_MAX_CPUS]; /* NO_BANK unless it is selected */
 };
+
+/* Helper numbers that no kernel has. The loader replaces calls of them with calls of kfuncs. */
+#define CALL_LOCAL_IRQ_SAVE    0x70700001
+#define CALL_LOCAL_IRQ_RESTORE 0x70700002
 
 enum lookup_result {
 	LOOKUP_FOUND,

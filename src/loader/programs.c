@@ -11,6 +11,7 @@
 #include "features/checks.h"
 #include "features/probes.h"
 #include "loader/monitor.h"
+#include "loader/nesting.h"
 #include "pmu/event.h"
 #include "reader/programs.h"
 #include "symbols/cache.h"
@@ -246,6 +247,11 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 
 		if (err)
 
+			return err;
+	}
+	if (samples_any(config, true)) {
+		err = nesting_prepare(skel->progs.perfpin_trace, &skel->rodata->settings);
+		if (err)
 			return err;
 	}
 	/* Even one entry of this map is large, so it is not created unless it is used. */
