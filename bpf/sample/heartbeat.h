@@ -3,8 +3,9 @@
 #pragma once
 
 #include "core/state.h"
+#include "perf.h"
 
-#define WARY_BEATS 16
+#define TIMED_BEATS 16
 /* An event is throttled until the next tick, and the slowest is this long. */
 #define LONGEST_THROTTLE_NS (NSEC_PER_SEC / 100)
 
@@ -43,15 +44,30 @@ static __always_inline __u64 heartbeat_count(const struct scratch *s,
 	return count;
 }
 
-/* The kernel gives a throttled clock's samples their nominal period, and so loses the rest. */
-static __always_inline void heartbeat_correct_period(struct sample *sample,
-						     struct event_state *state)
+/*
+ * The kernel throttles an event that has had too many samples since the CPU's last tick. An idle
+ * CPU stops its tick, so there any rate is throttled in the end, until the CPU has work again.
+ * The rate is the cause only if those samples came within the length of one tick.
+ */
+static __always_inline void heartbeat_time_sample(struct sample *sample, struct event_state *state)
 {
-	__u64 now_ns = bpf_ktime_get_ns(), elapsed_ns = now_ns - state->wary_ns;
+	const struct perf_event___throttle *event = (void *)state->event;
+	__u64 now_ns = bpf_ktime_get_ns(), elapsed_ns = now_ns - state->sampled_ns;
+	__u64 tick = BPF_CORE_READ(event, hw.interrupts_seq);
 
-	if (state->wary_ns && elapsed_ns < sample->period + LONGEST_THROTTLE_NS)
+	/*
+	 * The kernel gives a throttled clock's samples their nominal period, which loses the rest.
+	 */
+	if (state->over_limit && event_settings(sample)->is_clock &&
+	    event_settings(sample)->audited_period &&
+	    elapsed_ns < sample->period + LONGEST_THROTTLE_NS)
 		sample->period = elapsed_ns;
-	state->wary_ns = now_ns;
+	state->sampled_ns = now_ns;
+	if (tick != state->tick)
+		state->tick_began_ns = now_ns;
+	state->tick = tick;
+	if (BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS)
+		state->over_limit = now_ns - state->tick_began_ns <= settings.tick_ns;
 }
 
 /* Called for each sample of a perf event, whether or not it is wanted. */
@@ -60,8 +76,8 @@ static __always_inline void heartbeat_sample(struct bpf_perf_event_data *ctx, st
 	const struct bpf_perf_event_data_kern *kernel_ctx = (void *)ctx;
 	struct event_state *state = event_state(s);
 
-	if (unlikely(state->wary_beats))
-		heartbeat_correct_period(&s->sample, state);
+	if (unlikely(state->timed_beats))
+		heartbeat_time_sample(&s->sample, state);
 	if (likely(state->event)) {
 		state->accounted++;
 		return;
@@ -70,7 +86,10 @@ static __always_inline void heartbeat_sample(struct bpf_perf_event_data *ctx, st
 	state->first_count = heartbeat_count(s, state);
 }
 
-/* Adds what s->sample.event has missed to the account. Returns whether it is throttled. */
+/*
+ * Adds what s->sample.event has missed to the account. Returns whether it is throttled because of
+ * its rate.
+ */
 __global int heartbeat_audit(struct scratch *s, struct perfpin_health *account)
 {
 	const struct perf_event *event;
@@ -85,14 +104,16 @@ __global int heartbeat_audit(struct scratch *s, struct perfpin_health *account)
 	if (!event)
 		return false;
 	throttled = BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS;
+	if (!state->timed_beats)
+		state->over_limit = false;
+	if (throttled)
+		state->timed_beats = TIMED_BEATS;
+	else if (state->timed_beats)
+		state->timed_beats--;
+	throttled = throttled && state->over_limit;
 	period = event_settings(&s->sample)->audited_period;
 	if (!period)
 		return throttled;
-
-	if (throttled && event_settings(&s->sample)->is_clock)
-		state->wary_beats = WARY_BEATS;
-	else if (state->wary_beats)
-		state->wary_beats--;
 	due = (heartbeat_count(s, state) - state->first_count) / period;
 	/*
 	 * Allow for one sample in flight, because this heartbeat may have interrupted its delivery.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Loads the BPF programs, and creates or reuses their maps. */
 #include <fcntl.h>
+#include <time.h>
 
 #include <bpf/bpf.h>
 
@@ -100,6 +101,15 @@ static void set_banks(const struct monitor *monitor, struct sampler_settings *se
 	}
 }
 
+/* The coarse clock advances once a tick. */
+static __u32 tick_ns(void)
+{
+	struct timespec resolution = {};
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return resolution.tv_nsec;
+}
+
 static int make_settings(const struct monitor *monitor, struct sampler_settings *settings)
 {
 	const struct perfpin_config *config = &monitor->meta.config;
@@ -110,6 +120,7 @@ static int make_settings(const struct monitor *monitor, struct sampler_settings 
 		.generation = monitor->meta.generation,
 		.window_ns = config->window_ns,
 		.code_mask = probe_code_mask(),
+		.tick_ns = tick_ns(),
 		.unwind = config->unwind,
 		.page_shift = __builtin_ctz(getpagesize()),
 		.kernel_max_depth = MIN(kernel_depth, PERFPIN_MAX_DEPTH),

@@ -96,6 +96,18 @@ set_cpu() {
 	eventually perfpin status --check
 }
 
+# bats test_tags=6-1,backports
+@test "an idle host is not called throttled, although its CPUs stop their tick" {
+	only_in_guest
+	set_until_teardown /proc/sys/kernel/perf_cpu_time_max_percent 99
+	set_until_teardown /proc/sys/kernel/perf_event_max_sample_rate 2000
+	start -F 49
+	# The commands stay off CPU 1, which the kernel throttles after 8 samples without a tick.
+	taskset -cp 0 "$BASHPID"
+	eventually status_is '.cpus[1].samples.missed > 100'
+	status_is '.throttled == 0 and all(.problems[]; contains("throttling") | not)'
+}
+
 # bats test_tags=6-1
 @test "--exclude idle drops the idle loop, and keeps the softirqs that interrupt it" {
 	only_in_guest
