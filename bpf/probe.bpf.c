@@ -24,5 +24,6 @@ int perfpin_probe(struct lookup_probe *probe)
 	file = (void *)l->file;
 	read_file_id(&id, BPF_CORE_READ(file, f_inode));
 	probe->file = id;
+	probe->attributes = read_file_attributes(file);
 	return result;
 }

@@ -202,4 +202,5 @@ struct lookup_probe {
 	__u64 end;
 	__u64 page_offset;
 	struct perfpin_file_id file;
+	__u64 attributes; /* see read_file_attributes() */
 };

@@ -112,7 +112,7 @@ static int check_mapping(int program, const struct maps_entry *entry)
 }
 
 /* Returns the descriptor of the probe program, which is loaded once and kept until exit. */
-static int lookup_program(void)
+int probe_lookup_program(void)
 {
 	AUTO(destroy_probe) struct probe_bpf *skel = NULL;
 	static int program;
@@ -131,7 +131,7 @@ int probe_file_id(int fd, struct perfpin_file_id *ret)
 {
 	struct lookup_probe probe = {};
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &probe, .ctx_size_in = sizeof(probe));
-	int program = lookup_program(), err;
+	int program = probe_lookup_program(), err;
 	void *view =
 		program < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 
@@ -157,13 +157,13 @@ int probe_lookup(void)
 	/* The variable forces the fallback, for tests and for an operator who doubts the lookup. */
 	if (getenv("PERFPIN_USE_FIND_VMA"))
 		return -EDOM;
-	if (lookup_program() < 0)
-		return lookup_program();
+	if (probe_lookup_program() < 0)
+		return probe_lookup_program();
 	maps = fopen("/proc/self/maps", "re");
 	if (!maps)
 		return negative_errno();
 	while (maps_read(maps, &entry)) {
-		int result = check_mapping(lookup_program(), &entry);
+		int result = check_mapping(probe_lookup_program(), &entry);
 
 		if (result < 0)
 			return result;

@@ -32,6 +32,9 @@ bool probe_scaling(void);
 /* Compares the lock-free VMA lookup with /proc/self/maps. Returns -EDOM if they disagree. */
 int probe_lookup(void);
 
+/* Returns a descriptor of the program in probe.bpf.c, which the caller must not close. */
+int probe_lookup_program(void);
+
 /* Gets a file's identity as the sampler sees it. On overlayfs and btrfs, stat() gives another. */
 int probe_file_id(int fd, struct perfpin_file_id *ret);
 

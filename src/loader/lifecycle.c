@@ -135,13 +135,10 @@ static void warn_of_surprises(const struct session *session)
 		root_check_reachable(&session->root, config->readers);
 }
 
-/* Loads unwind tables before the commit, so that the first samples have complete stacks. */
-static int advance_with_tables(struct monitor *monitor, const struct sync_scope *scope)
+static int advance_with_modules(struct monitor *monitor)
 {
-	int err;
+	int err = monitor_advance(monitor);
 
-	monitor_keep_up(monitor, monitor->meta.cache, scope);
-	err = monitor_advance(monitor);
 	if (!err)
 		monitor_keep_up(monitor, monitor->meta.cache,
 				&(struct sync_scope){ .modules = true });
@@ -174,14 +171,10 @@ static int start_in_staging(struct session *session)
 	int err;
 
 	memcpy(monitor->directory, session->staging, sizeof(monitor->directory));
-	monitor_cache_symbols(monitor, monitor->meta.cache);
-	err = monitor_load(monitor);
-	if (err)
-		return err;
 	err = monitor_pin(monitor);
 	if (err)
 		return err;
-	err = advance_with_tables(monitor, &(struct sync_scope){ .running = true });
+	err = advance_with_modules(monitor);
 	if (err)
 		return err;
 	/* Until this rename no reader can see the monitor, and the next command would remove it. */
@@ -201,6 +194,22 @@ int lifecycle_start(const struct request *request)
 	err = plan_new(request, &config, monitor);
 	if (err)
 		return err;
+	err = session_begin(&session, request, true);
+	if (err)
+		return err;
+	if (home_exists(&session))
+		return start_again(&session, request);
+
+	/*
+	 * Load the tables first, so that the first samples have whole stacks. The binaries may be
+	 * on a file system that does not answer, so other commands may run meanwhile.
+	 */
+	root_unlock(&session.root);
+	monitor_cache_symbols(monitor, monitor->meta.cache);
+	err = monitor_load(monitor);
+	if (err)
+		return err;
+	monitor_keep_up(monitor, monitor->meta.cache, &(struct sync_scope){ .running = true });
 	err = session_begin(&session, request, true);
 	if (err)
 		return err;
@@ -230,39 +239,77 @@ int lifecycle_start_unpinned(const struct request *request, const struct perfpin
 	err = monitor_load(monitor);
 	if (err)
 		return err;
-	return advance_with_tables(monitor, scope);
+	monitor_keep_up(monitor, monitor->meta.cache, scope);
+	return advance_with_modules(monitor);
 }
 
-int lifecycle_upgrade(const struct request *request)
+/*
+ * Ends the session, and then loads tables and symbols. The binaries may be on a file system that
+ * does not answer, and no other command should wait for that.
+ */
+static int end_session_and_sync(struct session *session, const char *cache,
+				const struct sync_scope *scope)
 {
-	AUTO(session_end) struct session session;
-	struct monitor *monitor = &session.monitor;
-	struct perfpin_config config;
-	int err;
+	AUTO(sync_state_close) struct sync_state sync_state = SYNC_STATE_INIT;
+	const struct perfpin_meta meta = session->monitor.meta;
+	int err = monitor_open_sync(&session->monitor, cache, &sync_state);
 
-	session_init(&session);
-	err = session_begin(&session, request, false);
+	session_end(session);
+	session_init(session);
+	if (!err)
+		sync_run(&sync_state, &meta, scope);
+	return err;
+}
+
+static int begin_upgrade(struct session *session, const struct request *request)
+{
+	struct monitor *monitor = &session->monitor;
+	struct perfpin_config config;
+	int err = session_begin(session, request, false);
+
 	if (err)
 		return err;
-	err = open_running(&session, request, monitor);
+	err = open_running(session, request, monitor);
 	if (err)
 		return err;
 	/*
 	 * A file describes the whole monitor, so a key that was taken out goes back to its default.
 	 */
 	config = request_config(request, request->file ? config_defaults() : monitor->meta.config);
-	err = plan_upgrade(request, &config, monitor);
+	return plan_upgrade(request, &config, monitor);
+}
+
+int lifecycle_upgrade(const struct request *request)
+{
+	const struct sync_scope running = { .running = true };
+	AUTO(session_end) struct session session;
+	struct monitor *monitor = &session.monitor;
+	bool had_synced_files;
+	int err;
+
+	/* Load the tables of the new scope first. The second attempt logs whatever is wrong. */
+	session_init(&session);
+	log_set_quiet(true);
+	err = begin_upgrade(&session, request);
+	log_set_quiet(false);
+	if (!err)
+		end_session_and_sync(&session, request->cache, &running);
+	session_end(&session);
+
+	session_init(&session);
+	err = begin_upgrade(&session, request);
 	if (err)
 		return err;
+	had_synced_files = monitor->fds[OBJECT_SYNCED_FILES] >= 0;
 	monitor_cache_symbols(monitor, monitor->meta.cache);
 	err = monitor_load(monitor);
 	if (err)
 		return err;
-	err = advance_with_tables(monitor, &(struct sync_scope){ .running = true });
+	err = advance_with_modules(monitor);
 	if (err)
 		return err;
 	warn_of_surprises(&session);
-	return 0;
+	return had_synced_files ? 0 : end_session_and_sync(&session, request->cache, &running);
 }
 
 /* Finds the selected, online CPUs that have had no heartbeat and no sample since since_ns. */
@@ -346,8 +393,23 @@ int lifecycle_sync(const struct request *request)
 	if (err)
 		return err;
 	monitor_cache_symbols(monitor, request->cache);
-	monitor_keep_up(monitor, request->cache,
-			&(struct sync_scope){ .running = true, .modules = true, .reader = reader });
+	err = end_session_and_sync(&session, request->cache,
+				   &(struct sync_scope){
+					   .running = true, .modules = true, .reader = reader });
+	if (err)
+		return err;
+
+	/* The monitor may have been upgraded or replaced meanwhile. */
+	perfpin_reader_close(TAKE_PTR(reader));
+	err = session_begin(&session, request, false);
+	if (err)
+		return err;
+	err = open_running(&session, request, monitor);
+	if (err)
+		return err;
+	err = monitor_read(monitor, request->cache, &reader);
+	if (err)
+		return err;
 	wait_for_heartbeats(monitor, reader, began_ns, &silent);
 	recreated = scope_find_recreated(&monitor->meta, path);
 	if (!cpus_count(&silent) && !recreated)

@@ -28,6 +28,7 @@ enum object {
 	OBJECT_POOL,
 	OBJECT_MODULES,
 	OBJECT_COMMIT,
+	OBJECT_SYNCED_FILES, /* missing in a monitor of release 78fa68b, until it is upgraded */
 	/*
 	 * The objects above are pinned. Those below belong to one generation, whose links keep them
 	 * alive.
@@ -152,6 +153,9 @@ int monitor_retire(struct monitor *monitor);
 
 /* Pins the objects that outlive a generation in monitor->directory, which must not exist. */
 int monitor_pin(const struct monitor *monitor);
+
+/* Pins one more object in a monitor that is pinned already. Does not log. */
+int monitor_pin_object(const struct monitor *monitor, int object);
 
 /*
  * Opens the monitor that is pinned there. Does not log. Returns -EPROTO if it has another ABI

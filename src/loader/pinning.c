@@ -13,11 +13,17 @@
 #define NET_DIRECTORY	  "net"
 
 static const char *const private_names[PINNED_OBJECTS] = {
-	[OBJECT_CONTROL] = "control",	    [OBJECT_WRITERS] = "writers",
-	[OBJECT_CACHE] = "cache",	    [OBJECT_PLACES] = "places",
-	[OBJECT_SLOT_INDEX] = "slot_index", [OBJECT_NOTICES] = "notices",
-	[OBJECT_CATALOG] = "catalog",	    [OBJECT_POOL] = "pool",
-	[OBJECT_MODULES] = "modules",	    [OBJECT_COMMIT] = "commit",
+	[OBJECT_CONTROL] = "control",
+	[OBJECT_WRITERS] = "writers",
+	[OBJECT_CACHE] = "cache",
+	[OBJECT_PLACES] = "places",
+	[OBJECT_SLOT_INDEX] = "slot_index",
+	[OBJECT_NOTICES] = "notices",
+	[OBJECT_CATALOG] = "catalog",
+	[OBJECT_POOL] = "pool",
+	[OBJECT_MODULES] = "modules",
+	[OBJECT_COMMIT] = "commit",
+	[OBJECT_SYNCED_FILES] = "synced_files",
 };
 
 void monitor_init(struct monitor *monitor)
@@ -61,6 +67,16 @@ static int object_path(const struct monitor *monitor, int object, char path[stat
 	return format_path(path, "%s/private/%s", monitor->directory, private_names[object]);
 }
 
+int monitor_pin_object(const struct monitor *monitor, int object)
+{
+	char path[PATH_MAX];
+	int err = object_path(monitor, object, path);
+
+	if (err)
+		return err;
+	return bpf_obj_pin(monitor->fds[object], path);
+}
+
 static int pin_objects(const struct monitor *monitor)
 {
 	char path[PATH_MAX];
@@ -75,10 +91,7 @@ static int pin_objects(const struct monitor *monitor)
 	if (err)
 		return err;
 	for (int object = 0; object < PINNED_OBJECTS; object++) {
-		err = object_path(monitor, object, path);
-		if (err)
-			return err;
-		err = bpf_obj_pin(monitor->fds[object], path);
+		err = monitor_pin_object(monitor, object);
 		if (err)
 			return err;
 	}
@@ -206,8 +219,11 @@ int monitor_open(struct monitor *monitor, const char *directory)
 	err = meta_check_version(&shared_meta);
 	if (err)
 		return err;
-	err = open_objects(monitor, PERFPIN_MAP_META + 1, PINNED_OBJECTS);
+	err = open_objects(monitor, PERFPIN_MAP_META + 1, OBJECT_SYNCED_FILES);
 	if (err)
+		return err;
+	err = open_objects(monitor, OBJECT_SYNCED_FILES, PINNED_OBJECTS);
+	if (err && err != -ENOENT)
 		return err;
 	err = monitor_map_control(monitor);
 	if (err)

@@ -19,6 +19,8 @@
 #include "symbols/kernel.h"
 #include "symbols/symtab_file.h"
 
+#include "bpf/shared/synced_files.h"
+
 #include "commit.skel.h"
 #include "monitor.skel.h"
 
@@ -213,6 +215,8 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 		{ skel->maps.catalog, entries.catalog, OBJECT_CATALOG },
 		{ skel->maps.pool, layout->pool_words, OBJECT_POOL },
 		{ skel->maps.modules, entries.modules, OBJECT_MODULES },
+		{ skel->maps.synced_files, SYNCED_FILE_SETS(layout->pool_words),
+		  OBJECT_SYNCED_FILES },
 		{ skel->maps.rule_caches, entries.rule_caches, OBJECTS },
 		{ skel->maps.processes, entries.processes, OBJECTS },
 		{ skel->maps.counters, entries.counters, OBJECT_COUNTERS },
@@ -340,6 +344,7 @@ static __u32 issue_generation(struct control *control)
 int monitor_load(struct monitor *monitor)
 {
 	AUTO(destroy_skeleton) struct monitor_bpf *skel = NULL;
+	const bool had_synced_files = monitor->fds[OBJECT_SYNCED_FILES] >= 0;
 	int err;
 
 	probes_init();
@@ -357,6 +362,8 @@ int monitor_load(struct monitor *monitor)
 	err = load_programs(monitor, skel);
 	if (!err && !monitor->control.base)
 		err = prepare_new_maps(monitor);
+	else if (!err && !had_synced_files)
+		err = monitor_pin_object(monitor, OBJECT_SYNCED_FILES);
 	if (err)
 		return explain_failure(err, "cannot load the BPF programs");
 	warn_of_degraded(monitor->meta.degraded);

@@ -8,6 +8,7 @@ int monitor_open_sync(const struct monitor *monitor, const char *cache,
 	struct sync_target target = {
 		.modules_fd = monitor->fds[OBJECT_MODULES],
 		.catalog_fd = monitor->fds[OBJECT_CATALOG],
+		.synced_files_fd = monitor->fds[OBJECT_SYNCED_FILES],
 		.pool_fd = monitor->meta.layout.pool_words ? monitor->fds[OBJECT_POOL] : -1,
 	};
 	char path[PATH_MAX];
