@@ -4,15 +4,9 @@
 #include <elfutils/libdw.h>
 
 #include "elf/fdes.h"
+#include "elf/frame.h"
 
 #define PLT_ENTRY_SIZE 16
-
-struct abi {
-	int sp, fp, bx;
-};
-
-static const struct abi x86_64 = { .sp = 7, .fp = 6, .bx = 3 };
-static const struct abi arm64 = { .sp = 31, .fp = 29, .bx = 19 };
 
 /* Where the CFI says that the caller's value of a register is. */
 struct saved_register {
@@ -155,10 +149,9 @@ static __u64 add_row(struct rows *rows, Dwarf_CFI *cfi, __u64 address, struct fd
 		rows_add(rows, address, end, rule_of_leaf(rows, has_pushed ? 8 : 0));
 		return end;
 	}
-	state->rule = is_signal ? (struct rule){ .kind = RULE_SIGNAL } :
-				  rule_of(frame, ra_number,
-					  rows->file->machine == EM_X86_64 ? &x86_64 : &arm64, cfa,
-					  count);
+	state->rule = is_signal ?
+			      (struct rule){ .kind = RULE_SIGNAL } :
+			      rule_of(frame, ra_number, abi_of(rows->file->machine), cfa, count);
 	state->has_rule = true;
 	rows_add(rows, address, end, state->rule);
 	return end;

@@ -52,11 +52,8 @@ void cfi_add_debug_frame_rows(struct rows *rows);
 /* go_rows.c */
 void go_add_rows(struct rows *rows);
 
-/* stubs.c: code that toolchains put into every file with no CFI, known by its bytes. */
+/* stubs.c: the signal trampoline and the end of glibc's clone(), if they are in this gap. */
 void stubs_add_rows(struct rows *rows, __u64 gap_start, __u64 gap_end);
 
 /* stubs.c: where glibc's coroutines end. */
 void stubs_add_coroutine_row(struct rows *rows);
-
-/* stubs.c: the leaves of arm64's vDSO, which has no CFI. Adds nothing for any other file. */
-void stubs_add_vdso_rows(struct rows *rows);

@@ -116,7 +116,8 @@ every_layout_is_whole() {
 		#define FUNCTION(name, body) void name(void); __asm__(".text; .type " #name ",@function;" #name ":" body ".size " #name ",.-" #name);
 		FUNCTION(wrong, ".cfi_startproc;" BODY ".cfi_endproc;")
 		FUNCTION(endless, ".cfi_startproc; .cfi_def_cfa_offset 0;" BODY ".cfi_endproc;")
-		FUNCTION(missing, BODY)
+		/* It has no CFI, and its two paths leave different frames, so none can be inferred. */
+		FUNCTION(missing, "test %rsp,%rsp; jnz 1f; push $1; 1:" BODY)
 		int main(void) { char deep[999]; __asm__("" : : "r"(deep)); wrong(); endless(); missing(); }
 	EOF
 	gcc -O1 liar.c -o liar
