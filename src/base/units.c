@@ -9,6 +9,8 @@
 #define HOUR   (60 * MINUTE)
 #define DAY    (24 * HOUR)
 
+#define SECONDS_PER_DAY ((time_t)(DAY / NSEC_PER_SEC))
+
 struct unit {
 	const char *name;
 	__u64 size;
@@ -146,34 +148,79 @@ static int to_nanoseconds(time_t seconds, __u64 fraction, __s64 *ret_ns)
 	return 0;
 }
 
-static int parse_clock_time(const char *text, __s64 now_ns, __s64 *ret_ns)
+static long utc_offset_at(time_t seconds)
 {
-	time_t now = now_ns / (__s64)NSEC_PER_SEC, seconds;
-	struct tm today, yesterday;
+	struct tm time;
+
+	return localtime_r(&seconds, &time) ? time.tm_gmtoff : 0;
+}
+
+/* The instants at which the local clock shows one date and time. */
+struct instants {
+	time_t best;  /* the latest that has passed, or else the earliest */
+	time_t other; /* equal to best, unless the clocks went back over this time */
+	bool skipped; /* the clocks went forward over this time */
+};
+
+/*
+ * clock is the local date and time, counted as if it were UTC. mktime() would pick one instant
+ * without saying so, so this tries the UTC offsets of the day before and the day after.
+ */
+static struct instants find_instants(time_t clock, time_t now)
+{
+	const time_t first = clock - utc_offset_at(clock - SECONDS_PER_DAY);
+	const time_t second = clock - utc_offset_at(clock + SECONDS_PER_DAY);
+	const bool first_fits = first + utc_offset_at(first) == clock;
+	const bool second_fits = second + utc_offset_at(second) == clock;
+	const time_t best = second_fits && (!first_fits || second <= now) ? second : first;
+
+	return (struct instants){
+		.best = best,
+		.other = !first_fits || !second_fits ? best :
+			 best == first		     ? second :
+						       first,
+		.skipped = !first_fits && !second_fits,
+	};
+}
+
+static int instants_to_time(struct instants instants, __u64 fraction, struct parsed_time *ret)
+{
+	struct parsed_time time;
+
+	if (instants.skipped)
+		return -EDOM;
+	if (to_nanoseconds(instants.best, fraction, &time.ns) ||
+	    to_nanoseconds(instants.other, fraction, &time.other_ns))
+		return -ERANGE;
+	*ret = time;
+	return 0;
+}
+
+static int parse_clock_time(const char *text, time_t now, struct parsed_time *ret)
+{
+	struct instants instants;
 	__u64 fraction = 0;
 	const char *rest;
+	struct tm today;
 
 	localtime_r(&now, &today);
 	today.tm_sec = 0;
-	today.tm_isdst = -1;
 	rest = strptime(text, "%H:%M", &today);
 	if (rest && *rest == ':' && (rest = strptime(rest, ":%S", &today)))
 		fraction = take_fraction(&rest, NSEC_PER_SEC);
 	if (!rest || *rest)
 		return -EINVAL;
 
-	yesterday = today;
-	yesterday.tm_mday--;
-	seconds = mktime(&today);
-	/* Just after midnight 23:59 is a minute ago, but a time soon to come is still today's. */
-	if (seconds > now + (time_t)(HOUR / NSEC_PER_SEC))
-		seconds = mktime(&yesterday);
-	return to_nanoseconds(seconds, fraction, ret_ns);
+	instants = find_instants(timegm(&today), now);
+	/* A time up to an hour ahead is today's. A later one is yesterday's, as 23:59 is at 00:01. */
+	if (instants.best > now + (time_t)(HOUR / NSEC_PER_SEC))
+		instants = find_instants(timegm(&today) - SECONDS_PER_DAY, now);
+	return instants_to_time(instants, fraction, ret);
 }
 
-static int parse_date_time(const char *text, __s64 *ret_ns)
+static int parse_date_time(const char *text, time_t now, struct parsed_time *ret)
 {
-	struct tm time = { .tm_isdst = -1 }, zone = {};
+	struct tm time = {}, zone = {};
 	const char *rest = strptime(text, "%Y-%m-%d", &time);
 	time_t seconds;
 	__u64 fraction;
@@ -186,29 +233,33 @@ static int parse_date_time(const char *text, __s64 *ret_ns)
 		return -EINVAL;
 	fraction = take_fraction(&rest, NSEC_PER_SEC);
 	day = time.tm_mday;
-	if (!*rest) {
-		seconds = mktime(&time);
-	} else {
-		rest = strptime(*rest == 'z' && !rest[1] ? "Z" : rest, "%z", &zone);
-		if (!rest || *rest)
-			return -EINVAL;
-		seconds = timegm(&time) - zone.tm_gmtoff;
-	}
-	/* 30 February has become a day in March. */
-	return time.tm_mday == day ? to_nanoseconds(seconds, fraction, ret_ns) : -EINVAL;
+	seconds = timegm(&time);
+	/* timegm() turns 30 February into a day in March. */
+	if (time.tm_mday != day)
+		return -EINVAL;
+	if (!*rest)
+		return instants_to_time(find_instants(seconds, now), fraction, ret);
+
+	rest = strptime(*rest == 'z' && !rest[1] ? "Z" : rest, "%z", &zone);
+	if (!rest || *rest)
+		return -EINVAL;
+	seconds -= zone.tm_gmtoff;
+	return instants_to_time((struct instants){ .best = seconds, .other = seconds }, fraction,
+				ret);
 }
 
-int parse_time(const char *text, __s64 now_ns, __s64 *ret_ns)
+int parse_time(const char *text, __s64 now_ns, struct parsed_time *ret)
 {
+	const time_t now = now_ns / (__s64)NSEC_PER_SEC;
 	__u64 ago = 0;
 	int err;
 
 	if (text[0] != '-' && !streq(text, "now"))
-		return strchr(text, '-') ? parse_date_time(text, ret_ns) :
-					   parse_clock_time(text, now_ns, ret_ns);
+		return strchr(text, '-') ? parse_date_time(text, now, ret) :
+					   parse_clock_time(text, now, ret);
 	err = text[0] == '-' ? parse_duration(text + 1, &ago) : 0;
 	if (!err)
-		*ret_ns = now_ns - (__s64)ago;
+		ret->ns = ret->other_ns = now_ns - (__s64)ago;
 	return err;
 }
 

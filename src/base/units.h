@@ -15,8 +15,18 @@ int parse_duration(const char *text, __u64 *ret_ns);
 /* 4096, 512K, 64M, 1.5GiB: powers of 1024. */
 int parse_size(const char *text, __u64 *ret_bytes);
 
-/* RFC 3339, 14:05:30 in local time, -5m, or now. All in ns since the epoch. */
-int parse_time(const char *text, __s64 now_ns, __s64 *ret_ns);
+/* In nanoseconds since the epoch. */
+struct parsed_time {
+	__s64 ns;
+	__s64 other_ns; /* differs from ns if the local time occurs twice */
+};
+
+/*
+ * Takes RFC 3339, 14:05:30 in local time, -5m, or now. When the clocks go back, a local time occurs
+ * twice: ns is then the later instant, unless that is still to come. Returns -EDOM for a local time
+ * that the clocks skipped.
+ */
+int parse_time(const char *text, __s64 now_ns, struct parsed_time *ret);
 
 /* Returned by value, so that it can be an argument: printf("%s", format_size(n).text). */
 struct phrase {

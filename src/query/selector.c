@@ -15,11 +15,20 @@ int take_duration(const char *text, __u64 *ret_ns)
 
 int take_time(const char *text, __s64 *ret_ns)
 {
-	if (parse_time(text, epoch_now_ns(), ret_ns))
+	struct parsed_time time;
+	int err = parse_time(text, epoch_now_ns(), &time);
+
+	if (err == -EDOM)
+		return log_usage("there is no local time '%s', because the clocks go forward over it; give another, or a date and time with its UTC offset",
+				 text);
+	if (err)
 		return log_usage("bad time '%s'; give one such as 2026-01-31T14:05:30Z, 14:05:30 or -5m",
 				 text);
-	/* 0 would mean that none was given. */
-	*ret_ns = MAX(*ret_ns, 1);
+	if (time.other_ns != time.ns)
+		log_warning("'%s' occurs twice, because the clocks go back, and is taken as %s; give %s for the other",
+			    text, format_time(time.ns).text, format_time(time.other_ns).text);
+	/* 0 would mean that no time was given. */
+	*ret_ns = MAX(time.ns, 1);
 	return 0;
 }
 

@@ -11,7 +11,7 @@ FUZZ(data, size)
 {
 	AUTO(free_ptr) char *text = text_of(data, size);
 	struct perfpin_cpus cpus = {};
-	__s64 time_ns, again_ns;
+	struct parsed_time time, again;
 	__u64 number;
 
 	if (!parse_duration(text, &number))
@@ -20,9 +20,9 @@ FUZZ(data, size)
 		require(*format_size(number).text);
 	if (!parse_number(text, INT32_MAX, &number))
 		require(number <= INT32_MAX);
-	if (!parse_time(text, NOW_NS, &time_ns) && time_ns >= 0)
-		require(!parse_time(format_exact_time(time_ns).text, NOW_NS, &again_ns) &&
-			again_ns == time_ns);
+	if (!parse_time(text, NOW_NS, &time) && time.ns >= 0)
+		require(!parse_time(format_exact_time(time.ns).text, NOW_NS, &again) &&
+			again.ns == time.ns);
 	if (!cpus_parse(text, &cpus))
 		require(!cpus_count(&cpus) || *cpus_format(&cpus).text);
 	return 0;

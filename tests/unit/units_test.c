@@ -9,6 +9,8 @@
 /* 2026-03-01T00:10:00Z */
 #define NOW SECONDS(1772323800)
 
+#define BERLIN "CET-1CEST,M3.5.0,M10.5.0/3"
+
 struct example {
 	const char *text;
 	__u64 value;
@@ -81,15 +83,75 @@ TEST(times_are_absolute_relative_or_by_the_clock)
 	const char *const bad[] = { "",		  "25:00:00", "5m",
 				    "-5",	  "14",	      "2026-02-30T00:00:00Z",
 				    "2026-03-01", "14:05:30x" };
-	__s64 ns = 0;
+	struct parsed_time time = {};
 
 	use_zone("EET-2");
 	for_each_row(example, examples) {
-		assert_int_equal(parse_time(example->text, NOW, &ns), 0);
-		assert_int_equal(ns, example->value);
+		assert_int_equal(parse_time(example->text, NOW, &time), 0);
+		assert_int_equal(time.ns, example->value);
+		assert_int_equal(time.other_ns, time.ns);
 	}
 	for_each_row(text, bad)
-		assert_true(parse_time(*text, NOW, &ns) < 0);
+		assert_true(parse_time(*text, NOW, &time) < 0);
+}
+
+static __s64 time_of(const char *text)
+{
+	struct parsed_time time = {};
+
+	assert_int_equal(parse_time(text, NOW, &time), 0);
+	return time.ns;
+}
+
+static void expect_instants(const char *now, const char *text, const char *best, const char *other)
+{
+	struct parsed_time time = {};
+
+	assert_int_equal(parse_time(text, time_of(now), &time), 0);
+	assert_int_equal(time.ns, time_of(best));
+	assert_int_equal(time.other_ns, time_of(other));
+}
+
+TEST(a_repeated_local_time_is_the_latest_that_has_passed)
+{
+	const char *first = "2026-10-25T02:30:00+02:00", *second = "2026-10-25T02:30:00+01:00";
+	const char *const texts[] = { "02:30", "2026-10-25T02:30:00" };
+
+	use_zone(BERLIN);
+	for_each_row(text, texts) {
+		expect_instants("2026-10-25T02:20:00+02:00", *text, first, second);
+		expect_instants("2026-10-25T02:40:00+02:00", *text, first, second);
+		expect_instants("2026-10-25T02:20:00+01:00", *text, first, second);
+		expect_instants("2026-10-25T02:40:00+01:00", *text, second, first);
+		expect_instants("2026-10-26T00:10:00+01:00", *text, second, first);
+	}
+	expect_instants("2026-10-25T12:00:00Z", first, first, first);
+	expect_instants("2026-10-25T12:00:00Z", "01:59", "2026-10-24T23:59:00Z",
+			"2026-10-24T23:59:00Z");
+	expect_instants("2026-10-25T12:00:00Z", "03:00", "2026-10-25T02:00:00Z",
+			"2026-10-25T02:00:00Z");
+
+	/* Lord Howe Island's clocks go back by half an hour, and Santiago's across midnight. */
+	use_zone("<+1030>-10:30<+11>-11,M10.1.0,M4.1.0");
+	expect_instants("2026-04-05T03:00:00+10:30", "01:45", "2026-04-05T01:45:00+10:30",
+			"2026-04-05T01:45:00+11:00");
+	use_zone("<-04>4<-03>,M9.1.6/24,M4.1.6/24");
+	expect_instants("2026-04-05T00:10:00-04:00", "23:30", "2026-04-04T23:30:00-04:00",
+			"2026-04-04T23:30:00-03:00");
+}
+
+TEST(a_local_time_that_the_clocks_skipped_is_refused)
+{
+	const char *day_before = "2026-03-28T02:30:00+01:00";
+	const __s64 noon_ns = time_of("2026-03-29T12:00:00+02:00");
+	struct parsed_time time;
+
+	use_zone(BERLIN);
+	assert_int_equal(parse_time("02:30", noon_ns, &time), -EDOM);
+	assert_int_equal(parse_time("2026-03-29T02:00:00", noon_ns, &time), -EDOM);
+	assert_int_equal(time_of("2026-03-29T03:00:00"),
+			 time_of("2026-03-29T01:59:59") + SECONDS(1));
+	expect_instants("2026-03-29T00:10:00+01:00", "02:30", day_before, day_before);
 }
 
 TEST(a_printed_time_reads_back_in_any_zone)
@@ -100,11 +162,11 @@ TEST(a_printed_time_reads_back_in_any_zone)
 	for_each_row(zone, zones) {
 		use_zone(*zone);
 		for (int i = 0; i < 1000; i++) {
-			__s64 time = (__s64)(next_random(&seed) % 4000000000000 * NSEC_PER_MSEC),
-			      read = 0;
+			__s64 time = (__s64)(next_random(&seed) % 4000000000000 * NSEC_PER_MSEC);
+			struct parsed_time read = {};
 
 			assert_int_equal(parse_time(format_time(time).text, NOW, &read), 0);
-			assert_int_equal(read, time);
+			assert_int_equal(read.ns, time);
 		}
 	}
 }
