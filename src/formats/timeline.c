@@ -11,7 +11,8 @@ int timeline_write(const struct profile *profile, FILE *out)
 	fprintf(out, "# %s\n# %s\n", profile->title, profile->summary);
 	if (!profile->window_count)
 		return 0;
-	fprintf(out, "%-*s %9s %14s", time_width, "WINDOW", "SAMPLES", "EVENTS");
+	fprintf(out, "%-*s %9s %14s", time_width, "WINDOW", "SAMPLES",
+		profile->event->kind == PERFPIN_EVENT_CLOCK ? "NANOSECONDS" : "EVENTS");
 	counters_write_headings(meta, out);
 	fputc('\n', out);
 	for (size_t i = 0; i < profile->window_count; i++) {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Putting filled profiles in order, and saying what they cover. */
+#include <math.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "model/profile.h"
@@ -129,11 +131,16 @@ void profiles_finish(struct profiles *profiles, const struct status *status)
 
 struct phrase profile_rate(const struct profile *profile, double weight, bool with_sign)
 {
-	double rate = (weight < 0 ? -weight : weight) / (double)profile->duration_ns;
-	const char *sign = weight < 0 ? "-" : with_sign ? "+" : "";
+	const bool is_clock = profile->event->kind == PERFPIN_EVENT_CLOCK;
+	double rate = fabs(weight) / (double)profile->duration_ns;
 	struct phrase phrase;
+	const char *sign;
 
-	if (profile->event->kind == PERFPIN_EVENT_CLOCK)
+	/* What would print as zero has no direction, and neither has the error of scaling a base. */
+	if (is_clock ? 100 * rate < 0.005 : with_sign && fabs(weight) < 0.001)
+		rate = 0;
+	sign = !with_sign ? "" : rate && weight < 0 ? "-" : "+";
+	if (is_clock)
 		snprintf(phrase.text, sizeof(phrase.text), "%s%.2f%%", sign, 100 * rate);
 	else
 		snprintf(phrase.text, sizeof(phrase.text), "%s%.32s/s", sign,

@@ -164,6 +164,38 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 	assert_int_equal(interval.to_ns, 2000);
 }
 
+TEST(a_timeline_names_the_unit_of_its_weights)
+{
+	const char *const headings[] = { [PERFPIN_EVENT_CLOCK] = "SAMPLES    NANOSECONDS\n",
+					 [PERFPIN_EVENT_SOFTWARE] = "SAMPLES         EVENTS\n" };
+	const int kinds[] = { PERFPIN_EVENT_CLOCK, PERFPIN_EVENT_SOFTWARE };
+
+	for_each_row(kind, kinds) {
+		AUTO(fake_release) struct fake_monitor fake;
+		AUTO(free_ptr) char *text = NULL;
+
+		fake_create(&fake);
+		fake.meta->config.events[0].kind = *kind;
+		fake_sample(&fake, 5, 1, "p", "f", 1);
+		assert_int_equal(fake_open(&fake), 0);
+		text = report_all(&fake, "timeline");
+		assert_non_null(strstr(text, headings[*kind]));
+	}
+}
+
+TEST(a_change_that_rounds_to_zero_is_not_negative)
+{
+	struct perfpin_event event = { .kind = PERFPIN_EVENT_CLOCK };
+	const struct profile profile = { .event = &event, .duration_ns = NSEC_PER_SEC };
+
+	assert_string_equal(profile_rate(&profile, -49000, true).text, "+0.00%");
+	assert_string_equal(profile_rate(&profile, -51000, true).text, "-0.01%");
+	assert_string_equal(profile_rate(&profile, -0.0, false).text, "0.00%");
+	event.kind = PERFPIN_EVENT_SOFTWARE;
+	assert_string_equal(profile_rate(&profile, 0.3 - 0.1 - 0.2, true).text, "+0/s");
+	assert_string_equal(profile_rate(&profile, -0.5, true).text, "-0.5/s");
+}
+
 static Pprof__Profile *unpack_pprof(const char *packed)
 {
 	static unsigned char plain[64 * KIB];
