@@ -214,6 +214,21 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 	return profiles->options->keeps_entries ? keep_entry(profiles, node, entry) : 0;
 }
 
+/* Pid 0 is the idle task. A softirq that interrupts it is real work, such as receiving packets. */
+static bool is_idle_time(const struct profiles *profiles, const struct perfpin_entry *entry,
+			 const struct named_stack *stack)
+{
+	const size_t event = profiles->of_event[entry->event] - profiles->of;
+
+	if (entry->pid || profiles->meta->config.events[event].kind != PERFPIN_EVENT_CLOCK)
+		return false;
+	for (size_t i = 0; i < stack->depth; i++)
+		if (streq(stack->functions[i]->name, "handle_softirqs") ||
+		    streq(stack->functions[i]->name, "__do_softirq"))
+			return false;
+	return true;
+}
+
 int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 {
 	struct profiles *profiles = context;
@@ -231,6 +246,10 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 		      symbolizer_name_entry(profiles->symbolizer, entry, &stack);
 	if (err)
 		return err;
+	if (profiles->options->skips_idle && is_idle_time(profiles, entry, &stack)) {
+		profile->idle_samples += entry->count;
+		return 0;
+	}
 	node = &profile->root;
 	charge_total(profiles, node, entry);
 	for (size_t level = 0; level < grouping_levels(&profiles->options->grouping); level++) {

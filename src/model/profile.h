@@ -70,6 +70,7 @@ struct profile {
 	__u64 waiting_samples; /* of those */
 	__u64 charged_samples;
 	__u64 base_samples;
+	__u64 idle_samples; /* left out, because of skips_idle */
 
 	/* Set by profiles_finish(). The two are safe as text. */
 	const struct status *status;
@@ -79,7 +80,7 @@ struct profile {
 	__u64 duration_ns;
 	__u64 base_ns; /* the base's duration, or 0 if there is none */
 	char title[1280];
-	char summary[320];
+	char summary[384];
 };
 
 /* One pass over a monitor fills a profile for each of its events. */

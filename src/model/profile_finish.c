@@ -32,10 +32,13 @@ static int compare_windows(const void *left, const void *right)
 static void summarize(struct profile *profile, bool has_counters)
 {
 	__u64 samples = profile->root.total.samples;
-	char charged[96] = "", waiting[64] = "";
+	char charged[96] = "", waiting[64] = "", idle[64] = "";
 
+	if (profile->idle_samples)
+		snprintf(idle, sizeof(idle), "; %llu samples of idle CPUs are left out",
+			 profile->idle_samples);
 	if (!samples) {
-		snprintf(profile->summary, sizeof(profile->summary), "no samples");
+		snprintf(profile->summary, sizeof(profile->summary), "no samples%s", idle);
 		return;
 	}
 	if (has_counters)
@@ -47,11 +50,11 @@ static void summarize(struct profile *profile, bool has_counters)
 			 ", %.1f%% waiting for a table (see 'perfpin sync')",
 			 100.0 * (double)profile->waiting_samples / (double)samples);
 	snprintf(profile->summary, sizeof(profile->summary),
-		 "%llu sample%s from %zu process%s; %.1f%% of the stacks are complete%s%s", samples,
-		 samples == 1 ? "" : "s", profile->processes.count,
+		 "%llu sample%s from %zu process%s; %.1f%% of the stacks are complete%s%s%s",
+		 samples, samples == 1 ? "" : "s", profile->processes.count,
 		 profile->processes.count == 1 ? "" : "es",
 		 100.0 * (double)(samples - profile->incomplete_samples) / (double)samples, waiting,
-		 charged);
+		 charged, idle);
 }
 
 static int add_span(struct coverage *covered, struct span span)
