@@ -2,6 +2,18 @@
 #include "cli/cli.h"
 #include "snapshot/capture.h"
 
+/* The same rule as in a report, so that the snapshot equals a report of the same times. */
+static void fit_interval(struct interval *interval, const struct status *status)
+{
+	const struct interval asked = *interval;
+
+	query_warn_of_gaps(status, asked, status->profile_since_ns);
+	*interval = exact_where_retained(asked, status);
+	if (MAX(interval->from_ns, status->earliest_ns) < asked.from_ns ||
+	    MIN(interval->to_ns, status->now_ns) > asked.to_ns)
+		query_warn_of_widening(status);
+}
+
 int cmd_snapshot(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
@@ -25,8 +37,7 @@ int cmd_snapshot(const struct options *options)
 	if (err)
 		return err;
 	names.reader = source.reader;
-	query_warn_of_gaps(&source.status, order.query.interval, source.status.profile_since_ns);
-	order.query.interval = whole_windows(order.query.interval, &source.status);
+	fit_interval(&order.query.interval, &source.status);
 
 	err = snapshot_take(&order, &draft) ?:
 		      snapshot_pack(&draft, options->output ? output.file : stdout);

@@ -36,9 +36,7 @@ static int gather_part(struct part *part, void *context)
 		log_warning("%s is still to come; give the date for an earlier day",
 			    status_time(status, asked.from_ns).text);
 	if (interval->from_ns != asked.from_ns || interval->to_ns != asked.to_ns)
-		log_warning("single samples reach back only to %s, so the time is widened to whole windows of %s",
-			    status_time(status, status->samples_since_ns).text,
-			    format_duration(status->meta.config.window_ns).text);
+		query_warn_of_widening(status);
 	return 0;
 }
 

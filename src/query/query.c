@@ -91,3 +91,10 @@ void query_warn_of_gaps(const struct status *status, struct interval interval, _
 		log_warning("CPU %s was not measured all of the time; see 'perfpin status %s'",
 			    cpus_format(&gapped).text, status->meta.name);
 }
+
+void query_warn_of_widening(const struct status *status)
+{
+	log_warning("single samples reach back only to %s, so the time is widened to whole windows of %s",
+		    status_time(status, status->samples_since_ns).text,
+		    format_duration(status->meta.config.window_ns).text);
+}

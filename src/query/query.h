@@ -39,3 +39,6 @@ bool query_selects(const struct resolved_query *query, const struct perfpin_entr
 
 /* Warns of each way in which the data fails to cover the interval. It is complete from since_ns. */
 void query_warn_of_gaps(const struct status *status, struct interval interval, __u64 since_ns);
+
+/* Warns that an interval could not be split as finely as the user asked. */
+void query_warn_of_widening(const struct status *status);

@@ -150,6 +150,20 @@ struct interval whole_windows(struct interval interval, const struct status *sta
 					  FOREVER };
 }
 
+struct interval exact_where_retained(struct interval interval, const struct status *status)
+{
+	const struct interval wide = whole_windows(interval, status);
+	const __u64 last_window_ns = rounddown(interval.to_ns, status->meta.config.window_ns);
+
+	if (status->samples_since_ns > MAX(interval.from_ns, status->earliest_ns))
+		interval.from_ns = wide.from_ns;
+	if (interval.to_ns >= status->now_ns ||
+	    status->samples_since_ns >
+		    MAX(MAX(interval.from_ns, last_window_ns), status->earliest_ns))
+		interval.to_ns = wide.to_ns;
+	return interval;
+}
+
 static void describe(struct snapshot_builder *builder, struct interval all)
 {
 	const struct capture_options *options = builder->options;

@@ -38,6 +38,9 @@ struct draft {
 /* Widens an interval to whole windows. */
 struct interval whole_windows(struct interval interval, const struct status *status);
 
+/* Widens each end of an interval that splits a window whose single samples are overwritten. */
+struct interval exact_where_retained(struct interval interval, const struct status *status);
+
 /* Neither logs. -EFBIG if no reader would take it. Errors of writing are left in out. */
 int snapshot_take(const struct capture_options *options, struct draft *draft);
 int snapshot_pack(const struct draft *draft, FILE *out);
