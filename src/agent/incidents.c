@@ -118,6 +118,12 @@ static int save_kind(struct watch *watch, struct archive *archive,
 		return err;
 	qsort(incidents.all, incidents.count, sizeof(*incidents.all), compare_times);
 	watch_keep_up(watch, true);
+	/*
+	 * A report on the directory reads the archive, not this snapshot, so the archive must reach
+	 * the kill too. Exits are too frequent to split a window for each.
+	 */
+	if (kind == INCIDENT_OOM)
+		watch_archive(watch, archive, true);
 	for (size_t i = 0; !err && i < incidents.count; i++) {
 		err = i == AT_A_TIME ? -EAGAIN :
 				       save(watch, archive, reasons[kind], &incidents.all[i]);

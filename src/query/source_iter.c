@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Going through the parts of a source that a query reaches. */
 #include "base/log.h"
+#include "query/gaps.h"
 #include "query/source.h"
 #include "query/time_slices.h"
 
@@ -11,22 +12,14 @@ struct source_iter {
 	int (*visit)(struct part *part, void *context);
 	void *context;
 
-	/* Since the epoch. */
-	__s64 whole_until_ns;
-	__s64 first_gap[2];
-	unsigned int gaps;
-	unsigned int visited, of_other_events;
+	struct covered_time *covered; /* one for each visit */
+	size_t visited;
+	unsigned int of_other_events;
 };
 
-/* Two snapshots' clocks can differ a little, but what one says it has lost is exact. */
-static void note_gap(struct source_iter *iter, __s64 until_ns, bool has_lost)
+static void source_iter_release(struct source_iter *iter)
 {
-	if (until_ns > iter->whole_until_ns &&
-	    (has_lost || (__u64)until_ns - iter->whole_until_ns > 100 * NSEC_PER_MSEC) &&
-	    !iter->gaps++) {
-		iter->first_gap[0] = iter->whole_until_ns;
-		iter->first_gap[1] = until_ns;
-	}
+	free(iter->covered);
 }
 
 static __s64 snapshot_begin(const struct snapshot_info *info)
@@ -67,14 +60,16 @@ static int visit_slice(struct source_iter *iter, const struct time_slice *slice)
 	err = iter->visit(&part, iter->context);
 	if (err)
 		return err;
-	iter->visited++;
-	if (!iter->whole_until_ns)
-		iter->whole_until_ns = status_epoch_ns(status, status->earliest_ns);
+	if (grow_array(&iter->covered, iter->visited, sizeof(*iter->covered)))
+		return log_oom();
 	part.since_ns = MAX(part.since_ns, slice->interval.from_ns);
-	note_gap(iter, status_epoch_ns(status, MIN(part.since_ns, interval->to_ns)),
-		 info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
-	iter->whole_until_ns =
-		MAX(iter->whole_until_ns, status_epoch_ns(status, slice->interval.to_ns));
+	iter->covered[iter->visited++] = (struct covered_time){
+		.started_ns = status_epoch_ns(status, status->meta.started_ns),
+		.earliest_ns = status_epoch_ns(status, status->earliest_ns),
+		.from_ns = status_epoch_ns(status, MIN(part.since_ns, interval->to_ns)),
+		.to_ns = status_epoch_ns(status, slice->interval.to_ns),
+		.has_lost = info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS,
+	};
 	return 0;
 }
 
@@ -112,14 +107,12 @@ static void warn_of_gaps(struct source_iter *iter)
 		begin_ns = MIN(begin_ns, snapshot_begin(info));
 		end_ns = MAX(end_ns, snapshot_end(info));
 	}
-	note_gap(iter, iter->selector->to_ns, false);
 	if (!iter->visited)
 		log_warning("the requested time is in none of the snapshots, which are from %s to %s",
 			    format_time(begin_ns).text, format_time(end_ns).text);
-	else if (iter->gaps)
-		log_warning("the snapshots have %u gap%s, the first from %s to %s", iter->gaps,
-			    iter->gaps == 1 ? "" : "s", format_time(iter->first_gap[0]).text,
-			    format_time(iter->first_gap[1]).text);
+	else
+		warn_of_uncovered_times(iter->covered, iter->visited, iter->selector->from_ns,
+					iter->selector->to_ns);
 }
 
 int source_focus(struct source *source, struct selector *selector)
@@ -154,12 +147,12 @@ int source_each(struct source *source, const struct selector *selector, bool ski
 {
 	struct snapshot_info *snapshots = source->snapshots.all, *end;
 	struct part part = { .source = source };
+	AUTO(source_iter_release)
 	struct source_iter iter = { .source = source,
 				    .selector = selector,
 				    .skips_counts = skips_counts,
 				    .visit = visit,
-				    .context = context,
-				    .whole_until_ns = selector->from_ns };
+				    .context = context };
 	int err = query_resolve(selector, &source->status, &part.query);
 
 	if (err)
