@@ -47,6 +47,8 @@ static void list_monitor(const struct source_options *source_options, const char
 	int err = perfpin_reader_open(&opts, &source.reader);
 
 	err = err ?: status_read(source.reader, &source.status);
+	if (!err)
+		status_check_stacks(source.reader, &source.status);
 	/* Another tool's directory, or a monitor that has just stopped. */
 	if (err == -ENOENT || err == -EBADMSG)
 		return;

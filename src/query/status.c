@@ -16,6 +16,11 @@
 
 #define RECENT_NS (10 * NSEC_PER_SEC)
 
+/* The health of unwinding goes by the latest 64 user stacks of the last minute, if there are 16. */
+#define LATEST_STACKS 64
+#define FEWEST_STACKS 16
+#define STACKS_AGE_NS (60 * NSEC_PER_SEC)
+
 const char *const cpu_state_names[] = {
 	[CPU_MEASURED] = "measured",
 	[CPU_SILENT] = "not measured",
@@ -240,6 +245,56 @@ int status_read(struct perfpin_reader *reader, struct status *ret)
 	find_problems(&status, online);
 	*ret = status;
 	return 0;
+}
+
+struct latest_stacks {
+	__u64 waiting; /* a bit for each, with the latest in bit 0 */
+	unsigned int count;
+};
+
+static int note_stack(const struct perfpin_entry *entry, void *context)
+{
+	struct latest_stacks *stacks = context;
+
+	if (!entry->lost && entry->user.end != PERFPIN_END_ABSENT) {
+		stacks->waiting = stacks->waiting << 1 | stack_lacks_table(&entry->user);
+		stacks->count = MIN(stacks->count + 1, LATEST_STACKS);
+	}
+	return 0;
+}
+
+/* A cursor only goes forward, so this looks further back until it has enough stacks. */
+static struct latest_stacks read_latest_stacks(struct perfpin_reader *reader, __u64 now_ns)
+{
+	struct latest_stacks stacks = {};
+
+	for (int shift = 12; shift >= 0 && stacks.count < LATEST_STACKS; shift -= 3) {
+		AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+
+		if (perfpin_cursor_open(reader, now_ns - MIN(now_ns, STACKS_AGE_NS >> shift),
+					&cursor))
+			break;
+		stacks = (struct latest_stacks){};
+		perfpin_cursor_read(cursor, note_stack, &stacks);
+	}
+	return stacks;
+}
+
+/* The totals since the start would keep a monitor unhealthy long after a sync has mended it. */
+void status_check_stacks(struct perfpin_reader *reader, struct status *status)
+{
+	const __u64 *ends = status->total.user_stack_ends;
+	struct latest_stacks stacks;
+	unsigned int waiting;
+
+	if (!ends[PERFPIN_END_WAITING] && !ends[PERFPIN_END_GUESSED])
+		return;
+	stacks = read_latest_stacks(reader, status->now_ns);
+	waiting = __builtin_popcountll(stacks.waiting);
+	if (stacks.count >= FEWEST_STACKS && 4 * waiting >= 3 * stacks.count)
+		add_problem(status,
+			    "%u of the latest %u stacks are waiting for an unwind table; run 'perfpin sync %s', or the agent",
+			    waiting, stacks.count, status->meta.name);
 }
 
 void status_release(struct status *status)

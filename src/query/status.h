@@ -47,6 +47,12 @@ struct status {
 int status_read(struct perfpin_reader *reader, struct status *ret);
 void status_release(struct status *status);
 
+/*
+ * Adds a problem if the latest stacks are waiting for unwind tables. It reads samples, so only
+ * those who show the health call it, once after status_read().
+ */
+void status_check_stacks(struct perfpin_reader *reader, struct status *status);
+
 /* In unsigned arithmetic: a time from the maps can be anything. */
 static inline __s64 status_epoch_ns(const struct status *status, __u64 ns)
 {

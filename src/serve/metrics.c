@@ -52,7 +52,7 @@ int answer_metrics(const struct http_request *request, FILE *out, struct outcome
 		return log_error(-ENOENT,
 				 "a snapshot stands still, and has no metrics; use 'perfpin stat -i'");
 	/* With no monitor the server is still up, and an alert can tell the two apart. */
-	served_open(request, &scrape.served);
+	served_open_checked(request, &scrape.served);
 	err = read_monitors(request, &scrape);
 	if (err)
 		return err;

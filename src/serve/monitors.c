@@ -62,6 +62,15 @@ int served_open(const struct http_request *request, struct served *served)
 		       add_source(request, monitor_name_is_valid(name) ? name : NULL, served);
 }
 
+int served_open_checked(const struct http_request *request, struct served *served)
+{
+	int err = served_open(request, served);
+
+	for (size_t i = 0; i < served->count; i++)
+		status_check_stacks(served->sources[i].reader, &served->sources[i].status);
+	return err;
+}
+
 void served_close(struct served *served)
 {
 	while (served->count)
@@ -73,7 +82,7 @@ int answer_monitors(const struct http_request *request, FILE *out, struct outcom
 {
 	AUTO(served_close) struct served served = {};
 	struct json json = { out };
-	int err = served_open(request, &served);
+	int err = served_open_checked(request, &served);
 
 	if (err)
 		return err;
@@ -89,7 +98,7 @@ int answer_monitors(const struct http_request *request, FILE *out, struct outcom
 int answer_health(const struct http_request *request, FILE *out, struct outcome *outcome)
 {
 	AUTO(served_close) struct served served = {};
-	int err = served_open(request, &served) ? -EAGAIN : 0;
+	int err = served_open_checked(request, &served) ? -EAGAIN : 0;
 
 	for (size_t i = 0; i < served.count; i++)
 		for (size_t j = 0; j < served.sources[i].status.problem_count; j++)

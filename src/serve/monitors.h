@@ -11,4 +11,6 @@ struct served {
 
 /* The one that it names, or else each that can be read. Logs why if there is none. */
 int served_open(const struct http_request *request, struct served *served);
+/* The same, for an answer that shows the monitors' health. */
+int served_open_checked(const struct http_request *request, struct served *served);
 void served_close(struct served *served);

@@ -124,9 +124,10 @@ static int take_reading(struct top *top)
 
 	status_release(&top->status);
 	err = status_read(top->reader, &top->status);
-	err = err   ?:
-		      accounts_read(top->reader, &top->status, top->selector, UINT32_MAX,
-				    &top->last);
+	if (err)
+		return err;
+	status_check_stacks(top->reader, &top->status);
+	err = accounts_read(top->reader, &top->status, top->selector, UINT32_MAX, &top->last);
 	view->measures = measures_of(&top->status.meta);
 	view->sort = MIN(view->sort, view->measures.count);
 	if (err || !earlier.time_ns)
