@@ -8,8 +8,11 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/cgroups.h"
+#include "base/host.h"
 #include "base/log.h"
 #include "reader/handoff.h"
 #include "reader/symbols.h"
@@ -126,6 +129,23 @@ static int open_symbols(const struct server *server, const struct perfpin_meta *
 						     KERNEL_SYMBOLS);
 }
 
+/* A peer in a cgroup namespace cannot see its own path on the host. That may not fit in a message. */
+static int open_peer_cgroup(const struct client *client)
+{
+	AUTO(close_fd) int fd = -1;
+	char pid[16], path[PATH_MAX];
+
+	/* The pid is 0 for a peer outside this process's pid namespace, and /proc has no such
+	 * entry. */
+	snprintf(pid, sizeof(pid), "%d", client->peer.pid);
+	if (!in_host_cgroup_namespace() || cgroup_of_process(pid, "", path))
+		return -EXDEV;
+	fd = memfd_create("cgroup", MFD_CLOEXEC);
+	if (fd < 0 || pwrite(fd, path, strlen(path), 0) < 0)
+		return negative_errno();
+	return TAKE_FD(fd);
+}
+
 static void answer(struct server *server, struct client *client, bool may_defer)
 {
 	AUTO(monitor_release) struct monitor monitor;
@@ -151,6 +171,11 @@ static void answer(struct server *server, struct client *client, bool may_defer)
 		client->is_deferred = may_defer && !err && fd == -ENOENT;
 		if (!client->is_deferred)
 			reply(client, *question, MIN(fd, 0), &fd, 1);
+		break;
+	case HANDOFF_OWN_CGROUP:
+		err = open_for(server, client, question->name, &monitor);
+		fd = err ? err : open_peer_cgroup(client);
+		reply(client, *question, MIN(fd, 0), &fd, 1);
 		break;
 	case HANDOFF_WAKE:
 		client->wants_wake = true;

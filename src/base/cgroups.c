@@ -111,67 +111,99 @@ bool cgroup_matches(const char *path, const char *glob)
 	return path[1] && fnmatch(pattern, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
 }
 
-static int tidy_path(const char *text, char path[static PATH_MAX])
+/* Appends text to base, which is tidy. Leading ".." climb base, as /proc writes them in a
+ * namespace. */
+static int tidy_path(const char *base, const char *text, char path[static PATH_MAX])
 {
-	char *end = path;
+	bool may_climb = true;
+	char *end;
 
-	if (strlen(text) + 2 > PATH_MAX)
+	if (strlen(base) + strlen(text) + 2 > PATH_MAX)
 		return -ENAMETOOLONG;
-	while (*(text += strspn(text, "/"))) {
-		size_t length = strcspn(text, "/");
-
-		/* "." would become the root, and so select the whole host. */
-		if (length <= 2 && strspn(text, ".") == length)
+	end = stpcpy(path, streq(base, "/") ? "" : base);
+	for (size_t length; *(text += strspn(text, "/")); text += length) {
+		length = strcspn(text, "/");
+		if (length > 2 || strspn(text, ".") != length) {
+			end += sprintf(end, "/%.*s", (int)length, text);
+			may_climb = false;
+		} else if (length == 2 && may_climb && end > path) {
+			*(end = strrchr(path, '/')) = '\0';
+		} else {
+			/* "." would become the root, and so select the whole host. */
 			return -EINVAL;
-		end += sprintf(end, "/%.*s", (int)length, text);
-		text += length;
+		}
 	}
 	if (end == path)
 		memcpy(path, "/", sizeof("/"));
 	return 0;
 }
 
-static int normalize(const char *argument, char path[static PATH_MAX])
+/* Opens the directory of the namespace's root, which is at root on the host. NULL if not mounted. */
+static DIR *open_namespace_root(const char *root)
+{
+	AUTO(close_mounts) struct mount_table table = open_mounts();
+	char top[PATH_MAX], directory[PATH_MAX];
+	struct mount_entry mount;
+
+	while (next_cgroup_mount(&table, &mount)) {
+		const char *below = mount.v2 && !tidy_path(root, mount.root, top) ?
+					    path_below(root, top) :
+					    NULL;
+
+		if (below && !format_path(directory, "%s%s", mount.point, below))
+			return opendir(directory);
+	}
+	return NULL;
+}
+
+/* Only the path's first name must exist, so that a cgroup can be selected after its removal. */
+static bool begins_in_namespace(const char *root, const char *path)
+{
+	char first[PATH_MAX], other[PATH_MAX];
+	AUTO(close_dir) DIR *directory = NULL;
+	const struct dirent *entry;
+
+	if (cgroup_is_within(path, root))
+		return false;
+	snprintf(first, sizeof(first), "/%.*s", (int)strcspn(path + 1, "/"), path + 1);
+	if (!first[1] || (!cgroup_of_self("", other) && cgroup_matches(other, first)))
+		return true;
+	directory = open_namespace_root(root);
+	while (directory && (entry = readdir(directory)))
+		if (entry->d_type == DT_DIR && entry->d_name[0] != '.' &&
+		    !format_path(other, "/%s", entry->d_name) && cgroup_matches(other, first))
+			return true;
+	return false;
+}
+
+static int normalize(const char *argument, const char *root, char path[static PATH_MAX])
 {
 	AUTO(close_mounts) struct mount_table table = open_mounts();
 	char joined[PATH_MAX];
 	struct mount_entry mount;
-	int err;
 
 	if (!*argument || strchr(argument, '\n'))
 		return -EINVAL;
-	err = tidy_path(argument, path);
-	while (!err && next_cgroup_mount(&table, &mount)) {
+	/* A path that begins with ".." is valid only from a namespace's root. */
+	if (tidy_path("/", argument, path))
+		return tidy_path(root, argument, path);
+	while (next_cgroup_mount(&table, &mount)) {
 		const char *below = path_below(path, mount.point);
 
-		if (below && !mount.v2)
+		if (!below)
+			continue;
+		if (!mount.v2)
 			return -EMEDIUMTYPE;
-		if (below) {
-			err = format_path(joined, "%s/%s", mount.root, below);
-			return err ?: tidy_path(joined, path);
-		}
+		if (format_path(joined, "%s/%s", mount.root, below))
+			return -ENAMETOOLONG;
+		return tidy_path(root, joined, path);
 	}
-	return err;
+	return begins_in_namespace(root, path) ? tidy_path(root, argument, path) : 0;
 }
 
-int cgroup_check_namespace(const char *argument)
+int cgroup_parse_in(const char *root, const char *argument, char path[static PATH_MAX])
 {
-	/* Monitors know whole paths, of which a namespace shows only the end. */
-	if (!in_host_cgroup_namespace())
-		return log_error(-EXDEV,
-				 "cannot select cgroup '%s' from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)",
-				 argument);
-	return 0;
-}
-
-int cgroup_parse(const char *argument, char path[static PATH_MAX])
-{
-	return cgroup_check_namespace(argument) ?: cgroup_parse_of_host(argument, path);
-}
-
-int cgroup_parse_of_host(const char *argument, char path[static PATH_MAX])
-{
-	int err = normalize(argument, path);
+	int err = normalize(argument, root, path);
 
 	if (err == -EMEDIUMTYPE)
 		return log_usage("'%s' is a cgroup v1 directory; give the path from the 0:: line of /proc/PID/cgroup",
@@ -180,6 +212,31 @@ int cgroup_parse_of_host(const char *argument, char path[static PATH_MAX])
 		return log_usage("bad cgroup '%s'; give a path with no . or .., such as /system.slice/nginx.service",
 				 argument);
 	return 0;
+}
+
+int cgroup_parse(const char *argument, char path[static PATH_MAX])
+{
+	/* A monitor uses the host's paths, and a namespace shows only the end of each. */
+	if (!in_host_cgroup_namespace())
+		return log_error(-EXDEV,
+				 "cannot select cgroup '%s' from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)",
+				 argument);
+	return cgroup_parse_in("/", argument, path);
+}
+
+int cgroup_namespace_root(const char *own_on_host, char root[static PATH_MAX])
+{
+	char own[PATH_MAX];
+	int length;
+
+	if (cgroup_of_self("", own))
+		return -ENOENT;
+	if (streq(own, "/"))
+		own[0] = '\0';
+	length = (int)strlen(own_on_host) - (int)strlen(own);
+	if (length < 0 || !streq(own_on_host + length, own))
+		return -EXDEV;
+	return format_path(root, "%.*s", MAX(length, 1), own_on_host);
 }
 
 int cgroup_directory(const char *path, char directory[static PATH_MAX])

@@ -12,14 +12,23 @@
 /* False on a host with cgroup v1 alone, where every task seems to be in the root. */
 bool cgroup2_in_use(void);
 
-/* Takes a path, or a directory under the cgroup2 mount, from the operator. Logs what is wrong. */
+/*
+ * Parses a cgroup path, or a directory under the cgroup2 mount, as the user typed it. Refuses
+ * inside a cgroup namespace. Logs its errors.
+ */
 int cgroup_parse(const char *argument, char path[static PATH_MAX]);
 
-/* Its refusal to do so from inside a cgroup namespace. */
-int cgroup_check_namespace(const char *argument);
+/*
+ * The same in a namespace whose root is at root on the host; "/" takes every path as the host's.
+ * The result is a host's path. An argument whose first name is not in the namespace is one already.
+ */
+int cgroup_parse_in(const char *root, const char *argument, char path[static PATH_MAX]);
 
-/* cgroup_parse() for someone who cannot mean this process's cgroup namespace. */
-int cgroup_parse_of_host(const char *argument, char path[static PATH_MAX]);
+/*
+ * Finds the root of this process's cgroup namespace, given the process's cgroup as the host sees
+ * it. Returns -EXDEV if the process has been moved out of that root.
+ */
+int cgroup_namespace_root(const char *own_on_host, char root[static PATH_MAX]);
 
 /* Where path is in the file system. -ENOENT if no mount shows it. */
 int cgroup_directory(const char *path, char directory[static PATH_MAX]);

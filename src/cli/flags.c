@@ -33,6 +33,11 @@ static int add_base(struct options *options, const char *text)
 	return words_add(&options->base, text);
 }
 
+static int add_cgroup(struct options *options, const char *text)
+{
+	return words_add(&options->cgroups, text);
+}
+
 static int add_symbols(struct options *options, const char *text)
 {
 	struct stat status;
@@ -152,7 +157,7 @@ static const struct flag flag_table[] = {
 	  SELECTS },
 	{ "to", 0, "TIME", "Only before this time", TAKES_SELECTORS, SELECTS },
 	{ "cgroup", 0, "PATH", "Only this cgroup or glob, and those below (repeatable)",
-	  TAKES_CGROUPS, SELECTS },
+	  TAKES_CGROUPS, add_cgroup },
 	{ "unit", 0, "UNIT", "Only this systemd unit (repeatable)", TAKES_CGROUPS, SELECTS },
 	{ "container", 0, "ID", "Only the container whose id starts so (repeatable)", TAKES_CGROUPS,
 	  SELECTS },

@@ -3,6 +3,7 @@
 
 #include <getopt.h>
 
+#include "base/host.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/flags.h"
@@ -143,6 +144,31 @@ static int parse_arguments(const struct command *command, int argc, char **argv,
 	return err;
 }
 
+/* A monitor has the host's pids and cgroup paths, and a user in a container sees others. */
+static int resolve_namespaces(struct options *options)
+{
+	const struct source_options *source = &options->source_options;
+	struct selector *selector = &options->selector;
+	const bool is_live = !source->inputs.count;
+	char root[PATH_MAX] = "/";
+	int err = 0;
+
+	if (is_live && selector->pid_count && !in_host_pid_namespace())
+		return log_error(-EXDEV,
+				 "cannot select pid %u from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
+				 selector->pids[0]);
+	if (is_live && options->cgroups.count && !in_host_cgroup_namespace()) {
+		if (!source->socket)
+			return log_error(-EXDEV,
+					 "cannot select cgroup '%s' from inside a cgroup namespace; read through an agent with --socket, or run perfpin in the host's (--cgroupns=host)",
+					 options->cgroups.words[0]);
+		err = source_find_cgroup_root(source, root);
+	}
+	for (size_t i = 0; !err && i < options->cgroups.count; i++)
+		err = selector_add_cgroup(selector, root, options->cgroups.words[i]);
+	return err;
+}
+
 int options_parse(const struct command *command, int argc, char **argv, struct options *options)
 {
 	struct selector *selector = &options->selector;
@@ -152,8 +178,6 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 		(struct request){ .name = PERFPIN_DEFAULT_NAME, .flags = &options->flags };
 	options->depth = UINT32_MAX;
 	err = parse_arguments(command, argc, argv, options);
-	if (!err && !options->source_options.inputs.count)
-		err = selector_check_namespaces(selector);
 	if (err)
 		return err;
 	if (!monitor_name_is_valid(options->request.name))
@@ -177,13 +201,14 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 		options->format = exporter_by_path(options->output);
 	if (command->takes & TAKES_OUTPUT && options->format->prepare)
 		options->format->prepare(&options->report);
-	return 0;
+	return resolve_namespaces(options);
 }
 
 void options_release(struct options *options)
 {
 	selector_release(&options->selector);
 	free(options->source_options.inputs.words);
+	free(options->cgroups.words);
 	free(options->base.words);
 	free(options->report.symbols.directories.words);
 	free(options->serve.hosts.words);

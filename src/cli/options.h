@@ -38,6 +38,7 @@ struct options {
 	struct selector selector;
 	struct report_options report;
 	struct source_options source_options;
+	struct words cgroups; /* as typed; they join the selector once the source is known */
 	struct words base;
 	struct agent_settings agent;
 	struct serve_settings serve;

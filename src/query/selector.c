@@ -40,10 +40,10 @@ int words_add(struct words *list, const char *text)
 	return 0;
 }
 
-static int add_cgroup(struct selector *selector, const char *text)
+int selector_add_cgroup(struct selector *selector, const char *root, const char *text)
 {
 	char path[PATH_MAX];
-	int err = cgroup_parse_of_host(text, path);
+	int err = cgroup_parse_in(root, text, path);
 
 	if (err)
 		return err;
@@ -77,7 +77,7 @@ int selector_set(struct selector *selector, const char *key, const char *text)
 	if (streq(key, "to"))
 		return take_time(text, &selector->to_ns);
 	if (streq(key, "cgroup"))
-		return add_cgroup(selector, text);
+		return selector_add_cgroup(selector, "/", text);
 	if (streq(key, "pid"))
 		return add_pid(selector, text);
 	if (streq(key, "comm"))
@@ -86,16 +86,6 @@ int selector_set(struct selector *selector, const char *key, const char *text)
 		return -ENOKEY;
 	selector->event = text;
 	return 0;
-}
-
-int selector_check_namespaces(const struct selector *selector)
-{
-	/* The same number means another process in here. */
-	if (selector->pid_count && !in_host_pid_namespace())
-		return log_error(-EXDEV,
-				 "cannot select pid %u from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
-				 selector->pids[0]);
-	return selector->cgroup_count ? cgroup_check_namespace(selector->cgroups[0]) : 0;
 }
 
 void selector_release(struct selector *selector)

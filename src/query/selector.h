@@ -28,8 +28,8 @@ void selector_release(struct selector *selector);
  */
 int selector_set(struct selector *selector, const char *key, const char *text);
 
-/* Refuses pids and cgroup paths if this process's namespaces give them another meaning. */
-int selector_check_namespaces(const struct selector *selector);
+/* For the key "cgroup" from inside a cgroup namespace: see cgroup_parse_in(). */
+int selector_add_cgroup(struct selector *selector, const char *root, const char *text);
 
 /* Turns --last into a start time. It counts back from --to, from now, or from a snapshot's end. */
 void selector_anchor(struct selector *selector, const struct status *status);

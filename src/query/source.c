@@ -4,8 +4,10 @@
 #include <grp.h>
 #include <sys/stat.h>
 
+#include "base/cgroups.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "reader/handoff.h"
 #include "reader/reader.h"
 
 static int explain_no_access(const char *root, const char *name)
@@ -48,6 +50,44 @@ static int explain_refusal(int err, const char *socket, const char *name)
 				 "not allowed to read monitor '%s' through %s; join its readers group",
 				 name, socket);
 	return explain_no_agent(err, socket);
+}
+
+static int ask_own_cgroup(const char *socket, const char *name, char path[static PATH_MAX])
+{
+	struct handoff message = { .operation = HANDOFF_OWN_CGROUP };
+	AUTO(agent_close) struct agent agent = NO_AGENT;
+	AUTO(close_fd) int fd = -1;
+	int err = agent_connect(socket, &agent);
+	ssize_t size;
+
+	if (err)
+		return err;
+	snprintf(message.name, sizeof(message.name), "%s", name);
+	err = agent_ask(&agent, &message, &fd, 1);
+	if (err)
+		return err;
+	size = pread(fd, path, PATH_MAX - 1, 0);
+	if (size < 0)
+		return negative_errno();
+	path[size] = '\0';
+	return 0;
+}
+
+int source_find_cgroup_root(const struct source_options *options, char root[static PATH_MAX])
+{
+	const char *name = options->name ?: PERFPIN_DEFAULT_NAME;
+	char own[PATH_MAX];
+	int err = ask_own_cgroup(options->socket, name, own);
+
+	if (err == -EOPNOTSUPP || err == -EXDEV)
+		return log_error(-EXDEV,
+				 "the agent cannot place a path from inside a cgroup namespace; run an agent of this version in the host's pid and cgroup namespaces, or use --unit, --container or --pod");
+	if (err)
+		return explain_refusal(err, options->socket, name);
+	if (cgroup_namespace_root(own, root))
+		return log_error(-EXDEV,
+				 "cannot select a cgroup from inside a cgroup namespace that this process is not below; enter the namespace's cgroup too, or use --unit, --container or --pod");
+	return 0;
 }
 
 int source_open_snapshot(const struct snapshot_info *info, struct source *source)

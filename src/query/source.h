@@ -2,6 +2,8 @@
 /* What a command reads: a monitor, or a series of snapshots. Functions here log their failures. */
 #pragma once
 
+#include <limits.h>
+
 #include "query/snapshot_list.h"
 
 /* Each is NULL or empty unless it was given. */
@@ -27,6 +29,9 @@ int source_open_snapshot(const struct snapshot_info *info, struct source *source
 int source_open_latest(struct source *source);
 int source_refresh(struct source *source);
 void source_close(struct source *source);
+
+/* Asks the agent where this process's cgroup namespace has its root on the host. */
+int source_find_cgroup_root(const struct source_options *options, char root[static PATH_MAX]);
 
 int explain_no_agent(int err, const char *socket);
 

@@ -14,7 +14,8 @@ enum handoff_operation {
 	HANDOFF_NEXT_NAME,    /* of a monitor that the peer may read, in order */
 	HANDOFF_KERNEL_NAMES, /* the reply carries a file of symbols */
 	HANDOFF_FILE_NAMES,
-	HANDOFF_WAKE, /* the reply comes when a ring is half full, or a window has closed */
+	HANDOFF_WAKE,	    /* the reply comes when a ring is half full, or a window has closed */
+	HANDOFF_OWN_CGROUP, /* the reply carries a file with the peer's cgroup path on the host */
 };
 
 /* A request, or its reply. */
