@@ -2,6 +2,7 @@
 #include "symbols/locations.h"
 
 #include "base/text.h"
+#include "symbols/demangle.h"
 
 static const void *intern(struct dict *dict, const void *content, size_t size)
 {

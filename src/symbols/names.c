@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/names.h"
 
-/* Debian keeps libiberty's headers in a directory of their own, and Fedora does not. */
-#if __has_include(<libiberty/demangle.h>)
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h>
-#endif
 #include <sys/stat.h>
 
 #include "base/host.h"
@@ -234,18 +228,6 @@ struct image names_image(struct names *names, const struct perfpin_file *file)
 	const struct binary *binary = binary_of(names, file);
 
 	return binary ? binary->symtab.image : (struct image){};
-}
-
-char *symbol_demangle(const char *symbol)
-{
-	/* With parameters, so that overloads stay apart; a return type would hide the name. */
-	const int style = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP;
-	const char *plt = strstr(symbol, "@plt") ?: "";
-	AUTO(free_ptr) char *bare = strndup(symbol, strlen(symbol) - strlen(plt));
-	AUTO(free_ptr) char *demangled = bare ? cplus_demangle(bare, style) : NULL;
-	char *name;
-
-	return bare && asprintf(&name, "%s%s", demangled ?: bare, plt) >= 0 ? name : NULL;
 }
 
 bool is_exception_entry(const char *symbol)

@@ -50,9 +50,6 @@ size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
 /* Zeros if the file could not be read. */
 struct image names_image(struct names *names, const struct perfpin_file *file);
 
-/* In new memory, or NULL. What is not mangled stays as it is. */
-char *symbol_demangle(const char *symbol);
-
 /*
  * The kernel frame after one of these was interrupted, not making a call. Stored less one, its
  * first instruction would fall into its neighbour. symbol may be NULL.

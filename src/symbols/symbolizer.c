@@ -6,6 +6,7 @@
 #include "base/dict.h"
 #include "base/host.h"
 #include "base/text.h"
+#include "symbols/demangle.h"
 
 struct symbolizer {
 	struct names names;

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+/* Demangles C++ and Rust symbols. */
+#pragma once
+
+/*
+ * Returns the name in new memory, or NULL when out of memory. A symbol stays as it is if it is not
+ * mangled, if it is over 256 KiB long, or if it would demangle to more than 1 MiB.
+ */
+char *symbol_demangle(const char *symbol);
