@@ -6,22 +6,32 @@
 
 #include "elf/go.h"
 #include "elf/plt.h"
+#include "elf/unsized.h"
 
 #define MAX_MINI_DEBUG_SIZE (128 * MIB)
 
-/* A symbol without a size could only be matched by guessing where it ends. */
-static bool locate_function(const struct image *image, const GElf_Sym *symbol, __u64 *ret_offset)
+/* An image holds only the first few code segments. binary, if not NULL, knows the others. */
+static int add_symbol(const char *name, const GElf_Sym *symbol, const struct elf_file *binary,
+		      struct symtab *symtab, struct symtab *unsized)
 {
-	int type = GELF_ST_TYPE(symbol->st_info);
+	const bool is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+	const int type = GELF_ST_TYPE(symbol->st_info);
+	__u64 offset;
 
-	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_size &&
-	       symbol->st_shndx != SHN_UNDEF &&
-	       image_offset(image, symbol->st_value, symbol->st_size, ret_offset);
+	if (!image_offset(&symtab->image, symbol->st_value, symbol->st_size, &offset) &&
+	    !(binary && elf_code_offset(binary, symbol->st_value, symbol->st_size, &offset)))
+		return 0;
+	if (!symbol->st_size)
+		return unsized_collect(unsized, name, symbol);
+	if (type != STT_FUNC && type != STT_GNU_IFUNC)
+		return 0;
+	symtab->image.has_symtab |= is_local;
+	return symtab_add(symtab, name, offset, symbol->st_size, !is_local);
 }
 
-static int add_section(struct elf_file *file, Elf_Scn *section, struct symtab *symtab)
+static int add_section(struct elf_file *file, Elf_Scn *section, const struct elf_file *binary,
+		       struct symtab *symtab, struct symtab *unsized)
 {
-	struct image *image = &symtab->image;
 	GElf_Shdr header;
 	GElf_Sym symbol;
 	Elf_Data *data;
@@ -35,27 +45,33 @@ static int add_section(struct elf_file *file, Elf_Scn *section, struct symtab *s
 	for (int i = 0; !err && gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 		AUTO(free_ptr) char *plain = NULL;
-		__u64 offset;
 
-		if (!name || !*name || !locate_function(image, &symbol, &offset))
+		if (!name || !*name || symbol.st_shndx == SHN_UNDEF)
 			continue;
 		/* .symtab appends the symbol's version to its name, and .dynsym does not. */
 		if (strstr(name, "@GLIBC") || strstr(name, "@@"))
 			name = (plain = strndup(name, strcspn(name, "@"))) ?: name;
-		err = symtab_add(symtab, name, offset, symbol.st_size,
-				 GELF_ST_BIND(symbol.st_info) != STB_LOCAL);
-		image->has_symtab |= GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+		err = add_symbol(name, &symbol, binary, symtab, unsized);
 	}
 	return err;
 }
 
+int elf_add_debug_symbols(struct elf_file *file, struct elf_file *binary, struct symtab *symtab)
+{
+	AUTO(symtab_clear) struct symtab unsized = {};
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		int err = add_section(file, section, binary, symtab, &unsized);
+
+		if (err)
+			return err;
+	}
+	return unsized_add_functions(&unsized, file, binary, symtab);
+}
+
 int elf_add_symbols(struct elf_file *file, struct symtab *symtab)
 {
-	int err = 0;
-
-	for (Elf_Scn *section = NULL; !err && (section = elf_nextscn(file->elf, section));)
-		err = add_section(file, section, symtab);
-	return err;
+	return elf_add_debug_symbols(file, NULL, symtab);
 }
 
 /* Returns a descriptor. */
@@ -82,8 +98,9 @@ static int add_mini_debug_info(struct elf_file *file, struct symtab *symtab)
 	GElf_Shdr header;
 	Elf_Data *data = elf_section_data(file, elf_section(file, ".gnu_debugdata", &header));
 
-	return data && !elf_file_open(unpack_xz(data), &inner) ? elf_add_symbols(&inner, symtab) :
-								 0;
+	if (!data || elf_file_open(unpack_xz(data), &inner))
+		return 0;
+	return elf_add_debug_symbols(&inner, file, symtab);
 }
 
 int elf_add_functions(struct elf_file *file, struct symtab *symtab)
@@ -91,7 +108,7 @@ int elf_add_functions(struct elf_file *file, struct symtab *symtab)
 	int err;
 
 	symtab->image = file->image;
-	err = elf_add_symbols(file, symtab);
+	err = elf_add_debug_symbols(file, file, symtab);
 	if (err)
 		return err;
 	if (!symtab->image.has_symtab) {

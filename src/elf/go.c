@@ -14,8 +14,7 @@ int go_add_functions(struct elf_file *file, struct symtab *symtab)
 		return 0;
 	for (__u64 i = 0; !err && i < table.count; i++)
 		if (pclntab_function(&table, i, &function) &&
-		    image_offset(&file->image, function.start, function.end - function.start,
-				 &offset))
+		    elf_code_offset(file, function.start, function.end - function.start, &offset))
 			err = symtab_add(symtab, function.name, offset,
 					 function.end - function.start, 0);
 	return err;

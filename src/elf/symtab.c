@@ -56,10 +56,10 @@ void symtab_sort(struct symtab *symtab)
 	symtab->count = kept;
 }
 
-const char *symtab_find(const struct symtab *symtab, __u64 offset)
+/* Returns how many symbols start at or before offset. */
+static size_t count_up_to(const struct symtab *symtab, __u64 offset)
 {
 	size_t low = 0, high = symtab->count;
-	const char *found = NULL;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -69,6 +69,21 @@ const char *symtab_find(const struct symtab *symtab, __u64 offset)
 		else
 			high = middle;
 	}
+	return low;
+}
+
+__u64 symtab_next_start(const struct symtab *symtab, __u64 offset)
+{
+	const size_t next = count_up_to(symtab, offset);
+
+	return next < symtab->count ? symtab->symbols[next].start : UINT64_MAX;
+}
+
+const char *symtab_find(const struct symtab *symtab, __u64 offset)
+{
+	size_t low = count_up_to(symtab, offset);
+	const char *found = NULL;
+
 	while (low-- && offset < symtab->symbols[low].reach && (!found || symtab->is_log)) {
 		if (offset >= symtab->symbols[low].end)
 			continue;

@@ -28,4 +28,7 @@ void symtab_sort(struct symtab *symtab);
 /* Returns the innermost symbol that covers offset, or NULL. It never takes a nearby symbol. */
 const char *symtab_find(const struct symtab *symtab, __u64 offset);
 
+/* Returns the start of the first symbol after offset, or UINT64_MAX. */
+__u64 symtab_next_start(const struct symtab *symtab, __u64 offset);
+
 void symtab_clear(struct symtab *symtab);
