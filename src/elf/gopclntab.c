@@ -18,6 +18,13 @@ __u64 pclntab_number(const struct pclntab *table, __u64 at, size_t size)
 	return number;
 }
 
+const char *pclntab_string(const struct pclntab *table, __u64 at)
+{
+	if (at >= table->size || !memchr(table->bytes + at, '\0', table->size - at))
+		return NULL;
+	return (const char *)table->bytes + at;
+}
+
 /* The words follow 8 bytes: the magic, two zeros, and the sizes of an instruction and a pointer. */
 static __u64 header_word(const struct pclntab *table, int index)
 {
@@ -33,8 +40,11 @@ static bool read_header(struct pclntab *table)
 		return false;
 	table->field = is_new ? 4 : 8;
 	table->flags_at = magic == MAGIC_1_20 ? 37 : is_new ? 33 : 0;
+	table->has_start_lines = magic == MAGIC_1_20;
 	table->count = header_word(table, 0);
 	table->names = header_word(table, 2 + is_new);
+	table->units = header_word(table, 3 + is_new);
+	table->paths = header_word(table, 4 + is_new);
 	table->values = header_word(table, 5 + is_new);
 	table->functions = header_word(table, 6 + is_new);
 	return table->count && table->count < table->size / 8 && table->names < table->values &&
@@ -70,7 +80,8 @@ bool pclntab_find(struct elf_file *file, struct pclntab *table)
 
 		for (size_t at = 0; data && at < data->d_size; at += 8) {
 			*table = (struct pclntab){ .bytes = (unsigned char *)data->d_buf + at,
-						   .size = data->d_size - at };
+						   .size = data->d_size - at,
+						   .address = header.sh_addr + at };
 			if (read_header(table))
 				return find_text(file, &header, at, table);
 		}
@@ -83,15 +94,16 @@ bool pclntab_function(const struct pclntab *table, __u64 index, struct go_functi
 	__u64 entry = table->functions + 2 * table->field * index;
 	__u64 details = table->functions +
 			pclntab_number(table, entry + table->field, table->field) + table->field;
-	__u64 name = table->names + pclntab_number(table, details, 4),
-	      sp_values = pclntab_number(table, details + 12, 4);
+	const char *name = pclntab_string(table, table->names + pclntab_number(table, details, 4));
+	__u64 sp_values = pclntab_number(table, details + 12, 4);
 
-	if (name >= table->size || !memchr(table->bytes + name, '\0', table->size - name))
+	if (!name)
 		return false;
 	*ret = (struct go_function){
 		.start = table->text + pclntab_number(table, entry, table->field),
 		.end = table->text + pclntab_number(table, entry + 2 * table->field, table->field),
-		.name = (const char *)table->bytes + name,
+		.name = name,
+		.details = details,
 		.sp_values = sp_values ? table->values + sp_values : 0,
 		.flags = table->flags_at ? pclntab_number(table, details + table->flags_at, 1) : 0,
 	};

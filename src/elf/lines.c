@@ -4,6 +4,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "elf/go_lines.h"
+
 #define MAX_NESTING 256
 
 struct unit_range {
@@ -13,8 +15,9 @@ struct unit_range {
 };
 
 struct lines {
-	struct elf_file file;
-	Dwarf *dwarf;
+	struct elf_file file, alt_file;
+	Dwarf *dwarf, *alt_dwarf;
+	struct go_lines go;	   /* in use if go.file is set */
 	struct unit_range *ranges; /* built here, because clang omits .debug_aranges */
 	size_t count;
 };
@@ -69,30 +72,89 @@ static bool strings_are_terminated(struct elf_file *file)
 	return true;
 }
 
-int lines_open(struct elf_file *given, struct lines **ret)
+bool lines_has_dwarf(const struct elf_file *file)
 {
-	AUTO(elf_file_close) struct elf_file file = TAKE(*given, NO_ELF_FILE);
-	AUTO(close_lines) struct lines *lines = calloc(1, sizeof(*lines));
 	GElf_Shdr header;
+
+	return elf_section(file, ".debug_info", &header) ||
+	       elf_section(file, ".zdebug_info", &header);
+}
+
+/* The section holds a path, a NUL and a build id. */
+bool lines_read_alt_link(struct elf_file *file, struct alt_link *ret)
+{
+	GElf_Shdr header;
+	const Elf_Data *data =
+		elf_section_data(file, elf_section(file, ".gnu_debugaltlink", &header));
+	const unsigned char *end = data ? memchr(data->d_buf, '\0', data->d_size) : NULL;
+	size_t size;
+
+	if (!end)
+		return false;
+	*ret = (struct alt_link){ .path = data->d_buf };
+	size = data->d_size - strlen(ret->path) - 1;
+	for (size_t i = 0; i < size && 2 * size < sizeof(ret->image.build_id); i++)
+		sprintf(&ret->image.build_id[2 * i], "%02x", end[1 + i]);
+	return true;
+}
+
+static Dwarf *begin_dwarf(struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+			elf_section_data(file, section);
+	return strings_are_terminated(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+}
+
+static int open_dwarf(struct lines *lines)
+{
+	struct alt_link link;
+
+	lines->dwarf = begin_dwarf(&lines->file);
+	if (!lines->dwarf)
+		return -ENODATA;
+	/* Left to itself, libdw would take any file at the link's path, whatever its build id. */
+	if (lines_read_alt_link(&lines->file, &link)) {
+		lines->alt_dwarf = lines->alt_file.elf ? begin_dwarf(&lines->alt_file) : NULL;
+		if (!lines->alt_dwarf)
+			return -ENOLINK;
+		dwarf_setalt(lines->dwarf, lines->alt_dwarf);
+	}
+	return index_units(lines);
+}
+
+int lines_open_with_alt(struct elf_file *file, struct elf_file *alt, struct lines **ret)
+{
+	AUTO(close_lines) struct lines *lines = calloc(1, sizeof(*lines));
 	int err;
 
-	if (!lines)
+	if (!lines) {
+		elf_file_close(file);
+		elf_file_close(alt);
 		return -ENOMEM;
-	lines->file = TAKE(file, NO_ELF_FILE);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(lines->file.elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
-			elf_section_data(&lines->file, section);
-	lines->dwarf = dwarf_begin_elf(lines->file.elf, DWARF_C_READ, NULL);
-	err = lines->dwarf && strings_are_terminated(&lines->file) ? index_units(lines) : -ENODATA;
-	if (!err)
-		*ret = TAKE_PTR(lines);
-	return err;
+	}
+	lines->file = TAKE(*file, NO_ELF_FILE);
+	lines->alt_file = TAKE(*alt, NO_ELF_FILE);
+	err = open_dwarf(lines);
+	if (err && !go_lines_open(&lines->file, &lines->go))
+		return err;
+	*ret = TAKE_PTR(lines);
+	return 0;
+}
+
+int lines_open(struct elf_file *file, struct lines **ret)
+{
+	return lines_open_with_alt(file, &NO_ELF_FILE, ret);
 }
 
 void lines_close(struct lines *lines)
 {
 	dwarf_end(lines->dwarf);
+	dwarf_end(lines->alt_dwarf);
 	elf_file_close(&lines->file);
+	elf_file_close(&lines->alt_file);
 	free(lines->ranges);
 	free(lines);
 }
@@ -108,6 +170,7 @@ struct nest {
 	__u64 address;
 	Dwarf_Die calls[MAX_INLINE_DEPTH - 1]; /* outermost first */
 	size_t count;
+	int start_line; /* of the function that the calls are in */
 	bool looks_everywhere;
 };
 
@@ -136,6 +199,8 @@ static bool find_calls(Dwarf_Die *parent, struct nest *nest, int level)
 				return true;
 			continue;
 		}
+		if (tag == DW_TAG_subprogram)
+			dwarf_decl_line(&die, &nest->start_line);
 		if (tag == DW_TAG_inlined_subroutine && nest->count < ARRAY_SIZE(nest->calls))
 			nest->calls[nest->count++] = die;
 		find_calls(&die, nest, level + 1);
@@ -167,8 +232,8 @@ static struct source_place call_site(Dwarf_Die *unit, Dwarf_Die *call)
 				      .line = (int)line };
 }
 
-size_t lines_find(struct lines *lines, __u64 address,
-		  struct source_place places[static MAX_INLINE_DEPTH])
+static size_t find_in_dwarf(struct lines *lines, __u64 address,
+			    struct source_place places[static MAX_INLINE_DEPTH])
 {
 	struct unit_range *range =
 		bsearch(&address, lines->ranges, lines->count, sizeof(*range), compare_with_range);
@@ -186,7 +251,16 @@ size_t lines_find(struct lines *lines, __u64 address,
 		Dwarf_Die *call = &nest.calls[nest.count - 1 - i];
 
 		places[i].function = name_of(call);
+		dwarf_decl_line(call, &places[i].start_line);
 		places[i + 1] = call_site(&range->unit, call);
 	}
+	places[nest.count].start_line = nest.start_line;
 	return nest.count + 1;
+}
+
+size_t lines_find(struct lines *lines, __u64 address,
+		  struct source_place places[static MAX_INLINE_DEPTH])
+{
+	return lines->go.file ? go_lines_find(&lines->go, address, places) :
+				find_in_dwarf(lines, address, places);
 }

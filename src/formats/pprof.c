@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * pprof. Concatenated protobuf messages read as one, so each string, mapping, function and location
- * is written when it is first used. That also makes each id its position plus one, as Parca demands.
+ * Writes pprof. Concatenated protobuf messages read as one, so each string, mapping, function and
+ * location is written when it is first used. That also makes each id its position plus one, as
+ * Parca demands.
  */
 #include <ctype.h>
 
@@ -71,24 +72,24 @@ static uint64_t mapping_id(struct writer *writer, const struct mapping *mapping)
 	message.file_offset = mapping->segment.offset;
 	message.filename = string_index(writer, mapping->path);
 	message.build_id = string_index(writer, mapping->build_id);
-	/* Or pprof would look for names itself, and take a neighbour's. */
+	/* Otherwise pprof would symbolize the addresses itself, and take the nearest symbol. */
 	message.has_functions = true;
 	EMIT_ONE(writer, mapping, &message);
 	return message.id;
 }
 
-/* pprof cuts brackets out of a name that equals its system name, so that stays empty unless
- * mangled. */
+/* pprof strips brackets from a name that equals its system name, so only mangled ones have that. */
 static uint64_t function_id(struct writer *writer, const struct source_line *line)
 {
 	const int64_t key[] = { string_index(writer, line->function),
 				string_index(writer, line->symbol),
-				string_index(writer, line->path) };
+				string_index(writer, line->path), line->start_line };
 	Pprof__Function message = PPROF__FUNCTION__INIT;
 
 	message.name = key[0];
 	message.system_name = key[1];
 	message.filename = key[2];
+	message.start_line = line->start_line;
 	if (take_id(writer, &writer->functions, key, sizeof(key), &message.id))
 		EMIT_ONE(writer, function, &message);
 	return message.id;
@@ -97,7 +98,7 @@ static uint64_t function_id(struct writer *writer, const struct source_line *lin
 static uint64_t location_id(struct writer *writer, const struct function *function)
 {
 	const struct location *location = function->location;
-	const struct source_line mark = { function->name, "", "" };
+	const struct source_line mark = { .function = function->name, .symbol = "", .path = "" };
 	Pprof__Location message = PPROF__LOCATION__INIT;
 	Pprof__Line lines[MAX_INLINE_DEPTH], *pointers[MAX_INLINE_DEPTH];
 
@@ -119,7 +120,7 @@ static uint64_t location_id(struct writer *writer, const struct function *functi
 	return message.id;
 }
 
-/* All are strings, pids too: Pyroscope drops numeric labels. */
+/* Every label is a string, even a pid, because Pyroscope drops numeric labels. */
 static void add_label(struct writer *writer, size_t level, const char *value, Pprof__Sample *sample,
 		      Pprof__Label *label)
 {
@@ -152,7 +153,8 @@ static int write_sample(const struct node *leaf, void *context)
 	/* Consumers drop a sample with no location. */
 	if (!sample.n_location_id)
 		stack[sample.n_location_id++] =
-			location_id(writer, &(struct function){ "[no stack]", .index = UINT_MAX });
+			location_id(writer,
+				    &(struct function){ .name = "[no stack]", .index = UINT_MAX });
 	for (; level--; node = node->parent)
 		add_label(writer, level, node->function->name, &sample, &labels[level]);
 	EMIT_ONE(writer, sample, &sample);
@@ -196,7 +198,7 @@ static Pprof__ValueType add_type(struct writer *writer, const char *given, bool 
 	return type;
 }
 
-/* The mean of the samples', which throttling or an upgrade can have changed. */
+/* Returns the mean period of the samples, because throttling or an upgrade can change it. */
 static int64_t period_of(const struct profile *profile)
 {
 	const struct perfpin_rate rate = event_rate(profile->event, &profile->status->meta.config);
@@ -219,7 +221,7 @@ static void write_header(struct writer *writer)
 
 	string_index(writer, "");
 	add_type(writer, "samples", false);
-	/* As Go names it, so that the stores file it under CPU profiles. */
+	/* Go calls it "cpu", and profile stores recognise a CPU profile by that name. */
 	sampled = add_type(writer, is_clock ? "cpu" : profile->event->name, is_clock);
 	for (size_t i = 0; i < meta->layout.counters; i++)
 		add_type(writer, meta->config.counters[i].name,
@@ -235,13 +237,15 @@ static void write_header(struct writer *writer)
 void pprof_prepare(struct report_options *options)
 {
 	options->symbols.by_address = true;
+	/* Stores add up the type "cpu" as CPU time used, which idle time is not. */
+	options->skips_idle = true;
 	if (!options->grouping.count)
 		grouping_parse(&options->grouping, "cgroup,unit,container,pod,comm,pid");
 }
 
 int pprof_write(const struct profile *profile, FILE *out)
 {
-	struct writer writer = { { append }, profile };
+	struct writer writer = { .buffer.append = append, .profile = profile };
 
 	if (compressor_begin(&writer.compressor, WRAPPER_GZIP, Z_DEFAULT_COMPRESSION, out))
 		return -ENOMEM;

@@ -63,6 +63,7 @@ static int name_line(struct locations *locations, const char *symbol,
 		.symbol = intern_text(locations, name && streq(name, symbol) ? "" : symbol),
 		.path = intern_text(locations, place->path ?: ""),
 		.number = place->line,
+		.start_line = place->start_line,
 	};
 	return line->function && line->symbol && line->path ? 0 : -ENOMEM;
 }

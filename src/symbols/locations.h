@@ -16,6 +16,7 @@ struct source_line {
 	const char *symbol; /* the mangled name, or "" if it equals function */
 	const char *path;   /* or "" */
 	__s64 number;
+	__s64 start_line; /* the line that declares the function, or 0 */
 };
 
 struct location {
