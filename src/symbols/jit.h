@@ -5,11 +5,7 @@
 #include <perfpin/perfpin.h>
 
 #include "elf/symtab.h"
-
-static inline bool is_anon(const struct perfpin_file *file)
-{
-	return file->id.device == PERFPIN_ANON_DEVICE;
-}
+#include "symbols/jit_process.h"
 
 /* Returns a descriptor of the map of the process that an anonymous file stands for. */
 int jit_open(const struct perfpin_file *file);

@@ -37,22 +37,32 @@ static void read_image(char *line, struct image *image)
 	snprintf(image->link, sizeof(image->link), "%.*s", (int)strcspn(rest, "/\n"), rest);
 }
 
+void table_write_header(FILE *out, const char *key, __u64 size)
+{
+	fprintf(out, HEADER "%llx\n", key, size);
+}
+
+void table_write_symbol(FILE *out, __u64 start, __u64 end, const char *name)
+{
+	fprintf(out, "%llx %llx ", start, end - start);
+	for (const char *at = name; *at; at++)
+		fputc_unlocked(*at == '\n' ? '\0' : *at, out);
+	fputc_unlocked('\n', out);
+}
+
 void table_write(FILE *out, const char *key, const struct symtab *symtab)
 {
-	fprintf(out, HEADER "%llx\n", key, table_size(symtab));
+	table_write_header(out, key, table_size(symtab));
 	if (symtab->image.code[0].size)
 		write_image(out, &symtab->image);
 	for (size_t i = 0; i < symtab->count; i++) {
 		const struct symbol *symbol = &symtab->symbols[i];
 
-		fprintf(out, "%llx %llx ", symbol->start, symbol->end - symbol->start);
-		for (const char *at = symbol->name; *at; at++)
-			fputc_unlocked(*at == '\n' ? '\0' : *at, out);
-		fputc_unlocked('\n', out);
+		table_write_symbol(out, symbol->start, symbol->end, symbol->name);
 	}
 }
 
-static int open_table(int given, const char *key, FILE **ret, __u64 *ret_size)
+int table_open(int given, const char *key, FILE **ret, __u64 *ret_size)
 {
 	AUTO(close_fd) int fd = given;
 	AUTO(close_file) FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
@@ -73,7 +83,49 @@ int table_read_size(int fd, const char *key, __u64 *ret)
 {
 	AUTO(close_file) FILE *file = NULL;
 
-	return open_table(fd, key, &file, ret);
+	return table_open(fd, key, &file, ret);
+}
+
+int table_read_line(FILE *file, char **line, size_t *capacity)
+{
+	ssize_t length = getline(line, capacity, file);
+
+	if (length <= 0)
+		return 0;
+	/* A truncated line would give a truncated name. */
+	if ((*line)[--length] != '\n')
+		return -EBADMSG;
+	replace_all(*line, length, '\0', '\n');
+	(*line)[length] = '\0';
+	return 1;
+}
+
+static int add_line(char *line, struct symtab *symtab)
+{
+	char *name;
+	const __u64 start = strtoull(line, &name, 16), size = strtoull(name, &name, 16);
+
+	if (*line == '#') {
+		read_image(line, &symtab->image);
+		return 0;
+	}
+	return *name == ' ' ? symtab_add(symtab, name + 1, start, size, 0) : -EBADMSG;
+}
+
+int table_read_image(int fd, const char *key, struct image *ret)
+{
+	AUTO(close_file) FILE *file = NULL;
+	AUTO(free_ptr) char *line = NULL;
+	size_t capacity = 0;
+	__u64 size;
+	int err = table_open(fd, key, &file, &size);
+
+	if (err)
+		return err;
+	*ret = (struct image){};
+	if (table_read_line(file, &line, &capacity) > 0 && *line == '#')
+		read_image(line, ret);
+	return 0;
 }
 
 int table_read(int fd, const char *key, struct symtab *ret)
@@ -82,26 +134,11 @@ int table_read(int fd, const char *key, struct symtab *ret)
 	AUTO(close_file) FILE *file = NULL;
 	AUTO(free_ptr) char *line = NULL;
 	size_t capacity = 0;
-	ssize_t length;
 	__u64 size;
-	int err = open_table(fd, key, &file, &size);
+	int err = table_open(fd, key, &file, &size);
 
-	while (!err && (length = getline(&line, &capacity, file)) > 0) {
-		char *name;
-		__u64 start = strtoull(line, &name, 16);
-
-		if (*line == '#') {
-			read_image(line, &symtab.image);
-			continue;
-		}
-		size = strtoull(name, &name, 16);
-		/* A truncated line would give a truncated name. */
-		if (line[--length] != '\n' || *name != ' ')
-			return -EBADMSG;
-		replace_all(line, length, '\0', '\n');
-		line[length] = '\0';
-		err = symtab_add(&symtab, name + 1, start, size, 0);
-	}
+	while (!err && (err = table_read_line(file, &line, &capacity)) > 0)
+		err = add_line(line, &symtab);
 	if (err)
 		return err;
 	symtab_sort(&symtab);

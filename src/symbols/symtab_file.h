@@ -14,6 +14,17 @@ void table_write(FILE *out, const char *key, const struct symtab *symtab);
 int table_read(int fd, const char *key, struct symtab *ret);
 int table_read_size(int fd, const char *key, __u64 *ret);
 
+/* Reads only the line that describes the ELF file, and gives zeros if there is none. */
+int table_read_image(int fd, const char *key, struct image *ret);
+
+/* The parts of those, for a table that is no struct symtab. */
+void table_write_header(FILE *out, const char *key, __u64 size);
+void table_write_symbol(FILE *out, __u64 start, __u64 end, const char *name);
+int table_open(int given, const char *key, FILE **ret, __u64 *ret_size);
+
+/* Works as getline() does, but drops the newline. Returns 1, 0 at the end, or -EBADMSG. */
+int table_read_line(FILE *file, char **line, size_t *capacity);
+
 /* The offset at which the table's last function ends. */
 static inline __u64 table_size(const struct symtab *symtab)
 {

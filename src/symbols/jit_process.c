@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: MIT
+#include "symbols/jit_process.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <zlib.h>
+
+#include "base/files.h"
+#include "base/host.h"
+#include "base/maps.h"
+#include "symbols/jit_formats.h"
+
+/* File times are as coarse as a tick, and the wall clock may have been slewed. */
+#define SLACK_NS (50 * NSEC_PER_MSEC)
+
+#define TAIL_SIZE	 4096
+#define START_TIME_FIELD 22
+#define DELETED		 " (deleted)"
+
+static __u64 tick_ns(void)
+{
+	return NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
+}
+
+static __u64 mtime_of(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * NSEC_PER_SEC + status->st_mtim.tv_nsec;
+}
+
+/* Returns when the process that has the pid now was started, or 0 if there is none. */
+static __u64 start_of(__u32 pid)
+{
+	char path[PATH_MAX], line[1024] = "", *at;
+	AUTO(close_fd)
+	int fd = format_path(path, "/proc/%u/stat", pid) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+
+	/* The second field is the name, in parentheses, which can hold anything. */
+	at = read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;
+	for (int field = 2; at && field < START_TIME_FIELD; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) * tick_ns() : 0;
+}
+
+static FILE *open_in_proc(__u32 pid, const char *name)
+{
+	char path[PATH_MAX];
+
+	return format_path(path, "/proc/%u/%s", pid, name) ? NULL : fopen(path, "re");
+}
+
+static void read_status(struct jit_process *process)
+{
+	AUTO(close_file) FILE *file = open_in_proc(process->pid, "status");
+	char line[512];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		const char *last = strrchr(line, '\t') ?: "";
+
+		if (after_prefix(line, "NSpid:"))
+			process->inner_pid = strtoul(last, NULL, 10);
+		if (after_prefix(line, "Uid:"))
+			process->uid = strtoul(last, NULL, 10);
+	}
+}
+
+/* The last component must not be a link, or root could be led to read some other file. */
+static int open_in_root(const char *root_path, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT };
+	AUTO(close_fd) int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO(close_fd)
+	int handle = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+
+	return handle < 0 ? -ENOENT : reopen_regular(handle);
+}
+
+static bool is_alive(const struct jit_process *process, __u64 present_start_ns)
+{
+	return present_start_ns && process->start_ns - present_start_ns < tick_ns();
+}
+
+/* A file can be left by an earlier process with the pid, or made by a later one or another user. */
+static bool is_own_file(const struct jit_process *process, __u64 present_start_ns, int fd)
+{
+	struct stat status;
+	__u64 written_ns;
+
+	if (fstat(fd, &status))
+		return false;
+	written_ns = mtime_of(&status) - host_epoch_offset_ns() + SLACK_NS;
+	if ((__s64)(written_ns - process->start_ns) < 0)
+		return false;
+	if (present_start_ns && !is_alive(process, present_start_ns) &&
+	    written_ns >= present_start_ns)
+		return false;
+	return !process->inner_pid || !status.st_uid || status.st_uid == process->uid;
+}
+
+static int open_own_file(const struct jit_process *process, __u64 present_start_ns,
+			 const char *path)
+{
+	AUTO(close_fd) int fd = -1;
+	char root[PATH_MAX];
+
+	if (is_alive(process, present_start_ns) &&
+	    !format_path(root, "/proc/%u/root", process->pid))
+		fd = open_in_root(root, path);
+	/* The process has gone, or its root is closed to us. */
+	if (fd < 0 && (!process->inner_pid || process->inner_pid == process->pid))
+		fd = open_in_root("/", path);
+	return fd >= 0 && is_own_file(process, present_start_ns, fd) ? TAKE_FD(fd) : -1;
+}
+
+static void clear_mappings(struct jit_process *process)
+{
+	while (process->mapping_count)
+		free(process->mappings[--process->mapping_count].name);
+	free(TAKE_PTR(process->mappings));
+}
+
+int jit_process_add_mapping(struct jit_process *process, struct jit_mapping mapping)
+{
+	const char *deleted = strstr(mapping.name, DELETED);
+
+	if (grow_array(&process->mappings, process->mapping_count, sizeof(mapping)))
+		return -ENOMEM;
+	mapping.name = strndup(mapping.name, deleted ? (size_t)(deleted - mapping.name) : NAME_MAX);
+	if (!mapping.name)
+		return -ENOMEM;
+	process->mappings[process->mapping_count++] = mapping;
+	return 0;
+}
+
+static void open_dump_mapping(struct jit_process *process, const struct maps_entry *entry,
+			      struct jit_files *files)
+{
+	char link[PATH_MAX];
+
+	free(process->dump_path);
+	process->dump_path = strdup(entry->name);
+	/* This works even if the file is deleted, but only for root. */
+	if (files->fds[JIT_DUMP] < 0 && !format_path(link, "/proc/%u/map_files/%llx-%llx",
+						     process->pid, entry->start, entry->end))
+		files->fds[JIT_DUMP] = open_regular(link);
+}
+
+static void scan_mappings(struct jit_process *process, struct jit_files *files)
+{
+	AUTO(close_file) FILE *maps = open_in_proc(process->pid, "maps");
+	char dump_name[32], link[32], executable[PATH_MAX] = "";
+	const __u64 now_ns = host_now_ns();
+	struct maps_entry entry;
+
+	snprintf(dump_name, sizeof(dump_name), "jit-%u.dump", process->inner_pid);
+	snprintf(link, sizeof(link), "/proc/%u/exe", process->pid);
+	/* A process that is exiting has lost its mappings, and the last ones seen are kept. */
+	if (readlink(link, executable, sizeof(executable) - 1) < 0 || !maps)
+		return;
+	clear_mappings(process);
+	process->mappings_seen_ns = now_ns;
+	files->has_read_mappings = true;
+	while (maps_read(maps, &entry)) {
+		const struct jit_mapping mapping = {
+			.start = entry.start,
+			.end = entry.end,
+			.offset = entry.offset,
+			.inode = strtoull(strchrnul(entry.identity, ' '), NULL, 10),
+			.is_executable = streq(entry.name, executable),
+			.name = basename(entry.name),
+		};
+
+		if (*entry.name == '/' && after_prefix(mapping.name, dump_name))
+			open_dump_mapping(process, &entry, files);
+		else if (*entry.name == '/' && entry.is_code)
+			jit_process_add_mapping(process, mapping);
+	}
+}
+
+bool jit_process_open(struct jit_process *process, enum jit_scan scan, struct jit_files *ret)
+{
+	const __u64 present_start_ns = start_of(process->pid);
+	int *map = &ret->fds[JIT_PERF_MAP], *dump = &ret->fds[JIT_DUMP];
+	char path[32];
+	__u32 pid;
+
+	*ret = NO_JIT_FILES;
+	if (!in_host_pid_namespace())
+		return false;
+	if (is_alive(process, present_start_ns))
+		read_status(process);
+	pid = process->inner_pid ?: process->pid;
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", pid);
+	*map = open_own_file(process, present_start_ns, path);
+
+	if (is_alive(process, present_start_ns) &&
+	    (scan == JIT_SCAN_ALWAYS || (scan == JIT_SCAN_WITH_PERF_MAP && *map >= 0)))
+		scan_mappings(process, ret);
+	/* If the mapping was never seen, this is where .NET and CPython write it. */
+	snprintf(path, sizeof(path), "/tmp/jit-%u.dump", pid);
+	if (*dump < 0 && (process->dump_path || scan == JIT_SCAN_ALWAYS))
+		*dump = open_own_file(process, present_start_ns, process->dump_path ?: path);
+	if (*dump >= 0 && !jitdump_is_of(*dump, pid))
+		close_fd(dump);
+	if (*map >= 0 || *dump >= 0)
+		return true;
+	if (!process->sources[JIT_PERF_MAP].size && !process->sources[JIT_DUMP].size)
+		clear_mappings(process);
+	return false;
+}
+
+void jit_files_close(struct jit_files *files)
+{
+	for_each_row(fd, files->fds)
+		close_fd(fd);
+}
+
+static __u64 tail_crc(int fd, __u64 size)
+{
+	unsigned char tail[TAIL_SIZE];
+	const size_t wanted = MIN(size, sizeof(tail));
+	const ssize_t length = pread(fd, tail, wanted, (off_t)(size - wanted));
+
+	return crc32(0, tail, MAX(length, 0));
+}
+
+static bool is_unchanged(const struct jit_source *source, int fd, const struct stat *status)
+{
+	return (__u64)status->st_size == source->size && mtime_of(status) == source->mtime_ns &&
+	       tail_crc(fd, source->size) == source->tail_crc;
+}
+
+bool jit_process_has_changed(const struct jit_process *process, const struct jit_files *files)
+{
+	struct stat status;
+
+	for (int i = 0; i < JIT_FORMATS; i++)
+		if (!fstat(files->fds[i], &status) &&
+		    !is_unchanged(&process->sources[i], files->fds[i], &status))
+			return true;
+	return false;
+}
+
+/* The new part was written after the last look, and by the file's mtime. */
+static struct time_range time_of_change(const struct jit_source *source, const struct stat *status)
+{
+	const __s64 mtime_ns = (__s64)(mtime_of(status) - host_epoch_offset_ns() + SLACK_NS);
+	const __u64 now_ns = host_now_ns();
+
+	/* An mtime before the last look means that the wall clock has been set. */
+	return (struct time_range){
+		.earliest_ns = source->seen_ns,
+		.latest_ns =
+			mtime_ns < (__s64)source->seen_ns ? now_ns : MIN((__u64)mtime_ns, now_ns),
+	};
+}
+
+static __u64 suspended_ns(void)
+{
+	const __u64 awake_ns = monotonic_ns(), now_ns = host_now_ns();
+
+	return now_ns - MIN(now_ns, awake_ns);
+}
+
+static int read_source(struct jit_process *process, enum jit_format format, FILE *file)
+{
+	struct jit_source *source = &process->sources[format];
+	const __u64 seen_ns = host_now_ns();
+	const int fd = fileno(file);
+	struct jit_input input;
+	struct stat status;
+	int err;
+
+	if (fstat(fd, &status))
+		return 0;
+	if (is_unchanged(source, fd, &status)) {
+		source->seen_ns = seen_ns;
+		return 0;
+	}
+	/* An older release's copy does not say how much of the file it covers. */
+	if (!source->seen_ns)
+		jit_log_clear(&source->log);
+	/* A file that was rewritten is read again, as newer entries. */
+	if ((__u64)status.st_size <= source->size || tail_crc(fd, source->size) != source->tail_crc)
+		source->position = 0;
+	input = (struct jit_input){
+		.file = file,
+		.position = source->position,
+		.size = status.st_size,
+		.written = time_of_change(source, &status),
+		.process_start_ns = process->start_ns,
+		.suspended_ns = suspended_ns(),
+	};
+	source->seen_ns = seen_ns;
+	source->size = status.st_size;
+	source->mtime_ns = mtime_of(&status);
+	source->tail_crc = tail_crc(fd, source->size);
+	err = format == JIT_DUMP ? jitdump_read(&input, &source->log) :
+				   perf_map_read(&input, &source->log);
+	source->position = input.position;
+	if (err)
+		return err;
+	return jit_log_index(&source->log);
+}
+
+int jit_process_read(struct jit_process *process, struct jit_files *files)
+{
+	for (int i = 0; i < JIT_FORMATS; i++) {
+		AUTO(close_file) FILE *file = files->fds[i] < 0 ? NULL : fdopen(files->fds[i], "r");
+		int err;
+
+		if (!file)
+			continue;
+		files->fds[i] = -1;
+		err = read_source(process, i, file);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* The perf map goes first, because JITs flush it sooner. */
+const char *jit_process_find(const struct jit_process *process, __u64 address,
+			     struct time_range sampled)
+{
+	const char *name = NULL;
+
+	for (int i = 0; !name && i < JIT_FORMATS; i++)
+		name = jit_log_find(&process->sources[i].log, address, sampled);
+	return name;
+}
+
+/* A file's code never changes, so its name is the one from while the mapping was seen. */
+const char *jit_process_find_in_file(const struct jit_process *process,
+				     const struct perfpin_frame *frame, bool only_in_executable)
+{
+	const struct time_range mapped = { .earliest_ns = process->mappings_seen_ns,
+					   .latest_ns = FOREVER };
+	const char *name = NULL;
+
+	for (size_t i = 0; !name && i < process->mapping_count; i++) {
+		const struct jit_mapping *mapping = &process->mappings[i];
+		const __u64 within = frame->offset - mapping->offset;
+
+		/* The device is no help: /proc shows another one on overlayfs and btrfs. */
+		if (mapping->inode == frame->file->id.inode &&
+		    within < mapping->end - mapping->start &&
+		    (mapping->is_executable || !only_in_executable) &&
+		    after_prefix(basename(frame->file->path), mapping->name))
+			name = jit_process_find(process, mapping->start + within, mapped);
+	}
+	return name;
+}
+
+void jit_process_clear(struct jit_process *process)
+{
+	for_each_row(source, process->sources)
+		jit_log_clear(&source->log);
+	clear_mappings(process);
+	free(process->dump_path);
+	*process = (struct jit_process){ .pid = process->pid, .start_ns = process->start_ns };
+}
