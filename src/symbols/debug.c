@@ -16,10 +16,11 @@
 
 #define LOAD(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
-struct attempt {
+struct lookup {
+	const struct debug_search *search;
 	const struct image *image;
-	int root;
-	struct elf_file *ret;
+	debug_visit_fn *visit;
+	void *context;
 };
 
 static bool has_checksum(int fd, __u32 expected)
@@ -33,73 +34,97 @@ static bool has_checksum(int fd, __u32 expected)
 	return crc == expected;
 }
 
-static bool has_more_than_the_binary(const struct elf_file *file)
+/*
+ * Some builds give every version the same build id. A file of another version shows by the size of
+ * its code, whose segment ends with a section unless the linker padded it.
+ */
+static bool has_code_of(const struct elf_file *file, const struct image *image)
 {
+	const __u64 end = image->code[0].address + image->code[0].size;
+	GElf_Phdr segment;
 	GElf_Shdr header;
 
-	return elf_section(file, ".symtab", &header) || elf_section(file, ".debug_info", &header);
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_vaddr + segment.p_memsz == end)
+			return true;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+		    header.sh_addr + header.sh_size == end)
+			return true;
+	return false;
 }
 
-static bool take_if_it_matches(const struct attempt *attempt, int fd)
+/* Closes fd, which may be a negative errno instead. */
+static bool try_file(const struct lookup *lookup, int fd)
 {
 	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
-	const struct image *image = attempt->image;
+	const struct image *image = lookup->image;
 
-	if (elf_file_open(fd, &file) || !has_more_than_the_binary(&file) ||
-	    (*image->build_id ? !streq(file.image.build_id, image->build_id) :
-				!*image->link || !has_checksum(file.fd, image->link_crc)))
+	if (elf_file_open(fd, &file))
 		return false;
-	*attempt->ret = TAKE(file, NO_ELF_FILE);
-	return true;
+	if (*image->build_id ? !streq(file.image.build_id, image->build_id) :
+			       !has_checksum(file.fd, image->link_crc))
+		return false;
+	if (image->code[0].size && !has_code_of(&file, image))
+		return false;
+	return lookup->visit(&file, lookup->context);
 }
 
-PRINTF(2) static bool try_path(const struct attempt *attempt, const char *format, ...)
+/* Unless root is AT_FDCWD, absolute paths and symbolic links resolve inside that directory. */
+PRINTF(3) static bool try_path(const struct lookup *lookup, int root, const char *format, ...)
 {
-	struct open_how how = { O_PATH | O_CLOEXEC,
-				.resolve = attempt->root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT };
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
 	AUTO(close_fd) int handle = -1;
 	char path[PATH_MAX];
 	va_list args;
 
 	va_start(args, format);
 	if ((size_t)vsnprintf(path, sizeof(path), format, args) < sizeof(path))
-		handle = how.resolve ?
-				 (int)syscall(SYS_openat2, attempt->root, path, &how, sizeof(how)) :
-				 open(path, (int)how.flags);
+		handle = root == AT_FDCWD ?
+				 open(path, (int)how.flags) :
+				 (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 	va_end(args);
-	return handle >= 0 && take_if_it_matches(attempt, reopen_regular(handle));
+	return handle >= 0 && try_file(lookup, reopen_regular(handle));
 }
 
-static bool try_build_id(const struct attempt *attempt, const char *directory)
+static bool try_build_id(const struct lookup *lookup, int root, const char *directory)
 {
-	const char *id = attempt->image->build_id;
+	const char *id = lookup->image->build_id;
 
 	return strlen(id) > 2 &&
-	       try_path(attempt, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
+	       try_path(lookup, root, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
 }
 
-/* The places that gdb looks in. */
-static bool try_system(const struct attempt *attempt, const char *path)
+/* Looks in the places that gdb looks in. */
+static bool try_root(const struct lookup *lookup, int root)
 {
-	const char *link = attempt->image->link, *slash = strrchr(path, '/');
-	int length = slash ? (int)(slash - path) : 0;
+	const char *link = lookup->image->link, *path = lookup->search->path;
+	const int length = (int)(basename(path) - path);
 
-	return try_build_id(attempt, SYSTEM_DIRECTORY) ||
-	       (*link && (try_path(attempt, "%.*s/%s", length, path, link) ||
-			  try_path(attempt, "%.*s/.debug/%s", length, path, link) ||
-			  try_path(attempt, SYSTEM_DIRECTORY "%.*s/%s", length, path, link)));
+	if (try_build_id(lookup, root, SYSTEM_DIRECTORY))
+		return true;
+	if (*link && (try_path(lookup, root, "/%.*s%s", length, path, link) ||
+		      try_path(lookup, root, "/%.*s.debug/%s", length, path, link) ||
+		      try_path(lookup, root, SYSTEM_DIRECTORY "/%.*s%s", length, path, link)))
+		return true;
+	return lookup->search->wants_copy && try_path(lookup, root, "/%s", path);
 }
 
-/* A tree of build ids, a copy of the root, or a heap of unstripped files. */
-static bool try_directory(const struct attempt *attempt, const char *directory, const char *path)
+/* The directory can be a copy of /usr/lib/debug, a heap of files, or a copy of the root. */
+static bool try_directory(const struct lookup *lookup, const char *directory)
 {
-	const char *name = strrchr(path, '/') ?: "";
+	const char *link = lookup->image->link, *path = lookup->search->path;
+	const char *name = basename(path), *below = after_prefix(path, SYSTEM_DIRECTORY) ?: path;
+	AUTO(close_fd) int root = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	return try_build_id(attempt, directory) ||
-	       try_path(attempt, "%s/%s", directory, attempt->image->link) ||
-	       try_path(attempt, "%s%s.debug", directory, name) ||
-	       try_path(attempt, "%s%s", directory, name) ||
-	       try_path(attempt, "%s%s", directory, path);
+	return root >= 0 &&
+	       (try_build_id(lookup, AT_FDCWD, directory) ||
+		try_path(lookup, AT_FDCWD, "%s/%.*s%s", directory, (int)(name - path), path,
+			 link) ||
+		try_path(lookup, AT_FDCWD, "%s/%s", directory, link) ||
+		try_path(lookup, AT_FDCWD, "%s/%s.debug", directory, name) ||
+		try_path(lookup, AT_FDCWD, "%s/%s", directory, name) ||
+		try_path(lookup, AT_FDCWD, "%s/%s", directory, below) || try_root(lookup, root));
 }
 
 bool debuginfod_is_wanted(void)
@@ -109,9 +134,10 @@ bool debuginfod_is_wanted(void)
 	return urls && urls[strspn(urls, " ")];
 }
 
-/* Loaded on demand, since it brings curl and TLS with it. */
-static bool try_debuginfod(const struct attempt *attempt)
+/* The library is loaded on demand, because it brings curl and TLS with it. */
+static bool try_debuginfod(const struct lookup *lookup)
 {
+	const unsigned char *id = (const unsigned char *)lookup->image->build_id;
 	static debuginfod_client *client;
 	static void *library;
 	static bool tried;
@@ -122,29 +148,46 @@ static bool try_debuginfod(const struct attempt *attempt)
 		if (!client)
 			log_warning("DEBUGINFOD_URLS is set, but libdebuginfod1 is not installed");
 	}
-	return client &&
-	       take_if_it_matches(attempt,
-				  LOAD(library,
-				       debuginfod_find_debuginfo)(client,
-								  (const unsigned char *)
-									  attempt->image->build_id,
-								  0, NULL));
+	if (!client)
+		return false;
+	if (try_file(lookup, LOAD(library, debuginfod_find_debuginfo)(client, id, 0, NULL)))
+		return true;
+	return lookup->search->wants_copy &&
+	       try_file(lookup, LOAD(library, debuginfod_find_executable)(client, id, 0, NULL));
+}
+
+bool debug_each_file(const struct debug_search *search, const struct image *image,
+		     debug_visit_fn *visit, void *context)
+{
+	const struct lookup lookup = {
+		.search = search,
+		.image = image,
+		.visit = visit,
+		.context = context,
+	};
+
+	if (!*image->build_id && !*image->link)
+		return false;
+	for (size_t i = 0; i < search->directories.count; i++)
+		if (try_directory(&lookup, search->directories.words[i]))
+			return true;
+	if (try_root(&lookup, AT_FDCWD) || (search->root >= 0 && try_root(&lookup, search->root)))
+		return true;
+	return search->may_download && *image->build_id && debuginfod_is_wanted() &&
+	       try_debuginfod(&lookup);
+}
+
+static bool take_if_it_has_symbols(struct elf_file *file, void *ret)
+{
+	GElf_Shdr header;
+
+	if (!elf_section(file, ".symtab", &header))
+		return false;
+	*(struct elf_file *)ret = TAKE(*file, NO_ELF_FILE);
+	return true;
 }
 
 int debug_open(const struct debug_search *search, const struct image *image, struct elf_file *ret)
 {
-	const struct attempt here = { image, AT_FDCWD, ret }, there = { image, search->root, ret };
-
-	if (!*image->build_id && !*image->link)
-		return -ENOENT;
-	for (size_t i = 0; i < search->directories.count; i++)
-		if (try_directory(&here, search->directories.words[i], search->path))
-			return 0;
-	if (try_system(&here, search->path) ||
-	    (search->root >= 0 && try_system(&there, search->path)))
-		return 0;
-	return search->may_download && *image->build_id && debuginfod_is_wanted() &&
-			       try_debuginfod(&here) ?
-		       0 :
-		       -ENOENT;
+	return debug_each_file(search, image, take_if_it_has_symbols, ret) ? 0 : -ENOENT;
 }

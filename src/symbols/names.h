@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Which symbol a frame is in, from the cache, the file itself or the snapshot. Never the nearest. */
+/* Finds the symbol and the source lines of a frame, in the cache, the file itself or a snapshot. */
 #pragma once
 
 #include <perfpin/perfpin.h>
@@ -7,54 +7,75 @@
 #include "base/dict.h"
 #include "elf/lines.h"
 #include "elf/symtab.h"
+#include "symbols/jit_set.h"
+#include "symbols/problems.h"
 
-/* A perf map grows, and a file can reach the cache late. They are looked at again this often. */
-#define NAMES_REREAD_NS NSEC_PER_SEC
-
-/* What the operator wants of names. */
 struct symbol_options {
 	struct words directories; /* of debug files */
 	bool lines;
-	bool by_name;	 /* functions of one name are one, whichever file they are in */
-	bool by_address; /* each address is a function of its own, with a location */
-	bool cache_only; /* for a privileged process, which parses no ELF file */
+	bool by_name;	 /* merges functions of one name, whichever file they are in */
+	bool by_address; /* makes each address a function of its own, with a location */
+	bool cache_only; /* for a privileged process, which must parse no ELF file */
 };
 
-/* Zeroed but for the first two, it knows nothing yet. */
+/* Set the first two fields, and zero the rest. */
 struct names {
 	struct perfpin_reader *reader;
 	struct symbol_options symbol_options;
-	struct dict binaries; /* by file */
-	size_t symbols;	      /* in those */
 
+	struct dict binaries; /* by file */
+	size_t symbols;	      /* the total in those */
 	struct symtab kernel, vdso;
 	bool kernel_tried, vdso_tried;
 	int kernel_error;
 
-	unsigned int unreadable;
-	const struct perfpin_file *first_unreadable;
-	int first_error;
-	unsigned int with_lines;
+	struct jit_set jits;
+	__u64 monitor_started_ns;
+	struct dict snapshot_jit_frames; /* a file and an address -> whether it ever has a name */
+	bool needs_single_samples;	 /* some JIT code was renamed during a window */
+
+	__u64 trim_due_ns;
+	struct symbol_problems problems;
 };
 
-/* Forgets what it has read. */
+/* Forgets all that it has read. */
 void names_clear(struct names *names);
 
-/* Not demangled; NULL if there is none. Valid until the next call. */
+/*
+ * Keeps a long-lived reader's memory level: call it often, between reads. If it returns true, every
+ * struct perfpin_file of the reader and every name has been freed.
+ */
+bool names_trim(struct names *names);
+
+/*
+ * Reads a file's symbols, and its lines if they are wanted. If the file is in a container or has
+ * been deleted, it is opened through the entry's process. names_find() can do without this call.
+ */
+void names_load_file(struct names *names, const struct perfpin_file *file,
+		     const struct perfpin_entry *entry);
+
+/* Returns the mangled name, or NULL. JIT code needs names_find_jit(). */
 const char *names_find(struct names *names, const struct perfpin_frame *frame);
 
-/* Innermost first. Returns how many, or 0 unless lines are wanted and known. */
+/*
+ * For a frame that names_find() has no name for, returns the name that the entry's process gave the
+ * code at the time of the entry, or NULL. The name is valid until the next call.
+ */
+const char *names_find_jit(struct names *names, const struct perfpin_entry *entry,
+			   const struct perfpin_frame *frame);
+
+/* Fills places, innermost first. Returns how many, or 0 unless names_load_file() found lines. */
 size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
 			 struct source_place places[static MAX_INLINE_DEPTH]);
 
-/* Zeros if the file could not be read. */
+/* Returns zeros if nothing is known of the file. */
 struct image names_image(struct names *names, const struct perfpin_file *file);
 
 /*
- * The kernel frame after one of these was interrupted, not making a call. Stored less one, its
- * first instruction would fall into its neighbour. symbol may be NULL.
+ * The kernel frame after an exception entry was interrupted, and is no return address. Since frames
+ * are stored less one, its first instruction would fall into its neighbour. symbol may be NULL.
  */
 bool is_exception_entry(const char *symbol);
 
-/* Tells the operator why frames went without a name, if the cause can be mended. */
+/* Warns of frames that got no name or line, if the operator can fix the cause. */
 void names_warn(const struct names *names);

@@ -4,7 +4,6 @@
 #include <limits.h>
 
 #include "base/dict.h"
-#include "base/host.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
 
@@ -12,11 +11,13 @@ struct symbolizer {
 	struct names names;
 	struct locations locations;
 	struct dict frames;    /* struct frame_key -> struct named_frame */
+	struct dict jit_names; /* lasting copies, whose addresses can be part of a frame_key */
 	struct dict functions; /* kind, name and file -> struct stored_function */
 };
 
 struct frame_key {
 	const struct perfpin_file *file;
+	const char *build_id; /* a file can get it late, and then names too */
 	const char *symbol;
 	__u64 offset;
 	__u32 kind;
@@ -32,7 +33,7 @@ struct named_frame {
 	const struct function *function;
 	const struct function **inlined; /* the calls inlined into function, innermost first */
 	__u32 inlined_count;
-	__u64 valid_ns; /* until when: a perf map can name it later, or give it a second name */
+	bool has_symbol;
 };
 
 static void release_frame(void *frame)
@@ -49,18 +50,37 @@ int symbolizer_new(const struct symbol_options *symbol_options, struct symbolize
 	return 0;
 }
 
+static void forget_frames(struct symbolizer *symbolizer)
+{
+	dict_clear(&symbolizer->frames, release_frame);
+	dict_clear(&symbolizer->jit_names, NULL);
+}
+
+static void forget_functions(struct symbolizer *symbolizer)
+{
+	dict_clear(&symbolizer->functions, NULL);
+	locations_clear(&symbolizer->locations);
+}
+
 void symbolizer_use(struct symbolizer *symbolizer, struct perfpin_reader *reader)
 {
 	names_clear(&symbolizer->names);
-	dict_clear(&symbolizer->frames, release_frame);
+	forget_frames(symbolizer);
 	symbolizer->names.reader = reader;
+}
+
+void symbolizer_trim(struct symbolizer *symbolizer)
+{
+	if (!names_trim(&symbolizer->names))
+		return;
+	forget_frames(symbolizer);
+	forget_functions(symbolizer);
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
 {
 	symbolizer_use(symbolizer, NULL);
-	dict_clear(&symbolizer->functions, NULL);
-	locations_clear(&symbolizer->locations);
+	forget_functions(symbolizer);
 	free(symbolizer);
 }
 
@@ -155,10 +175,7 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 
 	if (frame->kind != PERFPIN_FRAME_UNRESOLVED && !symbol)
 		snprintf(unnamed, sizeof(unnamed), "%s+0x%llx", file, frame->offset);
-	if (frame->kind != PERFPIN_FRAME_ANON)
-		named->valid_ns = FOREVER;
-	else if (symbol)
-		named->valid_ns = monotonic_ns() + NAMES_REREAD_NS;
+	named->has_symbol = symbol;
 	if (symbolizer->names.symbol_options.by_address) {
 		named->function =
 			intern_location(symbolizer, side,
@@ -170,8 +187,6 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 	named->function = symbol || count ? intern_symbol(symbolizer, side, symbol ?: unnamed, file,
 							  count ? &places[count - 1] : NULL) :
 					    intern_function(symbolizer, side, unnamed, file);
-	named->inlined_count = 0;
-	free(named->inlined);
 	named->inlined = count > 1 ? calloc(count - 1, sizeof(struct function *)) : NULL;
 	for (size_t i = 0; named->inlined && i + 1 < count; i++) {
 		named->inlined[i] =
@@ -182,54 +197,102 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 	return named->function ? 0 : -ENOMEM;
 }
 
-/* Appends the frame's functions. Returns the last, or NULL when out of memory. */
-static const struct function *name_frame(struct symbolizer *symbolizer,
-					 const struct perfpin_frame *frame, enum function_kind side,
-					 struct named_stack *stack)
+/* Returns NULL when out of memory. */
+static const struct named_frame *find_frame(struct symbolizer *symbolizer,
+					    const struct perfpin_entry *entry,
+					    const struct perfpin_frame *frame,
+					    enum function_kind side)
 {
 	const struct frame_key key = {
 		.file = frame->file,
+		.build_id = frame->file ? frame->file->build_id : NULL,
 		.symbol = frame->symbol,
 		.offset = frame->offset,
 		.kind = frame->kind,
 		.side = side,
 	};
+	bool created;
 	struct named_frame *named =
-		dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(*named), NULL);
+		dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(*named), &created);
 
-	if (!named || (named->valid_ns != FOREVER && named->valid_ns <= monotonic_ns() &&
-		       resolve(symbolizer, frame, side, named)))
+	if (named && created) {
+		if (frame->file)
+			names_load_file(&symbolizer->names, frame->file, entry);
+		if (resolve(symbolizer, frame, side, named))
+			named->function = NULL;
+	}
+	return named && named->function ? named : NULL;
+}
+
+/* A JIT's name depends on the process and the time, so it is looked up for each entry. */
+static const struct named_frame *find_frame_with_jit(struct symbolizer *symbolizer,
+						     const struct perfpin_entry *entry,
+						     struct perfpin_frame frame,
+						     enum function_kind side)
+{
+	const struct named_frame *named = find_frame(symbolizer, entry, &frame, side);
+	const char *name;
+	size_t size;
+	char *copy;
+
+	if (!named || named->has_symbol || side != FUNCTION_USER)
+		return named;
+	name = names_find_jit(&symbolizer->names, entry, &frame);
+	if (!name)
+		return named;
+	size = strlen(name) + 1;
+	copy = dict_get(&symbolizer->jit_names, name, size, size, NULL);
+	if (!copy)
 		return NULL;
+	frame.symbol = memcpy(copy, name, size);
+	return find_frame(symbolizer, entry, &frame, side);
+}
+
+static void append_frame(const struct named_frame *named, struct named_stack *stack)
+{
 	for (__u32 i = 0; i < named->inlined_count && stack->inlined < MAX_INLINED_FRAMES;
 	     i++, stack->inlined++)
 		stack->functions[stack->depth++] = named->inlined[i];
-	return stack->functions[stack->depth++] = named->function;
+	stack->functions[stack->depth++] = named->function;
 }
 
-static int name_stack(struct symbolizer *symbolizer, const struct perfpin_stack *stack,
-		      enum function_kind side, struct named_stack *named)
+static int append_cut(struct symbolizer *symbolizer, struct named_stack *stack)
 {
-	const struct function *function = NULL;
+	const struct function *mark = intern_function(symbolizer, FUNCTION_CUT, "[truncated]", "");
+
+	if (!mark)
+		return -ENOMEM;
+	stack->functions[stack->depth++] = mark;
+	stack->cut = true;
+	return 0;
+}
+
+static int name_stack(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
+		      enum function_kind side, struct named_stack *ret)
+{
+	const struct perfpin_stack *stack = side == FUNCTION_KERNEL ? &entry->kernel : &entry->user;
+	const struct named_frame *named = NULL;
 
 	for (__u32 i = 0; i < stack->depth; i++) {
 		struct perfpin_frame frame = stack->frames[i];
 
-		if (frame.kind == PERFPIN_FRAME_KERNEL && function &&
-		    is_exception_entry(function->name))
+		if (frame.kind == PERFPIN_FRAME_OMITTED) {
+			if (append_cut(symbolizer, ret))
+				return -ENOMEM;
+			continue;
+		}
+		if (frame.kind == PERFPIN_FRAME_KERNEL && named &&
+		    is_exception_entry(named->function->name))
 			frame.offset++;
-		function = name_frame(symbolizer, &frame, side, named);
-		if (!function)
+		named = find_frame_with_jit(symbolizer, entry, frame, side);
+		if (!named)
 			return -ENOMEM;
+		append_frame(named, ret);
 	}
 	if (stack->end != PERFPIN_END_TOO_DEEP && stack->end != PERFPIN_END_BROKEN &&
 	    stack->end != PERFPIN_END_WAITING)
 		return 0;
-	function = intern_function(symbolizer, FUNCTION_CUT, "[truncated]", "");
-	if (!function)
-		return -ENOMEM;
-	named->functions[named->depth++] = function;
-	named->cut = true;
-	return 0;
+	return append_cut(symbolizer, ret);
 }
 
 int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
@@ -239,15 +302,37 @@ int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_en
 
 	ret->depth = ret->inlined = 0;
 	ret->cut = false;
-	err = name_stack(symbolizer, &entry->kernel, FUNCTION_KERNEL, ret);
+	err = name_stack(symbolizer, entry, FUNCTION_KERNEL, ret);
 	if (err)
 		return err;
-	return name_stack(symbolizer, &entry->user, FUNCTION_USER, ret);
+	return name_stack(symbolizer, entry, FUNCTION_USER, ret);
 }
 
 const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name)
 {
 	return intern_function(symbolizer, FUNCTION_GROUP, name, "");
+}
+
+/* Returns -EALREADY to end the scan. */
+static int check_jit_frames(const struct perfpin_entry *entry, void *context)
+{
+	struct names *names = context;
+
+	for (__u32 i = 0; i < entry->user.depth; i++)
+		if (entry->user.frames[i].kind == PERFPIN_FRAME_ANON &&
+		    !entry->user.frames[i].symbol)
+			names_find_jit(names, entry, &entry->user.frames[i]);
+	return names->needs_single_samples ? -EALREADY : 0;
+}
+
+bool symbolizer_needs_single_samples(struct symbolizer *symbolizer, __u64 from_ns, __u64 to_ns)
+{
+	struct names *names = &symbolizer->names;
+
+	names->needs_single_samples = false;
+	if (from_ns < to_ns)
+		perfpin_reader_counts(names->reader, from_ns, to_ns, check_jit_frames, names);
+	return names->needs_single_samples;
 }
 
 unsigned int symbolizer_function_count(const struct symbolizer *symbolizer)

@@ -9,7 +9,7 @@
 enum function_kind {
 	FUNCTION_USER,
 	FUNCTION_KERNEL,
-	FUNCTION_CUT,	/* stands for the frames beyond the end of a cut-off stack */
+	FUNCTION_CUT,	/* stands for the frames that a cut-off stack lacks */
 	FUNCTION_GROUP, /* not a function: a comm or other name that stacks are grouped by */
 };
 
@@ -33,7 +33,8 @@ static inline int function_compare(const struct function *a, const struct functi
 
 /* The limit for one stack. Further inlined calls are charged to the function that they are in. */
 #define MAX_INLINED_FRAMES 512
-#define MAX_NAMED_DEPTH	   (2 * (PERFPIN_MAX_DEPTH + 1) + MAX_INLINED_FRAMES)
+#define MAX_NAMED_DEPTH \
+	((PERFPIN_MAX_DEPTH + 1) + (PERFPIN_MAX_USER_DEPTH + 1) + MAX_INLINED_FRAMES)
 
 /* Innermost first: the kernel stack, then the user stack, each followed by a mark if cut off. */
 struct named_stack {
@@ -49,6 +50,13 @@ int symbolizer_new(const struct symbol_options *symbol_options, struct symbolize
 
 /* Sets the reader that the next entries come from. Functions stay valid across readers. */
 void symbolizer_use(struct symbolizer *symbolizer, struct perfpin_reader *reader);
+
+/*
+ * Keeps memory level as processes come and go. Call it often, between reads. It can free every
+ * struct function, and every struct perfpin_file of the reader.
+ */
+void symbolizer_trim(struct symbolizer *symbolizer);
+
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_RELEASE(free_symbolizer, struct symbolizer *, symbolizer_free)
 
@@ -57,6 +65,12 @@ int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_en
 
 /* Returns NULL when out of memory. */
 const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name);
+
+/*
+ * Returns whether JIT code was renamed during one of these windows. The window's counts leave such
+ * a frame unnamed, but its single samples can be named by their times.
+ */
+bool symbolizer_needs_single_samples(struct symbolizer *symbolizer, __u64 from_ns, __u64 to_ns);
 
 unsigned int symbolizer_function_count(const struct symbolizer *symbolizer);
 
