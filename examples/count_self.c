@@ -4,6 +4,7 @@
  *
  *   cc count_self.c $(pkg-config --cflags --libs perfpin) && ./a.out '{cycles,instructions}:u'
  */
+#include <err.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -17,6 +18,12 @@ static void work(void)
 
 	for (size_t i = 0; i < sizeof(memory); i++)
 		memory[i] = 1;
+}
+
+static void check(int err, const char *events)
+{
+	if (err)
+		errx(1, "cannot count %s: %s", events, strerror(-err));
 }
 
 static int read_all(const struct perfpin_counters *set, struct perfpin_reading *readings)
@@ -33,16 +40,16 @@ int main(int argc, char **argv)
 	struct perfpin_reading before[MAX_EVENTS] = {}, after[MAX_EVENTS] = {};
 	const char *events = argc > 1 ? argv[1] : "page-faults:u";
 	struct perfpin_counters *set = NULL;
-	int err = perfpin_counters_new(events, &set);
 
-	err = err ?: perfpin_counters_open(set, NULL);
-	err = err ?: perfpin_counters_mmap(set);
-	err = err ?: perfpin_counters_enable(set);
-	err = err ?: read_all(set, before);
+	check(perfpin_counters_new(events, &set), events);
+	check(perfpin_counters_open(set, NULL), events);
+	check(perfpin_counters_mmap(set), events);
+	check(perfpin_counters_enable(set), events);
+	check(read_all(set, before), events);
 	work();
-	err = err ?: read_all(set, after);
+	check(read_all(set, after), events);
 
-	for (size_t i = 0; !err && perfpin_counters_name(set, i); i++) {
+	for (size_t i = 0; perfpin_counters_name(set, i); i++) {
 		const char *name = perfpin_counters_name(set, i);
 		__u64 count;
 
@@ -52,8 +59,6 @@ int main(int argc, char **argv)
 			printf("%s %llu by %s\n", name, count,
 			       after[i].direct ? "register" : "read()");
 	}
-	if (err)
-		fprintf(stderr, "cannot count %s: %s\n", events, strerror(-err));
 	perfpin_counters_free(set);
-	return err != 0;
+	return 0;
 }

@@ -39,8 +39,11 @@ int main(int argc, char **argv)
 		opts.name = argv[1];
 
 	err = perfpin_reader_open(&opts, &reader);
-	err = err ?: perfpin_reader_cgroups(reader, print_cgroup, NULL);
-	err = err ?: perfpin_reader_counts(reader, 0, UINT64_MAX, add_count, &samples);
+	if (err)
+		errx(1, "cannot open %s: %s", argv[1], strerror(-err));
+	err = perfpin_reader_cgroups(reader, print_cgroup, NULL);
+	if (!err)
+		err = perfpin_reader_counts(reader, 0, UINT64_MAX, add_count, &samples);
 	perfpin_reader_close(reader);
 	if (err)
 		errx(1, "cannot read %s: %s", argv[1], strerror(-err));

@@ -27,10 +27,10 @@
  */
 #define __global __attribute__((noinline))
 
-/* A full barrier. clang 14 cannot compile a fence or a release store. */
+/* A store that is a full barrier. clang 14 cannot compile a fence or a release store. */
 #define xchg(pointer, value) ((void)__sync_lock_test_and_set(pointer, value))
 
-/* Unordered. */
+/* This orders no other access to memory. */
 #define atomic_add(pointer, value) ((void)__sync_fetch_and_add(pointer, value))
 
 #define array_map(name, value_type, flags)        \
@@ -48,7 +48,7 @@ static __always_inline void *array_at(void *map, __u32 index)
 	return bpf_map_lookup_elem(map, &index);
 }
 
-/* For an index that is in range already: clang would drop a mask that the verifier needs. */
+/* Masks an index for the verifier. Without the barrier, clang drops a mask that it knows is idle. */
 static __always_inline __u64 bounded(__u64 index, __u64 power_of_two)
 {
 	barrier_var(index);

@@ -55,11 +55,11 @@ struct elf_reader {
 #define PATH_DEPTH 64
 #define NAME_SIZE  256
 
-/* A path being written. A component is copied before it is known to fit, hence the slack. */
+/* A path being written. There is room for one name more, which is copied before it is measured. */
 struct path_buffer {
 	char text[PERFPIN_RECORD_SIZE + NAME_SIZE];
 	__u32 length;
-	__u32 depth;		 /* the components, for a cgroup those that fitted */
+	__u32 depth;		 /* how many components it has; of a cgroup, how many fitted */
 	__u64 names[PATH_DEPTH]; /* kernel addresses, innermost first */
 	__u64 dentry;
 	__u64 mount;
@@ -146,7 +146,7 @@ array_map(deltas, __u64, BPF_F_MMAPABLE);
 array_map(cgroups, struct perfpin_cgroup_slot, BPF_F_MMAPABLE);
 array_map(census, struct perfpin_census, BPF_F_MMAPABLE);
 
-/* Only the owner can open these, and no address or index is ever taken from the ones above. */
+/* Only the owner can open these. The programs take no address or index from the maps above. */
 array_map(control, struct control, BPF_F_MMAPABLE);
 array_map(writers, struct writer, 0);
 array_map(cache, struct cache_set, 0);

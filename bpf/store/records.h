@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* From an unwound sample to records: cgroup, process, callers, a count, and the flight recorder. */
+/* Storing an unwound sample: the records of its cgroup, process and callers, its count, and itself.
+ */
 #pragma once
 
 #include "store/callers.h"
@@ -58,7 +59,7 @@ static __always_inline __u64 intern_process(struct scratch *s, const struct writ
 	if (likely(position))
 		return position;
 
-	/* A stack that ends in a library would never show `sync` that this needs a table too. */
+	/* If stacks break off in a library, only this record tells `sync` about the executable. */
 	lookup_executable(&s->unwinder.lookup);
 	intern_file(s);
 	draft_process(&s->builder, task, cgroup);
@@ -80,7 +81,7 @@ __global int process_load(struct scratch *s, struct known_process *known)
 	known->position = intern_process(s, writer, bpf_get_current_task_btf(), cgroup);
 	known->oldest = MIN(known->position, cgroup);
 	known->cgroup_id = s->sample.cgroup_id;
-	/* From the record: another thread can rename this one meanwhile. */
+	/* Take these from the record, because another thread can rename this one meanwhile. */
 	known->start_ns = s->builder.draft.process.start_ns;
 	known->pid = s->builder.draft.process.pid;
 	__builtin_memcpy(known->comm, (const __u64 *)s->builder.draft.process.comm,

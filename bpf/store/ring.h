@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The two overwriting rings of a bank, and the cache that finds a record again by its key.
+ * Each CPU's bank has two rings that overwrite their oldest data: one of records, and one of single
+ * samples. A cache finds a record again by its key.
  *
  * The kernel never runs one perf_event program inside another, so a bank has one writer and needs
  * no lock. Functions return a record's position, or 0, which no record has.
@@ -38,7 +39,7 @@ static __always_inline __u64 record_header(__u16 type, __u64 size, __u64 value)
 	return value << 32 | (__u64)type << 16 | size;
 }
 
-/* position is less than a lap behind the head, which saves a division. */
+/* position must be less than a lap behind the head, so that no division is needed. */
 static __always_inline struct perfpin_block *ring_block(const struct sample *sample,
 							const struct writer *writer, __u64 position)
 {
@@ -72,13 +73,13 @@ static __always_inline struct cache_set *cache_set(const struct sample *sample, 
 	return array_at(&cache, sample->bank * sets + ((__u32)(hash >> 16) * sets >> 32));
 }
 
-/* In bytes. Modular, so it stays right when positions outgrow a way. */
+/* Returns bytes. The arithmetic is modular, so it stays right when positions outgrow 48 bits. */
 static __always_inline __u64 way_age(const struct writer *writer, __u64 way)
 {
 	return ((writer->profile_head / 8 - way) & WAY_WORD_MASK) * 8;
 }
 
-/* Finds a young record that begins with these words. A hash alone never decides. */
+/* Finds a record above the horizon that begins with these words. The whole key is compared. */
 static __always_inline __u64 ring_find(const struct sample *sample, const struct writer *writer,
 				       const __u64 *key, __u32 words, __u64 hash)
 {
@@ -146,7 +147,7 @@ static __always_inline struct perfpin_block *ring_open_block(const struct sample
 	if (!block)
 		return NULL;
 
-	/* Paired with block_holds() in the reader: it learns of the new lap before data changes. */
+	/* Paired with block_holds(): a reader sees the new position before any data changes. */
 	xchg(&block->header.position, position);
 	block->header.time_ns = sample->time_ns;
 	block->header.stored = writer->samples_head;
@@ -195,7 +196,7 @@ static __always_inline __u64 ring_store(struct sample *sample, const struct writ
 	return ring_append(sample, draft, hash) ? 0 : writer->profile_head - draft->header.size;
 }
 
-/* For records that are known in full before the search. */
+/* Finds or appends a record that has been built in full. */
 static __always_inline __u64 ring_intern(struct sample *sample, const struct writer *writer,
 					 const union draft *draft, __u32 key_words)
 {

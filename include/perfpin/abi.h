@@ -40,7 +40,7 @@ struct perfpin_rate {
 	__u64 period;	 /* events between samples, if frequency is 0 */
 };
 
-/* Where a CPU can be. An event can be told to leave out any of these. */
+/* The contexts that a CPU can run in. An event can exclude any of them. */
 enum perfpin_context {
 	PERFPIN_CONTEXT_USER = 1 << 0,
 	PERFPIN_CONTEXT_KERNEL = 1 << 1,
@@ -163,9 +163,9 @@ struct perfpin_meta {
 
 /* ---- health: one struct perfpin_health per bank ---- */
 
-/* Not a multiple of any tick, so that beats do not always meet the same phase of one. */
+/* This is not a multiple of any tick, so that heartbeats do not always fall in the same phase. */
 #define PERFPIN_HEARTBEAT_NS 241000003ULL
-/* A CPU with no beat and no sample for this long is not being measured. Beats can be skipped. */
+/* A CPU with no heartbeat and no sample for this long is not measured. Single beats can be missed. */
 #define PERFPIN_SILENCE_NS (5 * PERFPIN_HEARTBEAT_NS)
 
 enum perfpin_end {
@@ -174,8 +174,8 @@ enum perfpin_end {
 	PERFPIN_END_TOO_DEEP, /* has more frames than are kept */
 	PERFPIN_END_BROKEN,   /* the chain led out of the stack or out of code */
 	PERFPIN_END_DISABLED, /* PERFPIN_UNWIND_NONE */
-	PERFPIN_END_WAITING,  /* broken in a file that has no unwind table yet */
-	PERFPIN_END_GUESSED,  /* not broken there, but it may have skipped frames */
+	PERFPIN_END_WAITING,  /* broke off in a file that has no unwind table yet */
+	PERFPIN_END_GUESSED,  /* went through such a file, and so may have skipped frames */
 	PERFPIN_END_SLOTS = 16,
 };
 
@@ -209,7 +209,7 @@ struct perfpin_health {
 	__u64 gap_ns;		    /* total of the past periods without live events */
 	__u64 gap_end_ns;	    /* when the latest of them ended */
 	__u64 stored_by_event[PERFPIN_MAX_EVENTS];
-	__u64 idle_ns; /* these two in a monitor of the whole host */
+	__u64 idle_ns; /* this and the next are set only in a monitor of the whole host */
 	__u64 idle_counters[PERFPIN_MAX_COUNTERS];
 	__u64 reserved1[2];
 };
@@ -327,7 +327,7 @@ enum perfpin_frame_kind {
 #define PERFPIN_FRAME_REF_SHIFT	 36
 #define PERFPIN_FRAME_REF_BITS	 24
 
-/* A stack less its innermost frame, which differs far more often than the rest. */
+/* A stack without its innermost frame, which varies far more often than the callers do. */
 struct perfpin_callers_record {
 	struct perfpin_record header;	 /* value: the number of frames stored */
 	__u64 frames[PERFPIN_MAX_DEPTH]; /* innermost first */
@@ -381,7 +381,7 @@ struct perfpin_sample {
 
 /* ---- deltas: for each slot of samples, 1 + layout.counters words, if there are counters ---- */
 
-/* Why a sample's deltas say nothing about its stack. */
+/* A mark tells why a sample's counter deltas cannot be charged to its stack. */
 enum perfpin_mark {
 	PERFPIN_MARK_OTHER_TASK = 1 << 0, /* another task ran since the event's last sample here */
 	PERFPIN_MARK_RESTART = 1 << 1, /* the counters were opened since then: a start or upgrade */
@@ -416,17 +416,17 @@ struct perfpin_usage {
 	__u64 counters[PERFPIN_MAX_COUNTERS];
 };
 
-/* A slot belongs to a path, through all the cgroups that have had it. */
+/* A slot belongs to a path. Each cgroup that is created at that path is one life of the slot. */
 struct perfpin_cgroup_slot {
-	__u64 changed;	  /* the census's sequence when the slot last changed hands or lives */
+	__u64 changed;	  /* census.sequence when its path or its life last changed */
 	__u64 id;	  /* of the latest life */
 	__u64 created_ns; /* of that life, or when the monitor found it */
 	__u64 removed_ns; /* or 0 */
 	__u64 emptied_ns; /* when its last process, descendants' included, last left; or 0 */
-	__u64 oom_ns;	  /* when one of its own was last killed for memory; or 0 */
+	__u64 oom_ns;	  /* when the OOM killer last killed a process of its own; or 0 */
 	__u32 parent;	  /* a slot, or 0 for the root */
 	__u32 lives;
-	__u32 measured;	   /* a bit for each counter that has been */
+	__u32 measured;	   /* a bit for each counter that has been measured */
 	__u8 selected[2];  /* by meta.generation % 2; else it is here for a descendant's path */
 	__u8 was_selected; /* if not, its usage is that of descendants without a slot */
 	__u8 reserved0;

@@ -69,7 +69,9 @@ PERFPIN_API int perfpin_reader_open(const struct perfpin_reader_opts *opts,
 				    struct perfpin_reader **ret);
 PERFPIN_API void perfpin_reader_close(struct perfpin_reader *reader);
 
-/* Replaces name, at first empty, with the next one at opts' root or socket. -ENOENT after the last.
+/*
+ * Lists the monitors at opts' root or socket. Begin with an empty name, which each call replaces
+ * with the next. Returns -ENOENT after the last.
  */
 PERFPIN_API int perfpin_next_monitor(const struct perfpin_reader_opts *opts,
 				     char name[PERFPIN_NAME_SIZE]);
@@ -80,9 +82,9 @@ PERFPIN_API int perfpin_next_monitor(const struct perfpin_reader_opts *opts,
  */
 PERFPIN_API const struct perfpin_meta *perfpin_reader_meta(struct perfpin_reader *reader);
 
-#define PERFPIN_SNAPSHOT_LEFTOVERS 1 /* it also has what was left of earlier samples */
+#define PERFPIN_SNAPSHOT_LEFTOVERS 1 /* it also has the samples that survived from before from_ns */
 
-/* What a snapshot is of. */
+/* Which monitor, time and selection a snapshot holds. */
 struct perfpin_snapshot {
 	__u64 from_ns; /* it has every sample between these two */
 	__u64 to_ns;
@@ -101,7 +103,7 @@ struct perfpin_snapshot {
 	char selectors[256]; /* what selection is a hash of, as flags; cut with "..." if need be */
 };
 
-/* NULL for a monitor. */
+/* Returns NULL if the reader is of a live monitor. */
 PERFPIN_API const struct perfpin_snapshot *perfpin_reader_snapshot(struct perfpin_reader *reader);
 
 struct perfpin_bank {
@@ -114,7 +116,7 @@ struct perfpin_bank {
 PERFPIN_API const struct perfpin_bank *perfpin_reader_bank(struct perfpin_reader *reader,
 							   __u32 index);
 
-/* The sum over every cause. */
+/* Returns the number of dropped samples, whatever their cause. */
 PERFPIN_API __u64 perfpin_dropped(const struct perfpin_health *health);
 
 /* Stands for a process's code that has no file, with its pid for inode and its start for mtime_ns. */
@@ -142,7 +144,7 @@ struct perfpin_frame {
 
 /*
  * Opens the functions of a file, or for NULL the kernel's, in the format of docs/layout.md. Returns
- * a descriptor. -ENOENT until `perfpin sync` or the agent has come by that file.
+ * a descriptor. -ENOENT until `perfpin sync` or the agent has cached that file's symbols.
  */
 PERFPIN_API int perfpin_reader_symbols(struct perfpin_reader *reader,
 				       const struct perfpin_file *file);
@@ -191,7 +193,7 @@ typedef int (*perfpin_visit_fn)(const struct perfpin_entry *entry, void *context
 PERFPIN_API int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
 				      perfpin_visit_fn visit, void *context);
 
-/* A path in the monitor's scope, through all its lives. */
+/* A cgroup path in the monitor's scope, with the usage of every cgroup that has had it. */
 struct perfpin_cgroup {
 	const char *path;
 	const struct perfpin_cgroup_slot *slot; /* its times, and what it used itself */
@@ -215,8 +217,8 @@ PERFPIN_API int perfpin_reader_cgroups(struct perfpin_reader *reader, perfpin_cg
 				       void *context);
 
 /*
- * A private place in the flight recorder, at the first sample from from_ns on. If that has been
- * overwritten, the first loss can begin earlier: with its window, or with the monitor.
+ * Opens a cursor over the single samples, at the first from from_ns on. If that sample has been
+ * overwritten, the first loss can begin earlier: at the start of its window, or of the monitor.
  */
 PERFPIN_API int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns,
 				    struct perfpin_cursor **ret);
@@ -235,7 +237,7 @@ PERFPIN_API int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit
  */
 PERFPIN_API int perfpin_cursor_wait(struct perfpin_cursor *cursor, int timeout_ms);
 
-/* Saves the place, after the last sample visited. Sets *size, and gives -ERANGE if that was less. */
+/* Saves the position after the last visited sample. Sets *size; -ERANGE if the buffer is smaller. */
 PERFPIN_API int perfpin_cursor_save(const struct perfpin_cursor *cursor, void *buffer,
 				    size_t *size);
 

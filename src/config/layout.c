@@ -12,20 +12,20 @@
 #define SLOTS_PER_BLOCK 56
 #define SETS_PER_BLOCK	6
 
-/* With fewer, one deep stack could fill the reusable part. */
+/* With fewer blocks, one deep stack could fill the part of the ring whose records are reused. */
 #define MIN_BLOCKS 8
 
 #define FEWEST_CGROUPS	     16
 #define MOST_KNOWN_PROCESSES 256
 #define FEW_MODULES	     64
 
-/* An element of the kernel's, and up to two buckets. */
+/* The kernel's element of a hash map, and up to two buckets. */
 #define HASH_ENTRY_SIZE 96
 
 /* What the kernel adds to a map that is not mapped. */
 #define MAP_HEADER_SIZE 512
 
-/* A power of two, which takes up to a twentieth of a bank. */
+/* How many processes a CPU remembers: a power of two, which takes up to a twentieth of a bank. */
 static __u64 known_processes(const struct perfpin_layout *layout)
 {
 	__u64 count = MOST_KNOWN_PROCESSES;
@@ -55,7 +55,7 @@ struct map_entries layout_entries(const struct perfpin_layout *layout)
 	};
 }
 
-/* Such a map has a page for its header. */
+/* An mmapable map takes whole pages, and one more for its header. */
 static __u64 memory_if_mapped(__u64 size, size_t page_size)
 {
 	return size ? roundup(size, page_size) + page_size : MAP_HEADER_SIZE;

@@ -13,7 +13,7 @@ static bool is_balanced(const struct perfpin_health *health)
 	return health->seen == health->stored + health->filtered + perfpin_dropped(health);
 }
 
-/* A sample that is being taken has been seen and has no outcome yet: wait for a gap. */
+/* The totals do not add up while a sample is being taken, so copy them between two samples. */
 static void copy_health(const struct perfpin_health *shared, struct perfpin_health *copy)
 {
 	for (int i = 1; i <= BALANCE_ATTEMPTS; i++) {
@@ -26,8 +26,8 @@ static void copy_health(const struct perfpin_health *shared, struct perfpin_heal
 }
 
 /*
- * A sample refers to nothing that was outside the reusable part when it was taken. So all is
- * there for those taken since the head was that far past the oldest block.
+ * A sample refers only to records that were in the youngest quarter of the ring when it was taken.
+ * So the samples taken since the head was a quarter past the oldest block have all their records.
  */
 __u64 profile_since(const struct perfpin_reader *reader, __u32 bank)
 {

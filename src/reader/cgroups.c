@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From the cgroups' slots to a tree with totals. */
+/* Building the tree of cgroups from their slots, with a total for each subtree. */
 #include "base/files.h"
 #include "base/host.h"
 #include "reader/private.h"
@@ -10,7 +10,7 @@
 struct branch {
 	struct perfpin_usage total;
 	__u32 measured;
-	__u32 first_child; /* in order, or 0 */
+	__u32 first_child; /* its index in tree.order, or 0 */
 };
 
 struct tree {
@@ -18,7 +18,7 @@ struct tree {
 	struct branch *branches;
 	__u32 *order; /* from 1 on: the slots by parent, then by name */
 	__u32 used;
-	__u32 side;
+	__u32 side; /* which half of a slot's selected[] the committed generation uses */
 	perfpin_cgroup_fn visit;
 	void *context;
 	char path[PATH_MAX];
@@ -36,8 +36,9 @@ void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int t
 }
 
 /*
- * An eviction moves totals from one slot to another, so the copy must span none. Each attempt
- * copies only what has changed since the last began, which is quick enough to fit between two.
+ * An eviction moves totals from one slot to another, so none may happen during the copy. Each
+ * attempt copies only the slots that have changed since the last one began, which is quick enough
+ * to fit between two evictions.
  */
 static int copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
 		      struct perfpin_cgroup_slot *copy)
@@ -47,7 +48,7 @@ static int copy_table(const struct perfpin_reader *reader, struct perfpin_census
 	__u64 since = 0;
 
 	for (int attempt = 1; attempt <= COPY_ATTEMPTS; attempt++) {
-		/* Both paired with census_step(): equal and even means no change between. */
+		/* Paired with census_step(). The same even value twice means that no slot changed. */
 		__u64 sequence = __atomic_load_n(&shared->sequence, __ATOMIC_ACQUIRE);
 
 		copy_words(census, shared, sizeof(*census));
@@ -77,7 +78,8 @@ int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census
 		return err;
 	for (__u32 i = 1; i <= census->used; i++) {
 		copy[i].name[sizeof(copy[i].name) - 1] = '\0';
-		/* Its own parent, which no walk from the root reaches. */
+		/* An invalid slot becomes its own parent, so that no walk from the root reaches it.
+		 */
 		if (copy[i].parent > census->used || !copy[i].lives)
 			copy[i].parent = i;
 	}
@@ -155,9 +157,14 @@ static int visit_children(struct tree *tree, __u32 parent, size_t length, int le
 		const struct perfpin_cgroup_slot *slot = &tree->slots[index];
 		const struct branch *branch = &tree->branches[index];
 		struct perfpin_usage total = branch->total;
-		struct perfpin_cgroup cgroup = { tree->path,	   slot,
-						 &total,	   depth,
-						 branch->measured, slot->selected[tree->side] != 0 };
+		struct perfpin_cgroup cgroup = {
+			.path = tree->path,
+			.slot = slot,
+			.total = &total,
+			.depth = depth,
+			.measured = branch->measured,
+			.selected = slot->selected[tree->side] != 0,
+		};
 		bool has_subtree =
 			depth || cgroup.selected || (slot->was_selected && !is_nothing(&total));
 		size_t end = length + snprintf(tree->path + length, sizeof(tree->path) - length,
@@ -165,20 +172,20 @@ static int visit_children(struct tree *tree, __u32 parent, size_t length, int le
 
 		if (end >= sizeof(tree->path))
 			continue;
-		/* An ancestor of the scope stands beside its descendants, for those without a slot.
-		 */
+		/* An ancestor of the scope shows only the usage of descendants that have no slot. */
 		if (!has_subtree) {
 			total = slot->own;
 			usage_add(&total, &slot->evicted, 1);
 		}
-		/* What has never run has counted nothing. */
+		/* A cgroup that has never run has counters of 0, which is not the same as
+		 * unmeasured. */
 		if (!total.cpu_ns)
 			cgroup.measured = ~0U;
 		if (has_subtree || !is_nothing(&total))
 			err = tree->visit(&cgroup, tree->context);
-		err = err   ?:
-			      visit_children(tree, index, level ? end : 0, level + 1,
-					     depth + has_subtree);
+		if (err)
+			return err;
+		err = visit_children(tree, index, level ? end : 0, level + 1, depth + has_subtree);
 	}
 	return err;
 }

@@ -33,14 +33,16 @@ static int scan_block(struct scan *scan, __u32 bank, __u64 start, __u64 end)
 		err = decode_count(reader, bank, position, &record);
 		if (err == -ESTALE)
 			continue;
-		err = err ?: scan->visit(&reader->entry, scan->context);
+		if (err)
+			return err;
+		err = scan->visit(&reader->entry, scan->context);
 		if (err)
 			return err;
 	}
 	return 0;
 }
 
-/* Newest first: if the writer overtakes us, it takes only what was about to go anyway. */
+/* Reads the newest block first. If the writer overtakes us, only the oldest counts are missed. */
 static int scan_bank(struct scan *scan, __u32 bank)
 {
 	__u64 end = profile_head(scan->reader, bank);
@@ -62,7 +64,7 @@ static int scan_bank(struct scan *scan, __u32 bank)
 
 __u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_ns)
 {
-	struct scan scan = { reader, from_ns, FOREVER };
+	struct scan scan = { .reader = reader, .from_ns = from_ns, .to_ns = FOREVER };
 
 	scan_bank(&scan, bank);
 	return scan.samples;
@@ -71,7 +73,11 @@ __u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_
 int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
 			  perfpin_visit_fn visit, void *context)
 {
-	struct scan scan = { reader, from_ns, to_ns, visit, context };
+	struct scan scan = { .reader = reader,
+			     .from_ns = from_ns,
+			     .to_ns = to_ns,
+			     .visit = visit,
+			     .context = context };
 	int err = 0;
 
 	if (reader->snapshot)

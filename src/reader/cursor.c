@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Following the flight recorder. */
+/* Reading single samples in order of time, from the ring that each CPU keeps of them. */
 #include "base/host.h"
 #include "reader/private.h"
 
-/* The head is looked at once a batch, not once a sample: the writer needs its cache line. */
+/* The head is read once for each batch, because each read takes its cache line from the writer. */
 #define BATCH 64
 
 #define NAP_MS 20
@@ -13,7 +13,7 @@
 struct bank_cursor {
 	__u64 position; /* of the first sample that is not in the batch */
 	__u64 end;
-	__u64 lost;	 /* and not yet reported */
+	__u64 lost;	 /* samples that are not yet reported as lost */
 	__u64 passed_ns; /* no sample that is lost or still to come is older */
 	size_t next;
 	size_t count;
@@ -24,7 +24,7 @@ struct perfpin_cursor {
 	struct perfpin_reader *reader;
 	__u64 from_ns;
 	__u64 until_ns;
-	struct bank_cursor banks[]; /* of a snapshot only the first position, which is a row */
+	struct bank_cursor banks[]; /* a snapshot uses only the first position, as a row number */
 };
 
 /* A saved cursor is this, then a struct saved_bank for each bank. */
@@ -57,7 +57,7 @@ static int cursor_new(struct perfpin_reader *reader, __u64 from_ns, struct perfp
 	return 0;
 }
 
-/* What is lost before from_ns is not this cursor's to report. */
+/* Finds the first sample from from_ns on. Samples that were lost before then are not reported. */
 static void bank_cursor_seek(struct bank_cursor *bank_cursor, struct perfpin_reader *reader,
 			     __u32 bank, __u64 from_ns)
 {
@@ -83,8 +83,9 @@ static void bank_cursor_seek(struct bank_cursor *bank_cursor, struct perfpin_rea
 	if (is_exact)
 		return;
 	/*
-	 * The recorder does not reach that far, but the profile may, to within a window. It can be
-	 * overwritten while it is counted.
+	 * The single samples do not reach back that far, but the counts may tell how many there
+	 * were, to within a window. The counts can be overwritten while they are added up, so check
+	 * them twice.
 	 */
 	is_exact = profile_since(reader, bank) <= edge_ns;
 	count = is_exact ? count_samples_since(reader, bank, edge_ns) : 0;
@@ -119,7 +120,7 @@ void cursor_stop_at(struct perfpin_cursor *cursor, __u64 until_ns)
 	cursor->until_ns = until_ns;
 }
 
-/* The lane's next wanted sample, or NULL. */
+/* Returns the bank's next sample in the cursor's interval, or NULL. */
 static const struct perfpin_sample *bank_cursor_peek(struct perfpin_cursor *cursor, __u32 bank)
 {
 	struct bank_cursor *bank_cursor = &cursor->banks[bank];
@@ -141,7 +142,7 @@ static const struct perfpin_sample *bank_cursor_peek(struct perfpin_cursor *curs
 			return NULL;
 		if (bank_cursor->batch[bank_cursor->next].time_ns >= cursor->from_ns)
 			return &bank_cursor->batch[bank_cursor->next];
-		/* What was lost before this sample is older still. */
+		/* Whatever was lost before this sample is older than from_ns too. */
 		bank_cursor->lost = 0;
 		bank_cursor->passed_ns = bank_cursor->batch[bank_cursor->next].time_ns;
 	}
@@ -168,8 +169,10 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 	union record record;
 	int err = ring_read_record(reader, bank, sample->record, &record);
 
-	err = err ?: decode_count(reader, bank, sample->record, &record);
-	err = err ?: decode_deltas(reader, bank, next_position(bank_cursor));
+	if (!err)
+		err = decode_count(reader, bank, sample->record, &record);
+	if (!err)
+		err = decode_deltas(reader, bank, next_position(bank_cursor));
 	if (err == -ESTALE) {
 		/* The sample has outlived its stack or its deltas. */
 		if (!bank_cursor->lost++)
@@ -177,7 +180,9 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 		bank_cursor->next++;
 		return 0;
 	}
-	err = err ?: report_loss(cursor, bank, visit, context);
+	if (err)
+		return err;
+	err = report_loss(cursor, bank, visit, context);
 	if (err)
 		return err;
 	reader->entry.time_ns = bank_cursor->passed_ns = sample->time_ns;
@@ -212,7 +217,8 @@ int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit, v
 		return snapshot_visit_samples(cursor->reader, &cursor->banks->position,
 					      cursor->from_ns, visit, context);
 
-	/* A fixed end, or a writer that is faster than the visitor would keep us here for good. */
+	/* Fix the end first, or a writer that is faster than the visitor would never let us return.
+	 */
 	for (bank = 0; bank < banks; bank++)
 		cursor->banks[bank].end = samples_head(cursor->reader, bank);
 	while (!err && find_earliest(cursor, &bank))
@@ -246,7 +252,7 @@ int perfpin_cursor_wait(struct perfpin_cursor *cursor, int timeout_ms)
 		timeout_ms < 0 ? UINT64_MAX : monotonic_ns() + timeout_ms * NSEC_PER_MSEC;
 
 	for (;;) {
-		/* Looked at first, so that the last samples are not missed. */
+		/* Check this before the rings, so that a monitor's last samples are not missed. */
 		bool stopped =
 			reader->snapshot || !__atomic_load_n(&shared->generation, __ATOMIC_ACQUIRE);
 		__u64 now_ns = monotonic_ns();
@@ -265,9 +271,13 @@ int perfpin_cursor_wait(struct perfpin_cursor *cursor, int timeout_ms)
 
 static struct saved_cursor saved_identity(const struct perfpin_reader *reader, __u64 from_ns)
 {
-	struct saved_cursor saved = { SAVED_VERSION, reader->layout.banks, reader->meta.started_ns,
-				      reader->snapshot ? reader->snapshot->of.to_ns : 0,
-				      .from_ns = from_ns };
+	struct saved_cursor saved = {
+		.version = SAVED_VERSION,
+		.banks = reader->layout.banks,
+		.started_ns = reader->meta.started_ns,
+		.snapshot_ns = reader->snapshot ? reader->snapshot->of.to_ns : 0,
+		.from_ns = from_ns,
+	};
 
 	memcpy(saved.boot_id, reader->meta.boot_id, sizeof(saved.boot_id));
 	return saved;
@@ -288,8 +298,9 @@ int perfpin_cursor_save(const struct perfpin_cursor *cursor, void *buffer, size_
 	for (const struct bank_cursor *bank_cursor = cursor->banks;
 	     bank_cursor < cursor->banks + saved.banks; bank_cursor++)
 		buffer = mempcpy(buffer,
-				 &(struct saved_bank){ next_position(bank_cursor),
-						       bank_cursor->lost, bank_cursor->passed_ns },
+				 &(struct saved_bank){ .position = next_position(bank_cursor),
+						       .lost = bank_cursor->lost,
+						       .passed_ns = bank_cursor->passed_ns },
 				 sizeof(struct saved_bank));
 	return 0;
 }
@@ -299,7 +310,7 @@ int perfpin_cursor_resume(struct perfpin_reader *reader, const void *buffer, siz
 {
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	struct saved_cursor saved, expected;
-	struct saved_bank bank_cursor;
+	struct saved_bank saved_bank;
 	int err;
 
 	if (size < sizeof(saved))
@@ -312,12 +323,12 @@ int perfpin_cursor_resume(struct perfpin_reader *reader, const void *buffer, siz
 		return -ESTALE;
 	err = cursor_new(reader, saved.from_ns, &cursor);
 	for (__u32 bank = 0; !err && bank < saved.banks; bank++) {
-		memcpy(&bank_cursor, (const char *)buffer + saved_size(bank), sizeof(bank_cursor));
-		if (bank_cursor.position > end_position(reader, bank))
+		memcpy(&saved_bank, (const char *)buffer + saved_size(bank), sizeof(saved_bank));
+		if (saved_bank.position > end_position(reader, bank))
 			return -EBADMSG;
-		cursor->banks[bank] =
-			(struct bank_cursor){ bank_cursor.position, .lost = bank_cursor.lost,
-					      .passed_ns = bank_cursor.passed_ns };
+		cursor->banks[bank] = (struct bank_cursor){ .position = saved_bank.position,
+							    .lost = saved_bank.lost,
+							    .passed_ns = saved_bank.passed_ns };
 	}
 	if (!err)
 		*ret = TAKE_PTR(cursor);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From a count record to an entry, by following its refs. */
+/* Decoding a count record into an entry, by following its refs. */
 #include "reader/private.h"
 
 #define REF_BITS    32
@@ -32,7 +32,7 @@ static int read_typed(struct ring_position at, enum perfpin_record_type type, si
 	return err;
 }
 
-/* For a record that ends in a path. */
+/* Reads a record that has a path, and makes sure that the path ends within it. */
 static int read_named(struct ring_position at, enum perfpin_record_type type, size_t path_offset,
 		      union record *ret)
 {
@@ -106,10 +106,10 @@ void perfpin_reader_forget_files(struct perfpin_reader *reader)
 	reader->anon = NULL;
 }
 
-/* Of the process in reader->entry. */
+/* Gives the file that stands for the JIT code of the process in reader->entry. */
 static int decode_anon(struct perfpin_reader *reader, const struct perfpin_file **ret)
 {
-	const struct perfpin_file_id id = { reader->entry.pid,
+	const struct perfpin_file_id id = { .inode = reader->entry.pid,
 					    .mtime_ns = (__s64)reader->entry.process_start_ns,
 					    .device = PERFPIN_ANON_DEVICE };
 
@@ -250,7 +250,7 @@ int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 	size_t size = counters ? offsetof(union record, tallies.tallies) +
 					 counters * sizeof(struct perfpin_tally) :
 				 sizeof(*count);
-	struct ring_position at = { reader, bank, position };
+	struct ring_position at = { .reader = reader, .bank = bank, .position = position };
 	struct perfpin_entry *entry = &reader->entry;
 	int err;
 

@@ -63,10 +63,14 @@ int array_map(int fd, int protection, struct mapped_array *ret)
 	base = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED)
 		return negative_errno();
-	/* A child may go on to parse a workload's files. */
+	/* A child process may parse a workload's files, and must not be able to write this map. */
 	if (protection & PROT_WRITE)
 		madvise(base, size, MADV_DONTFORK);
-	*ret = (struct mapped_array){ base, size, info.value_size, info.max_entries, info.id };
+	*ret = (struct mapped_array){ .base = base,
+				      .size = size,
+				      .value_size = info.value_size,
+				      .entries = info.max_entries,
+				      .id = info.id };
 	return 0;
 }
 
@@ -100,13 +104,16 @@ int array_map_as(int fd, struct array_shape shape, struct mapped_array *ret)
 
 	if (fstatfs(fd, &filesystem))
 		return negative_errno();
-	/* A map refuses a mapping beyond its end. A file would raise SIGBUS later. */
+	/* Accept only maps. A map refuses a mapping beyond its end, but a file raises SIGBUS later.
+	 */
 	if (filesystem.f_type != ANON_INODE_FS_MAGIC || shape.entries > UINT32_MAX)
 		return -EBADMSG;
 	base = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED)
 		return errno == ENOMEM ? -ENOMEM : -EBADMSG;
-	*ret = (struct mapped_array){ base, size, shape.value_size, shape.entries };
+	*ret = (struct mapped_array){
+		.base = base, .size = size, .value_size = shape.value_size, .entries = shape.entries
+	};
 	return 0;
 }
 

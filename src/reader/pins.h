@@ -11,13 +11,13 @@
 /* By enum perfpin_map. */
 extern const char *const shared_map_names[SHARED_MAPS];
 
-/* The words of deltas for each sample. */
+/* How many words of the deltas map each sample has. */
 static inline __u32 delta_words(const struct perfpin_layout *layout)
 {
 	return layout->counters ? 1 + layout->counters : 0;
 }
 
-/* given, else $PERFPIN_ROOT, else the default. */
+/* Returns given if it is set, else $PERFPIN_ROOT, else the default. */
 const char *pins_root(const char *given);
 
 /* bpffs refuses dots, and names that start with '_' are the loader's own. */
@@ -26,7 +26,7 @@ bool monitor_name_is_valid(const char *name);
 /* Replaces name with the next in the root that could be a monitor's. -ENOENT after the last. */
 int pins_next_name(const char *root, char name[static PERFPIN_NAME_SIZE]);
 
-/* A pinned array, mapped. */
+/* A BPF array that is mapped into this process. */
 struct mapped_array {
 	void *base;
 	size_t size;
@@ -35,7 +35,7 @@ struct mapped_array {
 	__u32 id;
 };
 
-/* -EBADMSG if fd is not an mmapable array. */
+/* Returns -EBADMSG if fd is not an mmapable array. */
 int array_map(int fd, int protection, struct mapped_array *ret);
 
 struct array_shape {
@@ -45,12 +45,12 @@ struct array_shape {
 
 struct array_shape shared_map_shape(const struct perfpin_layout *layout, enum perfpin_map map);
 
-/* The same for reading, with no bpf() call. -EBADMSG if fd is smaller than that. */
+/* Maps fd for reading without calling bpf(). Returns -EBADMSG if it is smaller than the shape. */
 int array_map_as(int fd, struct array_shape shape, struct mapped_array *ret);
 void array_unmap(struct mapped_array *array);
 
-/* -EPROTO for a monitor of another ABI version, -EBADMSG for any other map. */
+/* Returns -EPROTO for a monitor of another ABI version, -EBADMSG for any other map. */
 int meta_check_version(const struct mapped_array *map);
 
-/* Whether its counts and sizes are within their limits. */
+/* Whether meta's counts and sizes are within their limits. */
 bool meta_is_sane(const struct perfpin_meta *meta);

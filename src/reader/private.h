@@ -28,7 +28,7 @@ struct known_file {
 };
 
 struct perfpin_reader {
-	struct mapped_array maps[SHARED_MAPS]; /* of a snapshot, meta and the cgroups' alone */
+	struct mapped_array maps[SHARED_MAPS]; /* a snapshot has only meta, cgroups and census */
 	struct snapshot *snapshot;
 	struct agent agent;
 	char *socket;
@@ -44,9 +44,9 @@ struct perfpin_reader {
 	struct dict files;  /* by id and path */
 	struct dict images; /* by id, for the files that have a build id */
 	struct known_file known_files[256];
-	const struct perfpin_file *anon; /* the latest */
+	const struct perfpin_file *anon; /* the file of the latest JIT frame */
 
-	/* What callers are lent. */
+	/* The public functions return pointers to these. */
 	struct perfpin_meta meta;
 	struct perfpin_bank bank;
 	struct perfpin_census census;
@@ -63,7 +63,7 @@ int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **
 
 int reader_cache_directory(struct perfpin_reader *reader, char directory[static PATH_MAX]);
 
-/* Word by word: memcpy() may split a counter that is being incremented. */
+/* Copies word by word, because memcpy() may tear a counter that is being incremented. */
 static inline void copy_words(void *to, const void *from, size_t size)
 {
 	for (size_t i = 0; i < size / sizeof(__u64); i++) {
@@ -79,7 +79,7 @@ static inline const struct perfpin_health *shared_health(const struct perfpin_re
 	return (const struct perfpin_health *)reader->maps[PERFPIN_MAP_HEALTH].base + bank;
 }
 
-/* ring.c. -ESTALE means overwritten, or never validly written. */
+/* ring.c. -ESTALE means that the data was overwritten, or was never valid. */
 
 __u64 profile_head(const struct perfpin_reader *reader, __u32 bank);
 __u64 samples_head(const struct perfpin_reader *reader, __u32 bank);
@@ -99,10 +99,10 @@ size_t ring_read_samples(const struct perfpin_reader *reader, __u32 bank, __u64 
 int ring_read_deltas(const struct perfpin_reader *reader, __u32 bank, __u64 position,
 		     struct perfpin_deltas *ret);
 
-/* bank.c. From when a monitor's counts are whole. */
+/* bank.c. Returns the time from which the bank's counts have every sample. */
 __u64 profile_since(const struct perfpin_reader *reader, __u32 bank);
 
-/* counts.c. In a monitor's windows that start from from_ns on. */
+/* counts.c. Adds up the bank's samples in the windows that start at from_ns or later. */
 __u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_ns);
 
 /* snapshot_rows.c */

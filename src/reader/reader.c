@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opening a monitor, and its description. */
+/* Opening a monitor or a snapshot, and reading its meta. */
 #include "reader/private.h"
 
 #include <sys/mman.h>
@@ -15,7 +15,8 @@
 static bool copy_meta(const struct perfpin_meta *shared, struct perfpin_meta *copy)
 {
 	/*
-	 * Both paired with the xchgs in perfpin_commit(): equal and even means no change between.
+	 * Both loads are paired with the xchgs in perfpin_commit(). If they give the same even
+	 * value, meta did not change during the copy.
 	 */
 	__u32 sequence = __atomic_load_n(&shared->sequence, __ATOMIC_ACQUIRE);
 
@@ -60,7 +61,7 @@ static int refresh_meta(struct perfpin_reader *reader)
 
 const struct perfpin_meta *perfpin_reader_meta(struct perfpin_reader *reader)
 {
-	/* On failure the last good copy stands. */
+	/* If this fails, the caller gets the last good copy. */
 	refresh_meta(reader);
 	return &reader->meta;
 }
@@ -69,8 +70,10 @@ static int take_layout(struct perfpin_reader *reader)
 {
 	int err = refresh_meta(reader);
 
-	if (err || !meta_is_sane(&reader->meta))
-		return err ?: -EBADMSG;
+	if (err)
+		return err;
+	if (!meta_is_sane(&reader->meta))
+		return -EBADMSG;
 	reader->layout = reader->meta.layout;
 	reader->window_ns = reader->meta.config.window_ns;
 	return 0;
@@ -81,19 +84,23 @@ static int check_maps(struct perfpin_reader *reader)
 	const struct mapped_array *meta = &reader->maps[PERFPIN_MAP_META];
 	int err = meta_check_version(meta);
 
-	if (!err && meta->size != sizeof(struct perfpin_meta))
-		err = -EBADMSG;
-	err = err ?: take_layout(reader);
-	for (int i = 0; !err && i < SHARED_MAPS; i++) {
+	if (err)
+		return err;
+	if (meta->size != sizeof(struct perfpin_meta))
+		return -EBADMSG;
+	err = take_layout(reader);
+	if (err)
+		return err;
+	for (int i = 0; i < SHARED_MAPS; i++) {
 		struct array_shape shape = shared_map_shape(&reader->layout, i);
 
 		if (!shape.entries || reader->maps[i].value_size != shape.value_size ||
 		    reader->maps[i].entries != shape.entries)
-			err = -EBADMSG;
+			return -EBADMSG;
 	}
-	for (__u32 bank = 0; !err && bank < reader->layout.banks; bank++)
+	for (__u32 bank = 0; bank < reader->layout.banks; bank++)
 		reader->cpus[bank] = shared_health(reader, bank)->cpu % PERFPIN_MAX_CPUS;
-	return err;
+	return 0;
 }
 
 static struct perfpin_reader *new_reader(void)
@@ -134,66 +141,84 @@ static int map_pin(const char *directory, enum perfpin_map which, struct mapped_
 
 	if (format_path(path, "%s/%s", directory, shared_map_names[which]))
 		return -ENAMETOOLONG;
-	/* Read-write, or it could not be mapped at all. That the map is frozen protects it. */
+	/* A read-only descriptor cannot be mapped at all. The map is safe because it is frozen. */
 	fd = bpf_obj_get(path);
 	return fd < 0 ? negative_errno() : array_map(fd, PROT_READ, ret);
 }
 
-/* -EAGAIN if the monitor was replaced meanwhile, so that the maps may be of two monitors. */
+/* Returns -EAGAIN if the monitor was replaced meanwhile, since the maps may then be of two. */
 static int map_pins(const char *directory, struct mapped_array maps[SHARED_MAPS])
 {
 	AUTO(array_unmap) struct mapped_array again = {};
 	int err = map_pin(directory, PERFPIN_MAP_META, &maps[PERFPIN_MAP_META]);
 
-	/* Another version need not have the other maps. */
-	err = err ?: meta_check_version(&maps[PERFPIN_MAP_META]);
+	if (err)
+		return err;
+	/* Check the version first, since another version need not have the other maps. */
+	err = meta_check_version(&maps[PERFPIN_MAP_META]);
 	for (int i = PERFPIN_MAP_META + 1; !err && i < SHARED_MAPS; i++)
 		err = map_pin(directory, i, &maps[i]);
-	err = err ?: map_pin(directory, PERFPIN_MAP_META, &again);
-	if (!err && again.id != maps[PERFPIN_MAP_META].id)
-		return -EAGAIN;
-	return err;
+	if (err)
+		return err;
+	err = map_pin(directory, PERFPIN_MAP_META, &again);
+	if (err)
+		return err;
+	return again.id == maps[PERFPIN_MAP_META].id ? 0 : -EAGAIN;
 }
 
 static int open_pins(const char *root, const char *name, struct perfpin_reader **ret)
 {
 	char directory[PATH_MAX];
-	int err = format_path(directory, "%s/%s", pins_root(root), name) ?: -EAGAIN;
+	int err = format_path(directory, "%s/%s", pins_root(root), name);
 
-	for (int i = 0; i < OPEN_ATTEMPTS && err == -EAGAIN; i++) {
+	if (err)
+		return err;
+	for (int i = 0; i < OPEN_ATTEMPTS; i++) {
 		AUTO(unmap_all) struct mapped_array maps[SHARED_MAPS] = {};
 
-		err = map_pins(directory, maps) ?: reader_adopt(maps, ret);
+		err = map_pins(directory, maps);
+		if (!err)
+			return reader_adopt(maps, ret);
+		if (err != -EAGAIN)
+			break;
 	}
 	return err;
 }
 
-/* The sizes come from meta, since asking the kernel for them would take bpf(). */
+/* The sizes come from meta, because asking the kernel needs bpf(), which may be forbidden. */
 static int open_fds(const int *fds, struct perfpin_reader **ret)
 {
 	AUTO(unmap_all) struct mapped_array maps[SHARED_MAPS] = {};
-	const struct array_shape version = { offsetof(struct perfpin_meta, sequence), 1 };
+	const struct array_shape version = { .value_size = offsetof(struct perfpin_meta, sequence),
+					     .entries = 1 };
 	int err = array_map_as(fds[PERFPIN_MAP_META], version, &maps[PERFPIN_MAP_META]);
 	struct perfpin_layout layout = {};
 
-	err = err ?: meta_check_version(&maps[PERFPIN_MAP_META]);
+	if (err)
+		return err;
+	err = meta_check_version(&maps[PERFPIN_MAP_META]);
 	array_unmap(&maps[PERFPIN_MAP_META]);
 	for (int i = 0; i < SHARED_MAPS && !err; i++) {
 		err = array_map_as(fds[i], shared_map_shape(&layout, i), &maps[i]);
 		if (!err && i == PERFPIN_MAP_META)
 			layout = ((const struct perfpin_meta *)maps[i].base)->layout;
 	}
-	return err ?: reader_adopt(maps, ret);
+	if (err)
+		return err;
+	return reader_adopt(maps, ret);
 }
 
-static int open_handed(const char *socket, const char *name, struct perfpin_reader **ret)
+static int open_through_agent(const char *socket, const char *name, struct perfpin_reader **ret)
 {
 	struct handoff message = { .operation = HANDOFF_MAPS };
 	AUTO(agent_close) struct agent agent = NO_AGENT;
 	int fds[SHARED_MAPS], err;
 
 	snprintf(message.name, sizeof(message.name), "%s", name);
-	err = agent_connect(socket, &agent) ?: agent_ask(&agent, &message, fds, SHARED_MAPS);
+	err = agent_connect(socket, &agent);
+	if (err)
+		return err;
+	err = agent_ask(&agent, &message, fds, SHARED_MAPS);
 	if (err)
 		return err;
 	err = open_fds(fds, ret);
@@ -216,10 +241,12 @@ static int open_snapshot(const char *path, struct perfpin_reader **ret)
 	struct perfpin_reader *reader = *ret = new_reader();
 	int err = reader ? snapshot_load(path, &reader->snapshot) : -ENOMEM;
 
-	for (int i = 0; i < SHARED_MAPS && !err; i++)
+	if (err)
+		return err;
+	for (int i = 0; i < SHARED_MAPS; i++)
 		reader->maps[i] =
 			TAKE(reader->snapshot->sections[as_maps[i]], (struct mapped_array){});
-	return err ?: take_layout(reader);
+	return take_layout(reader);
 }
 
 int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_reader **ret)
@@ -240,7 +267,7 @@ int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_
 	else if (!monitor_name_is_valid(name))
 		err = -EINVAL;
 	else
-		err = opts.socket ? open_handed(opts.socket, name, &reader) :
+		err = opts.socket ? open_through_agent(opts.socket, name, &reader) :
 				    open_pins(opts.root, name, &reader);
 	if (err)
 		return err;
@@ -258,15 +285,22 @@ int perfpin_next_monitor(const struct perfpin_reader_opts *given, char name[PERF
 	struct perfpin_reader_opts opts = {};
 	int err = given && name ? copy_options(&opts, sizeof(opts), given) : -EINVAL;
 
-	if (err || !opts.socket)
-		return err ?: pins_next_name(opts.root, name);
+	if (err)
+		return err;
+	if (!opts.socket)
+		return pins_next_name(opts.root, name);
 	snprintf(message.name, sizeof(message.name), "%s", name);
-	err = agent_connect(opts.socket, &agent) ?: agent_ask(&agent, &message, NULL, 0);
-	if (!err && strcmp(message.name, name) <= 0)
-		err = -EBADMSG;
-	if (!err)
-		memcpy(name, message.name, sizeof(message.name));
-	return err;
+	err = agent_connect(opts.socket, &agent);
+	if (err)
+		return err;
+	err = agent_ask(&agent, &message, NULL, 0);
+	if (err)
+		return err;
+	/* Names must come in order, or a caller's loop might never end. */
+	if (strcmp(message.name, name) <= 0)
+		return -EBADMSG;
+	memcpy(name, message.name, sizeof(message.name));
+	return 0;
 }
 
 const struct perfpin_snapshot *perfpin_reader_snapshot(struct perfpin_reader *reader)

@@ -28,13 +28,13 @@ static inline bool stack_lacks_table(const struct perfpin_stack *stack)
 	return stack->end == PERFPIN_END_WAITING || stack->end == PERFPIN_END_GUESSED;
 }
 
-/* Gives 1 + census->used slots, of one moment as far as evictions go, to be freed. */
+/* Copies the 1 + census->used cgroup slots between two evictions. The caller frees them. */
 int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
 		      struct perfpin_cgroup_slot **ret);
 
 #define USAGE_WORDS (sizeof(struct perfpin_usage) / sizeof(__u64))
 
-/* times is 1 or -1. */
+/* times is 1 to add, or -1 to subtract. */
 void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int times);
 
 #define reader_forget_files perfpin_reader_forget_files

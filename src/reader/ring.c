@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Copying out of the rings while their writer runs: copy first, then check that it was valid. */
+/* Copying out of the rings while their writer runs. Each function copies, and then checks the copy.
+ */
 #include "reader/private.h"
 
 __u64 profile_head(const struct perfpin_reader *reader, __u32 bank)
@@ -23,7 +24,7 @@ static const struct perfpin_block *block_at(const struct perfpin_reader *reader,
 	return &blocks[bank * count + position / PERFPIN_BLOCK_SIZE % count];
 }
 
-/* After a copy. It looks at the block, not the head, whose cache line the writer needs. */
+/* Call after a copy. This reads the block's header, to leave the head's cache line to the writer. */
 static bool block_holds(const struct perfpin_block *block, __u64 position)
 {
 	/* Finish the copy first. Paired with the xchg in ring_open_block(). */
@@ -58,7 +59,7 @@ int ring_read_record(const struct perfpin_reader *reader, __u32 bank, __u64 posi
 	return block_holds(block, position) ? 0 : -ESTALE;
 }
 
-/* The slot of the head itself may be half written, and with it the sample of a lap before. */
+/* The head's slot may be half written, so the sample from one lap earlier is already lost. */
 static __u64 oldest_sample(const struct perfpin_reader *reader, __u32 bank)
 {
 	__u64 head = samples_head(reader, bank), slots = reader->layout.sample_slots;
@@ -99,7 +100,7 @@ int ring_read_deltas(const struct perfpin_reader *reader, __u32 bank, __u64 posi
 	__u64 slots = reader->layout.sample_slots, words = delta_words(&reader->layout);
 
 	copy_words(ret, &ring[(bank * slots + position % slots) * words], words * sizeof(*ring));
-	/* As for the samples, whose head this ring shares. */
+	/* This ring shares the head of the samples, and is checked in the same way. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return position >= oldest_sample(reader, bank) ? 0 : -ESTALE;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Unpacking a snapshot, and checking it once so that iterating need not. */
+/* Unpacking a snapshot, and checking it once so that reading its rows needs no checks. */
 #include "reader/snapshot.h"
 
 #include <sys/mman.h>
@@ -8,7 +8,8 @@
 
 #include "reader/private.h"
 
-#define MOST_DEFLATION 1032
+/* zlib cannot compress by more than this factor. */
+#define MAX_DEFLATE_RATIO 1032
 
 const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_META] = sizeof(struct perfpin_meta),
@@ -72,7 +73,7 @@ int snapshot_read_header(FILE *file, struct snapshot_header *ret)
 	    (__u64)status.st_size != sizeof(header) + header.packed_size)
 		return (__u64)status.st_size < sizeof(header) + header.packed_size ? -ENODATA :
 										     -EBADMSG;
-	if (header.unpacked_size > header.packed_size * MOST_DEFLATION ||
+	if (header.unpacked_size > header.packed_size * MAX_DEFLATE_RATIO ||
 	    header.of.from_ns > header.of.to_ns || header.of.to_ns > INT64_MAX / 2 ||
 	    !header.of.window_ns || header.of.window_ns > INT64_MAX / 2)
 		return -EBADMSG;
@@ -142,12 +143,15 @@ static int unpack_section(struct decompressor *decompressor, struct snapshot *sn
 	if (!section.count)
 		return 0;
 
-	/* Mapped, so that a size that lies costs nothing until its bytes come. */
+	/* Use mmap(), so that a false size costs no memory until its bytes really arrive. */
 	array.size = section.count * section.element_size;
 	base = mmap(NULL, array.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (base == MAP_FAILED)
 		return negative_errno();
-	array = (struct mapped_array){ base, array.size, section.element_size, section.count };
+	array = (struct mapped_array){ .base = base,
+				       .size = array.size,
+				       .value_size = section.element_size,
+				       .entries = section.count };
 	err = unpack(decompressor, base, array.size);
 	if (!err && is_known)
 		snapshot->sections[section.type] = TAKE(array, (struct mapped_array){});
@@ -166,7 +170,9 @@ static int unpack_all(struct decompressor *decompressor, struct snapshot *snapsh
 	while (!err && decompressor->unread)
 		err = refill(decompressor);
 	snapshot->of = decompressor->header.of;
-	return err ?: decompressor->crc == decompressor->header.packed_crc ? 0 : -EBADMSG;
+	if (err)
+		return err;
+	return decompressor->crc == decompressor->header.packed_crc ? 0 : -EBADMSG;
 }
 
 static bool stack_is_valid(const struct snapshot *snapshot, __u32 at)
@@ -282,7 +288,7 @@ static int decode_files(struct snapshot *snapshot)
 
 int snapshot_load(const char *path, struct snapshot **ret)
 {
-	AUTO(decompressor_release) struct decompressor decompressor = { fopen(path, "re") };
+	AUTO(decompressor_release) struct decompressor decompressor = { .file = fopen(path, "re") };
 	AUTO(free_snapshot) struct snapshot *snapshot = NULL;
 	int err;
 
@@ -290,8 +296,10 @@ int snapshot_load(const char *path, struct snapshot **ret)
 		return negative_errno();
 	snapshot = calloc(1, sizeof(*snapshot));
 	err = snapshot ? unpack_all(&decompressor, snapshot) : -ENOMEM;
-	if (err || !is_valid(snapshot))
-		return err ?: -EBADMSG;
+	if (err)
+		return err;
+	if (!is_valid(snapshot))
+		return -EBADMSG;
 	err = decode_files(snapshot);
 	if (err)
 		return err;

@@ -22,7 +22,7 @@ struct snapshot_header {
 	struct perfpin_snapshot of;
 };
 
-/* Each is an array, given once. */
+/* Each section is an array, and comes at most once. */
 enum section {
 	SECTION_META = 1,
 	SECTION_ONLINE, /* a struct perfpin_cpus */
@@ -86,7 +86,7 @@ struct snapshot_process {
 	__u32 reserved;
 };
 
-/* A count, a sample, or with a count of 0 a loss, whose size is its weight. */
+/* A count or a single sample. A row whose count is 0 is a loss, of as many samples as its weight. */
 struct snapshot_row {
 	__u64 time_ns;
 	__u32 process;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From a snapshot's rows to entries. */
+/* Decoding a snapshot's rows into entries. */
 #include "reader/private.h"
 
 static struct perfpin_frame decode_frame(const struct snapshot *snapshot, __u32 index)
@@ -69,7 +69,8 @@ static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enu
 	const struct snapshot_process *process;
 
 	if (!row->count) {
-		reader->entry = (struct perfpin_entry){ row->time_ns, .lost = row->weight,
+		reader->entry = (struct perfpin_entry){ .time_ns = row->time_ns,
+							.lost = row->weight,
 							.cpu = row->cpu };
 		return &reader->entry;
 	}

@@ -49,22 +49,25 @@ int perfpin_reader_symbols(struct perfpin_reader *reader, const struct perfpin_f
 {
 	struct handoff message = { .operation = file ? HANDOFF_FILE_NAMES : HANDOFF_KERNEL_NAMES };
 	char directory[PATH_MAX];
-	int fd = -1;
+	int err, fd = -1;
 
 	if (reader->snapshot)
 		return -ENOENT;
-	if (!reader->socket)
-		return reader_cache_directory(reader, directory) ?:
-								   cache_open(directory,
-					      file ? file_key(&file->id).text : KERNEL_SYMBOLS);
+	if (!reader->socket) {
+		err = reader_cache_directory(reader, directory);
+		if (err)
+			return err;
+		return cache_open(directory, file ? file_key(&file->id).text : KERNEL_SYMBOLS);
+	}
 
 	memcpy(message.name, reader->meta.name, sizeof(message.name));
 	if (file)
 		message.file = file->id;
-	/* The agent may have been restarted since the last question. */
+	/* The agent may have been restarted since the last request. */
 	if (reader->agent.socket >= 0)
 		agent_nap(&reader->agent, 0);
 	if (reader->agent.socket < 0 && agent_connect(reader->socket, &reader->agent))
 		return -ECONNREFUSED;
-	return agent_ask(&reader->agent, &message, &fd, 1) ?: fd;
+	err = agent_ask(&reader->agent, &message, &fd, 1);
+	return err ? err : fd;
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where the symbol cache keeps what: a directory for each readers group, and a file for each table.
- */
+/* The symbol cache has a directory for each readers group, and in it a file for each symbol table. */
 #pragma once
 
 #include <perfpin/abi.h>
@@ -9,13 +8,13 @@
 
 #define KERNEL_SYMBOLS "kernel"
 
-/* given, else $PERFPIN_CACHE, else fallback. */
+/* Returns given if it is set, else $PERFPIN_CACHE, else fallback. */
 const char *cache_choose(const char *given, const char *fallback);
 
 /* The directory under cache for a monitor with this perfpin_config.readers. */
 int cache_directory(const char *cache, __u32 readers, char directory[static PATH_MAX]);
 
-/* A file's whole identity, as the name of its table. */
+/* A file's whole identity as text, which is the name of its symbol table in the cache. */
 struct file_key {
 	char text[96];
 };

@@ -22,8 +22,9 @@ void builder_release(struct snapshot_builder *builder)
 void column_append(struct snapshot_builder *builder, struct column *column, const void *data,
 		   size_t size)
 {
-	if ((builder->size += size) > PERFPIN_MAX_SNAPSHOT_SIZE - MIB)
-		builder->err = builder->err ?: -EFBIG;
+	builder->size += size;
+	if (!builder->err && builder->size > PERFPIN_MAX_SNAPSHOT_SIZE - MIB)
+		builder->err = -EFBIG;
 	if (!builder->err && column->size + size > column->capacity) {
 		char *grown = realloc(column->data, column->capacity = 2 * (column->size + size));
 
@@ -45,17 +46,17 @@ __u32 builder_append(struct snapshot_builder *builder, enum section section, con
 	return index;
 }
 
-/* The same, unless what begins with the same key is there already. */
+/* Appends an element unless one that begins with the same key is there. Returns its index. */
 static __u32 intern(struct snapshot_builder *builder, enum section section, const void *data,
 		    size_t key_size, size_t size)
 {
-	__u32 *place = dict_get(&builder->known[section], data, key_size, sizeof(*place), NULL);
+	__u32 *known = dict_get(&builder->known[section], data, key_size, sizeof(*known), NULL);
 
-	if (!place)
+	if (!known)
 		builder->err = -ENOMEM;
-	else if (!*place)
-		*place = 1 + builder_append(builder, section, data, size);
-	return place ? *place - 1 : 0;
+	else if (!*known)
+		*known = 1 + builder_append(builder, section, data, size);
+	return known ? *known - 1 : 0;
 }
 
 __u32 builder_intern_string(struct snapshot_builder *builder, const char *text)
@@ -69,7 +70,8 @@ static __u32 intern_file(struct snapshot_builder *builder, const struct perfpin_
 
 	if (!file || file == builder->last_file)
 		return file ? builder->last_file_index : 0;
-	stored = (struct snapshot_file){ file->id, builder_intern_string(builder, file->path) };
+	stored = (struct snapshot_file){ .id = file->id,
+					 .path = builder_intern_string(builder, file->path) };
 	builder->last_file = file;
 	builder->last_file_index =
 		intern(builder, SECTION_FILES, &stored, sizeof(stored), sizeof(stored));
@@ -147,25 +149,29 @@ static __u32 intern_stack(struct snapshot_builder *builder, const struct perfpin
 struct snapshot_row builder_row_of(struct snapshot_builder *builder,
 				   const struct perfpin_entry *entry)
 {
-	const struct snapshot_process process = { entry->process_start_ns, entry->pid,
-						  builder_intern_string(builder, entry->comm),
-						  builder_intern_string(builder, entry->cgroup) };
+	const struct snapshot_process process = {
+		.start_ns = entry->process_start_ns,
+		.pid = entry->pid,
+		.comm = builder_intern_string(builder, entry->comm),
+		.cgroup = builder_intern_string(builder, entry->cgroup),
+	};
 
 	return (struct snapshot_row){
-		entry->time_ns,
-		intern(builder, SECTION_PROCESSES, &process, sizeof(process), sizeof(process)),
-		intern_stack(builder, &entry->kernel),
-		intern_stack(builder, &entry->user),
-		entry->tid,
-		entry->cpu,
-		entry->event,
-		entry->kernel.end,
-		is_deep(&entry->user) ? PERFPIN_END_TOO_DEEP : entry->user.end,
-		entry->marks,
-		entry->count,
-		entry->weight,
-		entry->charged,
-		entry->interval_ns,
+		.time_ns = entry->time_ns,
+		.process = intern(builder, SECTION_PROCESSES, &process, sizeof(process),
+				  sizeof(process)),
+		.kernel_stack = intern_stack(builder, &entry->kernel),
+		.user_stack = intern_stack(builder, &entry->user),
+		.tid = entry->tid,
+		.cpu = entry->cpu,
+		.event = entry->event,
+		.kernel_end = entry->kernel.end,
+		.user_end = is_deep(&entry->user) ? PERFPIN_END_TOO_DEEP : entry->user.end,
+		.marks = entry->marks,
+		.count = entry->count,
+		.weight = entry->weight,
+		.charged = entry->charged,
+		.interval_ns = entry->interval_ns,
 	};
 }
 
@@ -243,11 +249,14 @@ static const char *symbol_of(const struct snapshot_builder *builder,
 
 	return names_find(builder->options->names,
 			  &(struct perfpin_frame){
-				  stored->kind <= PERFPIN_FRAME_ANON ? files[stored->file] : NULL,
-				  stored->offset + stored->was_interrupted, stored->kind });
+				  .file = stored->kind <= PERFPIN_FRAME_ANON ? files[stored->file] :
+									       NULL,
+				  .offset = stored->offset + stored->was_interrupted,
+				  .kind = stored->kind,
+			  });
 }
 
-/* Last, because it is slow, and the rings do not wait. */
+/* This comes last because it is slow, and the rings are being overwritten meanwhile. */
 void builder_name_frames(struct snapshot_builder *builder)
 {
 	struct column *sections = builder->draft->sections;

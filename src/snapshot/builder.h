@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A snapshot's sections while they are being filled. snapshot.c decides what goes in. */
+/* A snapshot's sections while they are being filled. capture.c decides what goes in. */
 #pragma once
 
 #include "snapshot/capture.h"
@@ -8,8 +8,8 @@ struct snapshot_builder {
 	const struct capture_options *options;
 	struct draft *draft;
 	struct perfpin_reader *reader;
-	struct dict known[SECTIONS]; /* content -> 1 + its place in that section */
-	struct interval windows;     /* the whole ones */
+	struct dict known[SECTIONS]; /* content -> 1 + its index in that section */
+	struct interval windows;     /* the windows that lie wholly in the interval */
 	const struct perfpin_file *last_file;
 	__u32 last_file_index;
 	struct column files;  /* struct perfpin_file *, beside SECTION_FILES */
@@ -17,7 +17,7 @@ struct snapshot_builder {
 	bool after_loss;
 	bool is_mended;
 	bool is_subtracting;
-	struct column parts; /* their readers, which own some of the files */
+	struct column parts; /* readers of the snapshots that are merged in, which own some files */
 	size_t size;
 	int err; /* the first; after it, nothing is added */
 };

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* From a draft to the bytes of a snapshot. */
+/* Writing a snapshot's header and its compressed sections. */
 #include "base/compress.h"
 #include "snapshot/capture.h"
 
 /* Higher levels take three times as long for a tenth less. */
 #define LEVEL 3
 
-/* By way of memory: the header comes first and tells the size, and out may be a pipe. */
+/* Compresses into memory first, because the header tells the size and out may be a pipe. */
 int snapshot_pack(const struct draft *draft, FILE *out)
 {
-	struct snapshot_header header = { SNAPSHOT_MAGIC, SNAPSHOT_VERSION, .of = draft->of };
+	struct snapshot_header header = { .version = SNAPSHOT_VERSION, .of = draft->of };
 	AUTO(free_ptr) char *packed = NULL;
 	struct compressor compressor;
 	size_t size = 0;
@@ -19,9 +19,11 @@ int snapshot_pack(const struct draft *draft, FILE *out)
 		return -ENOMEM;
 	for (__u32 type = SECTION_META; type < SECTIONS; type++) {
 		const struct column *column = &draft->sections[type];
-		const struct section_header section = { type, section_element_sizes[type],
-							column->size /
-								section_element_sizes[type] };
+		const struct section_header section = {
+			.type = type,
+			.element_size = section_element_sizes[type],
+			.count = column->size / section_element_sizes[type],
+		};
 
 		compressor_add(&compressor, &section, sizeof(section));
 		compressor_add(&compressor, column->data, column->size);
@@ -30,6 +32,7 @@ int snapshot_pack(const struct draft *draft, FILE *out)
 	if (fflush(memory) || size != compressor.stream.total_out)
 		return -ENOMEM;
 
+	memcpy(header.magic, SNAPSHOT_MAGIC, sizeof(header.magic));
 	header.packed_size = size;
 	header.unpacked_size = compressor.stream.total_in;
 	header.packed_crc = crc32(0, (Bytef *)packed, size);

@@ -8,25 +8,30 @@ static struct mapped_array fake_array(size_t value_size, __u32 entries)
 	size_t size = value_size * entries;
 	void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	return (struct mapped_array){ base, size, value_size, entries };
+	return (struct mapped_array){
+		.base = base, .size = size, .value_size = value_size, .entries = entries
+	};
 }
 
 void fake_create(struct fake_monitor *fake)
 {
-	*fake = (struct fake_monitor){ {
-		fake_array(sizeof(struct perfpin_meta), 1),
-		fake_array(sizeof(struct perfpin_health), 1),
-		fake_array(sizeof(struct perfpin_block), FAKE_BLOCKS),
-		fake_array(sizeof(struct perfpin_sample), FAKE_SLOTS),
-		fake_array(sizeof(__u64), 1),
-		fake_array(sizeof(struct perfpin_cgroup_slot), 1 + FAKE_CGROUPS),
-		fake_array(sizeof(struct perfpin_census), 1),
-	} };
+	*fake = (struct fake_monitor){ .maps = {
+					       fake_array(sizeof(struct perfpin_meta), 1),
+					       fake_array(sizeof(struct perfpin_health), 1),
+					       fake_array(sizeof(struct perfpin_block),
+							  FAKE_BLOCKS),
+					       fake_array(sizeof(struct perfpin_sample),
+							  FAKE_SLOTS),
+					       fake_array(sizeof(__u64), 1),
+					       fake_array(sizeof(struct perfpin_cgroup_slot),
+							  1 + FAKE_CGROUPS),
+					       fake_array(sizeof(struct perfpin_census), 1),
+				       } };
 	fake->health = fake->maps[PERFPIN_MAP_HEALTH].base;
 	fake->meta = fake->maps[PERFPIN_MAP_META].base;
 	*fake->meta = (struct perfpin_meta){
-		PERFPIN_MAGIC,
-		PERFPIN_ABI_VERSION,
+		.magic = PERFPIN_MAGIC,
+		.abi = PERFPIN_ABI_VERSION,
 		.generation = 1,
 		.started_ns = 1,
 		.layout = { .banks = 1,
@@ -34,7 +39,7 @@ void fake_create(struct fake_monitor *fake)
 			    .sample_slots = FAKE_SLOTS,
 			    .events = 1,
 			    .cgroups = FAKE_CGROUPS },
-		.config = { .events = { { "cpu-clock" } },
+		.config = { .events = { { .name = "cpu-clock" } },
 			    .rate.frequency = 49,
 			    .window_ns = FAKE_WINDOW_NS },
 	};

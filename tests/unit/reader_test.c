@@ -58,7 +58,7 @@ TEST(options_from_a_newer_caller_are_taken_only_if_unset)
 	struct {
 		struct perfpin_reader_opts opts;
 		long newer;
-	} call = { { sizeof(call), "/nowhere", "../up" } };
+	} call = { .opts = { .size = sizeof(call), .root = "/nowhere", .name = "../up" } };
 	struct perfpin_reader *reader = NULL;
 
 	assert_int_equal(perfpin_reader_open(&call.opts, &reader), -EINVAL);
