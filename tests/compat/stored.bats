@@ -212,6 +212,63 @@ caches_for_the_other() {
 	caches_for_the_other today release
 }
 
+keeps_jit_names() {
+	PERFPIN_CACHE=$work/cache
+	cc -O1 -fno-stack-protector "$BATS_TEST_DIRNAME/jit.c" -o jit
+	"$1" start_faults
+	monitored_in_background ./jit 100 >progress
+	undo+=("rm -f /tmp/perf-$!.map")
+	eventually grep -q "done" progress
+	"$1" perfpin sync
+	echo 1 >"$cgroup/cgroup.kill"
+	rm "/tmp/perf-$!.map"
+	equal "$("$2" samples ';generated$')" 100
+	save_snapshot "$1"
+	equal "$("$2" samples ';generated$' -i a.snap)" 100
+}
+
+@test "a perf map that the release cached names its JIT code today, after the process has gone" {
+	keeps_jit_names release today
+}
+
+@test "a perf map that today's build cached names its JIT code for the release" {
+	keeps_jit_names today release
+}
+
+# frames has no frame pointers, and faults nine times in touch() under different kinds of frame.
+unwinds_whole() {
+	monitored_in_background frames
+	wait $!
+	equal "$(samples ';touch$' --pid $!)" 9
+	equal "$(count_in folded '^frames;_start;.*;main;.*;touch$')" 8
+	equal "$(count_in folded '^[^[]*;thread;touch$')" 1
+}
+
+@test "code without frame pointers unwinds whole after an upgrade from the release, and a rollback" {
+	PERFPIN_CACHE=$work/cache
+	release start_accounting -e page-faults:u -c 1
+	monitored frames
+	release perfpin sync
+	release unwinds_whole
+	# Neither version may take the other's tables, in the kernel or in the cache, for its own.
+	for version in today release today; do
+		"$version" perfpin upgrade
+		"$version" unwinds_whole
+	done
+}
+
+@test "the release's sync leaves today's monitor unwinding whole, and today's sync the release's" {
+	PERFPIN_CACHE=$work/cache
+	for pair in "today release" "release today"; do
+		read -r loader syncer <<<"$pair"
+		"$loader" start_accounting -e page-faults:u -c 1
+		monitored frames
+		"$syncer" perfpin sync
+		"$loader" unwinds_whole
+		"$loader" perfpin stop
+	done
+}
+
 # Prints the settings that a configuration file results in.
 settings_from() {
 	perfpin start --config "$@"
