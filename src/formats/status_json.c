@@ -2,6 +2,7 @@
 #include "base/cgroups.h"
 #include "formats/status.h"
 #include "pmu/event.h"
+#include "reader/programs.h"
 
 void status_write_time(const struct status *status, struct json *json, const char *key, __u64 ns)
 {
@@ -11,8 +12,9 @@ void status_write_time(const struct status *status, struct json *json, const cha
 static void write_accounts(const struct status *status, struct json *json,
 			   const struct perfpin_health *health)
 {
+	const __u64 nested = health->dropped.reserved[PERFPIN_DROP_NESTED];
 	__u64 other = perfpin_dropped(health) - health->dropped.cgroup_unreadable -
-		      health->dropped.ring_fault;
+		      health->dropped.ring_fault - nested;
 
 	json_open(json, "samples", '{');
 	json_number(json, "seen", health->seen);
@@ -21,6 +23,7 @@ static void write_accounts(const struct status *status, struct json *json,
 	json_open(json, "dropped", '{');
 	json_number(json, "cgroup_unreadable", health->dropped.cgroup_unreadable);
 	json_number(json, "ring_fault", health->dropped.ring_fault);
+	json_number(json, "nested", nested);
 	if (other)
 		json_number(json, "other", other);
 	json_close(json, '}');
@@ -136,6 +139,7 @@ void status_write_json(const struct status *status, struct json *json)
 	json_name(json, "name", meta->name);
 	json_number(json, "abi", meta->abi);
 	json_number(json, "generation", meta->generation);
+	json_number(json, "programs_version", programs_version(meta));
 	json_number(json, "memory_bytes", meta->layout.memory_bytes);
 	write_snapshot(status, json);
 	json_bool(json, "healthy", !status->problem_count);

@@ -33,6 +33,7 @@ static void write_drops(const struct series *series)
 
 	write_count(series, "cause", "cgroup_unreadable", drops->cgroup_unreadable);
 	write_count(series, "cause", "ring_fault", drops->ring_fault);
+	write_count(series, "cause", "nested", drops->reserved[PERFPIN_DROP_NESTED]);
 }
 
 static void write_missed(const struct series *series)

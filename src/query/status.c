@@ -7,6 +7,7 @@
 #include "base/cpus.h"
 #include "base/host.h"
 #include "pmu/event.h"
+#include "reader/programs.h"
 #include "reader/reader.h"
 
 /*
@@ -174,6 +175,10 @@ static void find_problems(struct status *status, const struct perfpin_cpus *onli
 	    total->throttled_ns + RECENT_NS > status->now_ns)
 		add_problem(status,
 			    "the kernel is throttling the event; lower its rate with 'perfpin upgrade %s', or raise kernel.perf_event_max_sample_rate",
+			    meta->name);
+	if (programs_were_downgraded(meta))
+		add_problem(status,
+			    "an older perfpin has replaced the monitor's programs with its own; restart any old agent, and run 'perfpin upgrade %s'",
 			    meta->name);
 	if (perfpin_dropped(total) > total->stored / 100)
 		add_problem(status,

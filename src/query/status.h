@@ -22,7 +22,7 @@ struct cpu_status {
 	double coverage; /* the share of the monitor's life in which it was measured */
 };
 
-#define MAX_PROBLEMS 8
+#define MAX_PROBLEMS 9
 
 struct status {
 	struct perfpin_meta meta;
