@@ -59,11 +59,12 @@ nothing_is_left() {
 }
 
 @test "record takes one running process for a while" {
-	# --duration goes by the wall clock, so the workloads need a priority that gets them CPU time.
-	monitored_in_background nice -n -20 spin_b 60000
-	monitored_in_background nice -n -20 spin_a 60000
-	eventually grep -qx spin_a "/proc/$!/comm"
-	perfpin record --pid $! --cgroup "$cgroup" --duration 1s -F 499 -f folded >out.folded
-	at_least "$(count_in out.folded '^spin_a;')" 30
-	equal "$(count_in out.folded spin_b)" 0
+	cp "$(command -v faults)" other
+	monitored_in_background ./other 0
+	monitored_in_background faults 0
+	eventually grep -qx faults "/proc/$!/comm"
+	# --duration goes by the wall clock. Less than 1 ms of CPU time in it gives enough page faults.
+	perfpin record --pid $! --cgroup "$cgroup" --duration 1s -e faults -c 10 -f folded >out.folded
+	at_least "$(count_in out.folded '^faults;')" 30
+	equal "$(count_in out.folded '^other;')" 0
 }

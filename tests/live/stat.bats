@@ -70,7 +70,7 @@ shows() {
 	rmdir "$cgroup/earlier"
 	mkdir "$cgroup"/{computing,paging}
 	# The order of the rows depends on each interval's rates, so both workloads must always get to run.
-	exec_in_cgroup "$cgroup/computing" nice -n -10 spin_a 600000 3>&- &
+	exec_in_cgroup "$cgroup/computing" nice -n -5 spin_a 600000 3>&- &
 	exec_in_cgroup "$cgroup/paging" nice -n -20 sh -c 'while faults 300; do sleep 0.05; done' >/dev/null 3>&- &
 	undo+=("in_tmux kill-server")
 	in_tmux new-session -d -x 110 -y 20 "stty -g >before; echo shell
