@@ -6,7 +6,7 @@ PROGRAM_CFLAGS := -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
 	-fno-optimize-sibling-calls $(if $(filter arm64,$(BPF_ARCH)),-mbranch-protection=pac-ret+leaf)
 SPINS := $(addprefix $(O)/tests/programs/spin_,a b cxx fixed)
 # These compare perfpin's own code with an independent answer.
-CHECKERS := $(addprefix $(O)/tests/programs/,filter_agrees rows_agree places)
+CHECKERS := $(addprefix $(O)/tests/programs/,filter_agrees inference_agrees rows_agree places)
 PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS) \
 	$(CHECKERS)
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
