@@ -22,8 +22,18 @@ Each file describes the monitor _NAME_, which *perfpin.target* starts at boot as
 *perfpin@*_NAME_*.service*. After you add a file, run *systemctl daemon-reload* and *systemctl start
 perfpin.target*. After you change one, reload its service; the monitor keeps its history.
 
-A line reads _KEY_ = _VALUE_, and a comment starts with # or ;. The section header *[monitor]* and the
-line *version = 1* are optional. Each key is also a flag of *perfpin start*, and the flag overrides the key.
+# SYNTAX
+
+A line reads _KEY_ = _VALUE_. A comment starts with # or ;, at the start of a line or after a space.
+The section header *[monitor]* and the line *version = 1* are optional. Each key is also a flag of
+*perfpin start*, and the flag overrides the key.
+
+A key that is marked _repeatable_ adds to a list. A second *filter* is an error. If any other key is
+given twice, the later line wins, with a warning.
+
+Straight or typographic quotes around a value are removed, and so is a final semicolon or comma. In
+keys, numbers, keywords and events, typographic dashes and spaces count as plain ones. In a name they
+are kept, with a warning. The path of a cgroup that exists is always taken as written.
 
 # SETTINGS
 
@@ -41,19 +51,21 @@ without that.
 	Take this many samples a second on each CPU, or one sample every _N_ events. The default is 49 Hz.
 
 *cgroup* = _PATH_
-	Monitor only this cgroup or glob, and its descendants. The default is the whole host. Repeatable.
+	Monitor only this cgroup or glob, and its descendants. The default is the whole host. Repeatable:
+	give each path its own line, since a list such as /a, /b is refused.
 
 *kernel-scope* = yes|no
 	Open the perf events for those cgroups only, rather than for whole CPUs.
 
 *cpu* = _LIST_
-	Sample only these CPUs, such as 0-3,8.
+	Sample only these CPUs, such as 0-3,8. Repeatable.
 
 *exclude* = _LIST_
-	Leave out any of user,kernel,idle,guest.
+	Leave out any of user,kernel,idle,guest. Repeatable.
 
 *filter* = _EXPRESSION_
-	Keep only the samples for which the expression is true, such as comm == nginx.
+	Keep only the samples for which the expression is true, such as comm == nginx. Put a name
+	with spaces in quotes, straight or typographic.
 
 *unwind* = auto|fp|none
 	Unwind stacks with unwind tables where there are any, with frame pointers only, or not at all.

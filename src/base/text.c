@@ -27,6 +27,13 @@ static size_t utf8_decode(const unsigned char *text, uint32_t *ret)
 	return length;
 }
 
+size_t utf8_length(const char *text)
+{
+	uint32_t code;
+
+	return utf8_decode((const unsigned char *)text, &code);
+}
+
 static bool is_safe_to_print(uint32_t code)
 {
 	bool control = code < 0x20 || (code >= 0x7f && code <= 0x9f);

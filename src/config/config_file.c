@@ -4,16 +4,18 @@
 #include <ini.h>
 #include <strings.h>
 
+#include "base/cpus.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "config/settings.h"
+#include "config/typography.h"
 
-#define FORMAT_VERSION "1"
+#define FORMAT_VERSION 1
 #define MAX_LINE       2048
 #define MAX_LINES      4096
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define UTF8_BOM       "\xef\xbb\xbf"
 
 /* Only Debian's inih can be told to take lines over 200 bytes, and to leave a quoted ';' alone. */
 extern int ini_max_line __attribute__((weak));
@@ -25,71 +27,142 @@ struct config_file {
 	const char *path;
 	char place[PATH_MAX + 16];
 	int line;
+	int line_of[SETTINGS]; /* where each setting was last given, or 0 */
+	bool has_keys;
 	int err;
 };
 
-static char *trim(char *text)
+/* Keys ignore case, and may be spelled like flags (--max-cgroups) or variables (max_cgroups). */
+static const char *plain_key(char *key)
 {
-	char *end = strchr(text, '\0');
-
-	while (end > text && isspace((unsigned char)end[-1]))
-		*--end = '\0';
-	return text + strspn(text, " \t");
+	unwrap_value(key);
+	replace_lookalikes(key);
+	for (char *letter = key; *letter; letter++)
+		*letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
+	return key + strspn(key, "-");
 }
 
-static void cut_comment(char *value)
+static const struct setting *find_setting(const char *key)
 {
-	char quote = '\0', *at;
+	for_each_row(setting, setting_table)
+		if (streq(key, setting->name))
+			return setting;
+	return NULL;
+}
 
-	for (at = value; *at; at++) {
-		if (quote && *at == '\\' && at[1])
-			at++;
-		else if (*at == quote)
-			quote = '\0';
-		else if (!quote && strchr("\"'", *at) && strchr(at + 1, *at))
-			quote = *at;
-		else if (!quote && strchr("#;", *at) &&
-			 (at == value || isblank((unsigned char)at[-1])))
-			break;
+/* Returns the '#', ';' or "// " that follows a blank outside quotes, or else the end of value. */
+static const char *find_comment(const char *value)
+{
+	const char *at = skip_blanks(value);
+
+	if (strchr("#;", *at))
+		return at;
+	while (*at) {
+		const char *next = skip_blanks(at);
+		/* A quote within a word is an apostrophe. */
+		bool opens = quote_length(at) && (at == value || !isalnum((unsigned char)at[-1]));
+
+		if (next > at && (strchr("#;", *next) || after_prefix(next, "// ")))
+			return next;
+		if (opens && closing_quote(at))
+			at = closing_quote(at);
+		at++;
 	}
-	*at = '\0';
+	return at;
 }
 
-/* Returns the value without its comment, and without quotes that enclose all of it. */
-static char *plain_value(char *value)
+/* Some people separate settings with ';'. If that hides the only cgroup, the scope is the host. */
+static void warn_of_hidden_setting(const char *comment)
 {
-	char *close;
+	char key[MAX_LINE];
+	size_t length;
 
-	cut_comment(value);
-	value = trim(value);
-	close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-	if (!close || close[1])
-		return value;
-	*close = '\0';
-	return trim(value + 1);
+	if (*comment != ';')
+		return;
+	length = strcspn(comment + 1, "=:");
+	snprintf(key, sizeof(key), "%.*s", (int)length, comment + 1);
+	if (*skip_blanks(key) == '/' || (comment[1 + length] && find_setting(plain_key(key))))
+		log_warning("'%s' is a comment and has no effect; give each setting its own line, or start the comment with #",
+			    comment);
 }
 
-static int take_setting(struct config_file *config, const char *section, char *key, char *value)
+static int cut_comment(char *value)
+{
+	const char *comment = find_comment(value);
+	size_t length = comment - value;
+
+	if (*comment == '/')
+		return log_usage("'%s' is not a comment; start one with #", comment);
+	warn_of_hidden_setting(comment);
+	while (length && isspace((unsigned char)value[length - 1]))
+		length--;
+	value[length] = '\0';
+	return 0;
+}
+
+static int check_version(char *value)
+{
+	__u64 version;
+
+	unwrap_value(value);
+	if (parse_number(value, UINT32_MAX, &version) || !version)
+		return log_usage("bad version '%s'; write version = %d", value, FORMAT_VERSION);
+	if (version > FORMAT_VERSION)
+		return log_usage("this perfpin reads version %d of the format, not '%s'; upgrade it",
+				 FORMAT_VERSION, value);
+	return 0;
+}
+
+static int explain_unknown_key(const char *key)
 {
 	struct nearest nearest = { .typed = key };
+
+	for_each_row(setting, setting_table)
+		nearest_consider(&nearest, setting->name);
+	nearest_consider(&nearest, "version");
+	return log_usage("unknown key '%s'; did you mean '%s'?", key, nearest.best);
+}
+
+static int take_setting(struct config_file *config, const struct setting *setting,
+			const char *value)
+{
+	const struct perfpin_cpus *cpus = &config->settings->values.cpus;
+	const bool had_all_cpus = !cpus_count(cpus);
+	int *earlier_line = &config->line_of[setting - setting_table];
+	bool replaces;
+	int err;
+
+	/* inih splits "key == value" and "key => value" at the first '='. */
+	if (*value == '=' || *value == '>')
+		return log_usage("'%s' starts with a stray '%c'; write %s = VALUE", value, *value,
+				 setting->name);
+	err = settings_set(config->settings, setting, value);
+	if (err)
+		return err;
+	/* Lists of CPUs add up, but "all" replaces a list, and a list replaces "all". */
+	replaces =
+		streq(setting->name, "cpu") ? had_all_cpus || !cpus_count(cpus) : !setting->is_list;
+	if (*earlier_line && replaces)
+		log_warning("'%s = %s' replaces the value on line %d; remove one of the two lines",
+			    setting->name, value, *earlier_line);
+	*earlier_line = config->line;
+	return 0;
+}
+
+static int take_pair(struct config_file *config, const char *section, const char *key, char *value)
+{
+	const struct setting *setting = find_setting(key);
+	int err;
 
 	if (*section && strcasecmp(section, "monitor") != 0)
 		return log_usage("unknown section [%s]; settings go under [monitor], or under no section",
 				 section);
-	for (char *letter = key; *letter; letter++)
-		*letter = (char)tolower((unsigned char)*letter);
-	if (streq(key, "version"))
-		return streq(value, FORMAT_VERSION) ?
-			       0 :
-			       log_usage("this perfpin reads version " FORMAT_VERSION
-					 " of the format, not '%s'; upgrade it",
-					 value);
-	for_each_row(setting, setting_table) {
-		if (streq(key, setting->name))
-			return settings_set(config->settings, setting, value);
-		nearest_consider(&nearest, setting->name);
-	}
-	return log_usage("unknown key '%s'; did you mean '%s'?", key, nearest.best);
+	if (!setting && !streq(key, "version"))
+		return explain_unknown_key(key);
+	err = cut_comment(value);
+	if (err)
+		return err;
+	return setting ? take_setting(config, setting, value) : check_version(value);
 }
 
 static int on_pair(void *user, const char *section, const char *key, const char *value)
@@ -100,8 +173,10 @@ static int on_pair(void *user, const char *section, const char *key, const char 
 	snprintf(section_copy, sizeof(section_copy), "%s", section);
 	snprintf(key_copy, sizeof(key_copy), "%s", key);
 	snprintf(value_copy, sizeof(value_copy), "%s", value);
-	config->err = take_setting(config, trim(section_copy), plain_value(key_copy),
-				   plain_value(value_copy));
+	config->has_keys = true;
+	trim_blanks(section_copy);
+	key_copy[find_comment(key) - key] = '\0';
+	config->err = take_pair(config, section_copy, plain_key(key_copy), value_copy);
 	return !config->err;
 }
 
@@ -121,16 +196,25 @@ static void plain_spaces(char *line)
 	}
 }
 
-/* inih would silently ignore such text. */
-static bool has_text_after_section(const char *line)
+/* inih would silently ignore a setting that is inside a section's brackets, or after them. */
+static int check_section(const char *line)
 {
-	const char *rest = *line == '[' ? strchr(line, ']') : NULL;
+	const char *closing = *line == '[' ? strchr(line, ']') : NULL, *rest;
 
-	return rest && !strchr("#;", rest[1 + strspn(rest + 1, " \t")]);
+	if (!closing)
+		return 0;
+	if (line + strcspn(line, "=:") < closing)
+		return log_usage("%.*s is not a section; write the setting without brackets",
+				 (int)(closing + 1 - line), line);
+	rest = skip_blanks(closing + 1);
+	if (!strchr("#;", *rest))
+		return log_usage(
+			"there is text after the section's name; give it a line of its own");
+	warn_of_hidden_setting(rest);
+	return 0;
 }
 
-/* Reads lines for inih, which would take an indented line for a continuation, and split a long one.
- */
+/* Reads lines for inih, which takes an indented line for a continuation, and splits a long one. */
 static char *next_line(char *line, int size, void *stream)
 {
 	struct config_file *config = stream;
@@ -161,13 +245,10 @@ static char *next_line(char *line, int size, void *stream)
 	}
 	line[length] = '\0';
 	plain_spaces(line);
-	start = after_prefix(line, UTF8_BOM) ?: line;
-	start += strspn(start, " \t");
-	if (has_text_after_section(start)) {
-		config->err = log_usage(
-			"there is text after the section's name; give it a line of its own");
+	start = skip_blanks(line);
+	config->err = check_section(start);
+	if (config->err)
 		return NULL;
-	}
 	return memmove(line, start, strlen(start) + 1);
 }
 
@@ -193,5 +274,9 @@ int settings_read_file(struct settings *settings, const char *path)
 	log_set_context(NULL);
 	if (!config.err && ferror(file))
 		return log_errno(negative_errno(), "cannot read the configuration %s", path);
+	/* A failed copy or template leaves such a file, and the default scope is the widest. */
+	if (!config.err && !config.has_keys)
+		log_warning("%s has no settings, and the default scope is the whole host; add a cgroup key, or version = 1 if that is meant",
+			    path);
 	return config.err;
 }

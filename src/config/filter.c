@@ -322,6 +322,10 @@ static int parse_comparison(struct compiler *compiler, struct exits *ret)
 			return parse_operator(compiler, field, ret);
 		nearest_consider(&nearest, field->name);
 	}
+	/* Only a quoted string can contain an operator. */
+	if (strpbrk(tokens->value, "=<>("))
+		return tokens_error(tokens,
+				    "this is read as one string; remove the quotes around the comparison");
 	/* The kernel's tgid is our pid, although the nearest spelling is tid. */
 	return tokens_error(tokens, "unknown field; did you mean %s?",
 			    strcasecmp(tokens->value, "tgid") ? nearest.best : "pid");

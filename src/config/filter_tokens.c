@@ -5,10 +5,7 @@
 
 #include "base/log.h"
 
-#define SPACE	     " \t\r\n"
-#define SYMBOL_START "()=!<>&|,"
-#define QUOTES	     "\"'"
-#define EXCERPT	     20
+#define EXCERPT 20
 
 static bool continues_character(char byte)
 {
@@ -52,16 +49,11 @@ static int take_symbol(struct tokens *tokens)
 	return tokens_error(tokens, "write %c%c", *tokens->start, *tokens->start);
 }
 
-/* A backslash escapes only these characters, so systemd's a\x2db.service needs no escaping. */
-static bool is_escape(const char *at)
-{
-	return at[0] == '\\' && at[1] && strchr(QUOTES "\\*", at[1]);
-}
-
 static int take_value(struct tokens *tokens)
 {
-	const char quote[] = { (char)(strchr(QUOTES, *tokens->start) ? *tokens->start : 0), '\0' };
-	const char *ends = *quote ? quote : SPACE SYMBOL_START QUOTES;
+	const char quote[] = { (char)(strchr(FILTER_QUOTES, *tokens->start) ? *tokens->start : 0),
+			       '\0' };
+	const char *ends = *quote ? quote : FILTER_SPACES FILTER_SYMBOLS FILTER_QUOTES;
 	const char *at = tokens->start + strlen(quote);
 	char *out = tokens->value;
 
@@ -86,13 +78,13 @@ static int take_value(struct tokens *tokens)
 
 int tokens_next(struct tokens *tokens)
 {
-	tokens->start = tokens->rest + strspn(tokens->rest, SPACE);
+	tokens->start = tokens->rest + strspn(tokens->rest, FILTER_SPACES);
 	tokens->is_prefix = false;
 	tokens->value[0] = '\0';
 	tokens->kind = TOKEN_END;
 	if (!*tokens->start)
 		return 0;
-	return strchr(SYMBOL_START, *tokens->start) ? take_symbol(tokens) : take_value(tokens);
+	return strchr(FILTER_SYMBOLS, *tokens->start) ? take_symbol(tokens) : take_value(tokens);
 }
 
 int tokens_begin(struct tokens *tokens, const char *text)

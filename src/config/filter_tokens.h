@@ -6,6 +6,10 @@
 
 #include "base/base.h"
 
+#define FILTER_SPACES  " \t\r\n"
+#define FILTER_SYMBOLS "()=!<>&|," /* the characters that start a symbol */
+#define FILTER_QUOTES  "\"'"
+
 enum token_kind {
 	TOKEN_END,
 	TOKEN_SYMBOL, /* an operator, a parenthesis or a comma */
@@ -27,6 +31,12 @@ int tokens_begin(struct tokens *tokens, const char *text);
 int tokens_next(struct tokens *tokens);
 /* The message gives the current token's column and text. */
 PRINTF(2) int tokens_error(const struct tokens *tokens, const char *format, ...);
+
+/* A backslash escapes only these characters, so systemd's a\x2db.service needs no escaping. */
+static inline bool is_escape(const char *at)
+{
+	return at[0] == '\\' && at[1] && strchr(FILTER_QUOTES "\\*", at[1]);
+}
 
 static inline bool token_is(const struct tokens *tokens, const char *symbol)
 {

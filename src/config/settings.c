@@ -4,13 +4,13 @@
 #include <grp.h>
 #include <strings.h>
 
-#include "base/cgroups.h"
 #include "base/cpus.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "config/filter.h"
 #include "config/layout.h"
+#include "config/typography.h"
 #include "pmu/parse.h"
 
 #define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)
@@ -88,9 +88,16 @@ static int set_max_cgroups(struct perfpin_config *values, const char *text)
 
 static int set_frequency(struct perfpin_config *values, const char *text)
 {
+	const char *unit = text + strspn(text, "0123456789");
+	AUTO(free_ptr) char *number = strndup(text, unit - text);
+
+	if (!number)
+		return log_oom();
+	unit = skip_blanks(unit);
 	if (values->rate.period)
 		return log_usage("both a frequency (-F) and a period (-c) are given; keep one");
-	if (parse_number(text, MAX_FREQUENCY, &values->rate.frequency) || !values->rate.frequency)
+	if ((*unit && strcasecmp(unit, "Hz") != 0) ||
+	    parse_number(number, MAX_FREQUENCY, &values->rate.frequency) || !values->rate.frequency)
 		return log_usage("bad frequency '%s'; give samples a second, from 1 to %llu", text,
 				 MAX_FREQUENCY);
 	return 0;
@@ -106,49 +113,11 @@ static int set_period(struct perfpin_config *values, const char *text)
 	return 0;
 }
 
-/* Keeps the lines sorted and unique, so that a scope compares equal however it was written. */
-static void insert_line(char *lines, const char *text)
-{
-	char line[PATH_MAX + 1];
-	size_t size = sprintf(line, "%s\n", text);
-
-	while (*lines && strncmp(lines, line, size) < 0)
-		lines = strchr(lines, '\n') + 1;
-	if (strncmp(lines, line, size) == 0)
-		return;
-	memmove(lines + size, lines, strlen(lines) + 1);
-	memcpy(lines, line, size);
-}
-
-int config_add_cgroup(struct perfpin_config *values, const char *text)
-{
-	size_t used = strlen(values->cgroups);
-	char path[PATH_MAX];
-	int err = cgroup_parse(text, path);
-
-	if (err)
-		return err;
-	if (strlen(path) > MAX_CGROUP_PATH)
-		return log_usage("a cgroup's path is longer than %d bytes; select its parent",
-				 MAX_CGROUP_PATH);
-	if (used + strlen(path) + 2 > sizeof(values->cgroups))
-		return log_usage("the cgroups' paths add up to more than %zu bytes; select a common parent",
-				 sizeof(values->cgroups) - 1);
-	insert_line(values->cgroups, path);
-	return 0;
-}
-
 static int set_filter(struct perfpin_config *values, const char *text)
 {
-	struct filter compiled;
-
 	if (values->filter[0])
 		return log_usage("there are two filters; join them with && or ||");
-	if (strlen(text) >= sizeof(values->filter))
-		return log_usage("the filter is longer than %zu bytes; use ranges or prefixes",
-				 sizeof(values->filter) - 1);
-	strncpy(values->filter, text + strspn(text, " \t\r\n"), sizeof(values->filter) - 1);
-	return filter_compile(values, &compiled);
+	return filter_set_typed(values, text);
 }
 
 static int set_cpus(struct perfpin_config *values, const char *text)
@@ -211,9 +180,11 @@ static int set_readers(struct perfpin_config *values, const char *text)
 	const struct group *group = getgrnam(text);
 	__u64 id = PERFPIN_NO_READERS;
 
-	if (*text && !group && parse_number(text, PERFPIN_NO_READERS - 1, &id))
+	if (*text && !group && parse_number(text, PERFPIN_NO_READERS - 1, &id)) {
+		warn_of_lookalikes(text, false);
 		return log_usage("there is no group '%s'; create it with groupadd, or give a group id",
 				 text);
+	}
 	values->readers = group ? group->gr_gid : id;
 	return 0;
 }
@@ -228,11 +199,13 @@ const struct setting setting_table[SETTINGS] = {
 	  .value_name = "EVENT",
 	  .help = "Sample these events (repeatable; default cpu-clock)",
 	  .parse = add_events,
+	  .is_list = true,
 	  FIELD(events) },
 	{ .name = "counter",
 	  .value_name = "EVENT",
 	  .help = "Read these events with each sample (repeatable)",
 	  .parse = add_counters,
+	  .is_list = true,
 	  FIELD(counters) },
 	{ .name = "frequency",
 	  .letter = 'F',
@@ -249,7 +222,9 @@ const struct setting setting_table[SETTINGS] = {
 	{ .name = "cgroup",
 	  .value_name = "PATH",
 	  .help = "Only this cgroup or glob, and those below (repeatable)",
-	  .parse = config_add_cgroup,
+	  .parse = config_add_typed_cgroup,
+	  .syntax = SYNTAX_OWN,
+	  .is_list = true,
 	  FIELD(cgroups) },
 	{ .name = "kernel-scope",
 	  .help = "Open the events for those cgroups alone; needs sync if one is recreated",
@@ -259,16 +234,19 @@ const struct setting setting_table[SETTINGS] = {
 	  .value_name = "LIST",
 	  .help = "Only these CPUs, such as 0-3,8 (repeatable; default all)",
 	  .parse = set_cpus,
+	  .is_list = true,
 	  FIELD(cpus) },
 	{ .name = "exclude",
 	  .value_name = "LIST",
 	  .help = "Leave out any of user,kernel,idle,guest",
 	  .parse = add_exclusions,
+	  .is_list = true,
 	  FIELD(exclude) },
 	{ .name = "filter",
 	  .value_name = "EXPR",
 	  .help = "Only samples for which this holds, such as 'comm == ngin*'",
 	  .parse = set_filter,
+	  .syntax = SYNTAX_OWN,
 	  FIELD(filter) },
 	{ .name = "unwind",
 	  .value_name = "HOW",
@@ -303,13 +281,25 @@ const struct setting setting_table[SETTINGS] = {
 	  .value_name = "GROUP",
 	  .help = "Let this group read; '' for the owner alone (default)",
 	  .parse = set_readers,
+	  .syntax = SYNTAX_NAME,
 	  FIELD(readers) },
 };
 
 int settings_set(struct settings *settings, const struct setting *setting, const char *text)
 {
+	AUTO(free_ptr) char *value = NULL;
+
 	settings->given |= 1U << (setting - setting_table);
-	return setting->parse(&settings->values, text);
+	if (!text || setting->syntax == SYNTAX_OWN)
+		return setting->parse(&settings->values, text);
+	value = strdup(text);
+	if (!value)
+		return log_oom();
+	unwrap_value(value);
+	/* An event's name= term is the operator's own word, and may be in any script. */
+	if (setting->syntax == SYNTAX_ASCII && !strcasestr(value, "name="))
+		replace_lookalikes(value);
+	return setting->parse(&settings->values, value);
 }
 
 struct perfpin_config config_defaults(void)

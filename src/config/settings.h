@@ -15,12 +15,21 @@ struct settings {
 	__u32 given; /* a bit for each row of setting_table */
 };
 
+/* How much of a typed value settings_set() corrects before it calls parse(). */
+enum value_syntax {
+	SYNTAX_ASCII, /* numbers and keywords: it unwraps the value, and replaces lookalikes */
+	SYNTAX_NAME,  /* it only unwraps the value */
+	SYNTAX_OWN,   /* parse() gets the value as it was typed */
+};
+
 struct setting {
 	const char *name;
 	char letter;
 	const char *value_name; /* NULL for a switch, whose value is optional */
 	const char *help;
 	int (*parse)(struct perfpin_config *values, const char *text);
+	enum value_syntax syntax;
+	bool is_list;  /* giving it again adds to its value */
 	size_t offset; /* of its field in struct perfpin_config */
 	size_t size;
 };
@@ -31,7 +40,10 @@ extern const struct setting setting_table[SETTINGS];
 /* These log what is wrong and return -EUSAGE. */
 int settings_set(struct settings *settings, const struct setting *setting, const char *text);
 int settings_read_file(struct settings *settings, const char *path);
-int config_add_cgroup(struct perfpin_config *values, const char *text);
+/* Adds a path, or a directory under the cgroup2 mount, exactly as it is written. */
+int config_add_cgroup(struct perfpin_config *config, const char *text);
+/* Adds the value of a cgroup key or flag, which may have quotes and typing mistakes. */
+int config_add_typed_cgroup(struct perfpin_config *config, const char *typed);
 
 struct perfpin_config config_defaults(void);
 
