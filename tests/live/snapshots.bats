@@ -150,21 +150,19 @@ answers() {
 @test "--base compares rates, by name, as a table and a flame graph" {
 	only_on_host "does not depend on the kernel"
 	cp "$(command -v faults)" faults-2
-	start_faults before --window 100ms --filter 'comm != faults-2'
-	start_faults after --window 100ms --filter 'comm == faults-2'
+	start_faults before --filter 'comm != faults-2'
+	start_faults after --filter 'comm == faults-2'
 	from=$(mark_time)
 	monitored sh -c 'faults 400; paths 100; ./faults-2 400'
-	# Both snapshots have 400 faults, and the base is asked to be twice as long, however long that is.
+	# Both snapshots have 400 faults, and the base is exactly twice as long, however long that is.
 	seconds=$(($(date +%s -d "$(mark_time)") - $(date +%s -d "$from") + 1))
 	sleep $((2 * seconds))
 	perfpin snapshot after --from "$from" --to "$(date --rfc-3339=ns -d "$from + $seconds seconds")" -o after.snap
 	perfpin snapshot before --from "$from" --to "$(date --rfc-3339=ns -d "$from + $((2 * seconds)) seconds")" -o before.snap
-	# A snapshot is widened to whole windows.
-	after_ms=$((1000 * seconds + 100)) before_ms=$((2000 * seconds + 100))
 	perfpin report -i after.snap --base before.snap >table
 	read -r base now change _ < <(awk '/ touch$/ { printf "%d %d %d\n", $1, $2, $3 }' table)
-	within "$base" $((400000 / before_ms - 1)) $((400000 / before_ms + 1))
-	within "$now" $((400000 / after_ms - 1)) $((400000 / after_ms + 1))
+	within "$base" $((200 / seconds - 1)) $((200 / seconds + 1))
+	within "$now" $((400 / seconds - 1)) $((400 / seconds + 1))
 	within "$change" $((now - base - 1)) $((now - base + 1))
 	grep -E ' 0/s +-[0-9.]+/s .* cold$' table
 
@@ -173,8 +171,7 @@ answers() {
 	grep -E 'data-name="cold".* to 0/s .*fill="#5f..ff"' change.svg
 	grep -E 'data-name="touch".*\(\+.*fill="#e' change.svg
 	# Folded stacks give the base's count, scaled to the other's length.
-	scaled=$(((400 * after_ms + before_ms / 2) / before_ms))
-	perfpin report -i after.snap --base before.snap --group-by cgroup -f folded | grep -E ";touch $scaled 400$"
-	perfpin report after --last "${after_ms}ms" --base before.snap --group-by cgroup -f folded | grep -E ";touch $scaled 0$"
+	perfpin report -i after.snap --base before.snap --group-by cgroup -f folded | grep -E ';touch 200 400$'
+	perfpin report after --last "${seconds}s" --base before.snap --group-by cgroup -f folded | grep -E ';touch 200 0$'
 	refuses 2 "cannot show a base" perfpin report -i after.snap --base before.snap -f timeline
 }
