@@ -12,6 +12,15 @@
 
 array_map(synced_files, struct synced_file_set, BPF_F_MMAPABLE);
 
+/* Returns 1 or 0 without a branch, which Linux 6.1's verifier would follow both ways. */
+static __always_inline __u64 is_equal(__u64 a, __u64 b)
+{
+	__u64 negated = -(a ^ b);
+
+	barrier_var(negated);
+	return ~((a ^ b) | negated) >> 63;
+}
+
 static __always_inline struct synced_file *synced_file_find(const struct perfpin_file_id *id)
 {
 	__u64 key = synced_file_key(id), way = 0;
@@ -20,16 +29,17 @@ static __always_inline struct synced_file *synced_file_find(const struct perfpin
 
 	if (!set)
 		return NULL;
-	while (way < SYNCED_FILE_WAYS && set->keys[way] != key)
-		way++;
-	return way < SYNCED_FILE_WAYS ? &set->files[bounded(way, SYNCED_FILE_WAYS)] : NULL;
+	for (__u32 i = 1; i < SYNCED_FILE_WAYS; i++)
+		way += i * is_equal(set->keys[i], key);
+	way = bounded(way, SYNCED_FILE_WAYS);
+	return set->keys[way] == key ? &set->files[way] : NULL;
 }
 
 /* The current process and the ancestors that it was forked from, with no exec in between. */
 struct lineage {
 	__u64 oldest;	       /* its process_key() */
 	__u64 oldest_start_ns; /* and when it started */
-	bool is_recorded;      /* whether the synced file names any of them */
+	__u64 is_recorded;     /* whether the synced file names any of them */
 };
 
 static __always_inline struct lineage read_lineage(const struct synced_file *synced)
@@ -44,8 +54,8 @@ static __always_inline struct lineage read_lineage(const struct synced_file *syn
 
 		lineage.oldest_start_ns = BPF_CORE_READ(task, group_leader, start_boottime);
 		lineage.oldest = process_key(BPF_CORE_READ(task, tgid), lineage.oldest_start_ns);
-		lineage.is_recorded |= lineage.oldest == synced->synced_process ||
-				       lineage.oldest == synced->sampled_process;
+		lineage.is_recorded |= is_equal(lineage.oldest, synced->synced_process) |
+				       is_equal(lineage.oldest, synced->sampled_process);
 		task = BPF_CORE_READ(child, real_parent);
 	}
 	return lineage;
