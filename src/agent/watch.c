@@ -15,11 +15,6 @@
 /* How often to sync what sends no notice: modules, growing perf maps, and which tables are in use. */
 #define ROUTINE_NS (5 * NSEC_PER_SEC)
 
-/* Beyond any of these, the agent drops the symbols and files that it has loaded. */
-#define MAX_KEPT_TABLES	 256
-#define MAX_KEPT_SYMBOLS 2000000
-#define MAX_KEPT_FILES	 16384
-
 DEFINE_RELEASE(close_watch, struct watch *, watch_close)
 
 /* A perf buffer stops for good when its CPU goes offline. The next generation needs a new one. */
@@ -29,6 +24,22 @@ static int rebuild_buffers(struct watch *watch)
 	watch->buffered_generation = watch->status.meta.generation;
 	watch->notices.pending |= NOTICE_BINARY | NOTICE_CGROUP;
 	return notices_open(&watch->notices, watch->notices_map);
+}
+
+/* A monitor of release 78fa68b gets its map of synced files with a new generation. */
+static void reopen_sync_state(struct watch *watch)
+{
+	AUTO(sync_state_close) struct sync_state fresh = SYNC_STATE_INIT;
+	AUTO(monitor_release) struct monitor monitor;
+	char directory[PATH_MAX];
+
+	monitor_init(&monitor);
+	if (format_path(directory, "%s/%s", pins_root(watch->request.root), watch->name) ||
+	    monitor_open(&monitor, directory) ||
+	    monitor.meta.started_ns != watch->status.meta.started_ns ||
+	    monitor_open_sync(&monitor, watch->request.cache, &fresh))
+		return;
+	fresh = TAKE(watch->sync_state, fresh);
 }
 
 int watch_refresh(struct watch *watch)
@@ -45,6 +56,8 @@ int watch_refresh(struct watch *watch)
 	    (status->meta.generation == watch->buffered_generation &&
 	     memcmp(&status->online, &watch->buffered_cpus, sizeof(status->online)) == 0))
 		return 0;
+	if (!watch->sync_state.synced_files.base)
+		reopen_sync_state(watch);
 	return rebuild_buffers(watch);
 }
 
@@ -62,8 +75,11 @@ static int open_monitor(struct watch *watch, const char *directory)
 				 watch->name);
 	if (err || format_path(private, "%s/private", directory))
 		return -ENOENT;
-	/* Only one agent can receive a monitor's notices. */
 	watch->lock = open(private, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (watch->lock < 0)
+		return errno == ENOENT ? -ENOENT :
+					 log_errno(negative_errno(), "cannot open %s", private);
+	/* Only one agent can receive a monitor's notices. */
 	if (flock(watch->lock, LOCK_EX | LOCK_NB))
 		return log_error(-EBUSY,
 				 "another agent looks after monitor '%s'; stop that one first",
@@ -129,15 +145,6 @@ static bool has_dead_events(const struct status *status)
 	return scope_find_recreated(&status->meta, path);
 }
 
-static void limit_memory(struct names *names)
-{
-	if (names->binaries.count <= MAX_KEPT_TABLES && names->symbols <= MAX_KEPT_SYMBOLS &&
-	    reader_file_count(names->reader) <= MAX_KEPT_FILES && !names->kernel_error)
-		return;
-	names_clear(names);
-	reader_forget_files(names->reader);
-}
-
 void watch_keep_up(struct watch *watch, bool now)
 {
 	__u64 began_ns = watch->status.now_ns;
@@ -157,7 +164,7 @@ void watch_keep_up(struct watch *watch, bool now)
 		watch->binaries_due_ns =
 			began_ns +
 			MIN((host_now_ns() - began_ns) * SYNC_TIME_DIVISOR, NSEC_PER_SEC);
-		limit_memory(&watch->names);
+		names_trim(&watch->names);
 	}
 	if (watch->status.meta.generation && began_ns >= watch->sync_due_ns &&
 	    has_dead_events(&watch->status) && lifecycle_sync(&watch->request))
