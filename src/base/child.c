@@ -2,8 +2,8 @@
 #include "base/child.h"
 
 #include <grp.h>
+#include <limits.h>
 #include <linux/capability.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -11,35 +11,50 @@
 #include <sys/wait.h>
 
 #define DATA_LIMIT (2048 * MIB)
-#define FILE_LIMIT (512 * MIB)
 #define NOBODY	   65534
 
 static void limit(int resource, rlim_t most)
 {
-	setrlimit(resource, &(struct rlimit){ most, most });
+	setrlimit(resource, &(struct rlimit){ .rlim_cur = most, .rlim_max = most });
 }
 
-static int be_child(int (*work)(void *context), void *context, int keep)
+/* Closes all descriptors from first on, but for those to keep. */
+static void close_others(int first, const int *keep, size_t keep_count)
 {
-	if (keep > STDERR_FILENO + 1)
-		close_range(STDERR_FILENO + 1, keep - 1, 0);
-	close_range(MAX(keep, STDERR_FILENO) + 1, ~0U, 0);
+	for (;;) {
+		int next = INT_MAX;
+
+		for (size_t i = 0; i < keep_count; i++)
+			if (keep[i] >= first)
+				next = MIN(next, keep[i]);
+		if (next > first)
+			close_range(first, next - 1, 0);
+		if (next == INT_MAX)
+			return;
+		first = next + 1;
+	}
+}
+
+static int be_child(int (*work)(void *context), void *context, const int *keep, size_t keep_count)
+{
+	close_others(STDERR_FILENO + 1, keep, keep_count);
 	close(STDIN_FILENO);
 	limit(RLIMIT_DATA, DATA_LIMIT);
-	limit(RLIMIT_FSIZE, FILE_LIMIT);
+	limit(RLIMIT_FSIZE, CHILD_FILE_LIMIT);
 	limit(RLIMIT_CPU, CHILD_TIME_LIMIT_MS / 1000);
 	limit(RLIMIT_CORE, 0);
 	return work(context);
 }
 
-int child_start(int (*work)(void *context), void *context, int keep, pid_t *ret)
+int child_start_keeping(int (*work)(void *context), void *context, const int *keep,
+			size_t keep_count, pid_t *ret)
 {
 	pid_t pid = fork();
 
 	if (pid < 0)
 		return negative_errno();
 	if (!pid)
-		_exit(-be_child(work, context, keep));
+		_exit(-be_child(work, context, keep, keep_count));
 	*ret = pid;
 	return 0;
 }
@@ -63,26 +78,13 @@ int child_finish(pid_t *pid, bool kills)
 	return WIFEXITED(status) ? -WEXITSTATUS(status) : -ETIME;
 }
 
-int child_run(int (*work)(void *context), void *context, int keep)
-{
-	AUTO(close_fd) int handle = -1;
-	pid_t pid;
-	int err = child_start(work, context, keep, &pid), ready = 1;
-
-	if (err)
-		return err;
-	handle = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (handle >= 0)
-		ready = (int)TEMP_FAILURE_RETRY(
-			poll(&(struct pollfd){ handle, POLLIN }, 1, CHILD_TIME_LIMIT_MS));
-	return child_finish(&pid, !ready);
-}
-
 int child_drop_privileges(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+	int death_signal = 0;
 
+	prctl(PR_GET_PDEATHSIG, &death_signal, 0, 0, 0);
 	/* An owner without CAP_SETUID stays who it is. */
 	if (setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
 	    setresuid(NOBODY, NOBODY, NOBODY) && errno != EPERM)
@@ -90,5 +92,6 @@ int child_drop_privileges(void)
 	if (syscall(SYS_capset, &header, none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0))
 		return negative_errno();
-	return 0;
+	/* A change of user clears this. */
+	return prctl(PR_SET_PDEATHSIG, death_signal, 0, 0, 0) ? negative_errno() : 0;
 }

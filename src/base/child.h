@@ -1,21 +1,28 @@
 /* SPDX-License-Identifier: MIT */
-/* Work on files that anybody can have made, in a process that can be given up on. */
+/* Child processes with limited memory and time, for work on input that anybody can have made. */
 #pragma once
 
 #include "base/base.h"
 
 #define CHILD_TIME_LIMIT_MS 60000
+#define CHILD_FILE_LIMIT    (512 * MIB)
 
 /*
- * Runs work() in a child, with limits on its memory and time. Of this process's descriptors it has
- * only the one to keep. Returns its result, a negative errno or 0; -ETIME if it was killed.
+ * Runs work() in a child, which exits with its result. The child has this process's stdout and
+ * stderr, and of its other descriptors only those to keep.
  */
-int child_run(int (*work)(void *context), void *context, int keep);
+int child_start_keeping(int (*work)(void *context), void *context, const int *keep,
+			size_t keep_count, pid_t *ret);
 
-/* The same in parts, for a caller that keeps the time itself. The last sets *pid to 0. */
-int child_start(int (*work)(void *context), void *context, int keep, pid_t *ret);
+static inline int child_start(int (*work)(void *context), void *context, int keep, pid_t *ret)
+{
+	return child_start_keeping(work, context, &keep, 1, ret);
+}
+
 bool child_has_ended(pid_t pid);
+
+/* Waits for the child and sets *pid to 0. Returns its result, or -ETIME if it was killed. */
 int child_finish(pid_t *pid, bool kills);
 
-/* For work(), once it has opened what it needs. Leaves no user, group or capability of ours. */
+/* For work(), once it has opened what it needs. Drops our user, groups and capabilities. */
 int child_drop_privileges(void);

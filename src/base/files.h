@@ -6,6 +6,9 @@
 
 #include "base/base.h"
 
+/* The kernel encodes a device as major << KERNEL_MINOR_BITS | minor. */
+#define KERNEL_MINOR_BITS 20
+
 /* Returns 0 or -ENAMETOOLONG. */
 PRINTF(2) int format_path(char path[static PATH_MAX], const char *format, ...);
 

@@ -16,3 +16,19 @@ struct maps_entry {
 
 /* Reads the next line. Returns false at the end. */
 bool maps_read(FILE *maps, struct maps_entry *ret);
+
+/* A mapping of a file that has code in a process. */
+struct mapped_file {
+	const char *path; /* as the kernel shows it, with " (deleted)" if it is */
+	__u64 inode;
+	__u32 device;	    /* in the kernel's encoding */
+	bool is_executable; /* whether it is the process's own program */
+	char link[64];	    /* a path in /proc that leads to the mapped file itself */
+};
+
+/*
+ * Calls visit for each such mapping until it returns anything but 0, and returns that. A file can
+ * have several. The thread must be alive: see process_live_thread().
+ */
+int maps_each_file(__u32 tid, int (*visit)(const struct mapped_file *mapping, void *context),
+		   void *context);

@@ -1,35 +1,39 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding a sampled file again. Its path is only a hint; its identity decides. */
+/*
+ * Finds a sampled file again. Its path is only a hint, and its id decides. The functions that open
+ * a file return a descriptor, -ESTALE if they find only another file or newer contents, and
+ * -ETIMEDOUT if the file system does not answer.
+ */
 #pragma once
 
 #include <perfpin/perfpin.h>
 
 #include "elf/symtab.h"
-#include "symbols/debug.h"
 
-/* Returns a descriptor, or -ESTALE if path leads to another file, or a newer one. */
 int binary_open(const char *path, const struct perfpin_file_id *id);
 
-/* Whether it has not changed, as while it was being read. */
-bool binary_is_still(int fd, const struct perfpin_file_id *id);
-
-/*
- * As binary_open(), for the owner: also as a process has it mapped, though it be deleted or in a
- * container, and then where the other processes of its cgroup would find it. Sets *root to a
- * descriptor of that process's root, if it took one.
- */
-int binary_find(const struct perfpin_file *file, __u32 pid, const char *cgroup, int *root);
-
-/* Calls visit for each mapping of a file's code, until it returns anything but 0. */
-struct code_mapping {
-	const char *path;     /* as the kernel shows it */
-	const char *identity; /* its device and inode, as text */
-	char link[64];	      /* in /proc, which leads to the very file */
+struct binary_search {
+	const struct perfpin_file *file;
+	/* A process that had the file mapped, or 0, and its cgroup, or NULL. */
+	__u32 pid;
+	__u64 start_ns;
+	const char *cgroup;
+	/* Reads an open file's id as the sampler does, or is NULL. stat() cannot on overlayfs. */
+	int (*read_id)(int fd, struct perfpin_file_id *ret);
 };
 
-int binary_each_mapped(__u32 pid, int (*visit)(const struct code_mapping *mapping, void *context),
-		       void *context);
+/*
+ * Looks for the file in the process, where it may be deleted or in a container; then at its path;
+ * then in the roots of the cgroup's other processes. While the process is alive, the file may also
+ * have a newer ctime. If it is found through a process, *root is set to that process's root.
+ */
+int binary_locate(const struct binary_search *search, int *root);
 
-/* Both sort symtab. The first takes the descriptor; the second does nothing if it has all names. */
+int binary_find(const struct perfpin_file *file, __u32 pid, const char *cgroup, int *root);
+
+/* Take the ctime before reading a file, and check afterwards that it was not written meanwhile. */
+__s64 binary_ctime_ns(int fd);
+bool binary_is_unchanged(int fd, const struct perfpin_file_id *id, __s64 ctime_ns);
+
+/* Takes the descriptor, which may be an error instead. The symbols are sorted. */
 int binary_read_functions(int fd, const struct perfpin_file_id *id, struct symtab *ret);
-int binary_add_debug_functions(const struct debug_search *search, struct symtab *symtab);

@@ -2,30 +2,58 @@
 #include "sync/indexing.h"
 
 #include "base/child.h"
+#include "base/watchdog.h"
 #include "elf/unwind.h"
+#include "features/probes.h"
 #include "reader/symbols.h"
 #include "symbols/binary.h"
-#include "symbols/jit.h"
+#include "symbols/debug_info.h"
+#include "symbols/jit_copy.h"
 #include "symbols/symtab_file.h"
+#include "sync/probe_file.h"
 
-/* The child ends when its job is done, which releases everything. */
+/* The child exits when its job is done, which releases everything. */
 struct job {
 	const struct needed_file *needed;
 	FILE *out;
+	const char *directory; /* of the cache, for a JIT */
 	int root;
+	__s64 ctime_ns; /* of the file when it was found */
 };
 
-/* Finding it too is the child's work: a path can lead into a file system that never answers. */
-static int open_and_drop_privileges(struct job *job)
+static int find_binary(struct job *job)
 {
 	const struct needed_file *needed = job->needed;
-	int fd = is_anon(&needed->file) ? jit_open(&needed->file) : -ENOENT;
+	struct binary_search search = { .file = &needed->file,
+					.cgroup = needed->cgroup,
+					.read_id = probe_file_read_id };
 
-	for_each_row(pid, needed->pids)
-		if (fd < 0 && !is_anon(&needed->file) && (*pid || pid == needed->pids))
-			fd = binary_find(&needed->file, *pid,
-					 pid == needed->pids ? needed->cgroup : NULL, &job->root);
-	return fd < 0 ? -ENOENT : child_drop_privileges() ?: fd;
+	for_each_row(process, needed->processes) {
+		int fd;
+
+		if (!process->pid && process != needed->processes)
+			break;
+		search.pid = process->pid;
+		search.start_ns = process->start_ns;
+		fd = binary_locate(&search, &job->root);
+		if (fd >= 0 || fd == -ETIMEDOUT)
+			return fd;
+		search.cgroup = NULL;
+	}
+	return -ENOENT;
+}
+
+/* The child also finds the file, because a path can lead into a stalled file system. */
+static int open_and_drop_privileges(struct job *job)
+{
+	int fd = find_binary(job), err;
+
+	if (fd < 0)
+		return fd;
+	job->ctime_ns = binary_ctime_ns(fd);
+	close(probe_lookup_program());
+	err = child_drop_privileges();
+	return err ? err : fd;
 }
 
 static int finish(FILE *out)
@@ -33,12 +61,12 @@ static int finish(FILE *out)
 	return fflush(out) || ferror(out) ? negative_errno() : 0;
 }
 
-/* What is no ELF file gets an empty table, which saves trying again. */
+/* A file that is not ELF gets an empty table, so that it is not tried again. */
 static int write_unwind_table(void *context)
 {
-	struct unwind_header header = { UNWIND_MAGIC };
+	struct unwind_header header = { .magic = UNWIND_MAGIC };
 	struct elf_file file = NO_ELF_FILE;
-	struct rows rows = { &file };
+	struct rows rows = { .file = &file };
 	struct job *job = context;
 	int fd = open_and_drop_privileges(job), err;
 	__u64 *words = NULL;
@@ -46,48 +74,84 @@ static int write_unwind_table(void *context)
 	if (fd < 0)
 		return fd;
 	err = elf_file_open(dup(fd), &file) ? 0 : rows_read(&rows);
-	err = err ?: rows_pack(&rows, &header.table, &words);
+	if (err)
+		return err;
+	err = rows_pack(&rows, &header.table, &words);
 	if (err)
 		return err;
 	fwrite(&header, sizeof(header), 1, job->out);
 	fwrite(words, sizeof(*words), header.table.words, job->out);
 	if (file.elf)
 		elf_write_needs(&file, job->out);
-	return binary_is_still(fd, &job->needed->file.id) ? finish(job->out) : -ESTALE;
+	return binary_is_unchanged(fd, &job->needed->file.id, job->ctime_ns) ? finish(job->out) :
+									       -ESTALE;
 }
 
 static int write_functions(void *context)
 {
 	struct job *job = context;
 	const struct perfpin_file *file = &job->needed->file;
-	int fd = open_and_drop_privileges(job);
+	int fd = open_and_drop_privileges(job), err;
 	struct symtab symtab = {};
-	int err = is_anon(file) ? jit_read_functions(fd, &symtab) :
-				  binary_read_functions(fd, &file->id, &symtab);
 
-	err = err   ?:
-		      binary_add_debug_functions(&(struct debug_search){ file->path, job->root },
-						 &symtab);
+	if (fd < 0)
+		return fd;
+	err = binary_read_functions(dup(fd), &file->id, &symtab);
+	if (!err)
+		err = debug_add_functions(&(struct debug_search){ .path = file->path,
+								  .root = job->root },
+					  fd, &symtab);
+	if (!binary_is_unchanged(fd, &file->id, job->ctime_ns))
+		return -ESTALE;
 	if (err && err != -ENOEXEC)
 		return err;
 	table_write(job->out, file_key(&file->id).text, &symtab);
 	return finish(job->out);
 }
 
-static int run(int (*work)(void *context), const struct needed_file *needed, FILE *out)
+static int write_jit_functions(void *context)
 {
-	int err = child_run(work, &(struct job){ needed, out, -1 }, fileno(out));
+	const struct job *job = context;
+	int err;
 
-	fseek(out, 0, SEEK_END);
+	/* The path of the perf map is not known here, so the process stands for it. */
+	if (!watchdog_may_access(file_key(&job->needed->file.id).text, 0))
+		return -ETIMEDOUT;
+	err = jit_copy_update(&job->needed->file, job->directory, child_drop_privileges, job->out);
+	return err ? err : finish(job->out);
+}
+
+static int run(int (*work)(void *context), struct job *job, int program)
+{
+	const int keep[] = { fileno(job->out), program };
+	int err = watchdog_run(work, job, keep, ARRAY_SIZE(keep));
+
+	fseek(job->out, 0, SEEK_END);
 	return err;
+}
+
+static int run_on_binary(int (*work)(void *context), const struct needed_file *needed, FILE *out)
+{
+	struct job job = { .needed = needed, .out = out, .root = -1 };
+
+	if (!watchdog_may_access(needed->path, needed->file.id.device))
+		return -ETIMEDOUT;
+	return run(work, &job, probe_lookup_program());
 }
 
 int index_unwind_table(const struct needed_file *needed, FILE *out)
 {
-	return run(write_unwind_table, needed, out);
+	return run_on_binary(write_unwind_table, needed, out);
 }
 
 int index_functions(const struct needed_file *needed, FILE *out)
 {
-	return run(write_functions, needed, out);
+	return run_on_binary(write_functions, needed, out);
+}
+
+int index_jit_functions(const struct needed_file *needed, const char *directory, FILE *out)
+{
+	struct job job = { .needed = needed, .out = out, .directory = directory };
+
+	return run(write_jit_functions, &job, -1);
 }

@@ -6,8 +6,7 @@
 
 #include "bpf/shared/unwind_table.h"
 
-#define UNWIND_SUFFIX ".unwind"
-#define UNWIND_MAGIC  "perfpin-unwind 1"
+#define UNWIND_MAGIC "perfpin-unwind 1"
 
 /* In the cache, this is followed by the table's words, and then by the lines of elf_write_needs(). */
 struct unwind_header {
@@ -15,8 +14,9 @@ struct unwind_header {
 	struct unwind_table table;
 };
 
-/* Returns -ENOENT if the file cannot be found. */
+/* These return -ENOENT if the file cannot be found. */
 int index_unwind_table(const struct needed_file *needed, FILE *out);
-
-/* Writes the functions of a file or a perf map. */
 int index_functions(const struct needed_file *needed, FILE *out);
+
+/* Returns -EALREADY if the copy in the cache's directory is up to date. */
+int index_jit_functions(const struct needed_file *needed, const char *directory, FILE *out);

@@ -6,7 +6,7 @@
 #include "config/layout.h"
 #include "elf/unwind.h"
 #include "symbols/cache.h"
-#include "symbols/jit.h"
+#include "symbols/jit_copy.h"
 #include "sync/indexing.h"
 #include "sync/pass.h"
 
@@ -40,7 +40,8 @@ static int load_table(struct sync_pass *pass, const struct needed_file *needed, 
 	if (!words || fread(words, sizeof(*words), header.table.words, file) != header.table.words)
 		return words ? -ESTALE : -ENOMEM;
 	err = add_table(pass, &needed->file.id, header.table, words, needed->used_ns);
-	while (fgets(line, sizeof(line), file) && !needed_files_add(&pass->files, needed, line))
+	while (fgets(line, sizeof(line), file) &&
+	       !needed_files_note_library(&pass->files, needed, line))
 		;
 	return err;
 }
@@ -49,13 +50,14 @@ int pass_load_table(struct sync_pass *pass, const struct needed_file *needed)
 {
 	AUTO(replacement_discard) struct replacement out = {};
 	AUTO(close_file) FILE *file = NULL;
-	char name[sizeof(struct file_key) + sizeof(UNWIND_SUFFIX)], path[PATH_MAX];
+	char name[sizeof(struct file_key) + 32], path[PATH_MAX];
 	int err;
 
 	if (is_anon(&needed->file) ||
 	    pool_touch(&pass->sync_state->pool, &needed->file.id, needed->used_ns))
 		return 0;
-	snprintf(name, sizeof(name), "%s" UNWIND_SUFFIX, file_key(&needed->file.id).text);
+	snprintf(name, sizeof(name), "%s.unwind-%d", file_key(&needed->file.id).text,
+		 UNWIND_GENERATOR_VERSION);
 	if (*pass->directory && cache_touch(pass->directory, name) &&
 	    !format_path(path, "%s/%s", pass->directory, name))
 		file = fopen(path, "re");
@@ -74,6 +76,13 @@ int pass_load_table(struct sync_pass *pass, const struct needed_file *needed)
 	    !fseek(out.file, 0, SEEK_END))
 		pass->has_added |= !replacement_commit(&out);
 	return load_table(pass, needed, file);
+}
+
+void pass_check_generator(struct sync_pass *pass)
+{
+	AUTO(sync_state_unlock) const struct sync_state *held = sync_state_lock(pass->sync_state);
+
+	pool_set_generator(&pass->sync_state->pool, UNWIND_GENERATOR_VERSION);
 }
 
 /* The vDSO comes from the kernel, so it is safe to parse without a child. */

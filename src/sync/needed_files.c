@@ -1,243 +1,202 @@
 // SPDX-License-Identifier: MIT
 #include "sync/needed_files.h"
 
-#include "base/cgroups.h"
 #include "base/host.h"
-#include "features/probes.h"
 #include "reader/reader.h"
-#include "symbols/binary.h"
+#include "symbols/jit_copy.h"
 
-#ifdef __x86_64__
-#define TRIPLET "x86_64-linux-gnu"
-#else
-#define TRIPLET "aarch64-linux-gnu"
-#endif
+/* The most libraries to look for at once. A file can name any number. */
+#define MAX_NEEDS 65536
 
-#define LIBRARY_PATH \
-	"/usr/local/lib:/usr/lib/" TRIPLET ":/lib/" TRIPLET ":/usr/lib64:/lib64:/usr/lib:/lib"
-
-/* Paths to try in one round. A file can name any number of others, and of places to look. */
-#define MAX_GUESSES 65536
-
-/* A guess counts as used this long before the file that needs it, so as to evict nothing in use. */
+/* A guess counts as used this long before the file that needs it, so it evicts nothing in use. */
 #define GUESS_AGE_NS (60 * NSEC_PER_SEC)
 
-struct witness {
+/* The state of a walk over the profile. */
+struct profile_walk {
 	struct needed_files *files;
-	__u32 pid;
-	const char *cgroup;
-	__u64 time_ns;
-	bool is_guess;
+	__u32 *pids; /* the processes to scan afterwards */
+	size_t pid_count;
+	struct dict seen_pids;
 };
 
-static void release_needed_file(void *needed)
+static void release_file(void *needed)
 {
 	free(((struct needed_file *)needed)->cgroup);
 }
 
+static void release_needs(struct needed_files *files)
+{
+	while (files->need_count)
+		free(files->needs[--files->need_count].line);
+	free(TAKE_PTR(files->needs));
+}
+
 void needed_files_release(struct needed_files *files)
 {
-	dict_clear(&files->by_id, release_needed_file);
-	dict_clear(&files->seen, NULL);
+	release_needs(files);
+	dict_clear(&files->by_id, release_file);
 	free(files->all);
 }
 
-static bool is_new(struct needed_files *files, const void *key, size_t size)
+static struct needed_file *get_file(struct needed_files *files, const struct perfpin_file *file)
 {
-	bool created = false;
-
-	return dict_get(&files->seen, key, size, 0, &created) && created;
-}
-
-static int add_file(const struct witness *witness, const struct perfpin_file *file)
-{
-	struct needed_files *files = witness->files;
-	size_t size = strlen(file->path) + 1;
+	const size_t size = strlen(file->path) + 1;
+	struct needed_file *needed;
 	bool created;
-	struct needed_file *needed = dict_get(&files->by_id, &file->id, sizeof(file->id),
-					      sizeof(*needed) + size, &created);
 
-	if (!needed ||
-	    (created && grow_array(&files->all, files->count, sizeof(struct needed_file *))))
-		return -ENOMEM;
-	if (created) {
-		*needed = (struct needed_file){ { file->id, needed->path }, .is_guess = true };
+	if (grow_array(&files->all, files->count, sizeof(struct needed_file *)))
+		return NULL;
+	needed = dict_get(&files->by_id, &file->id, sizeof(file->id), sizeof(*needed) + size,
+			  &created);
+	if (needed && created) {
+		*needed = (struct needed_file){ .file = { .id = file->id, .path = needed->path },
+						.is_guess = true };
 		memcpy(needed->path, file->path, size);
 		files->all[files->count++] = needed;
 	}
-	needed->is_guess &= witness->is_guess;
-	needed->used_ns = MAX(needed->used_ns, witness->time_ns);
-	if (!needed->cgroup && witness->cgroup)
-		needed->cgroup = strdup(witness->cgroup);
-	/* The first are the likeliest to be alive: running processes come first, and late windows. */
-	for_each_row(pid, needed->pids) {
-		*pid = *pid ?: witness->pid;
-		if (*pid == witness->pid)
+	return needed;
+}
+
+static int add_file(struct needed_files *files, const struct perfpin_file *file,
+		    const struct file_use *use, const char *cgroup)
+{
+	struct needed_file *needed = get_file(files, file);
+
+	if (!needed)
+		return -ENOMEM;
+	needed->is_guess &= use->is_guess;
+	needed->used_ns = MAX(needed->used_ns, use->time_ns);
+	needed->attributes = needed->attributes ?: use->attributes;
+	if (!needed->cgroup && cgroup)
+		needed->cgroup = strdup(cgroup);
+	if (!needed->file.build_id && file->build_id) {
+		snprintf(needed->build_id, sizeof(needed->build_id), "%s", file->build_id);
+		needed->file.build_id = needed->build_id;
+	}
+	/* Keep the first processes, which are likeliest to be alive: running ones are added first. */
+	for_each_row(process, needed->processes) {
+		if (!process->pid)
+			*process =
+				(struct file_process){ .pid = use->pid, .start_ns = use->start_ns };
+		if (process->pid == use->pid)
 			break;
 	}
 	return 0;
 }
 
-/* Takes the descriptor, which may be an error instead. Returns 1 if it was of a file. */
-static int add_open_file(const struct witness *witness, int given, const char *path)
+void needed_files_note_stall(struct needed_files *files, const char *path)
 {
-	AUTO(close_fd) int fd = given;
-	struct perfpin_file file = { .path = path };
-
-	if (fd < 0 || probe_file_id(fd, &file.id))
-		return fd >= 0;
-	return add_file(witness, &file) ?: 1;
+	if (!files->stalled_path[0])
+		snprintf(files->stalled_path, sizeof(files->stalled_path), "%s", path);
 }
 
-static int add_mapping(const struct code_mapping *mapping, void *context)
+static int add_scanned(const struct scanned_file *file, const char *path, void *files)
 {
-	const struct witness *witness = context;
-	char path[PATH_MAX];
-	int fd;
-
-	if (!is_new(witness->files, mapping->identity, strlen(mapping->identity)))
-		return 0;
-	fd = open_regular(mapping->link);
-	if (fd < 0 && !format_path(path, "/proc/%u/root%s", witness->pid, mapping->path))
-		fd = open_regular(path);
-	fd = add_open_file(witness, fd, mapping->path);
-	return MIN(fd, 0);
+	if (!file->is_stalled)
+		return add_file(files, &(struct perfpin_file){ .id = file->id, .path = path },
+				&file->use, NULL);
+	if (!file->use.is_guess)
+		needed_files_note_stall(files, path);
+	return 0;
 }
 
-static int add_process(struct needed_files *files, __u32 pid)
+static int note_process(struct profile_walk *walk, __u32 pid)
 {
-	if (!is_new(files, &pid, sizeof(pid)))
-		return 0;
-	return binary_each_mapped(pid, add_mapping,
-				  &(struct witness){ files, pid, NULL, host_now_ns() });
-}
+	bool created;
 
-static int add_running(struct needed_files *files, const struct perfpin_config *config)
-{
-	AUTO(close_dir) DIR *processes = opendir("/proc");
-	const struct dirent *entry;
-	char cgroup[PATH_MAX];
-	int err = 0;
-
-	while (!err && processes && (entry = readdir(processes))) {
-		__u32 pid = strtoul(entry->d_name, NULL, 10);
-
-		if (pid && pid != (__u32)getpid() &&
-		    !cgroup_of_process(entry->d_name, "", cgroup) &&
-		    cgroup_in_scope(cgroup, config->cgroups))
-			err = add_process(files, pid);
-	}
-	return err;
+	if (!dict_get(&walk->seen_pids, &pid, sizeof(pid), 0, &created) ||
+	    grow_array(&walk->pids, walk->pid_count, sizeof(pid)))
+		return -ENOMEM;
+	if (created)
+		walk->pids[walk->pid_count++] = pid;
+	return 0;
 }
 
 static int add_entry(const struct perfpin_entry *entry, void *context)
 {
-	const struct witness witness = { context, entry->pid, entry->cgroup, entry->time_ns };
+	const struct file_use use = { .time_ns = entry->time_ns,
+				      .pid = entry->pid,
+				      .start_ns = entry->process_start_ns };
 	const struct perfpin_file *last = entry->executable;
-	int err = last ? add_file(&witness, last) : 0;
+	struct profile_walk *walk = context;
+	int err = last ? add_file(walk->files, last, &use, entry->cgroup) : 0;
 
 	for (__u32 i = 0; !err && i < entry->user.depth; i++) {
 		const struct perfpin_file *file = entry->user.frames[i].file;
 
 		if (file && file != last)
-			err = add_file(&witness, last = file);
+			err = add_file(walk->files, last = file, &use, entry->cgroup);
 	}
-	/* The files of the frames that are missing are among those that it has mapped. */
+	/* A runtime can map its code from a file that is not ELF, and name it in its perf map. */
+	if (!err && entry->user.end == PERFPIN_END_GUESSED && entry->user.depth) {
+		const struct jit_process process = { .pid = entry->pid,
+						     .start_ns = entry->process_start_ns };
+		const struct perfpin_file anon = { .id = jit_file_id(&process), .path = "[anon]" };
+
+		err = add_file(walk->files, &anon, &use, entry->cgroup);
+	}
+	/* The files of the missing frames are among those that the process has mapped. */
 	if (!err && stack_lacks_table(&entry->user) && in_host_pid_namespace())
-		err = add_process(context, entry->pid);
+		err = note_process(walk, entry->pid);
 	return err;
 }
 
-/* Returns 1 once it has found the name in one of the directories, which have colons between. */
-static int add_from(const struct witness *witness, const char *directories, const char *origin,
-		    const char *name)
+static void release_walk(struct profile_walk *walk)
 {
-	char path[PATH_MAX], real[PATH_MAX];
-	int result = 0;
-
-	for (size_t length; !result && directories && *(directories += strspn(directories, ":"));
-	     directories += length) {
-		const char *rest = after_prefix(directories, "$ORIGIN") ?:
-					   after_prefix(directories, "${ORIGIN}");
-		int err;
-
-		if (witness->files->guesses++ >= MAX_GUESSES)
-			break;
-		length = strcspn(directories, ":");
-		if (rest)
-			err = format_path(path, "%.*s%.*s/%s", (int)(basename(origin) - origin),
-					  origin, (int)strcspn(rest, ":"), rest, name);
-		else
-			err = format_path(path, "%.*s/%s", (int)length, directories, name);
-		if (!err && realpath(path, real))
-			result = is_new(witness->files, real, strlen(real)) ?
-					 add_open_file(witness, open_regular(real), real) :
-					 1;
-	}
-	return result;
+	free(walk->pids);
+	dict_clear(&walk->seen_pids, NULL);
 }
 
-int needed_files_add(struct needed_files *files, const struct needed_file *by, char *line)
+static int add_profile(struct needed_files *files, struct perfpin_reader *reader, __u64 since_ns)
 {
-	const __u64 used_ns = MAX(by->used_ns, GUESS_AGE_NS + 1) - GUESS_AGE_NS;
-	const struct witness witness = { files, .time_ns = used_ns, .is_guess = true };
-	char *name = strrchr(line, ':');
-	int result;
+	AUTO(release_walk) struct profile_walk walk = { .files = files };
+	int err = perfpin_reader_counts(reader, since_ns, UINT64_MAX, add_entry, &walk);
 
-	if (!name)
-		return 0;
-	*name++ = '\0';
-	name[strcspn(name, "\n")] = '\0';
-	if (*name == '/')
-		result = add_from(&witness, "/", by->path, name);
-	else
-		result =
-			add_from(&witness, line, by->path, name) ?:
-				add_from(&witness, secure_getenv("LD_LIBRARY_PATH"), by->path, name) ?:
-				add_from(&witness, LIBRARY_PATH, by->path, name);
-	return MIN(result, 0);
-}
-
-/* A script's is its interpreter. */
-static int add_command(struct needed_files *files, const char *command, bool may_be_script)
-{
-	const struct witness witness = { files, .time_ns = host_now_ns() };
-	const char *directories = *command == '/'      ? "/" :
-				  strchr(command, '/') ? "." :
-							 getenv("PATH");
-	size_t before = files->count;
-	int result = add_from(&witness, directories, "", command);
-	char line[256], *rest = line + 2;
-
-	if (result < 0 || files->count == before || !may_be_script ||
-	    read_line(files->all[before]->path, line, sizeof(line)) || !after_prefix(line, "#!"))
-		return MIN(result, 0);
-	result = 0;
-	for (const char *word; !result && (word = strsep(&rest, " \t"));)
-		result = *word ? add_command(files, word, false) : 0;
-	return result;
+	if (err || !walk.pid_count)
+		return err;
+	return scan_files(&(struct scan_request){ .pids = walk.pids, .pid_count = walk.pid_count },
+			  add_scanned, files);
 }
 
 int needed_files_find(struct needed_files *files, const struct perfpin_meta *meta,
 		      const struct sync_scope *scope)
 {
-	int err = scope->command ? add_command(files, scope->command, true) : 0;
+	const struct scan_request request = {
+		.command = scope->command,
+		.running_in = scope->running && !scope->pid ? &meta->config : NULL,
+		.pids = &scope->pid,
+		.pid_count = scope->running && scope->pid,
+	};
+	int err = scope->command || scope->running ? scan_files(&request, add_scanned, files) : 0;
 
-	/* The command's process is a copy of this one until it has been executed. */
-	if (!err && scope->command)
-		err = add_from(&(struct witness){ files, .time_ns = 1, .is_guess = true },
-			       "/proc/self", "", "exe") < 0 ?
-			      -ENOMEM :
-			      0;
-	if (scope->running)
-		err = err		 ?:
-			      scope->pid ? add_process(files, scope->pid) :
-					   add_running(files, &meta->config);
-	if (scope->reader)
-		err = err   ?:
-			      perfpin_reader_counts(scope->reader,
-						    rounddown(scope->since_ns,
-							      meta->config.window_ns),
-						    UINT64_MAX, add_entry, files);
+	if (err || !scope->reader)
+		return err;
+	return add_profile(files, scope->reader,
+			   rounddown(scope->since_ns, meta->config.window_ns));
+}
+
+int needed_files_note_library(struct needed_files *files, const struct needed_file *by,
+			      const char *line)
+{
+	struct library_need need = { .origin = by->path,
+				     .used_ns = MAX(by->used_ns, GUESS_AGE_NS + 1) - GUESS_AGE_NS };
+
+	if (files->need_count >= MAX_NEEDS ||
+	    grow_array(&files->needs, files->need_count, sizeof(need)))
+		return -ENOMEM;
+	need.line = strdup(line);
+	if (!need.line)
+		return -ENOMEM;
+	files->needs[files->need_count++] = need;
+	return 0;
+}
+
+int needed_files_find_libraries(struct needed_files *files)
+{
+	const struct scan_request request = { .needs = files->needs,
+					      .need_count = files->need_count };
+	int err = files->need_count ? scan_files(&request, add_scanned, files) : 0;
+
+	release_needs(files);
 	return err;
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding the files that a monitor's processes use, or are about to. */
+/* The files that a monitor's processes use, or are about to. */
 #pragma once
 
-#include <perfpin/perfpin.h>
-
 #include "base/dict.h"
+#include "base/files.h"
+#include "base/image.h"
+#include "sync/scan.h"
 
 /* Where to look for files that are in use. */
 struct sync_scope {
@@ -16,30 +17,41 @@ struct sync_scope {
 	__u32 pid;	     /* if not 0, the one running process to look at */
 };
 
-/* Processes to look through for a file that is not at its path. */
-#define WITNESSES 4
+/* How many of a file's processes are remembered, to find the file through them. */
+#define NEEDED_FILE_PROCESSES 4
 
 struct needed_file {
 	struct perfpin_file file;
-	__u32 pids[WITNESSES];
+	struct file_process {
+		__u32 pid;
+		__u64 start_ns;
+	} processes[NEEDED_FILE_PROCESSES];
 	char *cgroup;
 	__u64 used_ns;
-	bool is_guess; /* only a library that another file needs */
+	__u64 attributes; /* 0 unless a scan has found the file as it is now */
+	bool is_guess;	  /* it is only a library that another file names */
+	bool has_failed;  /* this pass could not store its table or its symbols */
+	char build_id[sizeof(((struct image *)0)->build_id)];
 	char path[];
 };
 
-/* Zeroed memory is an empty one. Only lack of memory makes these fail. */
+/* A zeroed struct is empty. The functions fail only for lack of memory. */
 struct needed_files {
 	struct needed_file **all;
 	size_t count;
 	struct dict by_id;
-	struct dict seen; /* processes, mappings and paths that have been looked at */
-	size_t guesses;
+	struct library_need *needs; /* those that are yet to be looked for */
+	size_t need_count;
+	char stalled_path[PATH_MAX]; /* the first file whose file system did not answer, or "" */
 };
 
 void needed_files_release(struct needed_files *files);
 int needed_files_find(struct needed_files *files, const struct perfpin_meta *meta,
 		      const struct sync_scope *scope);
 
-/* Takes a line of elf_write_needs(). It is a guess, which at worst loads a table for nothing. */
-int needed_files_add(struct needed_files *files, const struct needed_file *by, char *line);
+/* Notes a line of elf_write_needs(). The second function adds the libraries that have been noted. */
+int needed_files_note_library(struct needed_files *files, const struct needed_file *by,
+			      const char *line);
+int needed_files_find_libraries(struct needed_files *files);
+
+void needed_files_note_stall(struct needed_files *files, const char *path);

@@ -15,9 +15,15 @@ struct sync_pass {
 	bool shows_progress;
 };
 
+/* Has the tables in the pool loaded again if an older generator made them. */
+void pass_check_generator(struct sync_pass *pass);
+
 /* Loads a table from the cache or the file into the pool. Returns -EXFULL if it does not fit. */
 int pass_load_table(struct sync_pass *pass, const struct needed_file *needed);
 void pass_load_vdso(struct sync_pass *pass);
 
 /* Writes the file's functions to the cache, unless they are there. */
 int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed);
+
+/* Adds the files that have not failed to the map of synced files. */
+void pass_record_files(struct sync_pass *pass);

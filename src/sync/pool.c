@@ -13,22 +13,60 @@ static struct catalog_entry *first_way(const struct pool *pool, const struct per
 	return entry_at(pool, catalog_first_way(id, pool->words.entries));
 }
 
+/* The catalog's first entry has no file, so its id holds this. Release 78fa68b leaves it zero. */
+struct pool_header {
+	__u32 generator;       /* UNWIND_GENERATOR_VERSION, of the newest that has written */
+	__u32 outdated_serial; /* tables up to this one are from an older generator */
+	__u32 known_serial;    /* the catalog's serial, unless release 78fa68b has written since */
+};
+
+static struct pool_header *header_of(const struct pool *pool)
+{
+	return (struct pool_header *)&entry_at(pool, 0)->id;
+}
+
+void pool_set_generator(struct pool *pool, __u32 version)
+{
+	const __u32 serial = entry_at(pool, 0)->table.serial;
+	struct pool_header *header = header_of(pool);
+
+	if (header->generator >= version && header->known_serial == serial)
+		return;
+	*header = (struct pool_header){ .generator = MAX(header->generator, version),
+					.outdated_serial = serial,
+					.known_serial = serial };
+}
+
+static struct catalog_entry *find_entry(const struct pool *pool, const struct perfpin_file_id *id)
+{
+	struct catalog_entry *ways = first_way(pool, id);
+
+	for (struct catalog_entry *entry = ways; entry < ways + CATALOG_WAYS; entry++)
+		if (entry->table.serial && memcmp(&entry->id, id, sizeof(*id)) == 0)
+			return entry;
+	return NULL;
+}
+
 bool pool_touch(struct pool *pool, const struct perfpin_file_id *id, __u64 used_ns)
 {
-	for (struct catalog_entry *ways = first_way(pool, id), *entry = ways;
-	     entry < ways + CATALOG_WAYS; entry++) {
-		if (entry->table.serial && memcmp(&entry->id, id, sizeof(*id)) == 0) {
-			entry->used_ns = MAX(entry->used_ns, used_ns);
-			return true;
-		}
-	}
-	return false;
+	struct catalog_entry *entry = find_entry(pool, id);
+
+	if (!entry)
+		return false;
+	entry->used_ns = MAX(entry->used_ns, used_ns);
+	return entry->table.serial > header_of(pool)->outdated_serial;
 }
 
 /* Makes each CPU forget the tables that it has found. */
 static __u32 next_serial(struct pool *pool)
 {
+	header_of(pool)->known_serial++;
 	return __atomic_add_fetch(&entry_at(pool, 0)->table.serial, 1, __ATOMIC_SEQ_CST);
+}
+
+void pool_flush_cpus(struct pool *pool)
+{
+	next_serial(pool);
 }
 
 static void evict(struct catalog_entry *entry)
@@ -102,7 +140,8 @@ int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct unwind_
 	AUTO(free_ptr)
 	struct catalog_entry **tables =
 		calloc(pool->catalog.entries, sizeof(struct catalog_entry *));
-	struct catalog_entry *entry = find_way(pool, id);
+	struct catalog_entry *outdated = find_entry(pool, id);
+	struct catalog_entry *entry = outdated ?: find_way(pool, id);
 	struct room room;
 	size_t count = 0;
 
@@ -115,7 +154,7 @@ int pool_add(struct pool *pool, const struct perfpin_file_id *id, struct unwind_
 	qsort(tables, count, sizeof(struct catalog_entry *), compare_starts);
 	room = find_room(tables, count, pool->words.entries, table.words);
 	if ((room.used_ns && room.used_ns >= used_ns) ||
-	    (entry->table.serial && entry->used_ns >= used_ns))
+	    (!outdated && entry->table.serial && entry->used_ns >= used_ns))
 		return -ENOSPC;
 
 	/* A running sampler may still be reading an old entry or table, so wait for it. */

@@ -11,7 +11,16 @@ struct pool {
 	struct mapped_array words;
 };
 
-/* Notes that a file's table is in use. Returns false if it has none. */
+/*
+ * Marks all tables as outdated if an older generator than this may have made any. They stay in use
+ * until pool_add() replaces them. The caller holds the lock.
+ */
+void pool_set_generator(struct pool *pool, __u32 version);
+
+/* Makes each CPU look its mappings up again. The caller holds the lock. */
+void pool_flush_cpus(struct pool *pool);
+
+/* Notes that a file's table is in use. Returns false if it has none, or an outdated one. */
 bool pool_touch(struct pool *pool, const struct perfpin_file_id *id, __u64 used_ns);
 
 /*

@@ -15,6 +15,11 @@ int sync_state_open(const struct sync_target *target, const char *cache,
 	err = array_map(target->modules_fd, protection, &sync_state->modules);
 	if (err)
 		return err;
+	if (target->synced_files_fd >= 0) {
+		err = array_map(target->synced_files_fd, protection, &sync_state->synced_files);
+		if (err)
+			return err;
+	}
 	if (target->pool_fd >= 0) {
 		err = array_map(target->catalog_fd, protection, &sync_state->pool.catalog);
 		if (err)
@@ -34,6 +39,7 @@ void sync_state_close(struct sync_state *sync_state)
 	array_unmap(&sync_state->pool.catalog);
 	array_unmap(&sync_state->pool.words);
 	array_unmap(&sync_state->modules);
+	array_unmap(&sync_state->synced_files);
 	close_fd(&sync_state->lock);
 	dict_clear(&sync_state->backoffs, NULL);
 }

@@ -18,10 +18,12 @@ struct sync_target {
 struct sync_state {
 	struct pool pool;
 	struct mapped_array modules;
-	int lock;	   /* -1 for a monitor that is pinned nowhere */
-	const char *cache; /* the operator's --cache, or NULL */
+	struct mapped_array synced_files; /* unmapped if the monitor has none */
+	int lock;			  /* -1 for a monitor that is pinned nowhere */
+	const char *cache;		  /* the operator's --cache, or NULL */
 	bool warned_of_cache;
-	struct dict backoffs; /* by file id: see attempt() */
+	__u64 stall_warned_ns; /* 0 if it has not warned */
+	struct dict backoffs;  /* by file id: see attempt() */
 };
 
 #define SYNC_STATE_INIT ((struct sync_state){ .lock = -1 })

@@ -9,6 +9,7 @@
 #include "sync/pass.h"
 
 #define PROGRESS_AFTER_NS NSEC_PER_SEC
+#define STALL_WARNING_NS  (600 * NSEC_PER_SEC)
 #define CLEAR_LINE	  "\r\033[K"
 
 /* After a failure, a file is left alone for this many times as long as the attempt took. */
@@ -55,20 +56,44 @@ static void warn(struct sync_pass *pass, const struct needed_file *needed, int e
 					     strerror(-err));
 }
 
-/* On ENOENT, neither warn nor back off: a later process may give a valid path. */
-static void attempt(struct sync_pass *pass, const struct needed_file *needed, enum sync_job job)
+/* One warning stands for all stalled files, and the agent repeats it only now and then. */
+static void warn_of_stall(struct sync_pass *pass)
+{
+	__u64 *warned_ns = &pass->sync_state->stall_warned_ns;
+
+	if (!pass->files.stalled_path[0] ||
+	    (*warned_ns && monotonic_ns() - *warned_ns < STALL_WARNING_NS))
+		return;
+	*warned_ns = monotonic_ns();
+	log_warning("cannot read %s: its file system does not answer; files on it get their symbols and unwind tables at a later sync",
+		    pass->files.stalled_path);
+}
+
+static void attempt(struct sync_pass *pass, struct needed_file *needed, enum sync_job job)
 {
 	struct backoff *backoff = dict_get(&pass->sync_state->backoffs, &needed->file.id,
 					   sizeof(needed->file.id), sizeof(*backoff), NULL);
 	const __u64 began_ns = monotonic_ns();
 	int err;
 
-	if (!backoff || began_ns < backoff->due_ns[job])
+	if (!backoff || began_ns < backoff->due_ns[job]) {
+		needed->has_failed = true;
 		return;
+	}
 	err = job == SYNC_JOB_TABLE ? pass_load_table(pass, needed) :
 				      pass_cache_symbols(pass, needed);
-	if (!err || err == -ENOENT)
+	if (!err)
 		return;
+	needed->has_failed = true;
+	/* On ENOENT, neither warn nor back off: a later process may give a valid path. */
+	if (err == -ENOENT)
+		return;
+	/* Trying a stalled file again costs nothing until its file system answers. */
+	if (err == -ETIMEDOUT) {
+		if (!needed->is_guess)
+			needed_files_note_stall(&pass->files, needed->path);
+		return;
+	}
 	backoff->due_ns[job] = began_ns + (monotonic_ns() - began_ns) * BACKOFF_FACTOR;
 	if (!needed->is_guess && !TAKE(backoff->has_warned, true))
 		warn(pass, needed, err);
@@ -88,6 +113,25 @@ static void open_cache(struct sync_pass *pass)
 			    strerror(-err));
 }
 
+static void load_tables(struct sync_pass *pass)
+{
+	struct needed_files *files = &pass->files;
+
+	pass_check_generator(pass);
+	/* Mark the tables in use first, so that none of them is evicted for another. */
+	for (size_t i = 0; i < files->count; i++)
+		pool_touch(&pass->sync_state->pool, &files->all[i]->file.id,
+			   files->all[i]->used_ns);
+	pass_load_vdso(pass);
+	for (size_t i = 0; i < files->count; i++) {
+		show_progress(pass, "unwind tables", i);
+		attempt(pass, files->all[i], SYNC_JOB_TABLE);
+		/* The libraries that these files name come next, and then those that they name. */
+		if (i + 1 == files->count)
+			needed_files_find_libraries(files);
+	}
+}
+
 /* Tables come before symbols: a stack that is cut off for lack of a table cannot be mended. */
 void sync_run(struct sync_state *sync_state, const struct perfpin_meta *meta,
 	      const struct sync_scope *scope)
@@ -101,20 +145,16 @@ void sync_run(struct sync_state *sync_state, const struct perfpin_meta *meta,
 	if (needed_files_find(files, meta, scope))
 		log_warning("out of memory while looking for binaries");
 	open_cache(&pass);
-	/* Mark the tables in use first, so that none of them is evicted for another. */
-	for (size_t i = 0; has_tables && i < files->count; i++)
-		pool_touch(&sync_state->pool, &files->all[i]->file.id, files->all[i]->used_ns);
 	if (has_tables)
-		pass_load_vdso(&pass);
-	for (size_t i = 0; has_tables && i < files->count; i++) {
-		show_progress(&pass, "unwind tables", i);
-		attempt(&pass, files->all[i], SYNC_JOB_TABLE);
-	}
+		load_tables(&pass);
 	for (size_t i = 0; *pass.directory && i < files->count; i++) {
 		show_progress(&pass, "symbols", i);
 		attempt(&pass, files->all[i], SYNC_JOB_FUNCTIONS);
 	}
 	end_progress(&pass);
+	warn_of_stall(&pass);
+	if (sync_state->synced_files.base)
+		pass_record_files(&pass);
 	if (*pass.directory && scope->modules)
 		modules_sync(sync_state, meta, pass.directory);
 	if (pass.has_added)
