@@ -56,7 +56,7 @@ static int add_section(struct elf_file *file, Elf_Scn *section, const struct elf
 	return err;
 }
 
-int elf_add_debug_symbols(struct elf_file *file, struct elf_file *binary, struct symtab *symtab)
+int elf_add_symbols(struct elf_file *file, struct elf_file *binary, struct symtab *symtab)
 {
 	AUTO(symtab_clear) struct symtab unsized = {};
 
@@ -67,11 +67,6 @@ int elf_add_debug_symbols(struct elf_file *file, struct elf_file *binary, struct
 			return err;
 	}
 	return unsized_add_functions(&unsized, file, binary, symtab);
-}
-
-int elf_add_symbols(struct elf_file *file, struct symtab *symtab)
-{
-	return elf_add_debug_symbols(file, NULL, symtab);
 }
 
 /* Returns a descriptor. */
@@ -100,7 +95,7 @@ static int add_mini_debug_info(struct elf_file *file, struct symtab *symtab)
 
 	if (!data || elf_file_open(unpack_xz(data), &inner))
 		return 0;
-	return elf_add_debug_symbols(&inner, file, symtab);
+	return elf_add_symbols(&inner, file, symtab);
 }
 
 int elf_add_functions(struct elf_file *file, struct symtab *symtab)
@@ -108,7 +103,7 @@ int elf_add_functions(struct elf_file *file, struct symtab *symtab)
 	int err;
 
 	symtab->image = file->image;
-	err = elf_add_debug_symbols(file, file, symtab);
+	err = elf_add_symbols(file, file, symtab);
 	if (err)
 		return err;
 	if (!symtab->image.has_symtab) {

@@ -8,8 +8,8 @@
 /* Reads a binary's symbol tables, MiniDebugInfo, .gopclntab and PLT. */
 int elf_add_functions(struct elf_file *file, struct symtab *symtab);
 
-/* Reads only .symtab and .dynsym. The file offsets come from symtab->image. */
-int elf_add_symbols(struct elf_file *file, struct symtab *symtab);
-
-/* The same for a debug file, which lacks the FDEs that bound unsized symbols. binary may be NULL. */
-int elf_add_debug_symbols(struct elf_file *file, struct elf_file *binary, struct symtab *symtab);
+/*
+ * Reads only .symtab and .dynsym, as of a debug file. Its own file offsets are not the binary's, so
+ * symtab->image gives them. binary, which may be NULL, has the FDEs that bound unsized symbols.
+ */
+int elf_add_symbols(struct elf_file *file, struct elf_file *binary, struct symtab *symtab);

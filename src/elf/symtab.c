@@ -44,8 +44,7 @@ void symtab_sort(struct symtab *symtab)
 	qsort(symbols, symtab->count, sizeof(*symbols), compare_symbols);
 	for (size_t i = 0; i < symtab->count; i++) {
 		if (kept && symbols[kept - 1].start == symbols[i].start &&
-		    symbols[kept - 1].end == symbols[i].end &&
-		    (!symtab->is_log || streq(symbols[kept - 1].name, symbols[i].name))) {
+		    symbols[kept - 1].end == symbols[i].end) {
 			free(symbols[i].name);
 			continue;
 		}
@@ -82,16 +81,11 @@ __u64 symtab_next_start(const struct symtab *symtab, __u64 offset)
 const char *symtab_find(const struct symtab *symtab, __u64 offset)
 {
 	size_t low = count_up_to(symtab, offset);
-	const char *found = NULL;
 
-	while (low-- && offset < symtab->symbols[low].reach && (!found || symtab->is_log)) {
-		if (offset >= symtab->symbols[low].end)
-			continue;
-		if (found && !streq(found, symtab->symbols[low].name))
-			return NULL;
-		found = symtab->symbols[low].name;
-	}
-	return found;
+	while (low-- && offset < symtab->symbols[low].reach)
+		if (offset < symtab->symbols[low].end)
+			return symtab->symbols[low].name;
+	return NULL;
 }
 
 void symtab_clear(struct symtab *symtab)

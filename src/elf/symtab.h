@@ -16,7 +16,6 @@ struct symtab {
 	struct symbol *symbols;
 	size_t count;
 	struct image image;
-	bool is_log; /* of code that came and went: where two names meet, neither can be trusted */
 };
 
 /* Of several names for one range, the one with the highest rank stays. */

@@ -176,18 +176,3 @@ bool debug_each_file(const struct debug_search *search, const struct image *imag
 	return search->may_download && *image->build_id && debuginfod_is_wanted() &&
 	       try_debuginfod(&lookup);
 }
-
-static bool take_if_it_has_symbols(struct elf_file *file, void *ret)
-{
-	GElf_Shdr header;
-
-	if (!elf_section(file, ".symtab", &header))
-		return false;
-	*(struct elf_file *)ret = TAKE(*file, NO_ELF_FILE);
-	return true;
-}
-
-int debug_open(const struct debug_search *search, const struct image *image, struct elf_file *ret)
-{
-	return debug_each_file(search, image, take_if_it_has_symbols, ret) ? 0 : -ENOENT;
-}

@@ -24,6 +24,3 @@ bool debuginfod_is_wanted(void);
  */
 bool debug_each_file(const struct debug_search *search, const struct image *image,
 		     debug_visit_fn *visit, void *context);
-
-/* Opens the first that has a .symtab. Returns -ENOENT if there is none. */
-int debug_open(const struct debug_search *search, const struct image *image, struct elf_file *ret);

@@ -50,7 +50,7 @@ static bool add_functions(struct elf_file *file, void *context)
 	} else if (!symtab->count || elf_section(file, ".symtab", &header)) {
 		if (!has_code(file))
 			open_duplicate(search->binary, &binary);
-		search->err = elf_add_debug_symbols(file, binary.elf ? &binary : NULL, symtab);
+		search->err = elf_add_symbols(file, binary.elf ? &binary : NULL, symtab);
 	}
 	return search->err || symtab->image.has_symtab;
 }

@@ -130,7 +130,7 @@ int table_read_image(int fd, const char *key, struct image *ret)
 
 int table_read(int fd, const char *key, struct symtab *ret)
 {
-	AUTO(symtab_clear) struct symtab symtab = { .is_log = ret->is_log };
+	AUTO(symtab_clear) struct symtab symtab = {};
 	AUTO(close_file) FILE *file = NULL;
 	AUTO(free_ptr) char *line = NULL;
 	size_t capacity = 0;

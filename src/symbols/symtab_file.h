@@ -9,7 +9,7 @@ void table_write(FILE *out, const char *key, const struct symtab *symtab);
 
 /*
  * Both close fd, which may be a negative errno instead. They return -ESTALE if the file has another
- * key or version. ret->is_log is kept.
+ * key or version.
  */
 int table_read(int fd, const char *key, struct symtab *ret);
 int table_read_size(int fd, const char *key, __u64 *ret);
