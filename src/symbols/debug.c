@@ -4,12 +4,11 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdarg.h>
-#include <sys/syscall.h>
 #include <zlib.h>
 
 #include "base/files.h"
+#include "base/guarded_open.h"
 #include "base/log.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
@@ -73,18 +72,16 @@ static bool try_file(const struct lookup *lookup, int fd)
 /* Unless root is AT_FDCWD, absolute paths and symbolic links resolve inside that directory. */
 PRINTF(3) static bool try_path(const struct lookup *lookup, int root, const char *format, ...)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	AUTO(close_fd) int handle = -1;
 	char path[PATH_MAX];
 	va_list args;
+	int length;
 
 	va_start(args, format);
-	if ((size_t)vsnprintf(path, sizeof(path), format, args) < sizeof(path))
-		handle = root == AT_FDCWD ?
-				 open(path, (int)how.flags) :
-				 (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	length = vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	return handle >= 0 && try_file(lookup, reopen_regular(handle));
+	/* A path that ends in a slash has been made from a debug link that the file lacks. */
+	return length > 0 && length < PATH_MAX && path[length - 1] != '/' &&
+	       try_file(lookup, guarded_open(root, path));
 }
 
 static bool try_build_id(const struct lookup *lookup, int root, const char *directory)
@@ -103,11 +100,13 @@ static bool try_root(const struct lookup *lookup, int root)
 
 	if (try_build_id(lookup, root, SYSTEM_DIRECTORY))
 		return true;
-	if (*link && (try_path(lookup, root, "/%.*s%s", length, path, link) ||
-		      try_path(lookup, root, "/%.*s.debug/%s", length, path, link) ||
-		      try_path(lookup, root, SYSTEM_DIRECTORY "/%.*s%s", length, path, link)))
+	if (*path != '/')
+		return false;
+	if (*link && (try_path(lookup, root, "%.*s%s", length, path, link) ||
+		      try_path(lookup, root, "%.*s.debug/%s", length, path, link) ||
+		      try_path(lookup, root, SYSTEM_DIRECTORY "%.*s%s", length, path, link)))
 		return true;
-	return lookup->search->wants_copy && try_path(lookup, root, "/%s", path);
+	return lookup->search->wants_copy && try_path(lookup, root, "%s", path);
 }
 
 /* The directory can be a copy of /usr/lib/debug, a heap of files, or a copy of the root. */

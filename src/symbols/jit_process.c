@@ -8,39 +8,29 @@
 #include <zlib.h>
 
 #include "base/files.h"
+#include "base/guarded_open.h"
 #include "base/host.h"
 #include "base/maps.h"
+#include "base/process.h"
 #include "symbols/jit_formats.h"
 
 /* File times are as coarse as a tick, and the wall clock may have been slewed. */
 #define SLACK_NS (50 * NSEC_PER_MSEC)
 
-#define TAIL_SIZE	 4096
-#define START_TIME_FIELD 22
-#define DELETED		 " (deleted)"
+#define TAIL_SIZE 4096
+#define DELETED	  " (deleted)"
 
-static __u64 tick_ns(void)
-{
-	return NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
-}
+/* One attempt to open a file of the process. */
+struct file_lookup {
+	const struct jit_process *process;
+	__u32 thread; /* the id that /proc knows the process by, or 0 if it has gone */
+	int root;
+	const char *path;
+};
 
 static __u64 mtime_of(const struct stat *status)
 {
 	return status->st_mtim.tv_sec * NSEC_PER_SEC + status->st_mtim.tv_nsec;
-}
-
-/* Returns when the process that has the pid now was started, or 0 if there is none. */
-static __u64 start_of(__u32 pid)
-{
-	char path[PATH_MAX], line[1024] = "", *at;
-	AUTO(close_fd)
-	int fd = format_path(path, "/proc/%u/stat", pid) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-
-	/* The second field is the name, in parentheses, which can hold anything. */
-	at = read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;
-	for (int field = 2; at && field < START_TIME_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) * tick_ns() : 0;
 }
 
 static FILE *open_in_proc(__u32 pid, const char *name)
@@ -65,53 +55,82 @@ static void read_status(struct jit_process *process)
 	}
 }
 
-/* The last component must not be a link, or root could be led to read some other file. */
-static int open_in_root(const char *root_path, const char *path)
-{
-	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT };
-	AUTO(close_fd) int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	AUTO(close_fd)
-	int handle = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-
-	return handle < 0 ? -ENOENT : reopen_regular(handle);
-}
-
-static bool is_alive(const struct jit_process *process, __u64 present_start_ns)
-{
-	return present_start_ns && process->start_ns - present_start_ns < tick_ns();
-}
-
 /* A file can be left by an earlier process with the pid, or made by a later one or another user. */
-static bool is_own_file(const struct jit_process *process, __u64 present_start_ns, int fd)
+static bool is_own_file(const struct file_lookup *lookup, int fd)
 {
+	const struct jit_process *process = lookup->process;
+	const __u64 successor_ns = lookup->thread ? 0 : process_start_ns(process->pid);
 	struct stat status;
 	__u64 written_ns;
 
 	if (fstat(fd, &status))
 		return false;
 	written_ns = mtime_of(&status) - host_epoch_offset_ns() + SLACK_NS;
-	if ((__s64)(written_ns - process->start_ns) < 0)
-		return false;
-	if (present_start_ns && !is_alive(process, present_start_ns) &&
-	    written_ns >= present_start_ns)
+	if ((__s64)(written_ns - process->start_ns) < 0 ||
+	    (successor_ns && written_ns >= successor_ns))
 		return false;
 	return !process->inner_pid || !status.st_uid || status.st_uid == process->uid;
 }
 
-static int open_own_file(const struct jit_process *process, __u64 present_start_ns,
-			 const char *path)
+/* The last component must not be a link, or root could be led to read some other file. */
+static int open_handle(const struct file_lookup *lookup, __u64 resolve)
 {
-	AUTO(close_fd) int fd = -1;
-	char root[PATH_MAX];
+	const struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+				      .resolve = resolve | RESOLVE_IN_ROOT };
+	int handle = (int)syscall(SYS_openat2, lookup->root, lookup->path, &how, sizeof(how));
 
-	if (is_alive(process, present_start_ns) &&
-	    !format_path(root, "/proc/%u/root", process->pid))
-		fd = open_in_root(root, path);
+	return handle < 0 ? negative_errno() : handle;
+}
+
+static int open_if_own(const void *lookup, int *directory)
+{
+	AUTO(close_fd) int handle = open_handle(lookup, 0);
+	AUTO(close_fd) int fd = handle < 0 ? -1 : reopen_regular(handle);
+
+	return fd >= 0 && is_own_file(lookup, fd) ? TAKE_FD(fd) : -ENOENT;
+}
+
+static bool is_our_root(int root)
+{
+	struct statx ours, theirs;
+
+	return !statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, STATX_MNT_ID, &ours) &&
+	       !statx(root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &theirs) &&
+	       ours.stx_mnt_id == theirs.stx_mnt_id;
+}
+
+static int open_in_root(struct file_lookup lookup, const char *root_path)
+{
+	AUTO(close_fd) int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const struct opener opener = {
+		.open = open_if_own, .context = &lookup, .keep = root, .path = lookup.path
+	};
+	AUTO(close_fd) int cached = -1;
+	int unused = -1;
+
+	if (root < 0)
+		return -ENOENT;
+	lookup.root = root;
+	/* Most processes have no such file, and a report cannot afford a child for each. */
+	if (after_prefix(lookup.path, "/tmp/") && !strchr(lookup.path + strlen("/tmp/"), '/') &&
+	    is_our_root(root))
+		return open_if_own(&lookup, &unused);
+	cached = open_handle(&lookup, RESOLVE_CACHED);
+	return cached == -ENOENT ? cached : guarded_open_with(&opener, &unused);
+}
+
+static int open_own_file(const struct jit_process *process, __u32 thread, const char *path)
+{
+	const struct file_lookup lookup = { .process = process, .thread = thread, .path = path };
+	char root[PATH_MAX];
+	int fd = -ENOENT;
+
+	if (thread && !format_path(root, "/proc/%u/root", thread))
+		fd = open_in_root(lookup, root);
 	/* The process has gone, or its root is closed to us. */
 	if (fd < 0 && (!process->inner_pid || process->inner_pid == process->pid))
-		fd = open_in_root("/", path);
-	return fd >= 0 && is_own_file(process, present_start_ns, fd) ? TAKE_FD(fd) : -1;
+		fd = open_in_root(lookup, "/");
+	return fd;
 }
 
 static void clear_mappings(struct jit_process *process)
@@ -134,28 +153,28 @@ int jit_process_add_mapping(struct jit_process *process, struct jit_mapping mapp
 	return 0;
 }
 
-static void open_dump_mapping(struct jit_process *process, const struct maps_entry *entry,
-			      struct jit_files *files)
+static void open_dump_mapping(struct jit_process *process, __u32 thread,
+			      const struct maps_entry *entry, struct jit_files *files)
 {
 	char link[PATH_MAX];
 
 	free(process->dump_path);
 	process->dump_path = strdup(entry->name);
 	/* This works even if the file is deleted, but only for root. */
-	if (files->fds[JIT_DUMP] < 0 && !format_path(link, "/proc/%u/map_files/%llx-%llx",
-						     process->pid, entry->start, entry->end))
-		files->fds[JIT_DUMP] = open_regular(link);
+	if (files->fds[JIT_DUMP] < 0 &&
+	    !format_path(link, "/proc/%u/map_files/%llx-%llx", thread, entry->start, entry->end))
+		files->fds[JIT_DUMP] = guarded_open(AT_FDCWD, link);
 }
 
-static void scan_mappings(struct jit_process *process, struct jit_files *files)
+static void scan_mappings(struct jit_process *process, __u32 thread, struct jit_files *files)
 {
-	AUTO(close_file) FILE *maps = open_in_proc(process->pid, "maps");
+	AUTO(close_file) FILE *maps = open_in_proc(thread, "maps");
 	char dump_name[32], link[32], executable[PATH_MAX] = "";
 	const __u64 now_ns = host_now_ns();
 	struct maps_entry entry;
 
 	snprintf(dump_name, sizeof(dump_name), "jit-%u.dump", process->inner_pid);
-	snprintf(link, sizeof(link), "/proc/%u/exe", process->pid);
+	snprintf(link, sizeof(link), "/proc/%u/exe", thread);
 	/* A process that is exiting has lost its mappings, and the last ones seen are kept. */
 	if (readlink(link, executable, sizeof(executable) - 1) < 0 || !maps)
 		return;
@@ -173,7 +192,7 @@ static void scan_mappings(struct jit_process *process, struct jit_files *files)
 		};
 
 		if (*entry.name == '/' && after_prefix(mapping.name, dump_name))
-			open_dump_mapping(process, &entry, files);
+			open_dump_mapping(process, thread, &entry, files);
 		else if (*entry.name == '/' && entry.is_code)
 			jit_process_add_mapping(process, mapping);
 	}
@@ -181,7 +200,9 @@ static void scan_mappings(struct jit_process *process, struct jit_files *files)
 
 bool jit_process_open(struct jit_process *process, enum jit_scan scan, struct jit_files *ret)
 {
-	const __u64 present_start_ns = start_of(process->pid);
+	const __u32 thread = process_is_alive(process->pid, process->start_ns) ?
+				     process_live_thread(process->pid) :
+				     0;
 	int *map = &ret->fds[JIT_PERF_MAP], *dump = &ret->fds[JIT_DUMP];
 	char path[32];
 	__u32 pid;
@@ -189,19 +210,18 @@ bool jit_process_open(struct jit_process *process, enum jit_scan scan, struct ji
 	*ret = NO_JIT_FILES;
 	if (!in_host_pid_namespace())
 		return false;
-	if (is_alive(process, present_start_ns))
+	if (thread)
 		read_status(process);
 	pid = process->inner_pid ?: process->pid;
 	snprintf(path, sizeof(path), "/tmp/perf-%u.map", pid);
-	*map = open_own_file(process, present_start_ns, path);
+	*map = open_own_file(process, thread, path);
 
-	if (is_alive(process, present_start_ns) &&
-	    (scan == JIT_SCAN_ALWAYS || (scan == JIT_SCAN_WITH_PERF_MAP && *map >= 0)))
-		scan_mappings(process, ret);
+	if (thread && (scan == JIT_SCAN_ALWAYS || (scan == JIT_SCAN_WITH_PERF_MAP && *map >= 0)))
+		scan_mappings(process, thread, ret);
 	/* If the mapping was never seen, this is where .NET and CPython write it. */
 	snprintf(path, sizeof(path), "/tmp/jit-%u.dump", pid);
 	if (*dump < 0 && (process->dump_path || scan == JIT_SCAN_ALWAYS))
-		*dump = open_own_file(process, present_start_ns, process->dump_path ?: path);
+		*dump = open_own_file(process, thread, process->dump_path ?: path);
 	if (*dump >= 0 && !jitdump_is_of(*dump, pid))
 		close_fd(dump);
 	if (*map >= 0 || *dump >= 0)

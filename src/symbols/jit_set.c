@@ -10,6 +10,9 @@
 #define REFRESH_NS	  NSEC_PER_SEC
 #define FOLLOW_REFRESH_NS (20 * NSEC_PER_MSEC)
 
+/* The same for a process that shows no sign of a JIT, and only has frames without a symbol. */
+#define IDLE_REFRESH_NS (10 * NSEC_PER_SEC)
+
 /* The pause after a refresh is at least this many times as long as the refresh took. */
 #define PAUSE_FACTOR 10
 
@@ -73,6 +76,8 @@ static void refresh(struct jit_set_member *member, const struct jit_request *req
 	}
 	pause_ns = (monotonic_ns() - began_ns) * PAUSE_FACTOR;
 	member->follow_due_ns = began_ns + MAX(pause_ns, FOLLOW_REFRESH_NS);
+	if (!member->has_files && !member->has_anonymous_code && !member->copy_inode)
+		pause_ns = MAX(pause_ns, IDLE_REFRESH_NS);
 	if (is_full)
 		member->refresh_due_ns = began_ns + MAX(pause_ns, REFRESH_NS);
 }

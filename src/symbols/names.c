@@ -62,8 +62,9 @@ bool names_trim(struct names *names)
 	const __u64 now_ns = monotonic_ns();
 	const bool is_due = now_ns >= names->trim_due_ns;
 
-	if (!is_due && reader_file_count(names->reader) < MAX_RECENT &&
-	    names->jits.recent.count < MAX_RECENT)
+	if (is_due || names->jits.recent.count >= MAX_RECENT)
+		jit_set_trim(&names->jits);
+	if (!is_due && reader_file_count(names->reader) < MAX_RECENT)
 		return false;
 	if (is_due) {
 		if (names->binaries.count > MAX_KEPT_TABLES || names->symbols > MAX_KEPT_SYMBOLS ||
@@ -71,7 +72,6 @@ bool names_trim(struct names *names)
 			names_clear(names);
 		names->trim_due_ns = now_ns + TRIM_NS;
 	}
-	jit_set_trim(&names->jits);
 	perfpin_reader_forget_files(names->reader);
 	return true;
 }
@@ -113,13 +113,14 @@ static void close_opened_file(struct opened_file *opened)
 static void open_sampled_file(const struct perfpin_file *file, const struct perfpin_entry *entry,
 			      struct opened_file *ret)
 {
-	ret->fd = binary_open(file->path, &file->id);
-	if (ret->fd < 0 && entry) {
-		const int fd = binary_find(file, entry->pid, entry->cgroup, &ret->root);
+	struct binary_search search = { .file = file };
 
-		/* The error from the file's own path explains the most. */
-		ret->fd = fd >= 0 ? fd : ret->fd;
+	if (entry) {
+		search.pid = entry->pid;
+		search.start_ns = entry->process_start_ns;
+		search.cgroup = entry->cgroup;
 	}
+	ret->fd = binary_locate(&search, &ret->root);
 }
 
 static struct debug_search search_for(const struct names *names, const struct perfpin_file *file,

@@ -41,6 +41,13 @@ static void warn_of_lines(const struct problem_files *files, const char *cause)
 		log_warning("no line numbers for %s: %s", list, cause);
 }
 
+static const char *describe(int err)
+{
+	if (err == -ESTALE)
+		return "it has changed since it was sampled";
+	return err == -ETIMEDOUT ? "its file system does not answer" : strerror(-err);
+}
+
 void problems_warn(const struct symbol_problems *problems)
 {
 	const struct problem_files *unreadable = &problems->of[PROBLEM_UNREADABLE];
@@ -48,10 +55,7 @@ void problems_warn(const struct symbol_problems *problems)
 	if (unreadable->count)
 		log_warning("frames in %u file%s stay file+0xoffset: cannot read %s (%s); 'perfpin sync' keeps the names of what is running, and --symbols DIR or DEBUGINFOD_URLS can give them later",
 			    unreadable->count, unreadable->count == 1 ? "" : "s",
-			    unreadable->paths[0] ?: "a file",
-			    unreadable->first_error == -ESTALE ?
-				    "it has changed since it was sampled" :
-				    strerror(-unreadable->first_error));
+			    unreadable->paths[0] ?: "a file", describe(unreadable->first_error));
 	for (int i = 0; i < SYMBOL_PROBLEMS; i++)
 		if (problems->of[i].count && missing_lines[i])
 			warn_of_lines(&problems->of[i], missing_lines[i]);
