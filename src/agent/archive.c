@@ -35,12 +35,16 @@ static int compare_ends(const void *left, const void *right)
 static int take_lock(struct archive *archive)
 {
 	char path[PATH_MAX];
-	int err = make_directories(archive->path, 0755) ?:
-			  format_path(path, "%s/.lock", archive->path);
+	int err = make_directories(archive->path, 0755);
 
-	archive->lock = err ? -1 : open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	archive->lock = -1;
+	if (!err)
+		err = format_path(path, "%s/.lock", archive->path);
+	if (err)
+		return log_errno(err, "cannot write in %s", archive->path);
+	archive->lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (archive->lock < 0)
-		return log_errno(err ?: negative_errno(), "cannot write in %s", archive->path);
+		return log_errno(negative_errno(), "cannot write in %s", archive->path);
 	if (flock(archive->lock, LOCK_EX | LOCK_NB))
 		return log_error(-EBUSY,
 				 "another agent archives in %s; stop it, or give another directory",
@@ -59,7 +63,10 @@ int archive_open(struct archive *archive, const struct agent_settings *settings)
 		return 0;
 	if (!*archive->path)
 		return log_usage("--archive is empty; give a directory");
-	err = take_lock(archive) ?: snapshot_list_add_directory(snapshots, archive->path);
+	err = take_lock(archive);
+	if (err)
+		return err;
+	err = snapshot_list_add_directory(snapshots, archive->path);
 	if (err)
 		return err;
 	remove_temporary_files(archive);
@@ -128,7 +135,10 @@ static int write_file(const char *path, const struct draft *draft, __u32 readers
 	    (readers != PERFPIN_NO_READERS &&
 	     (fchown(fileno(out.file), -1, readers) || fchmod(fileno(out.file), 0640))))
 		return negative_errno();
-	return snapshot_pack(draft, out.file) ?: replacement_commit(&out);
+	err = snapshot_pack(draft, out.file);
+	if (err)
+		return err;
+	return replacement_commit(&out);
 }
 
 /* A full disk is said once, even if another monitor's smaller files still fit. */
@@ -147,13 +157,16 @@ int archive_add(struct archive *archive, const struct draft *draft, __u32 reader
 		const char *label)
 {
 	char path[PATH_MAX];
-	int err = name_file(archive, &draft->of, time_ns, label, path) ?:
-			  write_file(path, draft, readers);
+	int err = name_file(archive, &draft->of, time_ns, label, path);
 
+	if (!err)
+		err = write_file(path, draft, readers);
 	/* Somebody has moved the directory away. */
 	if (err == -ENOENT && access(archive->path, F_OK)) {
 		close_fd(&archive->lock);
-		err = take_lock(archive) ?: write_file(path, draft, readers);
+		err = take_lock(archive);
+		if (!err)
+			err = write_file(path, draft, readers);
 	}
 	note_outcome(archive, draft->of.name, path, err);
 	if (!err && !snapshot_list_add_file(&archive->snapshots, path))

@@ -91,7 +91,9 @@ static int archive_until(struct watch *watch, struct archive *archive, __u64 cut
 	if (watch->cursor.data &&
 	    !perfpin_cursor_resume(reader, watch->cursor.data, watch->cursor.size, &cursor))
 		order.cursor = cursor;
-	err = find_earlier_parts(watch, archive, &order) ?: snapshot_take(&order, &draft);
+	err = find_earlier_parts(watch, archive, &order);
+	if (!err)
+		err = snapshot_take(&order, &draft);
 	free(order.earlier_parts.words);
 	if (err == -EFBIG && cut_ns - watch->archived_ns > 2 * watch->status.meta.config.window_ns)
 		return archive_until(watch, archive,

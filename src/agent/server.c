@@ -75,8 +75,10 @@ static int open_for(const struct server *server, const struct client *client, co
 	    format_path(directory, "%s/%s", pins_root(server->request->root), name))
 		return -ENOENT;
 	err = monitor_open(monitor, directory);
-	if (err || stat(directory, &status))
-		return err ?: negative_errno();
+	if (err)
+		return err;
+	if (stat(directory, &status))
+		return negative_errno();
 	if (client->peer.uid == 0 || client->peer.uid == status.st_uid ||
 	    is_member(client, monitor->meta.config.readers))
 		return 0;
@@ -122,11 +124,14 @@ static int open_symbols(const struct server *server, const struct perfpin_meta *
 			const struct handoff *question)
 {
 	char directory[PATH_MAX];
+	int err = cache_directory(cache_choose(server->request->cache, meta->cache),
+				  meta->config.readers, directory);
 
-	return cache_directory(cache_choose(server->request->cache, meta->cache), meta->config.readers, directory) ?:
-		       cache_open(directory, question->operation == HANDOFF_FILE_NAMES ?
-						     file_key(&question->file).text :
-						     KERNEL_SYMBOLS);
+	if (err)
+		return err;
+	return cache_open(directory, question->operation == HANDOFF_FILE_NAMES ?
+					     file_key(&question->file).text :
+					     KERNEL_SYMBOLS);
 }
 
 /* A peer in a cgroup namespace cannot see its own path on the host. That may not fit in a message. */
@@ -167,7 +172,7 @@ static void answer(struct server *server, struct client *client, bool may_defer)
 	case HANDOFF_KERNEL_NAMES:
 	case HANDOFF_FILE_NAMES:
 		err = open_for(server, client, question->name, &monitor);
-		fd = err ?: open_symbols(server, &monitor.meta, question);
+		fd = err ? err : open_symbols(server, &monitor.meta, question);
 		client->is_deferred = may_defer && !err && fd == -ENOENT;
 		if (!client->is_deferred)
 			reply(client, *question, MIN(fd, 0), &fd, 1);

@@ -23,8 +23,13 @@ int cmd_sync(const struct options *options)
 	if (options->source_options.name)
 		return log_usage("--all takes no name; keep one of them");
 	request.name = name;
-	while (!(next = pins_next_name(pins_root(request.root), name)))
-		err = lifecycle_sync(&request) ?: err;
+	while (!(next = pins_next_name(pins_root(request.root), name))) {
+		const int result = lifecycle_sync(&request);
+
+		/* One monitor's failure must not hold up the others. */
+		if (result)
+			err = result;
+	}
 	return next == -ENOENT ? err : log_errno(next, "cannot list %s", pins_root(request.root));
 }
 

@@ -46,7 +46,8 @@ static void list_monitor(const struct source_options *source_options, const char
 	AUTO(source_close) struct source source = {};
 	int err = perfpin_reader_open(&opts, &source.reader);
 
-	err = err ?: status_read(source.reader, &source.status);
+	if (!err)
+		err = status_read(source.reader, &source.status);
 	if (!err)
 		status_check_stacks(source.reader, &source.status);
 	/* Another tool's directory, or a monitor that has just stopped. */

@@ -87,7 +87,6 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 static int start_monitor(struct recording *recording, struct perfpin_config *config)
 {
 	const struct options *options = recording->options;
-	struct source *source = &recording->source;
 	const struct sync_scope scope = { .running = !options->command,
 					  .command = options->command ? options->command[0] : NULL,
 					  .pid = options->selector.pid_count ?
@@ -96,32 +95,51 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	int err = check_host();
 
 	plan_warn_of_absent_cgroups(config);
+	if (err)
+		return err;
+
 	if (options->command) {
-		err = err ?: workload_prepare(&recording->workload);
-		err = err ?: config_add_cgroup(config, recording->workload.directory);
+		err = workload_prepare(&recording->workload);
+		if (err)
+			return err;
+		err = config_add_cgroup(config, recording->workload.directory);
+		if (err)
+			return err;
 	}
-	err = err   ?:
-		      lifecycle_start_unpinned(&options->request, config, &scope,
-					       &recording->monitor);
-	err = err   ?:
-		      monitor_open_sync(&recording->monitor, options->request.cache,
-					&recording->sync_state);
-	err = err ?: notices_open(&recording->notices, recording->monitor.fds[OBJECT_NOTICES]);
+	err = lifecycle_start_unpinned(&options->request, config, &scope, &recording->monitor);
+	if (err)
+		return err;
+	err = monitor_open_sync(&recording->monitor, options->request.cache,
+				&recording->sync_state);
+	if (err)
+		return err;
+	err = notices_open(&recording->notices, recording->monitor.fds[OBJECT_NOTICES]);
 	if (err)
 		return err;
 	events_warn(config);
-	err = monitor_read(&recording->monitor, options->request.cache, &source->reader) ?:
-		      source_refresh(source);
-	err = err   ?:
-		      profiles_init(&recording->profiles, &recording->monitor.meta,
-				    &options->report);
+	return 0;
+}
+
+static int start_reading(struct recording *recording)
+{
+	const struct options *options = recording->options;
+	struct source *source = &recording->source;
+	int err = monitor_read(&recording->monitor, options->request.cache, &source->reader);
+
+	if (err)
+		return err;
+	err = source_refresh(source);
+	if (err)
+		return err;
+	err = profiles_init(&recording->profiles, &recording->monitor.meta, &options->report);
+	if (err)
+		return err;
 	recording->profiles.adding_singles = options->report.keeps_entries;
-	if (!err && options->report.keeps_entries &&
+	if (options->report.keeps_entries &&
 	    perfpin_cursor_open(source->reader, 0, &recording->cursor))
 		return log_oom();
-	return err   ?:
-		       profiles_use(&recording->profiles, source->reader, &source->status,
-				    &(struct resolved_query){ .selector = &options->selector });
+	return profiles_use(&recording->profiles, source->reader, &source->status,
+			    &(struct resolved_query){ .selector = &options->selector });
 }
 
 static void keep_up(struct recording *recording)
@@ -233,7 +251,10 @@ static int finish(struct recording *recording, struct replacement *output)
 	int err;
 
 	monitor_retire(&recording->monitor);
-	err = source_refresh(&recording->source) ?: collect(recording, FOREVER);
+	err = source_refresh(&recording->source);
+	if (err)
+		return err;
+	err = collect(recording, FOREVER);
 	if (err)
 		return err;
 	for_each_row(profile, recording->profiles.of)
@@ -243,8 +264,10 @@ static int finish(struct recording *recording, struct replacement *output)
 			    status->total.stored - kept, status->total.stored);
 	err = profiles_cover(&recording->profiles, status, (struct interval){ 0, FOREVER },
 			     status->meta.started_ns);
+	if (err)
+		return err;
 	profiles_finish(&recording->profiles, status);
-	return err ?: output_profile(recording->options, output, &recording->profiles);
+	return output_profile(recording->options, output, &recording->profiles);
 }
 
 int cmd_record(const struct options *options)
@@ -277,11 +300,23 @@ int cmd_record(const struct options *options)
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 
-	err = output_open(options, &output) ?: start_monitor(&recording, &config);
-	if (!err && options->command)
+	err = output_open(options, &output);
+	if (err)
+		return err;
+	err = start_monitor(&recording, &config);
+	if (err)
+		return err;
+	err = start_reading(&recording);
+	if (err)
+		return err;
+	if (options->command)
 		err = workload_start(&recording.workload, options->command, &mask, &files);
-	err = err ?: wait_for_end(&recording);
+	if (!err)
+		err = wait_for_end(&recording);
 	/* Before writing: a closed pipe ends this process without its cleanup. */
 	workload_release(&recording.workload);
-	return err ?: finish(&recording, &output) ?: recording.exit_status;
+	if (err)
+		return err;
+	err = finish(&recording, &output);
+	return err ? err : recording.exit_status;
 }

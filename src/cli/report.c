@@ -30,18 +30,24 @@ static int gather_base(const struct options *options, const struct source *now,
 	int err = source_open(&source_options, &base);
 	__u64 weight = 0;
 
+	if (err)
+		return err;
 	selector.from_ns = selector.to_ns = 0;
 	selector.last_ns = selector.pid_count = 0;
 	symbolizer_warn(profiles->symbolizer);
 	profiles->adding_base = true;
-	err = err ?: source_focus(&base, &selector) ?: source_gather(&base, &selector, profiles);
-	if (!err)
-		warn_of_partial_side(&now->status, &base.status, &selector);
+	err = source_focus(&base, &selector);
+	if (err)
+		return err;
+	err = source_gather(&base, &selector, profiles);
+	if (err)
+		return err;
+	warn_of_partial_side(&now->status, &base.status, &selector);
 	for_each_row(profile, profiles->of)
 		weight += profile->root.base_total;
-	if (!err && !weight)
+	if (!weight)
 		log_warning("the base has no samples in this selection, so everything is new");
-	return err;
+	return 0;
 }
 
 int cmd_report(const struct options *options)
@@ -55,10 +61,19 @@ int cmd_report(const struct options *options)
 	if (options->report.compare && !options->format->compares)
 		return log_usage("%s cannot show a base; give -f text, folded or svg",
 				 options->format->name);
-	err = source_open(&options->source_options, &source) ?: source_focus(&source, &selector);
-	err = err ?: output_open(options, &output);
-	err = err ?: profiles_init(&profiles, &source.status.meta, &options->report);
-	err = err ?: source_gather(&source, &selector, &profiles);
+	err = source_open(&options->source_options, &source);
+	if (err)
+		return err;
+	err = source_focus(&source, &selector);
+	if (err)
+		return err;
+	err = output_open(options, &output);
+	if (err)
+		return err;
+	err = profiles_init(&profiles, &source.status.meta, &options->report);
+	if (err)
+		return err;
+	err = source_gather(&source, &selector, &profiles);
 	if (!err && options->report.compare)
 		err = gather_base(options, &source, &profiles);
 	if (err)

@@ -33,14 +33,17 @@ int cmd_snapshot(const struct options *options)
 		return err;
 	selector_anchor(&selector, &source.status);
 	err = query_resolve(&selector, &source.status, &order.query);
-	err = err ?: output_open(options, &output);
+	if (err)
+		return err;
+	err = output_open(options, &output);
 	if (err)
 		return err;
 	names.reader = source.reader;
 	fit_interval(&order.query.interval, &source.status);
 
-	err = snapshot_take(&order, &draft) ?:
-		      snapshot_pack(&draft, options->output ? output.file : stdout);
+	err = snapshot_take(&order, &draft);
+	if (!err)
+		err = snapshot_pack(&draft, options->output ? output.file : stdout);
 	if (err == -EFBIG)
 		return log_error(err,
 				 "a snapshot can hold 512 MiB, and this is more; select less, as with --last");

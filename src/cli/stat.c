@@ -62,13 +62,16 @@ static int write_rates(const struct options *options, const struct format *forma
 
 		sleep_ns(due_ns - MIN(due_ns, now_ns));
 		err = source_refresh(source);
-		if (!err && !source->status.meta.generation)
+		if (err)
+			return err;
+		if (!source->status.meta.generation)
 			return log_error(-ENOENT, "monitor '%s' has stopped",
 					 source->status.meta.name);
-		err = err   ?:
-			      accounts_read(source->reader, &source->status, &options->selector,
-					    options->depth, last);
-		err = err ?: accounts_compare(last, &earlier);
+		err = accounts_read(source->reader, &source->status, &options->selector,
+				    options->depth, last);
+		if (err)
+			return err;
+		err = accounts_compare(last, &earlier);
 		if (err)
 			return err;
 		fputs(done && format->write == accounts_write_text ? "\n" : "", stdout);
@@ -84,11 +87,15 @@ int cmd_stat(const struct options *options)
 	AUTO(accounts_release) struct accounts accounts = {};
 	AUTO(source_close) struct source source = {};
 	const struct format *format = NULL;
-	int err = choose_format(options, &format) ?: source_open(&options->source_options, &source);
+	int err = choose_format(options, &format);
 
-	err = err   ?:
-		      accounts_read(source.reader, &source.status, &options->selector,
-				    options->depth, &accounts);
+	if (err)
+		return err;
+	err = source_open(&options->source_options, &source);
+	if (err)
+		return err;
+	err = accounts_read(source.reader, &source.status, &options->selector, options->depth,
+			    &accounts);
 	if (err)
 		return err;
 	warn_of_shortfalls(&accounts);

@@ -66,13 +66,17 @@ static int write_new_samples(struct tail *tail)
 static int write_part(struct part *part, void *context)
 {
 	struct tail *tail = context;
+	int err;
 
 	tail->part = *part;
 	part->since_ns = part->source->status.samples_since_ns;
 	perfpin_cursor_close(TAKE_PTR(tail->cursor));
 	if (perfpin_cursor_open(part->source->reader, part->query.interval.from_ns, &tail->cursor))
 		return log_oom();
-	return start_afresh(tail) ?: write_new_samples(tail);
+	err = start_afresh(tail);
+	if (err)
+		return err;
+	return write_new_samples(tail);
 }
 
 static int follow(struct tail *tail)
@@ -96,7 +100,8 @@ static int follow(struct tail *tail)
 		*known = *meta;
 		if (symbolizer_function_count(tail->symbolizer) > MAX_FUNCTIONS)
 			err = start_afresh(tail);
-		err = err ?: write_new_samples(tail);
+		if (!err)
+			err = write_new_samples(tail);
 	}
 	if (!err && !known->generation)
 		log_info("monitor '%s' has stopped", known->name);
@@ -108,10 +113,14 @@ int cmd_tail(const struct options *options)
 	AUTO(source_close) struct source source = {};
 	AUTO(tail_release) struct tail tail = { options };
 	struct selector selector = options->selector;
-	int err =
-		source_open(&options->source_options, &source) ?: source_focus(&source, &selector);
+	int err = source_open(&options->source_options, &source);
 
-	err = err ?: source_each(&source, &selector, true, write_part, &tail);
+	if (err)
+		return err;
+	err = source_focus(&source, &selector);
+	if (err)
+		return err;
+	err = source_each(&source, &selector, true, write_part, &tail);
 	if (err || !tail.symbolizer)
 		return err;
 	symbolizer_warn(tail.symbolizer);

@@ -42,7 +42,7 @@ static int add_interval(struct profiles *profiles, const struct status *status, 
 	      to = interval->to_ns;
 	struct edges edges = { profiles };
 	struct interval *windows = &edges.windows;
-	int err = 0;
+	int err;
 
 	/* An end of the interval that lies outside the monitor's life splits no window. */
 	if (from <= status->earliest_ns)
@@ -75,9 +75,13 @@ static int add_interval(struct profiles *profiles, const struct status *status, 
 
 		profiles->adding_singles = true;
 		err = perfpin_cursor_open(profiles->reader, first_edge, &cursor);
-		err = err ?: perfpin_cursor_read(cursor, add_edge_sample, &edges);
+		if (err)
+			return err;
+		err = perfpin_cursor_read(cursor, add_edge_sample, &edges);
+		if (err)
+			return err;
 	}
-	return err ?: profiles_add_windows(profiles, *windows);
+	return profiles_add_windows(profiles, *windows);
 }
 
 static void forget_base(struct node *node)

@@ -59,7 +59,9 @@ static int add_snapshot(struct snapshot_list *snapshots, const char *path)
 		return -ESPIPE;
 	file = fopen(path, "re");
 	err = file ? snapshot_read_header(file, &header) : negative_errno();
-	err = err ?: grow_array(&snapshots->all, snapshots->count, sizeof(*snapshots->all));
+	if (err)
+		return err;
+	err = grow_array(&snapshots->all, snapshots->count, sizeof(*snapshots->all));
 	if (err)
 		return err;
 	snapshots->all[snapshots->count] =
@@ -88,11 +90,13 @@ int snapshot_list_add_directory(struct snapshot_list *snapshots, const char *pat
 	if (!directory)
 		return log_errno(negative_errno(), "cannot list %s", path);
 	while ((entry = readdir(directory))) {
-		int err = 0;
+		int err;
 
-		if (streq(strrchr(entry->d_name, '.') ?: "", SNAPSHOT_SUFFIX))
-			err = format_path(file, "%s/%s", path, entry->d_name) ?:
-				      add_snapshot(snapshots, file);
+		if (!streq(strrchr(entry->d_name, '.') ?: "", SNAPSHOT_SUFFIX))
+			continue;
+		err = format_path(file, "%s/%s", path, entry->d_name);
+		if (!err)
+			err = add_snapshot(snapshots, file);
 		if (err == -ENOMEM)
 			return log_oom();
 		forbidden += err == -EACCES;

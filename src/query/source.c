@@ -140,9 +140,13 @@ int source_open(const struct source_options *source_options, struct source *sour
 						  .cache = source_options->cache };
 	int err;
 
-	if (source_options->inputs.count)
-		return snapshot_list_choose(&source_options->inputs, source_options->name, source_options->is_base, &source->snapshots) ?:
-			       source_open_latest(source);
+	if (source_options->inputs.count) {
+		err = snapshot_list_choose(&source_options->inputs, source_options->name,
+					   source_options->is_base, &source->snapshots);
+		if (err)
+			return err;
+		return source_open_latest(source);
+	}
 	err = perfpin_reader_open(&opts, &source->reader);
 	if (err && err != -EPROTO && source_options->socket)
 		return explain_refusal(err, source_options->socket, name);

@@ -84,9 +84,11 @@ int agent_ask(struct agent *agent, struct handoff *message, int *fds, size_t cou
 	if (err || got < 0) {
 		/* A late reply would pass for the next one. */
 		agent_close(agent);
-		return err ?: got;
+		return err ? err : got;
 	}
-	err = message->error ?: (size_t)got == count ? 0 : -EMFILE;
+	err = message->error;
+	if (!err && (size_t)got != count)
+		err = -EMFILE;
 	for (int i = 0; i < got; i++) {
 		if (err)
 			close(received[i]);

@@ -98,7 +98,9 @@ unsigned int exchange_admit(struct exchange *exchange, const struct listener *li
 		return 0;
 	MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, take_parameter,
 				    job);
-	err = job->outcome->err ?: http_request_finish(&job->request);
+	if (job->outcome->err)
+		return status_of(job->outcome->err);
+	err = http_request_finish(&job->request);
 	return err ? status_of(err) : 0;
 }
 

@@ -140,9 +140,15 @@ int listener_open(struct listener *listener, const struct serve_settings *settin
 		return log_usage("%s would open the profiles to whoever can reach this host; add --token-file FILE, or else --allow-anyone",
 				 listen);
 	err = read_token(settings->token_file, &listener->token);
-	err = err ?: read_secret(settings->tls_cert, &listener->tls_cert);
-	err = err ?: read_secret(settings->tls_key, &listener->tls_key);
-	return err ?: start_listening(listener, listen, address);
+	if (err)
+		return err;
+	err = read_secret(settings->tls_cert, &listener->tls_cert);
+	if (err)
+		return err;
+	err = read_secret(settings->tls_key, &listener->tls_key);
+	if (err)
+		return err;
+	return start_listening(listener, listen, address);
 }
 
 void listener_close(struct listener *listener)

@@ -80,14 +80,21 @@ static int gather_base(const struct http_request *request, struct selector selec
 {
 	AUTO(served_close) struct served served = {};
 	struct source *source = NULL;
-	int err = served_open(request, &served) ?: choose_source(&served, &source);
+	int err = served_open(request, &served);
 
+	if (err)
+		return err;
+	err = choose_source(&served, &source);
+	if (err)
+		return err;
 	selector.from_ns = request->base_from_ns;
 	selector.to_ns = request->base_to_ns;
 	selector.last_ns = 0;
 	symbolizer_warn(profiles->symbolizer);
 	profiles->adding_base = true;
-	err = err ?: source_focus(source, &selector) ?: source_gather(source, &selector, profiles);
+	err = source_focus(source, &selector);
+	if (!err)
+		err = source_gather(source, &selector, profiles);
 	/* Its reader is about to be closed. */
 	symbolizer_use(profiles->symbolizer, NULL);
 	return err;
@@ -99,20 +106,28 @@ int answer_profile(const struct http_request *request, FILE *out, struct outcome
 	AUTO(profiles_release) struct profiles profiles = {};
 	struct selector selector = request->selector;
 	struct source *source = NULL;
-	int err = served_open(request, &served) ?: choose_source(&served, &source);
+	int err = served_open(request, &served);
 
+	if (err)
+		return err;
+	err = choose_source(&served, &source);
 	if (err)
 		return err;
 	if (request->cursor)
 		place_tile(request, &source->status, &selector, outcome);
 	else if (!source->status.snapshot)
 		err = end_in_the_past(source, &selector);
-	err = err				      ?:
-		      source_focus(source, &selector) ?:
-		      profiles_init(&profiles, &source->status.meta, &request->report);
-	if (!err && request->cursor && selector.from_ns == selector.to_ns)
+	if (err)
+		return err;
+	err = source_focus(source, &selector);
+	if (err)
+		return err;
+	err = profiles_init(&profiles, &source->status.meta, &request->report);
+	if (err)
+		return err;
+	if (request->cursor && selector.from_ns == selector.to_ns)
 		err = source_gather_nothing(source, &selector, &profiles);
-	else if (!err)
+	else
 		err = source_gather(source, &selector, &profiles);
 	if (!err && request->report.compare)
 		err = gather_base(request, selector, &profiles);

@@ -334,7 +334,15 @@ int serve_run(const struct service *service)
 	AUTO(server_release) struct server server = { service, .signals = -1 };
 	int err = listener_open(&server.listener, service->settings);
 
-	err = err ?: catch_signals(&server) ?: start_daemon(&server) ?: check_origin(service);
+	if (err)
+		return err;
+	err = catch_signals(&server);
+	if (err)
+		return err;
+	err = start_daemon(&server);
+	if (err)
+		return err;
+	err = check_origin(service);
 	if (err)
 		return err;
 	listener_announce(&server.listener);

@@ -83,7 +83,8 @@ static void mend_first_window(struct snapshot_builder *builder, struct interval 
 	builder->is_subtracting = builder->is_mended = true;
 	for (size_t i = 0; !err && i < options->earlier_parts.count; i++)
 		err = subtract_part(builder, options->earlier_parts.words[i], start_ns);
-	builder->err = builder->err ?: err;
+	if (!builder->err)
+		builder->err = err;
 }
 
 /* Also says from when the counts and the single samples are whole. */
@@ -226,10 +227,9 @@ int snapshot_take(const struct capture_options *options, struct draft *draft)
 	/* The samples first, because they are the sooner overwritten. */
 	cursor_stop_at(cursor, all.to_ns);
 	err = perfpin_cursor_read(cursor, take_sample, &builder);
-	if (builder.windows.from_ns < builder.windows.to_ns)
-		err = err   ?:
-			      perfpin_reader_counts(builder.reader, builder.windows.from_ns,
-						    builder.windows.to_ns, take_count, &builder);
+	if (!err && builder.windows.from_ns < builder.windows.to_ns)
+		err = perfpin_reader_counts(builder.reader, builder.windows.from_ns,
+					    builder.windows.to_ns, take_count, &builder);
 	if (err)
 		return err;
 	mend_first_window(&builder, all);
@@ -238,5 +238,6 @@ int snapshot_take(const struct capture_options *options, struct draft *draft)
 	take_cursor(&builder, cursor);
 	builder_name_frames(&builder);
 	builder_add_images(&builder);
-	return take_cgroups(&builder) ?: builder.err;
+	err = take_cgroups(&builder);
+	return err ? err : builder.err;
 }

@@ -63,19 +63,24 @@ static int report_functions(struct top *top)
 	struct interval interval = top->view.moment->interval;
 	size_t size;
 	FILE *out;
-	int err = 0;
+	int err;
 
-	if (!top->profiles.symbolizer)
-		err = profiles_init(&top->profiles, &top->status.meta, top->report) ?:
-			      profiles_use(&top->profiles, top->reader, &top->status, &of_chosen);
+	if (!top->profiles.symbolizer) {
+		err = profiles_init(&top->profiles, &top->status.meta, top->report);
+		if (err)
+			return err;
+		err = profiles_use(&top->profiles, top->reader, &top->status, &of_chosen);
+		if (err)
+			return err;
+	}
 	profiles_clear(&top->profiles);
 	interval.from_ns =
 		MIN(interval.from_ns, interval.to_ns - MIN(interval.to_ns, FUNCTIONS_SPAN_NS));
 	interval.from_ns = MAX(interval.from_ns, top->status.meta.started_ns);
-	err = err ?: profiles_add_interval(&top->profiles, &top->status, &interval);
-	err = err   ?:
-		      profiles_cover(&top->profiles, &top->status, interval,
-				     top->status.profile_since_ns);
+	err = profiles_add_interval(&top->profiles, &top->status, &interval);
+	if (err)
+		return err;
+	err = profiles_cover(&top->profiles, &top->status, interval, top->status.profile_since_ns);
 	if (err)
 		return err;
 	profiles_finish(&top->profiles, &top->status);
@@ -132,7 +137,10 @@ static int take_reading(struct top *top)
 	view->sort = MIN(view->sort, view->measures.count);
 	if (err || !earlier.time_ns)
 		return err;
-	err = accounts_compare(&top->last, &earlier) ?: history_add(&top->history, &top->last);
+	err = accounts_compare(&top->last, &earlier);
+	if (err)
+		return err;
+	err = history_add(&top->history, &top->last);
 	if (err || view->moment == &top->history.recalled)
 		return err;
 	/* The moments have moved, and the one that was shown may have made room. */

@@ -26,7 +26,8 @@ FUZZ(data, size)
 
 		err = http_request_set(&request, key, value ?: "");
 	}
-	err = err ?: http_request_finish(&request);
+	if (!err)
+		err = http_request_finish(&request);
 	require(has_logged() == (err != 0));
 	require(err || (request.wait_ns <= MAX_WAIT_NS && request.selector.from_ns >= 0 &&
 			request.selector.to_ns >= 0));
