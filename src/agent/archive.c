@@ -57,8 +57,10 @@ int archive_open(struct archive *archive, const struct agent_settings *settings)
 	struct snapshot_list *snapshots = &archive->snapshots;
 	int err;
 
-	*archive = (struct archive){ settings->archive, -1, settings->archive_size ?: DEFAULT_SIZE,
-				     settings->archive_age_ns ?: DEFAULT_AGE_NS };
+	*archive = (struct archive){ .path = settings->archive,
+				     .lock = -1,
+				     .max_size = settings->archive_size ?: DEFAULT_SIZE,
+				     .max_age_ns = settings->archive_age_ns ?: DEFAULT_AGE_NS };
 	if (!archive->path)
 		return 0;
 	if (!*archive->path)

@@ -11,7 +11,7 @@
 static void keep_cursor(struct watch *watch, const void *saved, size_t size)
 {
 	free(watch->cursor.data);
-	watch->cursor = (struct column){ malloc(size), size };
+	watch->cursor = (struct column){ .data = malloc(size), .size = size };
 	if (watch->cursor.data)
 		memcpy(watch->cursor.data, saved, size);
 }

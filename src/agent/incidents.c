@@ -63,7 +63,8 @@ static int find_incident(const struct perfpin_cgroup *cgroup, void *context)
 		return 0;
 	if (grow_array(&incidents->all, incidents->count, sizeof(*incidents->all)))
 		return -ENOMEM;
-	incidents->all[incidents->count] = (struct incident){ strdup(cgroup->path), time_ns };
+	incidents->all[incidents->count] =
+		(struct incident){ .path = strdup(cgroup->path), .time_ns = time_ns };
 	return incidents->all[incidents->count++].path ? 0 : -ENOMEM;
 }
 
@@ -78,9 +79,9 @@ static int save(struct watch *watch, struct archive *archive, const char *reason
 		const struct incident *incident)
 {
 	const struct status *status = &watch->status;
-	const struct interval minutes = {
-		incident->time_ns - MIN(incident->time_ns, LAST_MINUTES_NS), incident->time_ns
-	};
+	const struct interval minutes = { .from_ns = incident->time_ns -
+						     MIN(incident->time_ns, LAST_MINUTES_NS),
+					  .to_ns = incident->time_ns };
 	const struct capture_options order = {
 		.names = &watch->names,
 		.status = status,
@@ -109,9 +110,10 @@ static int save_kind(struct watch *watch, struct archive *archive,
 		     const struct agent_settings *settings, enum incident_kind kind)
 {
 	AUTO(incidents_release)
-	struct incidents incidents = { settings,
-				       kind,
-				       { watch->incidents_ns[kind], watch->status.now_ns } };
+	struct incidents incidents = { .settings = settings,
+				       .kind = kind,
+				       .when = { .from_ns = watch->incidents_ns[kind],
+						 .to_ns = watch->status.now_ns } };
 	int err = perfpin_reader_cgroups(watch->names.reader, find_incident, &incidents);
 
 	if (err || !incidents.count)

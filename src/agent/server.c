@@ -88,8 +88,11 @@ static int open_for(const struct server *server, const struct client *client, co
 static void reply(struct client *client, struct handoff message, int err, const int *fds,
 		  size_t count)
 {
-	union handoff_rights rights = { { CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
-	struct msghdr header = { .msg_iov = &(struct iovec){ &message, sizeof(message) },
+	union handoff_rights rights = { .header = { .cmsg_len = CMSG_LEN(count * sizeof(int)),
+						    .cmsg_level = SOL_SOCKET,
+						    .cmsg_type = SCM_RIGHTS } };
+	struct msghdr header = { .msg_iov = &(struct iovec){ .iov_base = &message,
+							     .iov_len = sizeof(message) },
 				 .msg_iovlen = 1 };
 	int unread = 0;
 
@@ -255,8 +258,8 @@ static void make_room(struct server *server)
 
 static void admit(struct server *server)
 {
-	struct client client = { accept4(server->listener, NULL, NULL,
-					 SOCK_CLOEXEC | SOCK_NONBLOCK) };
+	struct client client = { .fd = accept4(server->listener, NULL, NULL,
+					       SOCK_CLOEXEC | SOCK_NONBLOCK) };
 
 	if (server->count == MAX_CLIENTS || (client.fd < 0 && errno == EMFILE && server->count))
 		make_room(server);
@@ -273,11 +276,12 @@ static void *serve(void *context)
 	struct server *server = context;
 	eventfd_t news;
 
-	polled[POLL_EVENTS] = (struct pollfd){ server->events, POLLIN };
-	polled[POLL_LISTENER] = (struct pollfd){ server->listener, POLLIN };
+	polled[POLL_EVENTS] = (struct pollfd){ .fd = server->events, .events = POLLIN };
+	polled[POLL_LISTENER] = (struct pollfd){ .fd = server->listener, .events = POLLIN };
 	while (!server->stopping) {
 		for (size_t i = 0; i < server->count; i++)
-			polled[POLL_CLIENTS + i] = (struct pollfd){ server->clients[i].fd, POLLIN };
+			polled[POLL_CLIENTS + i] =
+				(struct pollfd){ .fd = server->clients[i].fd, .events = POLLIN };
 		if (poll(polled, POLL_CLIENTS + server->count, -1) < 0)
 			continue;
 		for (size_t i = 0; i < server->count; i++)

@@ -33,7 +33,7 @@ static void write_json(struct json *json, const struct check *check, const struc
 
 int cmd_doctor(const struct options *options)
 {
-	struct json json = { stdout };
+	struct json json = { .out = stdout };
 	struct finding finding;
 	bool can_start = true;
 

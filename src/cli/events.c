@@ -78,8 +78,9 @@ static void list_event(const char *name, void *context)
 
 int cmd_events(const struct options *options)
 {
-	struct json json = { stdout };
-	struct listing listing = { options->pattern ?: "", .json = options->json ? &json : NULL };
+	struct json json = { .out = stdout };
+	struct listing listing = { .pattern = options->pattern ?: "",
+				   .json = options->json ? &json : NULL };
 
 	if (options->json) {
 		json_open(&json, NULL, '{');

@@ -41,7 +41,9 @@ static void write_unreadable(const char *name, int err, struct json *json)
 static void list_monitor(const struct source_options *source_options, const char *name,
 			 struct json *json)
 {
-	const struct perfpin_reader_opts opts = { sizeof(opts), source_options->root, name,
+	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
+						  .root = source_options->root,
+						  .name = name,
 						  .socket = source_options->socket };
 	AUTO(source_close) struct source source = {};
 	int err = perfpin_reader_open(&opts, &source.reader);
@@ -74,10 +76,11 @@ static void warn_of_leftovers(const char *root)
 int cmd_list(const struct options *options)
 {
 	const struct source_options *source_options = &options->source_options;
-	const struct perfpin_reader_opts opts = { sizeof(opts), source_options->root,
+	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
+						  .root = source_options->root,
 						  .socket = source_options->socket };
 	char name[PERFPIN_NAME_SIZE] = "";
-	struct json json = { stdout };
+	struct json json = { .out = stdout };
 	int err = perfpin_next_monitor(&opts, name);
 
 	if (err && err != -ENOENT)

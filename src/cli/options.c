@@ -115,7 +115,7 @@ static int parse_arguments(const struct command *command, int argc, char **argv,
 {
 	/* The flags of a recorded command are not ours. Other operands come in their turn. */
 	char letters[2 * MAX_FLAGS + 2] = { command->takes & TAKES_TARGET ? '+' : '-' };
-	struct operands operands = { command };
+	struct operands operands = { .command = command };
 	struct option longs[MAX_FLAGS] = {};
 	struct flag flags[MAX_FLAGS];
 	char *end = letters + 1;
@@ -123,8 +123,10 @@ static int parse_arguments(const struct command *command, int argc, char **argv,
 
 	list_flags(command, flags);
 	for (int i = 0; flags[i].name; i++) {
-		longs[i] = (struct option){ flags[i].name, argument_rule(&flags[i]), NULL,
-					    FIRST_LONG + i };
+		longs[i] = (struct option){ .name = flags[i].name,
+					    .has_arg = argument_rule(&flags[i]),
+					    .flag = NULL,
+					    .val = FIRST_LONG + i };
 		if (flags[i].letter)
 			end += sprintf(end, "%c%s", flags[i].letter,
 				       flags[i].value_name ? ":" : "");

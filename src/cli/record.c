@@ -163,7 +163,8 @@ static int collect_entry(const struct perfpin_entry *entry, void *context)
 /* Taking windows as they close lets a recording be longer than its rings. */
 static int collect(struct recording *recording, __u64 until_ns)
 {
-	const struct interval closed = { TAKE(recording->collected_ns, until_ns), until_ns };
+	const struct interval closed = { .from_ns = TAKE(recording->collected_ns, until_ns),
+					 .to_ns = until_ns };
 	int err = 0;
 
 	if (recording->cursor)
@@ -216,8 +217,8 @@ static int wait_for_end(struct recording *recording)
 {
 	const struct perfpin_meta *meta = &recording->monitor.meta;
 	AUTO(close_fd) int signals = signalfd(-1, &recording->signals, SFD_CLOEXEC);
-	struct pollfd polled[] = { { signals, POLLIN },
-				   { notices_fd(&recording->notices), POLLIN } };
+	struct pollfd polled[] = { { .fd = signals, .events = POLLIN },
+				   { .fd = notices_fd(&recording->notices), .events = POLLIN } };
 	__u64 duration_ns = recording->options->duration_ns;
 	__u64 deadline_ns = duration_ns ? meta->started_ns + duration_ns : FOREVER, now_ns;
 	int err = 0;
@@ -262,7 +263,8 @@ static int finish(struct recording *recording, struct replacement *output)
 	if (kept < status->total.stored)
 		log_warning("%llu of %llu samples were overwritten before they were read; raise --memory",
 			    status->total.stored - kept, status->total.stored);
-	err = profiles_cover(&recording->profiles, status, (struct interval){ 0, FOREVER },
+	err = profiles_cover(&recording->profiles, status,
+			     (struct interval){ .from_ns = 0, .to_ns = FOREVER },
 			     status->meta.started_ns);
 	if (err)
 		return err;
@@ -273,7 +275,7 @@ static int finish(struct recording *recording, struct replacement *output)
 int cmd_record(const struct options *options)
 {
 	AUTO(recording_release)
-	struct recording recording = { options, .sync_state = SYNC_STATE_INIT };
+	struct recording recording = { .options = options, .sync_state = SYNC_STATE_INIT };
 	AUTO(replacement_discard) struct replacement output = {};
 	const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
 	struct perfpin_config config = config_defaults();
@@ -298,7 +300,8 @@ int cmd_record(const struct options *options)
 	signal(SIGCHLD, SIG_DFL);
 	/* Each CPU's links stay open. */
 	getrlimit(RLIMIT_NOFILE, &files);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ .rlim_cur = files.rlim_max, .rlim_max = files.rlim_max });
 
 	err = output_open(options, &output);
 	if (err)

@@ -23,8 +23,9 @@ static void warn_of_partial_side(const struct status *now, const struct status *
 static int gather_base(const struct options *options, const struct source *now,
 		       struct profiles *profiles)
 {
-	const struct source_options source_options = { options->source_options.name,
-						       .inputs = options->base, .is_base = true };
+	const struct source_options source_options = { .name = options->source_options.name,
+						       .inputs = options->base,
+						       .is_base = true };
 	AUTO(source_close) struct source base = {};
 	struct selector selector = options->selector;
 	int err = source_open(&source_options, &base);

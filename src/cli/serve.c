@@ -3,6 +3,7 @@
 
 int cmd_serve(const struct options *options)
 {
-	return serve_run(&(struct service){ &options->serve, &options->source_options,
-					    &options->report.symbols });
+	return serve_run(&(struct service){ .settings = &options->serve,
+					    .source_options = &options->source_options,
+					    .symbol_options = &options->report.symbols });
 }

@@ -11,9 +11,9 @@ static const struct format {
 	const char *name;
 	void (*write)(const struct accounts *accounts, FILE *out);
 } formats[] = {
-	{ "text", accounts_write_text },
-	{ "json", accounts_write_json },
-	{ "prometheus", accounts_write_prometheus },
+	{ .name = "text", .write = accounts_write_text },
+	{ .name = "json", .write = accounts_write_json },
+	{ .name = "prometheus", .write = accounts_write_prometheus },
 };
 
 static int choose_format(const struct options *options, const struct format **ret)

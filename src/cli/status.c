@@ -5,7 +5,7 @@
 int cmd_status(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
-	struct json json = { stdout };
+	struct json json = { .out = stdout };
 	int err = source_open(&options->source_options, &source);
 
 	if (err)

@@ -111,7 +111,7 @@ static int follow(struct tail *tail)
 int cmd_tail(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
-	AUTO(tail_release) struct tail tail = { options };
+	AUTO(tail_release) struct tail tail = { .options = options };
 	struct selector selector = options->selector;
 	int err = source_open(&options->source_options, &source);
 

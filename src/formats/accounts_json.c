@@ -86,7 +86,9 @@ void accounts_write_json(const struct accounts *accounts, FILE *out)
 {
 	const struct status *status = accounts->status;
 	const struct perfpin_cpus *cpus = &status->meta.config.cpus;
-	struct writer writer = { { out }, accounts, measures_of(&status->meta) };
+	struct writer writer = { .json = { .out = out },
+				 .accounts = accounts,
+				 .measures = measures_of(&status->meta) };
 	struct json *json = &writer.json;
 
 	json_open(json, NULL, '{');

@@ -16,10 +16,10 @@ static const struct {
 	const char *prefix;
 	const char *by;
 } families[] = {
-	[FAMILY_CGROUP] = { "cgroup", "by a cgroup itself. Can be summed." },
-	[FAMILY_SUBTREE] = { "subtree",
-			     "by a cgroup and its descendants. Sum only what is not nested." },
-	[FAMILY_IDLE] = { "idle", "by the idle task." },
+	[FAMILY_CGROUP] = { .prefix = "cgroup", .by = "by a cgroup itself. Can be summed." },
+	[FAMILY_SUBTREE] = { .prefix = "subtree",
+			     .by = "by a cgroup and its descendants. Sum only what is not nested." },
+	[FAMILY_IDLE] = { .prefix = "idle", .by = "by the idle task." },
 };
 
 struct monitors {
@@ -116,8 +116,10 @@ void accounts_write_metrics(const struct accounts *monitors, size_t count, FILE 
 
 	for (size_t family = 0; family < ARRAY_SIZE(families); family++)
 		for_each_measure(measure, &metrics)
-			write_metric(&(struct monitors){ monitors, monitors + count, out }, family,
-				     measure);
+			write_metric(&(struct monitors){ .first = monitors,
+							 .end = monitors + count,
+							 .out = out },
+				     family, measure);
 
 	metric_write_heading(removed, "gauge", "When a cgroup that does not exist was removed.",
 			     out);

@@ -38,7 +38,8 @@ static void append_function(FILE *stream, const struct function *function)
 /* In samples of this profile's mean period, or without any of the base's, over its duration. */
 static double base_samples(const struct profile *profile, const struct node *node)
 {
-	const struct cost base = { profile->base_samples, profile->root.base_total };
+	const struct cost base = { .samples = profile->base_samples,
+				   .weight = profile->root.base_total };
 	const struct cost *all = profile->root.total.weight ? &profile->root.total : &base;
 	double period = all->weight ? (double)all->weight / (double)all->samples : 1;
 

@@ -76,7 +76,7 @@ static void write_windows(struct writer *writer)
 
 int json_write(const struct profile *profile, FILE *out)
 {
-	struct writer writer = { profile, { out } };
+	struct writer writer = { .profile = profile, .json = { .out = out } };
 	struct json *json = &writer.json;
 
 	json_open(json, NULL, '{');

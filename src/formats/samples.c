@@ -117,7 +117,7 @@ void stack_write_json(const struct named_stack *stack, struct json *json)
 void sample_write_json(const struct status *status, const struct perfpin_entry *entry,
 		       const struct named_stack *stack, FILE *out)
 {
-	struct json json = { out };
+	struct json json = { .out = out };
 
 	json_open(&json, NULL, '{');
 	if (entry->lost) {

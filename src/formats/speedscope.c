@@ -64,7 +64,7 @@ static int find_threads(struct writer *writer)
 			if (grow_array(&writer->threads, writer->thread_count, sizeof(*thread)))
 				return -ENOMEM;
 			thread = &writer->threads[writer->thread_count++];
-			*thread = (struct thread){ entry };
+			*thread = (struct thread){ .entries = entry };
 		}
 		thread->count++;
 		thread->weight += entry->cost.weight;
@@ -192,7 +192,7 @@ void speedscope_prepare(struct report_options *options)
 int speedscope_write(const struct profile *profile, FILE *out)
 {
 	const size_t functions = symbolizer_function_count(profile->symbolizer) + 1;
-	AUTO(writer_release) struct writer writer = { profile, { out } };
+	AUTO(writer_release) struct writer writer = { .profile = profile, .json = { .out = out } };
 	size_t apart;
 
 	writer.frames = calloc(functions, sizeof(struct function *));

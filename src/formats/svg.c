@@ -143,7 +143,7 @@ static void write_node(const struct graph *graph, const struct node *node, doubl
 
 int svg_write(const struct profile *profile, FILE *out)
 {
-	const struct graph graph = { profile, out };
+	const struct graph graph = { .profile = profile, .out = out };
 	int height = HEADER_HEIGHT + (count_rows(profile, &profile->root) + 1) * ROW_HEIGHT;
 
 	fprintf(out,

@@ -177,7 +177,12 @@ int text_write_table(const struct profile *profile, bool shows_counters, FILE *o
 			  profile->status->meta.layout.counters * sizeof(struct perfpin_tally);
 	AUTO(free_ptr) struct row **rows = calloc(functions, sizeof(struct row *));
 	AUTO(free_ptr) char *by_function = calloc(functions, row_size);
-	struct unwind_table table = { profile, out, shows_counters, by_function, row_size, rows };
+	struct unwind_table table = { .profile = profile,
+				      .out = out,
+				      .shows_counters = shows_counters,
+				      .by_function = by_function,
+				      .row_size = row_size,
+				      .rows = rows };
 
 	if (!rows || !by_function)
 		return -ENOMEM;

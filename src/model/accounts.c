@@ -29,9 +29,9 @@ static int add_cgroup(const struct perfpin_cgroup *cgroup, void *context)
 	if (grow_array(&accounts->rows, accounts->count, sizeof(*accounts->rows)))
 		return -ENOMEM;
 	accounts->rows[accounts->count] = (struct account){
-		strdup(cgroup->path),
-		*cgroup->slot,
-		*cgroup->total,
+		.path = strdup(cgroup->path),
+		.slot = *cgroup->slot,
+		.total = *cgroup->total,
 		.depth = depth,
 		.measured = cgroup->measured,
 		.selected = cgroup->selected,
@@ -61,11 +61,13 @@ static struct account idle_account(const struct status *status)
 int accounts_read(struct perfpin_reader *reader, const struct status *status,
 		  const struct selector *selector, __u32 max_depth, struct accounts *ret)
 {
-	struct reading reading = { { status, .idle = idle_account(status),
-				     .time_ns = status->snapshot ? status->snapshot->taken_ns :
-								   status->now_ns },
-				   selector,
-				   max_depth };
+	struct reading reading = { .accounts = { .status = status,
+						 .idle = idle_account(status),
+						 .time_ns = status->snapshot ?
+								    status->snapshot->taken_ns :
+								    status->now_ns },
+				   .selector = selector,
+				   .max_depth = max_depth };
 	int err;
 
 	if (!status->meta.layout.cgroups)
@@ -138,34 +140,61 @@ int accounts_compare(struct accounts *accounts, const struct accounts *earlier)
 struct measures measures_of(const struct perfpin_meta *meta)
 {
 	static const struct measure network[] = {
-		{ "rx_bytes", "RX", "network_receive_bytes", "Bytes received", AT(net.rx_bytes),
-		  MEASURE_BYTES },
-		{ "tx_bytes", "TX", "network_transmit_bytes", "Bytes sent", AT(net.tx_bytes),
-		  MEASURE_BYTES },
-		{ "rx_packets", "RX-PACKETS", "network_receive_packets", "Packets received",
-		  AT(net.rx_packets), MEASURE_NET },
-		{ "tx_packets", "TX-PACKETS", "network_transmit_packets", "Packets sent",
-		  AT(net.tx_packets), MEASURE_NET },
-		{ "connections_opened", "OPENED", "connections_opened", "TCP connections opened",
-		  AT(net.opened), MEASURE_NET },
-		{ "connections_accepted", "ACCEPTED", "connections_accepted",
-		  "TCP connections accepted", AT(net.accepted), MEASURE_NET },
+		{ .key = "rx_bytes",
+		  .heading = "RX",
+		  .metric = "network_receive_bytes",
+		  .help = "Bytes received",
+		  .offset = AT(net.rx_bytes),
+		  .kind = MEASURE_BYTES },
+		{ .key = "tx_bytes",
+		  .heading = "TX",
+		  .metric = "network_transmit_bytes",
+		  .help = "Bytes sent",
+		  .offset = AT(net.tx_bytes),
+		  .kind = MEASURE_BYTES },
+		{ .key = "rx_packets",
+		  .heading = "RX-PACKETS",
+		  .metric = "network_receive_packets",
+		  .help = "Packets received",
+		  .offset = AT(net.rx_packets),
+		  .kind = MEASURE_NET },
+		{ .key = "tx_packets",
+		  .heading = "TX-PACKETS",
+		  .metric = "network_transmit_packets",
+		  .help = "Packets sent",
+		  .offset = AT(net.tx_packets),
+		  .kind = MEASURE_NET },
+		{ .key = "connections_opened",
+		  .heading = "OPENED",
+		  .metric = "connections_opened",
+		  .help = "TCP connections opened",
+		  .offset = AT(net.opened),
+		  .kind = MEASURE_NET },
+		{ .key = "connections_accepted",
+		  .heading = "ACCEPTED",
+		  .metric = "connections_accepted",
+		  .help = "TCP connections accepted",
+		  .offset = AT(net.accepted),
+		  .kind = MEASURE_NET },
 	};
-	struct measures measures = {
-		{ { "cpu_ns", "CPU", "cpu_seconds", "CPU time used", AT(cpu_ns) } }, 1
-	};
+	struct measures measures = { .rows = { { .key = "cpu_ns",
+						 .heading = "CPU",
+						 .metric = "cpu_seconds",
+						 .help = "CPU time used",
+						 .offset = AT(cpu_ns) } },
+				     .count = 1 };
 
 	for (size_t i = 0; i < meta->layout.counters; i++) {
 		const char *name = meta->config.counters[i].name;
 
 		measures.rows[measures.count++] = (struct measure){
-			name,
-			name,
-			"events",
-			"Perf events counted",
-			AT(counters) + i * sizeof(__u64),
-			MEASURE_COUNTER,
-			1U << i,
+			.key = name,
+			.heading = name,
+			.metric = "events",
+			.help = "Perf events counted",
+			.offset = AT(counters) + i * sizeof(__u64),
+			.kind = MEASURE_COUNTER,
+			.counter_bit = 1U << i,
 		};
 	}
 	for_each_row(row, network)

@@ -35,7 +35,7 @@ bool backlog_keep(struct backlog *backlog, const struct perfpin_entry *entry, si
 
 	if (!kept)
 		return false;
-	*kept = (struct kept_entry){ backlog->first, *entry };
+	*kept = (struct kept_entry){ .next = backlog->first, .entry = *entry };
 	end = (char *)kept->data;
 	kept->entry.kernel.frames = copy_to(&end, entry->kernel.frames, kernel);
 	kept->entry.user.frames = copy_to(&end, entry->user.frames, user);

@@ -26,10 +26,14 @@ struct formulas formulas_of(const struct perfpin_meta *meta)
 	/* Both stand still in idle, so their ratio is of the time in which the CPU ran. */
 	if (meta->mperf_hz)
 		add_formula(meta, PERFPIN_ROLE_APERF, PERFPIN_ROLE_MPERF,
-			    (struct formula){ "GHZ", "frequency_hz", 1e9, (double)meta->mperf_hz },
+			    (struct formula){ .heading = "GHZ",
+					      .key = "frequency_hz",
+					      .text_unit = 1e9,
+					      .scale = (double)meta->mperf_hz },
 			    &formulas);
 	add_formula(meta, PERFPIN_ROLE_INSTRUCTIONS, PERFPIN_ROLE_CYCLES,
-		    (struct formula){ "IPC", "ipc", 1, 1 }, &formulas);
+		    (struct formula){ .heading = "IPC", .key = "ipc", .text_unit = 1, .scale = 1 },
+		    &formulas);
 	return formulas;
 }
 

@@ -175,12 +175,12 @@ static int keep_entry(struct profiles *profiles, const struct node *leaf,
 	if (grow_array(&profile->entries, profile->entry_count, sizeof(*profile->entries)))
 		return -ENOMEM;
 	profile->entries[profile->entry_count++] = (struct timed_entry){
-		(__s64)(entry->time_ns + profiles->epoch_offset_ns),
-		leaf,
-		{ entry->count, entry->weight },
-		entry->pid,
-		entry->tid,
-		profiles->adding_singles,
+		.time_ns = (__s64)(entry->time_ns + profiles->epoch_offset_ns),
+		.leaf = leaf,
+		.cost = { .samples = entry->count, .weight = entry->weight },
+		.pid = entry->pid,
+		.tid = entry->tid,
+		.is_single = profiles->adding_singles,
 	};
 	return 0;
 }

@@ -64,8 +64,8 @@ static int add_span(struct coverage *covered, struct span span)
 
 		if (other.from_ns > span.to_ns || other.to_ns < span.from_ns)
 			continue;
-		span = (struct span){ MIN(span.from_ns, other.from_ns),
-				      MAX(span.to_ns, other.to_ns) };
+		span = (struct span){ .from_ns = MIN(span.from_ns, other.from_ns),
+				      .to_ns = MAX(span.to_ns, other.to_ns) };
 		covered->duration_ns -= (__u64)other.to_ns - other.from_ns;
 		covered->spans[i] = covered->spans[--covered->span_count];
 	}
@@ -88,7 +88,8 @@ int profiles_cover(struct profiles *profiles, const struct status *status, struc
 	covered->from_ns = covered->to_ns ? MIN(covered->from_ns, from_epoch_ns) : from_epoch_ns;
 	covered->to_ns = MAX(covered->to_ns, status_epoch_ns(status, to_ns));
 	covered->has_leftovers |= since_ns > MAX(interval.from_ns, status->earliest_ns);
-	return add_span(covered, (struct span){ from_epoch_ns, status_epoch_ns(status, to_ns) });
+	return add_span(covered, (struct span){ .from_ns = from_epoch_ns,
+						.to_ns = status_epoch_ns(status, to_ns) });
 }
 
 static void write_title(struct profile *profile, const struct profiles *profiles)

@@ -40,7 +40,7 @@ static int add_interval(struct profiles *profiles, const struct status *status, 
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	__u64 window = status->meta.config.window_ns, from = interval->from_ns,
 	      to = interval->to_ns;
-	struct edges edges = { profiles };
+	struct edges edges = { .profiles = profiles };
 	struct interval *windows = &edges.windows;
 	int err;
 
@@ -59,7 +59,7 @@ static int add_interval(struct profiles *profiles, const struct status *status, 
 	if (windows->to_ns < to &&
 	    recorded_ns > MAX(MAX(from, windows->to_ns), status->earliest_ns))
 		interval->to_ns = windows->to_ns = to = roundup(to, window);
-	edges.all = (struct interval){ from, to };
+	edges.all = (struct interval){ .from_ns = from, .to_ns = to };
 
 	if ((profiles->options->keeps_entries || profiles->options->step_ns) &&
 	    recorded_ns != FOREVER) {

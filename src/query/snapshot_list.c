@@ -27,12 +27,14 @@ int explain_bad_snapshot(int err, const char *path, const char *level)
 		int err;
 		const char *text;
 	} causes[] = {
-		{ -EMEDIUMTYPE, "is not a snapshot; make one with 'perfpin snapshot'" },
-		{ -ENODATA, "is truncated; copy it again" },
-		{ -EBADMSG, "is corrupt; copy it again, in binary mode" },
-		{ -EPROTO, "is of a newer snapshot version; read it with a newer perfpin" },
-		{ -EFBIG,
-		  "is too large: it would unpack to more than 512 MiB; take a shorter one with --last" },
+		{ .err = -EMEDIUMTYPE,
+		  .text = "is not a snapshot; make one with 'perfpin snapshot'" },
+		{ .err = -ENODATA, .text = "is truncated; copy it again" },
+		{ .err = -EBADMSG, .text = "is corrupt; copy it again, in binary mode" },
+		{ .err = -EPROTO,
+		  .text = "is of a newer snapshot version; read it with a newer perfpin" },
+		{ .err = -EFBIG,
+		  .text = "is too large: it would unpack to more than 512 MiB; take a shorter one with --last" },
 	};
 
 	for_each_row(cause, causes) {
@@ -64,8 +66,9 @@ static int add_snapshot(struct snapshot_list *snapshots, const char *path)
 	err = grow_array(&snapshots->all, snapshots->count, sizeof(*snapshots->all));
 	if (err)
 		return err;
-	snapshots->all[snapshots->count] =
-		(struct snapshot_info){ strdup(path), status.st_size, header.of };
+	snapshots->all[snapshots->count] = (struct snapshot_info){ .path = strdup(path),
+								   .size = status.st_size,
+								   .of = header.of };
 	return snapshots->all[snapshots->count++].path ? 0 : -ENOMEM;
 }
 

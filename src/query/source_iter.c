@@ -76,7 +76,7 @@ static int visit_slice(struct source_iter *iter, const struct time_slice *slice)
 static int visit_series(struct source_iter *iter, struct snapshot_info *first,
 			struct snapshot_info *end)
 {
-	struct slicer slicer = { first, end, iter->skips_counts };
+	struct slicer slicer = { .first = first, .end = end, .of_singles = iter->skips_counts };
 	struct time_slice slice;
 	int err = 0;
 

@@ -71,15 +71,16 @@ struct exclusion exclusion_of_event(const struct perfpin_meta *meta, size_t even
 {
 	__u8 all = meta->config.events[event].exclude | meta->config.exclude;
 
-	return (struct exclusion){ meta->excluded_by_pmu[event],
-				   all & ~meta->excluded_by_pmu[event] };
+	return (struct exclusion){ .by_pmu = meta->excluded_by_pmu[event],
+				   .by_bpf = all & ~meta->excluded_by_pmu[event] };
 }
 
 struct exclusion exclusion_of_counter(const struct perfpin_meta *meta, size_t counter)
 {
 	__u8 all = meta->config.counters[counter].exclude | meta->config.exclude;
 
-	return (struct exclusion){ all & ~PERFPIN_CONTEXT_IDLE, all & PERFPIN_CONTEXT_IDLE };
+	return (struct exclusion){ .by_pmu = all & ~PERFPIN_CONTEXT_IDLE,
+				   .by_bpf = all & PERFPIN_CONTEXT_IDLE };
 }
 
 static void judge_cpu(const struct status *status, const struct perfpin_cpus *online,

@@ -82,6 +82,8 @@ bool slicer_next(struct slicer *slicer, struct time_slice *ret)
 		if (edge_ns < sooner->usable_until_ns)
 			end_ns = MIN(end_ns, edge_ns);
 	}
-	*ret = (struct time_slice){ info, { TAKE(slicer->at_ns, end_ns), end_ns } };
+	*ret = (struct time_slice){ .info = info,
+				    .interval = { .from_ns = TAKE(slicer->at_ns, end_ns),
+						  .to_ns = end_ns } };
 	return true;
 }

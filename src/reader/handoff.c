@@ -9,7 +9,7 @@ int handoff_address(const char *path, struct sockaddr_un *ret)
 {
 	if (!*path || strlen(path) >= sizeof(ret->sun_path))
 		return *path ? -ENAMETOOLONG : -EINVAL;
-	*ret = (struct sockaddr_un){ AF_UNIX };
+	*ret = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	memcpy(ret->sun_path, path, strlen(path));
 	return 0;
 }
@@ -17,7 +17,7 @@ int handoff_address(const char *path, struct sockaddr_un *ret)
 int agent_connect(const char *path, struct agent *ret)
 {
 	AUTO(close_fd) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	const struct timeval patience = { PATIENCE_S };
+	const struct timeval patience = { .tv_sec = PATIENCE_S };
 	struct sockaddr_un address;
 	int err = handoff_address(path, &address);
 
@@ -29,7 +29,7 @@ int agent_connect(const char *path, struct agent *ret)
 		return errno == ENOENT || errno == EPROTOTYPE ? -ECONNREFUSED :
 		       errno == EAGAIN			      ? -ETIMEDOUT :
 								negative_errno();
-	*ret = (struct agent){ TAKE_FD(fd) };
+	*ret = (struct agent){ .socket = TAKE_FD(fd) };
 	return 0;
 }
 
@@ -49,7 +49,8 @@ static int send_request(struct agent *agent, struct handoff *message)
 static int receive(struct agent *agent, struct handoff *reply, int fds[static SHARED_MAPS])
 {
 	union handoff_rights rights = {};
-	struct msghdr header = { .msg_iov = &(struct iovec){ reply, sizeof(*reply) },
+	struct msghdr header = { .msg_iov = &(struct iovec){ .iov_base = reply,
+							     .iov_len = sizeof(*reply) },
 				 .msg_iovlen = 1,
 				 .msg_control = &rights,
 				 .msg_controllen = sizeof(rights) };
@@ -105,7 +106,7 @@ int agent_nap(struct agent *agent, int ms)
 
 	if (agent->socket >= 0 && !agent->will_wake)
 		agent->will_wake = send_request(agent, &message) == 0;
-	ready = poll(&(struct pollfd){ agent->socket, POLLIN }, 1, ms);
+	ready = poll(&(struct pollfd){ .fd = agent->socket, .events = POLLIN }, 1, ms);
 	if (ready <= 0)
 		return ready ? negative_errno() : 0;
 	got = receive(agent, &message, received);

@@ -43,7 +43,7 @@ struct agent {
 	bool will_wake;
 };
 
-#define NO_AGENT ((struct agent){ -1 })
+#define NO_AGENT ((struct agent){ .socket = -1 })
 
 int agent_connect(const char *path, struct agent *ret);
 void agent_close(struct agent *agent);

@@ -26,6 +26,9 @@ struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
 			 request->cursor);
 		return NULL;
 	}
-	*found = (struct cursor){ key, found->key == key ? found->at_ns : 0, monotonic_ns(), true };
+	*found = (struct cursor){ .key = key,
+				  .at_ns = found->key == key ? found->at_ns : 0,
+				  .used_ns = monotonic_ns(),
+				  .is_busy = true };
 	return found;
 }

@@ -90,37 +90,39 @@ static const struct parameter {
 	unsigned int asked_by;
 	int (*set)(struct http_request *request, const char *value); /* NULL for selector_set() */
 } parameters[] = {
-	{ "monitor", ASKS_MONITOR, set_monitor },
-	{ "cgroup", ASKS_CGROUPS },
-	{ "unit", ASKS_CGROUPS },
-	{ "container", ASKS_CGROUPS },
-	{ "pod", ASKS_CGROUPS },
-	{ "depth", ASKS_DEPTH, set_depth },
-	{ "seconds", ASKS_PROFILE, set_seconds },
-	{ "cursor", ASKS_PROFILE, set_cursor },
-	{ "from", ASKS_PROFILE },
-	{ "to", ASKS_PROFILE },
-	{ "last", ASKS_PROFILE },
-	{ "pid", ASKS_PROFILE },
-	{ "comm", ASKS_PROFILE },
-	{ "event", ASKS_PROFILE },
-	{ "group-by", ASKS_PROFILE, set_grouping },
-	{ "format", ASKS_FORMAT, set_format },
-	{ "base-from", ASKS_FORMAT, set_base_from },
-	{ "base-to", ASKS_FORMAT, set_base_to },
-	{ "step", ASKS_FORMAT, set_step },
-	{ "stacks", ASKS_FORMAT, set_stacks },
+	{ .key = "monitor", .asked_by = ASKS_MONITOR, .set = set_monitor },
+	{ .key = "cgroup", .asked_by = ASKS_CGROUPS },
+	{ .key = "unit", .asked_by = ASKS_CGROUPS },
+	{ .key = "container", .asked_by = ASKS_CGROUPS },
+	{ .key = "pod", .asked_by = ASKS_CGROUPS },
+	{ .key = "depth", .asked_by = ASKS_DEPTH, .set = set_depth },
+	{ .key = "seconds", .asked_by = ASKS_PROFILE, .set = set_seconds },
+	{ .key = "cursor", .asked_by = ASKS_PROFILE, .set = set_cursor },
+	{ .key = "from", .asked_by = ASKS_PROFILE },
+	{ .key = "to", .asked_by = ASKS_PROFILE },
+	{ .key = "last", .asked_by = ASKS_PROFILE },
+	{ .key = "pid", .asked_by = ASKS_PROFILE },
+	{ .key = "comm", .asked_by = ASKS_PROFILE },
+	{ .key = "event", .asked_by = ASKS_PROFILE },
+	{ .key = "group-by", .asked_by = ASKS_PROFILE, .set = set_grouping },
+	{ .key = "format", .asked_by = ASKS_FORMAT, .set = set_format },
+	{ .key = "base-from", .asked_by = ASKS_FORMAT, .set = set_base_from },
+	{ .key = "base-to", .asked_by = ASKS_FORMAT, .set = set_base_to },
+	{ .key = "step", .asked_by = ASKS_FORMAT, .set = set_step },
+	{ .key = "stacks", .asked_by = ASKS_FORMAT, .set = set_stacks },
 };
 
 void http_request_init(struct http_request *request, const struct service *service,
 		       const struct route *route)
 {
-	*request = (struct http_request){ service,
-					  route,
-					  route->format ? exporter_by_name(route->format) : NULL,
-					  service->source_options->name,
-					  .report.symbols = *service->symbol_options,
-					  .depth = UINT32_MAX };
+	*request =
+		(struct http_request){ .service = service,
+				       .route = route,
+				       .format = route->format ? exporter_by_name(route->format) :
+								 NULL,
+				       .monitor = service->source_options->name,
+				       .report.symbols = *service->symbol_options,
+				       .depth = UINT32_MAX };
 }
 
 int http_request_set(struct http_request *request, const char *key, const char *value)

@@ -83,7 +83,7 @@ static bool is_loopback(const struct sockaddr *address)
 
 static int resolve(const char *listen, struct addrinfo **ret)
 {
-	const struct addrinfo hints = { AI_NUMERICHOST | AI_NUMERICSERV | AI_PASSIVE,
+	const struct addrinfo hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV | AI_PASSIVE,
 					.ai_socktype = SOCK_STREAM };
 	char host[NI_MAXHOST];
 	const char *rest = split_host(listen, host);
@@ -128,7 +128,7 @@ int listener_open(struct listener *listener, const struct serve_settings *settin
 	AUTO(free_addresses) struct addrinfo *address = NULL;
 	int err = resolve(listen, &address);
 
-	*listener = (struct listener){ settings, -1 };
+	*listener = (struct listener){ .settings = settings, .listener = -1 };
 	if (err)
 		return err;
 	if (!settings->tls_cert != !settings->tls_key)

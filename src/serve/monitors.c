@@ -44,7 +44,8 @@ static int add_snapshots(const struct http_request *request, struct served *serv
 int served_open(const struct http_request *request, struct served *served)
 {
 	const struct source_options *source_options = request->service->source_options;
-	const struct perfpin_reader_opts opts = { sizeof(opts), source_options->root,
+	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
+						  .root = source_options->root,
 						  .socket = source_options->socket };
 	char name[PERFPIN_NAME_SIZE] = "";
 
@@ -81,7 +82,7 @@ void served_close(struct served *served)
 int answer_monitors(const struct http_request *request, FILE *out, struct outcome *outcome)
 {
 	AUTO(served_close) struct served served = {};
-	struct json json = { out };
+	struct json json = { .out = out };
 	int err = served_open_checked(request, &served);
 
 	if (err)

@@ -241,16 +241,17 @@ static int sleep_limit_ms(struct server *server)
 static bool run_round(struct server *server)
 {
 	struct pollfd polled[MAX_CLIENTS + 2] = {
-		[MAX_CLIENTS] = { server->signals, POLLIN },
-		{ MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN },
+		[MAX_CLIENTS] = { .fd = server->signals, .events = POLLIN },
+		{ .fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+		  .events = POLLIN },
 	};
 	struct signalfd_siginfo signal;
 
 	/* The library does not watch a connection that waits for its job. */
 	for (size_t i = 0; i < MAX_CLIENTS; i++)
 		polled[i] = (struct pollfd){
-			server->clients[i].stage == WAITING ? server->clients[i].socket : -1,
-			server->clients[i].due_ns > monotonic_ns() ? POLLRDHUP : 0
+			.fd = server->clients[i].stage == WAITING ? server->clients[i].socket : -1,
+			.events = server->clients[i].due_ns > monotonic_ns() ? POLLRDHUP : 0
 		};
 	poll(polled, ARRAY_SIZE(polled), sleep_limit_ms(server));
 	while (read(server->signals, &signal, sizeof(signal)) > 0)
@@ -267,11 +268,14 @@ static int start_daemon(struct server *server)
 {
 	struct listener *listener = &server->listener;
 	const struct MHD_OptionItem tls[] = {
-		{ listener->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
-		  listener->tls_cert },
-		{ MHD_OPTION_HTTPS_MEM_KEY, 0, listener->tls_key },
-		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2" },
-		{ MHD_OPTION_END },
+		{ .option = listener->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END,
+		  .value = 0,
+		  .ptr_value = listener->tls_cert },
+		{ .option = MHD_OPTION_HTTPS_MEM_KEY, .value = 0, .ptr_value = listener->tls_key },
+		{ .option = MHD_OPTION_HTTPS_PRIORITIES,
+		  .value = 0,
+		  .ptr_value = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2" },
+		{ .option = MHD_OPTION_END },
 	};
 
 	server->daemon =
@@ -322,7 +326,7 @@ static void server_release(struct server *server)
 static int check_origin(const struct service *service)
 {
 	AUTO(served_close) struct served served = {};
-	int err = served_open(&(struct http_request){ service,
+	int err = served_open(&(struct http_request){ .service = service,
 						      .monitor = service->source_options->name },
 			      &served);
 
@@ -331,7 +335,7 @@ static int check_origin(const struct service *service)
 
 int serve_run(const struct service *service)
 {
-	AUTO(server_release) struct server server = { service, .signals = -1 };
+	AUTO(server_release) struct server server = { .service = service, .signals = -1 };
 	int err = listener_open(&server.listener, service->settings);
 
 	if (err)

@@ -18,7 +18,9 @@ static int take_count(const struct perfpin_entry *entry, void *context)
 
 static int take_sample(const struct perfpin_entry *entry, void *context)
 {
-	struct snapshot_row row = { entry->time_ns, .cpu = entry->cpu, .weight = entry->lost };
+	struct snapshot_row row = { .time_ns = entry->time_ns,
+				    .cpu = entry->cpu,
+				    .weight = entry->lost };
 	struct snapshot_builder *builder = context;
 
 	if (TAKE(builder->after_loss, entry->lost != 0) && !entry->lost)
@@ -145,10 +147,10 @@ struct interval whole_windows(struct interval interval, const struct status *sta
 {
 	__u64 window_ns = status->meta.config.window_ns;
 
-	return (struct interval){ rounddown(interval.from_ns, window_ns),
-				  interval.to_ns < rounddown(status->now_ns, window_ns) ?
-					  roundup(interval.to_ns, window_ns) :
-					  FOREVER };
+	return (struct interval){ .from_ns = rounddown(interval.from_ns, window_ns),
+				  .to_ns = interval.to_ns < rounddown(status->now_ns, window_ns) ?
+						   roundup(interval.to_ns, window_ns) :
+						   FOREVER };
 }
 
 struct interval exact_where_retained(struct interval interval, const struct status *status)
@@ -177,8 +179,10 @@ static void describe(struct snapshot_builder *builder, struct interval all)
 					  meta.config.events[options->query.event_index].name :
 					  NULL);
 
-	*of = (struct perfpin_snapshot){ 0, all.to_ns, meta.started_ns,
-					 options->status->epoch_offset_ns,
+	*of = (struct perfpin_snapshot){ .from_ns = 0,
+					 .to_ns = all.to_ns,
+					 .started_ns = meta.started_ns,
+					 .epoch_offset_ns = options->status->epoch_offset_ns,
 					 .window_ns = meta.config.window_ns };
 	take_banks(builder, all);
 	memcpy(of->boot_id, meta.boot_id, sizeof(of->boot_id));
@@ -199,12 +203,14 @@ static void describe(struct snapshot_builder *builder, struct interval all)
 int snapshot_take(const struct capture_options *options, struct draft *draft)
 {
 	AUTO(builder_release)
-	struct snapshot_builder builder = { options, draft, options->names->reader };
+	struct snapshot_builder builder = { .options = options,
+					    .draft = draft,
+					    .reader = options->names->reader };
 	AUTO(close_cursor) struct perfpin_cursor *own = NULL;
 	const struct status *status = options->status;
 	const __u64 window_ns = status->meta.config.window_ns, started_ns = status->meta.started_ns;
-	struct interval all = { MAX(options->query.interval.from_ns, started_ns),
-				MIN(options->query.interval.to_ns, status->now_ns) };
+	struct interval all = { .from_ns = MAX(options->query.interval.from_ns, started_ns),
+				.to_ns = MIN(options->query.interval.to_ns, status->now_ns) };
 	int err = options->cursor ? 0 :
 				    perfpin_cursor_open(builder.reader,
 							options->query.interval.from_ns, &own);

@@ -38,15 +38,18 @@ static int add_line(struct moment *moment, const char *path, struct line line)
 int history_add(struct history *history, const struct accounts *accounts)
 {
 	AUTO(moment_clear)
-	struct moment moment = { { accounts->time_ns - accounts->interval_ns, accounts->time_ns } };
+	struct moment moment = { .interval = { .from_ns = accounts->time_ns - accounts->interval_ns,
+					       .to_ns = accounts->time_ns } };
 	int err = grow_array(&history->watched, history->count, sizeof(moment));
 
 	for (const struct account *row = accounts->rows;
 	     !err && row < accounts->rows + accounts->count; row++)
 		if (!row->slot.removed_ns || row->slot.removed_ns > moment.interval.from_ns)
 			err = add_line(&moment, row->path,
-				       (struct line){ NULL, row->growth, row->measured,
-						      row->slot.removed_ns });
+				       (struct line){ .path = NULL,
+						      .used = row->growth,
+						      .measured = row->measured,
+						      .removed = row->slot.removed_ns });
 	if (err)
 		return err;
 	history->lines += moment.count;
@@ -121,7 +124,9 @@ int history_recall(struct history *history, struct perfpin_reader *reader,
 {
 	const struct perfpin_meta *meta = &status->meta;
 	AUTO(recall_release)
-	struct recall recall = { &meta->config, selector, .moment.from_samples = true };
+	struct recall recall = { .config = &meta->config,
+				 .selector = selector,
+				 .moment.from_samples = true };
 	__u64 start_ns = rounddown(time_ns, meta->config.window_ns),
 	      end_ns = start_ns + meta->config.window_ns;
 	int err;
@@ -133,8 +138,8 @@ int history_recall(struct history *history, struct perfpin_reader *reader,
 	err = perfpin_reader_counts(reader, start_ns, end_ns, recall_entry, &recall);
 	if (err)
 		return err;
-	recall.moment.interval =
-		(struct interval){ MAX(start_ns, meta->started_ns), MIN(end_ns, status->now_ns) };
+	recall.moment.interval = (struct interval){ .from_ns = MAX(start_ns, meta->started_ns),
+						    .to_ns = MIN(end_ns, status->now_ns) };
 	moment_clear(&history->recalled);
 	history->recalled = TAKE(recall.moment, (struct moment){});
 	return 0;

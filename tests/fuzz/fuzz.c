@@ -115,7 +115,7 @@ static int write_sample(const struct perfpin_entry *entry, void *context)
 
 static void write_samples(struct source *source, FILE *out)
 {
-	struct tail tail = { &source->status, .out = out };
+	struct tail tail = { .status = &source->status, .out = out };
 	struct perfpin_cursor *cursor;
 
 	require(!symbolizer_new(&(struct symbol_options){ .cache_only = true }, &tail.symbolizer));
@@ -151,7 +151,7 @@ void write_everything(struct source *source)
 	write_samples(source, out);
 	write_accounts(source, out);
 	status_write_text(status, out);
-	status_write_json(status, &(struct json){ out });
+	status_write_json(status, &(struct json){ .out = out });
 	status_write_metrics(&status, 1, out);
 	fclose(out);
 	require_text(text, size);
@@ -160,7 +160,7 @@ void write_everything(struct source *source)
 
 static void read_rows(struct elf_file *file)
 {
-	AUTO(rows_release) struct rows rows = { file };
+	AUTO(rows_release) struct rows rows = { .file = file };
 	AUTO(free_ptr) __u64 *words = NULL;
 	struct unwind_table table;
 

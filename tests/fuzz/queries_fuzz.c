@@ -7,9 +7,11 @@
 
 FUZZ(data, size)
 {
-	const struct service service = { &(struct serve_settings){}, &(struct source_options){},
-					 &(struct symbol_options){} };
-	const struct listener listener = { service.settings, .token = "0123456789abcdef" };
+	const struct service service = { .settings = &(struct serve_settings){},
+					 .source_options = &(struct source_options){},
+					 .symbol_options = &(struct symbol_options){} };
+	const struct listener listener = { .settings = service.settings,
+					   .token = "0123456789abcdef" };
 	AUTO(http_request_release) struct http_request request = {};
 	AUTO(free_ptr) char *text = text_of(data, size);
 	char *rest = text, *host = strsep(&rest, "\n"), *value;

@@ -29,7 +29,7 @@ static struct perfpin_tally tally(struct reading before, struct reading after)
 
 	if (delta == PERFPIN_NOT_MEASURED)
 		return (struct perfpin_tally){};
-	return (struct perfpin_tally){ delta, after.enabled_ns - before.enabled_ns };
+	return (struct perfpin_tally){ .sum = delta, .ns = after.enabled_ns - before.enabled_ns };
 }
 
 static void expect_in_json(const struct perfpin_tally *tallies, const char *expected)
@@ -59,9 +59,9 @@ TEST(a_sample_has_frequency_and_ipc_across_a_wrap_and_multiplexing)
 TEST(what_was_not_measured_gives_no_figure)
 {
 	const struct perfpin_tally tallies[] = {
-		{ 0, 1000 },
-		{ 5, 1000 },
-		{ 7, 1000 },
+		{ .sum = 0, .ns = 1000 },
+		{ .sum = 5, .ns = 1000 },
+		{ .sum = 7, .ns = 1000 },
 		tally((struct reading){}, (struct reading){ 0, 1000, 0 }),
 	};
 
@@ -71,8 +71,13 @@ TEST(what_was_not_measured_gives_no_figure)
 
 TEST(sums_go_by_the_time_that_each_counter_was_measured)
 {
-	const struct perfpin_tally first[] = { { 100, 50 }, { 50, 50 }, { 50, 50 }, { 25, 50 } };
-	const struct perfpin_tally second[] = { { 100, 50 }, { 200, 50 }, { 50, 50 }, {} };
+	const struct perfpin_tally first[] = { { .sum = 100, .ns = 50 },
+					       { .sum = 50, .ns = 50 },
+					       { .sum = 50, .ns = 50 },
+					       { .sum = 25, .ns = 50 } };
+	const struct perfpin_tally second[] = {
+		{ .sum = 100, .ns = 50 }, { .sum = 200, .ns = 50 }, { .sum = 50, .ns = 50 }, {}
+	};
 	struct perfpin_tally sums[COUNTERS] = {};
 	char text[256] = "";
 	FILE *out = fmemopen(text, sizeof(text), "w");

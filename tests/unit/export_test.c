@@ -37,7 +37,7 @@ static char *report_all(struct fake_monitor *fake, const char *format)
 {
 	__u64 samples;
 
-	return report(fake, format, &(struct interval){ 0, FOREVER }, &samples);
+	return report(fake, format, &(struct interval){ .from_ns = 0, .to_ns = FOREVER }, &samples);
 }
 
 /* Much later samples, which share one count and so overwrite nothing in the profile. */
@@ -122,7 +122,7 @@ TEST(an_interval_is_exact_or_says_how_it_was_widened)
 	for (int round = 0; round < 500; round++) {
 		__u64 from = 2 + next_random(&seed) % 6000,
 		      to = from + 1 + next_random(&seed) % 2500;
-		struct interval covered = { from, to };
+		struct interval covered = { .from_ns = from, .to_ns = to };
 		__u64 expected = 0;
 
 		free(report(&fake, "folded", &covered, &samples));
@@ -146,7 +146,7 @@ TEST(a_recorder_that_is_overwritten_during_a_report_gives_way_to_whole_windows)
 	AUTO(fake_release) struct fake_monitor fake;
 	AUTO(status_release) struct status status = {};
 	AUTO(profiles_release) struct profiles profiles = {};
-	struct interval interval = { 1100, 1900 };
+	struct interval interval = { .from_ns = 1100, .to_ns = 1900 };
 	const struct report_options options = {};
 
 	fake_create(&fake);
@@ -199,7 +199,9 @@ TEST(a_change_that_rounds_to_zero_is_not_negative)
 static Pprof__Profile *unpack_pprof(const char *packed)
 {
 	static unsigned char plain[64 * KIB];
-	z_stream stream = { (const Bytef *)packed, report_size, .next_out = plain,
+	z_stream stream = { .next_in = (const Bytef *)packed,
+			    .avail_in = report_size,
+			    .next_out = plain,
 			    .avail_out = sizeof(plain) };
 
 	assert_int_equal(inflateInit2(&stream, MAX_WBITS + 16), Z_OK);

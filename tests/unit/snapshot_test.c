@@ -55,7 +55,8 @@ static void fill(struct fake_monitor *fake, __u64 count)
 static void take(struct fake_monitor *fake, struct interval interval, struct draft *draft)
 {
 	AUTO(status_release) struct status status = {};
-	AUTO(names_clear) struct names names = { fake->reader, .symbol_options.cache_only = true };
+	AUTO(names_clear)
+	struct names names = { .reader = fake->reader, .symbol_options.cache_only = true };
 
 	assert_int_equal(status_read(fake->reader, &status), 0);
 	assert_int_equal(snapshot_take(&(struct capture_options){ .names = &names,
@@ -74,7 +75,8 @@ static int open_file(FILE *file, struct perfpin_reader **ret)
 
 	fflush(file);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
-	return perfpin_reader_open(&(struct perfpin_reader_opts){ sizeof(struct perfpin_reader_opts),
+	return perfpin_reader_open(&(struct perfpin_reader_opts){ .size = sizeof(
+									  struct perfpin_reader_opts),
 								  .snapshot = path },
 				   ret);
 }
@@ -99,7 +101,7 @@ TEST(a_snapshot_has_what_the_monitor_had_and_had_lost)
 	fake_create(&fake);
 	fill(&fake, 1000);
 	assert_int_equal(fake_open(&fake), 0);
-	take(&fake, (struct interval){ 0, FOREVER }, &draft);
+	take(&fake, (struct interval){ .from_ns = 0, .to_ns = FOREVER }, &draft);
 	assert_int_equal(open_draft(&draft, &saved), 0);
 	assert_same(digest_all(saved, true), digest_all(fake.reader, true));
 	assert_same(digest_all(saved, false), digest_all(fake.reader, false));
@@ -121,7 +123,7 @@ TEST(cuts_anywhere_add_up_to_the_whole)
 		AUTO(draft_release) struct draft draft = {};
 
 		to = from + 2 + next_random(&seed) % (from < 3000 ? 300 : 2500);
-		take(&fake, (struct interval){ from, to }, &draft);
+		take(&fake, (struct interval){ .from_ns = from, .to_ns = to }, &draft);
 		assert_int_equal(open_draft(&draft, &saved), 0);
 		assert_int_equal(perfpin_reader_snapshot(saved)->from_ns, MAX(from, 1));
 		for (int samples = 0; samples < 2; samples++) {
@@ -181,7 +183,7 @@ TEST(a_forged_snapshot_is_refused_or_harmless)
 	fake_create(&fake);
 	fill(&fake, 10);
 	assert_int_equal(fake_open(&fake), 0);
-	take(&fake, (struct interval){ 0, FOREVER }, &draft);
+	take(&fake, (struct interval){ .from_ns = 0, .to_ns = FOREVER }, &draft);
 	for (int round = 0; round < 1500; round++) {
 		AUTO(close_reader) struct perfpin_reader *saved = NULL;
 		struct column *section = &draft.sections[SECTION_META + round % (SECTIONS - 1)];
@@ -208,7 +210,8 @@ TEST(a_forged_snapshot_is_refused_or_harmless)
 
 TEST(a_size_beyond_the_limit_is_refused_before_anything_is_unpacked)
 {
-	struct snapshot_header header = { SNAPSHOT_MAGIC, SNAPSHOT_VERSION,
+	struct snapshot_header header = { .magic = SNAPSHOT_MAGIC,
+					  .version = SNAPSHOT_VERSION,
 					  .unpacked_size = PERFPIN_MAX_SNAPSHOT_SIZE + 1 };
 	AUTO(close_file) FILE *file = tmpfile();
 	struct perfpin_reader *saved = NULL;

@@ -15,8 +15,9 @@ static void add(struct series *series, const char *reason, __u64 from, __u64 sin
 {
 	struct perfpin_snapshot *of = &series->snapshots[series->count++].of;
 
-	*of = (struct perfpin_snapshot){ from, to, .window_ns = WINDOW,
-					 .samples_since_ns = singles };
+	*of = (struct perfpin_snapshot){
+		.from_ns = from, .to_ns = to, .window_ns = WINDOW, .samples_since_ns = singles
+	};
 	snprintf(of->reason, sizeof(of->reason), "%s", reason);
 }
 
@@ -72,10 +73,12 @@ TEST(whatever_any_snapshot_has_is_in_exactly_one_slice)
 		struct time_slice slice;
 
 		make_series(&series, &seed);
-		slicer = (struct slicer){ series.snapshots, series.snapshots + series.count,
-					  round % 2 };
+		slicer = (struct slicer){ .first = series.snapshots,
+					  .end = series.snapshots + series.count,
+					  .of_singles = round % 2 };
 		for (struct snapshot_info *info = slicer.first; info < slicer.end; info++)
-			mark(held, &info->of, slicer.of_singles, (struct interval){ 0, END });
+			mark(held, &info->of, slicer.of_singles,
+			     (struct interval){ .from_ns = 0, .to_ns = END });
 		slicer_begin(&slicer);
 		while (slicer_next(&slicer, &slice)) {
 			if (!slicer.of_singles)
@@ -102,7 +105,7 @@ TEST(a_longer_snapshot_fills_in_around_shorter_ones_and_for_a_corrupt_one)
 {
 	static struct series series;
 	struct snapshot_info *snapshots = series.snapshots;
-	struct slicer slicer = { snapshots, snapshots + 3 };
+	struct slicer slicer = { .first = snapshots, .end = snapshots + 3 };
 
 	add(&series, "archive", 20, 20, 30);
 	add(&series, "archive", 30, 30, 45);

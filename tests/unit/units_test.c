@@ -194,7 +194,8 @@ TEST(cpu_lists_read_back)
 		assert_true(cpus_parse(*text, &cpus) < 0);
 
 	for (int i = 0; i < 200; i++) {
-		cpus = (struct perfpin_cpus){ { next_random(&seed) | 1, next_random(&seed) } };
+		cpus = (struct perfpin_cpus){ .bits = { next_random(&seed) | 1,
+							next_random(&seed) } };
 		assert_int_equal(cpus_parse(cpus_format(&cpus).text, &read), 0);
 		assert_memory_equal(&cpus, &read, sizeof(cpus));
 	}
