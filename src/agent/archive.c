@@ -31,7 +31,7 @@ static int compare_ends(const void *left, const void *right)
 	return COMPARE(snapshot_end(left), snapshot_end(right));
 }
 
-/* On a file that only the owner can open: any reader could hold a lock on the directory. */
+/* Locks a file that only the owner can open, because any reader could lock the directory itself. */
 static int take_lock(struct archive *archive)
 {
 	char path[PATH_MAX];
@@ -72,7 +72,7 @@ int archive_open(struct archive *archive, const struct agent_settings *settings)
 	if (err)
 		return err;
 	remove_temporary_files(archive);
-	/* What somebody took by hand is not ours to remove. */
+	/* The agent never removes a snapshot that somebody took by hand. */
 	for (size_t i = snapshots->count; i--;)
 		if (streq(snapshots->all[i].of.reason, "snapshot"))
 			snapshot_list_remove(snapshots, i);
@@ -143,7 +143,7 @@ static int write_file(const char *path, const struct draft *draft, __u32 readers
 	return replacement_commit(&out);
 }
 
-/* A full disk is said once, even if another monitor's smaller files still fit. */
+/* Warns of a full disk only once, even if another monitor's smaller files still fit. */
 static void note_outcome(struct archive *archive, const char *name, const char *path, int err)
 {
 	if (err && err != archive->last_error) {
@@ -176,7 +176,7 @@ int archive_add(struct archive *archive, const struct draft *draft, __u32 reader
 	return err;
 }
 
-/* A monitor's latest says where to resume. */
+/* Each monitor's latest snapshot must stay, because the agent resumes from it. */
 static bool is_needed(const struct snapshot_list *snapshots, size_t index)
 {
 	for (size_t i = index + 1; i < snapshots->count; i++)
@@ -186,7 +186,7 @@ static bool is_needed(const struct snapshot_list *snapshots, size_t index)
 	return snapshot_is_archived(&snapshots->all[index]) || index + 1 == snapshots->count;
 }
 
-/* Removes the oldest of those that were taken for this reason, or for NULL of all. */
+/* Removes the oldest snapshots that were taken for this reason, or for any if it is NULL. */
 static void prune(struct archive *archive, const char *reason, __u64 max_size, __s64 oldest_ns)
 {
 	struct snapshot_list *snapshots = &archive->snapshots;

@@ -11,9 +11,9 @@ struct archive {
 	int lock;
 	__u64 max_size;
 	__u64 max_age_ns;
-	struct snapshot_list snapshots; /* those that an agent wrote, oldest first */
+	struct snapshot_list snapshots; /* only those that an agent wrote, oldest first */
 	int last_error;
-	char failed[PERFPIN_NAME_SIZE]; /* the monitor that met it */
+	char failed[PERFPIN_NAME_SIZE]; /* the monitor whose snapshot got last_error */
 };
 
 int archive_open(struct archive *archive, const struct agent_settings *settings);
@@ -23,7 +23,7 @@ void archive_close(struct archive *archive);
 const struct snapshot_info *archive_latest(const struct archive *archive,
 					   const struct perfpin_meta *meta, const char *reason);
 
-/* Whole or not at all, for the monitor's readers. time_ns and label, which may be "", name it. */
+/* Writes a file atomically, readable by the readers group. Its name has time_ns and any label. */
 int archive_add(struct archive *archive, const struct draft *draft, __u32 readers, __u64 time_ns,
 		const char *label);
 

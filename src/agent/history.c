@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Putting each of a monitor's windows into the archive, once. */
+/* Writes each of a monitor's windows to the archive, exactly once. */
 #include "agent/watch.h"
 #include "base/log.h"
 #include "reader/reader.h"
 
-/* Short windows share a file, and a long absence is caught up with in several. */
+/* The time in one file: short windows share one, and a long backlog is split into several. */
 #define SHORTEST_NS NSEC_PER_SEC
 #define LONGEST_NS  (NSEC_PER_SEC * 60 * 5)
 
@@ -35,7 +35,7 @@ void watch_resume(struct watch *watch, const struct archive *archive)
 	}
 }
 
-/* A ring that is filling will not last until its window closes. */
+/* Returns where the next file ends. A ring that fills fast cannot wait for its window to close. */
 static __u64 next_cut(const struct watch *watch, bool flush)
 {
 	const struct status *status = &watch->status;
@@ -56,7 +56,7 @@ bool watch_archive_is_due(const struct watch *watch, bool flush)
 }
 
 static int find_earlier_parts(const struct watch *watch, const struct archive *archive,
-			      struct capture_options *order)
+			      struct capture_options *capture)
 {
 	const __u64 start_ns = rounddown(watch->archived_ns, watch->status.meta.config.window_ns);
 	int err = 0;
@@ -67,8 +67,8 @@ static int find_earlier_parts(const struct watch *watch, const struct archive *a
 		if (info->of.to_ns <= start_ns || info->of.selection ||
 		    !same_monitor(&info->of, &watch->status.meta))
 			continue;
-		order->earlier_parts_lack |= info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS;
-		err = words_add(&order->earlier_parts, info->path);
+		capture->earlier_parts_lack |= info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS;
+		err = words_add(&capture->earlier_parts, info->path);
 	}
 	return err;
 }
@@ -78,7 +78,7 @@ static int archive_until(struct watch *watch, struct archive *archive, __u64 cut
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	AUTO(draft_release) struct draft draft = {};
 	struct perfpin_reader *reader = watch->names.reader;
-	struct capture_options order = {
+	struct capture_options capture = {
 		.names = &watch->names,
 		.status = &watch->status,
 		.query.selector = &(struct selector){},
@@ -87,14 +87,17 @@ static int archive_until(struct watch *watch, struct archive *archive, __u64 cut
 	};
 	int err;
 
-	/* Without it, samples that were archived and then overwritten would count as lost. */
+	/*
+	 * Without the saved cursor, samples that were archived and then overwritten would count as
+	 * lost.
+	 */
 	if (watch->cursor.data &&
 	    !perfpin_cursor_resume(reader, watch->cursor.data, watch->cursor.size, &cursor))
-		order.cursor = cursor;
-	err = find_earlier_parts(watch, archive, &order);
+		capture.cursor = cursor;
+	err = find_earlier_parts(watch, archive, &capture);
 	if (!err)
-		err = snapshot_take(&order, &draft);
-	free(order.earlier_parts.words);
+		err = snapshot_take(&capture, &draft);
+	free(capture.earlier_parts.words);
 	if (err == -EFBIG && cut_ns - watch->archived_ns > 2 * watch->status.meta.config.window_ns)
 		return archive_until(watch, archive,
 				     rounddown(watch->archived_ns / 2 + cut_ns / 2,

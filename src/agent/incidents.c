@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* Saving a cgroup's last minutes when it ends, before a neighbour overwrites them. */
+/* Saves a cgroup's last minutes at an OOM kill or exit, before other samples overwrite them. */
 #include "agent/watch.h"
 #include "base/host.h"
 #include "base/log.h"
 #include "reader/reader.h"
 
 #define LAST_MINUTES_NS (NSEC_PER_SEC * 60 * 5)
-/* A cgroup that empties this soon after an OOM kill has been saved for that. */
+/* A cgroup that empties this soon after an OOM kill gets no second snapshot. */
 #define AFTERMATH_NS (5 * NSEC_PER_SEC)
 
-/* Under a storm of exits, the rest wait, and saving them takes no more than 1/N of the time. */
-#define AT_A_TIME 32
-#define SHARE	  4
-#define RETRY_NS  NSEC_PER_SEC
+/* In a storm of exits, save a batch and then pause, so that it takes at most 1/TIME_DIVISOR of the
+ * time. */
+#define BATCH_SIZE   32
+#define TIME_DIVISOR 4
+#define RETRY_NS     NSEC_PER_SEC
 
 static const char *const reasons[INCIDENT_KINDS] = {
 	[INCIDENT_OOM] = "oom", [INCIDENT_EXIT] = "exit"
@@ -57,7 +58,7 @@ static int find_incident(const struct perfpin_cgroup *cgroup, void *context)
 	const bool is_aftermath = incidents->settings->on_oom && slot->oom_ns &&
 				  slot->emptied_ns - slot->oom_ns < AFTERMATH_NS;
 
-	/* One that has run nothing itself has only emptied with its child. */
+	/* A cgroup that has used no CPU time itself became empty only because its child did. */
 	if (!interval_holds(incidents->when, time_ns) ||
 	    (of_exit && (is_aftermath || !slot->own.cpu_ns)))
 		return 0;
@@ -82,7 +83,7 @@ static int save(struct watch *watch, struct archive *archive, const char *reason
 	const struct interval minutes = { .from_ns = incident->time_ns -
 						     MIN(incident->time_ns, LAST_MINUTES_NS),
 					  .to_ns = incident->time_ns };
-	const struct capture_options order = {
+	const struct capture_options capture = {
 		.names = &watch->names,
 		.status = status,
 		.query.selector = &(struct selector){ .subtree = incident->path },
@@ -92,7 +93,7 @@ static int save(struct watch *watch, struct archive *archive, const char *reason
 	};
 	const char *name = basename(incident->path);
 	AUTO(draft_release) struct draft draft = {};
-	int err = snapshot_take(&order, &draft);
+	int err = snapshot_take(&capture, &draft);
 
 	if (err)
 		log_line("warning: ", err, "cannot save the last minutes of %s", incident->path);
@@ -105,7 +106,7 @@ static int save(struct watch *watch, struct archive *archive, const char *reason
 	return err;
 }
 
-/* In order of time, so that one time says how far it has come. -EAGAIN if there are more. */
+/* Saves in order of time, so that one timestamp records the progress. -EAGAIN if more are left. */
 static int save_kind(struct watch *watch, struct archive *archive,
 		     const struct agent_settings *settings, enum incident_kind kind)
 {
@@ -127,8 +128,8 @@ static int save_kind(struct watch *watch, struct archive *archive,
 	if (kind == INCIDENT_OOM)
 		watch_archive(watch, archive, true);
 	for (size_t i = 0; !err && i < incidents.count; i++) {
-		err = i == AT_A_TIME ? -EAGAIN :
-				       save(watch, archive, reasons[kind], &incidents.all[i]);
+		err = i == BATCH_SIZE ? -EAGAIN :
+					save(watch, archive, reasons[kind], &incidents.all[i]);
 		if (!err)
 			watch->incidents_ns[kind] = incidents.all[i].time_ns + 1;
 	}
@@ -148,6 +149,7 @@ bool incidents_save(struct watch *watch, struct archive *archive,
 	err = save_kind(watch, archive, settings, INCIDENT_EXIT);
 	if (err)
 		watch->exits_due_ns =
-			began_ns + (err == -EAGAIN ? (host_now_ns() - began_ns) * SHARE : RETRY_NS);
+			began_ns +
+			(err == -EAGAIN ? (host_now_ns() - began_ns) * TIME_DIVISOR : RETRY_NS);
 	return !err;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Nothing here waits for a client: one that does not take its reply is dropped. */
+/* The server never waits for a client. One that does not read its replies is dropped. */
 #include "agent/server.h"
 
 #include <linux/sockios.h>
@@ -19,7 +19,7 @@
 
 #define MAX_CLIENTS 512
 #define MAX_GROUPS  4096
-/* Of the socket's buffer: a few replies, each of which may keep descriptors in flight. */
+/* A client may leave only a few replies unread, because each can keep descriptors in flight. */
 #define MAX_UNREAD_BYTES 4096
 
 enum {
@@ -33,12 +33,12 @@ struct client {
 	struct ucred peer;
 	bool wants_wake;
 	bool is_deferred;
-	struct handoff question;
+	struct handoff message;
 };
 
 struct server {
 	const struct request *request;
-	const char *path; /* once it is ours to remove */
+	const char *path; /* set once this process has created the socket */
 	int listener;
 	int events;
 	pthread_t thread;
@@ -63,7 +63,7 @@ static bool is_member(const struct client *client, gid_t group)
 	return false;
 }
 
-/* Afresh for each question, by the loader's own copy of the settings. */
+/* Checks access anew for each request, against the loader's private copy of the settings. */
 static int open_for(const struct server *server, const struct client *client, const char *name,
 		    struct monitor *monitor)
 {
@@ -122,9 +122,9 @@ static int find_next_name(const struct server *server, const struct client *clie
 	return -ENOENT;
 }
 
-/* One file at a time: a directory's descriptor would lead out of the peer's mount namespace. */
+/* Only single files are passed: a directory's descriptor would lead out of the peer's container. */
 static int open_symbols(const struct server *server, const struct perfpin_meta *meta,
-			const struct handoff *question)
+			const struct handoff *message)
 {
 	char directory[PATH_MAX];
 	int err = cache_directory(cache_choose(server->request->cache, meta->cache),
@@ -132,19 +132,24 @@ static int open_symbols(const struct server *server, const struct perfpin_meta *
 
 	if (err)
 		return err;
-	return cache_open(directory, question->operation == HANDOFF_FILE_NAMES ?
-					     file_key(&question->file).text :
+	return cache_open(directory, message->operation == HANDOFF_FILE_NAMES ?
+					     file_key(&message->file).text :
 					     KERNEL_SYMBOLS);
 }
 
-/* A peer in a cgroup namespace cannot see its own path on the host. That may not fit in a message. */
+/*
+ * A peer in a cgroup namespace cannot see its own path on the host. The path goes in a file,
+ * because it may not fit in a message.
+ */
 static int open_peer_cgroup(const struct client *client)
 {
 	AUTO(close_fd) int fd = -1;
 	char pid[16], path[PATH_MAX];
 
-	/* The pid is 0 for a peer outside this process's pid namespace, and /proc has no such
-	 * entry. */
+	/*
+	 * The pid is 0 for a peer outside this process's pid namespace, and /proc has no such
+	 * entry.
+	 */
 	snprintf(pid, sizeof(pid), "%d", client->peer.pid);
 	if (!in_host_cgroup_namespace() || cgroup_of_process(pid, "", path))
 		return -EXDEV;
@@ -157,61 +162,61 @@ static int open_peer_cgroup(const struct client *client)
 static void answer(struct server *server, struct client *client, bool may_defer)
 {
 	AUTO(monitor_release) struct monitor monitor;
-	struct handoff *question = &client->question;
+	struct handoff *message = &client->message;
 	AUTO(close_fd) int fd = -1;
 	int err;
 
 	monitor_init(&monitor);
-	switch (question->version == HANDOFF_VERSION && !question->reserved ? question->operation :
-									      0) {
+	switch (message->version == HANDOFF_VERSION && !message->reserved ? message->operation :
+									    0) {
 	case HANDOFF_MAPS:
-		err = open_for(server, client, question->name, &monitor);
-		reply(client, *question, err, monitor.fds, SHARED_MAPS);
+		err = open_for(server, client, message->name, &monitor);
+		reply(client, *message, err, monitor.fds, SHARED_MAPS);
 		break;
 	case HANDOFF_NEXT_NAME:
-		err = find_next_name(server, client, question->name);
-		reply(client, *question, err, NULL, 0);
+		err = find_next_name(server, client, message->name);
+		reply(client, *message, err, NULL, 0);
 		break;
 	case HANDOFF_KERNEL_NAMES:
 	case HANDOFF_FILE_NAMES:
-		err = open_for(server, client, question->name, &monitor);
-		fd = err ? err : open_symbols(server, &monitor.meta, question);
+		err = open_for(server, client, message->name, &monitor);
+		fd = err ? err : open_symbols(server, &monitor.meta, message);
 		client->is_deferred = may_defer && !err && fd == -ENOENT;
 		if (!client->is_deferred)
-			reply(client, *question, MIN(fd, 0), &fd, 1);
+			reply(client, *message, MIN(fd, 0), &fd, 1);
 		break;
 	case HANDOFF_OWN_CGROUP:
-		err = open_for(server, client, question->name, &monitor);
+		err = open_for(server, client, message->name, &monitor);
 		fd = err ? err : open_peer_cgroup(client);
-		reply(client, *question, MIN(fd, 0), &fd, 1);
+		reply(client, *message, MIN(fd, 0), &fd, 1);
 		break;
 	case HANDOFF_WAKE:
 		client->wants_wake = true;
 		break;
 	default:
-		reply(client, *question,
-		      question->version == HANDOFF_VERSION ? -EOPNOTSUPP : -EPROTO, NULL, 0);
+		reply(client, *message, message->version == HANDOFF_VERSION ? -EOPNOTSUPP : -EPROTO,
+		      NULL, 0);
 	}
 }
 
-/* One question in each round, so that a flood from one client leaves the others their turn. */
+/* Reads only one request, so that a flood from one client cannot starve the others. */
 static void listen_to(struct server *server, struct client *client)
 {
-	ssize_t size = recv(client->fd, &client->question, sizeof(client->question),
+	ssize_t size = recv(client->fd, &client->message, sizeof(client->message),
 			    MSG_DONTWAIT | MSG_TRUNC);
 
 	if (size < 0 && errno == EAGAIN)
 		return;
-	if (size < (ssize_t)sizeof(client->question.version) || client->is_deferred ||
-	    (size != sizeof(client->question) && client->question.version <= HANDOFF_VERSION)) {
+	if (size < (ssize_t)sizeof(client->message.version) || client->is_deferred ||
+	    (size != sizeof(client->message) && client->message.version <= HANDOFF_VERSION)) {
 		close_fd(&client->fd);
 		return;
 	}
-	client->question.name[sizeof(client->question.name) - 1] = '\0';
+	client->message.name[sizeof(client->message.name) - 1] = '\0';
 	answer(server, client, server->expects_symbols);
 }
 
-static void take_news(struct server *server)
+static void handle_events(struct server *server)
 {
 	bool must_wake = atomic_exchange(&server->must_wake, false);
 	bool has_new_symbols = atomic_exchange(&server->has_new_symbols, false);
@@ -235,7 +240,7 @@ static void remove_closed(struct server *server)
 	server->count = kept;
 }
 
-/* The oldest connection of the user who has the most. A reader that loses one keeps its maps. */
+/* Closes the oldest connection of the user who has the most. That reader keeps its maps. */
 static void make_room(struct server *server)
 {
 	struct client *victim = server->clients, *end = server->clients + server->count;
@@ -274,7 +279,7 @@ static void *serve(void *context)
 {
 	struct pollfd polled[POLL_CLIENTS + MAX_CLIENTS];
 	struct server *server = context;
-	eventfd_t news;
+	eventfd_t count;
 
 	polled[POLL_EVENTS] = (struct pollfd){ .fd = server->events, .events = POLLIN };
 	polled[POLL_LISTENER] = (struct pollfd){ .fd = server->listener, .events = POLLIN };
@@ -287,8 +292,8 @@ static void *serve(void *context)
 		for (size_t i = 0; i < server->count; i++)
 			if (polled[POLL_CLIENTS + i].revents)
 				listen_to(server, &server->clients[i]);
-		if (eventfd_read(server->events, &news) == 0)
-			take_news(server);
+		if (eventfd_read(server->events, &count) == 0)
+			handle_events(server);
 		remove_closed(server);
 		if (polled[POLL_LISTENER].revents)
 			admit(server);
@@ -296,7 +301,7 @@ static void *serve(void *context)
 	return NULL;
 }
 
-/* What a killed agent left is removed. Anything else at the path is not ours. */
+/* Removes the socket that a killed agent left behind, and refuses anything else at the path. */
 static int clear_path(const char *path)
 {
 	AUTO(agent_close) struct agent other = NO_AGENT;
@@ -328,7 +333,7 @@ static int open_listener(struct server *server, const char *path)
 	if (err)
 		return err;
 	server->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	/* Open to all: it is a peer's credentials that decide, for each monitor. */
+	/* Anyone may connect, because the peer's credentials are checked for each monitor. */
 	mask = umask(0111);
 	err = bind(server->listener, (struct sockaddr *)&address, sizeof(address)) ?
 		      negative_errno() :
@@ -363,9 +368,9 @@ int server_start(const struct request *request, const char *path, struct server 
 	return 0;
 }
 
-static void tell(struct server *server, atomic_bool *news)
+static void tell(struct server *server, atomic_bool *flag)
 {
-	*news = true;
+	*flag = true;
 	eventfd_write(server->events, 1);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The handoff socket. It has a thread of its own, so that no upkeep holds up a reader. */
+/* The handoff socket. It has a thread of its own, so that a sync never delays a reader. */
 #pragma once
 
 #include "loader/lifecycle.h"
@@ -12,6 +12,6 @@ void server_stop(struct server *server);
 
 DEFINE_RELEASE(stop_server, struct server *, server_stop)
 
-/* Both take NULL too. While symbols are on their way, questions for missing ones wait. */
+/* Both accept NULL. While symbols are expected, a request for missing ones gets its reply later. */
 void server_wake_readers(struct server *server);
 void server_expect_symbols(struct server *server, bool expected);

@@ -107,12 +107,14 @@ bool cgroup_matches(const char *path, const char *glob)
 		if (*glob == '[' || *glob == '\\')
 			*end++ = '\\';
 	*end = '\0';
-	/* The root has no name for a '*' to stand for. */
+	/* No glob matches the root, which has no name for a '*' to stand for. */
 	return path[1] && fnmatch(pattern, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
 }
 
-/* Appends text to base, which is tidy. Leading ".." climb base, as /proc writes them in a
- * namespace. */
+/*
+ * Appends text to base, which is tidy. Leading ".." climb base, as /proc writes them in a
+ * namespace.
+ */
 static int tidy_path(const char *base, const char *text, char path[static PATH_MAX])
 {
 	bool may_climb = true;
@@ -138,7 +140,9 @@ static int tidy_path(const char *base, const char *text, char path[static PATH_M
 	return 0;
 }
 
-/* Opens the directory of the namespace's root, which is at root on the host. NULL if not mounted. */
+/*
+ * Opens the directory of the namespace's root, which is at root on the host. NULL if not mounted.
+ */
 static DIR *open_namespace_root(const char *root)
 {
 	AUTO(close_mounts) struct mount_table table = open_mounts();
@@ -257,11 +261,11 @@ int cgroup_of_process(const char *pid, const char *controller, char path[static 
 {
 	AUTO(close_file)
 	FILE *file = format_path(path, "/proc/%s/cgroup", pid) ? NULL : fopen(path, "re");
-	char line[PATH_MAX + 64], wanted[32];
+	char line[PATH_MAX + 64], prefix[32];
 
-	snprintf(wanted, sizeof(wanted), ":%s:", controller);
+	snprintf(prefix, sizeof(prefix), ":%s:", controller);
 	while (file && fgets(line, sizeof(line), file)) {
-		const char *found = after_prefix(strchrnul(line, ':'), wanted);
+		const char *found = after_prefix(strchrnul(line, ':'), prefix);
 
 		if (found)
 			return format_path(path, "%.*s", (int)strcspn(found, "\n"), found);

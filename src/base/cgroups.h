@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 
-/* The longest that can be selected: the kernel's side keeps little more of a path. */
+/* The longest path that can be selected. The BPF programs keep little more of one. */
 #define MAX_CGROUP_PATH 960
 
 /* False on a host with cgroup v1 alone, where every task seems to be in the root. */
@@ -30,7 +30,7 @@ int cgroup_parse_in(const char *root, const char *argument, char path[static PAT
  */
 int cgroup_namespace_root(const char *own_on_host, char root[static PATH_MAX]);
 
-/* Where path is in the file system. -ENOENT if no mount shows it. */
+/* Finds a cgroup's directory. Returns -ENOENT if no mount shows it. */
 int cgroup_directory(const char *path, char directory[static PATH_MAX]);
 
 /* controller is "" for cgroup2, or names a v1 hierarchy. */
@@ -53,16 +53,20 @@ static inline bool cgroup_is_glob(const char *path)
 /* Whether the glob matches path or one of its ancestors. */
 bool cgroup_matches(const char *path, const char *glob);
 
-/* Takes the next path of a perfpin_config.cgroups, which *rest starts at. False after the last. */
+/*
+ * Iterates over perfpin_config.cgroups, where *rest must start. Returns false after the last path.
+ */
 bool cgroup_next_in_scope(const char **rest, char path[static PATH_MAX]);
 
-/* Whether a perfpin_config.cgroups selects it. */
+/* Whether scope, which is a perfpin_config.cgroups, selects the path. */
 bool cgroup_in_scope(const char *path, const char *scope);
 
-/* Whether it selects any thread of the process. In threaded cgroups, each thread has its own. */
+/* Whether scope selects any thread of the process. In threaded cgroups, each thread has its own. */
 bool process_in_scope(const char *pid, const char *scope);
 
-/* Makes a cgroup that processes can join: a threaded one where only those are valid. Does not log. */
+/*
+ * Makes a cgroup that processes can join: a threaded one where only those are valid. Does not log.
+ */
 int cgroup_create(const char *directory);
 
 /* With kernel_scope: finds a path whose cgroup is not the one that the events were opened for. */

@@ -40,5 +40,5 @@ struct phrase format_size(__u64 bytes);
 struct phrase format_count(double count);
 /* RFC 3339 in local time, to the millisecond. */
 struct phrase format_time(__s64 epoch_ns);
-/* The same in UTC and to the nanosecond, so that it reads back exactly and is safe in a URL. */
+/* RFC 3339 in UTC and to the nanosecond, so that it reads back exactly and is safe in a URL. */
 struct phrase format_exact_time(__s64 epoch_ns);

@@ -22,7 +22,7 @@ int cmd_tail(const struct options *options);
 int cmd_top(const struct options *options);
 int cmd_upgrade(const struct options *options);
 
-/* output.c. Open before the work, so that a bad path costs nothing. These log their failures. */
+/* output.c. Open the output first, so that a bad path wastes no work. These log their failures. */
 int output_open(const struct options *options, struct replacement *output);
 int output_profile(const struct options *options, struct replacement *output,
 		   const struct profiles *profiles);

@@ -58,7 +58,7 @@ static void write_object(const struct listing *listing, const struct perfpin_eve
 
 static void list_event(const char *name, void *context)
 {
-	/* Looking each one up would mount tracefs again, and tell nothing new. */
+	/* Tracepoints are not looked up: that would mount tracefs for each, and add nothing. */
 	struct perfpin_event event = { .pmu = "tracepoint", .kind = PERFPIN_EVENT_TRACEPOINT };
 	struct listing *listing = context;
 	struct capabilities can;

@@ -334,7 +334,9 @@ static const struct flag flag_table[] = {
 
 _Static_assert(SETTINGS + ARRAY_SIZE(flag_table) < MAX_FLAGS, "raise MAX_FLAGS");
 
-/* Its help leaves these out. It still parses them, so that it can say what to use instead. */
+/*
+ * `record` hides these flags in its help, but parses them so that it can say what to use instead.
+ */
 bool flag_is_refused(const struct command *command, const struct flag *flag)
 {
 	return command->takes & TAKES_TARGET &&

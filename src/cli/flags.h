@@ -18,7 +18,7 @@ struct flag {
 	bool selects;		       /* or its name is a key of selector_set() */
 };
 
-/* Ends with a row that has no name. */
+/* Lists the flags that a command takes, and ends the list with a row that has no name. */
 void list_flags(const struct command *command, struct flag flags[static MAX_FLAGS]);
 
 bool flag_is_refused(const struct command *command, const struct flag *flag);

@@ -63,7 +63,7 @@ static void list_monitor(const struct source_options *source_options, const char
 		write_row(name, &source.status);
 }
 
-/* Only the owner can look. */
+/* Only the root directory's owner can see these. */
 static void warn_of_leftovers(const char *root)
 {
 	char path[PATH_MAX];

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/flags.h"
 
-#define OPERAND	   1   /* getopt's value for one */
+#define OPERAND	   1   /* what getopt returns for an operand */
 #define FIRST_LONG 256 /* getopt's value for flag 0, above every letter */
 
 static int apply(const struct flag *flag, struct options *options, const char *text)
@@ -67,7 +67,7 @@ static int argument_rule(const struct flag *flag)
 				  no_argument;
 }
 
-/* What is neither a flag nor a flag's value. */
+/* The state for parsing operands: the arguments that are neither flags nor their values. */
 struct operands {
 	const struct command *command;
 	const struct flag *after; /* the flag just before, or NULL */
@@ -113,7 +113,9 @@ static int take_flag(struct operands *operands, const struct flag *flag, struct 
 static int parse_arguments(const struct command *command, int argc, char **argv,
 			   struct options *options)
 {
-	/* The flags of a recorded command are not ours. Other operands come in their turn. */
+	/*
+	 * '+' stops at a recorded command, whose flags are its own. '-' returns operands in order.
+	 */
 	char letters[2 * MAX_FLAGS + 2] = { command->takes & TAKES_TARGET ? '+' : '-' };
 	struct operands operands = { .command = command };
 	struct option longs[MAX_FLAGS] = {};

@@ -66,7 +66,7 @@ struct command {
 	const char *help;
 };
 
-/* argv[0] is skipped. Logs what is wrong. */
+/* argv[0] is skipped. Logs its errors. */
 int options_parse(const struct command *command, int argc, char **argv, struct options *options);
 void options_release(struct options *options);
 

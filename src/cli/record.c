@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* A monitor that is pinned nowhere, so that not even SIGKILL can leave it running. */
+/*
+ * `perfpin record` runs a monitor that is not pinned, so that not even SIGKILL leaves it running.
+ */
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -160,7 +162,7 @@ static int collect_entry(const struct perfpin_entry *entry, void *context)
 		       profiles_add_entry(entry, &recording->profiles);
 }
 
-/* Taking windows as they close lets a recording be longer than its rings. */
+/* Reading windows as they close lets a recording outlast what its rings can hold. */
 static int collect(struct recording *recording, __u64 until_ns)
 {
 	const struct interval closed = { .from_ns = TAKE(recording->collected_ns, until_ns),
@@ -177,7 +179,7 @@ static int collect(struct recording *recording, __u64 until_ns)
 	return err ? log_errno(err, "cannot read the recording") : 0;
 }
 
-/* A terminal has signalled the command itself. The third signal kills one that will not end. */
+/* Forwards a signal, unless the terminal has sent it to the command too. The third one kills it. */
 static void pass_on(struct recording *recording, const siginfo_t *info)
 {
 	struct sigaction inherited;
@@ -236,9 +238,7 @@ static int wait_for_end(struct recording *recording)
 		if (recording->options->command ? command_has_ended(recording, &info) :
 						  target_has_ended(recording, &info))
 			break;
-		/*
-		 * now_ns is from before the wait, by which a sample of that time has been stored.
-		 */
+		/* now_ns was read before the wait, so all samples up to it are stored by now. */
 		if (!err && !info.si_signo)
 			err = collect(recording, rounddown(now_ns, meta->config.window_ns));
 	}
@@ -291,14 +291,14 @@ int cmd_record(const struct options *options)
 	if (err)
 		return err;
 
-	/* Blocked before anything is made that must be cleaned up. */
+	/* Block the signals before creating anything that must be cleaned up. */
 	sigemptyset(&recording.signals);
 	for_each_row(signal, handled)
 		sigaddset(&recording.signals, *signal);
 	sigprocmask(SIG_BLOCK, &recording.signals, &mask);
 	/* If it were ignored, the kernel would discard the command's exit status. */
 	signal(SIGCHLD, SIG_DFL);
-	/* Each CPU's links stay open. */
+	/* Raise the limit, because the BPF links of every CPU stay open. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ .rlim_cur = files.rlim_max, .rlim_max = files.rlim_max });
@@ -316,7 +316,7 @@ int cmd_record(const struct options *options)
 		err = workload_start(&recording.workload, options->command, &mask, &files);
 	if (!err)
 		err = wait_for_end(&recording);
-	/* Before writing: a closed pipe ends this process without its cleanup. */
+	/* Do this before writing, because SIGPIPE would end this process without its cleanup. */
 	workload_release(&recording.workload);
 	if (err)
 		return err;

@@ -19,7 +19,7 @@ static void warn_of_partial_side(const struct status *now, const struct status *
 			    base_is_partial ? "come" : "gone");
 }
 
-/* All of it, with the selectors other than times and pids. */
+/* Adds the base. Times and pids do not select in it, but the other selectors do. */
 static int gather_base(const struct options *options, const struct source *now,
 		       struct profiles *profiles)
 {

@@ -21,9 +21,9 @@ int cmd_snapshot(const struct options *options)
 	AUTO(names_clear) struct names names = { .symbol_options = options->report.symbols };
 	AUTO(draft_release) struct draft draft = {};
 	struct selector selector = options->selector;
-	struct capture_options order = { .names = &names,
-					 .status = &source.status,
-					 .reason = "snapshot" };
+	struct capture_options capture = { .names = &names,
+					   .status = &source.status,
+					   .reason = "snapshot" };
 	int err;
 
 	if (!options->output && isatty(STDOUT_FILENO))
@@ -32,16 +32,16 @@ int cmd_snapshot(const struct options *options)
 	if (err)
 		return err;
 	selector_anchor(&selector, &source.status);
-	err = query_resolve(&selector, &source.status, &order.query);
+	err = query_resolve(&selector, &source.status, &capture.query);
 	if (err)
 		return err;
 	err = output_open(options, &output);
 	if (err)
 		return err;
 	names.reader = source.reader;
-	fit_interval(&order.query.interval, &source.status);
+	fit_interval(&capture.query.interval, &source.status);
 
-	err = snapshot_take(&order, &draft);
+	err = snapshot_take(&capture, &draft);
 	if (!err)
 		err = snapshot_pack(&draft, options->output ? output.file : stdout);
 	if (err == -EFBIG)

@@ -5,10 +5,10 @@
 
 /* How soon a follower notices an upgrade, or its --to, while no samples come. */
 #define QUIET_MS 200
-/* A writer at full speed is read in batches, not a sample at a time. */
+/* A pause between reads, so that a busy monitor is read in batches. */
 #define REST_NS NSEC_PER_MSEC
 
-/* A follower may run for months among programs that come and go: it starts afresh beyond this. */
+/* --follow can run for months while programs come and go, so it drops its symbols beyond this. */
 #define MAX_FUNCTIONS 200000
 
 struct tail {

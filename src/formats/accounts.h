@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writing what cgroups have used, in each format of `stat`. */
+/* Writes what cgroups have used, in each format of `stat`. */
 #pragma once
 
 #include "model/accounts.h"

@@ -10,7 +10,7 @@ struct writer {
 	struct measures measures;
 };
 
-/* As rates a second unless interval_ns is 0. */
+/* Writes rates per second, or totals if interval_ns is 0. */
 static void write_values(struct writer *writer, const struct perfpin_usage *usage, __u32 measured,
 			 __u64 interval_ns, unsigned int first_kind, unsigned int last_kind)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The accounts as metrics. A perfpin_cgroup_* series leaves out the descendants that have one of
- * their own, so that any selection can be summed; perfpin_subtree_* has them all.
+ * Cgroup totals as Prometheus metrics. A perfpin_cgroup_* series leaves out the descendants that
+ * have one of their own, so that any selection can be summed; perfpin_subtree_* has them all.
  */
 #include "formats/accounts.h"
 #include "formats/prometheus.h"
@@ -68,7 +68,7 @@ static void write_measure(const char *name, const struct accounts *accounts, enu
 	}
 }
 
-/* The counters are one metric. */
+/* All perf counters share one metric, and differ by the label "event". */
 static void write_metric(const struct monitors *monitors, enum family family,
 			 const struct measure *metric)
 {
@@ -138,17 +138,17 @@ void accounts_write_prometheus(const struct accounts *accounts, FILE *out)
 	accounts_write_metrics(accounts, 1, out);
 }
 
-static int compare_claims(const void *left, const void *right)
+static int compare_priorities(const void *left, const void *right)
 {
 	const struct account *a = left, *b = right;
 
-	/* Less one, so that 0, which is for the living, is the latest. */
+	/* Subtracting 1 makes a live cgroup, whose removed_ns is 0, sort as the latest. */
 	return COMPARE(b->slot.removed_ns - 1, a->slot.removed_ns - 1) ?:
 		       COMPARE(a->depth, b->depth)		       ?:
 									 strcmp(a->path, b->path);
 }
 
-/* They are not added to an ancestor, whose series would fall when they came back. */
+/* Dropped rows are not added to an ancestor, whose series would fall if they came back. */
 size_t accounts_limit_series(struct accounts *accounts, size_t most)
 {
 	const size_t fit = most / (2 * measures_of(&accounts->status->meta).count + 1);
@@ -156,7 +156,7 @@ size_t accounts_limit_series(struct accounts *accounts, size_t most)
 
 	if (count <= fit)
 		return 0;
-	qsort(accounts->rows, count, sizeof(*accounts->rows), compare_claims);
+	qsort(accounts->rows, count, sizeof(*accounts->rows), compare_priorities);
 	while (accounts->count > fit)
 		free(accounts->rows[--accounts->count].path);
 	return count - fit;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The cgroups as a tree, which comes last so that no name can upset the columns. */
+/* Cgroup totals as a table. The tree of names comes last, so that no name can shift the columns. */
 #include "base/cpus.h"
 #include "base/text.h"
 #include "formats/accounts.h"

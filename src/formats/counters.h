@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writing counters, and the figures derived from them, in tables and in JSON. */
+/* Writes counters, and the figures derived from them, in tables and in JSON. */
 #pragma once
 
 #include "base/json.h"
@@ -10,7 +10,7 @@ void counters_write_headings(const struct perfpin_meta *meta, FILE *out);
 void counters_write_cells(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
 			  FILE *out);
 
-/* The key "counters", and a key for each formula. */
+/* These write the key "counters", and a key for each formula. */
 void tallies_write_json(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,
 			struct json *json);
 void formulas_write_json(const struct perfpin_meta *meta, const struct perfpin_tally *tallies,

@@ -35,7 +35,7 @@ static const struct exporter exporters[] = {
 	  .prepare = pprof_prepare,
 	  .write = pprof_write,
 	  .is_binary = true },
-	/* Before json, whose suffix ends its own. */
+	/* This must come before json, because ".speedscope.json" also ends in ".json". */
 	{ .name = "speedscope",
 	  .suffixes = { ".speedscope.json", ".speedscope" },
 	  .media_type = "application/json",

@@ -8,9 +8,9 @@ struct exporter {
 	const char *name;
 	const char *suffixes[3];
 	const char *media_type;
-	/* Asks for the detail that it needs. May be NULL. */
+	/* Adjusts the options to what the format needs. May be NULL. */
 	void (*prepare)(struct report_options *options);
-	/* Errors of writing are left in out. */
+	/* Write errors are left for the caller to find with ferror(). */
 	int (*write)(const struct profile *profile, FILE *out);
 	bool holds_many; /* the profiles of several events can follow each other */
 	bool compares;	 /* it can show a base */
@@ -19,16 +19,16 @@ struct exporter {
 
 #define EXPORTER_NAMES "text|folded|svg|timeline|pprof|speedscope|json"
 
-/* NULL if there is none. */
+/* Returns NULL for an unknown name. */
 const struct exporter *exporter_by_name(const char *name);
 
-/* By the suffix of path, which may be NULL; text if that says nothing. */
+/* Chooses by the suffix of path, which may be NULL. The default is text. */
 const struct exporter *exporter_by_path(const char *path);
 
-/* Writes the selected events, or the first of them with a warning. */
+/* Writes the selected events. A format that holds only one writes the first, with a warning. */
 int exporter_write(const struct exporter *exporter, const struct profiles *profiles, FILE *out);
 
-/* Of the flame graph, which the web view shows too. */
+/* The flame graph's style sheet and script, which the web view uses too. */
 extern const char flamegraph_style[], flamegraph_script[];
 
 int text_write(const struct profile *profile, FILE *out);

@@ -39,14 +39,14 @@ function flameGraph(container, details, pick) {
     }
   }
 
-  // Plain text unless between slashes: C++ names are full of a pattern's special characters.
+  // A query is plain text unless it is between slashes, since C++ names are full of regex syntax.
   function matcher(query) {
     if (!/^\/.+\/$/.test(query)) return (name) => name.toLowerCase().includes(query.toLowerCase());
     const pattern = new RegExp(query.slice(1, -1));
     return (name) => pattern.test(name);
   }
 
-  // Returns what to tell the user.
+  // Highlights the matches, and returns the text to show beside the search box.
   function search(query) {
     let matches;
     try {

@@ -1,4 +1,4 @@
-// The controls of a flame graph that is a file of its own. Its address keeps the view.
+// The controls of a standalone flame graph. The URL's fragment keeps the zoom and the search.
 (() => {
   const graph = flameGraph(document, document.getElementById('details'),
     (index) => show(index, input.value));

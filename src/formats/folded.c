@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* comm;outermost;...;innermost COUNT, as flame graph tools read it; with a base, its COUNT comes
- * first. */
+/*
+ * Folded stacks, as flame graph tools read them: "comm;outermost;...;innermost COUNT". In a
+ * comparison, the base's count comes before COUNT.
+ */
 #include "formats/exporters.h"
 
 /* The path from the root to the node being written. */
@@ -35,7 +37,10 @@ static void append_function(FILE *stream, const struct function *function)
 		fputs("_[k]", stream);
 }
 
-/* In samples of this profile's mean period, or without any of the base's, over its duration. */
+/*
+ * Scales the base to this profile's duration and mean period, or to its own period if this is
+ * empty.
+ */
 static double base_samples(const struct profile *profile, const struct node *node)
 {
 	const struct cost base = { .samples = profile->base_samples,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Prometheus's text format. A metric's series must be together, so each writer takes every monitor.
+/*
+ * Prometheus's text format. A metric's series must be together, so each writer takes every monitor.
  */
 #pragma once
 
@@ -7,7 +8,10 @@
 
 void metric_write_heading(const char *name, const char *type, const char *help, FILE *out);
 
-/* Up to the value. labels holds names and raw values in turn, and ends with NULL. */
+/*
+ * Writes a series up to its value. labels alternates names and unescaped values, and ends with
+ * NULL.
+ */
 void metric_write_series(const char *name, const char *monitor, const char *const *labels,
 			 FILE *out);
 void metric_write_seconds(__u64 ns, FILE *out);
@@ -15,7 +19,7 @@ void metric_write_seconds(__u64 ns, FILE *out);
 /* accounts_prometheus.c */
 void accounts_write_metrics(const struct accounts *monitors, size_t count, FILE *out);
 
-/* Drops the rows beyond that many series: the removed first, then the deep. Returns how many. */
+/* Drops rows until the series fit: removed cgroups first, then the deepest. Returns how many. */
 size_t accounts_limit_series(struct accounts *accounts, size_t most);
 
 /* status_prometheus.c */

@@ -7,14 +7,14 @@
 #include "formats/counters.h"
 #include "labels/labels.h"
 
-#define SHORT_ID 12 /* as runtimes print a container's */
+#define SHORT_ID 12 /* digits of a container's id, as runtimes print it */
 
 static const char *suffix_of(const struct function *function)
 {
 	return function->kind == FUNCTION_KERNEL ? "_[k]" : "";
 }
 
-/* What a sample's deltas span besides its own task, or NULL. */
+/* Names what a sample's counter deltas include besides its own task, or returns NULL. */
 static const char *mark_name(const struct perfpin_entry *entry)
 {
 	if (entry->marks & PERFPIN_MARK_RESTART)
@@ -102,7 +102,10 @@ void stack_write_json(const struct named_stack *stack, struct json *json)
 		const struct function *function = stack->functions[i];
 		const char *name = function->name;
 
-		/* A cut in the middle of a character would not be text; no real name is so long. */
+		/*
+		 * A name too long for the suffix goes without it, because a cut could split a
+		 * character.
+		 */
 		if (*suffix_of(function) &&
 		    (size_t)snprintf(kernel_name, sizeof(kernel_name), "%s%s", name,
 				     suffix_of(function)) < sizeof(kernel_name))

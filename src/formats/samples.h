@@ -5,11 +5,11 @@
 #include "query/status.h"
 #include "symbols/symbolizer.h"
 
-/* stack is not looked at for a loss. */
+/* stack is ignored for an entry that stands for lost samples. */
 void sample_write_text(const struct status *status, const struct perfpin_entry *entry,
 		       const struct named_stack *stack, FILE *out);
 void sample_write_json(const struct status *status, const struct perfpin_entry *entry,
 		       const struct named_stack *stack, FILE *out);
 
-/* The keys "stack" and "truncated". */
+/* Writes the keys "stack" and "truncated". */
 void stack_write_json(const struct named_stack *stack, struct json *json);

@@ -20,7 +20,7 @@ struct writer {
 	size_t thread_count;
 	const struct function **frames;
 	size_t frame_count;
-	size_t *frame_of; /* by a function's index: its place in frames, plus one */
+	size_t *frame_of; /* function index -> 1 + its position in frames */
 };
 
 static void writer_release(struct writer *writer)
@@ -30,7 +30,7 @@ static void writer_release(struct writer *writer)
 	free(writer->frame_of);
 }
 
-/* What is left of earlier windows has neither thread nor time, and is all one. */
+/* Counts of earlier windows have no thread and no exact time, so they form one group. */
 static int compare_owners(const struct timed_entry *a, const struct timed_entry *b)
 {
 	return COMPARE(a->is_single, b->is_single) ?: a->is_single * COMPARE(a->tid, b->tid);
@@ -101,7 +101,9 @@ static void write_weight(struct writer *writer, const struct node *leaf, __u64 w
 	json_number(&writer->json, NULL, weight);
 }
 
-/* A sample stands for the period that ends with it. Less than half a period is jitter, not a gap. */
+/*
+ * A sample stands for the period that ends with it. Less than half a period is jitter, not a gap.
+ */
 static __u64 write_list(struct writer *writer, const char *key, const struct thread *threads,
 			size_t count,
 			void (*write)(struct writer *writer, const struct node *leaf, __u64 weight))

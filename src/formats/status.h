@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writing a monitor's status as text or JSON. */
+/* Writes a monitor's status as text or JSON. */
 #pragma once
 
 #include "query/status.h"

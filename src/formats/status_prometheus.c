@@ -73,10 +73,10 @@ static void write_slots(const struct series *series)
 #define AT(field) .offset = offsetof(struct status, field)
 
 static const struct {
-	const char *name; /* that of a counter ends in _total, and that of a time in _seconds */
+	const char *name; /* a counter's ends in _total, and a time's in _seconds */
 	const char *help;
 	void (*write)(const struct series *series);
-	size_t offset; /* or of its word */
+	size_t offset; /* without write: of the value in struct status */
 } metrics[] = {
 	{ .name = "perfpin_healthy",
 	  .help = "1 unless 'perfpin status --check' finds a problem.",

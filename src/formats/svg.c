@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A flame graph in one file. It is whole without its script, which adds zoom and search. The root
- * is at the top: at the bottom, one deep stack would push everything else off the first screen.
+ * A flame graph in one file. It displays without its script, which only adds zoom and search. The
+ * root is at the top: at the bottom, one deep stack would push everything else off the first
+ * screen.
  */
 #include "formats/exporters.h"
 

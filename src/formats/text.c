@@ -9,7 +9,7 @@ struct row {
 	__u64 total_weight;
 	double self_change; /* against the base */
 	double total_change;
-	unsigned int open; /* its calls above the node being visited */
+	unsigned int open; /* how many of its calls are above the node being visited */
 	struct perfpin_tally tallies[];
 };
 
@@ -63,7 +63,7 @@ static int compare_rows(const void *left, const void *right)
 		       function_compare(a->function, b->function);
 }
 
-/* A group or a cut is no function, but gets a row if it has samples with no frame to show. */
+/* A group or a truncation mark is not a function, so it gets a row only for samples of its own. */
 static bool is_shown(const struct row *row)
 {
 	return row->function->kind <= FUNCTION_KERNEL || row->self.samples || row->self_change;
@@ -149,7 +149,7 @@ static void write_group(struct unwind_table *table, const struct node *group)
 	write_table(table);
 }
 
-/* The largest first. */
+/* Writes the heaviest group first. */
 static int write_groups(struct unwind_table *table, const struct node *parent, size_t level)
 {
 	size_t size = parent->child_count * sizeof(struct node *);

@@ -95,7 +95,7 @@ static void set_growth(struct account *row, const struct account *earlier)
 	const __u64 *now = (const __u64 *)account_running(row);
 
 	row->growth = *account_running(row);
-	/* A path that lost its slot in between has begun again from nothing. */
+	/* If a total has fallen, the path lost its slot in between and has restarted from zero. */
 	for (size_t i = 0; earlier && i < USAGE_WORDS; i++)
 		if (now[i] < ((const __u64 *)account_running(earlier))[i])
 			return;

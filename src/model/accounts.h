@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What each selected cgroup has used: the answer to `stat`, which its formats are written from. */
+/* What each selected cgroup has used. Every format of `stat` is written from this. */
 #pragma once
 
 #include <limits.h>
@@ -11,14 +11,17 @@ struct account {
 	struct perfpin_cgroup_slot slot;
 	struct perfpin_usage total;
 	struct perfpin_usage growth; /* of account_running(), after accounts_compare() */
-	__u32 depth;		     /* below the outermost that is selected */
+	__u32 depth;		     /* levels below the outermost selected cgroup */
 	__u32 measured;
 	bool selected;
-	bool is_cut;	  /* at the depth beyond which none is listed */
+	bool is_cut;	  /* it is at the limit of --depth */
 	bool is_ancestor; /* of the scope */
 };
 
-/* For rates. An ancestor's total leaps by all that an evicted cgroup has had in a row of its own. */
+/*
+ * Returns the usage that rates are computed from. An ancestor's total will not do: when a removed
+ * cgroup loses its slot, the total jumps by what that cgroup's own row has already shown.
+ */
 static inline const struct perfpin_usage *account_running(const struct account *row)
 {
 	return row->is_ancestor ? &row->slot.own : &row->total;
@@ -26,7 +29,7 @@ static inline const struct perfpin_usage *account_running(const struct account *
 
 struct accounts {
 	const struct status *status;
-	struct account *rows; /* by name, each before its children */
+	struct account *rows; /* sorted by name, with parents before their children */
 	size_t count;
 	struct account idle; /* has a path only in a monitor of the whole host */
 	__u64 time_ns;
@@ -41,11 +44,11 @@ void accounts_release(struct accounts *accounts);
 /* Sets the growth of each row since an earlier reading. */
 int accounts_compare(struct accounts *accounts, const struct accounts *earlier);
 
-/* One word of struct perfpin_usage. */
+/* Describes one field of struct perfpin_usage: a column, a JSON key and a metric. */
 struct measure {
-	const char *key;     /* in JSON; for a counter, raw */
-	const char *heading; /* the same */
-	const char *metric;  /* after the family's prefix */
+	const char *key;     /* in JSON; unescaped for a counter */
+	const char *heading; /* in a table; unescaped for a counter */
+	const char *metric;  /* the Prometheus name, after the family's prefix */
 	const char *help;
 	size_t offset;
 	enum {
@@ -59,7 +62,7 @@ struct measure {
 
 #define MAX_MEASURES (sizeof(struct perfpin_usage) / sizeof(__u64))
 
-/* Those that a monitor has: CPU time, then its counters, then the network's. */
+/* The measures of one monitor: CPU time, then its counters, then network traffic. */
 struct measures {
 	struct measure rows[MAX_MEASURES];
 	size_t count;
@@ -81,6 +84,6 @@ static inline bool measure_is_known(const struct measure *measure, __u32 measure
 	return !(measure->counter_bit & ~measured);
 }
 
-/* For people: as a rate unless interval_ns is 0. */
+/* Formats the value for a table: as a rate, or as a total if interval_ns is 0. */
 struct phrase measure_format(const struct measure *measure, const struct perfpin_usage *usage,
 			     __u64 interval_ns);

@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* Entries that are kept for later, because a JVM may name its code only as it exits. */
+/* Entries whose symbolization is put off, because a JVM may write its perf map only as it exits. */
 #pragma once
 
 #include <perfpin/perfpin.h>
 
 #include "base/base.h"
 
-/* Zeroed memory is an empty one. Its entries refer to their reader's files. */
+/* A zeroed backlog is empty. Its entries point to their reader's files. */
 struct backlog {
 	struct kept_entry *first;
 	size_t size;
 };
 
-/* Whether it has kept a copy: it does if the entry has code with no file, and there is room. */
+/*
+ * Copies the entry if it has a frame in anonymous memory and there is room. Returns whether it did.
+ */
 bool backlog_keep(struct backlog *backlog, const struct perfpin_entry *entry, size_t counters);
 
-/* Empties it. visit may be NULL. */
+/* Visits and frees every entry. visit may be NULL. */
 int backlog_drain(struct backlog *backlog, perfpin_visit_fn visit, void *context);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "model/derived.h"
 
-/* The two must count in the same contexts. */
+/* Adds the formula if the monitor has both counters, and they exclude the same contexts. */
 static void add_formula(const struct perfpin_meta *meta, enum perfpin_role above,
 			enum perfpin_role below, struct formula formula, struct formulas *formulas)
 {
@@ -23,7 +23,7 @@ struct formulas formulas_of(const struct perfpin_meta *meta)
 {
 	struct formulas formulas = {};
 
-	/* Both stand still in idle, so their ratio is of the time in which the CPU ran. */
+	/* APERF and MPERF both stop in idle, so their ratio gives the frequency while running. */
 	if (meta->mperf_hz)
 		add_formula(meta, PERFPIN_ROLE_APERF, PERFPIN_ROLE_MPERF,
 			    (struct formula){ .heading = "GHZ",
@@ -44,7 +44,7 @@ bool formula_apply(const struct formula *formula, const struct perfpin_tally *ta
 
 	if (!above->ns || !below->ns || !below->sum)
 		return false;
-	/* By rates, because counters that take turns are measured in different intervals. */
+	/* Divide rates, not sums: multiplexed counters are measured for different times. */
 	*ret = formula->scale * ((double)above->sum / (double)above->ns) /
 	       ((double)below->sum / (double)below->ns);
 	return true;

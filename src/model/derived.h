@@ -16,7 +16,7 @@ struct formula {
 	size_t below;
 };
 
-/* Those that a monitor has the counters for. */
+/* The formulas for which a monitor has both counters. */
 struct formulas {
 	struct formula rows[2];
 	size_t count;
@@ -24,7 +24,7 @@ struct formulas {
 
 struct formulas formulas_of(const struct perfpin_meta *meta);
 
-/* False if either counter was not measured, or the divisor is 0. */
+/* Returns false if either counter was not measured, or the divisor is 0. */
 bool formula_apply(const struct formula *formula, const struct perfpin_tally *tallies, double *ret);
 
 void tallies_add(struct perfpin_tally *to, const struct perfpin_tally *from, size_t count);

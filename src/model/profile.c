@@ -96,7 +96,7 @@ static struct node *add_child(struct profile *profile, __u32 counters, struct no
 	const size_t count = parent->child_count;
 	struct node **children = count ? parent->children : &parent->first_child, *node;
 
-	/* The capacity is implied, as in grow_array(). */
+	/* The array doubles whenever its count is a power of two, as in grow_array(). */
 	if (count && !(count & (count - 1)))
 		children = arena_allocate(&profile->tree, 2 * count * sizeof(struct node *));
 	node = arena_allocate(&profile->tree, sizeof(*node) + counters * sizeof(*node->tallies));
@@ -112,8 +112,8 @@ static struct node *add_child(struct profile *profile, __u32 counters, struct no
 }
 
 /*
- * Makes it if it is new. Most nodes have one child, which lies next to them in memory, whereas a
- * lookup in a table of them all would miss the cache at every frame.
+ * Adds the child if it is new. Most nodes have one child, which lies next to them in memory,
+ * whereas a lookup in a table of them all would miss the cache at every frame.
  */
 static struct node *find_child(struct profile *profile, __u32 counters, struct node *parent,
 			       const struct function *function)
@@ -264,7 +264,7 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 	return node ? charge_leaf(profiles, node, entry, stack.cut) : -ENOMEM;
 }
 
-/* A node and the chain of only children that was made with it. */
+/* Prefetches a node and the chain of only children that was allocated right after it. */
 static void prefetch_chain(const struct node *node)
 {
 	for (size_t offset = 0; offset < PREFETCHED_NODES * sizeof(*node); offset += 64)

@@ -9,20 +9,21 @@
 
 struct cost {
 	__u64 samples;
-	__u64 weight; /* shares go by this: it stays right when the period changes */
+	__u64 weight; /* the sum of the periods; percentages use it, since a period can change */
 };
 
 struct node {
 	const struct function *function; /* NULL at the root, whose children are groups */
 	const struct node *parent;
 	struct node **children;	  /* in order of name */
-	struct node *first_child; /* the oldest; also the list of an only child */
+	struct node *first_child; /* the first that was added; also serves as the array of an only
+				     child */
 	size_t child_count;
 	struct cost self;
 	struct cost total;
 	__u64 base_self; /* weights in the profile that this one is compared with */
 	__u64 base_total;
-	struct perfpin_tally *tallies; /* for each counter, over the samples of self */
+	struct perfpin_tally *tallies; /* one for each counter, summed over the samples in self */
 };
 
 struct window {
@@ -32,7 +33,7 @@ struct window {
 	struct perfpin_tally tallies[];
 };
 
-/* A single sample, or an entry of a window that has none left. */
+/* A single sample, or a window's count where the single samples have been overwritten. */
 struct timed_entry {
 	__s64 time_ns; /* since the epoch */
 	const struct node *leaf;
@@ -54,7 +55,7 @@ struct coverage {
 	size_t span_count;
 };
 
-/* Of one event. */
+/* The profile of one event. */
 struct profile {
 	struct symbolizer *symbolizer;
 	struct node root;
@@ -67,12 +68,12 @@ struct profile {
 	struct timed_entry *entries; /* in no order, with keeps_entries */
 	size_t entry_count;
 	__u64 incomplete_samples;
-	__u64 waiting_samples; /* of those */
+	__u64 waiting_samples; /* those of the incomplete that lack an unwind table */
 	__u64 charged_samples;
 	__u64 base_samples;
 	__u64 idle_samples; /* left out, because of skips_idle */
 
-	/* Set by profiles_finish(). The two are safe as text. */
+	/* Set by profiles_finish(). title and summary are already escaped. */
 	const struct status *status;
 	const struct report_options *options;
 	const struct perfpin_event *event;
@@ -86,17 +87,17 @@ struct profile {
 /* One pass over a monitor fills a profile for each of its events. */
 struct profiles {
 	struct symbolizer *symbolizer;
-	const struct perfpin_meta *meta; /* of which events and counters the profiles are */
+	const struct perfpin_meta *meta; /* defines the profiles' events and counters */
 	const struct report_options *options;
-	bool adding_base;    /* set it to add what the rest is compared with */
-	bool adding_singles; /* set it while the entries are a cursor's */
+	bool adding_base;    /* set while the base of a comparison is added */
+	bool adding_singles; /* set while single samples are added, not counts */
 	struct coverage covered, base_covered;
 	__u32 counters;
 	__u32 count;
-	__u32 selected; /* a bit for each */
+	__u32 selected; /* a bit for each selected event */
 	struct profile of[PERFPIN_MAX_EVENTS];
 
-	/* Of the reader in use. */
+	/* Set by profiles_use(). */
 	struct perfpin_reader *reader;
 	struct resolved_query query;
 	struct profile *of_event[PERFPIN_MAX_EVENTS];
@@ -110,7 +111,7 @@ int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 		  const struct report_options *options);
 void profiles_release(struct profiles *profiles);
 
-/* Says whose samples come next.  -ENOMSG if none of its events is ours. */
+/* Switches to another reader. Returns -ENOMSG if it has none of the profiles' events. */
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
 		 const struct status *status, const struct resolved_query *query);
 
@@ -130,18 +131,18 @@ int profiles_add_windows(struct profiles *profiles, struct interval interval);
 int profiles_add_interval(struct profiles *profiles, const struct status *status,
 			  struct interval *interval);
 
-/* Notes an interval that was added. since_ns is the time from which every CPU's data is whole. */
+/* Records an interval that was added. Every CPU's data is complete from since_ns. */
 int profiles_cover(struct profiles *profiles, const struct status *status, struct interval interval,
 		   __u64 since_ns);
 
 /* Call once, after adding. */
 void profiles_finish(struct profiles *profiles, const struct status *status);
 
-/* Calls visit() on each node that has samples of its own, until it gives anything but 0. */
+/* Calls visit() on each node that has samples of its own, until it returns anything but 0. */
 int profile_each_leaf(const struct node *node, int (*visit)(const struct node *leaf, void *context),
 		      void *context);
 
-/* A weight of the base, as it would be over the profile's own duration. */
+/* Scales a weight of the base to the profile's own duration. */
 static inline double profile_scale_base(const struct profile *profile, __u64 weight)
 {
 	return profile->base_ns ?
@@ -149,7 +150,7 @@ static inline double profile_scale_base(const struct profile *profile, __u64 wei
 		       0;
 }
 
-/* A weight over a duration: of a clock in percent of one CPU, else as events a second. */
+/* Formats a weight as a rate: in percent of one CPU for a clock, or else as events per second. */
 struct phrase profile_rate(const struct profile *profile, double weight, bool with_sign);
 
 static inline double profile_share(const struct profile *profile, __u64 weight)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Putting filled profiles in order, and saying what they cover. */
+/* Sorts filled profiles, and writes their titles and summaries. */
 #include <math.h>
 
 #include "base/log.h"
@@ -140,7 +140,9 @@ struct phrase profile_rate(const struct profile *profile, double weight, bool wi
 	struct phrase phrase;
 	const char *sign;
 
-	/* What would print as zero has no direction, and neither has the error of scaling a base. */
+	/*
+	 * What would print as zero has no direction, and neither has the error of scaling a base.
+	 */
 	if (is_clock ? 100 * rate < 0.005 : with_sign && fabs(weight) < 0.001)
 		rate = 0;
 	sign = !with_sign ? "" : rate && weight < 0 ? "-" : "+";

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Adding any interval of time to profiles: whole windows from the counts, the rest sample by
- * sample. */
+/* Adds any interval to profiles: whole windows from the counts, and the rest sample by sample. */
 #include "model/profile.h"
 #include "reader/reader.h"
 
@@ -21,7 +20,7 @@ static int add_edge_sample(const struct perfpin_entry *entry, void *context)
 {
 	const struct edges *edges = context;
 
-	/* What a snapshot has lost is before its samples_since_ns. */
+	/* A snapshot's losses do no harm, because they are all before its samples_since_ns. */
 	if (entry->lost)
 		return !reader_snapshot(edges->profiles->reader) &&
 				       entry->time_ns < edges->all.to_ns ?
@@ -33,7 +32,7 @@ static int add_edge_sample(const struct perfpin_entry *entry, void *context)
 	return profiles_add_entry(entry, edges->profiles);
 }
 
-/* recorded_ns is how far back the flight recorder reaches. -ESTALE if it turns out not to. */
+/* recorded_ns is how far back the flight recorder reaches. Returns -ESTALE if it no longer does. */
 static int add_interval(struct profiles *profiles, const struct status *status, __u64 recorded_ns,
 			struct interval *interval)
 {
@@ -69,7 +68,7 @@ static int add_interval(struct profiles *profiles, const struct status *status, 
 		windows->to_ns = MIN(windows->to_ns, MAX(windows->from_ns, whole_ns));
 	}
 
-	/* The recorder first, because it is the sooner overwritten. */
+	/* Read the flight recorder first, because it is overwritten sooner than the counts. */
 	if (from < windows->from_ns || windows->to_ns < to) {
 		__u64 first_edge = from < windows->from_ns ? from : windows->to_ns;
 
@@ -98,7 +97,7 @@ int profiles_add_interval(struct profiles *profiles, const struct status *status
 
 	if (err != -ESTALE)
 		return err;
-	/* The writer has overtaken us. Whole windows last longer. */
+	/* The samples were overwritten while being read. Start again from whole windows. */
 	if (profiles->adding_base)
 		for_each_row(profile, profiles->of) {
 			forget_base(&profile->root);

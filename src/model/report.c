@@ -12,7 +12,7 @@ static int gather_part(struct part *part, void *context)
 
 	if (err)
 		return err;
-	/* What is left of earlier samples belongs to no time that it could be divided by. */
+	/* A comparison divides by time, so it skips the time that is partly overwritten. */
 	if (profiles->options->compare &&
 	    status->profile_since_ns > MAX(interval->from_ns, status->earliest_ns))
 		interval->from_ns =
@@ -24,7 +24,7 @@ static int gather_part(struct part *part, void *context)
 	if (err)
 		return log_errno(err, "cannot read monitor '%s'", status->meta.name);
 
-	/* Again, because the rings have moved on while they were being read. */
+	/* Read the status again, because the rings have moved on while they were being read. */
 	err = source_refresh(part->source);
 	if (err)
 		return err;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Filling profiles from a source. Functions here log their failures. */
+/* Fills profiles from a source. Functions here log their failures. */
 #pragma once
 
 #include "model/profile.h"
@@ -9,6 +9,6 @@
 int source_gather(struct source *source, const struct selector *selector,
 		  struct profiles *profiles);
 
-/* For an interval that ends where it begins. */
+/* Sets up an empty profile, for an interval that ends where it begins. */
 int source_gather_nothing(struct source *source, const struct selector *selector,
 			  struct profiles *profiles);

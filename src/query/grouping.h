@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* --group-by: the names that a profile's stacks hang from. */
+/* The keys of --group-by, whose values are the top levels of a profile's call tree. */
 #pragma once
 
 #include <perfpin/perfpin.h>
@@ -9,13 +9,13 @@
 #define GROUP_KEY_NAMES "comm,pid,cpu,cgroup,unit,container,pod"
 #define GROUP_KEYS	7
 
-/* Zeroed memory groups by comm, and gives one table. */
+/* A zeroed grouping groups by comm, but the text format then shows a single table. */
 struct grouping {
 	__u8 keys[GROUP_KEYS];
 	size_t count;
 };
 
-/* Appends the keys of a list. Logs what is wrong. */
+/* Appends the keys of a comma-separated list. Logs its errors. */
 int grouping_parse(struct grouping *grouping, const char *list);
 
 static inline size_t grouping_levels(const struct grouping *grouping)
@@ -25,11 +25,11 @@ static inline size_t grouping_levels(const struct grouping *grouping)
 
 const char *grouping_key_name(const struct grouping *grouping, size_t level);
 
-/* Raw bytes, in entry or in buffer. */
+/* Returns the value unescaped. It points into entry or into buffer. */
 const char *grouping_value(const struct grouping *grouping, size_t level,
 			   const struct perfpin_entry *entry,
 			   char buffer[static PERFPIN_CGROUP_NAME_SIZE]);
 
-/* Whether the value stands for a unit, container or pod that there is none of. */
+/* Whether the value means that the sample has no unit, container or pod. */
 bool grouping_lacks(const struct grouping *grouping, size_t level, const char *value);
 bool grouping_is_numeric(const struct grouping *grouping, size_t level);

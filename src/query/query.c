@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "pmu/parse.h"
 
-/* A time before the boot becomes 1, because 0 means that none was given. */
+/* A time before boot becomes 1, because 0 means that no time was given. */
 static __u64 to_monitor_clock(const struct status *status, __s64 epoch_ns)
 {
 	return epoch_ns > status->epoch_offset_ns ? (__u64)epoch_ns - status->epoch_offset_ns : 1;

@@ -56,7 +56,7 @@ static int add_snapshot(struct snapshot_list *snapshots, const char *path)
 
 	if (stat(path, &status))
 		return negative_errno();
-	/* It is read twice: for its header now, and whole when its turn comes. */
+	/* A pipe will not do: the header is read now, and the whole file later. */
 	if (!S_ISREG(status.st_mode))
 		return -ESPIPE;
 	file = fopen(path, "re");
@@ -103,7 +103,7 @@ int snapshot_list_add_directory(struct snapshot_list *snapshots, const char *pat
 		if (err == -ENOMEM)
 			return log_oom();
 		forbidden += err == -EACCES;
-		/* One that has gone was the agent's oldest. */
+		/* ENOENT is normal, because the agent removes its oldest files. */
 		if (err && err != -ENOENT && err != -EACCES)
 			explain_bad_snapshot(err, file, "warning: ");
 	}
@@ -121,7 +121,7 @@ static bool is_partial(const struct snapshot_info *info)
 	return info->of.selection;
 }
 
-/* What two different selections share cannot be told. */
+/* Two snapshots with different selectors can share samples, and nothing tells which. */
 static void warn_of_mixed_selections(const struct snapshot_list *snapshots)
 {
 	for (const struct snapshot_info *a = snapshots->all, *end = a + snapshots->count; a < end;
@@ -158,7 +158,7 @@ static const char *only_name(const struct snapshot_list *snapshots, size_t first
 	return first < snapshots->count ? snapshots->all[first].of.name : PERFPIN_DEFAULT_NAME;
 }
 
-/* An incident's snapshot repeats part of the archive, so it counts only where there is no other. */
+/* A partial snapshot repeats samples of the archive, so it is used only if there is no archive. */
 static int choose_in_directory(struct snapshot_list *snapshots, const char *path,
 			       const char *given_name)
 {
@@ -197,7 +197,7 @@ static bool is_directory(const char *path)
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-int snapshot_list_list(const struct words *inputs, struct snapshot_list *snapshots)
+int snapshot_list_add_inputs(const struct words *inputs, struct snapshot_list *snapshots)
 {
 	int err = 0;
 

@@ -128,28 +128,27 @@ int source_open_latest(struct source *source)
 	}
 }
 
-int source_open(const struct source_options *source_options, struct source *source)
+int source_open(const struct source_options *options, struct source *source)
 {
-	const char *root = pins_root(source_options->root),
-		   *name = source_options->name ?: PERFPIN_DEFAULT_NAME;
+	const char *root = pins_root(options->root), *name = options->name ?: PERFPIN_DEFAULT_NAME;
 	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
 						  .root = root,
 						  .name = name,
 						  .flags = PERFPIN_READ_DEEP_STACKS,
-						  .socket = source_options->socket,
-						  .cache = source_options->cache };
+						  .socket = options->socket,
+						  .cache = options->cache };
 	int err;
 
-	if (source_options->inputs.count) {
-		err = snapshot_list_choose(&source_options->inputs, source_options->name,
-					   source_options->is_base, &source->snapshots);
+	if (options->inputs.count) {
+		err = snapshot_list_choose(&options->inputs, options->name, options->is_base,
+					   &source->snapshots);
 		if (err)
 			return err;
 		return source_open_latest(source);
 	}
 	err = perfpin_reader_open(&opts, &source->reader);
-	if (err && err != -EPROTO && source_options->socket)
-		return explain_refusal(err, source_options->socket, name);
+	if (err && err != -EPROTO && options->socket)
+		return explain_refusal(err, options->socket, name);
 	switch (err) {
 	case 0:
 		return source_refresh(source);

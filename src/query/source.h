@@ -6,25 +6,25 @@
 
 #include "query/snapshot_list.h"
 
-/* Each is NULL or empty unless it was given. */
+/* Each field is NULL or empty unless the user gave it. */
 struct source_options {
 	const char *name;
 	const char *root;
 	const char *cache;
 	const char *socket;
 	struct words inputs;
-	bool is_base; /* then a file can be of another monitor */
+	bool is_base; /* for --base, where a file can be of another monitor */
 };
 
 struct source {
 	struct perfpin_reader *reader; /* the monitor, or the snapshot that ends last */
-	struct status status;	       /* when it was last read */
+	struct status status;	       /* as of the last source_refresh() */
 	struct snapshot_list snapshots;
 	size_t last_snapshot;
-	bool quiet; /* no warnings of what is missing */
+	bool quiet; /* do not warn of missing data */
 };
 
-int source_open(const struct source_options *source_options, struct source *source);
+int source_open(const struct source_options *options, struct source *source);
 int source_open_snapshot(const struct snapshot_info *info, struct source *source);
 int source_open_latest(struct source *source);
 int source_refresh(struct source *source);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Going through the parts of a source that a query reaches. */
+/* Iterates over the monitor or the snapshots that hold a selector's times. */
 #include "base/log.h"
 #include "query/gaps.h"
 #include "query/source.h"

@@ -83,8 +83,8 @@ struct exclusion exclusion_of_counter(const struct perfpin_meta *meta, size_t co
 				   .by_bpf = all & PERFPIN_CONTEXT_IDLE };
 }
 
-static void judge_cpu(const struct status *status, const struct perfpin_cpus *online,
-		      struct cpu_status *cpu)
+static void classify_cpu(const struct status *status, const struct perfpin_cpus *online,
+			 struct cpu_status *cpu)
 {
 	const struct perfpin_health *health = &cpu->bank.health;
 	const struct perfpin_meta *meta = &status->meta;
@@ -146,7 +146,7 @@ PRINTF(2) static void add_problem(struct status *status, const char *format, ...
 
 static void find_problems(struct status *status, const struct perfpin_cpus *online)
 {
-	struct perfpin_cpus banks = {}, silent = {}, homeless = {};
+	struct perfpin_cpus banks = {}, silent = {}, without_bank = {};
 	const struct perfpin_health *total = &status->total;
 	const struct perfpin_meta *meta = &status->meta;
 	char path[PATH_MAX];
@@ -158,16 +158,16 @@ static void find_problems(struct status *status, const struct perfpin_cpus *onli
 	}
 	for_each_cpu(cpu, online)
 		if (!cpus_has(&banks, cpu) && cpus_selects(&meta->config.cpus, cpu))
-			cpus_add(&homeless, cpu);
+			cpus_add(&without_bank, cpu);
 
 	if (cpus_count(&silent) && meta->generation)
 		add_problem(status,
 			    "CPU %s is not measured, as after hotplug or suspend; run 'perfpin sync %s'",
 			    cpus_format(&silent).text, meta->name);
-	if (cpus_count(&homeless))
+	if (cpus_count(&without_bank))
 		add_problem(status,
 			    "CPU %s was added to the host after the monitor started; stop it and start it again",
-			    cpus_format(&homeless).text);
+			    cpus_format(&without_bank).text);
 	if (!status->snapshot && scope_find_recreated(meta, path))
 		add_problem(status,
 			    "cgroup %.300s was created after its events were opened; run 'perfpin sync %s'",
@@ -192,7 +192,9 @@ static bool read_host(struct status *status, struct perfpin_cpus *online)
 {
 	const struct perfpin_meta *meta = &status->meta;
 
-	/* The monitor's own offset while it holds, so that all readers give a sample the same time.
+	/*
+	 * Use the monitor's offset unless the clock has stepped, so that all readers agree on a
+	 * time.
 	 */
 	status->epoch_offset_ns = host_epoch_offset_ns();
 	if ((__u64)status->epoch_offset_ns - meta->epoch_offset_ns + CLOCK_STEP_NS <
@@ -200,8 +202,8 @@ static bool read_host(struct status *status, struct perfpin_cpus *online)
 		status->epoch_offset_ns = meta->epoch_offset_ns;
 	status->earliest_ns = meta->started_ns;
 	/*
-	 * Before the banks: a reader that is held up must not take live CPUs for silent, and once a
-	 * bank has been read, each of its samples up to this time is stored.
+	 * Read the clock before the banks. A reader that is delayed in between then does not take
+	 * live CPUs for silent, and each bank has stored all its samples up to this time.
 	 */
 	status->now_ns = host_now_ns();
 	return cpus_read("online", online) == 0;
@@ -242,7 +244,7 @@ int status_read(struct perfpin_reader *reader, struct status *ret)
 		cpu->bank = *perfpin_reader_bank(reader, i);
 		if (!online_is_known)
 			cpus_add(online, cpu->bank.health.cpu);
-		judge_cpu(&status, online, cpu);
+		classify_cpu(&status, online, cpu);
 		add_bank(&status, &cpu->bank);
 	}
 	status.profile_since_ns = MIN(status.profile_since_ns, status.now_ns);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A monitor's health: its accounts, and which CPUs it is measuring. */
+/* A monitor's health: its sample totals, and which CPUs it is measuring. */
 #pragma once
 
 #include <perfpin/perfpin.h>
@@ -10,7 +10,7 @@
 
 enum cpu_state {
 	CPU_MEASURED,
-	CPU_SILENT, /* online, with dead events */
+	CPU_SILENT, /* online, but its perf events no longer fire */
 	CPU_OFFLINE,
 	CPU_UNSELECTED,
 };
@@ -18,7 +18,7 @@ enum cpu_state {
 struct cpu_status {
 	struct perfpin_bank bank;
 	enum cpu_state state;
-	__u64 alive_ns;	 /* its latest sign of life */
+	__u64 alive_ns;	 /* the time of its latest heartbeat or sample */
 	double coverage; /* the share of the monitor's life in which it was measured */
 };
 
@@ -28,7 +28,7 @@ struct status {
 	struct perfpin_meta meta;
 	const struct perfpin_snapshot *snapshot; /* or NULL */
 	__u64 earliest_ns;			 /* no sample is older */
-	__u64 now_ns;				 /* of a snapshot, its end */
+	__u64 now_ns;				 /* for a snapshot, its end */
 	__s64 epoch_offset_ns;
 	struct perfpin_cpus online;
 	struct cpu_status *cpus; /* by bank */
@@ -36,7 +36,7 @@ struct status {
 	struct perfpin_health total;
 	struct perfpin_census census;
 	bool missed_is_known;
-	__u64 profile_since_ns; /* on every CPU */
+	__u64 profile_since_ns; /* these two hold for every CPU */
 	__u64 samples_since_ns;
 
 	/* Each names a cause and its fix. A monitor with none is healthy. */
@@ -53,7 +53,7 @@ void status_release(struct status *status);
  */
 void status_check_stacks(struct perfpin_reader *reader, struct status *status);
 
-/* In unsigned arithmetic: a time from the maps can be anything. */
+/* The sum is unsigned, because a time from the maps can be large enough to overflow. */
 static inline __s64 status_epoch_ns(const struct status *status, __u64 ns)
 {
 	return (__s64)(ns + status->epoch_offset_ns);
@@ -79,10 +79,10 @@ struct sampling {
 
 struct sampling describe_sampling(const struct perfpin_config *config);
 
-/* "fp" also where the memory left no room for tables. */
+/* Returns "fp" also if the memory budget left no room for unwind tables. */
 const char *describe_unwinding(const struct perfpin_meta *meta);
 
-/* The contexts that an event or counter leaves out, by who does it. */
+/* The contexts that an event or counter excludes, split by whether the PMU or BPF does it. */
 struct exclusion {
 	__u8 by_pmu;
 	__u8 by_bpf;

@@ -6,7 +6,7 @@ static __u64 whole_since(const struct slicer *slicer, const struct snapshot_info
 	return slicer->of_singles ? info->of.samples_since_ns : info->of.from_ns;
 }
 
-/* The first time from ns on at which any piece can be cut. */
+/* Returns the first time from ns on at which every snapshot can be split. */
 static __u64 next_edge(const struct slicer *slicer, const struct snapshot_info *info, __u64 ns)
 {
 	return slicer->of_singles ? ns : roundup(ns, info->of.window_ns);
@@ -19,11 +19,13 @@ static bool can_begin(const struct slicer *slicer, const struct snapshot_info *i
 		ns == next_edge(slicer, info, ns));
 }
 
-/* A window that another piece has more of, but cannot split here, is left to that one. */
+/*
+ * A snapshot gives up its last, partial window if a later one has more of it and cannot split it.
+ */
 static __u64 usable_until(const struct slicer *slicer, const struct snapshot_info *info)
 {
 	const __u64 to_ns = info->of.to_ns, edge_ns = rounddown(to_ns, info->of.window_ns);
-	/* In any other, the open window's counts were read a moment after to_ns. */
+	/* In other snapshots, the open window's counts were read a moment after to_ns. */
 	const bool ends_sharply = snapshot_is_archived(info);
 	bool is_overlapped = false;
 
@@ -45,7 +47,7 @@ void slicer_begin(struct slicer *slicer)
 		info->usable_until_ns = info->is_corrupt ? 0 : usable_until(slicer, info);
 }
 
-/* The piece that can go on from at_ns; failing that, the next to begin. */
+/* Returns the snapshot that can continue from at_ns, or else the one that begins next. */
 static struct snapshot_info *choose(const struct slicer *slicer)
 {
 	struct snapshot_info *next = NULL;

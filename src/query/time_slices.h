@@ -1,27 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Dividing time among snapshots of one monitor and selection, so that each sample counts once. Of
- * those that have a time, the one that ends first answers for it: it had overwritten the least.
+ * Divides time among overlapping snapshots of one series, so that each sample counts once. Where
+ * several cover a time, the one that ends first is used, because the least had been overwritten
+ * when it was taken.
  */
 #pragma once
 
 #include "query/snapshot_list.h"
 
 struct slicer {
-	struct snapshot_info *first; /* in order of their ends */
+	struct snapshot_info *first; /* sorted by end time */
 	struct snapshot_info *end;
-	bool of_singles; /* else of counts, which can be split only where single samples are left */
+	bool of_singles; /* else counts are read, and a window splits only where its samples remain */
 	__u64 at_ns;
 };
 
-/* It begins where the last one ended, unless part of a window has to be left out. */
+/* A slice begins where the previous one ended, unless part of a window has to be left out. */
 struct time_slice {
 	struct snapshot_info *info;
 	struct interval interval;
 };
 
-/* Call it again after a change to at_ns, or to a piece's is_corrupt. */
+/* Call this again after changing at_ns, or a snapshot's is_corrupt. */
 void slicer_begin(struct slicer *slicer);
 
-/* False after the last. A piece can have several shares, or none. */
+/* Returns false after the last slice. A snapshot can get several slices, or none. */
 bool slicer_next(struct slicer *slicer, struct time_slice *ret);

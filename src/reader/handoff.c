@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#define PATIENCE_S 10
+#define TIMEOUT_S 10
 
 int handoff_address(const char *path, struct sockaddr_un *ret)
 {
@@ -17,14 +17,14 @@ int handoff_address(const char *path, struct sockaddr_un *ret)
 int agent_connect(const char *path, struct agent *ret)
 {
 	AUTO(close_fd) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	const struct timeval patience = { .tv_sec = PATIENCE_S };
+	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
 	struct sockaddr_un address;
 	int err = handoff_address(path, &address);
 
 	if (err)
 		return err;
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
 	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
 		return errno == ENOENT || errno == EPROTOTYPE ? -ECONNREFUSED :
 		       errno == EAGAIN			      ? -ETIMEDOUT :
@@ -83,7 +83,7 @@ int agent_ask(struct agent *agent, struct handoff *message, int *fds, size_t cou
 	if (!err && !got && may_be_woken && !agent->will_wake)
 		got = receive(agent, message, received);
 	if (err || got < 0) {
-		/* A late reply would pass for the next one. */
+		/* Disconnect, or a late reply would be taken for the next request's. */
 		agent_close(agent);
 		return err ? err : got;
 	}

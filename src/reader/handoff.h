@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What readers and the agent say to each other, one message at a time over SOCK_SEQPACKET. */
+/* The protocol between readers and the agent: fixed-size messages over SOCK_SEQPACKET. */
 #pragma once
 
 #include <sys/socket.h>
@@ -10,8 +10,8 @@
 #define HANDOFF_VERSION 1
 
 enum handoff_operation {
-	HANDOFF_MAPS = 1,     /* the reply carries them, by enum perfpin_map */
-	HANDOFF_NEXT_NAME,    /* of a monitor that the peer may read, in order */
+	HANDOFF_MAPS = 1,     /* the reply carries the maps, by enum perfpin_map */
+	HANDOFF_NEXT_NAME,    /* the next monitor that the peer may read */
 	HANDOFF_KERNEL_NAMES, /* the reply carries a file of symbols */
 	HANDOFF_FILE_NAMES,
 	HANDOFF_WAKE,	    /* the reply comes when a ring is half full, or a window has closed */
@@ -37,7 +37,7 @@ union handoff_rights {
 
 int handoff_address(const char *path, struct sockaddr_un *ret);
 
-/* A reader's end. */
+/* A reader's connection to the agent. */
 struct agent {
 	int socket;
 	bool will_wake;
@@ -48,8 +48,10 @@ struct agent {
 int agent_connect(const char *path, struct agent *ret);
 void agent_close(struct agent *agent);
 
-/* Replaces message with the reply, and gives its error or exactly count descriptors. */
+/*
+ * Replaces message with the reply. Returns its error, or stores exactly count descriptors in fds.
+ */
 int agent_ask(struct agent *agent, struct handoff *message, int *fds, size_t count);
 
-/* Sleeps, unless the agent has news. Also without an agent. Returns 0 or -EINTR. */
+/* Sleeps for ms, or until the agent sends a wake-up. Works with no agent. Returns 0 or -EINTR. */
 int agent_nap(struct agent *agent, int ms);

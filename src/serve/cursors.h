@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where each consumer's last pull ended. */
+/* The cursors of cursor=NAME, which remember where each consumer's last pull ended. */
 #pragma once
 
 #include "serve/http_request.h"
@@ -13,7 +13,6 @@ struct cursor {
 	bool is_busy;
 };
 
-/* A new one takes the place of the one that was used longest ago. Logs and gives NULL if it is
- * busy. */
+/* A new cursor replaces the least recently used. Logs and returns NULL if the cursor is in use. */
 struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
 			   const struct http_request *request);

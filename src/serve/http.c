@@ -6,7 +6,7 @@
 #define PAGE_POLICY                                                                     \
 	"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; " \
 	"img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-/* A flame graph has its script inside, which gets no origin to ask anything of. */
+/* A flame graph has an inline script. The sandbox keeps it from making requests to this origin. */
 #define ANSWER_POLICY \
 	"sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
 
@@ -17,7 +17,9 @@ static const char *header_of(const struct exchange *exchange, const char *name)
 	return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
-/* A browser can send it only as a password. */
+/*
+ * Takes a bearer token, or the password of basic authentication, which is all a browser can send.
+ */
 static bool offers_token(const struct exchange *exchange, const struct listener *listener)
 {
 	const char *header = header_of(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
@@ -145,7 +147,7 @@ static struct MHD_Response *make_answer(struct job *job)
 
 static struct MHD_Response *make_refusal(const struct exchange *exchange, unsigned int status)
 {
-	/* What is wrong with a monitor names cgroups and paths. */
+	/* A monitor's problems name cgroups and paths, so they need the token. */
 	const char *text = exchange->has_token || status < MHD_HTTP_INTERNAL_SERVER_ERROR ?
 				   exchange->job->outcome->messages :
 				   "unhealthy\n";

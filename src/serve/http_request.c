@@ -143,7 +143,7 @@ int http_request_set(struct http_request *request, const char *key, const char *
 			 *known ? known : "none");
 }
 
-/* As in Go, seconds alone begin now. */
+/* As in Go's pprof handler, seconds= alone selects the coming seconds. */
 static int place_interval(struct http_request *request, __s64 now_ns)
 {
 	struct selector *selector = &request->selector;

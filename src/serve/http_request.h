@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a request asks: its route and its parameters. Functions here log what is wrong. */
+/* A parsed request: its route and its parameters. Functions here log their errors. */
 #pragma once
 
 #include "formats/exporters.h"
@@ -20,7 +20,7 @@ enum {
 
 struct http_request;
 
-/* What an answer says besides its body. */
+/* The status and headers of a response. */
 struct outcome {
 	int err;
 	__s64 from_ns; /* of a profile, since the epoch */
@@ -31,8 +31,8 @@ struct outcome {
 
 struct route {
 	const char *path;
-	const char *media_type; /* NULL for that of the format */
-	const char *text;	/* the whole answer; or else: */
+	const char *media_type; /* NULL to use the format's */
+	const char *text;	/* a static body, or NULL to call answer() */
 	int (*answer)(const struct http_request *request, FILE *out, struct outcome *outcome);
 	unsigned int asks;
 	const char *format; /* the default */
@@ -56,18 +56,18 @@ struct http_request {
 	unsigned int parameters;
 };
 
-/* routes.c. NULL if there is none. */
+/* routes.c. Returns NULL for an unknown path. */
 const struct route *route_by_path(const char *path);
 
 void http_request_init(struct http_request *request, const struct service *service,
 		       const struct route *route);
-/* Keeps value. */
+/* Keeps a pointer to value. */
 int http_request_set(struct http_request *request, const char *key, const char *value);
 /* Call once, after the parameters. */
 int http_request_finish(struct http_request *request);
 void http_request_release(struct http_request *request);
 
-/* monitors.c, metrics.c and pulls.c */
+/* monitors.c, metrics.c and profile.c */
 int answer_health(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_metrics(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_monitors(const struct http_request *request, FILE *out, struct outcome *outcome);

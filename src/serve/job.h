@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An answer is worked out in a child. That bounds its time and memory, keeps a bad ELF file from
- * the server, and leaves nothing behind.
+ * A child process computes each response. That bounds its time and memory, keeps a bad ELF file
+ * from crashing the server, and leaves no state behind.
  */
 #pragma once
 
@@ -11,13 +11,13 @@
 struct job {
 	struct http_request request;
 	struct outcome *outcome; /* shared with the child */
-	FILE *messages;		 /* writes to the outcome's */
+	FILE *messages;		 /* writes to outcome->messages */
 	pid_t child;		 /* 0 unless it runs */
 	int body;
 	__u64 body_size;
 };
 
-/* NULL when out of memory. */
+/* Returns NULL when out of memory. */
 struct job *job_new(void);
 void job_free(struct job *job);
 

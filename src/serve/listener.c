@@ -196,7 +196,7 @@ bool listener_knows_host(const struct listener *listener, const char *header)
 	return word_is(host, length, "localhost") || word_is(host, length, own);
 }
 
-/* Its time depends on the length of what is offered alone. */
+/* Its running time depends only on the length of offered, so it gives away nothing of the token. */
 bool listener_accepts_token(const struct listener *listener, const char *offered)
 {
 	size_t length, difference;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where the server listens, and whom it lets in. */
+/* The listening socket, and the checks of a client's token and Host header. */
 #pragma once
 
 #include "serve/serve.h"
@@ -14,14 +14,14 @@ struct listener {
 	char *tls_key;
 };
 
-/* Logs its failures. Close it even then. */
+/* Logs its failures. Call listener_close() even after one. */
 int listener_open(struct listener *listener, const struct serve_settings *settings);
 void listener_close(struct listener *listener);
 
-/* Says where, and to whom, the data is now open. */
+/* Logs the server's address, and who can now read the data. */
 void listener_announce(const struct listener *listener);
 
-/* Whether a Host header names this server. Any other name could be a web page's, rebound to it. */
+/* Whether a Host header names this server. Refusing other names stops DNS rebinding. */
 bool listener_knows_host(const struct listener *listener, const char *header);
 
 /* offered may be NULL. */

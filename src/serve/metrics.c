@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* /metrics. Every figure is the kernel's own, so a restart of the server resets none. */
+/* /metrics. Every figure is kept in the kernel, so a restart of the server resets none. */
 #include "base/log.h"
 #include "formats/prometheus.h"
 #include "serve/monitors.h"
@@ -51,7 +51,9 @@ int answer_metrics(const struct http_request *request, FILE *out, struct outcome
 	if (request->service->source_options->inputs.count)
 		return log_error(-ENOENT,
 				 "a snapshot stands still, and has no metrics; use 'perfpin stat -i'");
-	/* With no monitor the server is still up, and an alert can tell the two apart. */
+	/*
+	 * Answer even with no monitor, so that an alert can tell that from a server that is down.
+	 */
 	served_open_checked(request, &scrape.served);
 	err = read_monitors(request, &scrape);
 	if (err)

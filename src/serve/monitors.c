@@ -33,7 +33,7 @@ static bool is_served(const struct served *served, const char *name)
 static int add_snapshots(const struct http_request *request, struct served *served)
 {
 	AUTO(snapshot_list_release) struct snapshot_list snapshots = {};
-	int err = snapshot_list_list(&request->service->source_options->inputs, &snapshots);
+	int err = snapshot_list_add_inputs(&request->service->source_options->inputs, &snapshots);
 
 	for (size_t i = 0; !err && i < snapshots.count; i++)
 		if (!is_served(served, snapshots.all[i].of.name))
@@ -53,7 +53,7 @@ int served_open(const struct http_request *request, struct served *served)
 		return add_source(request, request->monitor, served);
 	if (source_options->inputs.count)
 		return add_snapshots(request, served);
-	/* Others' private monitors are no fault. */
+	/* A monitor that this user may not read is not an error. */
 	log_set_quiet(true);
 	while (perfpin_next_monitor(&opts, name) == 0)
 		add_source(request, name, served);

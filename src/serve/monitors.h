@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The monitors that a question is about. They are opened for each answer, and may come and go. */
+/*
+ * The monitors that a request is about. Each request opens them anew, since they can come and go.
+ */
 #pragma once
 
 #include "serve/http_request.h"
@@ -9,7 +11,9 @@ struct served {
 	size_t count;
 };
 
-/* The one that it names, or else each that can be read. Logs why if there is none. */
+/*
+ * Opens the monitor that the request names, or else every readable one. Logs why if there is none.
+ */
 int served_open(const struct http_request *request, struct served *served);
 /* The same, for an answer that shows the monitors' health. */
 int served_open_checked(const struct http_request *request, struct served *served);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Profiles over HTTP. An answer ends at a time that has passed, so that the next can begin there. */
+/* Profiles over HTTP. Each ends at a time that has passed, so that the next can begin there. */
 #include "base/host.h"
 #include "base/log.h"
 #include "model/report.h"
 #include "serve/monitors.h"
 
-/* The monitor's idea of the epoch can lag the server's by up to a fifth of this. */
+/* The monitor's wall clock can lag the server's by up to a fifth of this. */
 #define MAX_LAG_NS (100 * NSEC_PER_MSEC)
 
 static int choose_source(const struct served *served, struct source **ret)
@@ -33,7 +33,7 @@ static int end_in_the_past(struct source *source, struct selector *selector)
 	return err;
 }
 
-/* How long a single sample lasts on the busiest CPU, or will once its ring is full. */
+/* How far back the flight recorder reaches on the busiest CPU, or will once its ring is full. */
 static double recorder_reach_ns(const struct status *status)
 {
 	__u64 stored = 1;
@@ -51,8 +51,8 @@ static double recorder_reach_ns(const struct status *status)
  * pull, this one ends with a window. If they have not, the rest of that window is left out, because
  * all of it would count some samples twice.
  */
-static void place_tile(const struct http_request *request, const struct status *status,
-		       struct selector *selector, struct outcome *outcome)
+static void place_cursor_interval(const struct http_request *request, const struct status *status,
+				  struct selector *selector, struct outcome *outcome)
 {
 	const __u64 window_ns = status->meta.config.window_ns;
 	__u64 to_ns = status->now_ns, from_ns = request->cursor_ns;
@@ -114,7 +114,7 @@ int answer_profile(const struct http_request *request, FILE *out, struct outcome
 	if (err)
 		return err;
 	if (request->cursor)
-		place_tile(request, &source->status, &selector, outcome);
+		place_cursor_interval(request, &source->status, &selector, outcome);
 	else if (!source->status.snapshot)
 		err = end_in_the_past(source, &selector);
 	if (err)

@@ -12,7 +12,7 @@
 #include "serve/monitors.h"
 
 #define MAX_CLIENTS	 128
-#define MAX_WAITING	 64 /* for the end of an interval, so that others still get in */
+#define MAX_WAITING	 64 /* clients that wait for an interval to end; the rest stay free */
 #define MAX_WORKERS	 4
 #define MAX_REQUEST_SIZE (32 * KIB)
 #define MAX_UNSENT_SIZE	 (256 * MIB)
@@ -182,7 +182,7 @@ static void hand_back(struct client *client)
 	MHD_resume_connection(client->exchange.connection);
 }
 
-/* The one that has been due longest, if there is room to work. */
+/* Returns the waiting client that is due first, or NULL if workers or memory are used up. */
 static struct client *next_to_work(struct server *server)
 {
 	struct client *next = NULL;
@@ -237,8 +237,8 @@ static int sleep_limit_ms(struct server *server)
 	return (int)ms;
 }
 
-/* False once it is time to stop. */
-static bool run_round(struct server *server)
+/* Polls once and handles what is ready. Returns false when a signal says to stop. */
+static bool poll_once(struct server *server)
 {
 	struct pollfd polled[MAX_CLIENTS + 2] = {
 		[MAX_CLIENTS] = { .fd = server->signals, .events = POLLIN },
@@ -247,7 +247,7 @@ static bool run_round(struct server *server)
 	};
 	struct signalfd_siginfo signal;
 
-	/* The library does not watch a connection that waits for its job. */
+	/* libmicrohttpd does not poll a suspended connection, so look for hang-ups here. */
 	for (size_t i = 0; i < MAX_CLIENTS; i++)
 		polled[i] = (struct pollfd){
 			.fd = server->clients[i].stage == WAITING ? server->clients[i].socket : -1,
@@ -322,8 +322,8 @@ static void server_release(struct server *server)
 	listener_close(&server->listener);
 }
 
-/* Snapshots must be there. A monitor may come later. */
-static int check_origin(const struct service *service)
+/* Snapshots must exist at startup, but a monitor may be started later. */
+static int check_source(const struct service *service)
 {
 	AUTO(served_close) struct served served = {};
 	int err = served_open(&(struct http_request){ .service = service,
@@ -346,11 +346,11 @@ int serve_run(const struct service *service)
 	err = start_daemon(&server);
 	if (err)
 		return err;
-	err = check_origin(service);
+	err = check_source(service);
 	if (err)
 		return err;
 	listener_announce(&server.listener);
-	while (run_round(&server))
+	while (poll_once(&server))
 		;
 	return 0;
 }

@@ -7,7 +7,7 @@
 #define DEFAULT_LISTEN	   "127.0.0.1:9477"
 #define DEFAULT_MAX_SERIES 20000
 
-/* Each is NULL, empty or 0 unless it was given. */
+/* Each field is NULL, empty or 0 unless the user gave it. */
 struct serve_settings {
 	const char *listen;
 	const char *token_file;
@@ -25,5 +25,5 @@ struct service {
 	const struct symbol_options *symbol_options;
 };
 
-/* Until SIGTERM or SIGINT. Logs its failures. */
+/* Runs until SIGTERM or SIGINT. Logs its failures. */
 int serve_run(const struct service *service);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Which samples and counts a snapshot has, and from when it can say that they are whole. */
+/* Chooses the samples and counts of a snapshot, and works out from when they are complete. */
 #include "base/host.h"
 #include "reader/reader.h"
 #include "snapshot/builder.h"
@@ -45,7 +45,7 @@ static int subtract_part(struct snapshot_builder *builder, const char *path, __u
 	struct perfpin_reader *part;
 	int err = perfpin_reader_open(&opts, &part);
 
-	/* One that has been removed or corrupt has nothing that could count twice. */
+	/* A removed or corrupt snapshot has nothing that could count twice. */
 	if (err)
 		return err == -ENOMEM || err == -EMFILE || err == -ENFILE ? err : 0;
 	column_append(builder, &builder->parts, &part, sizeof(void *));
@@ -57,7 +57,7 @@ static int subtract_part(struct snapshot_builder *builder, const char *path, __u
 	return builder->err;
 }
 
-/* The profile outlasts the single samples, so it may have a window whole of which those are lost. */
+/* Counts outlast single samples, so they can restore a split window whose samples were lost. */
 static void mend_first_window(struct snapshot_builder *builder, struct interval all)
 {
 	const struct capture_options *options = builder->options;
@@ -89,7 +89,7 @@ static void mend_first_window(struct snapshot_builder *builder, struct interval 
 		builder->err = err;
 }
 
-/* Also says from when the counts and the single samples are whole. */
+/* Saves each CPU's health, and sets from when the counts and the single samples are complete. */
 static void take_banks(struct snapshot_builder *builder, struct interval all)
 {
 	__u64 samples_since_ns =
@@ -97,7 +97,7 @@ static void take_banks(struct snapshot_builder *builder, struct interval all)
 	struct perfpin_snapshot *of = &builder->draft->of;
 	__u64 since_ns = all.from_ns;
 
-	/* A part of a window lacks what the samples lack. */
+	/* A partial window is built from single samples, so it has the same losses. */
 	if (all.from_ns < builder->windows.from_ns && !builder->is_mended)
 		since_ns = MIN(samples_since_ns, builder->windows.from_ns);
 	if (samples_since_ns > MAX(builder->windows.to_ns, all.from_ns))
@@ -107,7 +107,9 @@ static void take_banks(struct snapshot_builder *builder, struct interval all)
 		struct perfpin_bank bank = builder->options->status->cpus[i].bank;
 		__u64 retained_ns = perfpin_reader_bank(builder->reader, i)->profile_since_ns;
 
-		/* Again, because the ring has moved on while it was being read. */
+		/*
+		 * retained_ns was read anew, because the ring has moved on while it was being read.
+		 */
 		bank.profile_since_ns = MAX(since_ns, MIN(retained_ns, builder->windows.to_ns));
 		bank.profile_since_ns = MIN(bank.profile_since_ns, all.to_ns);
 		bank.samples_since_ns = MAX(samples_since_ns, bank.profile_since_ns);
@@ -224,13 +226,12 @@ int snapshot_take(const struct capture_options *options, struct draft *draft)
 	builder.windows.to_ns = options->query.interval.to_ns == FOREVER ?
 					FOREVER :
 					rounddown(all.to_ns, window_ns);
-	/* The last window of a monitor that has stopped never closes, but is as whole as it will
-	 * be. */
+	/* The last window of a stopped monitor never closes, but it will get no more samples. */
 	if (!status->meta.generation && all.to_ns == status->now_ns)
 		builder.windows.to_ns = FOREVER;
 	builder_intern_string(&builder, "");
 
-	/* The samples first, because they are the sooner overwritten. */
+	/* Read the single samples first, because they are overwritten sooner than the counts. */
 	cursor_stop_at(cursor, all.to_ns);
 	err = perfpin_cursor_read(cursor, take_sample, &builder);
 	if (!err && builder.windows.from_ns < builder.windows.to_ns)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Taking a snapshot of a monitor. */
+/* Takes a snapshot of a monitor. */
 #pragma once
 
 #include "query/query.h"
@@ -15,8 +15,8 @@ struct capture_options {
 	struct perfpin_cursor *cursor; /* at the interval's start, or NULL. It is left at the end */
 	__u64 reason_ns;
 	/*
-	 * The snapshots that have the first window's earlier parts. If they or this one have lost
-	 * samples, this one gets what the profile has beyond theirs.
+	 * The paths of the snapshots that hold the earlier parts of the first window. If any of
+	 * those or this one lost samples, this one gets the window's counts minus theirs.
 	 */
 	struct words earlier_parts;
 	bool earlier_parts_lack;
@@ -41,7 +41,7 @@ struct interval whole_windows(struct interval interval, const struct status *sta
 /* Widens each end of an interval that splits a window whose single samples are overwritten. */
 struct interval exact_where_retained(struct interval interval, const struct status *status);
 
-/* Neither logs. -EFBIG if no reader would take it. Errors of writing are left in out. */
+/* Neither logs. -EFBIG means too large for any reader. Check out for write errors with ferror(). */
 int snapshot_take(const struct capture_options *options, struct draft *draft);
 int snapshot_pack(const struct draft *draft, FILE *out);
 void draft_release(struct draft *draft);

@@ -5,69 +5,71 @@
 #include "base/dict.h"
 
 /* About 30 MiB. */
-#define MAX_LINES   100000
-#define MAX_MOMENTS 3600
+#define MAX_LINES    100000
+#define MAX_READINGS 3600
 
-static void moment_clear(struct moment *moment)
+static void reading_clear(struct reading *reading)
 {
-	while (moment->count)
-		free(moment->lines[--moment->count].path);
-	free(moment->lines);
-	*moment = (struct moment){};
+	while (reading->count)
+		free(reading->lines[--reading->count].path);
+	free(reading->lines);
+	*reading = (struct reading){};
 }
 
 void history_release(struct history *history)
 {
 	while (history->count)
-		moment_clear(&history->watched[--history->count]);
+		reading_clear(&history->watched[--history->count]);
 	free(history->watched);
-	moment_clear(&history->recalled);
+	reading_clear(&history->recalled);
 }
 
-static int add_line(struct moment *moment, const char *path, struct line line)
+static int add_line(struct reading *reading, const char *path, struct line line)
 {
 	line.path = strdup(path);
-	if (!line.path || grow_array(&moment->lines, moment->count, sizeof(line))) {
+	if (!line.path || grow_array(&reading->lines, reading->count, sizeof(line))) {
 		free(line.path);
 		return -ENOMEM;
 	}
-	moment->lines[moment->count++] = line;
+	reading->lines[reading->count++] = line;
 	return 0;
 }
 
 int history_add(struct history *history, const struct accounts *accounts)
 {
-	AUTO(moment_clear)
-	struct moment moment = { .interval = { .from_ns = accounts->time_ns - accounts->interval_ns,
-					       .to_ns = accounts->time_ns } };
-	int err = grow_array(&history->watched, history->count, sizeof(moment));
+	AUTO(reading_clear)
+	struct reading reading = { .interval = { .from_ns =
+							 accounts->time_ns - accounts->interval_ns,
+						 .to_ns = accounts->time_ns } };
+	int err = grow_array(&history->watched, history->count, sizeof(reading));
 
 	for (const struct account *row = accounts->rows;
 	     !err && row < accounts->rows + accounts->count; row++)
-		if (!row->slot.removed_ns || row->slot.removed_ns > moment.interval.from_ns)
-			err = add_line(&moment, row->path,
+		if (!row->slot.removed_ns || row->slot.removed_ns > reading.interval.from_ns)
+			err = add_line(&reading, row->path,
 				       (struct line){ .path = NULL,
 						      .used = row->growth,
 						      .measured = row->measured,
 						      .removed = row->slot.removed_ns });
 	if (err)
 		return err;
-	history->lines += moment.count;
-	history->watched[history->count++] = TAKE(moment, (struct moment){});
-	while (history->count > 1 && (history->count > MAX_MOMENTS || history->lines > MAX_LINES)) {
+	history->lines += reading.count;
+	history->watched[history->count++] = TAKE(reading, (struct reading){});
+	while (history->count > 1 &&
+	       (history->count > MAX_READINGS || history->lines > MAX_LINES)) {
 		history->lines -= history->watched->count;
-		moment_clear(history->watched);
-		memmove(history->watched, history->watched + 1, --history->count * sizeof(moment));
+		reading_clear(history->watched);
+		memmove(history->watched, history->watched + 1, --history->count * sizeof(reading));
 	}
 	return 0;
 }
 
-struct moment *history_find(struct history *history, __u64 time_ns)
+struct reading *history_find(struct history *history, __u64 time_ns)
 {
-	for (struct moment *moment = history->watched; moment < history->watched + history->count;
-	     moment++)
-		if (time_ns >= moment->interval.from_ns && time_ns < moment->interval.to_ns)
-			return moment;
+	for (struct reading *reading = history->watched;
+	     reading < history->watched + history->count; reading++)
+		if (time_ns >= reading->interval.from_ns && time_ns < reading->interval.to_ns)
+			return reading;
 	return NULL;
 }
 
@@ -85,13 +87,13 @@ struct recall {
 	const struct perfpin_config *config;
 	const struct selector *selector;
 	__u32 event;
-	struct moment moment;
+	struct reading reading;
 	struct dict numbers; /* path -> 1 + the index of its line */
 };
 
 static void recall_release(struct recall *recall)
 {
-	moment_clear(&recall->moment);
+	reading_clear(&recall->reading);
 	dict_clear(&recall->numbers, NULL);
 }
 
@@ -110,10 +112,10 @@ static int recall_entry(const struct perfpin_entry *entry, void *context)
 			dict_get(&recall->numbers, path, strlen(path), sizeof(*number), NULL);
 		char *slash = strrchr(path, '/');
 
-		if (!number || (!*number && add_line(&recall->moment, path, (struct line){})))
+		if (!number || (!*number && add_line(&recall->reading, path, (struct line){})))
 			return -ENOMEM;
-		*number = *number ?: recall->moment.count;
-		recall->moment.lines[*number - 1].used.cpu_ns += entry->weight;
+		*number = *number ?: recall->reading.count;
+		recall->reading.lines[*number - 1].used.cpu_ns += entry->weight;
 		slash[slash == path && slash[1]] = '\0';
 	}
 	return 0;
@@ -126,7 +128,7 @@ int history_recall(struct history *history, struct perfpin_reader *reader,
 	AUTO(recall_release)
 	struct recall recall = { .config = &meta->config,
 				 .selector = selector,
-				 .moment.from_samples = true };
+				 .reading.from_samples = true };
 	__u64 start_ns = rounddown(time_ns, meta->config.window_ns),
 	      end_ns = start_ns + meta->config.window_ns;
 	int err;
@@ -138,9 +140,9 @@ int history_recall(struct history *history, struct perfpin_reader *reader,
 	err = perfpin_reader_counts(reader, start_ns, end_ns, recall_entry, &recall);
 	if (err)
 		return err;
-	recall.moment.interval = (struct interval){ .from_ns = MAX(start_ns, meta->started_ns),
-						    .to_ns = MIN(end_ns, status->now_ns) };
-	moment_clear(&history->recalled);
-	history->recalled = TAKE(recall.moment, (struct moment){});
+	recall.reading.interval = (struct interval){ .from_ns = MAX(start_ns, meta->started_ns),
+						     .to_ns = MIN(end_ns, status->now_ns) };
+	reading_clear(&history->recalled);
+	history->recalled = TAKE(recall.reading, (struct reading){});
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the cgroups used in each interval: as watched, and before that as the samples have it. */
+/* Each cgroup's usage over time: measured while `top` runs, and estimated from samples before. */
 #pragma once
 
 #include "model/accounts.h"
@@ -11,19 +11,19 @@ struct line {
 	bool removed;
 };
 
-struct moment {
+struct reading {
 	struct interval interval;
 	struct line *lines;
 	size_t count;
 	bool from_samples; /* then it has only CPU time */
 };
 
-/* Zeroed memory is an empty one. */
+/* A zeroed history is empty. */
 struct history {
-	struct moment *watched; /* oldest first */
+	struct reading *watched; /* oldest first */
 	size_t count;
 	size_t lines;
-	struct moment recalled;
+	struct reading recalled;
 };
 
 /* The index of the first sampled event that is a clock, or layout.events. */
@@ -31,12 +31,12 @@ __u32 first_clock(const struct perfpin_meta *meta);
 
 void history_release(struct history *history);
 
-/* accounts have been compared. The oldest moments make room. */
+/* Call accounts_compare() first. The oldest readings are dropped to make room. */
 int history_add(struct history *history, const struct accounts *accounts);
 
-/* The watched moment that this time is in, or NULL. Valid until the next history_add(). */
-struct moment *history_find(struct history *history, __u64 time_ns);
+/* Returns the reading that covers this time, or NULL. Valid until the next history_add(). */
+struct reading *history_find(struct history *history, __u64 time_ns);
 
-/* Makes history->recalled the window that this time is in. -ENODATA if no samples reach it. */
+/* Fills history->recalled from the samples of that time's window. -ENODATA if none are retained. */
 int history_recall(struct history *history, struct perfpin_reader *reader,
 		   const struct status *status, const struct selector *selector, __u64 time_ns);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The loop: readings and keys in, a view out. */
+/* The main loop of `top`: it takes readings, handles keys and redraws the view. */
 #include "top/top.h"
 
 #include <locale.h>
@@ -30,7 +30,7 @@ struct top {
 	struct accounts last;
 	struct history history;
 	struct view view;
-	__u64 shown_ns; /* a time in the moment that is shown, while paused */
+	__u64 shown_ns; /* a time in the reading that is shown, while paused */
 	struct profiles profiles;
 };
 
@@ -60,7 +60,7 @@ static void top_release(struct top *top)
 static int report_functions(struct top *top)
 {
 	const struct resolved_query of_chosen = { .selector = &top->chosen };
-	struct interval interval = top->view.moment->interval;
+	struct interval interval = top->view.reading->interval;
 	size_t size;
 	FILE *out;
 	int err;
@@ -99,10 +99,10 @@ static int report_functions(struct top *top)
 
 static int show_time(struct top *top, __u64 time_ns)
 {
-	struct moment *moment = history_find(&top->history, time_ns);
-	int err = moment ? 0 :
-			   history_recall(&top->history, top->reader, &top->status, top->selector,
-					  time_ns);
+	struct reading *reading = history_find(&top->history, time_ns);
+	int err = reading ? 0 :
+			    history_recall(&top->history, top->reader, &top->status, top->selector,
+					   time_ns);
 
 	if (err == -ENODATA) {
 		top->view.message = "Nothing earlier is retained.";
@@ -110,7 +110,7 @@ static int show_time(struct top *top, __u64 time_ns)
 	}
 	if (err)
 		return err;
-	top->view.moment = moment ?: &top->history.recalled;
+	top->view.reading = reading ?: &top->history.recalled;
 	top->shown_ns = time_ns;
 	return top->view.functions ? report_functions(top) : 0;
 }
@@ -141,28 +141,28 @@ static int take_reading(struct top *top)
 	if (err)
 		return err;
 	err = history_add(&top->history, &top->last);
-	if (err || view->moment == &top->history.recalled)
+	if (err || view->reading == &top->history.recalled)
 		return err;
-	/* The moments have moved, and the one that was shown may have made room. */
-	view->moment = view->paused ? history_find(&top->history, top->shown_ns) : NULL;
-	return view->moment ? 0 : show_latest(top);
+	/* The array of readings has moved, and the one on screen may have been dropped. */
+	view->reading = view->paused ? history_find(&top->history, top->shown_ns) : NULL;
+	return view->reading ? 0 : show_latest(top);
 }
 
 static int step(struct top *top, bool back)
 {
-	const struct moment *moment = top->view.moment;
+	const struct reading *reading = top->view.reading;
 	__u64 watched_ns;
 
-	if (!moment)
+	if (!reading)
 		return 0;
 	top->view.paused = true;
 	if (back)
-		return show_time(top, moment->interval.from_ns - 1);
-	/* A window can reach into what has been watched. */
-	watched_ns = moment->from_samples ? top->history.watched->interval.from_ns : FOREVER;
-	if (MIN(moment->interval.to_ns, watched_ns) >= top->last.time_ns)
+		return show_time(top, reading->interval.from_ns - 1);
+	/* A window of samples can overlap the first of the live readings. */
+	watched_ns = reading->from_samples ? top->history.watched->interval.from_ns : FOREVER;
+	if (MIN(reading->interval.to_ns, watched_ns) >= top->last.time_ns)
 		return show_latest(top);
-	return show_time(top, MIN(moment->interval.to_ns, watched_ns));
+	return show_time(top, MIN(reading->interval.to_ns, watched_ns));
 }
 
 static bool is_enter(int key)
@@ -199,7 +199,7 @@ static int take_key(struct top *top, int key)
 		return 0;
 	}
 	if (is_enter(key) && !view->functions)
-		return view->moment && *view->chosen ? report_functions(top) : 0;
+		return view->reading && *view->chosen ? report_functions(top) : 0;
 	if (is_enter(key) || is_backspace(key) || key == KEY_ESCAPE)
 		close_functions(top);
 
@@ -247,7 +247,7 @@ static int run(struct top *top, __u64 interval_ns)
 {
 	int err = 0;
 
-	/* A terminal that has hung up is one no more. */
+	/* isatty() fails once the terminal has hung up. */
 	while (!err && !leaving && isatty(STDIN_FILENO)) {
 		__u64 due_ns =
 			top->last.time_ns +

@@ -5,6 +5,6 @@
 #include "model/report_options.h"
 #include "query/selector.h"
 
-/* Has the terminal until the user leaves. Logs its failures, after giving the terminal back. */
+/* Takes over the terminal until the user quits. Logs its failures after restoring the terminal. */
 int top_run(struct perfpin_reader *reader, const struct selector *selector,
 	    const struct report_options *report, __u64 interval_ns);

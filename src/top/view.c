@@ -9,7 +9,7 @@
 #define FIRST_LINE 3 /* of the list, below the title and the headings */
 #define LINE_SIZE  (ESCAPED_SIZE(PATH_MAX) + 2048)
 
-/* What runs over the edge is drawn over, since every line is drawn, from the top down. */
+/* Text that wraps does no harm, because every line is drawn, from the top down. */
 static void draw_line(int y, attr_t attributes, const char *text)
 {
 	if (move(y, 0) == ERR)
@@ -21,7 +21,7 @@ static void draw_line(int y, attr_t attributes, const char *text)
 
 static void draw_title(const struct view *view)
 {
-	const struct moment *moment = view->moment;
+	const struct reading *reading = view->reading;
 	char line[LINE_SIZE], text[ESCAPED_SIZE(PATH_MAX)];
 	char *end =
 		line + sprintf(line, "perfpin %s  %s", text_escape(text, view->status->meta.name),
@@ -29,11 +29,11 @@ static void draw_title(const struct view *view)
 			       view->paused		      ? "PAUSED" :
 								"live");
 
-	if (moment)
+	if (reading)
 		sprintf(end, "  %s to %s%s",
-			format_duration(moment->interval.to_ns - moment->interval.from_ns).text,
-			status_time(view->status, moment->interval.to_ns).text,
-			moment->from_samples ? "  from samples" : "");
+			format_duration(reading->interval.to_ns - reading->interval.from_ns).text,
+			status_time(view->status, reading->interval.to_ns).text,
+			reading->from_samples ? "  from samples" : "");
 	draw_line(0, A_BOLD, line);
 	if (view->functions)
 		sprintf(line, "functions of %s", text_escape(text, view->chosen));
@@ -61,7 +61,7 @@ static bool is_listed(const struct view *view, const struct line *line)
 	return strcasestr(line->path, view->filter) != NULL;
 }
 
-/* Those that the filter leaves come first. */
+/* Lines that match the filter sort first. */
 static int compare_lines(const void *left, const void *right, void *context)
 {
 	const struct line *a = left, *b = right;
@@ -74,7 +74,7 @@ static int compare_lines(const void *left, const void *right, void *context)
 	return order ?: strcmp(a->path, b->path);
 }
 
-/* From the first on, those that leave a third of the screen to the paths; and the sorted one. */
+/* A column is shown if it leaves a third of the screen for the paths, or is the sort column. */
 static bool fits(const struct view *view, const struct measure *measure, size_t used)
 {
 	return (size_t)(measure - view->measures.rows) == view->sort ||
@@ -99,8 +99,8 @@ static void draw_headings(const struct view *view)
 
 static void draw_cgroup(const struct view *view, const struct line *line, int y, bool chosen)
 {
-	const struct moment *moment = view->moment;
-	__u64 interval_ns = MAX(moment->interval.to_ns - moment->interval.from_ns, 1);
+	const struct reading *reading = view->reading;
+	__u64 interval_ns = MAX(reading->interval.to_ns - reading->interval.from_ns, 1);
 	char text[LINE_SIZE], *end = text, path[ESCAPED_SIZE(PATH_MAX)];
 	const char *note = line->removed ? " (removed)" : "",
 		   *shown = text_escape(path, line->path);
@@ -108,8 +108,8 @@ static void draw_cgroup(const struct view *view, const struct line *line, int y,
 	long room;
 
 	for_each_measure(measure, &view->measures) {
-		bool known = moment->from_samples ? measure->kind == MEASURE_CPU :
-						    measure_is_known(measure, line->measured);
+		bool known = reading->from_samples ? measure->kind == MEASURE_CPU :
+						     measure_is_known(measure, line->measured);
 
 		if (fits(view, measure, used))
 			end += sprintf(end, "%*s ", measure_width(measure),
@@ -118,7 +118,7 @@ static void draw_cgroup(const struct view *view, const struct line *line, int y,
 					       "-");
 		used += measure_width(measure) + 1;
 	}
-	/* It is the end of a path that tells it from its neighbours. */
+	/* Cut a long path at its start, because its end tells it from its neighbours. */
 	room = MAX(COLS - (end - text) - 4 - (long)strlen(note), 8);
 	if ((long)strlen(path) > room + 3)
 		for (shown += strlen(path) - room; (*shown & 0xc0) == 0x80;)
@@ -130,11 +130,11 @@ static void draw_cgroup(const struct view *view, const struct line *line, int y,
 static void draw_cgroups(struct view *view)
 {
 	long count = 0, chosen = 0, height = MAX(LINES - FIRST_LINE - 1, 1), first;
-	struct line *lines = view->moment ? view->moment->lines : NULL;
+	struct line *lines = view->reading ? view->reading->lines : NULL;
 
 	if (lines)
-		qsort_r(lines, view->moment->count, sizeof(*lines), compare_lines, view);
-	for (; lines && count < (long)view->moment->count && is_listed(view, &lines[count]);
+		qsort_r(lines, view->reading->count, sizeof(*lines), compare_lines, view);
+	for (; lines && count < (long)view->reading->count && is_listed(view, &lines[count]);
 	     count++)
 		if (streq(lines[count].path, view->chosen))
 			chosen = count;

@@ -7,12 +7,12 @@
 struct view {
 	const struct status *status;
 	struct measures measures;
-	struct moment *moment; /* NULL until the first interval has passed */
+	struct reading *reading; /* NULL until the first interval has passed */
 	bool paused;
 	size_t sort; /* a measure, or measures.count for the path */
 	char filter[128];
-	bool typing;	     /* the filter */
-	const char *message; /* until the next key */
+	bool typing;	     /* the user is typing the filter */
+	const char *message; /* shown until the next key */
 
 	/* The highlight stays with its cgroup while the order changes. */
 	char chosen[PATH_MAX];
@@ -22,5 +22,5 @@ struct view {
 	long scroll;
 };
 
-/* Also sorts the moment's lines, and applies view->move. */
+/* Also sorts the reading's lines, and applies view->move. */
 void view_draw(struct view *view);

@@ -29,7 +29,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	return 0;
 }
 
-/* The linker puts this in place of what would take most of the time. */
+/* The linker substitutes this, because reading kallsyms would take most of each run. */
 int __wrap_kernel_read_functions(struct symtab *ret);
 int __wrap_kernel_read_functions(struct symtab *ret)
 {

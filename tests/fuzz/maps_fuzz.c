@@ -35,7 +35,7 @@ static void fill(struct fake_monitor *fake)
 	((struct perfpin_census *)fake->maps[PERFPIN_MAP_CENSUS].base)->used = CGROUPS;
 }
 
-/* Only where fill() has written, or most changes would be lost on nothing. */
+/* Changes only what fill() has written, or most changes would hit unused memory. */
 static size_t size_in_use(const struct fake_monitor *fake, enum perfpin_map map)
 {
 	return MIN(fake->maps[map].size,

@@ -47,10 +47,10 @@ static void expect_in_json(const struct perfpin_tally *tallies, const char *expe
 TEST(a_sample_has_frequency_and_ipc_across_a_wrap_and_multiplexing)
 {
 	const struct perfpin_tally tallies[] = {
-		tally((struct reading){ -500ULL }, (struct reading){ 1500, 1000, 1000 }),
-		tally((struct reading){ -1ULL }, (struct reading){ 2999, 1000, 1000 }),
-		tally((struct reading){ -750ULL }, (struct reading){ 750, 1000, 500 }),
-		tally((struct reading){ 0 }, (struct reading){ 1500, 1000, 250 }),
+		tally((struct reading){ .value = -500ULL }, (struct reading){ 1500, 1000, 1000 }),
+		tally((struct reading){ .value = -1ULL }, (struct reading){ 2999, 1000, 1000 }),
+		tally((struct reading){ .value = -750ULL }, (struct reading){ 750, 1000, 500 }),
+		tally((struct reading){ .value = 0 }, (struct reading){ 1500, 1000, 250 }),
 	};
 
 	expect_in_json(tallies, "\"frequency_hz\": 3e+09, \"ipc\": 2}");

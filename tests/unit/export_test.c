@@ -40,7 +40,7 @@ static char *report_all(struct fake_monitor *fake, const char *format)
 	return report(fake, format, &(struct interval){ .from_ns = 0, .to_ns = FOREVER }, &samples);
 }
 
-/* Much later samples, which share one count and so overwrite nothing in the profile. */
+/* Adds much later samples, which share one count and so overwrite nothing in the profile. */
 static void push_out_of_recorder(struct fake_monitor *fake, __u64 count)
 {
 	struct perfpin_sample *ring = fake->maps[PERFPIN_MAP_SAMPLES].base, last;

@@ -172,7 +172,7 @@ static int ignore_cgroup(const struct perfpin_cgroup *cgroup, void *context)
 	return 0;
 }
 
-/* The checksums are right, so only the checks of each reference stand in the way. */
+/* The checksums are right, so only the checks of each reference can catch the damage. */
 TEST(a_forged_snapshot_is_refused_or_harmless)
 {
 	AUTO(fake_release) struct fake_monitor fake;

@@ -68,7 +68,7 @@ TEST(whatever_any_snapshot_has_is_in_exactly_one_slice)
 	__u64 seed = 3;
 
 	for (int round = 0; round < 4000; round++) {
-		int held[END] = {}, shared[END] = {};
+		int held[END] = {}, sliced[END] = {};
 		struct slicer slicer;
 		struct time_slice slice;
 
@@ -83,10 +83,10 @@ TEST(whatever_any_snapshot_has_is_in_exactly_one_slice)
 		while (slicer_next(&slicer, &slice)) {
 			if (!slicer.of_singles)
 				assert_can_be_cut(&slice.info->of, slice.interval);
-			mark(shared, &slice.info->of, slicer.of_singles, slice.interval);
+			mark(sliced, &slice.info->of, slicer.of_singles, slice.interval);
 		}
 		for (int ns = 0; ns < END; ns++)
-			assert_int_equal(shared[ns], held[ns] > 0);
+			assert_int_equal(sliced[ns], held[ns] > 0);
 	}
 }
 

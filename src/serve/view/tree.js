@@ -48,7 +48,7 @@ export function tree(list, pick) {
   }
 
   return (rows, picked) => {
-    // The picked one stays in sight through a time in which it did nothing.
+    // The selected cgroup stays listed even if it has no samples in this interval.
     const root = build([...rows, { cgroup: picked, weight: 0 }]);
     list.replaceChildren();
     addNode(list, root, root.weight, picked);

@@ -1,9 +1,9 @@
-// The page. All of its state is in the address's fragment, and names reach it only as text.
+// The web view. Its state is in the URL's fragment. Names are inserted as text, never as markup.
 import { timeline } from './timeline.js';
 import { tree } from './tree.js';
 
 const TIMELINE_STEPS = 300;
-// So that a step of a busy CPU has several samples.
+// A step of the timeline spans at least this many periods, so that it has several samples.
 const LEAST_STEP_PERIODS = 10;
 
 const element = (id) => document.getElementById(id);
@@ -13,11 +13,11 @@ const stamp = (time) => (time === undefined ? '' : new Date(time).toISOString())
 let state = {};
 let graph = null;
 let covered = {};
-// Where the timeline ends. It stands still under the pointer, until a refresh.
+// The end of the timeline. It is fixed until a refresh, so that nothing moves under the pointer.
 let end = '';
 let loading = null;
 
-// ---- asking the server ----
+// ---- requests ----
 
 // Undoes the \xNN that stands for a byte which is not text.
 function encode(text) {
@@ -43,7 +43,7 @@ const spanMilliseconds = () => 1000 * (parseInt(state.span, 10) || Infinity);
 const interval = () => ({ from: state.from, to: state.to || end, last: state.from ? '' : span() });
 const base = () => ({ 'base-from': state['base-from'], 'base-to': state['base-to'] });
 
-// ---- the address ----
+// ---- the URL ----
 
 const fragment = (values) => `#${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`;
 
@@ -58,9 +58,9 @@ function look(changes) {
   showView();
 }
 
-// ---- showing ----
+// ---- rendering ----
 
-// A frame is known by a hash of its callers' names, which holds from one selection to the next.
+// A frame's id is a hash of its callers' names, so that a zoom survives a new selection.
 function nameFrames(frames) {
   const callers = [];
   for (const frame of frames) {
@@ -81,7 +81,7 @@ function showView() {
 }
 
 function showGraph(text) {
-  // The page has the style already, and its policy forbids the file's own.
+  // The page has the style already, and its Content-Security-Policy forbids the SVG's own.
   const file = new DOMParser().parseFromString(text.replace(/<style>[^<]*<\/style>/, ''), 'image/svg+xml');
   const frames = file.getElementById('frames');
   const top = Number(frames.firstElementChild?.getAttribute('y') ?? 0);
@@ -195,7 +195,7 @@ async function load() {
     await loadSelection(signal);
   } catch (error) {
     if (signal.aborted) return;
-    // What is left must not pass for the answer.
+    // Clear the previous result, which could be mistaken for this one.
     graph = null;
     for (const id of ['graph', 'summary', 'details', 'tree']) element(id).replaceChildren();
     showNotice([error instanceof TypeError ? `Cannot reach the server: ${error.message}` : error.message]);
