@@ -12,7 +12,10 @@
 
 array_map(synced_files, struct synced_file_set, BPF_F_MMAPABLE);
 
-/* Returns 1 or 0 without a branch, which Linux 6.1's verifier would follow both ways. */
+/*
+ * Returns 1 or 0 without a branch, which Linux 6.1's verifier would follow both ways. The loops
+ * that use this are not unrolled, or their spills would overflow the BPF stack.
+ */
 static __always_inline __u64 is_equal(__u64 a, __u64 b)
 {
 	__u64 negated = -(a ^ b);
@@ -29,6 +32,7 @@ static __always_inline struct synced_file *synced_file_find(const struct perfpin
 
 	if (!set)
 		return NULL;
+#pragma nounroll
 	for (__u32 i = 1; i < SYNCED_FILE_WAYS; i++)
 		way += i * is_equal(set->keys[i], key);
 	way = bounded(way, SYNCED_FILE_WAYS);
@@ -49,6 +53,7 @@ static __always_inline struct lineage read_lineage(const struct synced_file *syn
 	struct lineage lineage = {};
 
 	/* Each exec opens the file anew, so only a fork shares its struct file. */
+#pragma nounroll
 	for (int i = 0; i <= MAX_FORKS && BPF_CORE_READ(task, mm, exe_file) == executable; i++) {
 		const struct task_struct___parent *child = (const void *)task;
 
@@ -66,17 +71,17 @@ static __always_inline struct lineage read_lineage(const struct synced_file *syn
  * those that were indexed, and if so updates the entry. The size and mtime are known to be the
  * same, so what is left to rule out is a write after which the mtime was put back.
  */
-__global int synced_file_refresh(const struct perfpin_file_id *id, const struct lookup *mapping)
+__global int synced_file_refresh(struct synced_file *synced, __s64 ctime_ns,
+				 const struct lookup *mapping)
 {
-	struct synced_file *synced;
 	struct lineage lineage;
 	__u64 attributes;
 
-	if (!id || !mapping || !(synced = synced_file_find(id)))
+	if (!synced || !mapping)
 		return false;
 	attributes = read_file_attributes((void *)mapping->file);
 	lineage = read_lineage(synced);
-	if (id->ctime_ns != synced->latest_ctime_ns) {
+	if (ctime_ns != synced->latest_ctime_ns) {
 		/* The kernel refuses to write to a file while a process executes it. */
 		bool was_locked = lineage.is_recorded && lookup_is_executable(mapping);
 		/* Something else changed the ctime, and this process is older than the change. */
@@ -85,7 +90,7 @@ __global int synced_file_refresh(const struct perfpin_file_id *id, const struct 
 
 		if (!was_locked && !is_explained)
 			return false;
-		synced->latest_ctime_ns = id->ctime_ns;
+		synced->latest_ctime_ns = ctime_ns;
 	}
 	synced->attributes = attributes;
 	synced->seen_ns = bpf_ktime_get_boot_ns();
@@ -99,13 +104,13 @@ __global int synced_file_refresh(const struct perfpin_file_id *id, const struct 
  */
 __global int keep_file_id(struct perfpin_file_id *id, const struct lookup *mapping)
 {
-	const struct synced_file *synced;
+	struct synced_file *synced;
 
 	if (!id || !mapping || !(synced = synced_file_find(id)))
 		return false;
 	if (unlikely(id->ctime_ns != synced->latest_ctime_ns || !synced->attributes ||
 		     bpf_get_current_task_btf()->group_leader->start_boottime > synced->seen_ns) &&
-	    !synced_file_refresh(id, mapping))
+	    !synced_file_refresh(synced, id->ctime_ns, mapping))
 		return false;
 	id->ctime_ns = synced->ctime_ns;
 	return true;

@@ -49,7 +49,7 @@ __global int mapping_load(struct scratch *s)
 	if (result != LOOKUP_FOUND)
 		return result;
 	if (may_be_moved_code(&s->unwinder.lookup))
-		restore_moved_code(&s->unwinder.lookup, s->unwinder.walk.pc);
+		restore_moved_code(s);
 	frame = first_frame(s, &known->mappings);
 	if (!frame)
 		return LOOKUP_BUSY;

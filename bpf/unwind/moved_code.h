@@ -13,6 +13,13 @@
 /* Before a library's moved code lie its headers, and at most the start of the code. */
 #define MAX_MAPPINGS_BELOW_COPY 2
 
+static __always_inline bool may_be_moved_code(const struct lookup *code)
+{
+	if (code->file)
+		return code->flags & (VM_SHARED | VM_HUGETLB);
+	return code->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso;
+}
+
 /* Finds the mapping of the start of the file that is mapped just below an address. */
 static __always_inline bool lookup_file_below(struct lookup *l, __u64 address)
 {
@@ -26,73 +33,62 @@ static __always_inline bool lookup_file_below(struct lookup *l, __u64 address)
 	return false;
 }
 
-/* Overwrites the lookup. Returns whether it then describes the pc's code as a mapping of its file. */
-static __always_inline bool map_onto_file(struct lookup *l, __u64 pc, bool is_executable)
+/* If one of the file's segments holds the walk's pc, this makes that the unwinder's mapping. */
+__global int map_onto_file(struct unwinder *unwinder, const struct perfpin_file_id *id,
+			   const struct lookup *file, int is_executable)
 {
-	const __u64 start = l->start, end = l->end, page_mask = (1ULL << settings.page_shift) - 1;
+	const __u64 page_mask = (1ULL << settings.page_shift) - 1;
 	const struct synced_file *synced;
-	struct perfpin_file_id id = {};
-	const struct file *file;
+	struct lookup *code;
 	__u64 load_bias;
 
-	if (is_executable)
-		lookup_executable(l);
-	else if (!lookup_file_below(l, start))
-		return false;
-	file = (void *)l->file;
-	read_file_id(&id, BPF_CORE_READ(file, f_inode));
-	synced = synced_file_find(&id);
-	if (!synced || !keep_file_id(&id, l))
-		return false;
-
-	load_bias = l->start - (is_executable ? synced->code[0].address : 0);
+	if (!unwinder || !id || !file || !(synced = synced_file_find(id)))
+		return 0;
+	code = &unwinder->lookup;
+	load_bias = file->start - (is_executable ? synced->code[0].address : 0);
 	for (int i = 0; i < SYNCED_FILE_SEGMENTS; i++) {
-		const struct code_segment *code = &synced->code[i];
-		const __u64 address = load_bias + code->address;
+		const struct code_segment *segment = &synced->code[i];
+		const __u64 address = load_bias + segment->address;
 
-		if (pc - address >= code->size)
+		if (unwinder->walk.pc - address >= segment->size)
 			continue;
-		l->start = start > (address & ~page_mask) ? start : address & ~page_mask;
-		l->end = MIN(end, address + code->size);
-		l->page_offset = (code->offset + l->start - address) >> settings.page_shift;
-		l->flags = VM_EXEC;
-		return true;
+		if (code->start < address)
+			code->start = address & ~page_mask;
+		code->end = MIN(code->end, address + segment->size);
+		code->page_offset =
+			(segment->offset + code->start - address) >> settings.page_shift;
+		code->file = file->file;
+		code->flags = VM_EXEC;
+		break;
 	}
-	return false;
+	return 0;
 }
 
-static __always_inline bool may_be_moved_code(const struct lookup *l)
-{
-	if (l->file)
-		return l->flags & (VM_SHARED | VM_HUGETLB);
-	return l->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso;
-}
-
-/* If the lookup's mapping holds a file's code at pc, this makes it look like one of that file. */
-__global int restore_moved_code(struct lookup *l, __u64 pc)
+/* If the unwinder's mapping holds a file's code, this makes it look like a mapping of that file. */
+__global int restore_moved_code(struct scratch *s)
 {
 	const struct mm_struct___segments *mm = (void *)bpf_get_current_task_btf()->mm;
-	__u64 start, end, page_offset, file, flags;
+	struct perfpin_file_id *id;
+	const struct file *file;
+	struct lookup *found;
 	bool is_executable;
 
-	if (!l || !mm)
+	if (!s || !mm)
 		return 0;
-	is_executable = pc >= mm->start_code && pc < mm->end_code;
-	/* A JIT's code is writable or shared, so it is spared the search for a library. */
-	if (!is_executable && l->flags & (VM_WRITE | VM_SHARED))
-		return 0;
+	/* Both are unused until the file is interned, and the BPF stack has no room for them. */
+	found = &s->elf.lookup;
+	id = &s->builder.draft.file.id;
 
-	start = l->start;
-	end = l->end;
-	page_offset = l->page_offset;
-	file = l->file;
-	flags = l->flags;
-	if (map_onto_file(l, pc, is_executable))
+	is_executable = s->unwinder.walk.pc >= mm->start_code && s->unwinder.walk.pc < mm->end_code;
+	if (is_executable)
+		lookup_executable(found);
+	/* A JIT's code is writable or shared, so it is spared the search for a library. */
+	else if (s->unwinder.lookup.flags & (VM_WRITE | VM_SHARED) ||
+		 !lookup_file_below(found, s->unwinder.lookup.start))
 		return 0;
-	l->start = start;
-	l->end = end;
-	l->page_offset = page_offset;
-	l->file = file;
-	l->flags = flags;
+	file = (void *)found->file;
+	read_file_id(id, BPF_CORE_READ(file, f_inode));
+	if (keep_file_id(id, found))
+		map_onto_file(&s->unwinder, id, found, is_executable);
 	return 0;
 }
