@@ -47,11 +47,13 @@ metrics_shape() {
 start_everything() {
 	local pod=kubepods-pod11111111_2222_3333_4444_555555555555.slice
 	today start_accounting -e page-faults -c 1 --counter context-switches --net --filter 'pid != 1'
+	# The monitor is healthy only if the latest stacks had their tables.
+	monitored faults 1
+	today perfpin sync
 	inside shop.service faults 20
 	inside removed faults 20
 	rmdir "$cgroup/removed"
 	inside "kubepods.slice/$pod/cri-containerd-$(printf %064d 7).scope" faults 20
-	today perfpin sync
 }
 
 # Sets ${urls[release]} and ${urls[today]}.

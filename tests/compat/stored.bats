@@ -220,7 +220,8 @@ keeps_jit_names() {
 	undo+=("rm -f /tmp/perf-$!.map")
 	eventually grep -q "done" progress
 	"$1" perfpin sync
-	echo 1 >"$cgroup/cgroup.kill"
+	kill $!
+	wait $! || equal $? 143
 	rm "/tmp/perf-$!.map"
 	equal "$("$2" samples ';generated$')" 100
 	save_snapshot "$1"
