@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "core/common.h"
+#include "core/rwsem.h"
 
 #define MAPLE_NODE_WORDS    32
 #define MAPLE_NODE_MASK	    0xffULL
@@ -30,16 +30,6 @@ struct lookup {
 	__u64 last;
 	__u64 copy[2 * MAPLE_NODE_WORDS]; /* of a node or a VMA: one helper call for all fields */
 };
-
-static __always_inline bool rwsem_is_readable(void)
-{
-	return bpf_core_field_exists(struct rw_semaphore, count);
-}
-
-static __always_inline bool mm_is_write_locked(const struct mm_struct *mm)
-{
-	return *(const volatile __s64 *)&mm->mmap_lock.count.counter & RWSEM_WRITER_LOCKED;
-}
 
 /* Goes down one level. Returns the type of the node it left, or 0 if that was no live node. */
 __global int maple_descend(struct lookup *l, __u64 address)
@@ -112,8 +102,7 @@ static __always_inline bool file_mapping_may_be_moving(const struct mm_struct *m
 {
 	const struct file *file = (void *)address;
 
-	return file && mm_is_write_locked(mm) &&
-	       BPF_CORE_READ(file, f_mapping, i_mmap_rwsem.count.counter) & RWSEM_WRITER_LOCKED;
+	return file && mm_is_write_locked(mm) && file_is_write_locked(file);
 }
 
 /* Returns an enum lookup_result. */
