@@ -15,7 +15,7 @@
 #include "base/process.h"
 #include "elf/functions.h"
 
-/* How many of a cgroup's processes are tried. */
+/* How many of a cgroup's threads are tried. */
 #define NEIGHBOURS_TRIED 4
 
 /* Linkers put the build id right after the program headers. */
@@ -170,8 +170,9 @@ static bool try_cgroup(struct hunt *hunt, const char *cgroup, int *root)
 	char directory[PATH_MAX], path[PATH_MAX], line[32];
 	AUTO(close_file) FILE *pids = NULL;
 
+	/* Reading cgroup.procs fails in a threaded cgroup. A thread's id works under /proc too. */
 	if (!cgroup_directory(cgroup, directory) &&
-	    !format_path(path, "%s/cgroup.procs", directory))
+	    !format_path(path, "%s/cgroup.threads", directory))
 		pids = fopen(path, "re");
 	for (int i = 0; i < NEIGHBOURS_TRIED && pids && fgets(line, sizeof(line), pids); i++)
 		if (try_process(hunt, strtoul(line, NULL, 10), false, root))
@@ -208,12 +209,6 @@ int binary_locate(const struct binary_search *search, int *root)
 
 	/* Modules and code with no file have names in brackets. */
 	return *file->path == '/' ? guarded_open_with(&opener, root) : -ENOENT;
-}
-
-int binary_find(const struct perfpin_file *file, __u32 pid, const char *cgroup, int *root)
-{
-	return binary_locate(&(struct binary_search){ .file = file, .pid = pid, .cgroup = cgroup },
-			     root);
 }
 
 int binary_open(const char *path, const struct perfpin_file_id *id)

@@ -29,8 +29,6 @@ struct binary_search {
  */
 int binary_locate(const struct binary_search *search, int *root);
 
-int binary_find(const struct perfpin_file *file, __u32 pid, const char *cgroup, int *root);
-
 /* Take the ctime before reading a file, and check afterwards that it was not written meanwhile. */
 __s64 binary_ctime_ns(int fd);
 bool binary_is_unchanged(int fd, const struct perfpin_file_id *id, __s64 ctime_ns);

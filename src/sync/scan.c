@@ -90,7 +90,7 @@ static int list_mapping(const struct mapped_file *mapping, void *context)
 	return 0;
 }
 
-static void list_process(struct scan *scan, __u32 pid, __u32 tid)
+static void list_process(struct scan *scan, __u32 pid)
 {
 	char maps[32];
 
@@ -100,26 +100,20 @@ static void list_process(struct scan *scan, __u32 pid, __u32 tid)
 	/* Reading the maps blocks while the process is stalled with its mmap_lock held. */
 	snprintf(maps, sizeof(maps), "/proc/%u/maps", pid);
 	if (may_access(scan, maps, 0))
-		maps_each_file(tid, list_mapping, scan);
+		maps_each_file(process_live_thread(pid), list_mapping, scan);
 }
 
 static void list_running(struct scan *scan, const struct perfpin_config *config)
 {
 	AUTO(close_dir) DIR *processes = opendir("/proc");
 	const struct dirent *entry;
-	char cgroup[PATH_MAX], name[16];
 
 	while (processes && (entry = readdir(processes))) {
 		const pid_t pid = (pid_t)strtoul(entry->d_name, NULL, 10);
-		__u32 tid;
 
-		if (!pid || pid == getpid() || pid == getppid())
-			continue;
-		tid = process_live_thread(pid);
-		snprintf(name, sizeof(name), "%u", tid);
-		if (!cgroup_of_process(name, "", cgroup) &&
-		    cgroup_in_scope(cgroup, config->cgroups))
-			list_process(scan, pid, tid);
+		if (pid && pid != getpid() && pid != getppid() &&
+		    process_in_scope(entry->d_name, config->cgroups))
+			list_process(scan, pid);
 	}
 }
 
@@ -204,7 +198,7 @@ static int run_scan(void *context)
 	if (request->running_in)
 		list_running(scan, request->running_in);
 	for (size_t i = 0; i < request->pid_count; i++)
-		list_process(scan, request->pids[i], process_live_thread(request->pids[i]));
+		list_process(scan, request->pids[i]);
 	for (size_t i = 0; i < request->need_count; i++)
 		list_library(scan, &request->needs[i]);
 	return fflush(scan->out) ? negative_errno() : 0;
