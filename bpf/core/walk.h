@@ -6,21 +6,24 @@
 
 #define STACK_COPY_WORDS 256
 
-/* A walk up the user stack. It lives here because the verifier does not track map values. */
+/*
+ * The state of a walk up the user stack. It is kept in a map, because the verifier does not track
+ * the values there and so has far fewer states to explore.
+ */
 struct walk {
-	__u64 pc;	   /* of the next frame to store */
-	__u64 fp;	   /* where its caller's frame pointer and return address are */
-	__u64 floor;	   /* the stack pointer, and the least that fp can be */
-	__u64 bx_at[2];	   /* [1] is where that register was last saved, or 0 */
-	__u32 last_depth;  /* for walk_copy() to stop at */
-	__u8 floor_is_sp;  /* exactly */
-	__u8 is_innermost; /* or was interrupted by a signal: registers are this frame's */
-	__u8 has_waited;   /* for the table of a file on the way */
-	__u64 word;	   /* see stack_read() */
+	__u64 pc;	/* of the next frame to store; for a caller, its return address minus one */
+	__u64 fp;	/* that frame's frame pointer */
+	__u64 sp;	/* its stack pointer, or a lower bound unless sp_is_exact */
+	__u64 bx_at[2]; /* [1] is where bx was last saved, or 0; [0] takes the unwanted stores */
+	__u32 last_depth; /* walk_copy() stops at this depth */
+	__u8 sp_is_exact;
+	__u8 is_innermost; /* the frame was interrupted, so registers holds its values */
+	__u8 lacked_table; /* the walk has passed a file whose table is not loaded */
+	__u64 word;	   /* the result of stack_read() and register_read() */
 	__u64 registers[32];
 	struct rule rule;
 	struct mapping mapping;
 	__u64 copy_start;
-	__u64 copy_size; /* of the part in which a frame record can start */
+	__u64 copy_size; /* less the last word, in which no frame record can start */
 	__u64 copy[STACK_COPY_WORDS];
 };

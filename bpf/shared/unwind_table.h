@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Unwind tables, as the loader writes them and the sampler reads them. Both compile this. */
+/* The layout of unwind tables. User space writes them and the sampler reads them. */
 #pragma once
 
 #include <perfpin/abi.h>
 
 enum rule_kind {
-	RULE_UNKNOWN,	    /* no CFI covers it: the frame pointer is worth a try */
-	RULE_PLAIN,	    /* the frame is at sp or fp + an offset, and holds the return address */
+	RULE_UNKNOWN,	    /* nothing is known, so the frame pointer is tried */
+	RULE_PLAIN,	    /* the CFA is sp or fp + an offset, and the return address is saved */
 	RULE_GENERAL,	    /* see the flags */
 	RULE_FRAME_POINTER, /* known to have a frame record, which may lead to another stack */
 	RULE_OUTERMOST,
@@ -15,9 +15,9 @@ enum rule_kind {
 };
 
 enum rule_flag {
-	RULE_DEREFERENCE = 1 << 0,    /* the CFA is stored at that place, less cfa_addend */
+	RULE_DEREFERENCE = 1 << 0,    /* the CFA is *(register + cfa_offset) + cfa_addend */
 	RULE_FP_BY_FP = 1 << 1,	      /* fp_offset is from fp, not from the CFA */
-	RULE_RA_IN_REGISTER = 1 << 2, /* ra_register */
+	RULE_RA_IN_REGISTER = 1 << 2, /* the return address is in ra_register */
 	RULE_INNERMOST_ONLY = 1 << 3, /* in a caller, it is RULE_FRAME_POINTER */
 	RULE_AFTER_CLONE = 1 << 4,    /* outermost if register 0 is 0: this is the new thread */
 };
@@ -25,9 +25,9 @@ enum rule_flag {
 /* How to get from a frame to its caller's. The CFA is the caller's stack pointer. */
 struct rule {
 	__s32 cfa_offset;
-	__s32 ra_offset; /* these from the CFA */
+	__s32 ra_offset; /* the three offsets are from the CFA */
 	__s32 fp_offset; /* equal to ra_offset unless saves_fp */
-	__s16 bx_offset; /* the one other register that a frame is based on across calls */
+	__s16 bx_offset; /* bx is the only other register that a CFA is based on across calls */
 	__s16 cfa_addend;
 	__u8 kind;
 	__u8 flags;
@@ -44,9 +44,9 @@ struct rule {
 #define ROW_BITS   24
 
 /*
- * In the pool a table is its rows' file offsets in order, 32 bits each; their rules' numbers, 16
- * bits each; and the rules. Each part begins at a word. A row holds until the next, and the first
- * is at 0.
+ * In the pool, a table has three parts, each starting at a word: the rows' file offsets in order,
+ * 32 bits each; the rows' rule numbers, 16 bits each; and the rules. A row applies up to the next
+ * row's offset, and the first row is at offset 0.
  */
 struct unwind_table {
 	__u32 start;
@@ -58,7 +58,10 @@ struct unwind_table {
 #define TABLE_NUMBERS(rows) (((rows) + 1) / 2)
 #define TABLE_RULES(rows)   (TABLE_NUMBERS(rows) + ((rows) + 3) / 4)
 
-/* Sets of CATALOG_WAYS follow a first entry, whose serial grows with every change. */
+/*
+ * The catalog is a set-associative map from a file to its table. Entry 0 only holds a serial that
+ * grows with every change. Sets of CATALOG_WAYS entries follow it.
+ */
 struct catalog_entry {
 	struct perfpin_file_id id; /* zeros for the vDSO */
 	struct unwind_table table;
@@ -91,15 +94,15 @@ struct cached_rule {
 struct cached_step {
 	__u64 key;
 	__u16 cfa_offset;
-	__u8 ra_below; /* these in words below the CFA */
+	__u8 ra_below; /* these three count words below the CFA */
 	__u8 fp_below;
 	__u8 bx_below;
-	__u8 from_fp; /* which points at a frame record */
+	__u8 from_fp; /* if set, fp points at a frame record */
 	__u8 saves_fp;
 	__u8 saves_bx;
 };
 
-/* Of one CPU. */
+/* Each CPU has one. */
 struct rule_cache {
 	struct cached_step steps[CACHED_STEPS];
 	struct cached_rule rules[CACHED_RULES];
@@ -107,7 +110,7 @@ struct rule_cache {
 
 #define MAX_MODULES 512
 
-/* A kernel module's code. They are in order of address, after a first whose size is their number. */
+/* A kernel module's code. Entry 0 holds their number in size, and the rest are sorted by address. */
 struct module_text {
 	__u64 start;
 	__u64 size; /* 0 once it has been unloaded */

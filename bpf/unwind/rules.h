@@ -6,7 +6,7 @@
 
 #define MAX_FILE_OFFSET (1ULL << PERFPIN_FRAME_REF_SHIFT)
 
-/* For code that is walked by frame pointer for good. */
+/* The table of code that will never have one, such as a JIT's. Its stacks are not "waiting". */
 #define NEEDS_NO_TABLE ((struct unwind_table){ .serial = ~0U })
 
 static __always_inline bool has_tables(void)
@@ -22,8 +22,8 @@ static __always_inline __u32 catalog_serial(void)
 }
 
 /*
- * Paired with the release in publish() in the loader. This needs no barrier: a stale start and rows
- * are zeros, and the pool is read at addresses that depend on them.
+ * Paired with the release in publish() in src/sync/pool.c. This needs no barrier: a stale start and
+ * rows are zeros, and the pool is read at addresses that depend on them.
  */
 __global int table_find(const struct perfpin_file_id *id, struct unwind_table *table)
 {
@@ -49,7 +49,7 @@ __global int table_find(const struct perfpin_file_id *id, struct unwind_table *t
 	return 0;
 }
 
-/* The last row at or before offset. Without a branch, which the verifier would follow both ways. */
+/* Returns the last row at or before offset. It has no branch for the verifier to explore. */
 __global __u32 table_search(const struct unwind_table *table, __u32 offset)
 {
 	__u64 row = 0;
@@ -73,9 +73,9 @@ __global __u32 table_search(const struct unwind_table *table, __u32 offset)
 }
 
 /*
- * Added to an address of the mapping, this gives a key for the caches of rules. A key's low bits
- * are its place there: those of return addresses are as good as a hash, and the odd number keeps
- * small files apart.
+ * Returns the number to add to an address in the mapping to get its key in the rule caches. A key's
+ * low bits are its index. Those of a return address are as good as a hash, and the odd multiplier
+ * keeps the same offset in two files apart.
  */
 static __always_inline __u64 to_rule_key(const struct mapping *mapping)
 {
@@ -88,7 +88,7 @@ static __always_inline bool is_step_distance(__s32 offset)
 	return (-offset & ~(0xff * 8)) == 0;
 }
 
-/* Whether the frame pointer points at the caller's, and the return address follows. */
+/* Returns whether fp points at the caller's saved fp, with the return address after it. */
 static __always_inline bool has_frame_record(const struct rule *rule)
 {
 	return rule->saves_fp && rule->fp_offset == -rule->cfa_offset &&
@@ -102,14 +102,16 @@ static __always_inline void step_remember(struct cached_step *step, __u64 key,
 	    !is_step_distance(rule->ra_offset) || !is_step_distance(rule->fp_offset) ||
 	    !is_step_distance(rule->bx_offset) || (rule->from_fp && !has_frame_record(rule)))
 		return;
-	*step = (struct cached_step){ key,
-				      rule->cfa_offset,
-				      (__u32)-rule->ra_offset / 8,
-				      (__u32)-rule->fp_offset / 8,
-				      (__u32)-rule->bx_offset / 8,
-				      rule->from_fp,
-				      rule->saves_fp,
-				      rule->saves_bx };
+	*step = (struct cached_step){
+		.key = key,
+		.cfa_offset = rule->cfa_offset,
+		.ra_below = (__u32)-rule->ra_offset / 8,
+		.fp_below = (__u32)-rule->fp_offset / 8,
+		.bx_below = (__u32)-rule->bx_offset / 8,
+		.from_fp = rule->from_fp,
+		.saves_fp = rule->saves_fp,
+		.saves_bx = rule->saves_bx,
+	};
 }
 
 /* Sets s->unwinder.walk.rule for s->unwinder.walk.pc, whose mapping has rows. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From one user frame to its caller's, by a frame pointer or by a rule, on a copy of the stack. */
+/* Steps from a user frame to its caller, by frame pointer or by rule, on a copy of the stack. */
 #pragma once
 
 #include "unwind/mappings.h"
@@ -7,10 +7,10 @@
 #define FRAME_RECORD_SIZE 16 /* the caller's frame pointer, then the return address */
 #define SMALLEST_PAGE	  4096
 
-/* Frames that walk_cached() takes in one call: each costs the verifier time. */
+/* The most frames that walk_cached() takes in one call. Each adds to the verifier's work. */
 #define CACHED_RUN 32
 
-/* Whether two words at this address are in the copy. */
+/* Returns whether two words at this address are in the copy. */
 static __always_inline bool copy_holds(const struct walk *walk, __u64 address)
 {
 	return address - walk->copy_start < walk->copy_size;
@@ -30,7 +30,7 @@ static __always_inline bool copy_stack(struct walk *walk, __u64 address, __u64 l
 	if (bpf_probe_read_user(walk->copy, size, (void *)address))
 		return false;
 	walk->copy_start = address;
-	/* A record that starts in the last word is not wholly there. */
+	/* A frame record that starts in the last word would be incomplete. */
 	walk->copy_size = size - 8;
 	return true;
 }
@@ -58,15 +58,15 @@ static __always_inline __u64 caller_pc(__u64 return_address)
 
 #define TAKE_REGISTER(number, field) walk->registers[number] = regs->field;
 
-/* Once the registers have been taken. */
+/* Makes an interrupted frame the next one. The caller has filled in walk->registers. */
 static __always_inline void walk_from(struct walk *walk, __u64 pc, __u64 sp, __u64 fp)
 {
 	walk->pc = pc;
-	walk->floor = sp;
+	walk->sp = sp;
 	walk->fp = fp;
 	walk->bx_at[1] = 0;
 	walk->copy_size = 0;
-	walk->floor_is_sp = true;
+	walk->sp_is_exact = true;
 	walk->is_innermost = true;
 }
 
@@ -94,20 +94,20 @@ __global int walk_copy(struct scratch *s)
 			pc + s->unwinder.walk.mapping.to_frame;
 		record = &s->unwinder.walk.copy[bounded(offset / 8, STACK_COPY_WORDS)];
 		pc = caller_pc(record[1]);
-		s->unwinder.walk.floor = fp + FRAME_RECORD_SIZE;
+		s->unwinder.walk.sp = fp + FRAME_RECORD_SIZE;
 		fp = record[0];
-		if (fp < s->unwinder.walk.floor || fp % 8)
+		if (fp < s->unwinder.walk.sp || fp % 8)
 			break;
 	}
 	s->unwinder.walk.pc = pc;
 	s->unwinder.walk.fp = fp;
-	s->unwinder.walk.floor_is_sp = FRAME_RECORD_GIVES_SP;
+	s->unwinder.walk.sp_is_exact = FRAME_RECORD_GIVES_SP;
 	s->unwinder.walk.is_innermost = false;
 	s->sample.user.depth = depth;
 	return 0;
 }
 
-/* The same by the steps that are in the cache. Returns whether it took any. */
+/* Like walk_copy(), but follows the cached steps of a table. Returns whether it took any. */
 __global int walk_cached(struct scratch *s)
 {
 	const struct rule_cache *cached;
@@ -119,7 +119,7 @@ __global int walk_cached(struct scratch *s)
 		return false;
 	walk = &s->unwinder.walk;
 	pc = walk->pc;
-	sp = walk->floor;
+	sp = walk->sp;
 	fp = walk->fp;
 	to_key = to_rule_key(&walk->mapping);
 	for (__u32 i = 0; i < CACHED_RUN; i++) {
@@ -127,12 +127,12 @@ __global int walk_cached(struct scratch *s)
 		const __u32 depth = s->sample.user.depth;
 		__u64 cfa, ra_at, fp_at;
 
-		/* Or clang works the address out anew at each use. */
+		/* Without this, clang computes the address again at each use. */
 		barrier_var(step);
 		if (step->key != pc + to_key || pc - walk->mapping.start >= walk->mapping.size ||
 		    depth >= PERFPIN_MAX_DEPTH - 1)
 			break;
-		/* By a branch, so that the CPU can run along frame pointers ahead of the steps. */
+		/* A branch lets the CPU follow frame pointers before it has loaded the step. */
 		if (step->from_fp) {
 			cfa = fp + step->cfa_offset;
 			fp_at = fp - walk->copy_start;
@@ -155,10 +155,10 @@ __global int walk_cached(struct scratch *s)
 		pc = caller_pc(copied_word(walk, ra_at));
 		sp = cfa;
 	}
-	if (sp == walk->floor)
+	if (sp == walk->sp)
 		return false;
 	walk->pc = pc;
-	walk->floor = sp;
+	walk->sp = sp;
 	walk->fp = fp;
 	walk->is_innermost = false;
 	return true;
@@ -172,19 +172,19 @@ __global int register_read(struct walk *walk, __u32 number)
 	if (number == DWARF_BX && walk->bx_at[1])
 		return stack_read(walk, walk->bx_at[1]);
 	walk->word =
-		number == DWARF_SP ? walk->floor :
+		number == DWARF_SP ? walk->sp :
 		number == DWARF_FP ? walk->fp :
 				     walk->registers[bounded(number, ARRAY_SIZE(walk->registers))];
 	/* A leaf that has saved nothing has left its caller's registers as they were. */
-	return walk->floor - walk->registers[DWARF_SP] <= BARE_FRAME_SIZE || number == DWARF_FP ||
-	       number == DWARF_BX || (number == DWARF_SP && walk->floor_is_sp);
+	return walk->sp - walk->registers[DWARF_SP] <= BARE_FRAME_SIZE || number == DWARF_FP ||
+	       number == DWARF_BX || (number == DWARF_SP && walk->sp_is_exact);
 }
 
 /* Leaves the CFA in walk->word. */
 static __always_inline bool find_cfa(struct walk *walk, const struct rule *rule)
 {
-	/* Where a frame record does not tell the stack pointer, its own place in the frame does. */
-	if (!FRAME_RECORD_GIVES_SP && !walk->floor_is_sp && rule->cfa_register == DWARF_SP &&
+	/* On arm64 a frame record does not give sp, but its place in the frame gives the CFA. */
+	if (!FRAME_RECORD_GIVES_SP && !walk->sp_is_exact && rule->cfa_register == DWARF_SP &&
 	    rule->saves_fp) {
 		walk->word = walk->fp - rule->fp_offset;
 		return true;
@@ -202,11 +202,11 @@ static __always_inline bool find_cfa(struct walk *walk, const struct rule *rule)
 static __always_inline bool is_popped(const struct walk *walk, __u64 slot, __u64 cfa)
 {
 	if (walk->rule.flags & RULE_FP_BY_FP)
-		return walk->is_innermost && slot - walk->floor >= cfa - walk->floor;
-	return walk->is_innermost && slot < walk->floor && walk->rule.kind == RULE_PLAIN;
+		return walk->is_innermost && slot - walk->sp >= cfa - walk->sp;
+	return walk->is_innermost && slot < walk->sp && walk->rule.kind == RULE_PLAIN;
 }
 
-/* Applies walk->rule. Returns whether it led anywhere. */
+/* Applies walk->rule. Returns false if it does not lead to a caller. */
 __global int step_by_rule(struct walk *walk)
 {
 	const struct rule *rule;
@@ -219,10 +219,10 @@ __global int step_by_rule(struct walk *walk)
 		return false;
 	cfa = walk->word;
 	/* Stacks grow down. A rule that says otherwise is wrong, or switches stacks by a pointer. */
-	if (cfa + walk->is_innermost <= walk->floor && !(rule->flags & RULE_DEREFERENCE))
+	if (cfa + walk->is_innermost <= walk->sp && !(rule->flags & RULE_DEREFERENCE))
 		return false;
 
-	/* The lower address first, so that one copy serves both. */
+	/* Read the lower address first, so that one copy serves both. */
 	fp = walk->fp;
 	fp_at = (rule->flags & RULE_FP_BY_FP ? fp : cfa) + rule->fp_offset;
 	if (rule->saves_fp && !is_popped(walk, fp_at, cfa)) {
@@ -236,20 +236,19 @@ __global int step_by_rule(struct walk *walk)
 	walk->pc = caller_pc(walk->word);
 	walk->fp = fp;
 	walk->bx_at[bounded(rule->saves_bx, 2)] = cfa + rule->bx_offset;
-	walk->floor = cfa;
-	walk->floor_is_sp = true;
+	walk->sp = cfa;
+	walk->sp_is_exact = true;
 	walk->is_innermost = false;
 	return true;
 }
 
-/* Goes on from where a signal interrupted the thread, which may be on another stack. */
+/* Continues from where a signal interrupted the thread, which may be on another stack. */
 __global int step_over_signal(struct walk *walk)
 {
 	const struct signal_regs *regs;
 
-	if (!walk || !walk->floor_is_sp ||
-	    bpf_probe_read_user(walk->copy, sizeof(*regs),
-				(void *)walk->floor + SIGNAL_REGS_OFFSET))
+	if (!walk || !walk->sp_is_exact ||
+	    bpf_probe_read_user(walk->copy, sizeof(*regs), (void *)walk->sp + SIGNAL_REGS_OFFSET))
 		return false;
 	regs = (const void *)walk->copy;
 	for_each_dwarf_register(TAKE_REGISTER);

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/* The user stack: for each frame, the choice between its file's table and the frame pointer. */
+/* Unwinds the user stack, choosing for each frame between its file's table and the frame pointer. */
 #pragma once
 
 #include "unwind/kernel.h"
 #include "unwind/steps.h"
 
-/* How far below the main stack's start the program's entry, or the dynamic linker's, can be. */
+/* The outermost frame of the main thread lies within this many bytes of the stack's start. */
 #define ENTRY_FRAME_SIZE 256
-#define ENTRY_PUSHES	 32 /* the same, while it has called nothing */
+#define ENTRY_PUSHES	 32 /* the same, if that frame is also the innermost */
 #define MAIN_STACK_SIZE	 (64 << 20)
 
-/* Unlike 0, it cannot pass for the end of a chain. */
+/* An invalid frame pointer. Unlike 0, it cannot be taken for the end of the chain. */
 #define BROKEN_FRAME_POINTER 1
 
 static __always_inline int end_walk(struct scratch *s, __u32 end)
 {
-	if (s->unwinder.walk.has_waited && end == PERFPIN_END_BROKEN)
+	if (s->unwinder.walk.lacked_table && end == PERFPIN_END_BROKEN)
 		end = PERFPIN_END_WAITING;
-	else if (s->unwinder.walk.has_waited && end == PERFPIN_END_COMPLETE)
+	else if (s->unwinder.walk.lacked_table && end == PERFPIN_END_COMPLETE)
 		end = PERFPIN_END_GUESSED;
 	s->sample.user.end = end;
 	return 1;
@@ -37,7 +37,7 @@ static __always_inline int end_walk_at_pc(struct scratch *s, __u32 end)
 
 static __always_inline __u64 below_stack_start(const struct walk *walk)
 {
-	return bpf_get_current_task_btf()->mm->start_stack - walk->floor;
+	return bpf_get_current_task_btf()->mm->start_stack - walk->sp;
 }
 
 /*
@@ -54,20 +54,20 @@ static __always_inline __u32 end_at_null_fp(const struct scratch *s, bool is_bel
 	return PERFPIN_END_BROKEN;
 }
 
-/* is_sure: the table says that this code keeps frame pointers. */
-static __always_inline int walk_by_frame_pointer(struct scratch *s, bool is_sure)
+/* keeps_fp means that the table says that this code keeps frame pointers. */
+static __always_inline int walk_by_frame_pointer(struct scratch *s, bool keeps_fp)
 {
 	struct walk *walk = &s->unwinder.walk;
 	const struct unwind_table *table = &walk->mapping.table;
 
-	walk->has_waited |= !table->serial;
+	walk->lacked_table |= !table->serial;
 	if (!walk->fp)
-		return end_walk_at_pc(s, end_at_null_fp(s, is_sure || (table->serial &&
-								       !table->rows)));
+		return end_walk_at_pc(s, end_at_null_fp(s, keeps_fp || (table->serial &&
+									!table->rows)));
 	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
-	/* Stacks grow down: code without frame pointers keeps other things in that register. */
-	if ((walk->fp < walk->floor && !is_sure) || walk->fp % 8 ||
+	/* A frame is above its callee. Code without frame pointers keeps other values in fp. */
+	if ((walk->fp < walk->sp && !keeps_fp) || walk->fp % 8 ||
 	    (!copy_holds(walk, walk->fp) && !copy_stack(walk, walk->fp, FRAME_RECORD_SIZE)))
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	walk->last_depth = table->rows ? s->sample.user.depth + 1 : PERFPIN_MAX_DEPTH - 1;
@@ -87,7 +87,7 @@ static __always_inline int walk_by_rule(struct scratch *s)
 	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
 	if (rule->kind == RULE_SIGNAL) {
-		/* Nothing called from there: less one, it would fall into its neighbour. */
+		/* The trampoline made no call, so the address minus one is in another function. */
 		walk->pc += !walk->is_innermost;
 		store_pc(s);
 		return step_over_signal(walk) ? 0 : end_walk(s, PERFPIN_END_BROKEN);
@@ -96,20 +96,23 @@ static __always_inline int walk_by_rule(struct scratch *s)
 	return step_by_rule(walk) ? 0 : end_walk(s, PERFPIN_END_BROKEN);
 }
 
-/* A copy that begins at the stack pointer leaves a slot that an epilogue has popped to the rule. */
+/*
+ * An epilogue's CFI can name a slot that has been popped. The copy begins at the stack pointer, so
+ * walk_cached() stops at such a frame and leaves it to step_by_rule().
+ */
 static __always_inline bool walk_by_cached_steps(struct scratch *s)
 {
 	struct walk *walk = &s->unwinder.walk;
 
-	if (walk->is_innermost && walk->floor % 8 == 0)
-		copy_stack(walk, walk->floor, 8);
-	return walk->floor_is_sp && walk_cached(s);
+	if (walk->is_innermost && walk->sp % 8 == 0)
+		copy_stack(walk, walk->sp, 8);
+	return walk->sp_is_exact && walk_cached(s);
 }
 
-/* Takes at least one frame, and as many more as need nothing new. Returns 1 after the last. */
+/* Stores one frame, and any more that need no new lookup. Returns 1 when the stack has ended. */
 __global int walk_stretch(struct scratch *s)
 {
-	bool is_sure = false;
+	bool keeps_fp = false;
 	struct walk *walk;
 	int found;
 
@@ -125,8 +128,10 @@ __global int walk_stretch(struct scratch *s)
 		return end_walk(s, PERFPIN_END_BROKEN);
 	if (found != LOOKUP_FOUND)
 		walk->mapping =
-			(struct mapping){ walk->pc, 1, FRAME(PERFPIN_FRAME_UNRESOLVED) - walk->pc,
-					  NEEDS_NO_TABLE };
+			(struct mapping){ .start = walk->pc,
+					  .size = 1,
+					  .to_frame = FRAME(PERFPIN_FRAME_UNRESOLVED) - walk->pc,
+					  .table = NEEDS_NO_TABLE };
 	if (!unwinding())
 		return end_walk_at_pc(s, PERFPIN_END_DISABLED);
 
@@ -134,12 +139,12 @@ __global int walk_stretch(struct scratch *s)
 		if (walk_by_cached_steps(s))
 			return 0;
 		rule_load(s);
-		is_sure = walk->rule.kind == RULE_FRAME_POINTER ||
-			  (walk->rule.flags & RULE_INNERMOST_ONLY && !walk->is_innermost);
-		if (!is_sure && walk->rule.kind != RULE_UNKNOWN)
+		keeps_fp = walk->rule.kind == RULE_FRAME_POINTER ||
+			   (walk->rule.flags & RULE_INNERMOST_ONLY && !walk->is_innermost);
+		if (!keeps_fp && walk->rule.kind != RULE_UNKNOWN)
 			return walk_by_rule(s);
 	}
-	return walk_by_frame_pointer(s, is_sure);
+	return walk_by_frame_pointer(s, keeps_fp);
 }
 
 static __always_inline void walk_begin(struct walk *walk, const struct user_regs *regs)
@@ -149,17 +154,15 @@ static __always_inline void walk_begin(struct walk *walk, const struct user_regs
 	}
 	walk_from(walk, regs->pc, regs->sp,
 		  regs_are_32_bit(regs) ? BROKEN_FRAME_POINTER : regs->fp);
-	walk->has_waited = false;
+	walk->lacked_table = false;
 }
 
-/* Takes the registers that the task entered the kernel with. False if it never was in user mode. */
+/* Starts from the registers saved at kernel entry. Returns false if there is no user context. */
 static __always_inline bool walk_from_kernel_entry(struct scratch *s, struct task_struct *task)
 {
 	struct user_regs *regs = (void *)s->unwinder.walk.copy;
 
-	/*
-	 * During exec the registers are the old program's, and the mappings may be the new one's.
-	 */
+	/* During exec the registers are the old program's, but the mappings may be new. */
 	if (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER) ||
 	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		return false;
