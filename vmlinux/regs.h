@@ -17,9 +17,11 @@ struct user_regs {
 #define regs_are_32_bit(regs)	(((regs)->cs & 0xffff) == USER32_CS)
 
 /* DWARF's register numbers. */
-#define DWARF_BX 3
-#define DWARF_FP 6
-#define DWARF_SP 7
+#define DWARF_BX   3
+#define DWARF_FP   6
+#define DWARF_SP   7
+#define DWARF_LR   16 /* the column of the return address; no register */
+#define DWARF_GO_G 14 /* Go keeps the running goroutine here */
 
 #define for_each_dwarf_register(take)                                                         \
 	take(0, ax) take(1, dx) take(2, cx) take(3, bx) take(4, si) take(5, di) take(6, fp)   \
@@ -52,14 +54,17 @@ struct user_regs {
 #define regs_in_user_mode(regs) (((regs)->pstate & PSR_MODE_MASK) == 0)
 #define regs_are_32_bit(regs)	(((regs)->pstate & PSR_MODE32_BIT) != 0)
 
-#define DWARF_BX 19
-#define DWARF_FP 29
-#define DWARF_SP 31
+#define DWARF_BX   19
+#define DWARF_FP   29
+#define DWARF_SP   31
+#define DWARF_LR   30
+#define DWARF_GO_G 28
 
-/* Only the registers in which compilers and glibc keep a CFA or a return address. */
-#define for_each_dwarf_register(take)                                               \
-	take(0, x[0]) take(1, x[1]) take(11, x[11]) take(12, x[12]) take(13, x[13]) \
-		take(15, x[15]) take(19, x[19]) take(29, fp) take(30, lr) take(31, sp)
+/* Only the registers in which compilers and glibc keep a CFA or a return address, and Go's g. */
+#define for_each_dwarf_register(take)                                                     \
+	take(0, x[0]) take(1, x[1]) take(11, x[11]) take(12, x[12]) take(13, x[13])       \
+		take(15, x[15]) take(19, x[19]) take(28, x[28]) take(29, fp) take(30, lr) \
+			take(31, sp)
 
 #define SIGNAL_REGS_OFFSET 312
 

@@ -22,6 +22,27 @@ enum rule_flag {
 	RULE_AFTER_CLONE = 1 << 4,    /* outermost if register 0 is 0: this is the new thread */
 };
 
+/*
+ * Rules that the first release lacks. Its sampler can be given our tables and ignores this field,
+ * so each comes with a kind that is safe on its own.
+ */
+enum rule_extension {
+	RULE_NO_EXTENSION,
+
+	/* With RULE_UNSUPPORTED: as RULE_DEREFERENCE, but 8 * ra_register is added to the address. */
+	RULE_INDEXED_CFA,
+
+	/*
+	 * Go has left a goroutine's stack for the thread's. cfa_offset is the offset of m.curg. On
+	 * the goroutine's stack, the function's frame record is at its sp + cfa_addend, and has
+	 * only the return address unless saves_fp is set.
+	 */
+	RULE_GO_SYSTEMSTACK, /* with RULE_FRAME_POINTER */
+	RULE_GO_ASMCGOCALL, /* likewise; g is at sp + ra_offset, its stack's depth at sp + bx_offset
+			     */
+	RULE_GO_MORESTACK,  /* with RULE_OUTERMOST; fp_offset is the offset of g.sched.bp */
+};
+
 /* How to get from a frame to its caller's. The CFA is the caller's stack pointer. */
 struct rule {
 	__s32 cfa_offset;
@@ -36,7 +57,7 @@ struct rule {
 	__u8 from_fp; /* these are 0 or 1, for arithmetic in place of branches */
 	__u8 saves_fp;
 	__u8 saves_bx;
-	__u8 reserved;
+	__u8 extension;
 };
 
 #define RULE_WORDS (sizeof(struct rule) / 8)

@@ -126,7 +126,7 @@ __global int rule_load(struct scratch *s)
 
 	if (!s || !has_tables())
 		return 0;
-	s->unwinder.walk.rule.kind = RULE_UNSUPPORTED;
+	s->unwinder.walk.rule = (struct rule){ .kind = RULE_UNSUPPORTED };
 	table = &s->unwinder.walk.mapping.table;
 	key = s->unwinder.walk.pc + to_rule_key(&s->unwinder.walk.mapping);
 	cached = array_at(&rule_caches, s->sample.bank);

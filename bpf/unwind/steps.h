@@ -183,15 +183,22 @@ __global int register_read(struct walk *walk, __u32 number)
 /* Leaves the CFA in walk->word. */
 static __always_inline bool find_cfa(struct walk *walk, const struct rule *rule)
 {
+	__u64 index = 0;
+
 	/* On arm64 a frame record does not give sp, but its place in the frame gives the CFA. */
 	if (!FRAME_RECORD_GIVES_SP && !walk->sp_is_exact && rule->cfa_register == DWARF_SP &&
 	    rule->saves_fp) {
 		walk->word = walk->fp - rule->fp_offset;
 		return true;
 	}
+	if (rule->extension == RULE_INDEXED_CFA) {
+		if (!register_read(walk, rule->ra_register))
+			return false;
+		index = walk->word;
+	}
 	if (!register_read(walk, rule->cfa_register))
 		return false;
-	walk->word += rule->cfa_offset;
+	walk->word += rule->cfa_offset + 8 * index;
 	if (rule->flags & RULE_DEREFERENCE && !stack_read(walk, walk->word))
 		return false;
 	walk->word += rule->cfa_addend;

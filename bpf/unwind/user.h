@@ -2,13 +2,10 @@
 /* Unwinds the user stack, choosing for each frame between its file's table and the frame pointer. */
 #pragma once
 
+#include "unwind/go.h"
 #include "unwind/kernel.h"
-#include "unwind/steps.h"
-
-/* The outermost frame of the main thread lies within this many bytes of the stack's start. */
-#define ENTRY_FRAME_SIZE 256
-#define ENTRY_PUSHES	 32 /* the same, if that frame is also the innermost */
-#define MAIN_STACK_SIZE	 (64 << 20)
+#include "unwind/outermost.h"
+#include "unwind/uprobes.h"
 
 /* An invalid frame pointer. Unlike 0, it cannot be taken for the end of the chain. */
 #define BROKEN_FRAME_POINTER 1
@@ -35,21 +32,29 @@ static __always_inline int end_walk_at_pc(struct scratch *s, __u32 end)
 	return end_walk(s, end);
 }
 
-static __always_inline __u64 below_stack_start(const struct walk *walk)
+/* A file with rows has a rule for its outermost frames, so only other code can be a thread's start.
+ */
+static __always_inline __u32 end_at_null_fp(const struct scratch *s)
 {
-	return bpf_get_current_task_btf()->mm->start_stack - walk->sp;
+	const struct walk *walk = &s->unwinder.walk;
+	const struct unwind_table *table = &walk->mapping.table;
+
+	if (is_at_main_stack_start(s) || (table->serial && !table->rows && s->sample.user.depth &&
+					  !is_on_main_stack(walk) && is_thread_start(walk->pc)))
+		return PERFPIN_END_COMPLETE;
+	return PERFPIN_END_BROKEN;
 }
 
 /*
- * Code without frame pointers can have a zero in that register too. On the main stack we know where
- * the outermost frame must lie. On any other we have to believe it, unless a table should have told.
+ * arm64 and some coroutine libraries end a stack with a null return address and frame pointer. If a
+ * frame pointer led to those zeros, it may as well be a stray pointer into zeroed memory.
  */
-static __always_inline __u32 end_at_null_fp(const struct scratch *s, bool is_believed)
+static __always_inline __u32 end_at_null_return(const struct scratch *s)
 {
-	__u64 below = below_stack_start(&s->unwinder.walk);
+	const struct walk *walk = &s->unwinder.walk;
+	const bool came_by_rule = walk->mapping.table.rows && walk->rule.kind != RULE_UNKNOWN;
 
-	if (below <= (s->sample.user.depth ? ENTRY_FRAME_SIZE : ENTRY_PUSHES) ||
-	    (is_believed && s->sample.user.depth && below >= MAIN_STACK_SIZE))
+	if (!walk->fp && (is_at_main_stack_start(s) || (came_by_rule && !is_on_main_stack(walk))))
 		return PERFPIN_END_COMPLETE;
 	return PERFPIN_END_BROKEN;
 }
@@ -62,8 +67,7 @@ static __always_inline int walk_by_frame_pointer(struct scratch *s, bool keeps_f
 
 	walk->lacked_table |= !table->serial;
 	if (!walk->fp)
-		return end_walk_at_pc(s, end_at_null_fp(s, keeps_fp || (table->serial &&
-									!table->rows)));
+		return end_walk_at_pc(s, end_at_null_fp(s));
 	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
 	/* A frame is above its callee. Code without frame pointers keeps other values in fp. */
@@ -82,7 +86,7 @@ static __always_inline int walk_by_rule(struct scratch *s)
 
 	if (rule->kind == RULE_OUTERMOST || (rule->flags & RULE_AFTER_CLONE && !walk->registers[0]))
 		return end_walk_at_pc(s, PERFPIN_END_COMPLETE);
-	if (rule->kind == RULE_UNSUPPORTED)
+	if (rule->kind == RULE_UNSUPPORTED && rule->extension != RULE_INDEXED_CFA)
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
@@ -94,6 +98,31 @@ static __always_inline int walk_by_rule(struct scratch *s)
 	}
 	store_pc(s);
 	return step_by_rule(walk) ? 0 : end_walk(s, PERFPIN_END_BROKEN);
+}
+
+/* Returns as walk_stretch() does, or -1 to leave the frame to the frame pointer. */
+__global int walk_to_goroutine(struct scratch *s)
+{
+	struct walk *walk;
+	__u64 frame;
+	int step;
+
+	if (!s)
+		return 1;
+	walk = &s->unwinder.walk;
+	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
+		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
+	frame = walk->pc + walk->mapping.to_frame;
+	step = step_to_goroutine(walk);
+	if (step == GO_STEPPED) {
+		s->sample.user.frames[bounded(s->sample.user.depth++, RECORD_WORDS)] = frame;
+		return 0;
+	}
+	if (walk->rule.extension != RULE_GO_MORESTACK)
+		return -1;
+	/* morestack also preempts a goroutine, and then goes on to the scheduler. */
+	return end_walk_at_pc(s,
+			      step == GO_NO_GOROUTINE ? PERFPIN_END_COMPLETE : PERFPIN_END_BROKEN);
 }
 
 /*
@@ -119,11 +148,14 @@ __global int walk_stretch(struct scratch *s)
 	if (!s)
 		return 1;
 	walk = &s->unwinder.walk;
-	/* arm64 and some thread libraries end the chain with a null return address as well. */
 	if (walk->pc == -1ULL)
-		return end_walk(s, walk->fp ? PERFPIN_END_BROKEN : end_at_null_fp(s, true));
+		return end_walk(s, end_at_null_return(s));
 
 	found = mapping_select(s);
+	/* The uprobe page has no table, and the byte before its trampoline is outside of it. */
+	if ((found != LOOKUP_FOUND || (!walk->mapping.table.rows && walk->is_innermost)) &&
+	    probed_task() && step_out_of_uprobe(walk))
+		found = mapping_select(s);
 	if (found == LOOKUP_NOT_CODE && s->sample.user.depth)
 		return end_walk(s, PERFPIN_END_BROKEN);
 	if (found != LOOKUP_FOUND)
@@ -136,9 +168,17 @@ __global int walk_stretch(struct scratch *s)
 		return end_walk_at_pc(s, PERFPIN_END_DISABLED);
 
 	if (has_tables() && walk->mapping.table.rows) {
-		if (walk_by_cached_steps(s))
+		if (walk_by_cached_steps(s)) {
+			walk->rule.kind = RULE_PLAIN; /* for end_at_null_return() */
 			return 0;
+		}
 		rule_load(s);
+		if (walk->rule.extension >= RULE_GO_SYSTEMSTACK) {
+			const int has_ended = walk_to_goroutine(s);
+
+			if (has_ended >= 0)
+				return has_ended;
+		}
 		keeps_fp = walk->rule.kind == RULE_FRAME_POINTER ||
 			   (walk->rule.flags & RULE_INNERMOST_ONLY && !walk->is_innermost);
 		if (!keeps_fp && walk->rule.kind != RULE_UNKNOWN)

@@ -71,6 +71,21 @@ static bool take_cfa(const Dwarf_Op *ops, size_t count, struct rule *rule)
 	return true;
 }
 
+/* OpenSSL's Montgomery multiplication has a CFA of *(register + offset + 8 * index) + addend. */
+static bool take_indexed_cfa(const Dwarf_Op *ops, size_t count, struct rule *rule)
+{
+	__s64 offset;
+	int index;
+
+	if (count != 7 || !read_based(&ops[1], &index, &offset) || offset ||
+	    ops[2].atom != DW_OP_lit8 || ops[3].atom != DW_OP_mul || ops[4].atom != DW_OP_plus ||
+	    !take_cfa((const Dwarf_Op[]){ ops[0], ops[5], ops[6] }, 3, rule))
+		return false;
+	rule->extension = RULE_INDEXED_CFA;
+	rule->ra_register = index;
+	return true;
+}
+
 static bool is_slot(const struct saved_register *saved)
 {
 	return saved->offset == (__s32)saved->offset && saved->offset % 8 == 0;
@@ -85,8 +100,9 @@ static struct rule rule_of(Dwarf_Frame *frame, int ra_number, const struct abi *
 
 	if (ra.kind == UNDEFINED)
 		return (struct rule){ .kind = RULE_OUTERMOST };
-	if (!take_cfa(cfa, count, &rule) || ra.kind == AT_REGISTER || ra.kind == ELSEWHERE ||
-	    !is_slot(&ra) || !is_slot(&fp))
+	if (!(take_cfa(cfa, count, &rule) ||
+	      (ra.kind == AT_CFA && take_indexed_cfa(cfa, count, &rule))) ||
+	    ra.kind == AT_REGISTER || ra.kind == ELSEWHERE || !is_slot(&ra) || !is_slot(&fp))
 		return (struct rule){ .kind = RULE_UNSUPPORTED };
 	rule.ra_offset = rule.fp_offset = (__s32)ra.offset;
 	if (ra.kind != AT_CFA) {
@@ -101,8 +117,12 @@ static struct rule rule_of(Dwarf_Frame *frame, int ra_number, const struct abi *
 	rule.saves_bx = bx.kind == AT_CFA && bx.offset == (__s16)bx.offset;
 	rule.bx_offset = (__s16)(rule.saves_bx ? bx.offset : 0);
 	rule.from_fp = rule.cfa_register == abi->fp;
-	rule.kind = !rule.flags && (rule.from_fp || rule.cfa_register == abi->sp) ? RULE_PLAIN :
-										    RULE_GENERAL;
+	if (rule.extension)
+		rule.kind = RULE_UNSUPPORTED;
+	else if (!rule.flags && (rule.from_fp || rule.cfa_register == abi->sp))
+		rule.kind = RULE_PLAIN;
+	else
+		rule.kind = RULE_GENERAL;
 	return rule;
 }
 

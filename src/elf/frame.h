@@ -9,6 +9,7 @@
 struct abi {
 	int sp, fp, bx;
 	int link_register; /* -1 if a call pushes the return address */
+	void (*decode)(const __u8 *code, size_t size, __u64 address, struct decoded *ret);
 };
 
 const struct abi *abi_of(int machine);
@@ -18,6 +19,7 @@ enum value_kind {
 	VALUE_CALLER_BX,
 	VALUE_RETURN_ADDRESS,
 	VALUE_STACK,	/* the CFA plus number */
+	VALUE_ALIGNED,	/* what the stack pointer was after it was realigned, plus number */
 	VALUE_CONSTANT, /* number */
 	VALUE_UNKNOWN,
 };
@@ -31,6 +33,13 @@ struct frame {
 	const struct abi *abi;
 	struct value registers[REGISTER_COUNT];
 	__s32 slots[VALUE_STACK]; /* where each of the three is saved, from the CFA; or 0 */
+
+	/* A realigned frame is at no fixed distance from the CFA, so it holds a pointer back. */
+	bool is_realigned;
+	struct aligned_slot {
+		__s32 offset;	    /* as a VALUE_ALIGNED */
+		struct value value; /* VALUE_UNKNOWN while the slot is unused */
+	} back_pointer, aligned_fp;
 };
 
 /* Returns the frame at a function's first instruction. */

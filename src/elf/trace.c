@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "elf/trace.h"
 
-#include <elf.h>
-
 #define BUDGET_PER_BYTE 8
 #define LEAST_BUDGET	4096
 
@@ -17,7 +15,6 @@ int tracer_init(struct tracer *tracer, int machine, __u64 address, __u32 size)
 {
 	*tracer = (struct tracer){
 		.abi = abi_of(machine),
-		.decode = machine == EM_X86_64 ? decode_x86 : decode_arm64,
 		.address = address,
 		.size = size,
 		.code = malloc(size),
@@ -42,7 +39,7 @@ void tracer_release(struct tracer *tracer)
 void tracer_decode(struct tracer *tracer, __u32 at, struct decoded *ret)
 {
 	tracer->budget--;
-	tracer->decode(tracer->code + at, tracer->size - at, tracer->address + at, ret);
+	tracer->abi->decode(tracer->code + at, tracer->size - at, tracer->address + at, ret);
 }
 
 static void push(struct tracer *tracer, struct paths *paths, const struct path *path)
@@ -241,7 +238,10 @@ static bool step(struct tracer *tracer, struct path *path)
 		return false;
 	}
 	record(tracer, path->at, instruction.size, frame_rule(&path->frame));
-	if (instruction.flow == FLOW_RETURN)
+	path->had_frame |= !frame_is_empty(&path->frame);
+	/* An indirect jump is a tail call if the function has just taken its frame down. */
+	if (instruction.flow == FLOW_RETURN ||
+	    (instruction.flow == FLOW_INDIRECT && path->had_frame && frame_is_empty(&path->frame)))
 		leave(tracer, &path->frame);
 	frame_apply(&path->frame, &instruction);
 	path->at += instruction.size;

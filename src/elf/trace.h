@@ -37,6 +37,7 @@ struct path {
 	__u32 at;
 	__u32 syscall_end; /* of the latest system call on the way, or 0 */
 	bool follows_call;
+	bool had_frame;
 	struct frame frame;
 };
 
@@ -48,7 +49,6 @@ struct paths {
 /* Positions, such as at, are offsets in code. */
 struct tracer {
 	const struct abi *abi;
-	void (*decode)(const __u8 *code, size_t size, __u64 address, struct decoded *ret);
 	__u64 address;
 	__u32 size;
 	__u8 *code;
