@@ -1,33 +1,11 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
 # Whole stacks from code without frame pointers.
-# shellcheck source=tests/live/helper.bash
-. "$BATS_TEST_DIRNAME/helper.bash"
-
-start_unwinding() {
-	perfpin start --cgroup "$cgroup" --readers nogroup --max-cgroups 0 "$@"
-}
-
-# complete_within PERCENT: of the stacks in the latest report.
-complete_within() {
-	within "$(count_in folded '\[truncated\]')" 0 $(($(count_in folded .) * (100 - $1) / 100))
-}
+# shellcheck source=tests/live/unwinding.bash
+. "$BATS_TEST_DIRNAME/unwinding.bash"
 
 has_whole_stacks() {
 	at_least "$(samples '^frames;_start;.*;short_call')" 1
-}
-
-# every_layout_is_whole PROGRAM: which is a build of frames.c.
-every_layout_is_whole() {
-	monitored_in_background "$1"
-	wait $!
-	equal "$(samples ';touch$' --pid $! --comm "${1##*/}")" 9
-	for stack in plain huge dynamic realigned 'qsort.*;compare' 'ends_in_a_call;never_returns'; do
-		equal "$(count_in folded "^[^;]*;_start;.*;main;(.*;)?${stack}[^;]*;touch\$")" 1
-	done
-	equal "$(count_in folded '^[^;]*;_start;.*;main;signalled[^;]*;.*raise;.*;handler;touch$')" 2
-	equal "$(count_in folded '^[^[]*;thread;touch$')" 1
-	equal "$(grep truncated folded)" ""
 }
 
 # bats test_tags=6-1,6-12,arm64,core
@@ -52,9 +30,6 @@ every_layout_is_whole() {
 
 @test "any linker, load address and style of build id gives the same named stacks" {
 	only_on_host "needs the compilers"
-	build_frames() {
-		"${@:2}" -O2 -D_GNU_SOURCE "$repo/tests/programs/frames.c" -o "$1"
-	}
 	build_frames lld clang -fuse-ld=lld -Wl,--build-id=fast
 	build_frames mold gcc -fuse-ld=mold -Wl,--build-id=none -fcf-protection
 	build_frames gold gcc -fuse-ld=gold -no-pie -Wl,-Ttext-segment=0x7000000,--build-id=md5

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: MIT
+# Helpers for the tests of whole stacks.
+# shellcheck source=tests/live/helper.bash
+. "$BATS_TEST_DIRNAME/helper.bash"
+
+start_unwinding() {
+	perfpin start --cgroup "$cgroup" --readers nogroup --max-cgroups 0 "$@"
+}
+
+# complete_within PERCENT: of the stacks in the latest report.
+complete_within() {
+	within "$(count_in folded '\[truncated\]')" 0 $(($(count_in folded .) * (100 - $1) / 100))
+}
+
+# every_layout_is_whole PROGRAM: which is a build of frames.c.
+every_layout_is_whole() {
+	monitored_in_background "$1"
+	wait $!
+	equal "$(samples ';touch$' --pid $! --comm "${1##*/}")" 9
+	for stack in plain huge dynamic realigned 'qsort.*;compare' 'ends_in_a_call;never_returns'; do
+		equal "$(count_in folded "^[^;]*;_start;.*;main;(.*;)?${stack}[^;]*;touch\$")" 1
+	done
+	equal "$(count_in folded '^[^;]*;_start;.*;main;signalled[^;]*;.*raise;.*;handler;touch$')" 2
+	equal "$(count_in folded '^[^[]*;thread;touch$')" 1
+	equal "$(grep truncated folded)" ""
+}
+
+# build_frames OUTPUT COMPILER [FLAG...]
+build_frames() {
+	"${@:2}" -O2 -D_GNU_SOURCE "$repo/tests/programs/frames.c" -o "$1"
+}
