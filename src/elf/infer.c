@@ -9,6 +9,9 @@
 /* How many of a function's indirect jumps a block is tried with. Most have the same frame. */
 #define MAX_SWITCHES 4
 
+/* How many of a failed trace's calls, from its end, are checked for not returning. */
+#define MAX_AFTER_CALLS 32
+
 static int compare_addresses(const void *left, const void *right)
 {
 	return COMPARE(*(const __u64 *)left, *(const __u64 *)right);
@@ -180,12 +183,48 @@ static void trace_cases(struct tracer *tracer, __u32 at)
 	tracer->switches.count = 0;
 }
 
-static void trace_function(struct tracer *tracer, __u32 at, enum verdict needed)
+static bool trace_entry(struct tracer *tracer, __u32 at, enum verdict needed)
 {
 	const struct frame frame = frame_at_entry(tracer->abi);
 
-	if (!tracer->numbers[at] && trace(tracer, at, &frame, needed))
-		trace_cases(tracer, at + tracer->traced[tracer->numbers[at] - 1].size);
+	if (tracer->numbers[at] || !trace(tracer, at, &frame, needed))
+		return false;
+	trace_cases(tracer, at + tracer->traced[tracer->numbers[at] - 1].size);
+	return true;
+}
+
+static int compare_descending(const void *left, const void *right)
+{
+	return COMPARE(*(const __u32 *)right, *(const __u32 *)left);
+}
+
+/*
+ * A trace fails if it runs on into the next function after a call that does not return. That code
+ * balances when it is traced with an empty frame, which the rest of a caller cannot.
+ */
+static bool find_function_after_call(struct tracer *tracer)
+{
+	AUTO(free_ptr) __u32 *places = TAKE_PTR(tracer->after_calls);
+	const size_t count = TAKE(tracer->after_call_count, 0);
+	bool found = false;
+
+	if (count)
+		qsort(places, count, sizeof(*places), compare_descending);
+	for (size_t i = 0; i < MIN(count, MAX_AFTER_CALLS); i++) {
+		if (trace_entry(tracer, places[i], VERDICT_BALANCED)) {
+			tracer->marks[places[i]] |= MARK_FUNCTION;
+			found = true;
+		}
+	}
+	return found;
+}
+
+static void trace_function(struct tracer *tracer, __u32 at, enum verdict needed)
+{
+	if (!tracer->numbers[at] && !trace_entry(tracer, at, needed) &&
+	    tracer->verdict == VERDICT_CONFLICT && needed != VERDICT_BALANCED &&
+	    find_function_after_call(tracer))
+		trace_entry(tracer, at, needed);
 }
 
 /* In a stripped file, nothing marks a function that is called through a pointer. */
@@ -220,8 +259,9 @@ void infer_rows(struct inference *inference, __u64 start, __u64 end)
 	AUTO(tracer_release) struct tracer tracer = {};
 	struct rows *rows = inference->rows;
 
-	/* Most gaps are the padding between two functions. */
-	if (rows->err || (first == last && end - start < FUNCTION_ALIGNMENT) ||
+	/* Most gaps are the padding before a function. A stripped _fini is as short, but ends
+	 * anywhere. */
+	if (rows->err || (first == last && end - start < FUNCTION_ALIGNMENT && end % 4 == 0) ||
 	    end - start > MAX_INFERRED_SIZE - inference->inferred_size)
 		return;
 	inference->inferred_size += end - start;

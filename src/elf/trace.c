@@ -32,6 +32,7 @@ void tracer_release(struct tracer *tracer)
 	free(tracer->numbers);
 	free(tracer->traced);
 	free(tracer->switches.all);
+	free(tracer->after_calls);
 	free(tracer->pending.all);
 	free(tracer->deferred.all);
 }
@@ -75,7 +76,10 @@ void trace_outermost(struct tracer *tracer, __u32 at)
 	for (; at < tracer->size && !tracer->numbers[at] && !tracer->err; at += instruction.size) {
 		tracer_decode(tracer, at, &instruction);
 		record(tracer, at, instruction.size, (struct rule){ .kind = RULE_OUTERMOST });
-		if (instruction.flow == FLOW_CALL || instruction.flow >= FLOW_JUMP)
+		/* The system call is exit(). glibc's dynamic linker goes on after its first call. */
+		if (instruction.flow == FLOW_SYSCALL || instruction.flow >= FLOW_JUMP ||
+		    (instruction.flow == FLOW_CALL &&
+		     !call_returns_to(tracer, instruction.target, at + instruction.size)))
 			break;
 	}
 }
@@ -217,10 +221,18 @@ bool call_returns_to(struct tracer *tracer, __u64 target, __u32 next)
  */
 static bool goes_on_after_call(struct tracer *tracer, struct path *path, __u64 target)
 {
+	__u32 next;
+
 	if (!call_returns_to(tracer, target, path->at))
 		return false;
+	if (grow_array(&tracer->after_calls, tracer->after_call_count, sizeof(next))) {
+		tracer->err = -ENOMEM;
+		return false;
+	}
+	next = skip_padding(tracer, path->at);
+	tracer->after_calls[tracer->after_call_count++] = next;
 	path->follows_call = true;
-	if (!(tracer->marks[skip_padding(tracer, path->at)] & MARK_JUMP_TARGET))
+	if (!(tracer->marks[next] & MARK_JUMP_TARGET))
 		return true;
 	push(tracer, &tracer->deferred, path);
 	return false;
@@ -281,7 +293,7 @@ bool trace(struct tracer *tracer, __u32 at, const struct frame *frame, enum verd
 	const size_t switches = tracer->switches.count;
 	struct paths *pending = &tracer->pending, *deferred = &tracer->deferred;
 
-	pending->count = deferred->count = 0;
+	pending->count = deferred->count = tracer->after_call_count = 0;
 	tracer->first = tracer->count;
 	tracer->verdict = VERDICT_NO_EVIDENCE;
 	follow(tracer, (struct path){ .at = at, .frame = *frame });

@@ -60,7 +60,9 @@ struct tracer {
 	__s64 budget;	       /* of instructions; it bounds the time that any input can take */
 	int err;
 
-	/* These belong to the trace in progress. */
+	/* These belong to the latest trace. */
+	__u32 *after_calls; /* the positions that it took calls to return to */
+	size_t after_call_count;
 	struct paths pending, deferred;
 	size_t first;
 	enum verdict verdict;
@@ -78,5 +80,5 @@ bool call_returns_to(struct tracer *tracer, __u64 target, __u32 next);
 /* Traces from at, and keeps the result only if its verdict is at least the needed one. */
 bool trace(struct tracer *tracer, __u32 at, const struct frame *frame, enum verdict needed);
 
-/* Marks the code from at to its first call or jump as a thread's outermost frame. */
+/* Marks the code from at to its first jump or its end as a thread's outermost frame. */
 void trace_outermost(struct tracer *tracer, __u32 at);
