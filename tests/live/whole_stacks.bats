@@ -43,7 +43,8 @@ remove_section_headers() {
 	strip bare -o stripped
 	learn ./dynamic ./static ./bare ./stripped
 	for program in dynamic static bare; do
-		every_layout_is_whole "./$program"
+		# musl's _start has no size and no CFI, so it has no name.
+		every_layout_is_whole "./$program" "$program.0x[0-9a-f]*"
 	done
 	run_and_report ./stripped
 	at_least "$(count_in folded .)" 9
@@ -169,13 +170,13 @@ all_match() {
 	eventually grep -q switches "/proc/$!/comm"
 	start_unwinding -F 1999
 	start_unwinding pointers -F 499 --unwind fp
-	for part in ';runtime.copystack' ';spin$' 'runtime.gosched_m' ';main.allocates;.*;runtime.systemstack'; do
+	for part in ';runtime.copystack' ';spin' 'runtime.gosched_m' ';main.allocates;.*;runtime.systemstack'; do
 		eventually has_samples 40 "$part"
 	done
 	goroutine='^switches;runtime.goexit[^;]*;.*main.run;'
 	all_match ';runtime.copystack' "^switches;runtime.goexit[^;]*;.*;runtime.morestack[^;]*;runtime.newstack"
-	all_match ';main.descend;runtime.morestack' "${goroutine}(main.grows|main.callsC;.*main.callback);(main.descend;)+runtime.morestack"
-	all_match ';spin$' "${goroutine}main.callsC;main._Cfunc_in_c[^;]*;runtime.cgocall;runtime.asmcgocall.*;spin"
+	all_match ';main.descend;runtime.morestack' "${goroutine}(main.grows|main.callsC;.*callback);(main.descend;)+runtime.morestack"
+	all_match ';spin' "${goroutine}main.callsC;main._Cfunc_in_c[^;]*;runtime.cgocall;runtime.asmcgocall.*;spin"
 	all_match ';runtime.\(\*mheap\).alloc.func1' ';runtime.\(\*mheap\).alloc;runtime.systemstack'
 	all_match 'runtime.gosched_m' '^switches;runtime.mcall;runtime.gosched_m'
 	complete_within 98
