@@ -147,6 +147,7 @@ rates() {
 @test "14 counters that take turns scale to within 10% of a lone one" {
 	only_with_pmu
 	# An emulated PMU counts nothing for 0.4 ms at each turn, which is a tenth of the usual 4 ms.
+	# Its cycles come from the clock, so a stall moves a rate only if it falls in one of those gaps.
 	set_until_teardown "$(echo /sys/bus/event_source/devices/armv8*/perf_event_mux_interval_ms)" 20
 	fourteen=$(printf ',cycles%.0s' {1..14})
 	read -r lone _ < <(own_cycles 1)
@@ -170,8 +171,10 @@ rates() {
 	run -0 env PERFPIN_NO_SCALING=1 perfpin start plain --cgroup "$cgroup" --counter "${fourteen#,}" --cpu 0
 	contains "$output" "counters cannot be scaled"
 	monitored taskset -c 0 spin_a 300
-	perfpin tail plain --json | jq -se 'last | .counters_ns as $ns | [.counters[]] |
-		any(. == null) and any and all(. == null or (. * 1000 / $ns / '"$lone"' | . > 0.8 and . < 1.2))'
+	# A stall between reading the time and a counter skews one sample, so take each counter's median.
+	perfpin tail plain --json | jq -se --argjson lone "$lone" '([last.counters[]] | any(. == null) and any) and
+		(map(.counters_ns as $ns | [.counters[] | if . then . * 1000 / $ns / $lone else null end]) | transpose |
+		all(map(values) | length == 0 or (sort[length / 2 | floor] | . > 0.95 and . < 1.05)))'
 }
 
 # bats test_tags=arm64
@@ -197,7 +200,8 @@ rates() {
 	read -r mhz _ < <(own_cycles 1)
 	start_accounting -F 1 --unwind fp --counter "cpu-clock$(printf ',cycles%.0s' {1..14})"
 	taskset -c 1 volley 4000 "$cgroup/a" "$cgroup/b"
-	# Unscaled, each would be half. An emulated CPU that is held up skews a few, so take the median.
+	# Unscaled, each would be half. A stall skews a few counters, so take the median. The bound cannot
+	# be 10%, because the emulated PMU loses up to a tenth of each 4 ms turn on a slow host.
 	account /a '[.counters[]] | .[1:] | length == 14 and all(. > 0)'
 	within "$(account /a '[.counters[]] | (.[1:] | sort[7]) * 1000 / .[0] | floor')" \
 		$((mhz * 8 / 10)) $((mhz * 12 / 10))
