@@ -8,9 +8,6 @@
 /* A pause between reads, so that a busy monitor is read in batches. */
 #define REST_NS NSEC_PER_MSEC
 
-/* --follow can run for months while programs come and go, so it drops its symbols beyond this. */
-#define MAX_FUNCTIONS 200000
-
 struct tail {
 	const struct options *options;
 	struct part part;
@@ -98,10 +95,8 @@ static int follow(struct tail *tail)
 			log_info("monitor '%s' has changed, and now samples %s", meta->name,
 				 describe_sampling(&meta->config).text);
 		*known = *meta;
-		if (symbolizer_function_count(tail->symbolizer) > MAX_FUNCTIONS)
-			err = start_afresh(tail);
-		if (!err)
-			err = write_new_samples(tail);
+		symbolizer_trim(tail->symbolizer);
+		err = write_new_samples(tail);
 	}
 	if (!err && !known->generation)
 		log_info("monitor '%s' has stopped", known->name);

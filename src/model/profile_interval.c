@@ -32,6 +32,17 @@ static int add_edge_sample(const struct perfpin_entry *entry, void *context)
 	return profiles_add_entry(entry, edges->profiles);
 }
 
+/* Whether whole windows, too, should be read sample by sample. */
+static bool prefers_singles(const struct profiles *profiles, __u64 from_ns, __u64 to_ns)
+{
+	const struct report_options *options = profiles->options;
+
+	if (options->keeps_entries || options->step_ns)
+		return true;
+	return !options->skips_stacks &&
+	       symbolizer_needs_single_samples(profiles->symbolizer, from_ns, to_ns);
+}
+
 /* recorded_ns is how far back the flight recorder reaches. Returns -ESTALE if it no longer does. */
 static int add_interval(struct profiles *profiles, const struct status *status, __u64 recorded_ns,
 			struct interval *interval)
@@ -60,12 +71,13 @@ static int add_interval(struct profiles *profiles, const struct status *status, 
 		interval->to_ns = windows->to_ns = to = roundup(to, window);
 	edges.all = (struct interval){ .from_ns = from, .to_ns = to };
 
-	if ((profiles->options->keeps_entries || profiles->options->step_ns) &&
-	    recorded_ns != FOREVER) {
-		__u64 whole_ns =
+	if (recorded_ns != FOREVER) {
+		const __u64 whole_ns =
 			recorded_ns > status->earliest_ns ? roundup(recorded_ns, window) : 0;
+		const __u64 singles_from_ns = MIN(windows->to_ns, MAX(windows->from_ns, whole_ns));
 
-		windows->to_ns = MIN(windows->to_ns, MAX(windows->from_ns, whole_ns));
+		if (prefers_singles(profiles, singles_from_ns, windows->to_ns))
+			windows->to_ns = singles_from_ns;
 	}
 
 	/* Read the flight recorder first, because it is overwritten sooner than the counts. */

@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "reader/reader.h"
 #include "snapshot/builder.h"
+#include "snapshot/jit_frames.h"
 
 static int take_count(const struct perfpin_entry *entry, void *context)
 {
@@ -244,6 +245,7 @@ int snapshot_take(const struct capture_options *options, struct draft *draft)
 	describe(&builder, all);
 	take_cursor(&builder, cursor);
 	builder_name_frames(&builder);
+	builder_name_jit_frames(&builder);
 	builder_add_images(&builder);
 	err = take_cgroups(&builder);
 	return err ? err : builder.err;

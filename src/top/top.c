@@ -74,6 +74,7 @@ static int report_functions(struct top *top)
 			return err;
 	}
 	profiles_clear(&top->profiles);
+	symbolizer_trim(top->profiles.symbolizer);
 	interval.from_ns =
 		MIN(interval.from_ns, interval.to_ns - MIN(interval.to_ns, FUNCTIONS_SPAN_NS));
 	interval.from_ns = MAX(interval.from_ns, top->status.meta.started_ns);
