@@ -73,6 +73,7 @@ $(O)/%.o: %.c
 
 $(filter $(O)/src/features/% $(O)/src/loader/%,$(OBJS)): | $(SKELETONS)
 $(O)/src/formats/svg.o: $(wildcard src/formats/*.js src/formats/*.css)
+$(O)/src/formats/html.o: $(wildcard src/formats/view/*)
 $(O)/src/serve/routes.o: $(wildcard src/serve/view/*)
 
 $(O)/src/formats/pprof.o $(O)/tests/unit/export_test.o: | $(O)/skel/pprof.pb-c.h
