@@ -24,9 +24,9 @@ MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(MACHINE)))
 
 PACKAGES := libbpf libdw libelf liblzma libzstd libmicrohttpd libprotobuf-c inih ncursesw zlib
-# Table rows leave fields zero, and share signatures with rows that need more.
+# The callbacks in a table share one signature, and not all of them need every parameter.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
-	-Wno-missing-field-initializers -Wno-unused-parameter
+	-Wno-unused-parameter
 PERFPIN_CFLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden \
 	-Iinclude -Isrc -I. -isystem $(O)/skel $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 PERFPIN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty
@@ -34,7 +34,7 @@ PERFPIN_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty
 PERFPIN_LIBS += $(if $(filter x86,$(BPF_ARCH)),-lZydis)
 # Callbacks and entry points have their signatures fixed by the kernel.
 BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fno-strict-aliasing \
-	-Wall -Wextra -Wno-missing-field-initializers -Wno-unused-parameter \
+	-Wall -Wextra -Wno-unused-parameter \
 	-D__TARGET_ARCH_$(BPF_ARCH) -Ibpf -Iinclude -Ivmlinux \
 	$(shell $(PKG_CONFIG) --cflags libbpf)
 
