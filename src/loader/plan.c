@@ -191,8 +191,6 @@ void plan_warn_of_absent_cgroups(const struct perfpin_config *config)
 	char path[PATH_MAX], directory[PATH_MAX];
 
 	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);) {
-		if (strstr(path, ",/"))
-			log_warning("%s is taken as one path; for several, repeat --cgroup", path);
 		while (cgroup_is_glob(path))
 			*strrchr(path, '/') = '\0';
 		if (*path && !cgroup_directory(path, directory) && access(directory, F_OK) &&
