@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/magic.h>
-#include <sys/mman.h>
 #include <sys/vfs.h>
 #include <time.h>
 
@@ -125,27 +124,6 @@ int probe_lookup_program(void)
 			  fcntl(bpf_program__fd(skel->progs.perfpin_probe), F_DUPFD_CLOEXEC, 3) :
 			  -1;
 	return program = program < 0 ? negative_errno() : program;
-}
-
-int probe_file_id(int fd, struct perfpin_file_id *ret)
-{
-	struct lookup_probe probe = {};
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &probe, .ctx_size_in = sizeof(probe));
-	int program = probe_lookup_program(), err;
-	void *view =
-		program < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-
-	if (view == MAP_FAILED)
-		return program < 0 ? program : negative_errno();
-	probe.address = (uintptr_t)view;
-	err = bpf_prog_test_run_opts(program, &run);
-	munmap(view, 1);
-	if (err)
-		return err;
-	if (run.retval != LOOKUP_FOUND)
-		return -EAGAIN;
-	*ret = probe.file;
-	return 0;
 }
 
 int probe_lookup(void)

@@ -35,9 +35,6 @@ int probe_lookup(void);
 /* Returns a descriptor of the program in probe.bpf.c, which the caller must not close. */
 int probe_lookup_program(void);
 
-/* Gets a file's identity as the sampler sees it. On overlayfs and btrfs, stat() gives another. */
-int probe_file_id(int fd, struct perfpin_file_id *ret);
-
 /* The bits of a user return address that are not pointer authentication. */
 __u64 probe_code_mask(void);
 
