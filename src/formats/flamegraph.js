@@ -1,6 +1,7 @@
 'use strict';
 
-// Zoom and search for the frames that svg.c drew in container. A click on one calls pick(index).
+// Zoom and search for the frames that svg.c drew in container. A click or Enter on one calls
+// pick(index).
 function flameGraph(container, details, pick) {
   const EPSILON = 1e-5;
   const NARROWEST_LABEL = 1.5;
@@ -15,10 +16,34 @@ function flameGraph(container, details, pick) {
   }));
   frames.forEach(({ element }, index) => {
     element.addEventListener('click', () => pick(index));
-    element.addEventListener('mouseenter', () => {
-      details.textContent = element.querySelector('title').textContent;
-    });
+    element.addEventListener('mouseenter', () => describe(element));
+    element.addEventListener('focus', () => describe(element));
+    element.addEventListener('keydown', (event) => onKey(event, index));
+    element.tabIndex = index ? -1 : 0;
   });
+
+  // The figures come first, so that a long name cannot push them out of the window.
+  function describe(element) {
+    const [, name, figures] = /^(.*): (.*)$/s.exec(element.querySelector('title').textContent);
+    details.textContent = `${figures}${figures.endsWith('%') ? ' of the profile' : ''}: ${name}`;
+  }
+
+  function onKey(event, index) {
+    const from = frames[index];
+    const shown = (list) => list.filter(({ element }) => !element.classList.contains('hidden'));
+    const [before, after] = [shown(frames.slice(0, index)), shown(frames.slice(index + 1))];
+    const moves = {
+      ArrowLeft: before.findLast(({ y }) => y === from.y),
+      ArrowRight: after.find(({ y }) => y === from.y),
+      ArrowUp: before.findLast(({ y }) => y < from.y),
+      ArrowDown: after.filter((frame) => frame.y > from.y && spans(from, frame))
+        .reduce((widest, frame) => (widest?.width >= frame.width ? widest : frame), undefined),
+    };
+    if (event.key === 'Enter') pick(index);
+    if (!(event.key in moves) || event.altKey) return;
+    event.preventDefault();
+    moves[event.key]?.element.focus();
+  }
 
   const spans = (outer, inner) => outer.left <= inner.left + EPSILON &&
     outer.left + outer.width >= inner.left + inner.width - EPSILON;
@@ -41,8 +66,9 @@ function flameGraph(container, details, pick) {
 
   // A query is plain text unless it is between slashes, since C++ names are full of regex syntax.
   function matcher(query) {
-    if (!/^\/.+\/$/.test(query)) return (name) => name.toLowerCase().includes(query.toLowerCase());
-    const pattern = new RegExp(query.slice(1, -1));
+    const [, source, flags] = /^\/(.+)\/([gimsu]*)$/.exec(query) ?? [];
+    if (!source) return (name) => name.toLowerCase().includes(query.toLowerCase());
+    const pattern = new RegExp(source, flags.replace('g', ''));
     return (name) => pattern.test(name);
   }
 
@@ -65,7 +91,7 @@ function flameGraph(container, details, pick) {
         counted = frame.left + frame.width;
       }
     }
-    return query ? `${share.toFixed(2)}% match` : '';
+    return query ? `${share.toFixed(2)}% of the profile matches` : '';
   }
 
   return { frames, zoom, search };

@@ -10,14 +10,15 @@
   document.documentElement.append(bar);
   const control = (tag, properties) => bar.appendChild(
     Object.assign(document.createElementNS('http://www.w3.org/1999/xhtml', tag), properties));
-  const input = control('input', { id: 'search', placeholder: 'Search: text or /pattern/' });
+  const input = control('input', { id: 'search', placeholder: 'Search: text or /pattern/i' });
   const reset = control('button', { id: 'reset', textContent: 'Reset zoom' });
   const matched = control('output', { id: 'matched' });
   let zoomed = 0;
 
   function apply(index, query) {
     graph.zoom(zoomed = graph.frames[index] ? index : 0);
-    reset.disabled = zoomed === 0;
+    // A disabled button would lose the focus.
+    reset.ariaDisabled = zoomed === 0;
     matched.textContent = graph.search(input.value = query);
   }
 
