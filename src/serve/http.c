@@ -2,13 +2,15 @@
 #include "serve/http.h"
 
 #include "base/log.h"
+#include "serve/messages.h"
 
 #define PAGE_POLICY                                                                     \
 	"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; " \
 	"img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 /* A flame graph has an inline script. The sandbox keeps it from making requests to this origin. */
-#define ANSWER_POLICY \
-	"sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
+#define ANSWER_POLICY                                                             \
+	"sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; " \
+	"style-src 'unsafe-inline'; img-src data:"
 
 #define refuse(status, ...) (log_info(__VA_ARGS__), (status))
 
@@ -108,7 +110,8 @@ unsigned int exchange_admit(struct exchange *exchange, const struct listener *li
 
 static void describe_outcome(struct MHD_Response *response, struct outcome *outcome)
 {
-	char *rest = outcome->messages;
+	AUTO(free_ptr) char *messages = reword_for_http(outcome->messages);
+	char *rest = messages ?: outcome->messages;
 
 	if (outcome->to_ns) {
 		MHD_add_response_header(response, "Perfpin-From",
@@ -120,6 +123,17 @@ static void describe_outcome(struct MHD_Response *response, struct outcome *outc
 		if (*line)
 			MHD_add_response_header(response, "Perfpin-Warning",
 						after_prefix(line, "perfpin: warning: ") ?: line);
+}
+
+static void name_download(struct MHD_Response *response, const struct http_request *request)
+{
+	char value[MAX_FILE_NAME + 64];
+
+	if (!request->format || !(request->save_as || request->format->is_binary))
+		return;
+	snprintf(value, sizeof(value), "attachment; filename=\"%s%s\"",
+		 request->save_as ?: "perfpin", request->format->suffixes[0] ?: ".txt");
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, value);
 }
 
 static struct MHD_Response *make_answer(struct job *job)
@@ -138,22 +152,35 @@ static struct MHD_Response *make_answer(struct job *job)
 				request->route->media_type ?: request->format->media_type);
 	MHD_add_response_header(response, "Content-Security-Policy",
 				text ? PAGE_POLICY : ANSWER_POLICY);
-	if (request->format && request->format->is_binary)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION,
-					"attachment; filename=\"perfpin.pb.gz\"");
+	name_download(response, request);
 	describe_outcome(response, job->outcome);
 	return response;
 }
 
+/* The caller frees the result, which is NULL when out of memory. */
+static char *explain_refusal(const struct exchange *exchange, unsigned int status)
+{
+	const struct outcome *outcome = exchange->job->outcome;
+	char *text;
+
+	/* A monitor's problems name cgroups and paths, so they need the token. */
+	if (!exchange->has_token && status >= MHD_HTTP_INTERNAL_SERVER_ERROR)
+		return strdup("unhealthy\n");
+	if (*outcome->messages)
+		return reword_for_http(outcome->messages);
+	if (asprintf(&text, "perfpin: cannot answer: %s; try again\n", strerror(-outcome->err)) < 0)
+		return NULL;
+	return text;
+}
+
 static struct MHD_Response *make_refusal(const struct exchange *exchange, unsigned int status)
 {
-	/* A monitor's problems name cgroups and paths, so they need the token. */
-	const char *text = exchange->has_token || status < MHD_HTTP_INTERNAL_SERVER_ERROR ?
-				   exchange->job->outcome->messages :
-				   "unhealthy\n";
-	struct MHD_Response *response =
-		MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
+	AUTO(free_ptr) char *text = explain_refusal(exchange, status);
+	struct MHD_Response *response;
 
+	if (!text)
+		return NULL;
+	response = MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
 	if (!response)
 		return NULL;
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,

@@ -8,6 +8,8 @@
 
 #define MIN_STEP_NS (10 * NSEC_PER_MSEC)
 
+#define FILE_NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._@-"
+
 static int set_monitor(struct http_request *request, const char *value)
 {
 	const char *only = request->service->source_options->name;
@@ -54,6 +56,18 @@ static int set_format(struct http_request *request, const char *value)
 	return request->format ? 0 : log_usage("unknown format '%s'; give " EXPORTER_NAMES, value);
 }
 
+/* The name goes into a header, between quotes. */
+static int set_save_as(struct http_request *request, const char *value)
+{
+	const size_t length = strspn(value, FILE_NAME_CHARACTERS);
+
+	if (!length || length > MAX_FILE_NAME || value[length])
+		return log_usage("bad save-as '%s'; give up to %d letters, digits and any of ._@-",
+				 value, MAX_FILE_NAME);
+	request->save_as = value;
+	return 0;
+}
+
 static int set_base_from(struct http_request *request, const char *value)
 {
 	return take_time(value, &request->base_from_ns);
@@ -98,18 +112,19 @@ static const struct parameter {
 	{ .key = "depth", .asked_by = ASKS_DEPTH, .set = set_depth },
 	{ .key = "seconds", .asked_by = ASKS_PROFILE, .set = set_seconds },
 	{ .key = "cursor", .asked_by = ASKS_PROFILE, .set = set_cursor },
-	{ .key = "from", .asked_by = ASKS_PROFILE },
-	{ .key = "to", .asked_by = ASKS_PROFILE },
+	{ .key = "from", .asked_by = ASKS_PROFILE | ASKS_TIMES },
+	{ .key = "to", .asked_by = ASKS_PROFILE | ASKS_TIMES },
 	{ .key = "last", .asked_by = ASKS_PROFILE },
 	{ .key = "pid", .asked_by = ASKS_PROFILE },
 	{ .key = "comm", .asked_by = ASKS_PROFILE },
 	{ .key = "event", .asked_by = ASKS_PROFILE },
 	{ .key = "group-by", .asked_by = ASKS_PROFILE, .set = set_grouping },
 	{ .key = "format", .asked_by = ASKS_FORMAT, .set = set_format },
-	{ .key = "base-from", .asked_by = ASKS_FORMAT, .set = set_base_from },
-	{ .key = "base-to", .asked_by = ASKS_FORMAT, .set = set_base_to },
-	{ .key = "step", .asked_by = ASKS_FORMAT, .set = set_step },
-	{ .key = "stacks", .asked_by = ASKS_FORMAT, .set = set_stacks },
+	{ .key = "save-as", .asked_by = ASKS_FORMAT, .set = set_save_as },
+	{ .key = "base-from", .asked_by = ASKS_DETAIL | ASKS_TIMES, .set = set_base_from },
+	{ .key = "base-to", .asked_by = ASKS_DETAIL | ASKS_TIMES, .set = set_base_to },
+	{ .key = "step", .asked_by = ASKS_DETAIL, .set = set_step },
+	{ .key = "stacks", .asked_by = ASKS_DETAIL, .set = set_stacks },
 };
 
 void http_request_init(struct http_request *request, const struct service *service,
@@ -119,15 +134,23 @@ void http_request_init(struct http_request *request, const struct service *servi
 		(struct http_request){ .service = service,
 				       .route = route,
 				       .format = route->format ? exporter_by_name(route->format) :
-								 NULL,
+								 route->own_format,
 				       .monitor = service->source_options->name,
 				       .report.symbols = *service->symbol_options,
 				       .depth = UINT32_MAX };
 }
 
+bool is_parameter(const char *word, size_t length)
+{
+	for_each_row(parameter, parameters)
+		if (word_is(word, length, parameter->key))
+			return true;
+	return false;
+}
+
 int http_request_set(struct http_request *request, const char *key, const char *value)
 {
-	char known[256] = "", *end = known;
+	char known[512] = "", *end = known;
 
 	if (++request->parameters > MAX_PARAMETERS)
 		return log_usage("too many parameters; give up to %d", MAX_PARAMETERS);
@@ -171,6 +194,7 @@ int http_request_finish(struct http_request *request)
 {
 	struct selector *selector = &request->selector;
 
+	request->now_ns = epoch_now_ns();
 	if (!request->format)
 		return 0;
 	request->report.compare = request->base_from_ns || request->base_to_ns;
@@ -185,7 +209,7 @@ int http_request_finish(struct http_request *request)
 		return log_usage("a snapshot stands still; select its time with from, to or last");
 	if (request->format->prepare)
 		request->format->prepare(&request->report);
-	return place_interval(request, epoch_now_ns());
+	return place_interval(request, request->now_ns);
 }
 
 void http_request_release(struct http_request *request)

@@ -8,6 +8,7 @@
 #define MAX_PARAMETERS	64
 #define MAX_WAIT_NS	(600 * NSEC_PER_SEC)
 #define MAX_CURSOR_NAME 63
+#define MAX_FILE_NAME	230
 
 /* The parameters that a route takes. */
 enum {
@@ -15,7 +16,9 @@ enum {
 	ASKS_CGROUPS = 1 << 1,
 	ASKS_DEPTH = 1 << 2,
 	ASKS_PROFILE = 1 << 3,
-	ASKS_FORMAT = 1 << 4,
+	ASKS_DETAIL = 1 << 4, /* a base, a finer timeline, or no stacks */
+	ASKS_FORMAT = 1 << 5,
+	ASKS_TIMES = 1 << 6,
 };
 
 struct http_request;
@@ -35,7 +38,8 @@ struct route {
 	const char *text;	/* a static body, or NULL to call answer() */
 	int (*answer)(const struct http_request *request, FILE *out, struct outcome *outcome);
 	unsigned int asks;
-	const char *format; /* the default */
+	const char *format;		   /* the default */
+	const struct exporter *own_format; /* instead of that, one that no other route has */
 	bool needs_no_token;
 };
 
@@ -45,8 +49,10 @@ struct http_request {
 	const struct exporter *format;
 	const char *monitor; /* these two are NULL unless given */
 	const char *cursor;
+	const char *save_as; /* a file name without its suffix, or NULL */
 	struct selector selector;
 	struct report_options report;
+	__s64 now_ns; /* when the parameters were read, which relative times count back from */
 	__s64 base_from_ns;
 	__s64 base_to_ns;
 	__u64 seconds_ns;
@@ -58,6 +64,9 @@ struct http_request {
 
 /* routes.c. Returns NULL for an unknown path. */
 const struct route *route_by_path(const char *path);
+
+/* Returns true if the first length bytes of word are a parameter of any route. */
+bool is_parameter(const char *word, size_t length);
 
 void http_request_init(struct http_request *request, const struct service *service,
 		       const struct route *route);
@@ -72,3 +81,4 @@ int answer_health(const struct http_request *request, FILE *out, struct outcome 
 int answer_metrics(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_monitors(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_profile(const struct http_request *request, FILE *out, struct outcome *outcome);
+int answer_times(const struct http_request *request, FILE *out, struct outcome *outcome);

@@ -24,7 +24,7 @@ promql_is() {
 
 @test "go tool pprof pulls the coming seconds, and any past interval and selector" {
 	only_on_host "needs Go"
-	start_faults
+	start_faults --unwind fp
 	start_server
 	contains "$(<server.log)" "opens the data to whoever can connect"
 	inside a.service faults 300
@@ -219,6 +219,12 @@ pulls_add_up() {
 		400 /profile?format=%3Cb%3E%ff unknown format '<b>\xff'
 		400 /profile?format=pprof&base-to=-1s cannot show a base
 		400 /metrics?depth=x bad depth
+		400 /profile?from=-1m&to=-2m give the earlier time to from=
+		404 /profile?event=cs leave out event=
+		400 /profile?from=a+--to+b bad time 'a --to b'
+		400 /api/times?base-to=soon bad time 'soon'
+		400 /profile?save-as=a%22%0d%0ab bad save-as
+		400 /profile?save-as= bad save-as
 	END
 	answers 405 "only reads" /metrics --request DELETE
 	answers 413 "has no body" /metrics --request GET --data x
@@ -289,20 +295,4 @@ pulls_add_up() {
 	refuses 1 "a.snap has no snapshot of monitor 'other'" perfpin report other -i a.snap
 	chmod 600 ./*.snap
 	refuses 1 "join the group" as_nobody perfpin report -i .
-}
-
-@test "the web view selects a time and a cgroup, zooms, searches, compares, shares and downloads" {
-	only_on_host "needs a browser"
-	objcopy --redefine-sym 'touch=<script>window.hacked=1</script>' "$sandbox/bin/faults" script
-	start_faults --window 1s
-	inside early.service faults 3000
-	sleep 1
-	middle=$(date +%s%3N)
-	sleep 0.5
-	inside $'late.slice/<img src=x>\xff' ./script 2000
-	inside $'late.slice/<img src=x>\xff' paths 500
-	inside late.slice/other.service faults 1000
-	sleep 0.2
-	start_server
-	node "$BATS_TEST_DIRNAME/view.mjs" "$url" "$middle" "$work"
 }

@@ -1,4 +1,5 @@
 // The cgroups that have samples, each with its share, descendants included.
+import { add, keyboardList } from './dom.js';
 
 // Branches with less of the whole than this start folded.
 const OPEN_SHARE = 0.05;
@@ -18,39 +19,54 @@ function build(rows) {
   return root;
 }
 
-function add(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
-// Calls pick(path) on a click; the path of everything is ''.
+// Calls pick(path) on a click; the path of everything is ''. Returns a function that shows rows of
+// { cgroup, weight }, or nothing if it is given null.
 export function tree(list, pick) {
+  const redraw = keyboardList(list);
   const opened = new Map();
+  let root = null;
+  let picked = '';
 
-  function addNode(parent, node, whole, picked) {
+  function addNode(parent, node) {
+    const isOpen = opened.get(node.path) ??
+      (node.weight >= OPEN_SHARE * root.weight || picked.startsWith(`${node.path}/`));
+    const setOpen = (open) => {
+      opened.set(node.path, open);
+      draw();
+    };
     const item = add(parent, 'li');
     const row = add(item, 'div');
-    const fold = add(row, 'button', { className: 'fold', ariaLabel: 'Fold', disabled: !node.children.size });
-    const button = add(row, 'button', { className: 'pick', title: node.path, onclick: () => pick(node.path) });
-    const branch = add(item, 'ul');
-    button.setAttribute('aria-pressed', node.path === picked);
+    add(row, 'button', {
+      className: 'fold', textContent: isOpen ? '▾' : '▸', ariaLabel: isOpen ? 'Fold' : 'Unfold', tabIndex: -1,
+      disabled: !node.children.size, onclick: () => setOpen(!isOpen),
+    });
+    const button = add(row, 'button', {
+      className: 'pick', title: node.path, ariaPressed: node.path === picked,
+      ariaExpanded: node.children.size ? isOpen : null,
+      onclick: () => pick(node.path),
+      onkeydown: ({ key }) => {
+        if (key === 'ArrowLeft' || key === 'ArrowRight') setOpen(key === 'ArrowRight');
+      },
+    });
+    button.dataset.key = node.path;
     add(button, 'span', { className: 'name', textContent: node.name });
-    add(button, 'span', { className: 'share', textContent: `${(100 * node.weight / (whole || 1)).toFixed(1)}%` });
-
-    function show(open) {
-      fold.textContent = open ? '▾' : '▸';
-      fold.setAttribute('aria-expanded', open);
-      fold.onclick = () => show(opened.set(node.path, !open).get(node.path));
-      branch.replaceChildren();
-      for (const child of open ? [...node.children.values()].sort((a, b) => b.weight - a.weight) : [])
-        addNode(branch, child, whole, picked);
-    }
-    show(opened.get(node.path) ?? (node.weight >= OPEN_SHARE * whole || picked.startsWith(`${node.path}/`)));
+    add(button, 'span', { className: 'share', textContent: `${(100 * node.weight / (root.weight || 1)).toFixed(1)}%` });
+    const branch = add(item, 'ul');
+    for (const child of isOpen ? [...node.children.values()].sort((a, b) => b.weight - a.weight) : [])
+      addNode(branch, child);
   }
 
-  return (rows, picked) => {
-    // The selected cgroup stays listed even if it has no samples in this interval.
-    const root = build([...rows, { cgroup: picked, weight: 0 }]);
-    list.replaceChildren();
-    addNode(list, root, root.weight, picked);
+  function draw() {
+    redraw(() => {
+      list.replaceChildren();
+      if (root) addNode(list, root);
+    });
+  }
+
+  return (rows, path = '') => {
+    picked = path;
+    // The picked cgroup stays in sight through a time in which it did nothing.
+    root = rows && build([...rows, { cgroup: picked, weight: 0 }]);
+    draw();
   };
 }

@@ -1,12 +1,15 @@
 // Activity over time, and the intervals that are selected in it. Times are ms since the epoch.
+import { counted, isClock } from './figures.js';
+import { milliseconds, Zone } from './zone.js';
 
-const HEIGHT = 100;
+const HEIGHT = 64;
 const LEAST_DRAG = 3;
 const TICK_ROOM = 110;
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200,
   21600, 43200, 86400, 604800];
 
-// Calls select(from, to) after a drag, and select() after a click.
+// Calls select(from, to) after a drag, and select() after a click; without select, it only shows.
+// Returns a function that shows { profile, selection, base }, or nothing if it is given null.
 export function timeline(svg, select) {
   let shown = null;
   let anchor = null;
@@ -17,7 +20,7 @@ export function timeline(svg, select) {
     Math.min(Math.max(event.clientX - svg.getBoundingClientRect().left, 0), svg.clientWidth);
   const timeAt = (left) => shown.from + (shown.to - shown.from) * left / svg.clientWidth;
 
-  function add(tag, attributes, text = '') {
+  function addShape(tag, attributes, text = '') {
     const element = document.createElementNS(svg.namespaceURI, tag);
     for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
     element.textContent = text;
@@ -42,14 +45,14 @@ export function timeline(svg, select) {
   function drawTicks() {
     const least = (shown.to - shown.from) * TICK_ROOM / svg.clientWidth;
     const step = 1000 * (TICK_SECONDS.find((seconds) => seconds * 1000 >= least) ?? least / 1000);
-    const style = step >= 3600e3 ? { dateStyle: 'short', timeStyle: 'short' } : {
-      hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23',
-      fractionalSecondDigits: step < 1000 ? 1 : undefined,
-    };
-    for (let time = Math.ceil(shown.from / step) * step; time < shown.to; time += step) {
-      add('line', { x1: x(time), x2: x(time), y1: 0, y2: HEIGHT + 16 });
+    // The part of 2026-01-31T14:05:30.000 that tells one tick from the next.
+    const part = step >= 3600e3 ? [5, 16] : [11, step < 1000 ? 21 : 19];
+    // Ticks fall on round times of the zone's clock.
+    const offset = shown.zone.offsetAt(shown.to);
+    for (let time = Math.ceil((shown.from + offset) / step) * step - offset; time < shown.to; time += step) {
+      addShape('line', { x1: x(time), x2: x(time), y1: 0, y2: HEIGHT + 16 });
       if (x(time) + TICK_ROOM / 2 < svg.clientWidth)
-        add('text', { x: x(time) + 3, y: HEIGHT + 14 }, new Date(time).toLocaleString([], style));
+        addShape('text', { class: 'tick', x: x(time) + 3, y: HEIGHT + 14 }, shown.zone.format(time).slice(...part).replace('T', ' '));
     }
   }
 
@@ -59,7 +62,7 @@ export function timeline(svg, select) {
   }
 
   function drawInterval(name, interval) {
-    const element = add('rect', { class: name, y: 0.5, height: HEIGHT - 1 });
+    const element = addShape('rect', { class: name, y: 0.5, height: HEIGHT - 1 });
     if (interval) place(element, x(interval.from), x(interval.to));
     return element;
   }
@@ -73,14 +76,16 @@ export function timeline(svg, select) {
     const steps = columns.map((rate, i) =>
       `V${HEIGHT - (HEIGHT - 16) * rate / (peak || 1)}H${(i + 1) * step}`);
     drawTicks();
-    add('path', { class: 'activity', d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
-    add('text', { x: 3, y: 11 }, `peak ${shown.describe(peak)}`);
+    addShape('path', { class: 'activity', d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
+    addShape('text', { x: 3, y: 11 }, `peak ${shown.isClock ? `${(peak / 1e9).toFixed(2)} CPUs`
+      : `${counted(Math.round(peak), 'event')} a second`}`);
+    addShape('text', { id: 'zone', x: '100%', y: 11, 'text-anchor': 'end' }, `Times are in ${shown.zone}`);
     drawInterval('base', shown.base);
     selection = drawInterval('selection', shown.selection);
   }
 
   svg.addEventListener('pointerdown', (event) => {
-    if (!svg.firstChild || event.button) return;
+    if (!select || !svg.firstChild || event.button) return;
     anchor = pointer(event);
     svg.setPointerCapture(event.pointerId);
   });
@@ -91,7 +96,7 @@ export function timeline(svg, select) {
     if (anchor === null) return;
     const ends = [anchor, pointer(event)].sort((a, b) => a - b);
     anchor = null;
-    select(...(ends[1] - ends[0] < LEAST_DRAG ? [] : ends.map(timeAt)));
+    if (shown) select(...(ends[1] - ends[0] < LEAST_DRAG ? [] : ends.map(timeAt)));
   });
   svg.addEventListener('pointercancel', () => {
     anchor = null;
@@ -100,7 +105,14 @@ export function timeline(svg, select) {
   new ResizeObserver(draw).observe(svg);
 
   return (data) => {
-    shown = data;
+    const span = ({ from_ns: from, to_ns: to }) => ({ from: milliseconds(from), to: milliseconds(to) });
+    shown = data && {
+      ...data,
+      ...span(data.profile),
+      points: data.profile.timeline.map((point) => ({ ...span(point), weight: point.weight })),
+      zone: new Zone(data.profile.zone),
+      isClock: isClock(data.profile),
+    };
     draw();
   };
 }

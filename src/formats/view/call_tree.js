@@ -1,0 +1,165 @@
+// The call tree that call_tree.c writes, and sums over it.
+//
+// A node is its index in preorder, so the subtree of node n is the range from n up to end[n]. Costs
+// are kept as running sums, which makes any subtree's total one subtraction.
+
+export const ROOT = 0;
+
+// FNV-1a over code points. Links hold these hashes, so the function must not change.
+function hashName(hash, name) {
+  for (let i = 0; i < name.length; i++) {
+    const code = name.codePointAt(i);
+    if (code > 0xffff) i++;
+    hash = Math.imul(hash ^ code, 16777619);
+  }
+  return Math.imul(hash ^ ';'.charCodeAt(0), 16777619);
+}
+
+export class CallTree {
+  constructor({ functions, nodes, stacks, duration_ns: duration, base_ns: baseDuration }) {
+    this.size = nodes.length / 2;
+    this.functions = functions.map(([name, file, kind]) => ({ name, file, kind }));
+    // Scales a weight of the base to the profile's own duration.
+    this.baseScale = baseDuration ? duration / baseDuration : 0;
+    this.#link(nodes);
+    [this.samples, this.weights, this.baseWeights] = [1, 2, 3].map((column) => this.#sum(stacks, column));
+  }
+
+  #link(nodes) {
+    const { size } = this;
+    const [depth, functionOf, parent, end] = [0, 0, 0, 0].map(() => new Int32Array(size));
+    const path = [];
+    for (let node = 0; node < size; node++) {
+      depth[node] = nodes[2 * node];
+      functionOf[node] = nodes[2 * node + 1];
+      parent[node] = node === ROOT ? -1 : path[depth[node] - 1];
+      path[depth[node]] = node;
+    }
+    for (let node = size - 1; node >= 0; node--) {
+      end[node] ||= node + 1;
+      if (node !== ROOT) end[parent[node]] ||= end[node];
+    }
+    Object.assign(this, { depth, functionOf, parent, end });
+  }
+
+  #sum(stacks, column) {
+    const sums = new Float64Array(this.size + 1);
+    for (let i = 0; i < stacks.length; i += 4) sums[stacks[i] + 1] = stacks[i + column];
+    for (let i = 1; i < sums.length; i++) sums[i] += sums[i - 1];
+    return sums;
+  }
+
+  #cost(from, to) {
+    return {
+      samples: this.samples[to] - this.samples[from],
+      weight: this.weights[to] - this.weights[from],
+      base: (this.baseWeights[to] - this.baseWeights[from]) * this.baseScale,
+    };
+  }
+
+  self(node) {
+    return this.#cost(node, node + 1);
+  }
+
+  total(node) {
+    return this.#cost(node, this.end[node]);
+  }
+
+  // A frame is as wide as the profile and the base together, so that what has vanished shows too.
+  extent(node) {
+    const end = this.end[node];
+    return this.weights[end] - this.weights[node] +
+      (this.baseWeights[end] - this.baseWeights[node]) * this.baseScale;
+  }
+
+  functionAt(node) {
+    return this.functions[this.functionOf[node]];
+  }
+
+  children(node) {
+    const children = [];
+    for (let child = node + 1; child < this.end[node]; child = this.end[child]) children.push(child);
+    return children;
+  }
+
+  // From the root down to node.
+  path(node) {
+    const path = [];
+    for (; node >= 0; node = this.parent[node]) path.push(node);
+    return path.reverse();
+  }
+
+  // Sums the subtree of top by keyOf(node), which is below keys, or -1 to leave the node out. As in
+  // pprof, a stack counts once towards a key's total, however often recursion repeats the key.
+  #tally(top, keys, keyOf) {
+    const { end, samples, weights, baseWeights, baseScale } = this;
+    const rows = new Array(keys).fill(null);
+    const found = [];
+    for (let node = top; node < end[top]; node++) {
+      const key = keyOf(node);
+      if (key < 0) continue;
+      let row = rows[key];
+      if (!row) {
+        row = { key, countedUpTo: 0, self: this.#cost(0, 0), total: this.#cost(0, 0) };
+        found.push(rows[key] = row);
+      }
+      row.self.samples += samples[node + 1] - samples[node];
+      row.self.weight += weights[node + 1] - weights[node];
+      row.self.base += (baseWeights[node + 1] - baseWeights[node]) * baseScale;
+      if (node < row.countedUpTo) continue;
+      const after = row.countedUpTo = end[node];
+      row.total.samples += samples[after] - samples[node];
+      row.total.weight += weights[after] - weights[node];
+      row.total.base += (baseWeights[after] - baseWeights[node]) * baseScale;
+    }
+    return found;
+  }
+
+  // These three return rows of { key, self, total }, where key is the index of a function.
+  byFunction(top) {
+    return this.#tally(top, this.functions.length, (node) => this.functionOf[node]);
+  }
+
+  callers(top, callee) {
+    const { functionOf, parent } = this;
+    return this.#tally(top, this.functions.length, (node) =>
+      (functionOf[node] === callee && parent[node] > ROOT ? functionOf[parent[node]] : -1));
+  }
+
+  callees(top, caller) {
+    const { functionOf, parent } = this;
+    return this.#tally(top, this.functions.length, (node) =>
+      (node > top && functionOf[parent[node]] === caller ? functionOf[node] : -1));
+  }
+
+  // The cost of the stacks that have a marked function at or below top.
+  marked(top, marks) {
+    const [row] = this.#tally(top, 1, (node) => (marks[this.functionOf[node]] ? 0 : -1));
+    return row?.total ?? this.#cost(0, 0);
+  }
+
+  // A frame's id is a hash of the names on its path, so it holds from one selection to the next.
+  // Functions in different files can share a name; ".N" then tells the later frames from the first.
+  idOf(node) {
+    if (node === ROOT) return '';
+    const names = this.path(node).map((step) => this.functionAt(step).name);
+    const namesakes = names.slice(1).reduce((nodes, name) => nodes.flatMap((caller) =>
+      this.children(caller).filter((child) => this.functionAt(child).name === name)), [ROOT]);
+    const rank = namesakes.indexOf(node);
+    return (names.reduce(hashName, 1) >>> 0).toString(36) + (rank ? `.${rank}` : '');
+  }
+
+  // Returns ROOT if no frame has that id.
+  find(id) {
+    if (!/^[0-9a-z]+(\.\d+)?$/.test(id)) return ROOT;
+    const [digits, rank = 0] = id.split('.');
+    const wanted = parseInt(digits, 36);
+    const hashes = [1];
+    for (let node = ROOT, seen = 0; node < this.size; node++) {
+      const depth = this.depth[node];
+      hashes[depth + 1] = hashName(hashes[depth], this.functionAt(node).name);
+      if (hashes[depth + 1] >>> 0 === wanted && seen++ === Number(rank)) return node;
+    }
+    return ROOT;
+  }
+}
