@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "base/base.h"
+#include "symbols/demangle.h"
+#include "unit.h"
+
+static char *repeat(const char *head, const char *piece, size_t count, const char *tail)
+{
+	char *text = malloc(strlen(head) + count * strlen(piece) + strlen(tail) + 1);
+	char *end = stpcpy(text, head);
+
+	while (count--)
+		end = stpcpy(end, piece);
+	stpcpy(end, tail);
+	return text;
+}
+
+static void expect_name(const char *symbol, const char *expected)
+{
+	AUTO(free_ptr) char *name = symbol_demangle(symbol);
+
+	assert_string_equal(name, expected);
+}
+
+TEST(a_long_symbol_is_demangled)
+{
+	AUTO(free_ptr) char *cxx = repeat("_Z100000", "x", 100000, "i@plt");
+	AUTO(free_ptr) char *cxx_name = repeat("", "x", 100000, "(int)@plt");
+	AUTO(free_ptr) char *rust = repeat("_ZN", "4shop", 400, "3add17h0123456789abcdefE");
+	AUTO(free_ptr) char *rust_name = repeat("", "shop::", 400, "add");
+
+	expect_name(cxx, cxx_name);
+	expect_name(rust, rust_name);
+}
+
+TEST(a_symbol_that_would_exhaust_the_stack_stays_mangled)
+{
+	AUTO(free_ptr) char *pointers = repeat("_Z1f", "P", 250000, "i");
+	AUTO(free_ptr) char *templates = repeat("_Z1f", "I1a", 80000, "");
+
+	expect_name(pointers, pointers);
+	expect_name(templates, templates);
+}
+
+TEST(a_symbol_that_would_exhaust_memory_stays_mangled)
+{
+	char symbol[512] = "_Z1f1aIiiE", *end = symbol + strlen(symbol);
+
+	/* Each parameter is a<X, X>, where X is the parameter before it. */
+	for (const char *id = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *id; id++)
+		end += sprintf(end, "S_IS%c_S%c_E", *id, *id);
+	expect_name(symbol, symbol);
+}
+
+RUN_TESTS()
