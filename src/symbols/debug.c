@@ -106,7 +106,8 @@ static bool try_root(const struct lookup *lookup, int root)
 		      try_path(lookup, root, "%.*s.debug/%s", length, path, link) ||
 		      try_path(lookup, root, SYSTEM_DIRECTORY "%.*s%s", length, path, link)))
 		return true;
-	return lookup->search->wants_copy && try_path(lookup, root, "%s", path);
+	return lookup->search->wants_copy && !lookup->search->path_has_changed &&
+	       try_path(lookup, root, "%s", path);
 }
 
 /* The directory can be a copy of /usr/lib/debug, a heap of files, or a copy of the root. */

@@ -10,6 +10,7 @@ struct debug_search {
 	struct words directories; /* from --symbols */
 	bool may_download;	  /* if $DEBUGINFOD_URLS is set */
 	bool wants_copy;	  /* also looks for the binary itself, at path and in debuginfod */
+	bool path_has_changed; /* the file at path is known to be another, whatever its build id */
 };
 
 /* Returns true to end the search. It may take over the file, and leave NO_ELF_FILE. */

@@ -168,6 +168,8 @@ static int read_functions(const struct names *names, const struct perfpin_file *
 		close_fd(&opened.fd);
 	search = search_for(names, file, &opened);
 	search.wants_copy &= !ret->count;
+	/* Builds that differ only in the names of static functions can have the same build id. */
+	search.path_has_changed = err == -ESTALE || opened.fd == -ESTALE;
 	if (debug_add_functions(&search, opened.fd, ret))
 		return -ENOMEM;
 	return ret->count ? 0 : err;
