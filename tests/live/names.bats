@@ -186,7 +186,7 @@ with open("leased") as file:
 	equal "$(samples '^kept;.*;hidden$')" 1
 }
 
-@test "a follower stops giving a name to JIT code that has had two" {
+@test "a follower gives JIT code in shared memory its newer name" {
 	only_on_host "needs python3"
 	start -F 97
 	# A jump to itself, on x86-64 or arm64, in shared memory as .NET's code is.
@@ -203,10 +203,7 @@ ctypes.CFUNCTYPE(None)(start)()'
 	eventually grep -q ' first' followed
 	second=$(sed s/first/second/ "$map")
 	echo "$second" >>"$map"
-	is_unnamed() {
-		tail -n 2 followed | grep -q "\[anon\]+0x${second%% *}"
-	}
-	eventually is_unnamed
+	eventually grep -q ' second' followed
 }
 
 @test "a library that is truncated while it is indexed costs only its own names" {
