@@ -183,12 +183,23 @@ static void trace_cases(struct tracer *tracer, __u32 at)
 	tracer->switches.count = 0;
 }
 
+/* A trace can run on into another symbol, as when a function has two entry points. */
+static __u32 entry_before_switch(const struct tracer *tracer, __u32 first)
+{
+	__u32 at = tracer->switches.count ? tracer->switches.all[0].at - 1 : first;
+
+	while (at > first && !(tracer->marks[at] & MARK_FUNCTION && tracer->numbers[at]))
+		at--;
+	return MAX(at, first);
+}
+
 static bool trace_entry(struct tracer *tracer, __u32 at, enum verdict needed)
 {
 	const struct frame frame = frame_at_entry(tracer->abi);
 
 	if (tracer->numbers[at] || !trace(tracer, at, &frame, needed))
 		return false;
+	at = entry_before_switch(tracer, at);
 	trace_cases(tracer, at + tracer->traced[tracer->numbers[at] - 1].size);
 	return true;
 }
