@@ -11,10 +11,11 @@
 
 #include "program.h"
 
-#define FUNCTION(name, body)                                                                     \
-	void name(void (*callee)(void), void *argument);                                         \
-	extern const char name##_end[];                                                          \
-	__asm__(".text; .balign 16; .type " #name ",%function;" #name ":" body ";" #name "_end:" \
+#define FUNCTION(name, body)                                                      \
+	void name(void (*callee)(void), void *argument);                          \
+	extern const char name##_end[];                                           \
+	__asm__(".text; .balign 16; .globl " #name "," #name "_end; .type " #name \
+		",%function;" #name ":" body ";" #name "_end:"                    \
 		".size " #name ",.-" #name)
 
 /* clang-format off */

@@ -36,9 +36,9 @@ static NAMED __attribute__((used)) void tail_called(void)
 /* Both functions return through one return address. */
 void tail_caller(void);
 #ifdef __x86_64__
-__asm__(".text; tail_caller: nop; jmp tail_called");
+__asm__(".text; .globl tail_caller; tail_caller: nop; jmp tail_called");
 #else
-__asm__(".text; tail_caller: nop; b tail_called");
+__asm__(".text; .globl tail_caller; tail_caller: nop; b tail_called");
 #endif
 
 static NAMED void abandoned(void)
