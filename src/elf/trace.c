@@ -133,10 +133,12 @@ static void jump(struct tracer *tracer, struct path path, __u64 target)
 	if (target - tracer->address >= tracer->size)
 		return;
 	path.at = target - tracer->address;
-	if (tracer->marks[path.at] & MARK_FUNCTION && frame_is_empty(&path.frame))
-		judge(tracer, VERDICT_BALANCED);
-	else
+	/* V8 pushes arguments under the return address before a tail call, so a frame is no
+	 * conflict. */
+	if (!(tracer->marks[path.at] & MARK_FUNCTION))
 		push(tracer, &tracer->pending, &path);
+	else if (frame_is_empty(&path.frame))
+		judge(tracer, VERDICT_BALANCED);
 }
 
 /* Returns the first position from at on that is marked, or is not a nop. */

@@ -187,3 +187,13 @@ all_match() {
 	perfpin sync
 	eventually has_samples 1 '^bare;runtime.goexit;.*;main.descend;runtime.morestack'
 }
+
+# V8's builtins have no CFI, and some push arguments and then jump to another.
+@test "inferred rules keep node's stacks whole" {
+	only_on_host "needs node"
+	monitored_in_background node "$repo/tests/workloads/work.js" 120
+	eventually grep -q node "/proc/$!/comm"
+	start_unwinding -F 997
+	eventually has_samples 30 'Builtins_CEntry'
+	at_least "$(count_in folded '^node;_start;.*Builtins_CEntry')" $(($(count_in folded 'Builtins_CEntry') * 9 / 10))
+}
