@@ -4,6 +4,7 @@
 #include <lzma.h>
 #include <sys/mman.h>
 
+#include "elf/fdes.h"
 #include "elf/go.h"
 #include "elf/plt.h"
 #include "elf/unsized.h"
@@ -98,6 +99,26 @@ static int add_mini_debug_info(struct elf_file *file, struct symtab *symtab)
 	return elf_add_symbols(&inner, file, symtab);
 }
 
+/* Stripping removes a function's name, but its FDE still says where it begins and ends. */
+static int add_unnamed_functions(struct elf_file *file, struct symtab *symtab)
+{
+	AUTO(free_ptr) struct fde *fdes = NULL;
+	struct rows rows = { .file = file };
+	const size_t count = fdes_list(&rows, &fdes);
+	int err = rows.err;
+
+	symtab_sort(symtab);
+	for (size_t i = 0; !err && i < count; i++) {
+		const __u64 size = fdes[i].end - fdes[i].start;
+		__u64 offset;
+
+		if (image_offset(&symtab->image, fdes[i].start, size, &offset) &&
+		    !symtab_find(symtab, offset))
+			err = symtab_add_unnamed(symtab, offset, size);
+	}
+	return err;
+}
+
 int elf_add_functions(struct elf_file *file, struct symtab *symtab)
 {
 	int err;
@@ -114,5 +135,8 @@ int elf_add_functions(struct elf_file *file, struct symtab *symtab)
 		if (err)
 			return err;
 	}
-	return plt_add_functions(file, symtab);
+	err = plt_add_functions(file, symtab);
+	if (err)
+		return err;
+	return add_unnamed_functions(file, symtab);
 }

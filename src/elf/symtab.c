@@ -15,6 +15,22 @@ int symtab_add(struct symtab *symtab, const char *name, __u64 start, __u64 size,
 	return 0;
 }
 
+int symtab_add_unnamed(struct symtab *symtab, __u64 start, __u64 size)
+{
+	if (grow_array(&symtab->unnamed, symtab->unnamed_count, sizeof(*symtab->unnamed)))
+		return -ENOMEM;
+	symtab->unnamed[symtab->unnamed_count++] =
+		(struct code_range){ .start = start, .end = start + size };
+	return 0;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct code_range *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
 /* Sorts by start, with outer symbols before inner ones, and malloc before __libc_malloc. */
 static int compare_symbols(const void *left, const void *right)
 {
@@ -39,6 +55,9 @@ void symtab_sort(struct symtab *symtab)
 	size_t kept = 0;
 	__u64 reach = 0;
 
+	if (symtab->unnamed_count)
+		qsort(symtab->unnamed, symtab->unnamed_count, sizeof(*symtab->unnamed),
+		      compare_ranges);
 	if (!symtab->count)
 		return;
 	qsort(symbols, symtab->count, sizeof(*symbols), compare_symbols);
@@ -88,10 +107,27 @@ const char *symtab_find(const struct symtab *symtab, __u64 offset)
 	return NULL;
 }
 
+static int compare_with_range(const void *key, const void *element)
+{
+	const struct code_range *range = element;
+	const __u64 offset = *(const __u64 *)key;
+
+	return offset < range->start ? -1 : offset >= range->end;
+}
+
+const struct code_range *symtab_find_unnamed(const struct symtab *symtab, __u64 offset)
+{
+	if (!symtab->unnamed_count)
+		return NULL;
+	return bsearch(&offset, symtab->unnamed, symtab->unnamed_count, sizeof(*symtab->unnamed),
+		       compare_with_range);
+}
+
 void symtab_clear(struct symtab *symtab)
 {
 	for (size_t i = 0; i < symtab->count; i++)
 		free(symtab->symbols[i].name);
 	free(symtab->symbols);
+	free(symtab->unnamed);
 	*symtab = (struct symtab){};
 }

@@ -30,6 +30,7 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_IMAGES] = sizeof(struct image),
 	[SECTION_DEEP_STACKS] = sizeof(struct snapshot_deep_stack),
 	[SECTION_OUTER_FRAMES] = sizeof(__u32),
+	[SECTION_UNNAMED] = sizeof(struct snapshot_unnamed),
 };
 
 struct decompressor {

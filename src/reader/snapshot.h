@@ -42,6 +42,7 @@ enum section {
 	SECTION_IMAGES,	      /* one for each file */
 	SECTION_DEEP_STACKS,  /* in order of their stacks */
 	SECTION_OUTER_FRAMES, /* words of 32 bits: a frame, or SNAPSHOT_OMITTED_FRAMES */
+	SECTION_UNNAMED,
 	SECTIONS,
 };
 
@@ -77,6 +78,13 @@ struct snapshot_deep_stack {
 };
 
 #define SNAPSHOT_OMITTED_FRAMES UINT32_MAX
+
+/* The bounds of a function that has no symbol, by which reports merge its frames. */
+struct snapshot_unnamed {
+	__u64 start; /* an offset in the file */
+	__u32 size;
+	__u32 file;
+};
 
 struct snapshot_process {
 	__u64 start_ns;

@@ -242,18 +242,41 @@ static struct snapshot_frame *stored_frame(const struct snapshot_builder *builde
 	return (struct snapshot_frame *)builder->draft->sections[SECTION_FRAMES].data + index;
 }
 
-static const char *symbol_of(const struct snapshot_builder *builder,
-			     const struct snapshot_frame *stored)
+static struct perfpin_frame frame_of(const struct snapshot_builder *builder,
+				     const struct snapshot_frame *stored)
 {
 	const struct perfpin_file **files = (const struct perfpin_file **)builder->files.data;
 
-	return names_find(builder->options->names,
-			  &(struct perfpin_frame){
-				  .file = stored->kind <= PERFPIN_FRAME_ANON ? files[stored->file] :
-									       NULL,
-				  .offset = stored->offset + stored->was_interrupted,
-				  .kind = stored->kind,
-			  });
+	return (struct perfpin_frame){
+		.file = stored->kind <= PERFPIN_FRAME_ANON ? files[stored->file] : NULL,
+		.offset = stored->offset + stored->was_interrupted,
+		.kind = stored->kind,
+	};
+}
+
+static const char *symbol_of(const struct snapshot_builder *builder,
+			     const struct snapshot_frame *stored)
+{
+	const struct perfpin_frame frame = frame_of(builder, stored);
+
+	return names_find(builder->options->names, &frame);
+}
+
+/* Stores the frame's symbol, or if it has none, the bounds of its function. */
+static void name_frame(struct snapshot_builder *builder, struct snapshot_frame *stored)
+{
+	const struct perfpin_frame frame = frame_of(builder, stored);
+	const struct code_range *function;
+	struct snapshot_unnamed unnamed;
+
+	stored->symbol = builder_intern_string(builder, symbol_of(builder, stored) ?: "");
+	function = stored->symbol ? NULL : names_find_unnamed(builder->options->names, &frame);
+	if (!function)
+		return;
+	unnamed = (struct snapshot_unnamed){ .start = function->start,
+					     .size = function->end - function->start,
+					     .file = stored->file };
+	intern(builder, SECTION_UNNAMED, &unnamed, sizeof(unnamed), sizeof(unnamed));
 }
 
 /* This comes last because it is slow, and the rings are being overwritten meanwhile. */
@@ -281,9 +304,7 @@ void builder_name_frames(struct snapshot_builder *builder)
 	for (__u32 i = 0;
 	     !builder->err && i < sections[SECTION_FRAMES].size / sizeof(struct snapshot_frame);
 	     i++)
-		stored_frame(builder, i)->symbol =
-			builder_intern_string(builder,
-					      symbol_of(builder, stored_frame(builder, i)) ?: "");
+		name_frame(builder, stored_frame(builder, i));
 }
 
 void builder_add_images(struct snapshot_builder *builder)

@@ -135,6 +135,22 @@ static struct debug_search search_for(const struct names *names, const struct pe
 	};
 }
 
+static int read_from_snapshot(const struct snapshot *snapshot, const struct perfpin_file *file,
+			      struct symtab *ret)
+{
+	const struct snapshot_unnamed *unnamed =
+		SECTION(snapshot, UNNAMED, struct snapshot_unnamed);
+	const size_t index = file - snapshot->files;
+
+	ret->image = SECTION(snapshot, IMAGES, struct image)[index];
+	for (__u32 i = 0; i < COUNT_OF(snapshot, UNNAMED); i++)
+		if (unnamed[i].file == index &&
+		    symtab_add_unnamed(ret, unnamed[i].start, unnamed[i].size))
+			return -ENOMEM;
+	symtab_sort(ret);
+	return 0;
+}
+
 static int read_functions(const struct names *names, const struct perfpin_file *file,
 			  const struct perfpin_entry *entry, struct symtab *ret)
 {
@@ -146,10 +162,10 @@ static int read_functions(const struct names *names, const struct perfpin_file *
 	int err = 0;
 
 	if (snapshot) {
-		ret->image = SECTION(snapshot, IMAGES, struct image)[file - snapshot->files];
+		err = read_from_snapshot(snapshot, file, ret);
 		/* Unless asked to look, a report of a snapshot is the same on every machine. */
-		if (!has_places_to_look)
-			return 0;
+		if (err || !has_places_to_look)
+			return err;
 	} else {
 		err = table_read(perfpin_reader_symbols(names->reader, file),
 				 file_key(&file->id).text, ret);
@@ -349,6 +365,13 @@ size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
 	    !image_address(&binary->symtab.image, frame->offset, &address))
 		return 0;
 	return lines_find(binary->lines, address, places);
+}
+
+const struct code_range *names_find_unnamed(struct names *names, const struct perfpin_frame *frame)
+{
+	const struct binary *binary = frame->file ? binary_of(names, frame->file, NULL) : NULL;
+
+	return binary ? symtab_find_unnamed(&binary->symtab, frame->offset) : NULL;
 }
 
 struct image names_image(struct names *names, const struct perfpin_file *file)

@@ -13,9 +13,10 @@
 struct symbol_options {
 	struct words directories; /* of debug files */
 	bool lines;
-	bool by_name;	 /* merges functions of one name, whichever file they are in */
-	bool by_address; /* makes each address a function of its own, with a location */
-	bool cache_only; /* for a privileged process, which must parse no ELF file */
+	bool by_name;	     /* merges functions of one name, whichever file they are in */
+	bool by_address;     /* makes each address a function of its own, with a location */
+	bool merges_unnamed; /* code without a symbol is named by the start of its function */
+	bool cache_only;     /* for a privileged process, which must parse no ELF file */
 };
 
 /* Set the first two fields, and zero the rest. */
@@ -67,6 +68,9 @@ const char *names_find_jit(struct names *names, const struct perfpin_entry *entr
 /* Fills places, innermost first. Returns how many, or 0 unless names_load_file() found lines. */
 size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
 			 struct source_place places[static MAX_INLINE_DEPTH]);
+
+/* Returns the bounds of the function that a frame without a symbol is in, or NULL. */
+const struct code_range *names_find_unnamed(struct names *names, const struct perfpin_frame *frame);
 
 /* Returns zeros if nothing is known of the file. */
 struct image names_image(struct names *names, const struct perfpin_file *file);

@@ -84,9 +84,8 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-static const struct function *intern_function(struct symbolizer *symbolizer,
-					      enum function_kind kind, const char *name,
-					      const char *file)
+static struct function *intern_function(struct symbolizer *symbolizer, enum function_kind kind,
+					const char *name, const char *file)
 {
 	AUTO(free_ptr) char *key = malloc(2 + ESCAPED_SIZE(strlen(name) + 1 + strlen(file)));
 	struct stored_function *stored;
@@ -122,6 +121,16 @@ static const char *file_of(const struct perfpin_frame *frame, enum function_kind
 	if (frame->kind == PERFPIN_FRAME_VDSO)
 		return "[vdso]";
 	return side == FUNCTION_KERNEL ? "[kernel]" : "";
+}
+
+static const struct function *intern_unnamed(struct symbolizer *symbolizer, enum function_kind side,
+					     const char *name, const char *file)
+{
+	struct function *function = intern_function(symbolizer, side, name, file);
+
+	if (function)
+		function->is_unnamed = true;
+	return function;
 }
 
 /* place may be NULL. */
@@ -165,6 +174,17 @@ static const struct function *intern_location(struct symbolizer *symbolizer,
 	return function;
 }
 
+/* Returns the offset that names a frame without a symbol. With lines, each instruction has its own.
+ */
+static __u64 unnamed_offset(struct names *names, const struct perfpin_frame *frame)
+{
+	const struct code_range *function = NULL;
+
+	if (names->symbol_options.merges_unnamed && !names->symbol_options.lines)
+		function = names_find_unnamed(names, frame);
+	return function ? function->start : frame->offset;
+}
+
 static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *frame,
 		   enum function_kind side, struct named_frame *named)
 {
@@ -174,7 +194,8 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 	size_t count;
 
 	if (frame->kind != PERFPIN_FRAME_UNRESOLVED && !symbol)
-		snprintf(unnamed, sizeof(unnamed), "%s+0x%llx", file, frame->offset);
+		snprintf(unnamed, sizeof(unnamed), "%s+0x%llx", file,
+			 unnamed_offset(&symbolizer->names, frame));
 	named->has_symbol = symbol;
 	if (symbolizer->names.symbol_options.by_address) {
 		named->function =
@@ -184,9 +205,11 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 		return named->function ? 0 : -ENOMEM;
 	}
 	count = names_find_places(&symbolizer->names, frame, places);
-	named->function = symbol || count ? intern_symbol(symbolizer, side, symbol ?: unnamed, file,
-							  count ? &places[count - 1] : NULL) :
-					    intern_function(symbolizer, side, unnamed, file);
+	if (symbol || count)
+		named->function = intern_symbol(symbolizer, side, symbol ?: unnamed, file,
+						count ? &places[count - 1] : NULL);
+	else
+		named->function = intern_unnamed(symbolizer, side, unnamed, file);
 	named->inlined = count > 1 ? calloc(count - 1, sizeof(struct function *)) : NULL;
 	for (size_t i = 0; named->inlined && i + 1 < count; i++) {
 		named->inlined[i] =

@@ -18,7 +18,8 @@ struct function {
 	const char *name; /* both have been through text_escape() */
 	const char *file; /* the base name, or "" */
 	enum function_kind kind;
-	unsigned int index;		 /* below symbolizer_function_count() */
+	bool is_unnamed;    /* it has no symbol, so its name is file+0xoffset or [unresolved] */
+	unsigned int index; /* below symbolizer_function_count() */
 	const struct location *location; /* set only with symbol_options.by_address */
 };
 

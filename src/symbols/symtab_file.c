@@ -3,6 +3,8 @@
 
 #define HEADER "perfpin-symbols 1 %s "
 
+#define UNNAMED_LINE "# unnamed-1"
+
 /* A name cannot hold a NUL, which therefore stands for a newline. */
 static void replace_all(char *text, size_t size, char from, char to)
 {
@@ -37,6 +39,28 @@ static void read_image(char *line, struct image *image)
 	snprintf(image->link, sizeof(image->link), "%.*s", (int)strcspn(rest, "/\n"), rest);
 }
 
+static void write_unnamed(FILE *out, const struct symtab *symtab)
+{
+	fputs(UNNAMED_LINE, out);
+	for (size_t i = 0; i < symtab->unnamed_count; i++)
+		fprintf(out, " %llx %llx", symtab->unnamed[i].start,
+			symtab->unnamed[i].end - symtab->unnamed[i].start);
+	fputc('\n', out);
+}
+
+static int read_unnamed(char *numbers, struct symtab *symtab)
+{
+	for (;;) {
+		const __u64 start = strtoull(numbers, &numbers, 16);
+		const __u64 size = strtoull(numbers, &numbers, 16);
+
+		if (!size)
+			return 0;
+		if (symtab_add_unnamed(symtab, start, size))
+			return -ENOMEM;
+	}
+}
+
 void table_write_header(FILE *out, const char *key, __u64 size)
 {
 	fprintf(out, HEADER "%llx\n", key, size);
@@ -53,6 +77,9 @@ void table_write_symbol(FILE *out, __u64 start, __u64 end, const char *name)
 void table_write(FILE *out, const char *key, const struct symtab *symtab)
 {
 	table_write_header(out, key, table_size(symtab));
+	/* This comes first, because release 78fa68b takes the last comment for the image. */
+	if (symtab->unnamed_count)
+		write_unnamed(out, symtab);
 	if (symtab->image.code[0].size)
 		write_image(out, &symtab->image);
 	for (size_t i = 0; i < symtab->count; i++) {
@@ -105,6 +132,8 @@ static int add_line(char *line, struct symtab *symtab)
 	char *name;
 	const __u64 start = strtoull(line, &name, 16), size = strtoull(name, &name, 16);
 
+	if (after_prefix(line, UNNAMED_LINE))
+		return read_unnamed(line + strlen(UNNAMED_LINE), symtab);
 	if (*line == '#') {
 		read_image(line, &symtab->image);
 		return 0;
@@ -123,8 +152,9 @@ int table_read_image(int fd, const char *key, struct image *ret)
 	if (err)
 		return err;
 	*ret = (struct image){};
-	if (table_read_line(file, &line, &capacity) > 0 && *line == '#')
-		read_image(line, ret);
+	while (table_read_line(file, &line, &capacity) > 0 && *line == '#')
+		if (!after_prefix(line, UNNAMED_LINE))
+			read_image(line, ret);
 	return 0;
 }
 
