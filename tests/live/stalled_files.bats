@@ -8,6 +8,8 @@
 mount_remote() {
 	only_in_guest
 	grep -qw fuse /proc/filesystems || /run/busybox insmod "$build/guest/$PERFPIN_GUEST/fuse.ko"
+	# The remote file has the same id at each mount, so an earlier test may have cached it.
+	export PERFPIN_CACHE=$work/cache
 	mkdir remote
 	one_file_fs remote "$(command -v spin_a)" 3>&- &
 	daemon=$!
