@@ -9,7 +9,7 @@ _perfpin_offer() {
 _perfpin_value() {
 	local perfpin=$1 typed=$2 line=$3 mount
 	case $line in
-	*" FORMAT "*) _perfpin_offer -W "$(grep -oE '[a-z]+(\|[a-z]+)+' <<<"$line" | tr '|' ' ')" -- "$typed" ;;
+	*" FORMAT "* | *" ORDER "*) _perfpin_offer -W "$(grep -oE '[a-z]+(\|[a-z]+)+' <<<"$line" | tr '|' ' ')" -- "$typed" ;;
 	*" HOW "*) _perfpin_offer -W "auto fp none" -- "$typed" ;;
 	*" KEYS "*) _perfpin_offer -W "$(tr , ' ' <<<"${line##* }")" -- "$typed" ;;
 	*" GROUP "*) _perfpin_offer -g -- "$typed" ;;

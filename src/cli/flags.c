@@ -107,13 +107,9 @@ static int set_format(struct options *options, const char *text)
 	return options->format ? 0 : log_usage("unknown format '%s'; give " EXPORTER_NAMES, text);
 }
 
-static int set_grouping(struct options *options, const char *text)
-{
-	return grouping_parse(&options->report.grouping, text);
-}
-
-#define SELECTS	    .selects = true
-#define SETS(field) .offset = offsetof(struct options, field)
+#define SHAPES_REPORT .shapes_report = true
+#define SELECTS	      .selects = true
+#define SETS(field)   .offset = offsetof(struct options, field)
 
 static const struct flag flag_table[] = {
 	{ .name = "config",
@@ -267,7 +263,28 @@ static const struct flag flag_table[] = {
 	  .value_name = "KEYS",
 	  .help = "Split by any of " GROUP_KEY_NAMES,
 	  .taken_by = TAKES_OUTPUT,
-	  .set = set_grouping },
+	  SHAPES_REPORT },
+	{ .name = "focus",
+	  .value_name = "REGEX",
+	  .help = "Only the stacks that have a matching function",
+	  .taken_by = TAKES_OUTPUT,
+	  SHAPES_REPORT },
+	{ .name = "ignore",
+	  .value_name = "REGEX",
+	  .help = "Leave out the stacks that have a matching function",
+	  .taken_by = TAKES_OUTPUT,
+	  SHAPES_REPORT },
+	{ .name = "sort",
+	  .value_name = "ORDER",
+	  .help = "Sort the rows by self|total",
+	  .taken_by = TAKES_OUTPUT,
+	  SHAPES_REPORT },
+	{ .name = "limit",
+	  .value_name = "N",
+	  .help = "Only this many rows",
+	  .taken_by = TAKES_OUTPUT,
+	  SHAPES_REPORT },
+
 	{ .name = "depth",
 	  .value_name = "N",
 	  .help = "Only this many levels below the outermost cgroups",

@@ -16,6 +16,7 @@ struct flag {
 	size_t offset;		       /* without set: of the bool or string that it sets */
 	const struct setting *setting; /* or the monitor's setting */
 	bool selects;		       /* or its name is a key of selector_set() */
+	bool shapes_report;	       /* or of report_options_set() */
 };
 
 /* Lists the flags that a command takes, and ends the list with a row that has no name. */

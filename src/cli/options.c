@@ -19,6 +19,8 @@ static int apply(const struct flag *flag, struct options *options, const char *t
 		return settings_set(&options->flags, flag->setting, text);
 	if (flag->selects)
 		return selector_set(&options->selector, flag->name, text);
+	if (flag->shapes_report)
+		return report_options_set(&options->report, flag->name, text);
 	if (flag->set)
 		return flag->set(options, text);
 	if (flag->value_name)
@@ -203,6 +205,9 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 		options->output = NULL;
 	if (!options->format)
 		options->format = exporter_by_path(options->output);
+	if ((options->report.sort || options->report.limit) && !options->format->has_rows)
+		return log_usage("%s has no rows for --sort or --limit; give -f text, tree or callers",
+				 options->format->name);
 	if (command->takes & TAKES_OUTPUT && options->format->prepare)
 		options->format->prepare(&options->report);
 	return resolve_namespaces(options);

@@ -19,16 +19,21 @@ int output_profile(const struct options *options, struct replacement *output,
 {
 	int err =
 		exporter_write(options->format, profiles, options->output ? output->file : stdout);
-	__u64 samples = 0;
+	__u64 samples = 0, filtered = 0;
 
 	if (!err && options->output)
 		err = replacement_commit(output);
 	if (err)
 		return log_errno(err, "cannot write %s", options->output ?: "the profile");
 	symbolizer_warn(profiles->symbolizer);
-	for_each_row(profile, profiles->of)
+	for_each_row(profile, profiles->of) {
 		samples += profile->root.total.samples;
-	if (!samples)
+		filtered += profile->filtered_samples;
+	}
+	if (!samples && filtered)
+		log_warning("--focus and --ignore leave none of the %llu samples; they match the FUNCTION column of a report without them",
+			    filtered);
+	else if (!samples)
 		log_warning("there are no samples in this selection");
 	return 0;
 }

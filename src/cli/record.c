@@ -259,7 +259,8 @@ static int finish(struct recording *recording, struct replacement *output)
 	if (err)
 		return err;
 	for_each_row(profile, recording->profiles.of)
-		kept += profile->root.total.samples + profile->idle_samples;
+		kept += profile->root.total.samples + profile->idle_samples +
+			profile->filtered_samples;
 	if (kept < status->total.stored)
 		log_warning("%llu of %llu samples were overwritten before they were read; raise --memory",
 			    status->total.stored - kept, status->total.stored);

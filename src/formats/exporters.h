@@ -6,7 +6,7 @@
 
 struct exporter {
 	const char *name;
-	const char *suffixes[3];
+	const char *suffixes[4];
 	const char *media_type;
 	/* Adjusts the options to what the format needs. May be NULL. */
 	void (*prepare)(struct report_options *options);
@@ -14,10 +14,11 @@ struct exporter {
 	int (*write)(const struct profile *profile, FILE *out);
 	bool holds_many; /* the profiles of several events can follow each other */
 	bool compares;	 /* it can show a base */
+	bool has_rows;	 /* --sort and --limit apply */
 	bool is_binary;
 };
 
-#define EXPORTER_NAMES "text|folded|svg|timeline|pprof|speedscope|json"
+#define EXPORTER_NAMES "text|tree|callers|folded|svg|timeline|pprof|speedscope|json"
 
 /* Returns NULL for an unknown name. */
 const struct exporter *exporter_by_name(const char *name);
@@ -33,6 +34,8 @@ extern const char flamegraph_style[], flamegraph_script[];
 
 int text_write(const struct profile *profile, FILE *out);
 int text_write_table(const struct profile *profile, bool shows_counters, FILE *out);
+int tree_write(const struct profile *profile, FILE *out);
+int callers_write(const struct profile *profile, FILE *out);
 int folded_write(const struct profile *profile, FILE *out);
 int svg_write(const struct profile *profile, FILE *out);
 int timeline_write(const struct profile *profile, FILE *out);
@@ -41,3 +44,11 @@ void pprof_prepare(struct report_options *options);
 int pprof_write(const struct profile *profile, FILE *out);
 void speedscope_prepare(struct report_options *options);
 int speedscope_write(const struct profile *profile, FILE *out);
+
+/* text_notes.c. The columns of CPU seconds and cores are written only for a clock. */
+void text_write_cpu_headings(const struct profile *profile, FILE *out);
+void text_write_cpu_cells(const struct profile *profile, __u64 weight, FILE *out);
+void text_write_omitted(size_t rows, FILE *out);
+
+/* Names the files with the most samples in code that has no symbol, and the remedy. */
+int text_write_unnamed(const struct profile *profile, FILE *out);

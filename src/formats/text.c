@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A table of self and total cost per function; with --group-by, one for each group. */
+#include <math.h>
+
 #include "formats/counters.h"
 #include "formats/exporters.h"
 
@@ -13,10 +15,11 @@ struct row {
 	struct perfpin_tally tallies[];
 };
 
-struct unwind_table {
+struct table {
 	const struct profile *profile;
 	FILE *out;
 	bool shows_counters;
+	bool shows_cpu_time;
 	char *by_function;
 	size_t row_size;
 	struct row **rows; /* those in use */
@@ -29,7 +32,7 @@ static double change_of(const struct profile *profile, __u64 weight, __u64 base)
 	return profile->base_ns ? (double)weight - profile_scale_base(profile, base) : 0;
 }
 
-static void add_node(struct unwind_table *table, const struct node *node)
+static void add_node(struct table *table, const struct node *node)
 {
 	struct row *row =
 		(struct row *)(table->by_function + node->function->index * table->row_size);
@@ -52,15 +55,26 @@ static void add_node(struct unwind_table *table, const struct node *node)
 	row->open--;
 }
 
-static int compare_rows(const void *left, const void *right)
+/* In a comparison the largest change comes first, whichever its sign. */
+static int compare_selves(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
-	if (a->self_change != b->self_change && a->self_change != -b->self_change)
-		return COMPARE(b->self_change * b->self_change, a->self_change * a->self_change);
-	return COMPARE(b->self.weight, a->self.weight)		 ?:
-		       COMPARE(b->total_weight, a->total_weight) ?:
-		       function_compare(a->function, b->function);
+	if (fabs(a->self_change) != fabs(b->self_change))
+		return COMPARE(fabs(b->self_change), fabs(a->self_change));
+	if (a->self.weight != b->self.weight)
+		return COMPARE(b->self.weight, a->self.weight);
+	return COMPARE(b->total_weight, a->total_weight) ?:
+							   function_compare(a->function, b->function);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+
+	if (fabs(a->total_change) != fabs(b->total_change))
+		return COMPARE(fabs(b->total_change), fabs(a->total_change));
+	return COMPARE(b->total_weight, a->total_weight) ?: compare_selves(left, right);
 }
 
 /* A group or a truncation mark is not a function, so it gets a row only for samples of its own. */
@@ -69,7 +83,7 @@ static bool is_shown(const struct row *row)
 	return row->function->kind <= FUNCTION_KERNEL || row->self.samples || row->self_change;
 }
 
-static void write_headings(const struct unwind_table *table)
+static void write_headings(const struct table *table)
 {
 	const struct profile *profile = table->profile;
 	FILE *out = table->out;
@@ -81,9 +95,11 @@ static void write_headings(const struct unwind_table *table)
 	fprintf(out, "%7s %7s %9s", "SELF", "TOTAL", "SAMPLES");
 	if (table->shows_counters)
 		counters_write_headings(&profile->status->meta, out);
+	if (table->shows_cpu_time)
+		text_write_cpu_headings(profile, out);
 }
 
-static void write_cells(const struct unwind_table *table, const struct row *row)
+static void write_cells(const struct table *table, const struct row *row)
 {
 	const struct profile *profile = table->profile;
 	FILE *out = table->out;
@@ -101,15 +117,21 @@ static void write_cells(const struct unwind_table *table, const struct row *row)
 		profile_share(profile, row->total_weight), row->self.samples);
 	if (table->shows_counters)
 		counters_write_cells(&profile->status->meta, row->tallies, out);
+	if (table->shows_cpu_time)
+		text_write_cpu_cells(profile, row->self.weight, out);
 }
 
 /* Leaves the table empty. */
-static void write_table(struct unwind_table *table)
+static void write_table(struct table *table)
 {
+	const struct report_options *options = table->profile->options;
+	const size_t limit = options->limit ?: SIZE_MAX;
+	size_t shown = 0;
 	int file_width = sizeof("FILE") - 1;
 	FILE *out = table->out;
 
-	qsort(table->rows, table->count, sizeof(struct row *), compare_rows);
+	qsort(table->rows, table->count, sizeof(struct row *),
+	      options->sort == SORT_TOTAL ? compare_totals : compare_selves);
 	for (size_t i = 0; i < table->count; i++)
 		file_width = MAX(file_width, (int)strnlen(table->rows[i]->function->file, 24));
 	write_headings(table);
@@ -117,7 +139,7 @@ static void write_table(struct unwind_table *table)
 	for (size_t i = 0; i < table->count; i++) {
 		struct row *row = table->rows[i];
 
-		if (is_shown(row)) {
+		if (is_shown(row) && shown++ < limit) {
 			write_cells(table, row);
 			fprintf(out, "  %-*s  %s\n", file_width,
 				*row->function->file ? row->function->file : "-",
@@ -125,6 +147,7 @@ static void write_table(struct unwind_table *table)
 		}
 		memset(row, 0, table->row_size);
 	}
+	text_write_omitted(shown - MIN(shown, limit), out);
 	table->count = 0;
 }
 
@@ -136,7 +159,7 @@ static int compare_groups(const void *left, const void *right)
 							   function_compare(a->function, b->function);
 }
 
-static void write_group(struct unwind_table *table, const struct node *group)
+static void write_group(struct table *table, const struct node *group)
 {
 	const struct grouping *grouping = &table->profile->options->grouping;
 
@@ -150,7 +173,7 @@ static void write_group(struct unwind_table *table, const struct node *group)
 }
 
 /* Writes the heaviest group first. */
-static int write_groups(struct unwind_table *table, const struct node *parent, size_t level)
+static int write_groups(struct table *table, const struct node *parent, size_t level)
 {
 	size_t size = parent->child_count * sizeof(struct node *);
 	AUTO(free_ptr) struct node **groups = malloc(size);
@@ -170,19 +193,21 @@ static int write_groups(struct unwind_table *table, const struct node *parent, s
 	return err;
 }
 
-int text_write_table(const struct profile *profile, bool shows_counters, FILE *out)
+static int write_tables(const struct profile *profile, bool shows_counters, bool shows_cpu_time,
+			FILE *out)
 {
 	size_t functions = symbolizer_function_count(profile->symbolizer) + 1;
 	size_t row_size = sizeof(struct row) +
 			  profile->status->meta.layout.counters * sizeof(struct perfpin_tally);
 	AUTO(free_ptr) struct row **rows = calloc(functions, sizeof(struct row *));
 	AUTO(free_ptr) char *by_function = calloc(functions, row_size);
-	struct unwind_table table = { .profile = profile,
-				      .out = out,
-				      .shows_counters = shows_counters,
-				      .by_function = by_function,
-				      .row_size = row_size,
-				      .rows = rows };
+	struct table table = { .profile = profile,
+			       .out = out,
+			       .shows_counters = shows_counters,
+			       .shows_cpu_time = shows_cpu_time,
+			       .by_function = by_function,
+			       .row_size = row_size,
+			       .rows = rows };
 
 	if (!rows || !by_function)
 		return -ENOMEM;
@@ -197,7 +222,16 @@ int text_write_table(const struct profile *profile, bool shows_counters, FILE *o
 	return 0;
 }
 
+int text_write_table(const struct profile *profile, bool shows_counters, FILE *out)
+{
+	return write_tables(profile, shows_counters, false, out);
+}
+
 int text_write(const struct profile *profile, FILE *out)
 {
-	return text_write_table(profile, true, out);
+	int err = write_tables(profile, true, true, out);
+
+	if (err)
+		return err;
+	return text_write_unnamed(profile, out);
 }

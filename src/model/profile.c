@@ -18,7 +18,9 @@ int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 				       .options = options,
 				       .counters = meta->layout.counters,
 				       .count = meta->layout.events };
-	return symbolizer_new(&symbols, &profiles->symbolizer) ? log_oom() : 0;
+	if (symbolizer_new(&symbols, &profiles->symbolizer))
+		return log_oom();
+	return frame_filter_init(&profiles->filter, options->focus, options->ignore);
 }
 
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
@@ -72,6 +74,7 @@ void profiles_release(struct profiles *profiles)
 {
 	profiles_clear(profiles);
 	free(TAKE_PTR(profiles->base_covered.spans));
+	frame_filter_release(&profiles->filter);
 	free_symbolizer(&profiles->symbolizer);
 }
 
@@ -229,6 +232,32 @@ static bool is_idle_time(const struct profiles *profiles, const struct perfpin_e
 	return true;
 }
 
+/* Returns 1 if the entry belongs in its profile, 0 if it is left out, or a negative errno. */
+static int name_and_filter(struct profiles *profiles, const struct perfpin_entry *entry,
+			   struct named_stack *stack)
+{
+	struct profile *profile = profiles->of_event[entry->event];
+	const struct report_options *options = profiles->options;
+	int result;
+
+	stack->depth = stack->cut = 0;
+	if (!options->skips_stacks || frame_filter_is_set(&profiles->filter)) {
+		result = symbolizer_name_entry(profiles->symbolizer, entry, stack);
+		if (result)
+			return result;
+	}
+	if (options->skips_idle && is_idle_time(profiles, entry, stack)) {
+		profile->idle_samples += entry->count;
+		return 0;
+	}
+	result = frame_filter_keeps(&profiles->filter, stack);
+	if (!result && !profiles->adding_base)
+		profile->filtered_samples += entry->count;
+	if (options->skips_stacks)
+		stack->depth = stack->cut = 0;
+	return result;
+}
+
 int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 {
 	struct profiles *profiles = context;
@@ -240,16 +269,9 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 
 	if (!profile || !query_selects(&profiles->query, entry))
 		return 0;
-	stack.depth = stack.cut = 0;
-	err = profiles->options->skips_stacks ?
-		      0 :
-		      symbolizer_name_entry(profiles->symbolizer, entry, &stack);
-	if (err)
+	err = name_and_filter(profiles, entry, &stack);
+	if (err <= 0)
 		return err;
-	if (profiles->options->skips_idle && is_idle_time(profiles, entry, &stack)) {
-		profile->idle_samples += entry->count;
-		return 0;
-	}
 	node = &profile->root;
 	charge_total(profiles, node, entry);
 	for (size_t level = 0; level < grouping_levels(&profiles->options->grouping); level++) {

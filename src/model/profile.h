@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/dict.h"
+#include "model/frame_filter.h"
 #include "model/report_options.h"
 #include "query/query.h"
 #include "symbols/symbolizer.h"
@@ -71,17 +72,19 @@ struct profile {
 	__u64 waiting_samples; /* those of the incomplete that lack an unwind table */
 	__u64 charged_samples;
 	__u64 base_samples;
-	__u64 idle_samples; /* left out, because of skips_idle */
+	__u64 idle_samples;	/* left out, because of skips_idle */
+	__u64 filtered_samples; /* left out by --focus and --ignore */
 
 	/* Set by profiles_finish(). title and summary are already escaped. */
 	const struct status *status;
 	const struct report_options *options;
+	const struct frame_filter *filter;
 	const struct perfpin_event *event;
 	const struct coverage *covered;
 	__u64 duration_ns;
 	__u64 base_ns; /* the base's duration, or 0 if there is none */
 	char title[1280];
-	char summary[384];
+	char summary[512];
 };
 
 /* One pass over a monitor fills a profile for each of its events. */
@@ -89,6 +92,7 @@ struct profiles {
 	struct symbolizer *symbolizer;
 	const struct perfpin_meta *meta; /* defines the profiles' events and counters */
 	const struct report_options *options;
+	struct frame_filter filter;
 	bool adding_base;    /* set while the base of a comparison is added */
 	bool adding_singles; /* set while single samples are added, not counts */
 	struct coverage covered, base_covered;

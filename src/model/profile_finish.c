@@ -32,13 +32,16 @@ static int compare_windows(const void *left, const void *right)
 static void summarize(struct profile *profile, bool has_counters)
 {
 	__u64 samples = profile->root.total.samples;
-	char charged[96] = "", waiting[64] = "", idle[64] = "";
+	char charged[96] = "", waiting[64] = "", left_out[160] = "", *end = left_out;
 
 	if (profile->idle_samples)
-		snprintf(idle, sizeof(idle), "; %llu samples of idle CPUs are left out",
-			 profile->idle_samples);
+		end += sprintf(end, "; %llu samples of idle CPUs are left out",
+			       profile->idle_samples);
+	if (profile->filtered_samples)
+		sprintf(end, "; --focus or --ignore leaves out %llu more",
+			profile->filtered_samples);
 	if (!samples) {
-		snprintf(profile->summary, sizeof(profile->summary), "no samples%s", idle);
+		snprintf(profile->summary, sizeof(profile->summary), "no samples%s", left_out);
 		return;
 	}
 	if (has_counters)
@@ -54,7 +57,7 @@ static void summarize(struct profile *profile, bool has_counters)
 		 samples, samples == 1 ? "" : "s", profile->processes.count,
 		 profile->processes.count == 1 ? "" : "es",
 		 100.0 * (double)(samples - profile->incomplete_samples) / (double)samples, waiting,
-		 charged, idle);
+		 charged, left_out);
 }
 
 static int add_span(struct coverage *covered, struct span span)
@@ -119,6 +122,7 @@ void profiles_finish(struct profiles *profiles, const struct status *status)
 		profile->symbolizer = profiles->symbolizer;
 		profile->status = status;
 		profile->options = profiles->options;
+		profile->filter = &profiles->filter;
 		profile->event = &profiles->meta->config.events[event];
 		profile->covered = &profiles->covered;
 		profile->duration_ns = MAX(profiles->covered.duration_ns, 1);

@@ -5,9 +5,19 @@
 #include "query/grouping.h"
 #include "symbols/names.h"
 
+enum sort_key {
+	SORT_DEFAULT, /* self for a table, and total for a tree */
+	SORT_SELF,
+	SORT_TOTAL,
+};
+
 struct report_options {
 	struct grouping grouping;
 	struct symbol_options symbols;
+	const char *focus; /* these two are patterns, or NULL */
+	const char *ignore;
+	enum sort_key sort;
+	__u64 limit;	    /* of rows; 0 for none */
 	bool compare;	    /* a base is added, and functions are matched by name alone */
 	bool keeps_entries; /* keep each entry with its time: single samples, where they are
 			       retained */
@@ -15,3 +25,9 @@ struct report_options {
 	bool skips_stacks;  /* count groups only, and name no frame */
 	__u64 step_ns; /* of the timeline, where single samples are retained; 0 for whole windows */
 };
+
+/*
+ * key is the name of a long flag: group-by, focus, ignore, sort or limit. The options keep a
+ * pointer to text. Logs a bad value. Returns -ENOKEY, without logging, for any other key.
+ */
+int report_options_set(struct report_options *options, const char *key, const char *text);

@@ -101,9 +101,9 @@ TEST(the_table_gives_self_and_total)
 	assert_int_equal(fake_open(&fake), 0);
 	text = report_all(&fake, "text");
 	assert_non_null(strstr(text, "4 samples from 2 processes"));
-	assert_non_null(strstr(text, " 75.00%  75.00%         3  f     f+0x1\n"
-				     " 25.00% 100.00%         1  f     f+0x2\n"
-				     "  0.00%  25.00%         0  f     f+0x3\n"));
+	assert_non_null(strstr(text, " 75.00%  75.00%         3      0.00   0.000  f     f+0x1\n"
+				     " 25.00% 100.00%         1      0.00   0.000  f     f+0x2\n"
+				     "  0.00%  25.00%         0      0.00   0.000  f     f+0x3\n"));
 }
 
 TEST(an_interval_is_exact_or_says_how_it_was_widened)

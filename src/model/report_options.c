@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+#include "model/report_options.h"
+
+#include <strings.h>
+
+#include "base/log.h"
+#include "base/units.h"
+
+static int set_pattern(const char **pattern, const char *key, const char *text)
+{
+	if (*pattern)
+		return log_usage("%s is given twice; join the patterns with |", key);
+	if (!*text)
+		return log_usage("%s is empty; give part of a function's name", key);
+	*pattern = text;
+	return 0;
+}
+
+static int set_sort(struct report_options *options, const char *text)
+{
+	if (strcasecmp(text, "self") == 0)
+		options->sort = SORT_SELF;
+	else if (strcasecmp(text, "total") == 0)
+		options->sort = SORT_TOTAL;
+	else
+		return log_usage("cannot sort by '%s'; give self or total", text);
+	return 0;
+}
+
+int report_options_set(struct report_options *options, const char *key, const char *text)
+{
+	if (streq(key, "group-by"))
+		return grouping_parse(&options->grouping, text);
+	if (streq(key, "focus"))
+		return set_pattern(&options->focus, key, text);
+	if (streq(key, "ignore"))
+		return set_pattern(&options->ignore, key, text);
+	if (streq(key, "sort"))
+		return set_sort(options, text);
+	if (!streq(key, "limit"))
+		return -ENOKEY;
+	if (parse_number(text, INT32_MAX, &options->limit) || !options->limit)
+		return log_usage("bad limit '%s'; give a number of rows, from 1", text);
+	return 0;
+}
