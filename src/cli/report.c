@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "model/report.h"
 #include "cli/cli.h"
+#include "query/suggest.h"
 
 static const char *selectors_of(const struct status *status)
 {
@@ -51,6 +52,14 @@ static int gather_base(const struct options *options, const struct source *now,
 	return 0;
 }
 
+static bool is_empty(const struct profiles *profiles)
+{
+	for_each_row(profile, profiles->of)
+		if (profile->root.total.samples)
+			return false;
+	return true;
+}
+
 int cmd_report(const struct options *options)
 {
 	AUTO(source_close) struct source source = {};
@@ -75,7 +84,11 @@ int cmd_report(const struct options *options)
 	if (err)
 		return err;
 	err = source_gather(&source, &selector, &profiles);
-	if (!err && options->report.compare)
+	if (err)
+		return err;
+	if (is_empty(&profiles))
+		warn_of_unmatched_selectors(&source, &selector);
+	if (options->report.compare)
 		err = gather_base(options, &source, &profiles);
 	if (err)
 		return err;
