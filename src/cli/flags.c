@@ -33,6 +33,18 @@ static int add_base(struct options *options, const char *text)
 	return words_add(&options->base, text);
 }
 
+static int set_base_from(struct options *options, const char *text)
+{
+	options->report.compare = true;
+	return take_time(text, &options->base_from_ns);
+}
+
+static int set_base_to(struct options *options, const char *text)
+{
+	options->report.compare = true;
+	return take_time(text, &options->base_to_ns);
+}
+
 static int add_cgroup(struct options *options, const char *text)
 {
 	return words_add(&options->cgroups, text);
@@ -138,6 +150,17 @@ static const struct flag flag_table[] = {
 	  .help = "Show the change since this file or archive",
 	  .taken_by = TAKES_BASE,
 	  .set = add_base },
+	{ .name = "base-from",
+	  .value_name = "TIME",
+	  .help = "Show the change since the interval that begins then",
+	  .taken_by = TAKES_BASE_TIMES,
+	  .set = set_base_from },
+	{ .name = "base-to",
+	  .value_name = "TIME",
+	  .help = "The end of that interval",
+	  .taken_by = TAKES_BASE_TIMES,
+	  .set = set_base_to },
+
 	{ .name = "socket",
 	  .value_name = "PATH",
 	  .help = "Get the monitor from the agent there (default $PERFPIN_SOCKET)",
@@ -209,12 +232,22 @@ static const struct flag flag_table[] = {
 	  SELECTS },
 	{ .name = "from",
 	  .value_name = "TIME",
-	  .help = "Only from this time: RFC 3339, 14:05:30 or -5m",
+	  .help = "Only from this time: RFC 3339, 14:05, -5m, yesterday or @EPOCH",
 	  .taken_by = TAKES_SELECTORS,
 	  SELECTS },
 	{ .name = "to",
 	  .value_name = "TIME",
 	  .help = "Only before this time",
+	  .taken_by = TAKES_SELECTORS,
+	  SELECTS },
+	{ .name = "since",
+	  .value_name = "TIME",
+	  .help = "The same as --from",
+	  .taken_by = TAKES_SELECTORS,
+	  SELECTS },
+	{ .name = "until",
+	  .value_name = "TIME",
+	  .help = "The same as --to",
 	  .taken_by = TAKES_SELECTORS,
 	  SELECTS },
 	{ .name = "cgroup",
@@ -241,6 +274,11 @@ static const struct flag flag_table[] = {
 	  .value_name = "PID",
 	  .help = "Only this process (repeatable)",
 	  .taken_by = TAKES_SELECTORS,
+	  SELECTS },
+	{ .name = "tid",
+	  .value_name = "TID",
+	  .help = "Only this thread (repeatable)",
+	  .taken_by = TAKES_THREADS,
 	  SELECTS },
 	{ .name = "comm",
 	  .value_name = "NAME",

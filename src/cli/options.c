@@ -163,6 +163,10 @@ static int resolve_namespaces(struct options *options)
 		return log_error(-EXDEV,
 				 "cannot select pid %u from inside a pid namespace; use --comm or --cgroup, or run perfpin in the host's (--pid=host)",
 				 selector->pids[0]);
+	if (is_live && selector->tid_count && !in_host_pid_namespace())
+		return log_error(-EXDEV,
+				 "cannot select thread %u from inside a pid namespace; use --comm, or run perfpin in the host's (--pid=host)",
+				 selector->tids[0]);
 	if (is_live && options->cgroups.count && !in_host_cgroup_namespace()) {
 		if (!source->socket)
 			return log_error(-EXDEV,

@@ -29,6 +29,8 @@ enum {
 	TAKES_AGENT = 1 << 16,
 	TAKES_SERVER = 1 << 17,
 	TAKES_ALL = 1 << 18,
+	TAKES_THREADS = 1 << 19,
+	TAKES_BASE_TIMES = 1 << 20,
 };
 
 struct options {
@@ -40,6 +42,8 @@ struct options {
 	struct source_options source_options;
 	struct words cgroups; /* as typed; they join the selector once the source is known */
 	struct words base;
+	__s64 base_from_ns; /* since the epoch; 0 if not given */
+	__s64 base_to_ns;
 	struct agent_settings agent;
 	struct serve_settings serve;
 	const struct exporter *format;

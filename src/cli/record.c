@@ -136,8 +136,9 @@ static int start_reading(struct recording *recording)
 	err = profiles_init(&recording->profiles, &recording->monitor.meta, &options->report);
 	if (err)
 		return err;
-	recording->profiles.adding_singles = options->report.keeps_entries;
-	if (options->report.keeps_entries &&
+	recording->profiles.adding_singles =
+		options->report.keeps_entries || grouping_has_tid(&options->report.grouping);
+	if (recording->profiles.adding_singles &&
 	    perfpin_cursor_open(source->reader, 0, &recording->cursor))
 		return log_oom();
 	return profiles_use(&recording->profiles, source->reader, &source->status,

@@ -20,28 +20,34 @@ static void warn_of_partial_side(const struct status *now, const struct status *
 			    base_is_partial ? "come" : "gone");
 }
 
-/* Adds the base. Times and pids do not select in it, but the other selectors do. */
+/* Adds the base: the --base snapshots, or else another interval of the same source. */
 static int gather_base(const struct options *options, const struct source *now,
 		       struct profiles *profiles)
 {
-	const struct source_options source_options = { .name = options->source_options.name,
-						       .inputs = options->base,
-						       .is_base = true };
+	const struct source_options snapshots = { .name = options->source_options.name,
+						  .inputs = options->base,
+						  .is_base = true };
 	AUTO(source_close) struct source base = {};
 	struct selector selector = options->selector;
-	int err = source_open(&source_options, &base);
+	int err = source_open(options->base.count ? &snapshots : &options->source_options, &base);
 	__u64 weight = 0;
 
 	if (err)
 		return err;
-	selector.from_ns = selector.to_ns = 0;
-	selector.last_ns = selector.pid_count = 0;
+	selector.from_ns = options->base_from_ns;
+	selector.to_ns = options->base_to_ns;
+	selector.last_ns = 0;
+	/* In a snapshot from another day, the same ids would be other processes'. */
+	if (options->base.count)
+		selector.pid_count = selector.tid_count = 0;
 	symbolizer_warn(profiles->symbolizer);
 	profiles->adding_base = true;
 	err = source_focus(&base, &selector);
 	if (err)
 		return err;
 	err = source_gather(&base, &selector, profiles);
+	/* The base's reader is about to be closed. */
+	symbolizer_use(profiles->symbolizer, NULL);
 	if (err)
 		return err;
 	warn_of_partial_side(&now->status, &base.status, &selector);
@@ -68,6 +74,9 @@ int cmd_report(const struct options *options)
 	struct selector selector = options->selector;
 	int err;
 
+	if (options->base_to_ns && options->base_from_ns >= options->base_to_ns)
+		return log_usage(
+			"the base's interval is empty; give the earlier time to --base-from");
 	if (options->report.compare && !options->format->compares)
 		return log_usage("%s cannot show a base; give -f text, folded or svg",
 				 options->format->name);

@@ -135,6 +135,9 @@ int profiles_add_windows(struct profiles *profiles, struct interval interval);
 int profiles_add_interval(struct profiles *profiles, const struct status *status,
 			  struct interval *interval);
 
+/* Adds the selected single samples of an interval, as far as they are retained, and no counts. */
+int profiles_add_singles(struct profiles *profiles, struct interval interval);
+
 /* Records an interval that was added. Every CPU's data is complete from since_ns. */
 int profiles_cover(struct profiles *profiles, const struct status *status, struct interval interval,
 		   __u64 since_ns);

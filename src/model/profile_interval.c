@@ -119,3 +119,20 @@ int profiles_add_interval(struct profiles *profiles, const struct status *status
 		profiles_clear(profiles);
 	return add_interval(profiles, status, FOREVER, interval);
 }
+
+static int add_single(const struct perfpin_entry *entry, void *context)
+{
+	return entry->lost ? 0 : add_edge_sample(entry, context);
+}
+
+int profiles_add_singles(struct profiles *profiles, struct interval interval)
+{
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+	int err = perfpin_cursor_open(profiles->reader, interval.from_ns, &cursor);
+
+	if (err)
+		return err;
+	profiles->adding_singles = true;
+	return perfpin_cursor_read(cursor, add_single,
+				   &(struct edges){ .profiles = profiles, .all = interval });
+}

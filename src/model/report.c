@@ -40,6 +40,32 @@ static int gather_part(struct part *part, void *context)
 	return 0;
 }
 
+/* A window's counts do not tell threads apart, so this reads only single samples. */
+static int gather_threads(struct part *part, void *context)
+{
+	const struct status *status = &part->source->status;
+	struct interval *interval = &part->query.interval;
+	struct profiles *profiles = context;
+	int err = profiles_use(profiles, part->source->reader, status, &part->query);
+
+	if (err)
+		return err;
+	if (status->samples_since_ns > MAX(interval->from_ns, status->earliest_ns)) {
+		interval->from_ns = MIN(status->samples_since_ns, interval->to_ns);
+		if (!part->source->quiet)
+			log_warning("only single samples have a thread id, and they reach back to %s; a larger --memory keeps more",
+				    status_time(status, status->samples_since_ns).text);
+	}
+	err = profiles_add_singles(profiles, *interval);
+	if (err)
+		return log_errno(err, "cannot read monitor '%s'", status->meta.name);
+	err = source_refresh(part->source);
+	if (err)
+		return err;
+	part->since_ns = MIN(status->samples_since_ns, interval->to_ns);
+	return profiles_cover(profiles, status, *interval, part->since_ns);
+}
+
 int source_gather_nothing(struct source *source, const struct selector *selector,
 			  struct profiles *profiles)
 {
@@ -60,7 +86,10 @@ int source_gather_nothing(struct source *source, const struct selector *selector
 
 int source_gather(struct source *source, const struct selector *selector, struct profiles *profiles)
 {
-	int err = source_each(source, selector, false, gather_part, profiles);
+	const bool by_thread =
+		selector->tid_count || grouping_has_tid(&profiles->options->grouping);
+	int err = source_each(source, selector, by_thread, by_thread ? gather_threads : gather_part,
+			      profiles);
 
 	if (err || profiles->selected || profiles->adding_base)
 		return err;

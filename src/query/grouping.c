@@ -10,6 +10,7 @@
 enum key {
 	KEY_COMM,
 	KEY_PID,
+	KEY_TID,
 	KEY_CPU,
 	KEY_CGROUP,
 	KEY_LABELS
@@ -19,7 +20,7 @@ _Static_assert(KEY_LABELS + LABELS == GROUP_KEYS, "");
 
 static const char *key_name(int key)
 {
-	static const char *const names[KEY_LABELS] = { "comm", "pid", "cpu", "cgroup" };
+	static const char *const names[KEY_LABELS] = { "comm", "pid", "tid", "cpu", "cgroup" };
 
 	return key < KEY_LABELS ? names[key] : label_names[key - KEY_LABELS];
 }
@@ -58,6 +59,9 @@ const char *grouping_value(const struct grouping *grouping, size_t level,
 		return entry->comm;
 	case KEY_CGROUP:
 		return entry->cgroup;
+	case KEY_TID:
+		sprintf(buffer, "%u", entry->tid);
+		return buffer;
 	case KEY_PID:
 	case KEY_CPU:
 		sprintf(buffer, "%u", key == KEY_PID ? entry->pid : entry->cpu);
@@ -76,5 +80,11 @@ bool grouping_lacks(const struct grouping *grouping, size_t level, const char *v
 
 bool grouping_is_numeric(const struct grouping *grouping, size_t level)
 {
-	return grouping->keys[level] == KEY_PID || grouping->keys[level] == KEY_CPU;
+	return grouping->keys[level] == KEY_PID || grouping->keys[level] == KEY_TID ||
+	       grouping->keys[level] == KEY_CPU;
+}
+
+bool grouping_has_tid(const struct grouping *grouping)
+{
+	return memchr(grouping->keys, KEY_TID, grouping->count);
 }

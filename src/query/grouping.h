@@ -6,8 +6,8 @@
 
 #include "base/base.h"
 
-#define GROUP_KEY_NAMES "comm,pid,cpu,cgroup,unit,container,pod"
-#define GROUP_KEYS	7
+#define GROUP_KEY_NAMES "comm,pid,tid,cpu,cgroup,unit,container,pod"
+#define GROUP_KEYS	8
 
 /* A zeroed grouping groups by comm, but the text format then shows a single table. */
 struct grouping {
@@ -33,3 +33,4 @@ const char *grouping_value(const struct grouping *grouping, size_t level,
 /* Whether the value means that the sample has no unit, container or pod. */
 bool grouping_lacks(const struct grouping *grouping, size_t level, const char *value);
 bool grouping_is_numeric(const struct grouping *grouping, size_t level);
+bool grouping_has_tid(const struct grouping *grouping);

@@ -52,14 +52,16 @@ int query_resolve(const struct selector *selector, const struct status *status,
 bool query_selects(const struct resolved_query *query, const struct perfpin_entry *entry)
 {
 	const struct selector *selector = query->selector;
-	bool comm = !selector->comms.count, pid = !selector->pid_count;
+	bool comm = !selector->comms.count, pid = !selector->pid_count, tid = !selector->tid_count;
 
 	/* The kernel keeps only the start of a long name. */
 	for (size_t i = 0; i < selector->comms.count; i++)
 		comm |= strncmp(entry->comm, selector->comms.words[i], PERFPIN_COMM_SIZE - 1) == 0;
 	for (size_t i = 0; i < selector->pid_count; i++)
 		pid |= entry->pid == selector->pids[i];
-	return comm && pid && query_selects_event(query, entry->event) &&
+	for (size_t i = 0; i < selector->tid_count; i++)
+		tid |= entry->tid == selector->tids[i];
+	return comm && pid && tid && query_selects_event(query, entry->event) &&
 	       selector_matches_cgroup(selector, entry->cgroup);
 }
 

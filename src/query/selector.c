@@ -53,15 +53,16 @@ int selector_add_cgroup(struct selector *selector, const char *root, const char 
 	return selector->cgroups[selector->cgroup_count++] ? 0 : log_oom();
 }
 
-static int add_pid(struct selector *selector, const char *text)
+static int add_id(__u32 **ids, size_t *count, const char *key, const char *text)
 {
-	__u64 pid;
+	__u64 id;
 
-	if (parse_number(text, INT32_MAX, &pid))
-		return log_usage("bad pid '%s'; give a process's number", text);
-	if (grow_array(&selector->pids, selector->pid_count, sizeof(*selector->pids)))
+	if (parse_number(text, INT32_MAX, &id))
+		return log_usage("bad %s '%s'; give a %s's number", key, text,
+				 streq(key, "pid") ? "process" : "thread");
+	if (grow_array(ids, *count, sizeof(**ids)))
 		return log_oom();
-	selector->pids[selector->pid_count++] = pid;
+	(*ids)[(*count)++] = id;
 	return 0;
 }
 
@@ -72,14 +73,16 @@ int selector_set(struct selector *selector, const char *key, const char *text)
 			return words_add(&selector->labels[label], text);
 	if (streq(key, "last"))
 		return take_duration(text, &selector->last_ns);
-	if (streq(key, "from"))
+	if (streq(key, "from") || streq(key, "since"))
 		return take_time(text, &selector->from_ns);
-	if (streq(key, "to"))
+	if (streq(key, "to") || streq(key, "until"))
 		return take_time(text, &selector->to_ns);
 	if (streq(key, "cgroup"))
 		return selector_add_cgroup(selector, "/", text);
 	if (streq(key, "pid"))
-		return add_pid(selector, text);
+		return add_id(&selector->pids, &selector->pid_count, key, text);
+	if (streq(key, "tid"))
+		return add_id(&selector->tids, &selector->tid_count, key, text);
 	if (streq(key, "comm"))
 		return words_add(&selector->comms, text);
 	if (!streq(key, "event"))
@@ -97,6 +100,7 @@ void selector_release(struct selector *selector)
 		free(list->words);
 	free(selector->comms.words);
 	free(selector->pids);
+	free(selector->tids);
 }
 
 void selector_anchor(struct selector *selector, const struct status *status)
@@ -126,7 +130,7 @@ static void select_by(struct selection *selection, const char *flag, const char 
 struct selection selector_describe(const struct selector *selector, const char *event)
 {
 	struct selection selection = {};
-	char pid[16];
+	char id[16];
 
 	for (size_t i = 0; i < selector->cgroup_count; i++)
 		select_by(&selection, "cgroup", selector->cgroups[i], "");
@@ -141,8 +145,12 @@ struct selection selector_describe(const struct selector *selector, const char *
 		}
 	}
 	for (size_t i = 0; i < selector->pid_count; i++) {
-		snprintf(pid, sizeof(pid), "%u", selector->pids[i]);
-		select_by(&selection, "pid", pid, "");
+		snprintf(id, sizeof(id), "%u", selector->pids[i]);
+		select_by(&selection, "pid", id, "");
+	}
+	for (size_t i = 0; i < selector->tid_count; i++) {
+		snprintf(id, sizeof(id), "%u", selector->tids[i]);
+		select_by(&selection, "tid", id, "");
 	}
 	for (size_t i = 0; i < selector->comms.count; i++)
 		select_by(&selection, "comm", selector->comms.words[i], "");

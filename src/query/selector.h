@@ -17,6 +17,8 @@ struct selector {
 	struct words comms;
 	__u32 *pids;
 	size_t pid_count;
+	__u32 *tids; /* only single samples have one */
+	size_t tid_count;
 	const char *event; /* NULL if not given */
 };
 
