@@ -9,8 +9,6 @@
 #define HOUR   (60 * MINUTE)
 #define DAY    (24 * HOUR)
 
-#define SECONDS_PER_DAY ((time_t)(DAY / NSEC_PER_SEC))
-
 struct unit {
 	const char *name;
 	__u64 size;
@@ -21,6 +19,15 @@ static const struct unit time_units[] = {
 	{ "d", DAY },	       { "h", HOUR },		{ "m", MINUTE },
 	{ "s", NSEC_PER_SEC }, { "ms", NSEC_PER_MSEC }, { "us", 1000 },
 	{ "ns", 1 },
+};
+
+/* The longer names that journalctl takes. Each can also end in an s. */
+static const struct unit time_words[] = {
+	{ "w", 7 * DAY },	 { "week", 7 * DAY },
+	{ "day", DAY },		 { "hour", HOUR },
+	{ "hr", HOUR },		 { "minute", MINUTE },
+	{ "min", MINUTE },	 { "second", NSEC_PER_SEC },
+	{ "sec", NSEC_PER_SEC },
 };
 
 static const struct unit size_units[] = {
@@ -100,6 +107,10 @@ static const struct unit *find_time_unit(const char *name, size_t length)
 	for_each_row(unit, time_units)
 		if (strlen(unit->name) == length && strncasecmp(name, unit->name, length) == 0)
 			return unit;
+	length -= length > 2 && tolower((unsigned char)name[length - 1]) == 's';
+	for_each_row(unit, time_words)
+		if (strlen(unit->name) == length && strncasecmp(name, unit->name, length) == 0)
+			return unit;
 	return NULL;
 }
 
@@ -138,129 +149,6 @@ int parse_size(const char *text, __u64 *ret_bytes)
 			return scale_decimal(text, end, unit->size, ret_bytes);
 	}
 	return -EINVAL;
-}
-
-static int to_nanoseconds(time_t seconds, __u64 fraction, __s64 *ret_ns)
-{
-	if (seconds < 0 || (__u64)seconds >= INT64_MAX / NSEC_PER_SEC)
-		return -ERANGE;
-	*ret_ns = (__s64)(seconds * NSEC_PER_SEC + fraction);
-	return 0;
-}
-
-static long utc_offset_at(time_t seconds)
-{
-	struct tm time;
-
-	return localtime_r(&seconds, &time) ? time.tm_gmtoff : 0;
-}
-
-/* The instants at which the local clock shows one date and time. */
-struct instants {
-	time_t best;  /* the latest that has passed, or else the earliest */
-	time_t other; /* equal to best, unless the clocks went back over this time */
-	bool skipped; /* the clocks went forward over this time */
-};
-
-/*
- * clock is the local date and time, counted as if it were UTC. mktime() would pick one instant
- * without saying so, so this tries the UTC offsets of the day before and the day after.
- */
-static struct instants find_instants(time_t clock, time_t now)
-{
-	const time_t first = clock - utc_offset_at(clock - SECONDS_PER_DAY);
-	const time_t second = clock - utc_offset_at(clock + SECONDS_PER_DAY);
-	const bool first_fits = first + utc_offset_at(first) == clock;
-	const bool second_fits = second + utc_offset_at(second) == clock;
-	const time_t best = second_fits && (!first_fits || second <= now) ? second : first;
-
-	return (struct instants){
-		.best = best,
-		.other = !first_fits || !second_fits ? best :
-			 best == first		     ? second :
-						       first,
-		.skipped = !first_fits && !second_fits,
-	};
-}
-
-static int instants_to_time(struct instants instants, __u64 fraction, struct parsed_time *ret)
-{
-	struct parsed_time time;
-
-	if (instants.skipped)
-		return -EDOM;
-	if (to_nanoseconds(instants.best, fraction, &time.ns) ||
-	    to_nanoseconds(instants.other, fraction, &time.other_ns))
-		return -ERANGE;
-	*ret = time;
-	return 0;
-}
-
-static int parse_clock_time(const char *text, time_t now, struct parsed_time *ret)
-{
-	struct instants instants;
-	__u64 fraction = 0;
-	const char *rest;
-	struct tm today;
-
-	localtime_r(&now, &today);
-	today.tm_sec = 0;
-	rest = strptime(text, "%H:%M", &today);
-	if (rest && *rest == ':' && (rest = strptime(rest, ":%S", &today)))
-		fraction = take_fraction(&rest, NSEC_PER_SEC);
-	if (!rest || *rest)
-		return -EINVAL;
-
-	instants = find_instants(timegm(&today), now);
-	/* A time up to an hour ahead is today's. A later one is yesterday's, as 23:59 is at 00:01. */
-	if (instants.best > now + (time_t)(HOUR / NSEC_PER_SEC))
-		instants = find_instants(timegm(&today) - SECONDS_PER_DAY, now);
-	return instants_to_time(instants, fraction, ret);
-}
-
-static int parse_date_time(const char *text, time_t now, struct parsed_time *ret)
-{
-	struct tm time = {}, zone = {};
-	const char *rest = strptime(text, "%Y-%m-%d", &time);
-	time_t seconds;
-	__u64 fraction;
-	int day;
-
-	if (!rest || !*rest || !strchr("Tt ", *rest))
-		return -EINVAL;
-	rest = strptime(rest + 1, "%H:%M:%S", &time);
-	if (!rest)
-		return -EINVAL;
-	fraction = take_fraction(&rest, NSEC_PER_SEC);
-	day = time.tm_mday;
-	seconds = timegm(&time);
-	/* timegm() turns 30 February into a day in March. */
-	if (time.tm_mday != day)
-		return -EINVAL;
-	if (!*rest)
-		return instants_to_time(find_instants(seconds, now), fraction, ret);
-
-	rest = strptime(*rest == 'z' && !rest[1] ? "Z" : rest, "%z", &zone);
-	if (!rest || *rest)
-		return -EINVAL;
-	seconds -= zone.tm_gmtoff;
-	return instants_to_time((struct instants){ .best = seconds, .other = seconds }, fraction,
-				ret);
-}
-
-int parse_time(const char *text, __s64 now_ns, struct parsed_time *ret)
-{
-	const time_t now = now_ns / (__s64)NSEC_PER_SEC;
-	__u64 ago = 0;
-	int err;
-
-	if (text[0] != '-' && !streq(text, "now"))
-		return strchr(text, '-') ? parse_date_time(text, now, ret) :
-					   parse_clock_time(text, now, ret);
-	err = text[0] == '-' ? parse_duration(text + 1, &ago) : 0;
-	if (!err)
-		ret->ns = ret->other_ns = now_ns - (__s64)ago;
-	return err;
 }
 
 struct phrase format_duration(__u64 ns)

@@ -9,7 +9,7 @@ int parse_number(const char *text, __u64 max, __u64 *ret);
 /* yes, true, on or 1, and their opposites. */
 int parse_switch(const char *text, bool *ret);
 
-/* 500ms, 1.5s, 15m, 1h30m, 7d. */
+/* 500ms, 1.5s, 15m, 1h30m, 7d, 2 hours. */
 int parse_duration(const char *text, __u64 *ret_ns);
 
 /* 4096, 512K, 64M, 1.5GiB: powers of 1024. */
@@ -22,9 +22,10 @@ struct parsed_time {
 };
 
 /*
- * Takes RFC 3339, 14:05:30 in local time, -5m, or now. When the clocks go back, a local time occurs
- * twice: ns is then the later instant, unless that is still to come. Returns -EDOM for a local time
- * that the clocks skipped.
+ * times.c. Takes a time as RFC 3339, journalctl, date or the epoch spell it. When the clocks go
+ * back, a local time occurs twice: ns is then the later instant, unless that is still to come.
+ * Returns -EDOM for a local time that the clocks skipped, and -ENOKEY for a zone name that is
+ * neither UTC nor the local one.
  */
 int parse_time(const char *text, __s64 now_ns, struct parsed_time *ret);
 

@@ -21,6 +21,9 @@ int take_time(const char *text, __s64 *ret_ns)
 	if (err == -EDOM)
 		return log_usage("there is no local time '%s', because the clocks go forward over it; give another, or a date and time with its UTC offset",
 				 text);
+	if (err == -ENOKEY)
+		return log_usage("bad time '%s': it has a word that is neither UTC nor this host's time zone; give a UTC offset such as -0500",
+				 text);
 	if (err)
 		return log_usage("bad time '%s'; give one such as 2026-01-31T14:05:30Z, 14:05:30 or -5m",
 				 text);

@@ -76,13 +76,49 @@ TEST(times_are_absolute_relative_or_by_the_clock)
 		{ "2026-03-01T02:10:00", NOW },
 		{ "-5m", NOW - SECONDS(300) },
 		{ "now", NOW },
+		{ "5 min ago", NOW - SECONDS(300) },
+		{ "1 hour 30 minutes ago", NOW - SECONDS(5400) },
+		{ "-2days", NOW - SECONDS(172800) },
+		{ "today", NOW - SECONDS(7800) },
+		{ "2026-03-01", NOW - SECONDS(7800) },
+		{ "yesterday", NOW - SECONDS(86400 + 7800) },
+		{ "yesterday 02:10", NOW - SECONDS(86400) },
+		{ "2026-03-01 02:10", NOW },
+		{ "00:05 UTC", NOW - SECONDS(300) },
+		{ "Sun 2026-03-01 02:10:00 EET", NOW },
+		{ "Sun Mar  1 00:10:00 UTC 2026", NOW },
+		{ "Sun Mar  1 12:10:00 AM UTC 2026", NOW },
+		{ "Sat 28 Feb 2026 11:10:00 PM GMT", NOW - SECONDS(3600) },
+		{ "Sun, 01 Mar 2026 01:10:00 +0100", NOW },
+		{ "2026-03-01T00:10:00,000000000+00:00", NOW },
+		{ "Mar 01 02:10:00", NOW },
+		{ "Dec 31 02:10:00", NOW - SECONDS(60 * 86400) },
+		{ "@1772323800", NOW },
+		{ "1772323800", NOW },
+		{ "1772323800000", NOW },
+		{ "1772323800000000000", NOW },
+
 		{ "02:09:30", NOW - SECONDS(30) },
 		{ "02:15", NOW + SECONDS(300) },
 		{ "23:59:00", NOW - SECONDS(2 * 3600 + 660) },
 	};
-	const char *const bad[] = { "",		  "25:00:00", "5m",
-				    "-5",	  "14",	      "2026-02-30T00:00:00Z",
-				    "2026-03-01", "14:05:30x" };
+	const char *const bad[] = { "",
+				    "25:00:00",
+				    "5m",
+				    "-5",
+				    "14",
+				    "2026-02-30T00:00:00Z",
+				    "Mar 2026",
+				    "14:05:30x",
+				    "13:00 PM",
+				    "today Mar 1",
+				    "1:00 2:00",
+				    "Mon 10:00",
+				    "Mar 1 10:00 PST",
+				    "@",
+				    "@1e9",
+				    "5 ago",
+				    "Feb 29 2026" };
 	struct parsed_time time = {};
 
 	use_zone("EET-2");
@@ -126,6 +162,7 @@ TEST(a_repeated_local_time_is_the_latest_that_has_passed)
 		expect_instants("2026-10-26T00:10:00+01:00", *text, second, first);
 	}
 	expect_instants("2026-10-25T12:00:00Z", first, first, first);
+	expect_instants("2026-10-25T12:00:00Z", "Sun Oct 25 02:30:00 CEST 2026", first, first);
 	expect_instants("2026-10-25T12:00:00Z", "01:59", "2026-10-24T23:59:00Z",
 			"2026-10-24T23:59:00Z");
 	expect_instants("2026-10-25T12:00:00Z", "03:00", "2026-10-25T02:00:00Z",
