@@ -61,8 +61,8 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	Show a monitor's health, and how far back its data reaches. With *--check*, exit with 1 if the
 	monitor is unhealthy.
 
-*report* [_NAME_] [_SELECTORS_] [_OUTPUT_] [*--base* _SNAPSHOT_]
-	Write a profile. With *--base*, show how it differs from that snapshot.
+*report* [_NAME_] [_SELECTORS_] [_OUTPUT_] [*--base* _SNAPSHOT_] [*--base-from* _TIME_] [*--base-to* _TIME_]
+	Write a profile. With a base, show how it differs from that snapshot or that interval.
 
 *tail* [_NAME_] [_SELECTORS_] [*-f*|*--follow*] [*--json*] [*--lines*]
 	Show individual samples in order of time.
@@ -93,7 +93,9 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 # SELECTORS
 
 *--last* _D_, *--from* _TIME_, *--to* _TIME_
-	Select an interval. The default is everything that the monitor retains.
+	Select an interval. The default is everything that the monitor retains. *--since* and *--until*
+	mean the same as *--from* and *--to*. A _TIME_ can be RFC 3339, 14:05:30, -5m, "5 min ago",
+	yesterday, @1769868330, or the output of *date*(1).
 
 *--cgroup* _PATH_, *--unit* _UNIT_, *--container* _ID_, *--pod* _UID_
 	Select cgroups and their descendants. *stat* and *top* take these flags too.
@@ -101,16 +103,25 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 *--pid* _PID_, *--comm* _NAME_, *-e*, *--event* _EVENT_
 	Select a process, the threads with one name, or one of the monitor's events.
 
+*--tid* _TID_
+	Select a thread in *report* or *tail*, as far back as single samples are retained.
+
 # OUTPUT
 
-*-f*, *--format* text|folded|svg|timeline|pprof|speedscope|json
+*-f*, *--format* text|tree|callers|folded|svg|timeline|pprof|speedscope|json
 	Choose the format. By default, the suffix of the output file chooses it.
 
 *-o*, *--output* _FILE_
 	Write to this file instead of standard output.
 
 *--group-by* _KEYS_
-	Split the profile by any of comm,pid,cpu,cgroup,unit,container,pod.
+	Split the profile by any of comm,pid,tid,cpu,cgroup,unit,container,pod.
+
+*--focus* _REGEX_, *--ignore* _REGEX_
+	Keep, or drop, the stacks that have a matching function. *-f callers* starts at the focus.
+
+*--sort* self|total, *--limit* _N_
+	Order the rows of a table or tree, and keep only _N_ of them.
 
 *--lines*
 	Add source files, line numbers and inlined calls.
