@@ -20,6 +20,7 @@ struct tree {
 	struct dict by_parent; /* parent and function -> struct branch */
 	struct branch **all;
 	size_t count;
+	int file_width;
 };
 
 static void tree_release(struct tree *tree)
@@ -113,20 +114,28 @@ static size_t link_branches(struct tree *tree)
 	qsort(tree->all, tree->count, sizeof(struct branch *), compare_totals);
 	if (options->sort == SORT_SELF)
 		qsort(tree->all, shown, sizeof(struct branch *), compare_selves);
-	for (size_t i = shown; i--;)
-		tree->all[i]->next_sibling = TAKE(tree->all[i]->parent->first_child, tree->all[i]);
+	tree->file_width = (int)strlen("FILE");
+	for (size_t i = shown; i--;) {
+		struct branch *branch = tree->all[i];
+
+		branch->next_sibling = TAKE(branch->parent->first_child, branch);
+		tree->file_width = MAX(tree->file_width, (int)strlen(branch->function->file));
+	}
 	return shown;
 }
 
-static void write_children(const struct profile *profile, const struct branch *parent, FILE *out)
+static void write_children(const struct tree *tree, const struct branch *parent, FILE *out)
 {
+	const struct profile *profile = tree->profile;
+
 	for (const struct branch *row = parent->first_child; row; row = row->next_sibling) {
 		fprintf(out, "%6.2f%% %6.2f%% %9llu", profile_share(profile, row->total.weight),
 			profile_share(profile, row->self_weight), row->total.samples);
 		text_write_cpu_cells(profile, row->total.weight, out);
-		fprintf(out, "  %*s%s%s\n", 2 * (int)parent->depth, "", row->function->name,
-			row->function->kind == FUNCTION_KERNEL ? "_[k]" : "");
-		write_children(profile, row, out);
+		fprintf(out, "  %-*s  %*s%s\n", tree->file_width,
+			*row->function->file ? row->function->file : "-", 2 * (int)parent->depth,
+			"", row->function->name);
+		write_children(tree, row, out);
 	}
 }
 
@@ -144,8 +153,9 @@ static int write_tree(const struct profile *profile, bool is_inverted, FILE *out
 	shown = link_branches(&tree);
 	fprintf(out, "%7s %7s %9s", "TOTAL", "SELF", "SAMPLES");
 	text_write_cpu_headings(profile, out);
-	fprintf(out, "  FUNCTION, then its %s\n", is_inverted ? "callers" : "callees");
-	write_children(profile, &tree.root, out);
+	fprintf(out, "  %-*s  FUNCTION, then its %s\n", tree.file_width, "FILE",
+		is_inverted ? "callers" : "callees");
+	write_children(&tree, &tree.root, out);
 	text_write_omitted(tree.count - shown, out);
 	return text_write_unnamed(profile, out);
 }

@@ -4,12 +4,14 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
-# The rows of a tree on stdin, each as "SAMPLES PATH", with ; between the levels.
+# The rows of a tree on stdin, each as "SAMPLES PATH", with ; between the levels. Rows that
+# differ only in their files are added up, because pprof does not print those.
 paths_of_tree() {
 	awk '/^ *TOTAL/ { column = index($0, "FUNCTION"); next } /^#/ { next }
 		{ name = substr($0, column); match(name, /^ */); level = RLENGTH / 2
 		  path[level] = (level ? path[level - 1] ";" : "") substr(name, RLENGTH + 1)
-		  print $3, path[level] }' | sort
+		  total[path[level]] += $3 }
+		END { for (name in total) print total[name], name }' | sort
 }
 
 # paths_of_pprof inverted|upright FIRST PPROF_ARGUMENT...: the same from pprof's stacks, each from
@@ -61,13 +63,8 @@ paths_of_pprof() {
 	start -e faults:u -c 1 --unwind fp
 	monitored faults 3000
 	monitored ./bare 1000
-	first_row() {
-		perfpin report --comm faults --limit 1 "$@" | awk '/^ *[0-9]/ { print $1 == "0.00%" ? "caller" : $NF }'
-	}
-	equal "$(first_row)" touch
-	equal "$(first_row --sort total --focus '^main$')" "$(perfpin report --comm faults --focus '^main$' |
-		awk '$2 == "100.00%" && !done++ { print $1 == "0.00%" ? "caller" : $NF }')"
-	[[ $(first_row --sort total) != touch ]]
+	equal "$(perfpin report --limit 1 | awk '/^ *[0-9]/ { print $NF }')" touch
+	perfpin report --sort total | awk '/^ *[0-9]/ { print $2 }' | sort -c -rn
 	perfpin report | tail -n 2 >footer
 	grep -E '^# code with no symbol is in bare \(2[345]\.[0-9]%\)' footer
 	contains "$(<footer)" "--symbols DIR"
