@@ -71,7 +71,8 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	Show each cgroup's CPU time, counters and network traffic.
 
 *top* [_NAME_] [*--interval* _D_]
-	Watch the cgroups in a terminal, see their hottest functions, and step back in time.
+	Watch the cgroups in a terminal, see their processes and hottest functions, and step back in
+	time. The key *?* lists the keys.
 
 *snapshot* [_NAME_] [_SELECTORS_] *-o* _FILE_
 	Save a monitor's data and function names in a file that can be read on any machine.

@@ -25,7 +25,7 @@ struct top {
 	struct perfpin_reader *reader;
 	const struct selector *selector;
 	const struct report_options *report;
-	struct selector chosen; /* the highlighted cgroup */
+	struct selector chosen; /* the highlighted cgroup, and in the list of processes the pid */
 	struct status status;
 	struct accounts last;
 	struct history history;
@@ -52,15 +52,59 @@ static void close_functions(struct top *top)
 static void top_release(struct top *top)
 {
 	close_functions(top);
+	processes_clear(&top->view.processes);
 	history_release(&top->history);
 	accounts_release(&top->last);
 	status_release(&top->status);
 }
 
+/* Fills profiles, which have been set up, with the chosen samples up to the time that is shown. */
+static int gather_chosen(struct top *top, struct profiles *profiles)
+{
+	const struct status *status = &top->status;
+	struct interval interval = top->view.reading->interval;
+	int err = profiles_use(profiles, top->reader, status,
+			       &(struct resolved_query){ .selector = &top->chosen });
+
+	if (err)
+		return err;
+	interval.from_ns =
+		MIN(interval.from_ns, interval.to_ns - MIN(interval.to_ns, FUNCTIONS_SPAN_NS));
+	interval.from_ns = MAX(interval.from_ns, status->meta.started_ns);
+	err = profiles_add_interval(profiles, status, &interval);
+	if (err)
+		return err;
+	err = profiles_cover(profiles, status, interval, status->profile_since_ns);
+	if (!err)
+		profiles_finish(profiles, status);
+	return err;
+}
+
+/* The first clock's profile, or else the first event's. */
+static const struct profile *shown_profile(const struct profiles *profiles)
+{
+	return &profiles->of[first_clock(profiles->meta) % profiles->count];
+}
+
+static int report_processes(struct top *top)
+{
+	struct report_options options = { .skips_stacks = true, .skips_idle = true };
+	AUTO(profiles_release) struct profiles profiles = {};
+	int err;
+
+	grouping_parse(&options.grouping, "pid,comm");
+	top->chosen.pid_count = 0;
+	err = profiles_init(&profiles, &top->status.meta, &options);
+	if (err)
+		return err;
+	err = gather_chosen(top, &profiles);
+	if (err)
+		return err;
+	return processes_fill(&top->view.processes, shown_profile(&profiles));
+}
+
 static int report_functions(struct top *top)
 {
-	const struct resolved_query of_chosen = { .selector = &top->chosen };
-	struct interval interval = top->view.reading->interval;
 	size_t size;
 	FILE *out;
 	int err;
@@ -69,32 +113,22 @@ static int report_functions(struct top *top)
 		err = profiles_init(&top->profiles, &top->status.meta, top->report);
 		if (err)
 			return err;
-		err = profiles_use(&top->profiles, top->reader, &top->status, &of_chosen);
-		if (err)
-			return err;
 	}
-	profiles_clear(&top->profiles);
-	symbolizer_trim(top->profiles.symbolizer);
-	interval.from_ns =
-		MIN(interval.from_ns, interval.to_ns - MIN(interval.to_ns, FUNCTIONS_SPAN_NS));
-	interval.from_ns = MAX(interval.from_ns, top->status.meta.started_ns);
-	err = profiles_add_interval(&top->profiles, &top->status, &interval);
+	top->chosen.pid_count = top->view.processes.all != NULL;
+	err = gather_chosen(top, &top->profiles);
 	if (err)
 		return err;
-	err = profiles_cover(&top->profiles, &top->status, interval, top->status.profile_since_ns);
-	if (err)
-		return err;
-	profiles_finish(&top->profiles, &top->status);
 	free(TAKE_PTR(top->view.functions));
 	out = open_memstream(&top->view.functions, &size);
 	if (!out)
 		return -ENOMEM;
-	err = text_write_table(&top->profiles.of[first_clock(&top->status.meta) %
-						 top->status.meta.layout.events],
+	err = text_write_table(shown_profile(&top->profiles),
 			       COLS >= FUNCTIONS_WIDTH +
 					       COUNTER_WIDTH *
 						       (int)top->status.meta.layout.counters,
 			       out);
+	profiles_clear(&top->profiles);
+	symbolizer_trim(top->profiles.symbolizer);
 	return fclose(out) ? -ENOMEM : err;
 }
 
@@ -113,7 +147,9 @@ static int show_time(struct top *top, __u64 time_ns)
 		return err;
 	top->view.reading = reading ?: &top->history.recalled;
 	top->shown_ns = time_ns;
-	return top->view.functions ? report_functions(top) : 0;
+	if (top->view.functions)
+		return report_functions(top);
+	return top->view.processes.all ? report_processes(top) : 0;
 }
 
 static int show_latest(struct top *top)
@@ -195,16 +231,27 @@ static int take_key(struct top *top, int key)
 	size_t columns = view->measures.count + 1;
 
 	view->message = NULL;
+	if (key != KEY_RESIZE && TAKE(view->shows_help, false))
+		return 0;
 	if (view->typing) {
 		type_filter(view, key);
 		return 0;
 	}
-	if (is_enter(key) && !view->functions)
-		return view->reading && *view->chosen ? report_functions(top) : 0;
-	if (is_enter(key) || is_backspace(key) || key == KEY_ESCAPE)
+	if (!view->functions && view->reading && *view->chosen) {
+		if (is_enter(key) && (!view->processes.all || view->processes.count))
+			return report_functions(top);
+		if (key == '\t')
+			return report_processes(top);
+	}
+	if (view->functions && (is_enter(key) || is_backspace(key) || key == KEY_ESCAPE))
 		close_functions(top);
+	else if (is_backspace(key) || key == KEY_ESCAPE)
+		processes_clear(&view->processes);
 
 	switch (key) {
+	case '?':
+		view->shows_help = true;
+		break;
 	case 'q':
 		leaving = true;
 		break;
@@ -226,7 +273,7 @@ static int take_key(struct top *top, int key)
 		view->sort = (view->sort + (key == '<' ? columns - 1 : 1)) % columns;
 		break;
 	case '/':
-		view->typing = !view->functions;
+		view->typing = !view->functions && !view->processes.all;
 		break;
 	case 'p':
 	case ' ':
@@ -276,6 +323,7 @@ int top_run(struct perfpin_reader *reader, const struct selector *selector,
 			   .selector = selector,
 			   .report = report,
 			   .chosen.subtree = top.view.chosen,
+			   .chosen.pids = &top.view.chosen_pid,
 			   .view.status = &top.status };
 	const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 	int err = take_reading(&top);

@@ -35,8 +35,12 @@ static void draw_title(const struct view *view)
 			status_time(view->status, reading->interval.to_ns).text,
 			reading->from_samples ? "  from samples" : "");
 	draw_line(0, A_BOLD, line);
-	if (view->functions)
-		sprintf(line, "functions of %s", text_escape(text, view->chosen));
+	if (view->functions && view->processes.all)
+		sprintf(line, "functions of pid %u in %s", view->chosen_pid,
+			text_escape(text, view->chosen));
+	else if (view->functions || view->processes.all)
+		sprintf(line, "%s of %s", view->functions ? "functions" : "processes",
+			text_escape(text, view->chosen));
 	else if (view->typing || *view->filter)
 		sprintf(line, "filter: %s%s", text_escape(text, view->filter),
 			view->typing ? "_" : "");
@@ -47,12 +51,17 @@ static void draw_title(const struct view *view)
 
 static void draw_footer(const struct view *view)
 {
-	const char *keys = "Enter functions  s sort  / filter  p pause  Left/Right time  q quit";
+	const char *keys =
+		"Enter functions  Tab processes  s sort  / filter  p pause  ? help  q quit";
 
-	if (view->typing)
+	if (view->shows_help)
+		keys = "Press any key to go back.";
+	else if (view->typing)
 		keys = "Type part of a path.  Enter keep  Esc clear";
 	else if (view->functions)
 		keys = "Esc back  Up/Down scroll  p pause  Left/Right time  q quit";
+	else if (view->processes.all)
+		keys = "Enter functions  Esc back  p pause  Left/Right time  ? help  q quit";
 	draw_line(LINES - 1, A_REVERSE, view->message ?: keys);
 }
 
@@ -152,6 +161,52 @@ static void draw_cgroups(struct view *view)
 	}
 }
 
+static void draw_processes(struct view *view)
+{
+	const long count = (long)view->processes.count, height = MAX(LINES - FIRST_LINE - 1, 1);
+	const struct process *all = view->processes.all;
+	char line[LINE_SIZE];
+	long chosen = 0, first;
+
+	for (long i = 0; i < count; i++)
+		if (all[i].pid == view->chosen_pid)
+			chosen = i;
+	chosen = MAX(MIN(chosen + view->move, count - 1), 0);
+	view->chosen_pid = all[chosen].pid;
+
+	sprintf(line, "%10s %8s  %s", "RATE", "PID", "COMMAND");
+	draw_line(FIRST_LINE - 1, A_REVERSE, line);
+	first = rounddown(chosen, height);
+	for (long i = first; i < first + height; i++) {
+		if (i < count)
+			sprintf(line, "%10s %8u %c%s", all[i].rate.text, all[i].pid,
+				i == chosen ? '>' : ' ', all[i].comm);
+		draw_line((int)(FIRST_LINE + i - first), i == chosen ? A_BOLD : A_NORMAL,
+			  i < count ? line : "");
+	}
+}
+
+static void draw_help(void)
+{
+	static const char *const lines[] = {
+		"Up, Down, k, j, PgUp, PgDn  Choose a cgroup or a process, or scroll",
+		"Tab                         Show the cgroup's processes",
+		"Enter                       Show the functions of the cgroup or process",
+		"Esc                         Go back",
+		"s or >, <                   Sort the cgroups by the next or previous column",
+		"/                           Filter the cgroups by part of the path",
+		"p, Space                    Pause, or return to the present",
+		"Left, Right, [, ]           Step through time",
+		"q                           Quit",
+		"",
+		"CPU is in percent of one CPU. Processes and functions come from the samples",
+		"of the 10 s up to the time shown.",
+	};
+
+	for (int i = 0; FIRST_LINE - 1 + i < LINES - 1; i++)
+		draw_line(FIRST_LINE - 1 + i, A_NORMAL, i < (int)ARRAY_SIZE(lines) ? lines[i] : "");
+}
+
 static void draw_functions(struct view *view)
 {
 	const char *rest = view->functions;
@@ -175,8 +230,12 @@ static void draw_functions(struct view *view)
 void view_draw(struct view *view)
 {
 	draw_title(view);
-	if (view->functions)
+	if (view->shows_help)
+		draw_help();
+	else if (view->functions)
 		draw_functions(view);
+	else if (view->processes.all)
+		draw_processes(view);
 	else
 		draw_cgroups(view);
 	view->move = 0;

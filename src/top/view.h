@@ -3,6 +3,7 @@
 #pragma once
 
 #include "top/history.h"
+#include "top/processes.h"
 
 struct view {
 	const struct status *status;
@@ -18,8 +19,12 @@ struct view {
 	char chosen[PATH_MAX];
 	long move; /* lines to go down at the next draw */
 
-	char *functions; /* the report on the chosen cgroup, while that is shown instead */
+	/* These cover the list of cgroups, and each covers the one before it. */
+	struct processes processes; /* of the chosen cgroup; shown unless all is NULL */
+	__u32 chosen_pid;
+	char *functions; /* the report on the chosen cgroup or process, or NULL */
 	long scroll;
+	bool shows_help;
 };
 
 /* Also sorts the reading's lines, and applies view->move. */

@@ -121,3 +121,37 @@ paths_of_pprof() {
 	contains "$(perfpin report --unit redis 2>&1)" "--group-by unit lists"
 	contains "$(perfpin report --focus nosuch 2>&1)" "--focus and --ignore leave none"
 }
+
+@test "top goes from a cgroup to its processes and their functions, and has help" {
+	only_on_host "needs tmux"
+	terminal() {
+		tmux -S "$work/tmux" -f /dev/null "$@"
+	}
+	has() {
+		terminal capture-pane -p >screen
+		grep -qE "$1" screen || fail "no '$1' in: $(<screen)"
+	}
+	start_faults
+	cp "$sandbox/bin/faults" busy
+	monitored_in_background ./busy 0
+	busy=$!
+	monitored_in_background sh -c 'while :; do paths 10; sleep 0.2; done' >/dev/null
+	undo+=("terminal kill-server")
+	terminal new-session -d -x 100 -y 40 "perfpin top --interval 200ms" 3>&-
+
+	eventually has "CGROUP"
+	eventually has ">/.*/${cgroup##*/}\$"
+	terminal send-keys Tab
+	eventually has " $busy >busy"
+	eventually has " paths\$"
+	terminal send-keys Enter
+	eventually has "functions of pid $busy"
+	has "from 1 process"
+	has " touch\$"
+	terminal send-keys '?'
+	eventually has "Step through time"
+	terminal send-keys x Escape
+	eventually has "processes of /"
+	terminal send-keys Escape
+	eventually has "CGROUP"
+}
