@@ -109,7 +109,7 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 
 # OUTPUT
 
-*-f*, *--format* text|tree|callers|folded|svg|timeline|pprof|speedscope|json
+*-f*, *--format* text|tree|callers|folded|svg|html|timeline|pprof|speedscope|json
 	Choose the format. By default, the suffix of the output file chooses it.
 
 *-o*, *--output* _FILE_

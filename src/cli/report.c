@@ -78,7 +78,7 @@ int cmd_report(const struct options *options)
 		return log_usage(
 			"the base's interval is empty; give the earlier time to --base-from");
 	if (options->report.compare && !options->format->compares)
-		return log_usage("%s cannot show a base; give -f text, folded or svg",
+		return log_usage("%s cannot show a base; give -f text, folded, svg or html",
 				 options->format->name);
 	err = source_open(&options->source_options, &source);
 	if (err)

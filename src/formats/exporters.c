@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/log.h"
+#include "formats/html.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
@@ -36,6 +37,11 @@ static const struct exporter exporters[] = {
 	  .suffixes = { ".svg" },
 	  .media_type = "image/svg+xml",
 	  .write = svg_write,
+	  .compares = true },
+	{ .name = "html",
+	  .suffixes = { ".html", ".htm" },
+	  .media_type = "text/html; charset=utf-8",
+	  .write = html_write,
 	  .compares = true },
 	{ .name = "timeline",
 	  .suffixes = { ".timeline" },

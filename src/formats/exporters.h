@@ -18,7 +18,7 @@ struct exporter {
 	bool is_binary;
 };
 
-#define EXPORTER_NAMES "text|tree|callers|folded|svg|timeline|pprof|speedscope|json"
+#define EXPORTER_NAMES "text|tree|callers|folded|svg|html|timeline|pprof|speedscope|json"
 
 /* Returns NULL for an unknown name. */
 const struct exporter *exporter_by_name(const char *name);
