@@ -14,6 +14,7 @@ int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 
 	/* A function keeps its name from one build to the next, but not its file. */
 	symbols.by_name = options->compare;
+	symbols.merges_unnamed = true;
 	*profiles = (struct profiles){ .meta = meta,
 				       .options = options,
 				       .counters = meta->layout.counters,

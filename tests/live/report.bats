@@ -121,7 +121,8 @@
 		start -F 1999 --memory 32M
 		# shellcheck disable=SC2086 # a command and its arguments
 		monitored perf record -q -e cpu-clock -F 2003 --no-buildid-cache -o perf.data $command
-		perfpin report -f folded --comm "$comm" >folded
+		# Like perf, and unlike a report, tail gives each instruction without a symbol its own name.
+		perfpin tail --json --comm "$comm" | jq -r 'select(.stack) | "\(.stack[0]) 1"' >folded
 		perfpin stop
 		# Hide the host's debug files, so that both tools name functions from the binaries alone.
 		unshare --mount sh -c 'mount -t tmpfs none /usr/lib/debug 2>/dev/null; exec "$@"' - \
