@@ -44,12 +44,11 @@ static void unnamed_files_release(struct unnamed_files *files)
 static int add_unnamed_leaf(const struct node *leaf, void *context)
 {
 	const struct function *function = leaf->function;
-	const char *offset = after_prefix(function->name, function->file);
 	struct unnamed_files *files = context;
 	struct unnamed_file *file;
 
 	/* No debug package names the code of [vdso], [kernel] or a JIT. */
-	if (!offset || !after_prefix(offset, "+0x") || *function->file == '[' ||
+	if (!function->is_unnamed || !*function->file || *function->file == '[' ||
 	    function->kind != FUNCTION_USER)
 		return 0;
 	file = dict_get(&files->by_name, function->file, strlen(function->file), sizeof(*file),
