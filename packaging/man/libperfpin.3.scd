@@ -19,12 +19,21 @@ The headers describe every function; these are the ones to start with.
 
 *perfpin_reader_open*()
 	Opens a monitor by name, through the agent's socket or from file descriptors, or opens a snapshot.
+	A stack is cut off after 127 frames. With the flag *PERFPIN_READ_DEEP_STACKS*, a user stack has up to
+	512, and an entry of kind *PERFPIN_FRAME_OMITTED* stands for the middle of a deeper one.
 
 *perfpin_reader_counts*(), *perfpin_reader_cgroups*()
 	Iterate over the profile's sample counts, and over each cgroup's totals.
 
 *perfpin_cursor_open*(), *perfpin_cursor_read*(), *perfpin_cursor_wait*()
 	Follow individual samples, and report exactly how many were overwritten before they were read.
+
+*perfpin_reader_symbols*()
+	Opens the function names of a frame's file. The file's _build_id_, if it is known, identifies its
+	debug file.
+
+*perfpin_reader_forget_files*()
+	Frees the files that the reader has given out. A long-running program calls this between reads.
 
 *perfpin_counters_new*()
 	Creates a set of perf events with which a program measures itself. This needs no monitor.
