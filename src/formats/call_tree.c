@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
  * The whole call tree, for view/call_tree.js. A large profile has a million nodes, so they are
- * flat lists of numbers, which a browser parses many times faster than objects:
+ * one flat list of numbers, which a browser parses many times faster than objects:
  *
- *   nodes      for each node, in preorder: its depth, and its function's index
- *   stacks     for each node with a cost of its own: its index, samples, weight and base weight
+ *   nodes      for each node, in preorder: twice its depth, and its function's index. If the node
+ *              has a cost of its own, the first is one more, and its samples, weight and base
+ *              weight follow.
  *   functions  for each function: [name, file, kind]; the first stands for the root
  */
 #include "formats/call_tree.h"
@@ -67,25 +68,20 @@ static unsigned int index_function(struct writer *writer, const struct function 
 	return writer->index_of[function->index];
 }
 
-static void write_nodes(struct writer *writer, const struct node *node, unsigned int depth)
+static void write_nodes(struct writer *writer, const struct node *node, __u64 depth)
 {
-	write_number(writer, depth);
-	write_number(writer, node->function ? index_function(writer, node->function) : 0);
-	for (size_t i = 0; i < node->child_count; i++)
-		write_nodes(writer, node->children[i], depth + 1);
-}
+	const bool has_cost = node->self.samples || node->self.weight || node->base_self;
 
-static void write_stacks(struct writer *writer, const struct node *node)
-{
-	if (node->self.samples || node->self.weight || node->base_self) {
-		write_number(writer, writer->node_count);
+	write_number(writer, 2 * depth + has_cost);
+	write_number(writer, node->function ? index_function(writer, node->function) : 0);
+	if (has_cost) {
 		write_number(writer, node->self.samples);
 		write_number(writer, node->self.weight);
 		write_number(writer, node->base_self);
 	}
 	writer->node_count++;
 	for (size_t i = 0; i < node->child_count; i++)
-		write_stacks(writer, node->children[i]);
+		write_nodes(writer, node->children[i], depth + 1);
 }
 
 static const char *const kind_names[] = {
@@ -163,10 +159,7 @@ int call_tree_write(const struct profile *profile, FILE *out)
 	write_timeline(profile, out);
 	fputs("],\n\"nodes\":[", out);
 	write_nodes(&writer, &profile->root, 0);
-	fputs("],\n\"stacks\":[", out);
-	writer.needs_comma = false;
-	write_stacks(&writer, &profile->root);
-	fputs("],\n\"functions\":[", out);
+	fprintf(out, "],\n\"node_count\":%zu,\"functions\":[", writer.node_count);
 	write_functions(&writer);
 	fputs("]}\n", out);
 	return 0;

@@ -16,37 +16,42 @@ function hashName(hash, name) {
 }
 
 export class CallTree {
-  constructor({ functions, nodes, stacks, duration_ns: duration, base_ns: baseDuration }) {
-    this.size = nodes.length / 2;
+  constructor({ functions, nodes, node_count: size, duration_ns: duration, base_ns: baseDuration }) {
+    this.size = size;
     this.functions = functions.map(([name, file, kind]) => ({ name, file, kind }));
     // Scales a weight of the base to the profile's own duration.
     this.baseScale = baseDuration ? duration / baseDuration : 0;
-    this.#link(nodes);
-    [this.samples, this.weights, this.baseWeights] = [1, 2, 3].map((column) => this.#sum(stacks, column));
+    this.#read(nodes);
+    this.#findEnds();
   }
 
-  #link(nodes) {
+  #read(numbers) {
     const { size } = this;
-    const [depth, functionOf, parent, end] = [0, 0, 0, 0].map(() => new Int32Array(size));
-    const path = [];
-    for (let node = 0; node < size; node++) {
-      depth[node] = nodes[2 * node];
-      functionOf[node] = nodes[2 * node + 1];
-      parent[node] = node === ROOT ? -1 : path[depth[node] - 1];
-      path[depth[node]] = node;
+    const [depth, functionOf, parent] = Array.from({ length: 3 }, () => new Int32Array(size));
+    const [samples, weights, baseWeights] = Array.from({ length: 3 }, () => new Float64Array(size + 1));
+    // The latest node at each depth, after the root's lack of a parent.
+    const path = [-1];
+    for (let node = ROOT, at = 0; node < size; node++) {
+      const hasCost = numbers[at] & 1;
+      depth[node] = numbers[at++] >> 1;
+      functionOf[node] = numbers[at++];
+      samples[node + 1] = samples[node] + (hasCost && numbers[at++]);
+      weights[node + 1] = weights[node] + (hasCost && numbers[at++]);
+      baseWeights[node + 1] = baseWeights[node] + (hasCost && numbers[at++]);
+      parent[node] = path[depth[node]];
+      path[depth[node] + 1] = node;
     }
-    for (let node = size - 1; node >= 0; node--) {
+    Object.assign(this, { depth, functionOf, parent, samples, weights, baseWeights });
+  }
+
+  // A subtree ends where its last child's does, and going backwards meets that child first.
+  #findEnds() {
+    const { size, parent } = this;
+    const end = this.end = new Int32Array(size);
+    for (let node = size - 1; node >= ROOT; node--) {
       end[node] ||= node + 1;
       if (node !== ROOT) end[parent[node]] ||= end[node];
     }
-    Object.assign(this, { depth, functionOf, parent, end });
-  }
-
-  #sum(stacks, column) {
-    const sums = new Float64Array(this.size + 1);
-    for (let i = 0; i < stacks.length; i += 4) sums[stacks[i] + 1] = stacks[i + column];
-    for (let i = 1; i < sums.length; i++) sums[i] += sums[i - 1];
-    return sums;
   }
 
   #cost(from, to) {
