@@ -76,9 +76,11 @@ export async function launch(directory, flags = []) {
     settle: () => eventually(() => {
       const thrown = errors.find(({ exception }) => exception);
       if (thrown) throw new Error(JSON.stringify(errors.splice(0)));
-      return page.run(() => document.querySelector('main')?.ariaBusy === 'false' || Boolean(document.querySelector('#frames ~ script ~ *')));
+      // An SVG file is ready once its script has added the controls.
+      return page.run(() => Boolean(document.querySelector('main[aria-busy=false], foreignObject')));
     }),
     async open(url) {
+      // Without this, an address that differs only in its fragment would not load the page again.
       await send('Page.navigate', { url: 'about:blank' });
       await send('Page.navigate', { url });
       await page.settle();

@@ -139,8 +139,10 @@ export function flame(scroller, point, pick) {
 
   function paint() {
     const { clientWidth: width, clientHeight: height, scrollTop } = scroller;
-    Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    const pixels = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
     Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+    context.reset();
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = '12px system-ui, sans-serif';
     for (let depth = Math.floor(scrollTop / ROW_HEIGHT); depth * ROW_HEIGHT < scrollTop + height; depth++)
