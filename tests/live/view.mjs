@@ -113,6 +113,23 @@ check('the tables agree with the folded stacks, also under recursion and in a zo
   assert.deepEqual(await order(), Object.keys(functions).sort().reverse());
 });
 
+check('a long table grows on request, and an empty selection leaves no frame', async () => {
+  await open();
+  const count = async () => Object.keys(await view.table('functions')).length;
+  const before = await count();
+  await view.tabTo('#functions button');
+  await page.press('End', 'Enter');
+  assert.ok(await count() > before);
+  assert.notEqual(await view.focused(), '');
+  await open({ cgroup: '/absent' });
+  await says('#summary', /no samples/);
+  assert.deepEqual([await count(), await view.pixel(0.5, 0)], [0, [0, 0, 0, 0]]);
+  await view.tabTo('#graph');
+  await page.press('ArrowDown', 'Enter');
+  await page.click('.pick[title=""]');
+  await shows(ALL);
+});
+
 check('a time that is typed without Enter is used by a download, the base and the link', async () => {
   await open();
   await page.fill('#from', stamp(middle));
@@ -303,6 +320,25 @@ check('an SVG file has the same keys and patterns', async () => {
   await page.press('ArrowDown', 'ArrowRight', 'Enter');
   await says('#details', /^\d+ samples, .*% of the profile: paths$/);
   assert.ok((await page.box('[data-name=paths] rect')).width > 1200);
+});
+
+check('an HTML file is the same view, and asks for nothing', async () => {
+  execFileSync('perfpin', ['report', '-o', 'whole.html']);
+  await open({ from: stamp(middle) });
+  renameSync((await page.download('[data-format=html]')).path, 'late.html');
+  for (const [name, counts] of [['whole.html', ALL], ['late.html', LATE]]) {
+    page.requests.length = 0;
+    await page.open(`file://${process.cwd()}/${name}`);
+    await shows(counts);
+    await zoomToScriptByKeys();
+    await page.open(await page.run(() => location.href));
+    await shows([0, 2000]);
+    assert.deepEqual(Object.values(await view.table('callers')), [[2000]]);
+    assert.equal(await page.run(() => window.hacked), undefined);
+    assert.deepEqual(page.requests.filter((asked) => !asked.includes(name) && !asked.startsWith('data:')), []);
+  }
+  await page.open(`${url}profile?format=html`);
+  await shows(ALL);
 });
 
 check('it shows an archive, behind a token and TLS', async () => {
