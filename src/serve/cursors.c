@@ -7,12 +7,14 @@
 struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
 			   const struct http_request *request)
 {
-	const char *monitor = request->monitor ?: "";
-	__u64 key = hash_bytes(selector_describe(&request->selector, request->selector.event).hash,
-			       monitor, strlen(monitor));
+	const char *const words[] = { request->monitor ?: "", request->cursor,
+				      request->report.focus ?: "", request->report.ignore ?: "" };
+	__u64 key = selector_describe(&request->selector, request->selector.event).hash;
 	struct cursor *found = NULL;
 
-	key = hash_bytes(key, request->cursor, strlen(request->cursor));
+	/* Each word is hashed with its NUL, so that focus=a differs from ignore=a. */
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		key = hash_bytes(key, words[i], strlen(words[i]) + 1);
 	for (struct cursor *cursor = cursors; cursor < cursors + MAX_CURSORS; cursor++) {
 		if (cursor->key == key) {
 			found = cursor;

@@ -78,11 +78,6 @@ static int set_base_to(struct http_request *request, const char *value)
 	return take_time(value, &request->base_to_ns);
 }
 
-static int set_grouping(struct http_request *request, const char *value)
-{
-	return grouping_parse(&request->report.grouping, value);
-}
-
 static int set_step(struct http_request *request, const char *value)
 {
 	if (parse_duration(value, &request->report.step_ns) ||
@@ -99,10 +94,18 @@ static int set_stacks(struct http_request *request, const char *value)
 	return 0;
 }
 
+/* For a parameter that means the same as the long flag of its name. */
+static int set_flag(struct http_request *request, const char *key, const char *value)
+{
+	int err = report_options_set(&request->report, key, value);
+
+	return err == -ENOKEY ? selector_set(&request->selector, key, value) : err;
+}
+
 static const struct parameter {
 	const char *key;
 	unsigned int asked_by;
-	int (*set)(struct http_request *request, const char *value); /* NULL for selector_set() */
+	int (*set)(struct http_request *request, const char *value); /* NULL if it is a flag too */
 } parameters[] = {
 	{ .key = "monitor", .asked_by = ASKS_MONITOR, .set = set_monitor },
 	{ .key = "cgroup", .asked_by = ASKS_CGROUPS },
@@ -114,12 +117,19 @@ static const struct parameter {
 	{ .key = "cursor", .asked_by = ASKS_PROFILE, .set = set_cursor },
 	{ .key = "from", .asked_by = ASKS_PROFILE | ASKS_TIMES },
 	{ .key = "to", .asked_by = ASKS_PROFILE | ASKS_TIMES },
+	{ .key = "since", .asked_by = ASKS_PROFILE },
+	{ .key = "until", .asked_by = ASKS_PROFILE },
 	{ .key = "last", .asked_by = ASKS_PROFILE },
 	{ .key = "pid", .asked_by = ASKS_PROFILE },
+	{ .key = "tid", .asked_by = ASKS_PROFILE },
 	{ .key = "comm", .asked_by = ASKS_PROFILE },
 	{ .key = "event", .asked_by = ASKS_PROFILE },
-	{ .key = "group-by", .asked_by = ASKS_PROFILE, .set = set_grouping },
+	{ .key = "group-by", .asked_by = ASKS_PROFILE },
+	{ .key = "focus", .asked_by = ASKS_PROFILE },
+	{ .key = "ignore", .asked_by = ASKS_PROFILE },
 	{ .key = "format", .asked_by = ASKS_FORMAT, .set = set_format },
+	{ .key = "sort", .asked_by = ASKS_FORMAT },
+	{ .key = "limit", .asked_by = ASKS_FORMAT },
 	{ .key = "save-as", .asked_by = ASKS_FORMAT, .set = set_save_as },
 	{ .key = "base-from", .asked_by = ASKS_DETAIL | ASKS_TIMES, .set = set_base_from },
 	{ .key = "base-to", .asked_by = ASKS_DETAIL | ASKS_TIMES, .set = set_base_to },
@@ -159,7 +169,7 @@ int http_request_set(struct http_request *request, const char *key, const char *
 			continue;
 		if (streq(key, parameter->key))
 			return parameter->set ? parameter->set(request, value) :
-						selector_set(&request->selector, key, value);
+						set_flag(request, key, value);
 		end = stpcpy(stpcpy(end, *known ? ", " : ""), parameter->key);
 	}
 	return log_usage("unknown parameter '%s'; %s takes %s", key, request->route->path,
@@ -199,7 +209,10 @@ int http_request_finish(struct http_request *request)
 		return 0;
 	request->report.compare = request->base_from_ns || request->base_to_ns;
 	if (request->report.compare && !request->format->compares)
-		return log_usage("%s cannot show a base; give format=text, folded or svg",
+		return log_usage("%s cannot show a base; give format=text, folded, svg or html",
+				 request->format->name);
+	if ((request->report.sort || request->report.limit) && !request->format->has_rows)
+		return log_usage("%s has no rows to sort or limit; give format=text, tree or callers",
 				 request->format->name);
 	if (request->cursor && (selector->from_ns || selector->to_ns || selector->last_ns))
 		return log_usage(

@@ -21,7 +21,7 @@ static const struct rewording {
 static size_t reword_flag(const char *text, FILE *out)
 {
 	const char *name = after_prefix(text, "--");
-	const size_t length = name ? strspn(name, "abcdefghijklmnopqrstuvwxyz-") : 0;
+	size_t length = name ? strspn(name, "abcdefghijklmnopqrstuvwxyz-") : 0;
 
 	for_each_row(row, rewordings) {
 		const char *rest = after_prefix(text, row->flag);
@@ -34,6 +34,9 @@ static size_t reword_flag(const char *text, FILE *out)
 	if (!name || !is_parameter(name, length))
 		return 0;
 	fprintf(out, "%.*s=", (int)length, name);
+	/* "--unit nginx" becomes "unit=nginx". */
+	if (name[length] == ' ' && !after_prefix(name + length, " or "))
+		length++;
 	return name + length - text;
 }
 

@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "model/report.h"
+#include "query/suggest.h"
 #include "serve/monitors.h"
 
 /* The monitor's wall clock can lag the server's by up to a fifth of this. */
@@ -100,6 +101,15 @@ static int gather_base(const struct http_request *request, struct selector selec
 	return err;
 }
 
+/* An empty profile is routine for a scraper, and the web view offers only names that exist. */
+static bool wants_suggestions(const struct http_request *request, const struct profiles *profiles)
+{
+	for_each_row(profile, profiles->of)
+		if (profile->root.total.samples)
+			return false;
+	return !request->cursor && !request->route->own_format;
+}
+
 int answer_profile(const struct http_request *request, FILE *out, struct outcome *outcome)
 {
 	AUTO(served_close) struct served served = {};
@@ -129,7 +139,11 @@ int answer_profile(const struct http_request *request, FILE *out, struct outcome
 		err = source_gather_nothing(source, &selector, &profiles);
 	else
 		err = source_gather(source, &selector, &profiles);
-	if (!err && request->report.compare)
+	if (err)
+		return err;
+	if (wants_suggestions(request, &profiles))
+		warn_of_unmatched_selectors(source, &selector);
+	if (request->report.compare)
 		err = gather_base(request, selector, &profiles);
 	if (err)
 		return err;

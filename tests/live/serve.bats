@@ -224,6 +224,8 @@ pulls_add_up() {
 		400 /profile?from=a+--to+b bad time 'a --to b'
 		400 /api/times?base-to=soon bad time 'soon'
 		400 /profile?save-as=a%22%0d%0ab bad save-as
+		400 /profile?focus=( bad
+		400 /profile?format=svg&limit=3 has no rows
 		400 /profile?save-as= bad save-as
 	END
 	answers 405 "only reads" /metrics --request DELETE
@@ -231,6 +233,31 @@ pulls_add_up() {
 	answers 400 "too many parameters" "/profile?$(printf 'pid=1&%.0s' {1..65})"
 	answers 414 "" "/profile?comm=$(printf '%040000d' 0)"
 	equal "$(get /healthz)" ok
+}
+
+@test "the parameters of a profile give what the flags of the same names give" {
+	only_on_host "needs curl"
+	start_faults --unwind fp
+	inside nginx.service faults 30
+	inside nginx.service paths 20
+	perfpin snapshot -o a.snap
+	tid=$(perfpin report -i a.snap --comm paths --group-by tid -f json | jq '.stacks[0].tid')
+	start_server -i a.snap
+	for query in 'format=tree&focus=cold&limit=5' 'format=callers&focus=hot' 'format=text&sort=total&ignore=touch' \
+		"format=folded&tid=$tid" 'format=folded&since=-1h&until=now'; do
+		read -ra flags <<<"--${query//&/ --}"
+		equal "$(get "/profile?$query")" "$(as_nobody perfpin report -i a.snap "${flags[@]}")"
+	done
+	get '/profile?unit=ngnix' >/dev/null
+	contains "$(header Perfpin-Warning)" "matches unit=ngnix"
+	get '/profile?format=folded&save-as=a.b' >/dev/null
+	equal "$(header Content-Disposition)" 'attachment; filename="a.b.folded"'
+
+	# Pulls with different patterns have cursors of their own.
+	start_server
+	for pattern in focus=touch ignore=cold; do
+		equal "$(get "/profile?format=folded&cursor=a&$pattern" | count_in - ';touch$')" 30
+	done
 }
 
 @test "idle and waiting clients are limited, hold up nobody, and leave nothing behind" {
