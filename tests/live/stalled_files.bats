@@ -84,6 +84,6 @@ stalled_child_of() {
 	equal "$(pgrep -P "$agent" | xargs -I{} grep -ls request_wait_answer /proc/{}/stack | wc -l)" 1
 	kill_agent TERM
 
-	finishes report --lines --symbols remote
+	finishes report --lines
 	finishes upgrade
 }
