@@ -30,7 +30,11 @@
 /* Back references let a short symbol stand for gigabytes of text. */
 #define MAX_NAME MIB
 
+typedef int demangler(const char *symbol, int style, demangle_callbackref append, void *context);
+
 struct demangling {
+	demangler *demangle;
+	int style;
 	const char *symbol;
 	FILE *out;
 	size_t length;
@@ -42,7 +46,8 @@ static void append(const char *text, size_t length, void *context)
 {
 	struct demangling *demangling = context;
 
-	/* The callback interface keeps all of its state on the stack, so this leaks nothing. */
+	/* The demanglers keep their state on the stack, so this leaks at most one Unicode
+	 * identifier. */
 	demangling->length += length;
 	if (demangling->length > MAX_NAME)
 		longjmp(demangling->too_long, 1);
@@ -56,8 +61,7 @@ static void *run_demangler(void *context)
 	if (setjmp(demangling->too_long))
 		return NULL;
 	demangling->is_done =
-		cplus_demangle_v3_callback(demangling->symbol, STYLE | DMGL_NO_RECURSE_LIMIT,
-					   append, demangling);
+		demangling->demangle(demangling->symbol, demangling->style, append, demangling);
 	return NULL;
 }
 
@@ -73,10 +77,10 @@ static void run_on_large_stack(struct demangling *demangling, size_t stack_size)
 	pthread_attr_destroy(&attributes);
 }
 
-/* Returns NULL unless the symbol is a C++ one within the limits. */
-static char *demangle_cxx(const char *symbol)
+/* Returns NULL unless the symbol is of that demangler's language, and within the limits. */
+static char *demangle_with(demangler *demangle, int style, const char *symbol)
 {
-	struct demangling demangling = { .symbol = symbol };
+	struct demangling demangling = { .demangle = demangle, .style = style, .symbol = symbol };
 	const size_t length = strlen(symbol);
 	AUTO(free_ptr) char *name = NULL;
 	size_t size;
@@ -103,8 +107,9 @@ char *symbol_demangle(const char *symbol)
 	if (!bare)
 		return NULL;
 	/* Rust goes first, because its legacy symbols are also valid C++ ones. */
-	demangled = rust_demangle(bare, STYLE);
+	demangled = demangle_with(rust_demangle_callback, STYLE, bare);
 	if (!demangled)
-		demangled = demangle_cxx(bare);
+		demangled = demangle_with(cplus_demangle_v3_callback, STYLE | DMGL_NO_RECURSE_LIMIT,
+					  bare);
 	return asprintf(&name, "%s%s", demangled ?: bare, plt) >= 0 ? name : NULL;
 }

@@ -51,4 +51,27 @@ TEST(a_symbol_that_would_exhaust_memory_stays_mangled)
 	expect_name(symbol, symbol);
 }
 
+TEST(a_rust_symbol_that_would_exhaust_memory_stays_mangled)
+{
+	static const char digits[] =
+		"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	char symbol[1024] = "_RINvC1a1fTuuE", *end = symbol + strlen(symbol);
+	size_t previous = strlen("INvC1a1f");
+
+	/* Each tuple holds the one before it twice. A reference is its position less one, in
+	 * base 62. */
+	for (int i = 0; i < 50; i++) {
+		const char high = digits[(previous - 1) / 62], low = digits[(previous - 1) % 62];
+
+		previous = end - symbol - strlen("_R");
+		end += sprintf(end, "TB%c%c_B%c%c_E", high, low, high, low);
+		if (!i) {
+			sprintf(end, "E");
+			expect_name(symbol, "a::f::<((), ()), (((), ()), ((), ()))>");
+		}
+	}
+	sprintf(end, "E");
+	expect_name(symbol, symbol);
+}
+
 RUN_TESTS()
