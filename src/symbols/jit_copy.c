@@ -55,6 +55,16 @@ static void write_log(FILE *out, int format, const struct jit_log *log)
 	}
 }
 
+static bool has_announced_code(const struct jit_process *process, const struct jit_mapping *mapping)
+{
+	for_each_row(source, process->sources)
+		for (size_t i = 0; i < source->log.count; i++)
+			if (source->log.codes[i].start < mapping->end &&
+			    source->log.codes[i].end > mapping->start)
+				return true;
+	return false;
+}
+
 void jit_copy_write(FILE *out, const struct jit_process *process)
 {
 	__u64 end = 0;
@@ -74,6 +84,9 @@ void jit_copy_write(FILE *out, const struct jit_process *process)
 	for (size_t i = 0; i < process->mapping_count; i++) {
 		const struct jit_mapping *mapping = &process->mappings[i];
 
+		/* Readers must not learn where the process has its other libraries. */
+		if (!has_announced_code(process, mapping))
+			continue;
 		fprintf(out, MAPPING " %llx %llx %llx %llx %llx %s\n", mapping->start, mapping->end,
 			mapping->offset, mapping->inode, mapping->is_executable, mapping->name);
 	}
