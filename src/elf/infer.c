@@ -44,16 +44,25 @@ static int add_functions(struct inference *inference, Elf_Scn *section, const GE
 	return 0;
 }
 
-/* Old linkers point a library's e_entry at its first function. A dynamic linker needs no library. */
+/* glibc's is ld-linux*.so, and musl's is the C library itself. */
+static bool is_dynamic_linker(const char *soname)
+{
+	return soname && (after_prefix(soname, "ld-") || after_prefix(soname, "libc."));
+}
+
+/* Returns 0 for a library, because old linkers point its e_entry at its first function. */
 static __u64 entry_of(struct elf_file *file)
 {
-	GElf_Shdr header;
+	GElf_Shdr header, interp;
 	Elf_Data *dynamic = elf_section_data(file, elf_section(file, ".dynamic", &header));
+	const bool is_program = elf_section(file, ".interp", &interp);
 	GElf_Ehdr elf_header;
 	GElf_Dyn entry;
 
-	for (int i = 0; gelf_getdyn(dynamic, i, &entry); i++)
-		if (entry.d_tag == DT_NEEDED && !elf_section(file, ".interp", &header))
+	for (int i = 0; !is_program && gelf_getdyn(dynamic, i, &entry); i++)
+		if (entry.d_tag == DT_NEEDED ||
+		    (entry.d_tag == DT_SONAME &&
+		     !is_dynamic_linker(elf_strptr(file->elf, header.sh_link, entry.d_un.d_val))))
 			return 0;
 	return gelf_getehdr(file->elf, &elf_header) ? elf_header.e_entry : 0;
 }
