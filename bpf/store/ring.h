@@ -3,8 +3,8 @@
  * Each CPU's bank has two rings that overwrite their oldest data: one of records, and one of single
  * samples. A cache finds a record again by its key.
  *
- * The kernel never runs one perf_event program inside another, so a bank has one writer and needs
- * no lock. Functions return a record's position, or 0, which no record has.
+ * A bank has one writer at a time, and so needs no lock: see sample/nesting.h. Functions return a
+ * record's position, or 0, which no record has.
  */
 #pragma once
 

@@ -37,8 +37,6 @@ int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census
 /* times is 1 to add, or -1 to subtract. */
 void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int times);
 
-#define reader_forget_files perfpin_reader_forget_files
-
 /*
  * What the sampler or a snapshot has kept of the file's ELF header, or NULL if no build id is
  * known. It is valid as long as the reader's own struct perfpin_file.
