@@ -25,7 +25,7 @@
 
 @test "an upgrade changes rate and scope and keeps the history; a new layout is refused" {
 	mkdir "$cgroup"/{a,b}
-	perfpin start -e faults -c 1 --cgroup "$cgroup/a" --readers nogroup --cpu 0-1
+	perfpin start -e faults -c 1 --cgroup "$cgroup/a" --readers nogroup --cpu 0-1 --unwind fp
 	(exec_in_cgroup "$cgroup/a" faults 1000)
 	perfpin upgrade --cgroup "$cgroup/b" -c 10 --cpu 0
 	(exec_in_cgroup "$cgroup/a" taskset -c 0 faults 1000)
