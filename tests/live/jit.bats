@@ -167,6 +167,8 @@ jit_samples_as_nobody() {
 	equal "$(jit_samples)" "$expected"
 	equal "$(<warnings)" ""
 	perfpin sync
+	# Readers of the cache learn the address of no other file.
+	equal "$(awk '$2 == "mapping-1" { print $NF }' "$PERFPIN_CACHE"/*/ffffffff-"$(printf %x "$jit")"-*)" precompiled.dll
 	perfpin snapshot -o a.snap
 	equal "$(jit_samples -i a.snap)" "$expected"
 	stop_jit
