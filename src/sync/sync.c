@@ -3,6 +3,7 @@
 
 #include "base/host.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/units.h"
 #include "symbols/cache.h"
 #include "sync/modules.h"
@@ -69,25 +70,37 @@ static void warn_of_stall(struct sync_pass *pass)
 		    pass->files.stalled_path);
 }
 
+static bool is_dead_jit(const struct needed_file *needed)
+{
+	return needed->file.id.device == PERFPIN_ANON_DEVICE &&
+	       !process_is_alive(needed->processes[0].pid, needed->processes[0].start_ns);
+}
+
 static void attempt(struct sync_pass *pass, struct needed_file *needed, enum sync_job job)
 {
 	struct backoff *backoff = dict_get(&pass->sync_state->backoffs, &needed->file.id,
 					   sizeof(needed->file.id), sizeof(*backoff), NULL);
 	const __u64 began_ns = monotonic_ns();
+	bool is_last_chance;
 	int err;
 
 	if (!backoff || began_ns < backoff->due_ns[job]) {
 		needed->has_failed = true;
 		return;
 	}
+	/* Check first: a JIT may write its perf map as it exits, but not afterwards. */
+	is_last_chance = job == SYNC_JOB_FUNCTIONS && is_dead_jit(needed);
 	err = job == SYNC_JOB_TABLE ? pass_load_table(pass, needed) :
 				      pass_cache_symbols(pass, needed);
 	if (!err)
 		return;
 	needed->has_failed = true;
-	/* On ENOENT, neither warn nor back off: a later process may give a valid path. */
-	if (err == -ENOENT)
+	/* On ENOENT, do not warn, and try again if a later process may give a valid path. */
+	if (err == -ENOENT) {
+		if (is_last_chance)
+			backoff->due_ns[job] = FOREVER;
 		return;
+	}
 	/* Trying a stalled file again costs nothing until its file system answers. */
 	if (err == -ETIMEDOUT) {
 		if (!needed->is_guess)
