@@ -161,15 +161,32 @@ static int open_rooted_path(const void *context, int *directory)
 	return handle < 0 ? handle : reopen_regular(handle);
 }
 
+/* Containers have different files at the same path, so the watchdog's key includes the root. */
+static int format_key(const struct rooted_path *where, char key[static PATH_MAX])
+{
+	struct statx root = {};
+
+	if (where->root != AT_FDCWD &&
+	    statx(where->root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &root))
+		return negative_errno();
+	return format_path(key, "%llu:%llu:%s", root.stx_mnt_id, root.stx_ino, where->path);
+}
+
 int guarded_open(int root, const char *path)
 {
+	char key[PATH_MAX];
 	const struct rooted_path where = { .root = root, .path = path };
 	const struct opener opener = {
-		.open = open_rooted_path, .context = &where, .keep = root, .path = path
+		.open = open_rooted_path, .context = &where, .keep = root, .path = key
 	};
 	/* This cannot block. It saves a child for most of the places where a debug file is not. */
 	AUTO(close_fd) int cached = open_handle(&where, RESOLVE_CACHED);
-	int unused = -1;
+	int unused = -1, err;
 
-	return cached == -ENOENT ? cached : guarded_open_with(&opener, &unused);
+	if (cached == -ENOENT)
+		return cached;
+	err = format_key(&where, key);
+	if (err)
+		return err;
+	return guarded_open_with(&opener, &unused);
 }

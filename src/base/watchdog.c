@@ -15,6 +15,9 @@
 
 #define POLL_MS 100
 
+/* A file can name any number of directories on a stalled mount, and each would cost a child. */
+#define MAX_STALLS_WITHOUT_DEVICE 4
+
 /* What a child is accessing. It writes this to memory that it shares with its parent. */
 struct access {
 	__u32 device;
@@ -24,6 +27,7 @@ struct access {
 struct stalled_child {
 	pid_t pid;
 	struct access access;
+	bool is_remote; /* whether all of its device counts as stalled */
 };
 
 struct watched_work {
@@ -47,22 +51,39 @@ static void reap_stalled(void)
 }
 
 /*
- * FUSE and network file systems have devices with major number 0. A disk is never blamed as a
- * whole: it is more likely that a container's path led into a stalled mount of the host.
+ * Whether the device is of FUSE or NFS, which alone name their backing device after an anonymous
+ * one. A local file system is never blamed as a whole: a symlink or a mount led out of it.
  */
-static bool is_stalled(const struct access *access, const char *path, __u32 device)
+static bool is_remote(__u32 device)
 {
-	return streq(access->path, path) ||
-	       (device && device == access->device && device >> KERNEL_MINOR_BITS == 0);
+	char path[PATH_MAX];
+
+	return device && device >> KERNEL_MINOR_BITS == 0 &&
+	       !format_path(path, "/sys/class/bdi/0:%u", device) && access(path, F_OK) == 0;
+}
+
+static bool is_stalled(const char *path, __u32 device)
+{
+	size_t on_device = 0;
+
+	for (size_t i = 0; i < stalled_count; i++) {
+		const struct stalled_child *child = &stalled[i];
+
+		if (child->access.device != device || !child->access.path[0])
+			continue;
+		if (child->is_remote || streq(child->access.path, path))
+			return true;
+		on_device++;
+	}
+	return !device && on_device >= MAX_STALLS_WITHOUT_DEVICE;
 }
 
 bool watchdog_may_access(const char *path, __u32 device)
 {
 	if (!own_access)
 		reap_stalled();
-	for (size_t i = 0; i < stalled_count; i++)
-		if (is_stalled(&stalled[i].access, path, device))
-			return false;
+	if (is_stalled(path, device))
+		return false;
 	if (own_access) {
 		own_access->device = device;
 		snprintf(own_access->path, sizeof(own_access->path), "%s", path);
@@ -155,5 +176,6 @@ int watchdog_run(int (*work)(void *context), void *context, const int *keep, siz
 	}
 	child->access = *access;
 	TERMINATE(child->access.path);
+	child->is_remote = is_remote(child->access.device);
 	return err;
 }

@@ -22,9 +22,10 @@
 int watchdog_run(int (*work)(void *context), void *context, const int *keep, size_t keep_count);
 
 /*
- * Call this before touching a path. It returns false if the path or its device is stalled, and in
- * the child it notes them as the cause of any stall that follows. The device is in the kernel's
- * encoding, or 0 if it is not known.
+ * Call this before touching a path. It returns false if that path on that device is stalled, or any
+ * path on the same FUSE or NFS device. In the child it notes them as the cause of any stall that
+ * follows. The device is in the kernel's encoding, or 0 if it is not known. Once a few paths of
+ * unknown device are stalled, it refuses all such paths.
  */
 bool watchdog_may_access(const char *path, __u32 device);
 

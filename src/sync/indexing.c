@@ -115,7 +115,7 @@ static int write_jit_functions(void *context)
 	int err;
 
 	/* The path of the perf map is not known here, so the process stands for it. */
-	if (!watchdog_may_access(file_key(&job->needed->file.id).text, 0))
+	if (!watchdog_may_access(file_key(&job->needed->file.id).text, PERFPIN_ANON_DEVICE))
 		return -ETIMEDOUT;
 	err = jit_copy_update(&job->needed->file, job->directory, child_drop_privileges, job->out);
 	return err ? err : finish(job->out);

@@ -99,7 +99,7 @@ static void list_process(struct scan *scan, __u32 pid)
 				       .start_ns = process_start_ns(pid) };
 	/* Reading the maps blocks while the process is stalled with its mmap_lock held. */
 	snprintf(maps, sizeof(maps), "/proc/%u/maps", pid);
-	if (may_access(scan, maps, 0))
+	if (may_access(scan, maps, PERFPIN_ANON_DEVICE))
 		maps_each_file(process_live_thread(pid), list_mapping, scan);
 }
 
