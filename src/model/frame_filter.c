@@ -9,6 +9,34 @@ enum {
 	IS_IGNORED = 1 << 2,
 };
 
+/* The C library copies what a {m,n} repeats, and its time grows steeply with the result's size. */
+#define MAX_EXPANDED_PATTERN 4096
+
+/* Returns an upper bound on the pattern's length once its repetitions are written out. */
+static size_t expanded_length(const char *pattern)
+{
+	size_t length = strlen(pattern);
+
+	for (const char *at = pattern; length <= MAX_EXPANDED_PATTERN && (at = strchr(at, '{'));) {
+		char *end;
+		size_t most = strtoul(++at, &end, 10);
+
+		if (*end == ',')
+			most = MAX(most, strtoul(end + 1, NULL, 10));
+		length *= MAX(1, MIN(most, MAX_EXPANDED_PATTERN));
+	}
+	return length;
+}
+
+/* They are a GNU extension, which can take exponential time or crash the C library. */
+static bool has_back_reference(const char *pattern)
+{
+	for (const char *at = pattern; (at = strchr(at, '\\')) && at[1]; at += 2)
+		if (at[1] >= '1' && at[1] <= '9')
+			return true;
+	return false;
+}
+
 static int compile(const char *flag, const char *pattern, regex_t *regex, bool *is_compiled)
 {
 	char reason[128];
@@ -16,6 +44,12 @@ static int compile(const char *flag, const char *pattern, regex_t *regex, bool *
 
 	if (!pattern)
 		return 0;
+	if (has_back_reference(pattern))
+		return log_usage("bad %s pattern '%s'; back references such as \\1 are not supported, so repeat the text",
+				 flag, pattern);
+	if (expanded_length(pattern) > MAX_EXPANDED_PATTERN)
+		return log_usage("the %s pattern is longer than %d bytes with its repetitions; shorten it, or use + or * in place of {m,n}",
+				 flag, MAX_EXPANDED_PATTERN);
 	code = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
 	*is_compiled = !code;
 	if (!code)

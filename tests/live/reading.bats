@@ -54,6 +54,9 @@ paths_of_pprof() {
 	equal "$(tree -f tree --limit 3 | wc -l)" 3
 	equal "$(samples . -i all.snap --focus '^touch$')" 320
 	refuses 2 "bad focus pattern" perfpin report -i all.snap --focus 'operator('
+	refuses 2 "back references" perfpin report -i all.snap --ignore '(|)(\1\1)*'
+	refuses 2 "longer than 4096" perfpin report -i all.snap --focus '((a{1,255}){1,255}){1,255}'
+	equal "$(samples . -i all.snap --focus '^t[a-z]{3,4}$')" 320
 	refuses 2 "has no rows" perfpin report -i all.snap -f svg --limit 3
 }
 
