@@ -9,6 +9,9 @@
 #define SECONDS_PER_HOUR ((time_t)3600)
 #define SECONDS_PER_DAY	 (24 * SECONDS_PER_HOUR)
 
+#define MIN_UTC_OFFSET (-12 * SECONDS_PER_HOUR)
+#define MAX_UTC_OFFSET (14 * SECONDS_PER_HOUR)
+
 #define DIGITS "0123456789"
 
 static int to_nanoseconds(time_t seconds, __u64 fraction, __s64 *ret_ns)
@@ -76,6 +79,7 @@ enum {
 	HAS_ZONE = 1 << 5,
 	HAS_WEEKDAY = 1 << 6,
 	HAS_DAY_WORD = 1 << 7, /* yesterday, today or tomorrow */
+	HAS_SECONDS = 1 << 8,
 };
 
 /* The parts of a date and time. Locales and programs write them in many orders. */
@@ -85,6 +89,7 @@ struct fields {
 	__u64 fraction_ns;
 	long utc_offset;
 	char zone[8]; /* a name whose offset is not known yet, or "" */
+	int weekday;
 	int days_from_today;
 	bool is_pm;
 };
@@ -122,7 +127,7 @@ static const char *take_digits(struct fields *fields, const char *text)
 	if (text[length] == ':') {
 		rest = strptime(text, "%H:%M", &fields->time);
 		if (rest && *rest == ':' && (rest = strptime(rest, ":%S", &fields->time)))
-			rest = take_fraction(rest, &fields->fraction_ns);
+			rest = mark(fields, HAS_SECONDS, take_fraction(rest, &fields->fraction_ns));
 		return mark(fields, HAS_CLOCK, rest);
 	}
 	if (length == 4)
@@ -140,8 +145,10 @@ static const char *take_word(struct fields *fields, const char *text)
 	while (isalpha((unsigned char)*rest))
 		rest++;
 	snprintf(word, sizeof(word), "%.*s", (int)(rest - text), text);
-	if (strptime(text, "%a", &named) == rest)
+	if (strptime(text, "%a", &named) == rest) {
+		fields->weekday = named.tm_wday;
 		return mark(fields, HAS_WEEKDAY, rest);
+	}
 	if (strptime(text, "%b", &named) == rest) {
 		fields->time.tm_mon = named.tm_mon;
 		return mark(fields, HAS_MONTH, rest);
@@ -165,11 +172,16 @@ static const char *take_word(struct fields *fields, const char *text)
 	return mark(fields, HAS_ZONE, rest);
 }
 
+/* A range such as 10:00-10:30 must not pass for a time with an offset, which has seconds. */
 static const char *take_offset(struct fields *fields, const char *text)
 {
 	struct tm zone = {};
 	const char *rest = strptime(text, "%z", &zone);
 
+	if (!(fields->has & HAS_CLOCK) ||
+	    (*text == '-' && !(fields->has & HAS_SECONDS) && text[-1] != ' ') ||
+	    zone.tm_gmtoff < MIN_UTC_OFFSET || zone.tm_gmtoff > MAX_UTC_OFFSET)
+		return NULL;
 	fields->utc_offset = zone.tm_gmtoff;
 	return mark(fields, HAS_ZONE, rest);
 }
@@ -262,6 +274,8 @@ static int parse_calendar_time(const char *text, time_t now, struct parsed_time 
 	timegm(&time);
 	if (fields.has & HAS_DAY && time.tm_mday != fields.time.tm_mday)
 		return -EINVAL;
+	if (fields.has & HAS_WEEKDAY && time.tm_wday != fields.weekday)
+		return -EINVAL;
 	return instants_to_time(instants, fields.fraction_ns, ret);
 }
 
@@ -275,6 +289,9 @@ static int parse_epoch(const char *text, bool is_seconds, __u64 *ret_ns)
 						       "ns";
 	char duration[48];
 
+	/* Other lengths are more likely a date without separators, such as 202612251519. */
+	if (!is_seconds && (digits < 10 || (digits - 10) % 3))
+		return -EINVAL;
 	if (text[strspn(text, DIGITS ".")] ||
 	    (size_t)snprintf(duration, sizeof(duration), "%s%s", text, unit) >= sizeof(duration))
 		return -EINVAL;
@@ -290,6 +307,10 @@ int parse_time(const char *text, __s64 now_ns, struct parsed_time *ret)
 
 	if (*text == '@' || strspn(text, DIGITS) >= 9) {
 		err = parse_epoch(text + (*text == '@'), *text == '@', &epoch_ns);
+		/* So is 2026122612, which as seconds is years ahead. */
+		if (!err && *text != '@' &&
+		    epoch_ns > (__u64)now_ns + 366 * SECONDS_PER_DAY * NSEC_PER_SEC)
+			return -EINVAL;
 	} else if (*text == '-') {
 		err = parse_duration(text + 1, &ago_ns);
 	} else if (ago && !ago[strlen(" ago")] && (size_t)(ago - text) < sizeof(duration)) {
