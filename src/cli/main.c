@@ -37,8 +37,8 @@ static const struct command commands[] = {
 	  .help = "Show a monitor's health, and how far back its data reaches" },
 	{ .name = "report",
 	  .run = cmd_report,
-	  .takes = READS | TAKES_BASE | TAKES_BASE_TIMES | TAKES_THREADS | TAKES_THREADS |
-		   TAKES_SELECTORS | TAKES_CGROUPS | TAKES_OUTPUT,
+	  .takes = READS | TAKES_BASE | TAKES_BASE_TIMES | TAKES_THREADS | TAKES_SELECTORS |
+		   TAKES_CGROUPS | TAKES_OUTPUT,
 	  .help = "Write a profile as a table, a flame graph, pprof or another format" },
 	{ .name = "tail",
 	  .run = cmd_tail,

@@ -55,8 +55,12 @@ static int explain_bad_flag(const struct command *command, const struct flag *fl
 		return log_usage("unknown flag '-%c'; see 'perfpin %s --help'", optopt,
 				 command->name);
 	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(argument + 2, "="), argument + 2);
-	for (flag = flags; flag->name; flag++)
+	for (flag = flags; flag->name; flag++) {
+		if (after_prefix(flag->name, typed))
+			return log_usage("'--%s' abbreviates more than one flag; write it in full, as in --%s",
+					 typed, flag->name);
 		nearest_consider(&nearest, flag->name);
+	}
 	if (nearest.distance <= 2)
 		return log_usage("unknown flag '--%s'; did you mean --%s?", typed, nearest.best);
 	return log_usage("unknown flag '--%s'; see 'perfpin %s --help'", typed, command->name);
