@@ -30,7 +30,6 @@ static int gather_base(const struct options *options, const struct source *now,
 	AUTO(source_close) struct source base = {};
 	struct selector selector = options->selector;
 	int err = source_open(options->base.count ? &snapshots : &options->source_options, &base);
-	__u64 weight = 0;
 
 	if (err)
 		return err;
@@ -38,23 +37,16 @@ static int gather_base(const struct options *options, const struct source *now,
 	selector.to_ns = options->base_to_ns;
 	selector.last_ns = 0;
 	/* In a snapshot from another day, the same ids would be other processes'. */
-	if (options->base.count)
+	if (options->base.count && (selector.pid_count || selector.tid_count)) {
 		selector.pid_count = selector.tid_count = 0;
-	symbolizer_warn(profiles->symbolizer);
-	profiles->adding_base = true;
-	err = source_focus(&base, &selector);
-	if (err)
-		return err;
-	err = source_gather(&base, &selector, profiles);
-	/* The base's reader is about to be closed. */
-	symbolizer_use(profiles->symbolizer, NULL);
+		if (!selector_describe(&selector, NULL).hash)
+			log_warning(
+				"--pid and --tid do not apply to a base file, so the base has every process; add --comm or --cgroup");
+	}
+	err = source_gather_base(&base, &selector, profiles);
 	if (err)
 		return err;
 	warn_of_partial_side(&now->status, &base.status, &selector);
-	for_each_row(profile, profiles->of)
-		weight += profile->root.base_total;
-	if (!weight)
-		log_warning("the base has no samples in this selection, so everything is new");
 	return 0;
 }
 

@@ -96,3 +96,24 @@ int source_gather(struct source *source, const struct selector *selector, struct
 	/* Even an empty profile must name its event. */
 	return source_gather_nothing(source, selector, profiles);
 }
+
+int source_gather_base(struct source *source, struct selector *selector, struct profiles *profiles)
+{
+	__u64 weight = 0;
+	int err;
+
+	symbolizer_warn(profiles->symbolizer);
+	profiles->adding_base = true;
+	err = source_focus(source, selector);
+	if (err)
+		return err;
+	err = source_gather(source, selector, profiles);
+	symbolizer_use(profiles->symbolizer, NULL);
+	if (err)
+		return err;
+	for_each_row(profile, profiles->of)
+		weight += profile->root.base_total;
+	if (!weight)
+		log_warning("the base has no samples in this selection, so everything is new");
+	return 0;
+}

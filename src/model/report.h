@@ -9,6 +9,9 @@
 int source_gather(struct source *source, const struct selector *selector,
 		  struct profiles *profiles);
 
+/* Adds the samples that the profiles are compared with. The source can be closed afterwards. */
+int source_gather_base(struct source *source, struct selector *selector, struct profiles *profiles);
+
 /* Sets up an empty profile, for an interval that ends where it begins. */
 int source_gather_nothing(struct source *source, const struct selector *selector,
 			  struct profiles *profiles);
