@@ -29,8 +29,9 @@ skipped_hits() {
 
 writes_are_exact() {
 	within "$(samples '^dd;' -e syscalls:sys_enter_write)" $((100000 - $(skipped_hits))) 100000
-	# A second writer would mix the stacks of the two events.
-	equal "$(grep -c '^dd;' folded)" 1
+	# A second writer would mix the stacks of the two events. The kernel calls through __traceiter
+	# while any other tool is on the same tracepoint.
+	equal "$(sed -En 's/(;__traceiter[^;]*)? [0-9]+$//; /^dd;/p' folded | sort -u | wc -l)" 1
 }
 
 @test "a clock that fires during a system call's tracepoint loses no sample and spoils none" {
