@@ -25,7 +25,9 @@
 enum likeness {
 	DIFFERENT,
 	SAME_SIZE,  /* on overlayfs, where stat() may show another layer's inode and times */
-	SAME_MTIME, /* and the same inode, or on overlayfs perhaps a copy of it */
+	SAME_MTIME, /* on overlayfs, another inode, which may have been copied up from the right one
+		     */
+	SAME_INODE, /* only the ctime differs */
 	SAME_ID,
 };
 
@@ -61,12 +63,17 @@ static enum likeness compare_on_overlay(int fd, const struct stat *status,
 	struct perfpin_file_id found;
 
 	if (search->read_id && !search->read_id(fd, &found)) {
+		const bool same_ctime = TAKE(found.ctime_ns, id->ctime_ns) == id->ctime_ns;
+
 		if (memcmp(&found, id, sizeof(found)) == 0)
-			return SAME_ID;
-	} else if (same_mtime && to_ns(&status->st_ctim) == id->ctime_ns) {
-		return SAME_ID;
+			return same_ctime ? SAME_ID : SAME_INODE;
+		return same_mtime ? SAME_MTIME : DIFFERENT;
 	}
-	return same_mtime ? SAME_MTIME : SAME_SIZE;
+	if (!same_mtime)
+		return SAME_SIZE;
+	if (to_ns(&status->st_ctim) == id->ctime_ns)
+		return SAME_ID;
+	return status->st_ino == id->inode ? SAME_INODE : SAME_MTIME;
 }
 
 static enum likeness compare(int fd, const struct stat *status, const struct binary_search *search)
@@ -84,7 +91,7 @@ static enum likeness compare(int fd, const struct stat *status, const struct bin
 	    (device != id->device && filesystem.f_type != BTRFS_SUPER_MAGIC) ||
 	    !has_generation(fd, id))
 		return DIFFERENT;
-	return to_ns(&status->st_ctim) == id->ctime_ns ? SAME_ID : SAME_MTIME;
+	return to_ns(&status->st_ctim) == id->ctime_ns ? SAME_ID : SAME_INODE;
 }
 
 /* This searches for the bytes, because the caller may be too privileged to parse the file. */
@@ -115,7 +122,8 @@ static bool is_sampled_file(const struct hunt *hunt, int fd, enum likeness liken
 		return false;
 	if (build_id)
 		return has_build_id(fd, build_id);
-	return mapping && mapping->is_executable;
+	/* The process may have executed a replacement, so the inode must be the same. */
+	return likeness == SAME_INODE && mapping && mapping->is_executable;
 }
 
 /* Sets hunt->fd. The mapping is the one that the path leads to, or NULL. */

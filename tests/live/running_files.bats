@@ -234,3 +234,21 @@ os.setxattr(sys.argv[1], "trusted.overlay.redirect", sys.argv[2].encode())' "lay
 	start_monitor
 	request_is_named
 }
+
+@test "on overlayfs, a program with no build id is not named from a replacement that it executes" {
+	mount_tmpfs layers
+	mkdir layers/{lower,upper,work,merged}
+	objcopy --remove-section .note.gnu.build-id "$(command -v spin_a)" layers/lower/app 2>/dev/null
+	objcopy --remove-section .note.gnu.build-id "$(command -v spin_b)" layers/lower/new 2>/dev/null
+	equal "$(stat -c %s layers/lower/new)" "$(stat -c %s layers/lower/app)"
+	touch -r layers/lower/app layers/lower/new
+	mount -t overlay -o lowerdir=layers/lower,upperdir=layers/upper,workdir=layers/work overlay layers/merged
+	start -F 499
+	monitored_in_background layers/merged/app 100 /bin/sh -c \
+		'mv layers/merged/new layers/merged/app && SPIN_COMM=second exec layers/merged/app 600000'
+	eventually grep -qx second "/proc/$!/comm"
+	perfpin sync
+	eventually has_samples 1 '^second;.*;spin_b$'
+	equal "$(count_in folded '^app;.*;spin_b$')" 0
+	at_least "$(count_in folded '^app;.*;app\+0x[0-9a-f]+$')" 1
+}
