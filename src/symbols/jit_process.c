@@ -102,8 +102,9 @@ static bool is_our_root(int root)
 static int open_in_root(struct file_lookup lookup, const char *root_path)
 {
 	AUTO(close_fd) int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	char key[PATH_MAX];
 	const struct opener opener = {
-		.open = open_if_own, .context = &lookup, .keep = root, .path = lookup.path
+		.open = open_if_own, .context = &lookup, .keep = root, .path = key
 	};
 	AUTO(close_fd) int cached = -1;
 	int unused = -1;
@@ -115,6 +116,9 @@ static int open_in_root(struct file_lookup lookup, const char *root_path)
 	if (after_prefix(lookup.path, "/tmp/") && !strchr(lookup.path + strlen("/tmp/"), '/') &&
 	    is_our_root(root))
 		return open_if_own(&lookup, &unused);
+	/* Many containers have a /tmp/perf-1.map, and a stall of one must not block the others. */
+	if (format_path(key, "%u:%s", lookup.process->pid, lookup.path))
+		return -ENAMETOOLONG;
 	cached = open_handle(&lookup, RESOLVE_CACHED);
 	return cached == -ENOENT ? cached : guarded_open_with(&opener, &unused);
 }
