@@ -27,7 +27,7 @@ export class CallTree {
 
   #read(numbers) {
     const { size } = this;
-    const [depth, functionOf, parent] = Array.from({ length: 3 }, () => new Int32Array(size));
+    const [depth, functionOf, callerOf, parent] = Array.from({ length: 4 }, () => new Int32Array(size));
     const [samples, weights, baseWeights] = Array.from({ length: 3 }, () => new Float64Array(size + 1));
     // The latest node at each depth, after the root's lack of a parent.
     const path = [-1];
@@ -39,9 +39,10 @@ export class CallTree {
       weights[node + 1] = weights[node] + (hasCost && numbers[at++]);
       baseWeights[node + 1] = baseWeights[node] + (hasCost && numbers[at++]);
       parent[node] = path[depth[node]];
+      if (node !== ROOT) callerOf[node] = functionOf[parent[node]];
       path[depth[node] + 1] = node;
     }
-    Object.assign(this, { depth, functionOf, parent, samples, weights, baseWeights });
+    Object.assign(this, { depth, functionOf, callerOf, parent, samples, weights, baseWeights });
   }
 
   // A subtree ends where its last child's does, and going backwards meets that child first.
@@ -94,53 +95,61 @@ export class CallTree {
     return path.reverse();
   }
 
-  // Sums the subtree of top by keyOf(node), which is below keys, or -1 to leave the node out. As in
-  // pprof, a stack counts once towards a key's total, however often recursion repeats the key.
-  #tally(top, keys, keyOf) {
+  // Sums the nodes in a range by keyOf[node]. With a filter, only those count whose filter[node] is
+  // wanted. As in pprof, a stack counts once towards a key's total, however often recursion repeats
+  // the key. It takes arrays rather than callbacks because it visits up to a million nodes.
+  #tally(from, to, keyOf, filter, wanted) {
     const { end, samples, weights, baseWeights, baseScale } = this;
-    const rows = new Array(keys).fill(null);
-    const found = [];
-    for (let node = top; node < end[top]; node++) {
-      const key = keyOf(node);
-      if (key < 0) continue;
-      let row = rows[key];
-      if (!row) {
-        row = { key, countedUpTo: 0, self: this.#cost(0, 0), total: this.#cost(0, 0) };
-        found.push(rows[key] = row);
-      }
-      row.self.samples += samples[node + 1] - samples[node];
-      row.self.weight += weights[node + 1] - weights[node];
-      row.self.base += (baseWeights[node + 1] - baseWeights[node]) * baseScale;
-      if (node < row.countedUpTo) continue;
-      const after = row.countedUpTo = end[node];
-      row.total.samples += samples[after] - samples[node];
-      row.total.weight += weights[after] - weights[node];
-      row.total.base += (baseWeights[after] - baseWeights[node]) * baseScale;
+    const countedUpTo = new Int32Array(this.functions.length);
+    const [selves, totals] = Array.from({ length: 2 }, () => new Float64Array(3 * this.functions.length));
+    const keys = [];
+
+    function addCost(sums, key, first, after) {
+      sums[3 * key] += samples[after] - samples[first];
+      sums[3 * key + 1] += weights[after] - weights[first];
+      sums[3 * key + 2] += baseWeights[after] - baseWeights[first];
     }
-    return found;
+
+    for (let node = from; node < to; node++) {
+      if (filter !== null && filter[node] !== wanted) continue;
+      const key = keyOf[node];
+      if (!countedUpTo[key]) keys.push(key);
+      addCost(selves, key, node, node + 1);
+      if (node < countedUpTo[key]) continue;
+      countedUpTo[key] = end[node];
+      addCost(totals, key, node, end[node]);
+    }
+    const costOf = (sums, key) =>
+      ({ samples: sums[3 * key], weight: sums[3 * key + 1], base: sums[3 * key + 2] * baseScale });
+    return keys.map((key) => ({ key, self: costOf(selves, key), total: costOf(totals, key) }));
   }
 
   // These three return rows of { key, self, total }, where key is the index of a function.
   byFunction(top) {
-    return this.#tally(top, this.functions.length, (node) => this.functionOf[node]);
+    return this.#tally(top, this.end[top], this.functionOf, null, 0);
   }
 
   callers(top, callee) {
-    const { functionOf, parent } = this;
-    return this.#tally(top, this.functions.length, (node) =>
-      (functionOf[node] === callee && parent[node] > ROOT ? functionOf[parent[node]] : -1));
+    return this.#tally(top, this.end[top], this.callerOf, this.functionOf, callee)
+      .filter(({ key }) => key !== this.functionOf[ROOT]);
   }
 
   callees(top, caller) {
-    const { functionOf, parent } = this;
-    return this.#tally(top, this.functions.length, (node) =>
-      (node > top && functionOf[parent[node]] === caller ? functionOf[node] : -1));
+    return this.#tally(top + 1, this.end[top], this.functionOf, this.callerOf, caller);
   }
 
   // The cost of the stacks that have a marked function at or below top.
   marked(top, marks) {
-    const [row] = this.#tally(top, 1, (node) => (marks[this.functionOf[node]] ? 0 : -1));
-    return row?.total ?? this.#cost(0, 0);
+    const { end, functionOf } = this;
+    const sum = this.#cost(0, 0);
+    for (let node = top; node < end[top]; node = marks[functionOf[node]] ? end[node] : node + 1) {
+      if (!marks[functionOf[node]]) continue;
+      const { samples, weight, base } = this.total(node);
+      sum.samples += samples;
+      sum.weight += weight;
+      sum.base += base;
+    }
+    return sum;
   }
 
   // A frame's id is a hash of the names on its path, so it holds from one selection to the next.
