@@ -91,14 +91,7 @@ static int gather_base(const struct http_request *request, struct selector selec
 	selector.from_ns = request->base_from_ns;
 	selector.to_ns = request->base_to_ns;
 	selector.last_ns = 0;
-	symbolizer_warn(profiles->symbolizer);
-	profiles->adding_base = true;
-	err = source_focus(source, &selector);
-	if (!err)
-		err = source_gather(source, &selector, profiles);
-	/* Its reader is about to be closed. */
-	symbolizer_use(profiles->symbolizer, NULL);
-	return err;
+	return source_gather_base(source, &selector, profiles);
 }
 
 /* An empty profile is routine for a scraper, and the web view offers only names that exist. */
