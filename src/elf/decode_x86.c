@@ -152,10 +152,12 @@ void decode_x86(const __u8 *code, size_t size, __u64 address, struct decoded *re
 		decoded_add(ret, OP_SET, register_of(&operands[0]), 0, 0);
 	else if (instruction.operand_width == 64)
 		decode_operations(instruction.mnemonic, operands, ret);
-	for (size_t i = 0; !ret->count && i < instruction.operand_count; i++)
-		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-		    register_of(&operands[i]) != NONE)
-			ret->clobbered |= 1U << register_of(&operands[i]);
+	for (size_t i = 0; !ret->count && i < instruction.operand_count; i++) {
+		const int reg = register_of(&operands[i]);
+
+		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && reg != NONE)
+			ret->clobbered |= 1U << reg;
+	}
 }
 
 #else

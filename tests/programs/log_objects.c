@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static long (*real_syscall)(long number, ...);
+static long (*real_syscall)(long sysno, ...);
 
 static void log_object(const char *kind, int fd)
 {
@@ -33,22 +33,22 @@ static void log_object(const char *kind, int fd)
 }
 
 /* libc has no bpf(), so libbpf and perfpin both come through here. */
-__attribute__((visibility("default"))) long syscall(long number, ...)
+__attribute__((visibility("default"))) long syscall(long sysno, ...)
 {
 	long args[6], result;
 	va_list list;
 
-	va_start(list, number);
+	va_start(list, sysno);
 	for (int i = 0; i < 6; i++)
 		args[i] = va_arg(list, long);
 	va_end(list);
 
 	if (!real_syscall)
 		real_syscall = dlsym(RTLD_NEXT, "syscall");
-	result = real_syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
-	if (number == SYS_bpf && result >= 0 && (int)args[0] == BPF_PROG_LOAD)
+	result = real_syscall(sysno, args[0], args[1], args[2], args[3], args[4], args[5]);
+	if (sysno == SYS_bpf && result >= 0 && (int)args[0] == BPF_PROG_LOAD)
 		log_object("program", (int)result);
-	if (number == SYS_bpf && result >= 0 && (int)args[0] == BPF_MAP_CREATE)
+	if (sysno == SYS_bpf && result >= 0 && (int)args[0] == BPF_MAP_CREATE)
 		log_object("map", (int)result);
 	return result;
 }

@@ -61,7 +61,7 @@ static NAMED void handler(int signal)
 
 static NAMED void signalled(void)
 {
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	raise(SIGUSR1);
 }
 
