@@ -21,8 +21,8 @@ shapes() {
 
 # The frames of a stack of `faults` besides descend().
 other_frames() {
-	monitored faults 2 1 >/dev/null
-	shapes | awk '$NF == 2 { print $1 - 1 }'
+	monitored faults 1 2 >/dev/null
+	shapes | awk '/ main 2 touch / { print $1 - 2 }'
 }
 
 # bats test_tags=6-1,arm64
