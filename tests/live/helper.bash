@@ -212,8 +212,14 @@ cpu_usage_us() {
 # matches_rate COUNT HZ MS [PATH]: COUNT is within 5% of what HZ gives for a workload that spun for
 # MS in that cgroup. A virtual CPU that stalls takes one sample for the whole stall. The workload
 # leaves stalls out of MS and cpu.stat may include them, so those two are the bounds.
+# Emulation cannot be judged so: QEMU's timers run on a thread of their own, and a guest runs on
+# without ticks while that waits for a CPU. There the ticks that the monitor reports as missed count
+# too, up to a third.
 matches_rate() {
-	within "$1" $(($2 * $3 * 95 / 100000)) $(($2 * $(cpu_usage_us "${4:-}") * 105 / 100000000))
+	local expected=$(($2 * $3 / 1000)) missed=0
+	[[ -z ${PERFPIN_GUEST:-} ]] || missed=$(status_of .samples.missed)
+	missed=$((missed < expected / 3 ? missed : expected / 3))
+	within "$1" $((expected * 95 / 100 - missed)) $(($2 * $(cpu_usage_us "${4:-}") * 105 / 100000000))
 }
 
 accounts_add_up() {
