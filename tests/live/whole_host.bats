@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: MIT
 # Tests that need CPU hotplug, sysctls or lockdown. A guest has CPUs 0 and 1 online, and CPU 2 offline.
+# Lockdown cannot be undone, so no other file's name may sort after this one's.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
