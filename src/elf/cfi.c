@@ -22,6 +22,7 @@ struct saved_register {
 	__s64 offset;
 };
 
+DEFINE_RELEASE(end_elf, Elf *, elf_end)
 DEFINE_RELEASE(end_cfi, Dwarf_CFI *, dwarf_cfi_end)
 DEFINE_RELEASE(end_dwarf, Dwarf *, dwarf_end)
 
@@ -222,11 +223,26 @@ static void add_functions(struct rows *rows, Dwarf_CFI *cfi, const struct fde *f
 	dict_clear(&states.by_instruction, NULL);
 }
 
+/*
+ * If no section is named .eh_frame, libdw reads the whole file, and libelf then never frees what it
+ * had read before. So such a file gets a second handle, which reads the whole file first.
+ */
+static Elf *reopen_without_eh_frame(struct elf_file *file)
+{
+	GElf_Shdr header;
+	Elf *elf = elf_section(file, ".eh_frame", &header) ? NULL :
+							     elf_begin(file->fd, ELF_C_READ, NULL);
+
+	elf_rawfile(elf, NULL);
+	return elf;
+}
+
 void cfi_add_eh_frame_rows(struct rows *rows)
 {
 	AUTO(free_ptr) struct fde *fdes = NULL;
 	const size_t count = fdes_list(rows, &fdes);
-	AUTO(end_cfi) Dwarf_CFI *cfi = count ? dwarf_getcfi_elf(rows->file->elf) : NULL;
+	AUTO(end_elf) Elf *whole = count ? reopen_without_eh_frame(rows->file) : NULL;
+	AUTO(end_cfi) Dwarf_CFI *cfi = count ? dwarf_getcfi_elf(whole ?: rows->file->elf) : NULL;
 
 	add_functions(rows, cfi, fdes, count);
 }
