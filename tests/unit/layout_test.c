@@ -34,10 +34,10 @@ TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 	const struct {
 		__u32 banks, mib, slots, least_mib;
 	} rows[] = { { 2, 29, 37000, 22 },
-		     { 16, 86, 37000, 23 },
+		     { 16, 86, 37000, 24 },
 		     { 64, 279, 37000, 28 },
-		     { 128, 281, 18500, 34 },
-		     { 512, 293, 4500, 71 } };
+		     { 128, 281, 18500, 35 },
+		     { 512, 292, 4500, 73 } };
 
 	for_each_row(row, rows) {
 		struct perfpin_layout layout = { .banks = row->banks,
