@@ -148,7 +148,7 @@
 	only_on_host "needs the compiler"
 	note_objects
 	run -0 monitored "$repo/tools/quickstart"
-	grep -qE '% +[0-9]+ +lib.* (clang|llvm)::' <<<"$output"
+	grep -qE '% +[0-9. ]+ lib.* (clang|llvm)::' <<<"$output"
 	xmllint --noout "$build/quickstart.svg"
 	equal "$(find "$cgroup" -mindepth 1 -type d)" ""
 	eventually no_new_objects
