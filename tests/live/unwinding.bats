@@ -28,6 +28,13 @@ has_whole_stacks() {
 	complete_within 99
 }
 
+# A PLT entry is one or two instructions, so a run can end without a sample in it.
+is_sampled_in_plt() {
+	monitored_in_background "$1" 150
+	wait $!
+	has_samples 1 ';short_call[^;]*;(strlen|clock_gettime)@plt$' clock --pid $!
+}
+
 @test "any linker, load address and style of build id gives the same named stacks" {
 	only_on_host "needs the compilers"
 	build_frames lld clang -fuse-ld=lld -Wl,--build-id=fast
@@ -47,7 +54,7 @@ has_whole_stacks() {
 		wait $!
 		at_least "$(samples ';main;short_call' clock --pid $!)" 100
 		complete_within 99
-		[[ $program == static ]] || at_least "$(count_in folded ';short_call[^;]*;(strlen|clock_gettime)@plt$')" 1
+		[[ $program == static ]] || eventually is_sampled_in_plt "./$program"
 	done
 }
 
