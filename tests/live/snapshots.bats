@@ -8,7 +8,8 @@ answers() {
 	for event in page-faults cpu-clock; do
 		perfpin report -f folded -e "$event" --group-by cgroup,comm "$@"
 	done
-	perfpin report "$@" | grep -v '^#'
+	# The column of cores depends on the interval's length, so both sides end at the same time.
+	perfpin report --to "$end" "$@" | grep -v '^#'
 	perfpin tail --json "$@"
 	perfpin stat --json "$@" | jq .cgroups
 }
@@ -19,6 +20,7 @@ answers() {
 	start_accounting -e faults/period=7/,cpu-clock -F 997 --counter faults
 	monitored ./faults 5000 3
 	inside shop.service ./spin_cxx 50
+	end=$(date -u +%FT%T.%NZ)
 	answers >live
 	as_nobody perfpin snapshot -o a.snap
 	perfpin stop
