@@ -20,7 +20,7 @@ answers() {
 	start_accounting -e faults/period=7/,cpu-clock -F 997 --counter faults
 	monitored ./faults 5000 3
 	inside shop.service ./spin_cxx 50
-	end=$(date -u +%FT%T.%NZ)
+	end=$(mark_time)
 	answers >live
 	as_nobody perfpin snapshot -o a.snap
 	perfpin stop
