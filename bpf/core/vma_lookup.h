@@ -9,6 +9,7 @@
 #pragma once
 
 #include "core/rwsem.h"
+#include "core/task.h"
 
 #define MAPLE_NODE_WORDS    32
 #define MAPLE_NODE_MASK	    0xffULL
@@ -108,7 +109,7 @@ static __always_inline bool file_mapping_may_be_moving(const struct mm_struct *m
 /* Returns an enum lookup_result. */
 __global int lookup_checked(struct lookup *l, __u64 address)
 {
-	const struct mm_struct *mm = bpf_get_current_task_btf()->mm;
+	const struct mm_struct *mm = sampled_task()->mm;
 	const struct vm_area_struct *vma;
 	int result;
 
@@ -152,8 +153,7 @@ static __always_inline int lookup_by_helper(struct lookup *l, __u64 address)
 	const long no_mapping = -2; /* ENOENT */
 	struct found_vma found = { .lookup = l, .result = LOOKUP_BUSY };
 
-	if (bpf_find_vma(bpf_get_current_task_btf(), address, on_vma_found, &found, 0) ==
-	    no_mapping)
+	if (bpf_find_vma(sampled_task(), address, on_vma_found, &found, 0) == no_mapping)
 		return LOOKUP_NOT_CODE;
 	return found.result;
 }

@@ -42,7 +42,7 @@ static __always_inline bool elf_read(const struct elf_reader *elf, void *to, __u
 	const __u64 mapped = elf->lookup.end - elf->lookup.start;
 
 	return offset < mapped && size <= mapped - offset &&
-	       !bpf_probe_read_user(to, size, (void *)elf->lookup.start + offset);
+	       !read_user(to, size, elf->lookup.start + offset);
 }
 
 /* Looks for the build id among the notes of elf->segment. */
@@ -114,7 +114,7 @@ __global int elf_read_header(struct elf_reader *elf)
  */
 static __always_inline bool read_elf_info(struct scratch *s, const struct lookup *code)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = sampled_task();
 	const __u64 hash = (code->file + task->tgid) * HASH_MULTIPLIER, now_ns = s->sample.time_ns;
 	struct elf_reader *elf = &s->elf;
 	__u64 *retry_ns = &elf->retry_ns[bounded(hash >> 48, ARRAY_SIZE(elf->retry_ns))];

@@ -78,7 +78,7 @@ __global int process_load(struct scratch *s, struct known_process *known)
 	cgroup = intern_cgroup(s, writer);
 	if (!cgroup)
 		return false;
-	known->position = intern_process(s, writer, bpf_get_current_task_btf(), cgroup);
+	known->position = intern_process(s, writer, sampled_task(), cgroup);
 	known->oldest = MIN(known->position, cgroup);
 	known->cgroup_id = s->sample.cgroup_id;
 	/* Take these from the record, because another thread can rename this one meanwhile. */

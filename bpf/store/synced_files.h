@@ -109,7 +109,7 @@ __global int keep_file_id(struct perfpin_file_id *id, const struct lookup *mappi
 	if (!id || !mapping || !(synced = synced_file_find(id)))
 		return false;
 	if (unlikely(id->ctime_ns != synced->latest_ctime_ns || !synced->attributes ||
-		     bpf_get_current_task_btf()->group_leader->start_boottime > synced->seen_ns) &&
+		     sampled_task()->group_leader->start_boottime > synced->seen_ns) &&
 	    !synced_file_refresh(synced, id->ctime_ns, mapping))
 		return false;
 	id->ctime_ns = synced->ctime_ns;

@@ -28,7 +28,7 @@ static __always_inline __u64 user_word(__u64 address)
 {
 	__u64 word = 0;
 
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	read_user(&word, sizeof(word), address);
 	return word;
 }
 

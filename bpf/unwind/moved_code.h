@@ -17,7 +17,7 @@ static __always_inline bool may_be_moved_code(const struct lookup *code)
 {
 	if (code->file)
 		return code->flags & (VM_SHARED | VM_HUGETLB);
-	return code->start != (__u64)bpf_get_current_task_btf()->mm->context.vdso;
+	return code->start != (__u64)sampled_task()->mm->context.vdso;
 }
 
 /* Finds the mapping of the start of the file that is mapped just below an address. */
@@ -67,7 +67,7 @@ __global int map_onto_file(struct unwinder *unwinder, const struct perfpin_file_
 /* If the unwinder's mapping holds a file's code, this makes it look like a mapping of that file. */
 __global int restore_moved_code(struct scratch *s)
 {
-	const struct mm_struct___segments *mm = (void *)bpf_get_current_task_btf()->mm;
+	const struct mm_struct___segments *mm = (void *)sampled_task()->mm;
 	struct perfpin_file_id *id;
 	const struct file *file;
 	struct lookup *found;

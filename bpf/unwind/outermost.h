@@ -18,7 +18,7 @@
 
 static __always_inline __u64 below_stack_start(const struct walk *walk)
 {
-	return bpf_get_current_task_btf()->mm->start_stack - walk->sp;
+	return sampled_task()->mm->start_stack - walk->sp;
 }
 
 static __always_inline bool is_at_main_stack_start(const struct scratch *s)
@@ -43,7 +43,7 @@ __global int is_thread_start(__u64 pc)
 		__u32 words[(CODE_BEFORE + CODE_AFTER) / 4];
 	} code;
 
-	if (bpf_probe_read_user(&code, sizeof(code), (void *)(pc + 1 - CODE_BEFORE)))
+	if (read_user(&code, sizeof(code), pc + 1 - CODE_BEFORE))
 		return false;
 #if defined(__TARGET_ARCH_x86)
 	for (__u32 i = 0; i < CODE_BEFORE - 2; i++)

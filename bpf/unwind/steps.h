@@ -27,7 +27,7 @@ static __always_inline bool copy_stack(struct walk *walk, __u64 address, __u64 l
 	if (size > sizeof(walk->copy))
 		size = sizeof(walk->copy);
 	walk->copy_size = 0;
-	if (bpf_probe_read_user(walk->copy, size, (void *)address))
+	if (read_user(walk->copy, size, address))
 		return false;
 	walk->copy_start = address;
 	/* A frame record that starts in the last word would be incomplete. */
@@ -255,7 +255,7 @@ __global int step_over_signal(struct walk *walk)
 	const struct signal_regs *regs;
 
 	if (!walk || !walk->sp_is_exact ||
-	    bpf_probe_read_user(walk->copy, sizeof(*regs), (void *)walk->sp + SIGNAL_REGS_OFFSET))
+	    read_user(walk->copy, sizeof(*regs), walk->sp + SIGNAL_REGS_OFFSET))
 		return false;
 	regs = (const void *)walk->copy;
 	for_each_dwarf_register(TAKE_REGISTER);

@@ -14,7 +14,7 @@
 
 static __always_inline const struct task_struct___uprobes *probed_task(void)
 {
-	const struct task_struct___uprobes *task = (void *)bpf_get_current_task_btf();
+	const struct task_struct___uprobes *task = (void *)sampled_task();
 
 	return bpf_core_field_exists(task->utask) && task->utask ? task : NULL;
 }
