@@ -13,6 +13,7 @@
 
 #include <perfpin/abi.h>
 #include <perfpin/counters.h>
+#include <perfpin/stores.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -55,9 +56,17 @@ struct perfpin_reader_opts {
 	const char *snapshot; /* instead of a monitor: a file */
 	const char *cache;    /* NULL selects $PERFPIN_CACHE, else the monitor's own */
 	__u64 flags;	      /* PERFPIN_READ_DEEP_STACKS, or 0 */
+	__u64 store;	      /* enum perfpin_store: whose entries the reader gives */
 };
 
 /*
+ * Where fds has the health, profile or samples map of a store other than the sampler's. They follow
+ * the monitor's own maps. Give -1 for those of a store that is left out.
+ */
+#define PERFPIN_STORE_MAP(store, map) (PERFPIN_MAP_CENSUS + 3 * ((store)-1) + (map))
+
+/*
+ * -ENOMSG: the monitor or snapshot does not have that store.
  * -ENOENT: no such monitor. -EACCES: not in its readers group. -EPROTO: another ABI version.
  * -EBADMSG: not a monitor's maps. -EINVAL: not a monitor's name, or an unknown flag. With fds or a
  * socket, bpf() is not called; -ECONNREFUSED: no agent listens there.
@@ -181,6 +190,8 @@ struct perfpin_entry {
 	__u64 interval_ns; /* that a sample's deltas span */
 	__u32 marks;	   /* of a sample: enum perfpin_mark */
 	const struct perfpin_file *executable; /* NULL if it is not known, as in a snapshot */
+	const void *details; /* what the store adds to an entry, aligned to 8 bytes; or NULL */
+	size_t details_size;
 };
 
 /*

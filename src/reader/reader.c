@@ -260,6 +260,8 @@ int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_
 		return err;
 	if (opts.flags & ~(__u64)PERFPIN_READ_DEEP_STACKS)
 		return -EINVAL;
+	if (opts.store)
+		return -ENOMSG;
 	if (opts.snapshot)
 		err = open_snapshot(opts.snapshot, &reader);
 	else if (opts.fds)

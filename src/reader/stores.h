@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of stores: their names, their events and their pins. */
+#pragma once
+
+#include "reader/pins.h"
+
+#define STORES (PERFPIN_STORE_MEMORY + 1)
+
+/* Loops over the stores other than the sampler's. */
+#define for_each_extra_store(store) \
+	for (enum perfpin_store store = PERFPIN_STORE_WAITS; store < STORES; store++)
+
+/* Loops over the maps that each store has for itself. */
+#define for_each_store_map(map) \
+	for (enum perfpin_map map = PERFPIN_MAP_HEALTH; map <= PERFPIN_MAP_SAMPLES; map++)
+
+struct store_type {
+	const char *name;  /* in pins, JSON keys and metric labels */
+	const char *event; /* what -e calls it; NULL for the sampler's store */
+	enum perfpin_event_kind kind;
+	const char *pins[PERFPIN_MAP_SAMPLES + 1]; /* in ROOT/NAME, by enum perfpin_map */
+};
+
+/* By enum perfpin_store. */
+extern const struct store_type store_types[STORES];
+
+/* Returns PERFPIN_STORE_SAMPLES for NULL, and for the name of any perf event. */
+enum perfpin_store store_of_event(const char *event);
