@@ -2,7 +2,7 @@
 /* The per-CPU cache of a process and its executable mappings. */
 #pragma once
 
-#include "core/common.h"
+#include "core/runtime.h"
 
 /* Executable addresses [start, start + size), whose frames are address + to_frame. */
 struct mapping {
@@ -37,6 +37,7 @@ struct known_process {
 	__u64 pid;
 	__u64 comm[2];
 	struct mapping_cache mappings;
+	struct known_jit jit;
 };
 
 _Static_assert(sizeof(struct known_process) == KNOWN_PROCESS_SIZE, "change KNOWN_PROCESS_SIZE");

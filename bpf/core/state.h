@@ -96,6 +96,8 @@ struct filter_state {
 struct unwinder {
 	struct walk walk;
 	struct lookup lookup;
+	struct runtime runtime;
+	struct runtime_mapping runtime_mapping; /* the latest that was looked at */
 };
 
 /* The record that is being built, before it is looked up or appended. */

@@ -2,6 +2,7 @@
 /* Unwinds the user stack, choosing for each frame between its file's table and the frame pointer. */
 #pragma once
 
+#include "unwind/descriptors.h"
 #include "unwind/go.h"
 #include "unwind/kernel.h"
 #include "unwind/outermost.h"

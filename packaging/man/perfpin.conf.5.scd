@@ -76,6 +76,10 @@ without that.
 *memory* = _SIZE_
 	Limit all of the monitor's maps to this size. Fixed.
 
+*runtimes* = _LIST_
+	The runtimes whose functions are named: any of python, java and node, or
+	none. The default is all.
+
 *unwind-memory* = _SIZE_, *max-cgroups* = _N_
 	Set aside this much of that memory for unwind tables, and room for this many cgroups. Fixed.
 

@@ -12,6 +12,7 @@
 #include "config/layout.h"
 #include "config/typography.h"
 #include "pmu/parse.h"
+#include "runtimes/runtimes.h"
 
 #define DEFAULT_WINDOW_NS (10 * NSEC_PER_SEC)
 /* A window's number has 32 bits, which at this length last for 13 years. */
@@ -149,6 +150,26 @@ static int set_unwind(struct perfpin_config *values, const char *text)
 	return 0;
 }
 
+static int set_runtimes(struct perfpin_config *values, const char *text)
+{
+	__u64 on = 0;
+
+	for (size_t length; *(text += strspn(text, ", \t")); text += length) {
+		const enum runtime_kind kind =
+			runtime_from_word(text, length = strcspn(text, ", \t"));
+
+		if (kind)
+			on |= RUNTIME_BIT(kind);
+		else if (word_is(text, length, "all"))
+			on |= ALL_RUNTIMES;
+		else if (!word_is(text, length, "none"))
+			return log_usage("there is no runtime '%.*s'; give all, none, or any of python,java,node",
+					 (int)length, text);
+	}
+	values->later[CONFIG_RUNTIMES_OFF] = ALL_RUNTIMES & ~on;
+	return 0;
+}
+
 static int set_unwind_memory(struct perfpin_config *values, const char *text)
 {
 	__u64 bytes;
@@ -258,6 +279,11 @@ const struct setting setting_table[SETTINGS] = {
 	  .help = "The part of the memory that is for unwind tables (default 16M)",
 	  .parse = set_unwind_memory,
 	  FIELD(unwind_kib) },
+	{ .name = "runtimes",
+	  .value_name = "LIST",
+	  .help = "Name the functions of python,java,node; or all (default), or none",
+	  .parse = set_runtimes,
+	  FIELD(later[CONFIG_RUNTIMES_OFF]) },
 	{ .name = "net",
 	  .help = "Count each cgroup's packets and connections",
 	  .parse = set_net,

@@ -34,7 +34,7 @@ struct setting {
 	size_t size;
 };
 
-#define SETTINGS 16
+#define SETTINGS 17
 extern const struct setting setting_table[SETTINGS];
 
 /* These log what is wrong and return -EUSAGE. */

@@ -19,6 +19,7 @@
 #include "symbols/kernel.h"
 #include "symbols/symtab_file.h"
 
+#include "bpf/shared/runtime.h"
 #include "bpf/shared/synced_files.h"
 
 #include "commit.skel.h"
@@ -124,6 +125,7 @@ static int make_settings(const struct monitor *monitor, struct sampler_settings 
 		.code_mask = probe_code_mask(),
 		.tick_ns = tick_ns(),
 		.unwind = config->unwind,
+		.runtimes = ALL_RUNTIMES & ~config->later[CONFIG_RUNTIMES_OFF],
 		.page_shift = __builtin_ctz(getpagesize()),
 		.kernel_max_depth = MIN(kernel_depth, PERFPIN_MAX_DEPTH),
 	};

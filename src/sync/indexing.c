@@ -6,6 +6,7 @@
 #include "elf/unwind.h"
 #include "features/probes.h"
 #include "reader/symbols.h"
+#include "runtimes/runtimes.h"
 #include "symbols/binary.h"
 #include "symbols/debug_info.h"
 #include "symbols/jit_copy.h"
@@ -69,6 +70,8 @@ static int write_unwind_table(void *context)
 	struct rows rows = { .file = &file };
 	struct job *job = context;
 	int fd = open_and_drop_privileges(job), err;
+	struct runtime_descriptor runtime = {};
+	size_t runtime_words = 0;
 	__u64 *words = NULL;
 
 	if (fd < 0)
@@ -79,8 +82,12 @@ static int write_unwind_table(void *context)
 	err = rows_pack(&rows, &header.table, &words);
 	if (err)
 		return err;
+	if (header.table.rows && runtime_describe(&file, &runtime))
+		runtime_words = RUNTIME_WORDS;
+	header.table.words += runtime_words;
 	fwrite(&header, sizeof(header), 1, job->out);
-	fwrite(words, sizeof(*words), header.table.words, job->out);
+	fwrite(words, sizeof(*words), header.table.words - runtime_words, job->out);
+	fwrite(&runtime, sizeof(*words), runtime_words, job->out);
 	if (file.elf)
 		elf_write_needs(&file, job->out);
 	return binary_is_unchanged(fd, &job->needed->file.id, job->ctime_ns) ? finish(job->out) :
