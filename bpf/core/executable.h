@@ -18,7 +18,7 @@ static __always_inline bool lookup_private_file(struct lookup *l, __u64 address)
 /* Sets the lookup's file to the executable, and its bounds to those of the executable's code. */
 __global int lookup_executable(struct lookup *l)
 {
-	const struct mm_struct *mm = sampled_task()->mm;
+	const struct mm_struct *mm = read_field(sampled_task(), mm);
 	const struct mm_struct___segments *segments = (const void *)mm;
 	const struct file *file = BPF_CORE_READ(mm, exe_file);
 
@@ -35,7 +35,7 @@ __global int lookup_executable(struct lookup *l)
 
 static __always_inline bool lookup_is_executable(const struct lookup *l)
 {
-	const struct mm_struct___segments *mm = (void *)sampled_task()->mm;
+	const struct mm_struct___segments *mm = (void *)read_field(sampled_task(), mm);
 
 	return l->start < BPF_CORE_READ(mm, end_code) && l->end > BPF_CORE_READ(mm, start_code);
 }

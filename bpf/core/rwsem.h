@@ -2,7 +2,7 @@
 /* Tells whether a writer holds an rw_semaphore, which PREEMPT_RT implements differently. */
 #pragma once
 
-#include "core/common.h"
+#include "core/task.h"
 #include "rt.h"
 
 static __always_inline bool rwsem_is_rt(void)
@@ -15,14 +15,16 @@ static __always_inline bool rwsem_is_readable(void)
 	return bpf_core_field_exists(struct rw_semaphore, count) || rwsem_is_rt();
 }
 
-/* mm must be a pointer that the verifier lets the program load from. */
+/* mm must be that of sampled_task(). */
 static __always_inline bool mm_is_write_locked(const struct mm_struct *mm)
 {
 	const struct rw_semaphore___rt *rt = (const void *)&mm->mmap_lock;
 
 	if (rwsem_is_rt())
-		return *(const volatile int *)&rt->rwbase.readers.counter == RWBASE_WRITER_BIAS;
-	return *(const volatile __s64 *)&mm->mmap_lock.count.counter & RWSEM_WRITER_LOCKED;
+		return read_kernel(*(const volatile int *)&rt->rwbase.readers.counter) ==
+		       RWBASE_WRITER_BIAS;
+	return read_kernel(*(const volatile __s64 *)&mm->mmap_lock.count.counter) &
+	       RWSEM_WRITER_LOCKED;
 }
 
 /* Whether a writer holds the lock on the tree of this file's mappings. */

@@ -67,7 +67,7 @@ __global int maple_descend(struct lookup *l, __u64 address)
 
 static __always_inline bool maple_find(struct lookup *l, const struct mm_struct *mm, __u64 address)
 {
-	l->entry = (__u64)mm->mm_mt.ma_root;
+	l->entry = (__u64)read_field(mm, mm_mt.ma_root);
 	l->first = 0;
 	l->last = ~0ULL;
 	for (int level = 0; level < MAPLE_MAX_HEIGHT; level++) {
@@ -109,7 +109,7 @@ static __always_inline bool file_mapping_may_be_moving(const struct mm_struct *m
 /* Returns an enum lookup_result. */
 __global int lookup_checked(struct lookup *l, __u64 address)
 {
-	const struct mm_struct *mm = sampled_task()->mm;
+	const struct mm_struct *mm = read_field(sampled_task(), mm);
 	const struct vm_area_struct *vma;
 	int result;
 

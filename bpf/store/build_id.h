@@ -115,7 +115,8 @@ __global int elf_read_header(struct elf_reader *elf)
 static __always_inline bool read_elf_info(struct scratch *s, const struct lookup *code)
 {
 	const struct task_struct *task = sampled_task();
-	const __u64 hash = (code->file + task->tgid) * HASH_MULTIPLIER, now_ns = s->sample.time_ns;
+	const __u64 hash = (code->file + read_field(task, tgid)) * HASH_MULTIPLIER,
+		    now_ns = s->sample.time_ns;
 	struct elf_reader *elf = &s->elf;
 	__u64 *retry_ns = &elf->retry_ns[bounded(hash >> 48, ARRAY_SIZE(elf->retry_ns))];
 	__u64 start;
@@ -129,7 +130,7 @@ static __always_inline bool read_elf_info(struct scratch *s, const struct lookup
 		    is_header_mapping(&elf->lookup, code->file) && elf->lookup.start == start)
 			return true;
 	}
-	if (now_ns - task->group_leader->start_boottime > NSEC_PER_SEC)
+	if (now_ns - read_field(task, group_leader, start_boottime) > NSEC_PER_SEC)
 		*retry_ns = now_ns + NSEC_PER_SEC;
 	return false;
 }

@@ -40,12 +40,12 @@ static __always_inline void draft_process(struct builder *builder, const struct 
 
 	builder->draft.words[0] =
 		record_header(PERFPIN_RECORD_PROCESS, sizeof(*process), ring_ref(cgroup));
-	process->start_ns = task->group_leader->start_boottime;
-	process->pid = task->tgid;
+	process->start_ns = read_field(task, group_leader, start_boottime);
+	process->pid = read_field(task, tgid);
 	process->reserved = 0;
 	/* The kernel pads comm with zeros. */
-	((__u64 *)process->comm)[0] = comm[0];
-	((__u64 *)process->comm)[1] = comm[1];
+	((__u64 *)process->comm)[0] = read_kernel(comm[0]);
+	((__u64 *)process->comm)[1] = read_kernel(comm[1]);
 }
 
 static __always_inline __u64 intern_process(struct scratch *s, const struct writer *writer,

@@ -48,7 +48,7 @@ struct lineage {
 
 static __always_inline struct lineage read_lineage(const struct synced_file *synced)
 {
-	const struct task_struct *task = (void *)bpf_get_current_task();
+	const struct task_struct *task = sampled_task();
 	const struct file *executable = BPF_CORE_READ(task, mm, exe_file);
 	struct lineage lineage = {};
 
@@ -109,7 +109,7 @@ __global int keep_file_id(struct perfpin_file_id *id, const struct lookup *mappi
 	if (!id || !mapping || !(synced = synced_file_find(id)))
 		return false;
 	if (unlikely(id->ctime_ns != synced->latest_ctime_ns || !synced->attributes ||
-		     sampled_task()->group_leader->start_boottime > synced->seen_ns) &&
+		     read_field(sampled_task(), group_leader, start_boottime) > synced->seen_ns) &&
 	    !synced_file_refresh(synced, id->ctime_ns, mapping))
 		return false;
 	id->ctime_ns = synced->ctime_ns;

@@ -15,7 +15,7 @@ static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache
 	/* Code in a shared mapping can be rewritten, so it counts as JIT code even with a file. */
 	if (!found->file || found->flags & VM_SHARED) {
 		s->unwinder.walk.mapping.table = NEEDS_NO_TABLE;
-		if (found->start != (__u64)sampled_task()->mm->context.vdso)
+		if (found->start != (__u64)read_field(sampled_task(), mm, context.vdso))
 			return FRAME(PERFPIN_FRAME_ANON) | found->start;
 		s->builder.draft.file.id = (struct perfpin_file_id){};
 		table_find(&s->builder.draft.file.id, &s->unwinder.walk.mapping.table);

@@ -17,7 +17,7 @@ static __always_inline bool may_be_moved_code(const struct lookup *code)
 {
 	if (code->file)
 		return code->flags & (VM_SHARED | VM_HUGETLB);
-	return code->start != (__u64)sampled_task()->mm->context.vdso;
+	return code->start != (__u64)read_field(sampled_task(), mm, context.vdso);
 }
 
 /* Finds the mapping of the start of the file that is mapped just below an address. */
@@ -67,7 +67,7 @@ __global int map_onto_file(struct unwinder *unwinder, const struct perfpin_file_
 /* If the unwinder's mapping holds a file's code, this makes it look like a mapping of that file. */
 __global int restore_moved_code(struct scratch *s)
 {
-	const struct mm_struct___segments *mm = (void *)sampled_task()->mm;
+	const struct mm_struct___segments *mm = (void *)read_field(sampled_task(), mm);
 	struct perfpin_file_id *id;
 	const struct file *file;
 	struct lookup *found;
@@ -79,7 +79,8 @@ __global int restore_moved_code(struct scratch *s)
 	found = &s->elf.lookup;
 	id = &s->builder.draft.file.id;
 
-	is_executable = s->unwinder.walk.pc >= mm->start_code && s->unwinder.walk.pc < mm->end_code;
+	is_executable = s->unwinder.walk.pc >= read_field(mm, start_code) &&
+			s->unwinder.walk.pc < read_field(mm, end_code);
 	if (is_executable)
 		lookup_executable(found);
 	/* A JIT's code is writable or shared, so it is spared the search for a library. */

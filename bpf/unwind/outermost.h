@@ -18,7 +18,7 @@
 
 static __always_inline __u64 below_stack_start(const struct walk *walk)
 {
-	return sampled_task()->mm->start_stack - walk->sp;
+	return main_stack_start() - walk->sp;
 }
 
 static __always_inline bool is_at_main_stack_start(const struct scratch *s)

@@ -16,7 +16,7 @@ static __always_inline const struct task_struct___uprobes *probed_task(void)
 {
 	const struct task_struct___uprobes *task = (void *)sampled_task();
 
-	return bpf_core_field_exists(task->utask) && task->utask ? task : NULL;
+	return bpf_core_field_exists(task->utask) && read_field(task, utask) ? task : NULL;
 }
 
 struct return_search {
