@@ -8,19 +8,35 @@
 #define SHORTEST_NS NSEC_PER_SEC
 #define LONGEST_NS  (NSEC_PER_SEC * 60 * 5)
 
-static void keep_cursor(struct watch *watch, const void *saved, size_t size)
+static void load_cursor(const struct snapshot *snapshot, struct column *cursor)
 {
-	free(watch->cursor.data);
-	watch->cursor = (struct column){ .data = malloc(size), .size = size };
-	if (watch->cursor.data)
-		memcpy(watch->cursor.data, saved, size);
+	const size_t size = COUNT_OF(snapshot, CURSOR);
+
+	cursor->data = size ? malloc(size) : NULL;
+	if (cursor->data)
+		memcpy(cursor->data, SECTION(snapshot, CURSOR, char), cursor->size = size);
+}
+
+static void load_cursors(struct watch *watch, const char *path)
+{
+	struct snapshot *snapshot, *nested;
+
+	if (snapshot_load(path, &snapshot))
+		return;
+	load_cursor(snapshot, &watch->cursors[PERFPIN_STORE_SAMPLES]);
+	for_each_extra_store(store) {
+		if (snapshot_load_store(snapshot, store, &nested))
+			continue;
+		load_cursor(nested, &watch->cursors[store]);
+		snapshot_free(nested);
+	}
+	snapshot_free(snapshot);
 }
 
 void watch_resume(struct watch *watch, const struct archive *archive)
 {
 	const struct status *status = &watch->status;
 	const struct snapshot_info *windows = archive_latest(archive, &status->meta, "archive");
-	struct snapshot *snapshot;
 
 	watch->archived_ns = status->now_ns - MIN(archive->max_age_ns, status->now_ns);
 	watch->archived_ns = MAX(rounddown(watch->archived_ns, status->meta.config.window_ns),
@@ -29,10 +45,7 @@ void watch_resume(struct watch *watch, const struct archive *archive)
 	if (!windows)
 		return;
 	watch->archived_ns = windows->of.to_ns;
-	if (snapshot_load(windows->path, &snapshot) == 0) {
-		keep_cursor(watch, SECTION(snapshot, CURSOR, char), COUNT_OF(snapshot, CURSOR));
-		snapshot_free(snapshot);
-	}
+	load_cursors(watch, windows->path);
 }
 
 /* Returns where the next file ends. A ring that fills fast cannot wait for its window to close. */
@@ -75,25 +88,17 @@ static int find_earlier_parts(const struct watch *watch, const struct archive *a
 
 static int archive_until(struct watch *watch, struct archive *archive, __u64 cut_ns)
 {
-	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	AUTO(draft_release) struct draft draft = {};
-	struct perfpin_reader *reader = watch->names.reader;
 	struct capture_options capture = {
 		.names = &watch->names,
 		.status = &watch->status,
 		.query.selector = &(struct selector){},
 		.query.interval = { .from_ns = watch->archived_ns, .to_ns = cut_ns },
 		.reason = "archive",
+		.cursors = watch->cursors,
 	};
 	int err;
 
-	/*
-	 * Without the saved cursor, samples that were archived and then overwritten would count as
-	 * lost.
-	 */
-	if (watch->cursor.data &&
-	    !perfpin_cursor_resume(reader, watch->cursor.data, watch->cursor.size, &cursor))
-		capture.cursor = cursor;
 	err = find_earlier_parts(watch, archive, &capture);
 	if (!err)
 		err = snapshot_take(&capture, &draft);
@@ -107,11 +112,11 @@ static int archive_until(struct watch *watch, struct archive *archive, __u64 cut
 	err = archive_add(archive, &draft, watch->status.meta.config.readers, cut_ns, "");
 	if (err)
 		return err;
-	if (draft.of.from_ns > watch->archived_ns && watch->cursor.data)
+	if (draft.of.from_ns > watch->archived_ns && watch->cursors->data)
 		log_warning("monitor '%s' overwrote samples before they were archived; a larger --memory lasts longer",
 			    watch->name);
-	keep_cursor(watch, draft.sections[SECTION_CURSOR].data,
-		    draft.sections[SECTION_CURSOR].size);
+	for (int store = 0; store < STORES; store++)
+		draft.cursors[store] = TAKE(watch->cursors[store], draft.cursors[store]);
 	watch->archived_ns = cut_ns;
 	return 0;
 }

@@ -15,6 +15,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "reader/handoff.h"
+#include "reader/stores.h"
 #include "reader/symbols.h"
 
 #define MAX_CLIENTS 512
@@ -159,6 +160,18 @@ static int open_peer_cgroup(const struct client *client)
 	return TAKE_FD(fd);
 }
 
+static void answer_with_store(struct client *client, const struct monitor *monitor, int err)
+{
+	const __u32 store = client->message.store;
+	int fds[STORE_MAPS];
+
+	if (!err)
+		err = store < STORES ? store_open_pins(monitor->directory, store, fds) : -ENOENT;
+	reply(client, client->message, err, fds, STORE_MAPS);
+	for (int i = 0; !err && i < STORE_MAPS; i++)
+		close(fds[i]);
+}
+
 static void answer(struct server *server, struct client *client, bool may_defer)
 {
 	AUTO(monitor_release) struct monitor monitor;
@@ -172,6 +185,10 @@ static void answer(struct server *server, struct client *client, bool may_defer)
 	case HANDOFF_MAPS:
 		err = open_for(server, client, message->name, &monitor);
 		reply(client, *message, err, monitor.fds, SHARED_MAPS);
+		break;
+	case HANDOFF_STORE:
+		err = open_for(server, client, message->name, &monitor);
+		answer_with_store(client, &monitor, err);
 		break;
 	case HANDOFF_NEXT_NAME:
 		err = find_next_name(server, client, message->name);

@@ -89,7 +89,10 @@ static int open_monitor(struct watch *watch, const char *directory)
 	err = monitor_open_sync(&monitor, watch->request.cache, &watch->sync_state);
 	if (err)
 		return err;
-	return monitor_read(&monitor, watch->request.cache, &watch->names.reader);
+	err = monitor_read(&monitor, watch->request.cache, &watch->names.reader);
+	if (err)
+		return err;
+	return reader_set_directory(watch->names.reader, directory) ? log_oom() : 0;
 }
 
 int watch_open(const struct request *request, const char *name, struct watch **ret)
@@ -131,7 +134,8 @@ void watch_close(struct watch *watch)
 	status_release(&watch->status);
 	names_clear(&watch->names);
 	perfpin_reader_close(watch->names.reader);
-	free(watch->cursor.data);
+	for_each_row(cursor, watch->cursors)
+		free(cursor->data);
 	free(watch);
 }
 

@@ -36,7 +36,7 @@ struct watch {
 	__u64 archived_ns;
 	__u64 incidents_ns[INCIDENT_KINDS]; /* earlier incidents have been saved */
 	__u64 exits_due_ns;
-	struct column cursor; /* saved at archived_ns */
+	struct column cursors[STORES]; /* saved at archived_ns */
 };
 
 /* Returns -ENOENT, without logging, if the name is not a monitor that this agent can manage. */

@@ -31,15 +31,20 @@ int cmd_snapshot(const struct options *options)
 	err = source_open(&options->source_options, &source);
 	if (err)
 		return err;
-	selector_anchor(&selector, &source.status);
+	err = source_focus(&source, &selector);
+	if (err)
+		return err;
 	err = query_resolve(&selector, &source.status, &capture.query);
 	if (err)
 		return err;
 	err = output_open(options, &output);
 	if (err)
 		return err;
-	names.reader = source.reader;
 	fit_interval(&capture.query.interval, &source.status);
+	err = source_use_store(&source, NULL);
+	if (err)
+		return err;
+	names.reader = source.reader;
 
 	err = snapshot_take(&capture, &draft);
 	if (!err)

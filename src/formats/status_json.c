@@ -9,8 +9,8 @@ void status_write_time(const struct status *status, struct json *json, const cha
 	json_number_if(json, key, ns, ns + status->epoch_offset_ns);
 }
 
-static void write_accounts(const struct status *status, struct json *json,
-			   const struct perfpin_health *health)
+/* Leaves the object open. */
+static void begin_samples(struct json *json, const struct perfpin_health *health)
 {
 	const __u64 nested = health->dropped.reserved[PERFPIN_DROP_NESTED];
 	__u64 other = perfpin_dropped(health) - health->dropped.cgroup_unreadable -
@@ -27,6 +27,12 @@ static void write_accounts(const struct status *status, struct json *json,
 	if (other)
 		json_number(json, "other", other);
 	json_close(json, '}');
+}
+
+static void write_accounts(const struct status *status, struct json *json,
+			   const struct perfpin_health *health)
+{
+	begin_samples(json, health);
 	json_number_if(json, "missed", status->missed_is_known, health->missed);
 	json_close(json, '}');
 
@@ -131,6 +137,36 @@ static void write_snapshot(const struct status *status, struct json *json)
 	json_close(json, '}');
 }
 
+static void write_stack_ends(struct json *json, const struct perfpin_health *total)
+{
+	json_open(json, "user_stacks", '{');
+	for (size_t end = 0; end < ARRAY_SIZE(stack_end_names); end++)
+		json_number(json, stack_end_names[end], total->user_stack_ends[end]);
+	json_close(json, '}');
+}
+
+static void write_stores(const struct status *status, struct json *json)
+{
+	json_open(json, "stores", '{');
+	for_each_extra_store(store) {
+		const struct store_status *own = &status->stores[store];
+
+		if (!own->is_recorded) {
+			json_null(json, store_types[store].name);
+			continue;
+		}
+		json_open(json, store_types[store].name, '{');
+		json_text(json, "event", store_types[store].event);
+		status_write_time(status, json, "profile_since_ns", own->profile_since_ns);
+		status_write_time(status, json, "samples_since_ns", own->samples_since_ns);
+		begin_samples(json, &own->total);
+		json_close(json, '}');
+		write_stack_ends(json, &own->total);
+		json_close(json, '}');
+	}
+	json_close(json, '}');
+}
+
 void status_write_json(const struct status *status, struct json *json)
 {
 	const struct perfpin_meta *meta = &status->meta;
@@ -171,10 +207,8 @@ void status_write_json(const struct status *status, struct json *json)
 	json_number(json, "untracked", status->census.untracked);
 	json_close(json, '}');
 
-	json_open(json, "user_stacks", '{');
-	for (size_t end = 0; end < ARRAY_SIZE(stack_end_names); end++)
-		json_number(json, stack_end_names[end], status->total.user_stack_ends[end]);
-	json_close(json, '}');
+	write_stack_ends(json, &status->total);
+	write_stores(status, json);
 
 	json_open(json, "cpus", '[');
 	for (__u32 i = 0; i < meta->layout.banks; i++)

@@ -70,6 +70,45 @@ static void write_slots(const struct series *series)
 			    MIN(status->census.used, status->meta.layout.cgroups));
 }
 
+static void write_store_series(const struct series *series, enum perfpin_store store,
+			       const char *outcome)
+{
+	metric_write_series(series->name, series->status->meta.name,
+			    (const char *[]){ "store", store_types[store].name, "outcome", outcome,
+					      NULL },
+			    series->out);
+}
+
+static void write_store_events(const struct series *series)
+{
+	static const char *const outcomes[] = { "stored", "filtered", "dropped" };
+
+	for_each_extra_store(store) {
+		const struct store_status *own = &series->status->stores[store];
+		const __u64 counts[] = { own->total.stored, own->total.filtered,
+					 perfpin_dropped(&own->total) };
+
+		for (size_t i = 0; own->is_recorded && i < ARRAY_SIZE(outcomes); i++) {
+			write_store_series(series, store, outcomes[i]);
+			fprintf(series->out, "%llu\n", counts[i]);
+		}
+	}
+}
+
+static void write_store_times(const struct series *series)
+{
+	const struct status *status = series->status;
+
+	for_each_extra_store(store) {
+		if (!status->stores[store].is_recorded)
+			continue;
+		write_store_series(series, store, "");
+		metric_write_seconds(status_epoch_ns(status,
+						     status->stores[store].profile_since_ns),
+				     series->out);
+	}
+}
+
 #define AT(field) .offset = offsetof(struct status, field)
 
 static const struct {
@@ -123,6 +162,12 @@ static const struct {
 	{ .name = "perfpin_samples_since_time_seconds",
 	  .help = "From when single samples are left.",
 	  AT(samples_since_ns) },
+	{ .name = "perfpin_store_events_total",
+	  .help = "Waits, exits and memory growth that were seen, by what became of them.",
+	  .write = write_store_events },
+	{ .name = "perfpin_store_since_time_seconds",
+	  .help = "From when each of those stores is whole.",
+	  .write = write_store_times },
 };
 
 void status_write_metrics(const struct status *const *monitors, size_t count, FILE *out)

@@ -112,6 +112,22 @@ static void write_accounts(const struct status *status, FILE *out)
 			   "counters cannot take turns on the PMU; see 'perfpin doctor'");
 }
 
+static void write_stores(const struct status *status, FILE *out)
+{
+	for_each_extra_store(store) {
+		const struct store_status *own = &status->stores[store];
+		const __u64 since_ns = MIN(own->profile_since_ns, status->now_ns);
+
+		if (own->is_recorded)
+			fprintf(out,
+				LABEL
+				"%llu seen = %llu stored + %llu filtered + %llu dropped; reaching back %s\n",
+				store_types[store].label, own->total.seen, own->total.stored,
+				own->total.filtered, perfpin_dropped(&own->total),
+				format_duration(status->now_ns - since_ns).text);
+	}
+}
+
 static void write_cpus(const struct status *status, FILE *out)
 {
 	fprintf(out, "\n%4s  %-12s %8s %12s %12s %10s %9s\n", "CPU", "STATE", "COVERAGE", "SEEN",
@@ -146,5 +162,6 @@ void status_write_text(const struct status *status, FILE *out)
 	write_time(status, out, "profile", "reaches back to ", status->profile_since_ns);
 	write_time(status, out, "recorder", "reaches back to ", status->samples_since_ns);
 	write_accounts(status, out);
+	write_stores(status, out);
 	write_cpus(status, out);
 }

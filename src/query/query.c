@@ -4,6 +4,7 @@
 #include "base/cpus.h"
 #include "base/log.h"
 #include "pmu/parse.h"
+#include "reader/stores.h"
 
 /* A time before boot becomes 1, because 0 means that no time was given. */
 static __u64 to_monitor_clock(const struct status *status, __s64 epoch_ns)
@@ -25,6 +26,19 @@ int query_find_event(const struct selector *selector, const struct perfpin_meta 
 	return -ENOENT;
 }
 
+static int explain_no_store(const char *event, const struct status *status)
+{
+	const char *name = status->meta.name;
+
+	if (status->snapshot)
+		return log_error(-ENOENT,
+				 "this snapshot of monitor '%s' has no %s events; take one with this version of perfpin, from a monitor that records them",
+				 name, event);
+	return log_error(-ENOENT,
+			 "monitor '%s' does not record %s events; see 'perfpin status %s' for what it has, and start it with -e %s",
+			 name, event, name, event);
+}
+
 int query_resolve(const struct selector *selector, const struct status *status,
 		  struct resolved_query *ret)
 {
@@ -32,6 +46,8 @@ int query_resolve(const struct selector *selector, const struct status *status,
 	const __s64 from_ns = selector->from_ns, to_ns = selector->to_ns;
 	const int event = query_find_event(selector, meta);
 
+	if (event < 0 && store_of_event(selector->event))
+		return explain_no_store(selector->event, status);
 	if (event < 0)
 		return log_error(-ENOENT,
 				 "monitor '%s' samples %s, not %s; choose among those, or leave out -e",

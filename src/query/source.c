@@ -111,13 +111,19 @@ static size_t latest_snapshot(const struct snapshot_list *snapshots)
 	return latest;
 }
 
+static void close_readers(struct source *source)
+{
+	status_release(&source->status);
+	perfpin_reader_close(source_whole(source));
+	source->reader = source->whole = NULL;
+}
+
 int source_open_latest(struct source *source)
 {
 	struct snapshot_list *snapshots = &source->snapshots;
 	int err;
 
-	status_release(&source->status);
-	perfpin_reader_close(TAKE_PTR(source->reader));
+	close_readers(source);
 	for (;;) {
 		source->last_snapshot = latest_snapshot(snapshots);
 		err = source_open_snapshot(&snapshots->all[source->last_snapshot], source);
@@ -180,9 +186,33 @@ int source_refresh(struct source *source)
 	return status_read(source->reader, &source->status) ? log_oom() : 0;
 }
 
+int source_use_store(struct source *source, const char *event)
+{
+	const enum perfpin_store store = store_of_event(event);
+	struct perfpin_reader *whole = source_whole(source), *reader = whole;
+	const int missing = reader_open_store(whole, store, &reader);
+	int err;
+
+	if (missing && missing != -ENOMSG)
+		return log_errno(missing, "cannot read the %s of monitor '%s'",
+				 store_types[store].name, source->status.meta.name);
+	if (reader == source->reader)
+		return missing;
+	source->whole = whole;
+	source->reader = reader;
+	err = source_refresh(source);
+	return err ? err : missing;
+}
+
+int source_try_store(struct source *source, const char *event)
+{
+	int err = source_use_store(source, event);
+
+	return err == -ENOMSG ? 0 : err;
+}
+
 void source_close(struct source *source)
 {
-	status_release(&source->status);
-	perfpin_reader_close(TAKE_PTR(source->reader));
+	close_readers(source);
 	snapshot_list_release(&source->snapshots);
 }

@@ -18,6 +18,7 @@ struct source_options {
 
 struct source {
 	struct perfpin_reader *reader; /* the monitor, or the snapshot that ends last */
+	struct perfpin_reader *whole;  /* the same, while reader is of one of its stores; or NULL */
 	struct status status;	       /* as of the last source_refresh() */
 	struct snapshot_list snapshots;
 	size_t last_snapshot;
@@ -29,6 +30,21 @@ int source_open_snapshot(const struct snapshot_info *info, struct source *source
 int source_open_latest(struct source *source);
 int source_refresh(struct source *source);
 void source_close(struct source *source);
+
+/*
+ * Points reader and status at the store that has the event, which may be NULL. Returns -ENOMSG,
+ * without logging, if that store was not recorded; they are then the sampler's.
+ */
+int source_use_store(struct source *source, const char *event);
+
+/* The same, but leaves a missing store for query_resolve() to explain. */
+int source_try_store(struct source *source, const char *event);
+
+/* The reader through which every store is opened. */
+static inline struct perfpin_reader *source_whole(const struct source *source)
+{
+	return source->whole ?: source->reader;
+}
 
 /* Asks the agent where this process's cgroup namespace has its root on the host. */
 int source_find_cgroup_root(const struct source_options *options, char root[static PATH_MAX]);

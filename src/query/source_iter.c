@@ -47,6 +47,9 @@ static int visit_slice(struct source_iter *iter, const struct time_slice *slice)
 	info->is_corrupt = err;
 	if (err)
 		return info->is_optional ? 0 : err;
+	err = source_use_store(part.source, iter->selector->event);
+	if (err)
+		return err;
 	if (query_find_event(iter->selector, &status->meta) < 0)
 		return -ENOMSG;
 	err = query_resolve(iter->selector, status, &part.query);
@@ -118,7 +121,7 @@ static void warn_of_gaps(struct source_iter *iter)
 int source_focus(struct source *source, struct selector *selector)
 {
 	struct snapshot_list *snapshots = &source->snapshots;
-	int err = 0;
+	int err = source_try_store(source, selector->event);
 
 	selector_anchor(selector, &source->status);
 	while (!err && snapshots->count > 1) {
@@ -138,6 +141,8 @@ int source_focus(struct source *source, struct selector *selector)
 		if (!kept)
 			break;
 		err = source_open_latest(source);
+		if (!err)
+			err = source_try_store(source, selector->event);
 	}
 	return err;
 }

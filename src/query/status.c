@@ -42,9 +42,13 @@ struct event_sampling describe_event(const struct perfpin_event *event,
 	struct perfpin_rate rate = event_rate(event, config);
 	struct event_sampling sampling;
 
-	snprintf(sampling.text, sizeof(sampling.text),
-		 rate.frequency ? "%s at %llu Hz" : "%s with period %llu", event->name,
-		 rate.frequency ?: rate.period);
+	/* A store's event has no rate. */
+	if (!rate.frequency && !rate.period)
+		snprintf(sampling.text, sizeof(sampling.text), "%s", event->name);
+	else
+		snprintf(sampling.text, sizeof(sampling.text),
+			 rate.frequency ? "%s at %llu Hz" : "%s with period %llu", event->name,
+			 rate.frequency ?: rate.period);
 	return sampling;
 }
 
@@ -90,6 +94,14 @@ static void classify_cpu(const struct status *status, const struct perfpin_cpus 
 	const struct perfpin_meta *meta = &status->meta;
 	__u64 gap_ns = health->gap_ns, age_ns = status->now_ns - meta->started_ns;
 
+	/* Only perf events can fall silent, and only the sampler's store has heartbeats. */
+	if (status->store) {
+		*cpu = (struct cpu_status){ .bank = cpu->bank,
+					    .state = CPU_MEASURED,
+					    .alive_ns = status->now_ns,
+					    .coverage = 1 };
+		return;
+	}
 	cpu->alive_ns = MAX(MAX(health->heartbeat_ns, health->sampled_ns), meta->started_ns);
 	if (!cpus_selects(&meta->config.cpus, health->cpu))
 		cpu->state = CPU_UNSELECTED;
@@ -224,7 +236,8 @@ static bool read_snapshot(struct status *status, const struct snapshot *snapshot
 
 int status_read(struct perfpin_reader *reader, struct status *ret)
 {
-	struct status status = { .meta = *perfpin_reader_meta(reader) };
+	struct status status = { .meta = *perfpin_reader_meta(reader),
+				 .store = reader_store_type(reader) };
 	const struct perfpin_config *config = &status.meta.config;
 	struct perfpin_cpus *online = &status.online;
 	bool online_is_known = reader_snapshot(reader) ?
@@ -250,9 +263,31 @@ int status_read(struct perfpin_reader *reader, struct status *ret)
 	status.profile_since_ns = MIN(status.profile_since_ns, status.now_ns);
 	status.samples_since_ns = MIN(status.samples_since_ns, status.now_ns);
 	status.census = *perfpin_reader_census(reader);
-	find_problems(&status, online);
+	if (!status.store)
+		find_problems(&status, online);
 	*ret = status;
 	return 0;
+}
+
+void status_read_stores(struct perfpin_reader *reader, struct status *status)
+{
+	for_each_extra_store(store) {
+		struct perfpin_reader *rings = reader_store(reader, store);
+		AUTO(status_release) struct status own = {};
+
+		if (!rings || status_read(rings, &own))
+			continue;
+		status->stores[store] =
+			(struct store_status){ .is_recorded = true,
+					       .total = own.total,
+					       .profile_since_ns = own.profile_since_ns,
+					       .samples_since_ns = own.samples_since_ns };
+		if (own.total.dropped.ring_fault + own.total.dropped.cgroup_unreadable >
+		    own.total.stored / 100)
+			add_problem(status,
+				    "more than 1%% of the %s events were dropped; please report this, with 'perfpin status %s --json'",
+				    store_types[store].event, status->meta.name);
+	}
 }
 
 struct latest_stacks {

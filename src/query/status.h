@@ -7,6 +7,7 @@
 #include "base/base.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "reader/stores.h"
 
 enum cpu_state {
 	CPU_MEASURED,
@@ -22,10 +23,19 @@ struct cpu_status {
 	double coverage; /* the share of the monitor's life in which it was measured */
 };
 
-#define MAX_PROBLEMS 9
+/* The totals of a store other than the sampler's. */
+struct store_status {
+	bool is_recorded;
+	struct perfpin_health total;
+	__u64 profile_since_ns;
+	__u64 samples_since_ns;
+};
+
+#define MAX_PROBLEMS (9 + STORES)
 
 struct status {
 	struct perfpin_meta meta;
+	enum perfpin_store store;
 	const struct perfpin_snapshot *snapshot; /* or NULL */
 	__u64 earliest_ns;			 /* no sample is older */
 	__u64 now_ns;				 /* for a snapshot, its end */
@@ -38,6 +48,8 @@ struct status {
 	bool missed_is_known;
 	__u64 profile_since_ns; /* these two hold for every CPU */
 	__u64 samples_since_ns;
+
+	struct store_status stores[STORES]; /* set by status_read_stores() */
 
 	/* Each names a cause and its fix. A monitor with none is healthy. */
 	char problems[MAX_PROBLEMS][512];
@@ -52,6 +64,9 @@ void status_release(struct status *status);
  * those who show the health call it, once after status_read().
  */
 void status_check_stacks(struct perfpin_reader *reader, struct status *status);
+
+/* Adds the totals and problems of the other stores. Call it once after status_read(). */
+void status_read_stores(struct perfpin_reader *reader, struct status *status);
 
 /* The sum is unsigned, because a time from the maps can be large enough to overflow. */
 static inline __s64 status_epoch_ns(const struct status *status, __u64 ns)

@@ -72,8 +72,12 @@ int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census
 {
 	AUTO(free_ptr)
 	struct perfpin_cgroup_slot *copy = calloc(reader->layout.cgroups + 1, sizeof(*copy));
-	int err = copy ? copy_table(reader, census, copy) : -ENOMEM;
+	int err = copy ? 0 : -ENOMEM;
 
+	/* Only the sampler's store has cgroups. */
+	*census = (struct perfpin_census){};
+	if (!err && !reader->store)
+		err = copy_table(reader, census, copy);
 	if (err)
 		return err;
 	for (__u32 i = 1; i <= census->used; i++) {
@@ -89,7 +93,9 @@ int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census
 
 const struct perfpin_census *perfpin_reader_census(struct perfpin_reader *reader)
 {
-	copy_words(&reader->census, reader->maps[PERFPIN_MAP_CENSUS].base, sizeof(reader->census));
+	if (!reader->store)
+		copy_words(&reader->census, reader->maps[PERFPIN_MAP_CENSUS].base,
+			   sizeof(reader->census));
 	return &reader->census;
 }
 

@@ -29,7 +29,8 @@ struct perfpin_cursor {
 
 /* A saved cursor is this, then a struct saved_bank for each bank. */
 struct saved_cursor {
-	__u32 version;
+	__u16 version;
+	__u16 store;
 	__u32 banks;
 	__u64 started_ns;
 	__u64 snapshot_ns; /* its to_ns, or 0 for a monitor */
@@ -273,6 +274,7 @@ static struct saved_cursor saved_identity(const struct perfpin_reader *reader, _
 {
 	struct saved_cursor saved = {
 		.version = SAVED_VERSION,
+		.store = reader->store,
 		.banks = reader->layout.banks,
 		.started_ns = reader->meta.started_ns,
 		.snapshot_ns = reader->snapshot ? reader->snapshot->of.to_ns : 0,

@@ -104,6 +104,9 @@ void perfpin_reader_forget_files(struct perfpin_reader *reader)
 	dict_clear(&reader->images, NULL);
 	memset(reader->known_files, 0, sizeof(reader->known_files));
 	reader->anon = NULL;
+	for_each_extra_store(store)
+		if (reader->stores[store])
+			perfpin_reader_forget_files(reader->stores[store]);
 }
 
 /* Gives the file that stands for the JIT code of the process in reader->entry. */
@@ -269,6 +272,10 @@ int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 				   counters * sizeof(struct perfpin_tally)),
 		.charged = counters ? record->tallies.charged : 0,
 	};
+	if (reader->store && count->header.size > size) {
+		entry->details_size = count->header.size - size;
+		entry->details = memcpy(&reader->details, count + 1, entry->details_size);
+	}
 	err = decode_process(follow(at, count->process, REF_BITS));
 	if (err)
 		return err;

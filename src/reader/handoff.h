@@ -16,6 +16,7 @@ enum handoff_operation {
 	HANDOFF_FILE_NAMES,
 	HANDOFF_WAKE,	    /* the reply comes when a ring is half full, or a window has closed */
 	HANDOFF_OWN_CGROUP, /* the reply carries a file with the peer's cgroup path on the host */
+	HANDOFF_STORE,	    /* the reply carries meta and a store's maps, by enum perfpin_map */
 };
 
 /* A request, or its reply. */
@@ -25,7 +26,10 @@ struct handoff {
 	__s32 error; /* a negative errno */
 	__u32 reserved;
 	char name[PERFPIN_NAME_SIZE];
-	struct perfpin_file_id file;
+	union {
+		struct perfpin_file_id file;
+		__u32 store; /* enum perfpin_store */
+	};
 };
 
 PERFPIN_ASSERT_SIZE(handoff, 120);

@@ -7,6 +7,8 @@
 
 #include <bpf/bpf.h>
 
+#include "base/files.h"
+
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 const char *const shared_map_names[SHARED_MAPS] = {
@@ -46,6 +48,18 @@ int pins_next_name(const char *root, char name[static PERFPIN_NAME_SIZE])
 		return -ENOENT;
 	memcpy(name, next, sizeof(next));
 	return 0;
+}
+
+int pin_open(const char *directory, const char *name)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	if (format_path(path, "%s/%s", directory, name))
+		return -ENAMETOOLONG;
+	/* A read-only descriptor cannot be mapped at all. The map is safe because it is frozen. */
+	fd = bpf_obj_get(path);
+	return fd < 0 ? negative_errno() : fd;
 }
 
 int array_map(int fd, int protection, struct mapped_array *ret)
@@ -115,6 +129,25 @@ int array_map_as(int fd, struct array_shape shape, struct mapped_array *ret)
 		.base = base, .size = size, .value_size = shape.value_size, .entries = shape.entries
 	};
 	return 0;
+}
+
+int array_count_entries(int fd, __u64 *ret)
+{
+	static const char key[] = "max_entries:";
+	AUTO(close_file) FILE *file = NULL;
+	char line[128];
+
+	snprintf(line, sizeof(line), "/proc/thread-self/fdinfo/%d", fd);
+	file = fopen(line, "re");
+	if (!file)
+		return errno == ENOENT ? -ENOSYS : negative_errno();
+	while (fgets(line, sizeof(line), file)) {
+		if (strncmp(line, key, strlen(key)) == 0) {
+			*ret = strtoull(line + strlen(key), NULL, 10);
+			return 0;
+		}
+	}
+	return -EBADMSG;
 }
 
 void array_unmap(struct mapped_array *array)

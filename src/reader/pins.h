@@ -26,6 +26,9 @@ bool monitor_name_is_valid(const char *name);
 /* Replaces name with the next in the root that could be a monitor's. -ENOENT after the last. */
 int pins_next_name(const char *root, char name[static PERFPIN_NAME_SIZE]);
 
+/* Returns a descriptor of the object that is pinned at directory/name. */
+int pin_open(const char *directory, const char *name);
+
 /* A BPF array that is mapped into this process. */
 struct mapped_array {
 	void *base;
@@ -47,6 +50,9 @@ struct array_shape shared_map_shape(const struct perfpin_layout *layout, enum pe
 
 /* Maps fd for reading without calling bpf(). Returns -EBADMSG if it is smaller than the shape. */
 int array_map_as(int fd, struct array_shape shape, struct mapped_array *ret);
+
+/* Finds how many entries a map has without calling bpf(), from /proc. */
+int array_count_entries(int fd, __u64 *ret);
 void array_unmap(struct mapped_array *array);
 
 /* Returns -EPROTO for a monitor of another ABI version, -EBADMSG for any other map. */

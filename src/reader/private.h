@@ -35,6 +35,11 @@ struct perfpin_reader {
 	char *cache;
 	bool gives_deep_stacks;
 
+	enum perfpin_store store;
+	__u64 store_started_ns;		       /* if that was later than the monitor; else 0 */
+	char *directory;		       /* where to look for the stores' pins, or NULL */
+	struct perfpin_reader *stores[STORES]; /* the others that have been opened through this */
+
 	/* Checked once against the maps' sizes; later copies of meta cannot change them. */
 	struct perfpin_layout layout;
 	__u64 window_ns;
@@ -55,11 +60,26 @@ struct perfpin_reader {
 	struct perfpin_frame user_frames[PERFPIN_MAX_USER_DEPTH];
 	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS];
 	union record cgroup;
+	union record details;
 	char comm[PERFPIN_COMM_SIZE + 1];
 };
 
 /* Checks that maps hold a monitor. The reader owns them from then on, even if this fails. */
 int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **ret);
+
+/* reader.c, for store_open.c. */
+struct perfpin_reader *reader_new(void);
+int reader_take_layout(struct perfpin_reader *reader);
+int reader_check_shapes(struct perfpin_reader *reader, size_t maps);
+
+/* The reader owns the snapshot from then on, even if this fails. */
+int reader_adopt_snapshot(struct snapshot *snapshot, struct perfpin_reader **ret);
+
+/* store_open.c. Opens the stores that have descriptors among perfpin_reader_opts.fds. */
+int reader_open_given_stores(struct perfpin_reader *reader, const int *fds, size_t count);
+
+/* Turns a copy of the monitor's meta into the store's. */
+void store_derive_meta(const struct perfpin_reader *reader, struct perfpin_meta *meta);
 
 int reader_cache_directory(struct perfpin_reader *reader, char directory[static PATH_MAX]);
 

@@ -4,8 +4,6 @@
 
 #include <sys/mman.h>
 
-#include <bpf/bpf.h>
-
 #include "base/files.h"
 #include "base/host.h"
 
@@ -50,6 +48,8 @@ static int refresh_meta(struct perfpin_reader *reader)
 		terminate_names(event);
 	for_each_row(counter, meta.config.counters)
 		terminate_names(counter);
+	if (reader->store && !reader->snapshot)
+		store_derive_meta(reader, &meta);
 	if (reader->window_ns) {
 		meta.layout = reader->layout;
 		meta.config.window_ns = reader->window_ns;
@@ -66,7 +66,7 @@ const struct perfpin_meta *perfpin_reader_meta(struct perfpin_reader *reader)
 	return &reader->meta;
 }
 
-static int take_layout(struct perfpin_reader *reader)
+int reader_take_layout(struct perfpin_reader *reader)
 {
 	int err = refresh_meta(reader);
 
@@ -79,19 +79,10 @@ static int take_layout(struct perfpin_reader *reader)
 	return 0;
 }
 
-static int check_maps(struct perfpin_reader *reader)
+/* Checks that many maps against the layout, and notes the banks' CPUs. */
+int reader_check_shapes(struct perfpin_reader *reader, size_t maps)
 {
-	const struct mapped_array *meta = &reader->maps[PERFPIN_MAP_META];
-	int err = meta_check_version(meta);
-
-	if (err)
-		return err;
-	if (meta->size != sizeof(struct perfpin_meta))
-		return -EBADMSG;
-	err = take_layout(reader);
-	if (err)
-		return err;
-	for (int i = 0; i < SHARED_MAPS; i++) {
+	for (size_t i = 0; i < maps; i++) {
 		struct array_shape shape = shared_map_shape(&reader->layout, i);
 
 		if (!shape.entries || reader->maps[i].value_size != shape.value_size ||
@@ -103,7 +94,22 @@ static int check_maps(struct perfpin_reader *reader)
 	return 0;
 }
 
-static struct perfpin_reader *new_reader(void)
+static int check_maps(struct perfpin_reader *reader)
+{
+	const struct mapped_array *meta = &reader->maps[PERFPIN_MAP_META];
+	int err = meta_check_version(meta);
+
+	if (err)
+		return err;
+	if (meta->size != sizeof(struct perfpin_meta))
+		return -EBADMSG;
+	err = reader_take_layout(reader);
+	if (err)
+		return err;
+	return reader_check_shapes(reader, SHARED_MAPS);
+}
+
+struct perfpin_reader *reader_new(void)
 {
 	struct perfpin_reader *reader = calloc(1, sizeof(*reader));
 
@@ -120,7 +126,7 @@ static void unmap_all(struct mapped_array (*maps)[SHARED_MAPS])
 
 int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **ret)
 {
-	AUTO(close_reader) struct perfpin_reader *reader = new_reader();
+	AUTO(close_reader) struct perfpin_reader *reader = reader_new();
 	int err;
 
 	for (int i = 0; i < SHARED_MAPS; i++) {
@@ -136,14 +142,9 @@ int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **
 
 static int map_pin(const char *directory, enum perfpin_map which, struct mapped_array *ret)
 {
-	AUTO(close_fd) int fd = -1;
-	char path[PATH_MAX];
+	AUTO(close_fd) int fd = pin_open(directory, shared_map_names[which]);
 
-	if (format_path(path, "%s/%s", directory, shared_map_names[which]))
-		return -ENAMETOOLONG;
-	/* A read-only descriptor cannot be mapped at all. The map is safe because it is frozen. */
-	fd = bpf_obj_get(path);
-	return fd < 0 ? negative_errno() : array_map(fd, PROT_READ, ret);
+	return fd < 0 ? fd : array_map(fd, PROT_READ, ret);
 }
 
 /* Returns -EAGAIN if the monitor was replaced meanwhile, since the maps may then be of two. */
@@ -178,15 +179,17 @@ static int open_pins(const char *root, const char *name, struct perfpin_reader *
 
 		err = map_pins(directory, maps);
 		if (!err)
-			return reader_adopt(maps, ret);
+			err = reader_adopt(maps, ret);
 		if (err != -EAGAIN)
 			break;
 	}
-	return err;
+	if (err)
+		return err;
+	return reader_set_directory(*ret, directory);
 }
 
 /* The sizes come from meta, because asking the kernel needs bpf(), which may be forbidden. */
-static int open_fds(const int *fds, struct perfpin_reader **ret)
+static int open_fds(const int *fds, size_t count, struct perfpin_reader **ret)
 {
 	AUTO(unmap_all) struct mapped_array maps[SHARED_MAPS] = {};
 	const struct array_shape version = { .value_size = offsetof(struct perfpin_meta, sequence),
@@ -205,7 +208,10 @@ static int open_fds(const int *fds, struct perfpin_reader **ret)
 	}
 	if (err)
 		return err;
-	return reader_adopt(maps, ret);
+	err = reader_adopt(maps, ret);
+	if (err)
+		return err;
+	return reader_open_given_stores(*ret, fds, count);
 }
 
 static int open_through_agent(const char *socket, const char *name, struct perfpin_reader **ret)
@@ -221,7 +227,7 @@ static int open_through_agent(const char *socket, const char *name, struct perfp
 	err = agent_ask(&agent, &message, fds, SHARED_MAPS);
 	if (err)
 		return err;
-	err = open_fds(fds, ret);
+	err = open_fds(fds, SHARED_MAPS, ret);
 	for_each_row(fd, fds)
 		close(*fd);
 	if (err)
@@ -231,22 +237,35 @@ static int open_through_agent(const char *socket, const char *name, struct perfp
 	return (*ret)->socket ? 0 : -ENOMEM;
 }
 
-static int open_snapshot(const char *path, struct perfpin_reader **ret)
+int reader_adopt_snapshot(struct snapshot *snapshot, struct perfpin_reader **ret)
 {
 	static const enum section as_maps[SHARED_MAPS] = {
 		[PERFPIN_MAP_META] = SECTION_META,
 		[PERFPIN_MAP_CGROUPS] = SECTION_CGROUPS,
 		[PERFPIN_MAP_CENSUS] = SECTION_CENSUS,
 	};
-	struct perfpin_reader *reader = *ret = new_reader();
-	int err = reader ? snapshot_load(path, &reader->snapshot) : -ENOMEM;
+	AUTO(close_reader) struct perfpin_reader *reader = reader_new();
+	int err;
 
-	if (err)
-		return err;
+	if (!reader) {
+		snapshot_free(snapshot);
+		return -ENOMEM;
+	}
+	reader->snapshot = snapshot;
 	for (int i = 0; i < SHARED_MAPS; i++)
-		reader->maps[i] =
-			TAKE(reader->snapshot->sections[as_maps[i]], (struct mapped_array){});
-	return take_layout(reader);
+		reader->maps[i] = TAKE(snapshot->sections[as_maps[i]], (struct mapped_array){});
+	err = reader_take_layout(reader);
+	if (!err)
+		*ret = TAKE_PTR(reader);
+	return err;
+}
+
+static int open_snapshot(const char *path, struct perfpin_reader **ret)
+{
+	struct snapshot *snapshot;
+	int err = snapshot_load(path, &snapshot);
+
+	return err ? err : reader_adopt_snapshot(snapshot, ret);
 }
 
 int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_reader **ret)
@@ -258,14 +277,13 @@ int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_
 
 	if (err)
 		return err;
-	if (opts.flags & ~(__u64)PERFPIN_READ_DEEP_STACKS)
+	if (opts.flags & ~(__u64)PERFPIN_READ_DEEP_STACKS || opts.store >= STORES)
 		return -EINVAL;
-	if (opts.store)
-		return -ENOMSG;
 	if (opts.snapshot)
 		err = open_snapshot(opts.snapshot, &reader);
 	else if (opts.fds)
-		err = opts.fd_count < SHARED_MAPS ? -EINVAL : open_fds(opts.fds, &reader);
+		err = opts.fd_count < SHARED_MAPS ? -EINVAL :
+						    open_fds(opts.fds, opts.fd_count, &reader);
 	else if (!monitor_name_is_valid(name))
 		err = -EINVAL;
 	else
@@ -276,7 +294,14 @@ int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_
 	reader->gives_deep_stacks = opts.flags & PERFPIN_READ_DEEP_STACKS;
 	if (opts.cache && !(reader->cache = strdup(opts.cache)))
 		return -ENOMEM;
-	*ret = TAKE_PTR(reader);
+	err = reader_open_store(reader, opts.store, ret);
+	if (err)
+		return err;
+	/* The caller owns the reader that it gets. A store's reader can do without the monitor's. */
+	if (opts.store)
+		reader->stores[opts.store] = NULL;
+	else
+		reader = NULL;
 	return 0;
 }
 
@@ -314,11 +339,14 @@ void perfpin_reader_close(struct perfpin_reader *reader)
 {
 	if (!reader)
 		return;
+	for_each_row(store, reader->stores)
+		perfpin_reader_close(TAKE_PTR(*store));
 	unmap_all(&reader->maps);
 	if (reader->snapshot)
 		snapshot_free(reader->snapshot);
 	agent_close(&reader->agent);
 	perfpin_reader_forget_files(reader);
+	free(reader->directory);
 	free(reader->socket);
 	free(reader->cache);
 	free(reader);
@@ -346,5 +374,9 @@ __u32 reader_last_generation(const struct perfpin_reader *reader)
 
 size_t reader_file_count(const struct perfpin_reader *reader)
 {
-	return reader->files.count;
+	size_t count = reader->files.count;
+
+	for_each_extra_store(store)
+		count += reader->stores[store] ? reader->stores[store]->files.count : 0;
+	return count;
 }

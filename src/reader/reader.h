@@ -3,12 +3,28 @@
 #pragma once
 
 #include "reader/snapshot.h"
+#include "reader/stores.h"
 
 DEFINE_RELEASE(close_reader, struct perfpin_reader *, perfpin_reader_close)
 DEFINE_RELEASE(close_cursor, struct perfpin_cursor *, perfpin_cursor_close)
 
 /* Returns NULL for a reader of a live monitor. */
 const struct snapshot *reader_snapshot(const struct perfpin_reader *reader);
+
+/*
+ * Gives the reader of one of the monitor's or snapshot's stores, which is closed with the first.
+ * Returns -ENOMSG if there is no such store; each call looks again, since an upgrade can add one.
+ */
+int reader_open_store(struct perfpin_reader *reader, enum perfpin_store store,
+		      struct perfpin_reader **ret);
+
+/* The same, but returns NULL on any error. */
+struct perfpin_reader *reader_store(struct perfpin_reader *reader, enum perfpin_store store);
+
+enum perfpin_store reader_store_type(const struct perfpin_reader *reader);
+
+/* Lets a reader that was opened from descriptors find its stores among the pins in ROOT/NAME. */
+int reader_set_directory(struct perfpin_reader *reader, const char *directory);
 
 /* These never change, and are cheap: perfpin_reader_meta() copies 11 KB at each call. */
 const struct perfpin_layout *reader_layout(const struct perfpin_reader *reader);

@@ -31,6 +31,10 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_DEEP_STACKS] = sizeof(struct snapshot_deep_stack),
 	[SECTION_OUTER_FRAMES] = sizeof(__u32),
 	[SECTION_UNNAMED] = sizeof(struct snapshot_unnamed),
+	[SECTION_WAITS] = 1,
+	[SECTION_EXITS] = 1,
+	[SECTION_MEMORY] = 1,
+	[SECTION_DETAILS] = sizeof(__u64),
 };
 
 struct decompressor {
@@ -133,7 +137,7 @@ static int unpack_section(struct decompressor *decompressor, struct snapshot *sn
 
 	if (err)
 		return err;
-	is_known = section.type < SECTIONS;
+	is_known = section.type < SECTIONS && section_element_sizes[section.type];
 	if (!section.type || !section.element_size ||
 	    decompressor->stream.total_out > decompressor->header.unpacked_size ||
 	    section.count > (decompressor->header.unpacked_size - decompressor->stream.total_out) /
@@ -197,6 +201,15 @@ static bool deep_stacks_are_valid(const struct snapshot *snapshot)
 	return true;
 }
 
+static bool details_are_valid(const struct snapshot *snapshot, __u32 details)
+{
+	const __u64 *words = SECTION(snapshot, DETAILS, __u64);
+	const __u32 count = COUNT_OF(snapshot, DETAILS);
+
+	return !details || (details <= count && words[details - 1] <= SNAPSHOT_MAX_DETAILS &&
+			    howmany(words[details - 1], sizeof(*words)) <= count - details);
+}
+
 static bool rows_are_valid(const struct snapshot *snapshot, enum section section)
 {
 	const struct perfpin_layout *layout = &SECTION(snapshot, META, struct perfpin_meta)->layout;
@@ -234,6 +247,7 @@ static bool tables_are_valid(const struct snapshot *snapshot)
 			 frames[i].file < COUNT_OF(snapshot, FILES));
 	for (__u32 i = 0; valid && i < COUNT_OF(snapshot, PROCESSES); i++)
 		valid = processes[i].comm < size && processes[i].cgroup < size &&
+			details_are_valid(snapshot, processes[i].details) &&
 			strnlen(strings + processes[i].comm, PERFPIN_COMM_SIZE + 1) <=
 				PERFPIN_COMM_SIZE &&
 			strnlen(strings + processes[i].cgroup, PERFPIN_RECORD_SIZE) <
@@ -287,9 +301,10 @@ static int decode_files(struct snapshot *snapshot)
 	return 0;
 }
 
-int snapshot_load(const char *path, struct snapshot **ret)
+/* Closes the file, which is NULL if it could not be opened. */
+static int load(FILE *file, struct snapshot **ret)
 {
-	AUTO(decompressor_release) struct decompressor decompressor = { .file = fopen(path, "re") };
+	AUTO(decompressor_release) struct decompressor decompressor = { .file = file };
 	AUTO(free_snapshot) struct snapshot *snapshot = NULL;
 	int err;
 
@@ -306,6 +321,21 @@ int snapshot_load(const char *path, struct snapshot **ret)
 		return err;
 	*ret = TAKE_PTR(snapshot);
 	return 0;
+}
+
+int snapshot_load(const char *path, struct snapshot **ret)
+{
+	return load(fopen(path, "re"), ret);
+}
+
+int snapshot_load_store(const struct snapshot *outer, enum perfpin_store store,
+			struct snapshot **ret)
+{
+	const struct mapped_array *bytes = &outer->sections[SECTION_OF_STORE(store)];
+	int err = bytes->base ? load(fmemopen(bytes->base, bytes->size, "r"), ret) : -ENOMSG;
+
+	/* The outer file is whole, so these are signs of corruption. */
+	return err == -EMEDIUMTYPE || err == -ENODATA ? -EBADMSG : err;
 }
 
 void snapshot_free(struct snapshot *snapshot)

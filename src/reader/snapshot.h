@@ -43,8 +43,14 @@ enum section {
 	SECTION_DEEP_STACKS,  /* in order of their stacks */
 	SECTION_OUTER_FRAMES, /* words of 32 bits: a frame, or SNAPSHOT_OMITTED_FRAMES */
 	SECTION_UNNAMED,
+	SECTION_WAITS, /* each of these three is a whole snapshot of that store, header and all */
+	SECTION_EXITS,
+	SECTION_MEMORY,
+	SECTION_DETAILS, /* words of 64 bits: a size in bytes, then that much of details */
 	SECTIONS,
 };
+
+#define SECTION_OF_STORE(store) (SECTION_WAITS + (store)-PERFPIN_STORE_WAITS)
 
 struct section_header {
 	__u32 type;
@@ -86,12 +92,14 @@ struct snapshot_unnamed {
 	__u32 file;
 };
 
+#define SNAPSHOT_MAX_DETAILS 4096 /* bytes for one row */
+
 struct snapshot_process {
 	__u64 start_ns;
 	__u32 pid;
 	__u32 comm;
 	__u32 cgroup;
-	__u32 reserved;
+	__u32 details; /* 1 + where its rows' details are in SECTION_DETAILS, or 0 */
 };
 
 /* A count or a single sample. A row whose count is 0 is a loss, of as many samples as its weight. */
@@ -132,6 +140,10 @@ struct snapshot {
 };
 
 int snapshot_load(const char *path, struct snapshot **ret);
+
+/* Unpacks the snapshot of a store from within another. Returns -ENOMSG if there is none. */
+int snapshot_load_store(const struct snapshot *outer, enum perfpin_store store,
+			struct snapshot **ret);
 void snapshot_free(struct snapshot *snapshot);
 
 #define SECTION(snapshot, name, type) ((type *)(snapshot)->sections[SECTION_##name].base)

@@ -94,6 +94,12 @@ static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enu
 		.interval_ns = row->interval_ns,
 		.marks = row->marks,
 	};
+	if (process->details) {
+		const __u64 *details = SECTION(snapshot, DETAILS, __u64) + process->details;
+
+		reader->entry.details = details;
+		reader->entry.details_size = details[-1];
+	}
 	if (reader->gives_deep_stacks && row->user_end == PERFPIN_END_TOO_DEEP)
 		decode_outer_frames(reader, row->user_stack);
 	return &reader->entry;

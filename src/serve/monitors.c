@@ -67,8 +67,10 @@ int served_open_checked(const struct http_request *request, struct served *serve
 {
 	int err = served_open(request, served);
 
-	for (size_t i = 0; i < served->count; i++)
+	for (size_t i = 0; i < served->count; i++) {
 		status_check_stacks(served->sources[i].reader, &served->sources[i].status);
+		status_read_stores(served->sources[i].reader, &served->sources[i].status);
+	}
 	return err;
 }
 

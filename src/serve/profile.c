@@ -116,6 +116,9 @@ int answer_profile(const struct http_request *request, FILE *out, struct outcome
 	err = choose_source(&served, &source);
 	if (err)
 		return err;
+	err = source_try_store(source, selector.event);
+	if (err)
+		return err;
 	if (request->cursor)
 		place_cursor_interval(request, &source->status, &selector, outcome);
 	else if (!source->status.snapshot)

@@ -7,6 +7,8 @@ void draft_release(struct draft *draft)
 {
 	for_each_row(section, draft->sections)
 		free(TAKE_PTR(section->data));
+	for_each_row(cursor, draft->cursors)
+		free(TAKE_PTR(cursor->data));
 }
 
 void builder_release(struct snapshot_builder *builder)
@@ -146,6 +148,20 @@ static __u32 intern_stack(struct snapshot_builder *builder, const struct perfpin
 	return *known - 1;
 }
 
+static __u32 intern_details(struct snapshot_builder *builder, const struct perfpin_entry *entry)
+{
+	__u64 words[1 + SNAPSHOT_MAX_DETAILS / sizeof(__u64)];
+	size_t size;
+
+	if (!entry->details)
+		return 0;
+	words[0] = MIN(entry->details_size, SNAPSHOT_MAX_DETAILS);
+	size = sizeof(*words) + roundup(words[0], sizeof(*words));
+	memset(words + 1, 0, size - sizeof(*words));
+	memcpy(words + 1, entry->details, words[0]);
+	return 1 + intern(builder, SECTION_DETAILS, words, size, size);
+}
+
 struct snapshot_row builder_row_of(struct snapshot_builder *builder,
 				   const struct perfpin_entry *entry)
 {
@@ -154,6 +170,7 @@ struct snapshot_row builder_row_of(struct snapshot_builder *builder,
 		.pid = entry->pid,
 		.comm = builder_intern_string(builder, entry->comm),
 		.cgroup = builder_intern_string(builder, entry->cgroup),
+		.details = intern_details(builder, entry),
 	};
 
 	return (struct snapshot_row){

@@ -42,6 +42,7 @@ static int subtract_part(struct snapshot_builder *builder, const char *path, __u
 {
 	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
 						  .snapshot = path,
+						  .store = reader_store_type(builder->reader),
 						  .flags = PERFPIN_READ_DEEP_STACKS };
 	struct perfpin_reader *part;
 	int err = perfpin_reader_open(&opts, &part);
@@ -144,6 +145,8 @@ static void take_cursor(struct snapshot_builder *builder, const struct perfpin_c
 	if (perfpin_cursor_save(cursor, saved, &size))
 		builder->err = -ENOMEM;
 	builder_append(builder, SECTION_CURSOR, saved, size);
+	column_append(builder, &builder->draft->cursors[reader_store_type(builder->reader)], saved,
+		      size);
 }
 
 struct interval whole_windows(struct interval interval, const struct status *status)
@@ -175,12 +178,8 @@ static void describe(struct snapshot_builder *builder, struct interval all)
 	const struct capture_options *options = builder->options;
 	struct perfpin_snapshot *of = &builder->draft->of;
 	struct perfpin_meta meta = options->status->meta;
-	const bool leaves_out_events = options->query.selector->event && meta.layout.events > 1;
 	const struct selection selection =
-		selector_describe(options->query.selector,
-				  leaves_out_events ?
-					  meta.config.events[options->query.event_index].name :
-					  NULL);
+		selector_describe(options->query.selector, options->only_event);
 
 	*of = (struct perfpin_snapshot){ .from_ns = 0,
 					 .to_ns = all.to_ns,
@@ -203,21 +202,31 @@ static void describe(struct snapshot_builder *builder, struct interval all)
 		       sizeof(options->status->online));
 }
 
-int snapshot_take(const struct capture_options *options, struct draft *draft)
+/* Without a saved cursor, samples that were archived and then overwritten would count as lost. */
+static int open_cursor(const struct snapshot_builder *builder, struct perfpin_cursor **ret)
+{
+	const struct column *saved = builder->options->cursors;
+
+	if (saved) {
+		saved += reader_store_type(builder->reader);
+		if (!perfpin_cursor_resume(builder->reader, saved->data, saved->size, ret))
+			return 0;
+	}
+	return perfpin_cursor_open(builder->reader, builder->options->query.interval.from_ns, ret);
+}
+
+int snapshot_take_store(const struct capture_options *options, struct draft *draft)
 {
 	AUTO(builder_release)
 	struct snapshot_builder builder = { .options = options,
 					    .draft = draft,
 					    .reader = options->names->reader };
-	AUTO(close_cursor) struct perfpin_cursor *own = NULL;
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	const struct status *status = options->status;
 	const __u64 window_ns = status->meta.config.window_ns, started_ns = status->meta.started_ns;
 	struct interval all = { .from_ns = MAX(options->query.interval.from_ns, started_ns),
 				.to_ns = MIN(options->query.interval.to_ns, status->now_ns) };
-	int err = options->cursor ? 0 :
-				    perfpin_cursor_open(builder.reader,
-							options->query.interval.from_ns, &own);
-	struct perfpin_cursor *cursor = options->cursor ?: own;
+	int err = open_cursor(&builder, &cursor);
 
 	if (err)
 		return err;

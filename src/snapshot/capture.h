@@ -4,7 +4,14 @@
 
 #include "query/query.h"
 #include "reader/snapshot.h"
+#include "reader/stores.h"
 #include "symbols/names.h"
+
+struct column {
+	char *data;
+	size_t size;
+	size_t capacity;
+};
 
 struct capture_options {
 	struct names *names; /* and its reader */
@@ -12,8 +19,9 @@ struct capture_options {
 	/* A part of a window is taken from the single samples, as far as they are retained. */
 	struct resolved_query query;
 	const char *reason;
-	struct perfpin_cursor *cursor; /* at the interval's start, or NULL. It is left at the end */
+	const struct column *cursors; /* by store, saved at the interval's start; or NULL */
 	__u64 reason_ns;
+	const char *only_event; /* set by snapshot_take(), if it leaves others out */
 	/*
 	 * The paths of the snapshots that hold the earlier parts of the first window. If any of
 	 * those or this one lost samples, this one gets the window's counts minus theirs.
@@ -22,17 +30,12 @@ struct capture_options {
 	bool earlier_parts_lack;
 };
 
-struct column {
-	char *data;
-	size_t size;
-	size_t capacity;
-};
-
 /* A snapshot before it is packed. */
 struct draft {
 	struct perfpin_snapshot of;
 	struct column sections[SECTIONS];
-	__u64 samples;
+	struct column cursors[STORES]; /* saved at its end */
+	__u64 samples;		       /* of every store */
 };
 
 /* Widens an interval to whole windows. */
@@ -45,3 +48,6 @@ struct interval exact_where_retained(struct interval interval, const struct stat
 int snapshot_take(const struct capture_options *options, struct draft *draft);
 int snapshot_pack(const struct draft *draft, FILE *out);
 void draft_release(struct draft *draft);
+
+/* The part of snapshot_take() for one store: that of options->names->reader. */
+int snapshot_take_store(const struct capture_options *options, struct draft *draft);

@@ -19,12 +19,13 @@ int snapshot_pack(const struct draft *draft, FILE *out)
 		return -ENOMEM;
 	for (__u32 type = SECTION_META; type < SECTIONS; type++) {
 		const struct column *column = &draft->sections[type];
-		const struct section_header section = {
-			.type = type,
-			.element_size = section_element_sizes[type],
-			.count = column->size / section_element_sizes[type],
-		};
+		struct section_header section = { .type = type,
+						  .element_size = section_element_sizes[type] };
 
+		/* Some numbers are not in use. */
+		if (!section.element_size)
+			continue;
+		section.count = column->size / section.element_size;
 		compressor_add(&compressor, &section, sizeof(section));
 		compressor_add(&compressor, column->data, column->size);
 	}

@@ -150,8 +150,14 @@ static void release_walk(struct profile_walk *walk)
 static int add_profile(struct needed_files *files, struct perfpin_reader *reader, __u64 since_ns)
 {
 	AUTO(release_walk) struct profile_walk walk = { .files = files };
-	int err = perfpin_reader_counts(reader, since_ns, UINT64_MAX, add_entry, &walk);
+	int err = 0;
 
+	for (int store = 0; !err && store < STORES; store++) {
+		struct perfpin_reader *rings = reader_store(reader, store);
+
+		if (rings)
+			err = perfpin_reader_counts(rings, since_ns, UINT64_MAX, add_entry, &walk);
+	}
 	if (err || !walk.pid_count)
 		return err;
 	return scan_files(&(struct scan_request){ .pids = walk.pids, .pid_count = walk.pid_count },
