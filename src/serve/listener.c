@@ -2,62 +2,27 @@
 #include "serve/listener.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <netdb.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
-#define MAX_SECRET_SIZE (256 * KIB)
-#define MIN_TOKEN	16
-#define MAX_TOKEN	1024
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MIN_TOKEN 16
+#define MAX_TOKEN 1024
 
 DEFINE_RELEASE(free_addresses, struct addrinfo *, freeaddrinfo)
 
-static int read_secret(const char *path, char **ret)
+static int read_own_token(const char *path, char **ret)
 {
-	AUTO(close_file) FILE *file = path ? fopen(path, "re") : NULL;
-	size_t size;
+	int err = read_token(path, ret);
 
-	if (!file)
-		return path ? log_errno(negative_errno(), "cannot read %s", path) : 0;
-	*ret = calloc(1, MAX_SECRET_SIZE + 1);
-	if (!*ret)
-		return log_oom();
-	size = fread(*ret, 1, MAX_SECRET_SIZE, file);
-	if (ferror(file))
-		return log_errno(negative_errno(), "cannot read %s", path);
-	if (!feof(file) || strlen(*ret) != size)
-		return log_error(-EINVAL, "%s is not text of up to %s; check the path", path,
-				 format_size(MAX_SECRET_SIZE).text);
-	return 0;
-}
-
-static int read_token(const char *path, char **ret)
-{
-	int err = read_secret(path, ret);
-	const char *blanks = " \t\r\n", *token;
-	struct stat status;
-	size_t length = 0;
-
-	if (err || !*ret)
-		return err;
-	token = after_prefix(*ret, BYTE_ORDER_MARK) ?: *ret;
-	token += strspn(token, blanks);
-	while (isascii(token[length]) && isgraph(token[length]))
-		length++;
-	if (length < MIN_TOKEN || length > MAX_TOKEN ||
-	    token[length + strspn(token + length, blanks)])
+	if (err == -EILSEQ ||
+	    (!err && *ret && (strlen(*ret) < MIN_TOKEN || strlen(*ret) > MAX_TOKEN)))
 		return log_error(-EINVAL,
 				 "%s must hold one word of %d to %d ASCII characters; make one with 'head -c 24 /dev/urandom | base64'",
 				 path, MIN_TOKEN, MAX_TOKEN);
-	memmove(*ret, token, length);
-	(*ret)[length] = '\0';
-	if (stat(path, &status) == 0 && status.st_mode & S_IROTH)
-		log_warning("every user can read the token in %s; run 'chmod o-r' on it", path);
-	return 0;
+	return err;
 }
 
 /* Copies the host of HOST, HOST:PORT or [HOST]:PORT. Returns the rest, or NULL. */
@@ -139,7 +104,7 @@ int listener_open(struct listener *listener, const struct serve_settings *settin
 	if (!is_loopback(address->ai_addr) && !settings->token_file && !settings->allows_anyone)
 		return log_usage("%s would open the profiles to whoever can reach this host; add --token-file FILE, or else --allow-anyone",
 				 listen);
-	err = read_token(settings->token_file, &listener->token);
+	err = read_own_token(settings->token_file, &listener->token);
 	if (err)
 		return err;
 	err = read_secret(settings->tls_cert, &listener->tls_cert);
