@@ -40,7 +40,9 @@ BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fno-strict-
 
 BPF_OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETONS := $(patsubst $(O)/bpf/%.bpf.o,$(O)/skel/%.skel.h,$(BPF_OBJS))
-OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard src/*/*.c)) $(O)/skel/pprof.pb-c.o
+SCHEMAS := $(wildcard src/*/*.proto)
+SCHEMA_HEADERS := $(patsubst %.proto,$(O)/skel/%.pb-c.h,$(notdir $(SCHEMAS)))
+OBJS := $(patsubst %.c,$(O)/%.o,$(wildcard src/*/*.c)) $(SCHEMA_HEADERS:.h=.o)
 CLI_OBJS := $(filter $(O)/src/cli/%,$(OBJS))
 CORE_OBJS := $(filter-out $(CLI_OBJS),$(OBJS))
 
@@ -76,9 +78,10 @@ $(O)/src/formats/svg.o: $(wildcard src/formats/*.js src/formats/*.css)
 $(O)/src/formats/html.o: $(wildcard src/formats/view/*)
 $(O)/src/serve/routes.o: $(wildcard src/serve/view/*)
 
-$(O)/src/formats/pprof.o $(O)/tests/unit/export_test.o: | $(O)/skel/pprof.pb-c.h
+$(filter $(O)/src/formats/% $(O)/src/push/%,$(OBJS)) $(O)/tests/unit/export_test.o: | $(SCHEMA_HEADERS)
 
-$(O)/skel/%.pb-c.c $(O)/skel/%.pb-c.h: src/formats/%.proto
+vpath %.proto $(sort $(dir $(SCHEMAS)))
+$(O)/skel/%.pb-c.c $(O)/skel/%.pb-c.h: %.proto
 	$(call say,PROTO,$@)
 	$(Q)$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $<
 
@@ -93,7 +96,7 @@ $(O)/%.bpf.o: %.bpf.c
 $(O)/skel/%.skel.h: $(O)/bpf/%.bpf.o
 	$(make-skeleton)
 
-skeletons: $(SKELETONS) $(O)/skel/pprof.pb-c.h
+skeletons: $(SKELETONS) $(SCHEMA_HEADERS)
 
 include lib/build.mk
 include packaging/build.mk

@@ -54,6 +54,12 @@ static const struct exporter exporters[] = {
 	  .prepare = pprof_prepare,
 	  .write = pprof_write,
 	  .is_binary = true },
+	{ .name = "otlp",
+	  .suffixes = { ".otlp" },
+	  .media_type = "application/x-protobuf",
+	  .prepare = pprof_prepare,
+	  .write = otlp_write,
+	  .is_binary = true },
 	/* This must come before json, because ".speedscope.json" also ends in ".json". */
 	{ .name = "speedscope",
 	  .suffixes = { ".speedscope.json", ".speedscope" },

@@ -2,7 +2,7 @@
 /* The output formats of a profile: one file and one row each. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/sample_list.h"
 
 struct exporter {
 	const char *name;
@@ -18,7 +18,7 @@ struct exporter {
 	bool is_binary;
 };
 
-#define EXPORTER_NAMES "text|tree|callers|folded|svg|html|timeline|pprof|speedscope|json"
+#define EXPORTER_NAMES "text|tree|callers|folded|svg|html|timeline|pprof|otlp|speedscope|json"
 
 /* Returns NULL for an unknown name. */
 const struct exporter *exporter_by_name(const char *name);
@@ -42,8 +42,14 @@ int timeline_write(const struct profile *profile, FILE *out);
 int json_write(const struct profile *profile, FILE *out);
 void pprof_prepare(struct report_options *options);
 int pprof_write(const struct profile *profile, FILE *out);
+int otlp_write(const struct profile *profile, FILE *out);
 void speedscope_prepare(struct report_options *options);
 int speedscope_write(const struct profile *profile, FILE *out);
+
+/* These write only some of a profile's samples, as the body of a request to a profile store. */
+int otlp_write_samples(const struct profile *profile, struct sample_list list, FILE *out);
+int pprof_write_samples(const struct profile *profile, struct sample_list list, FILE *out);
+int pyroscope_write_samples(const struct profile *profile, struct sample_list list, FILE *out);
 
 /* text_notes.c. The columns of CPU seconds and cores are written only for a clock. */
 void text_write_cpu_headings(const struct profile *profile, FILE *out);

@@ -4,11 +4,9 @@
  * location is written when it is first used. That also makes each id its position plus one, as
  * Parca demands.
  */
-#include <ctype.h>
-
 #include "base/compress.h"
 #include "formats/exporters.h"
-#include "pmu/event.h"
+#include "formats/sample_type.h"
 #include "pprof.pb-c.h"
 
 #define MAX_TYPES      (2 + PERFPIN_MAX_COUNTERS)
@@ -139,8 +137,9 @@ static int write_sample(const struct node *leaf, void *context)
 	int64_t values[MAX_TYPES] = { (int64_t)leaf->self.samples, (int64_t)leaf->self.weight };
 	Pprof__Label labels[GROUP_KEYS], *pointers[GROUP_KEYS];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	const struct function *functions[MAX_NAMED_DEPTH];
+	const struct node *groups[GROUP_KEYS];
 	uint64_t stack[MAX_NAMED_DEPTH];
-	const struct node *node;
 
 	sample.location_id = stack;
 	sample.label = pointers;
@@ -148,15 +147,12 @@ static int write_sample(const struct node *leaf, void *context)
 	sample.n_value = writer->type_count;
 	for (size_t i = 2; i < writer->type_count; i++)
 		values[i] = (int64_t)leaf->tallies[i - 2].sum;
-	for (node = leaf; node->function->kind != FUNCTION_GROUP; node = node->parent)
-		stack[sample.n_location_id++] = location_id(writer, node->function);
-	/* Consumers drop a sample with no location. */
-	if (!sample.n_location_id)
-		stack[sample.n_location_id++] =
-			location_id(writer,
-				    &(struct function){ .name = "[no stack]", .index = UINT_MAX });
-	for (; level--; node = node->parent)
-		add_label(writer, level, node->function->name, &sample, &labels[level]);
+	sample.n_location_id = leaf_stack(leaf, functions);
+	for (size_t i = 0; i < sample.n_location_id; i++)
+		stack[i] = location_id(writer, functions[i]);
+	leaf_groups(writer->profile, leaf, groups);
+	while (level--)
+		add_label(writer, level, groups[level]->function->name, &sample, &labels[level]);
 	EMIT_ONE(writer, sample, &sample);
 	return writer->err;
 }
@@ -178,14 +174,12 @@ static void write_first_mapping(struct writer *writer)
 		mapping_id(writer, node->function->location->mapping);
 }
 
-/* Pyroscope refuses a '-', and both it and Parca join types with ':'. Equal names get a '_'. */
-static Pprof__ValueType add_type(struct writer *writer, const char *given, bool is_clock)
+/* Equal names get a '_'. */
+static Pprof__ValueType add_type(struct writer *writer, struct sample_type given)
 {
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
-	char *name = writer->type_names[writer->type_count], *end = name;
+	char *name = writer->type_names[writer->type_count], *end = stpcpy(name, given.name);
 
-	for (; *given; given++)
-		*end++ = isascii(*given) && isalnum(*given) ? *given : '_';
 	for (size_t i = 0; i < writer->type_count;)
 		if (streq(name, writer->type_names[i++])) {
 			*end++ = '_';
@@ -193,44 +187,29 @@ static Pprof__ValueType add_type(struct writer *writer, const char *given, bool 
 		}
 	writer->type_count++;
 	type.type = string_index(writer, name);
-	type.unit = string_index(writer, is_clock ? "nanoseconds" : "count");
+	type.unit = string_index(writer, given.unit);
 	EMIT_ONE(writer, sample_type, &type);
 	return type;
-}
-
-/* Returns the mean period of the samples, because throttling or an upgrade can change it. */
-static int64_t period_of(const struct profile *profile)
-{
-	const struct perfpin_rate rate = event_rate(profile->event, &profile->status->meta.config);
-	const struct cost *all = &profile->root.total;
-
-	if (all->samples)
-		return (int64_t)((all->weight + all->samples / 2) / all->samples);
-	if (rate.frequency && profile->event->kind == PERFPIN_EVENT_CLOCK)
-		return (int64_t)(NSEC_PER_SEC / rate.frequency);
-	return (int64_t)(rate.period ?: 1);
 }
 
 static void write_header(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
 	const struct perfpin_meta *meta = &profile->status->meta;
-	const bool is_clock = profile->event->kind == PERFPIN_EVENT_CLOCK;
+	const struct sample_type type = sample_type_of(profile);
 	Pprof__ValueType sampled;
 	int64_t comments[2];
 
 	string_index(writer, "");
-	add_type(writer, "samples", false);
-	/* Go calls it "cpu", and profile stores recognise a CPU profile by that name. */
-	sampled = add_type(writer, is_clock ? "cpu" : profile->event->name, is_clock);
+	add_type(writer, (struct sample_type){ .name = "samples", .unit = "count" });
+	sampled = add_type(writer, type);
 	for (size_t i = 0; i < meta->layout.counters; i++)
-		add_type(writer, meta->config.counters[i].name,
-			 meta->config.counters[i].kind == PERFPIN_EVENT_CLOCK);
+		add_type(writer, sample_type_of_counter(&meta->config.counters[i]));
 	comments[0] = string_index(writer, profile->title);
 	comments[1] = string_index(writer, profile->summary);
 	EMIT(writer, .time_nanos = profile->covered->from_ns,
 	     .duration_nanos = (int64_t)profile->duration_ns, .period_type = &sampled,
-	     .period = period_of(profile), .n_comment = ARRAY_SIZE(comments), .comment = comments,
+	     .period = type.period, .n_comment = ARRAY_SIZE(comments), .comment = comments,
 	     .default_sample_type = sampled.type);
 }
 
@@ -243,6 +222,15 @@ void pprof_prepare(struct report_options *options)
 		grouping_parse(&options->grouping, "cgroup,unit,container,pod,comm,pid");
 }
 
+static void writer_release(struct writer *writer)
+{
+	compressor_end(&writer->compressor);
+	dict_clear(&writer->strings, NULL);
+	dict_clear(&writer->mappings, NULL);
+	dict_clear(&writer->functions, NULL);
+	dict_clear(&writer->locations, NULL);
+}
+
 int pprof_write(const struct profile *profile, FILE *out)
 {
 	struct writer writer = { .buffer.append = append, .profile = profile };
@@ -252,10 +240,20 @@ int pprof_write(const struct profile *profile, FILE *out)
 	write_header(&writer);
 	write_first_mapping(&writer);
 	profile_each_leaf(&profile->root, write_sample, &writer);
-	compressor_end(&writer.compressor);
-	dict_clear(&writer.strings, NULL);
-	dict_clear(&writer.mappings, NULL);
-	dict_clear(&writer.functions, NULL);
-	dict_clear(&writer.locations, NULL);
+	writer_release(&writer);
+	return writer.err;
+}
+
+int pprof_write_samples(const struct profile *profile, struct sample_list list, FILE *out)
+{
+	struct writer writer = { .buffer.append = append, .profile = profile };
+
+	/* Pyroscope's limits are on the size before compression, so let the file show that size. */
+	if (compressor_begin(&writer.compressor, WRAPPER_GZIP, Z_NO_COMPRESSION, out))
+		return -ENOMEM;
+	write_header(&writer);
+	for (size_t i = 0; !writer.err && i < list.count; i++)
+		write_sample(list.leaves[i], &writer);
+	writer_release(&writer);
 	return writer.err;
 }

@@ -43,3 +43,17 @@ int report_options_set(struct report_options *options, const char *key, const ch
 		return log_usage("bad limit '%s'; give a number of rows, from 1", text);
 	return 0;
 }
+
+int report_options_add_attribute(struct report_options *options, const char *key, const char *value)
+{
+	if (strlen(key) > MAX_ATTRIBUTE_KEY)
+		return log_usage("attribute '%.20s...' has a key of over %d bytes; shorten it", key,
+				 MAX_ATTRIBUTE_KEY);
+	if (options->attribute_count == MAX_GIVEN_ATTRIBUTES)
+		return log_usage("there are over %d attributes; leave out '%s' and those after it",
+				 MAX_GIVEN_ATTRIBUTES, key);
+	if (*value)
+		options->attributes[options->attribute_count++] =
+			(struct attribute){ .key = key, .value = value };
+	return 0;
+}

@@ -11,6 +11,16 @@ enum sort_key {
 	SORT_TOTAL,
 };
 
+#define MAX_GIVEN_ATTRIBUTES 16
+#define MAX_ATTRIBUTE_KEY    128
+
+/* Something that is true of a sample, for a profile store. Both strings are escaped. */
+struct attribute {
+	const char *key;
+	const char *value;
+	bool is_numeric;
+};
+
 struct report_options {
 	struct grouping grouping;
 	struct symbol_options symbols;
@@ -24,6 +34,8 @@ struct report_options {
 	bool skips_idle;    /* leave out a clock's samples of an idle CPU */
 	bool skips_stacks;  /* count groups only, and name no frame */
 	__u64 step_ns; /* of the timeline, where single samples are retained; 0 for whole windows */
+	struct attribute attributes[MAX_GIVEN_ATTRIBUTES]; /* of every sample */
+	size_t attribute_count;
 };
 
 /*
@@ -31,3 +43,7 @@ struct report_options {
  * pointer to text. Logs a bad value. Returns -ENOKEY, without logging, for any other key.
  */
 int report_options_set(struct report_options *options, const char *key, const char *text);
+
+/* Keeps both pointers. Logs a bad attribute. */
+int report_options_add_attribute(struct report_options *options, const char *key,
+				 const char *value);

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include "formats/attributes.h"
+
+#include <sys/utsname.h>
+
+/* The conventions' name for a service that has none. */
+#define UNKNOWN_SERVICE "unknown_service"
+
+/* In order of how well the value serves as the name of a service. */
+static const struct convention {
+	const char *group;
+	const char *key;
+	bool is_of_resource;
+	bool names_service;
+} conventions[] = {
+	{ .group = "unit",
+	  .key = "systemd.unit.name",
+	  .is_of_resource = true,
+	  .names_service = true },
+	{ .group = "cgroup",
+	  .key = "process.linux.cgroup",
+	  .is_of_resource = true,
+	  .names_service = true },
+	{ .group = "container", .key = "container.id", .is_of_resource = true },
+	{ .group = "pod", .key = "k8s.pod.uid", .is_of_resource = true },
+	{ .group = "comm", .key = "thread.name" },
+	{ .group = "pid", .key = "process.pid" },
+	{ .group = "tid", .key = "thread.id" },
+	{ .group = "cpu", .key = "cpu.logical_number" },
+};
+
+static const struct convention *convention_of(const struct grouping *grouping, size_t level)
+{
+	for_each_row(convention, conventions)
+		if (streq(convention->group, grouping_key_name(grouping, level)))
+			return convention;
+	return NULL;
+}
+
+/* Only leading levels keep a resource's samples together in the tree. */
+static size_t resource_levels(const struct grouping *grouping)
+{
+	size_t level = 0;
+
+	for (; level < grouping->count; level++) {
+		const struct convention *convention = convention_of(grouping, level);
+
+		if (!convention || !convention->is_of_resource)
+			break;
+	}
+	return level;
+}
+
+/* The first value of a key wins. */
+static void add(struct attributes *attributes, struct attribute attribute)
+{
+	for (size_t i = 0; i < attributes->count; i++)
+		if (streq(attributes->of[i].key, attribute.key))
+			return;
+	attributes->of[attributes->count++] = attribute;
+}
+
+static const char *find_service(const struct grouping *grouping, const struct node **groups)
+{
+	const size_t levels = resource_levels(grouping);
+
+	for_each_row(convention, conventions)
+		for (size_t level = 0; convention->names_service && level < levels; level++)
+			if (convention_of(grouping, level) == convention &&
+			    !grouping_lacks(grouping, level, groups[level]->function->name))
+				return groups[level]->function->name;
+	return UNKNOWN_SERVICE;
+}
+
+static void add_ungrouped(const struct profile *profile, const struct node **groups,
+			  struct sample_attributes *ret)
+{
+	const struct report_options *options = profile->options;
+	struct utsname host;
+	char *suffix;
+
+	for (size_t i = 0; i < options->attribute_count; i++)
+		add(&ret->resource, options->attributes[i]);
+
+	snprintf(ret->service, sizeof(ret->service), "%s",
+		 find_service(&options->grouping, groups));
+	suffix = strrchr(ret->service, '.');
+	if (suffix && suffix > ret->service && streq(suffix, ".service"))
+		*suffix = '\0';
+	add(&ret->resource, (struct attribute){ .key = SERVICE_NAME, .value = ret->service });
+
+	/* A snapshot may be from another host. */
+	if (!profile->status->snapshot && uname(&host) == 0)
+		add(&ret->resource,
+		    (struct attribute){ .key = "host.name",
+					.value = text_escape(ret->host, host.nodename) });
+	ret->ungrouped = ret->resource.count;
+}
+
+void attributes_of(const struct profile *profile, const struct node *leaf,
+		   struct sample_attributes *ret)
+{
+	const struct grouping *grouping = &profile->options->grouping;
+	const size_t of_resource = resource_levels(grouping);
+	const struct node *groups[GROUP_KEYS];
+
+	ret->resource.count = ret->sample.count = 0;
+	leaf_groups(profile, leaf, groups);
+	add_ungrouped(profile, groups, ret);
+	for (size_t level = 0; level < grouping_levels(grouping); level++) {
+		const struct convention *convention = convention_of(grouping, level);
+		const struct attribute attribute = {
+			.key = convention ? convention->key : grouping_key_name(grouping, level),
+			.value = groups[level]->function->name,
+			.is_numeric = grouping_is_numeric(grouping, level),
+		};
+
+		if (!grouping_lacks(grouping, level, attribute.value))
+			add(level < of_resource ? &ret->resource : &ret->sample, attribute);
+	}
+}
+
+static const struct node *resource_of(const struct profile *profile, const struct node *leaf,
+				      size_t levels)
+{
+	const struct node *groups[GROUP_KEYS];
+
+	leaf_groups(profile, leaf, groups);
+	return levels ? groups[levels - 1] : &profile->root;
+}
+
+struct sample_list sample_list_take_resource(const struct profile *profile,
+					     struct sample_list *list)
+{
+	const size_t levels = resource_levels(&profile->options->grouping);
+	const struct node *first = resource_of(profile, list->leaves[0], levels);
+	size_t count = 1;
+
+	while (count < list->count && resource_of(profile, list->leaves[count], levels) == first)
+		count++;
+	return sample_list_take(list, count);
+}

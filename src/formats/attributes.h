@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A sample's groups, under the names of OpenTelemetry's semantic conventions. A resource is what
+ * the sample ran in: the host, and the cgroup with its unit, container and pod.
+ */
+#pragma once
+
+#include <limits.h>
+
+#include "base/text.h"
+#include "model/sample_list.h"
+
+#define SERVICE_NAME "service.name"
+
+#define MAX_ATTRIBUTES (MAX_GIVEN_ATTRIBUTES + GROUP_KEYS + 2)
+
+/* No two have the same key. */
+struct attributes {
+	struct attribute of[MAX_ATTRIBUTES];
+	size_t count;
+};
+
+struct sample_attributes {
+	struct attributes resource; /* begins with those that are not groups */
+	size_t ungrouped;	    /* how many those are */
+	struct attributes sample;
+	char service[ESCAPED_SIZE(PERFPIN_CGROUP_NAME_SIZE)];
+	char host[ESCAPED_SIZE(HOST_NAME_MAX)];
+};
+
+void attributes_of(const struct profile *profile, const struct node *leaf,
+		   struct sample_attributes *ret);
+
+/* Removes from a list that is not empty the leaves of its first resource, and returns them. */
+struct sample_list sample_list_take_resource(const struct profile *profile,
+					     struct sample_list *list);
