@@ -85,10 +85,8 @@ static void write_nodes(struct writer *writer, const struct node *node, __u64 de
 }
 
 static const char *const kind_names[] = {
-	[FUNCTION_USER] = "user",
-	[FUNCTION_KERNEL] = "kernel",
-	[FUNCTION_CUT] = "cut",
-	[FUNCTION_GROUP] = "group",
+	[FUNCTION_USER] = "user",   [FUNCTION_KERNEL] = "kernel", [FUNCTION_CUT] = "cut",
+	[FUNCTION_STATE] = "state", [FUNCTION_GROUP] = "group",
 };
 
 static void write_functions(const struct writer *writer)

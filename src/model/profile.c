@@ -69,6 +69,7 @@ void profiles_clear(struct profiles *profiles)
 	}
 	free(profiles->covered.spans);
 	profiles->covered = (struct coverage){};
+	profiles->visited_samples = 0;
 }
 
 void profiles_release(struct profiles *profiles)
@@ -268,6 +269,7 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 	struct node *node;
 	int err;
 
+	profiles->visited_samples += entry->count;
 	if (!profile || !query_selects(&profiles->query, entry))
 		return 0;
 	err = name_and_filter(profiles, entry, &stack);

@@ -96,6 +96,7 @@ struct profiles {
 	bool adding_base;    /* set while the base of a comparison is added */
 	bool adding_singles; /* set while single samples are added, not counts */
 	struct coverage covered, base_covered;
+	__u64 visited_samples; /* selected or not */
 	__u32 counters;
 	__u32 count;
 	__u32 selected; /* a bit for each selected event */

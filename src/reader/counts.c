@@ -6,6 +6,7 @@ struct scan {
 	struct perfpin_reader *reader;
 	__u64 from_ns;
 	__u64 to_ns;
+	__u64 before_ns;	/* if not 0, the records of later windows are skipped */
 	perfpin_visit_fn visit; /* or NULL to add up the samples alone */
 	void *context;
 	__u64 samples;
@@ -22,6 +23,8 @@ static int scan_block(struct scan *scan, __u32 bank, __u64 start, __u64 end)
 		__u64 window_start = record.header.value * reader->window_ns;
 		int err;
 
+		if (scan->before_ns && window_start >= scan->before_ns)
+			continue;
 		if (record.header.type != PERFPIN_RECORD_COUNT || window_start < scan->from_ns ||
 		    window_start >= scan->to_ns)
 			continue;
@@ -70,12 +73,13 @@ __u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_
 	return scan.samples;
 }
 
-int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
-			  perfpin_visit_fn visit, void *context)
+int reader_counts_before(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns, __u64 before_ns,
+			 perfpin_visit_fn visit, void *context)
 {
 	struct scan scan = { .reader = reader,
 			     .from_ns = from_ns,
 			     .to_ns = to_ns,
+			     .before_ns = before_ns,
 			     .visit = visit,
 			     .context = context };
 	int err = 0;
@@ -85,4 +89,10 @@ int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to
 	for (__u32 bank = 0; bank < reader->layout.banks && !err; bank++)
 		err = scan_bank(&scan, bank);
 	return err;
+}
+
+int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+			  perfpin_visit_fn visit, void *context)
+{
+	return reader_counts_before(reader, from_ns, to_ns, FOREVER, visit, context);
 }

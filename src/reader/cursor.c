@@ -106,6 +106,23 @@ int perfpin_cursor_open(struct perfpin_reader *reader, __u64 from_ns, struct per
 	return 0;
 }
 
+int reader_samples_before(struct perfpin_reader *reader, __u64 ns, __u64 *ret)
+{
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+	int err = perfpin_cursor_open(reader, ns, &cursor);
+	__u64 samples = 0;
+
+	if (err)
+		return err;
+	for (__u32 bank = 0; bank < reader->layout.banks; bank++) {
+		if (!cursor->banks[bank].passed_ns && ns > reader->meta.started_ns)
+			return -ESTALE;
+		samples += cursor->banks[bank].position;
+	}
+	*ret = samples;
+	return 0;
+}
+
 void perfpin_cursor_close(struct perfpin_cursor *cursor)
 {
 	free(cursor);

@@ -36,6 +36,16 @@ __u32 reader_last_generation(const struct perfpin_reader *reader);
 /* How many files perfpin_reader_forget_files() would free. */
 size_t reader_file_count(const struct perfpin_reader *reader);
 
+/*
+ * Like perfpin_reader_counts(), but a monitor's waits count only if they ended in a window that
+ * starts before before_ns.
+ */
+int reader_counts_before(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns, __u64 before_ns,
+			 perfpin_visit_fn visit, void *context);
+
+/* How many samples a monitor stored before ns, on all CPUs. -ESTALE if that is no longer known. */
+int reader_samples_before(struct perfpin_reader *reader, __u64 ns, __u64 *ret);
+
 /* Makes reads stop before the first sample from until_ns on. Not for a snapshot. */
 void cursor_stop_at(struct perfpin_cursor *cursor, __u64 until_ns);
 

@@ -336,6 +336,11 @@ const struct function *symbolizer_name_group(struct symbolizer *symbolizer, cons
 	return intern_function(symbolizer, FUNCTION_GROUP, name, "");
 }
 
+const struct function *symbolizer_name_state(struct symbolizer *symbolizer, const char *name)
+{
+	return intern_function(symbolizer, FUNCTION_STATE, name, "");
+}
+
 /* Returns -EALREADY to end the scan. */
 static int check_jit_frames(const struct perfpin_entry *entry, void *context)
 {

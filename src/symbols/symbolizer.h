@@ -10,6 +10,7 @@ enum function_kind {
 	FUNCTION_USER,
 	FUNCTION_KERNEL,
 	FUNCTION_CUT,	/* stands for the frames that a cut-off stack lacks */
+	FUNCTION_STATE, /* not a function: the innermost frame of a wait, such as [sleeping] */
 	FUNCTION_GROUP, /* not a function: a comm or other name that stacks are grouped by */
 };
 
@@ -35,7 +36,7 @@ static inline int function_compare(const struct function *a, const struct functi
 /* The limit for one stack. Further inlined calls are charged to the function that they are in. */
 #define MAX_INLINED_FRAMES 512
 #define MAX_NAMED_DEPTH \
-	((PERFPIN_MAX_DEPTH + 1) + (PERFPIN_MAX_USER_DEPTH + 1) + MAX_INLINED_FRAMES)
+	((PERFPIN_MAX_DEPTH + 1) + (PERFPIN_MAX_USER_DEPTH + 1) + MAX_INLINED_FRAMES + 1)
 
 /* Innermost first: the kernel stack, then the user stack, each followed by a mark if cut off. */
 struct named_stack {
@@ -64,8 +65,9 @@ DEFINE_RELEASE(free_symbolizer, struct symbolizer *, symbolizer_free)
 int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
 			  struct named_stack *ret);
 
-/* Returns NULL when out of memory. */
+/* These return NULL when out of memory. */
 const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name);
+const struct function *symbolizer_name_state(struct symbolizer *symbolizer, const char *name);
 
 /*
  * Returns whether JIT code was renamed during one of these windows. The window's counts leave such
