@@ -5,6 +5,7 @@
 #include "core/common.h"
 #include "core/event_state.h"
 #include "core/expression.h"
+#include "core/runtime_stack.h"
 #include "core/vma_lookup.h"
 #include "core/walk.h"
 
@@ -36,6 +37,7 @@ struct stack {
 struct deep_stack {
 	/* The innermost frames in order, and then a ring of the latest ones. */
 	__u64 frames[2 * PERFPIN_DEPTH_AT_EACH_END];
+	__u32 sps[2 * PERFPIN_DEPTH_AT_EACH_END]; /* as in struct walk */
 	__u32 walked; /* how many frames were found, or 0 if this sample's stack is not deep */
 	__u32 end;    /* enum perfpin_end */
 };
@@ -82,6 +84,7 @@ struct sample {
 	__u64 cgroup_id;
 	__u64 time_ns;
 	__u64 horizon;	       /* records below this position are too old to refer to */
+	__s64 runtime;	       /* enum runtime_kind, of the user stack */
 	struct user_regs regs; /* of a tracepoint */
 	struct perfpin_deltas deltas;
 	struct stack kernel;
@@ -136,6 +139,7 @@ struct scratch {
 	/* Most samples do not touch these. */
 	struct elf_reader elf;
 	struct deep_stack deep;
+	struct runtime_stack runtime;
 };
 
 _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");

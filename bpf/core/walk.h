@@ -15,7 +15,8 @@ struct walk {
 	__u64 fp;	/* that frame's frame pointer */
 	__u64 sp;	/* its stack pointer, or a lower bound unless sp_is_exact */
 	__u64 bx_at[2]; /* [1] is where bx was last saved, or 0; [0] takes the unwanted stores */
-	__u32 last_depth; /* walk_copy() stops at this depth */
+	__u32 last_depth;  /* walk_copy() stops at this depth */
+	__u32 first_place; /* in a deep stack, the depth of the first frame in the sample's buffer */
 	__u8 sp_is_exact;
 	__u8 is_innermost; /* the frame was interrupted, so registers holds its values */
 	__u8 lacked_table; /* the walk has passed a file whose table is not loaded */
@@ -26,4 +27,5 @@ struct walk {
 	__u64 copy_start;
 	__u64 copy_size; /* less the last word, in which no frame record can start */
 	__u64 copy[STACK_COPY_WORDS];
+	__u32 sps[PERFPIN_MAX_DEPTH + 1]; /* the low half of each stored frame's sp */
 };

@@ -123,10 +123,21 @@ struct cached_step {
 	__u8 saves_bx;
 };
 
+#define FUNCTION_SETS 512
+
+/* A runtime's frame, with the fields of struct name_ref. For the key, see function_key(). */
+struct cached_function {
+	__u64 key;
+	__u64 oldest;
+	__u32 ref;
+	__u32 line;
+};
+
 /* Each CPU has one. */
 struct rule_cache {
 	struct cached_step steps[CACHED_STEPS];
 	struct cached_rule rules[CACHED_RULES];
+	struct cached_function functions[FUNCTION_SETS][2]; /* the younger way is first */
 };
 
 #define MAX_MODULES 512

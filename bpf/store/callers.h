@@ -22,11 +22,21 @@ __global __u32 intern_callers(struct sample *sample, struct stack *stack, __u32 
 }
 
 /* Where the frame at this depth is kept. */
-static __always_inline __u64 *deep_frame(struct deep_stack *deep, __u32 depth)
+static __always_inline __u64 deep_index(__u32 depth)
 {
 	if (depth >= PERFPIN_DEPTH_AT_EACH_END)
 		depth = PERFPIN_DEPTH_AT_EACH_END + depth % PERFPIN_DEPTH_AT_EACH_END;
-	return &deep->frames[bounded(depth, ARRAY_SIZE(deep->frames))];
+	return bounded(depth, 2ULL * PERFPIN_DEPTH_AT_EACH_END);
+}
+
+static __always_inline __u64 *deep_frame(struct deep_stack *deep, __u32 depth)
+{
+	return &deep->frames[deep_index(depth)];
+}
+
+static __always_inline bool has_deep_stack(const struct scratch *s)
+{
+	return unlikely(s->sample.user.end == PERFPIN_END_TOO_DEEP) && s->deep.walked;
 }
 
 static __always_inline bool deep_stack_omits_frames(const struct deep_stack *deep)

@@ -6,6 +6,7 @@
 #include "store/callers.h"
 #include "store/counters.h"
 #include "store/files.h"
+#include "store/runtime_stacks.h"
 
 #define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
 #define PROCESS_KEY_WORDS (offsetof(struct perfpin_process_record, executable) / 8)
@@ -115,11 +116,6 @@ static __always_inline bool store_stack(struct sample *sample, struct stack *sta
 	return *callers != 0;
 }
 
-static __always_inline bool has_deep_stack(const struct scratch *s)
-{
-	return unlikely(s->sample.user.end == PERFPIN_END_TOO_DEEP) && s->deep.walked;
-}
-
 static __always_inline bool store_user_stack(struct scratch *s, struct perfpin_count_record *count)
 {
 	if (!has_deep_stack(s))
@@ -165,20 +161,20 @@ static __always_inline __u64 count_sample(struct scratch *s, const struct writer
 	count->event = s->sample.event;
 	count->kernel_end = s->sample.kernel.end;
 	count->user_end = s->sample.user.end;
-	count->reserved = 0;
+	count->reserved = has_runtime(s) ? s->runtime.end : 0;
 
 	hash = key_hash(s->builder.draft.words, COUNT_KEY_WORDS);
+	if (has_runtime(s))
+		hash = runtime_link_draft(s, hash);
 	position = ring_find(&s->sample, writer, s->builder.draft.words, COUNT_KEY_WORDS, hash);
-	if (!position) {
+	block = position ? ring_block(&s->sample, writer, position) : NULL;
+	if (!block || (has_runtime(s) && !runtime_link_matches(s, block, position))) {
 		count->count = 1;
 		count->weight = s->sample.period;
 		if (has_counters())
 			tallies_draft(s);
 		return ring_store(&s->sample, writer, &s->builder.draft, hash);
 	}
-	block = ring_block(&s->sample, writer, position);
-	if (!block)
-		return 0;
 	*block_word(block, position, COUNT_KEY_WORDS) += 1;
 	*block_word(block, position, COUNT_KEY_WORDS + 1) += s->sample.period;
 	if (has_counters())

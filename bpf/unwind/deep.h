@@ -19,9 +19,11 @@ struct frames_move {
 static long move_frame(__u32 index, struct frames_move *move)
 {
 	struct scratch *s = move->scratch;
+	const __u64 from = bounded(move->first + index, RECORD_WORDS);
+	const __u64 to = deep_index(s->deep.walked++);
 
-	*deep_frame(&s->deep, s->deep.walked++) =
-		s->sample.user.frames[bounded(move->first + index, RECORD_WORDS)];
+	s->deep.frames[to] = s->sample.user.frames[from];
+	s->deep.sps[to] = s->unwinder.walk.sps[from];
 	return 0;
 }
 
@@ -42,21 +44,27 @@ __global int walk_resume(struct scratch *s)
 	 * innermost. */
 	s->deep.walked--;
 	s->sample.user.depth = 1;
-	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && !walk_stretch(s); i++)
-		;
+	s->unwinder.walk.first_place = s->deep.walked - 1;
+	walk_frames(s);
 	move_frames(s, 1);
 	return s->sample.user.end == PERFPIN_END_TOO_DEEP;
 }
 
-/* Call after unwind_user(). The sample's own end stays PERFPIN_END_TOO_DEEP. */
-static __always_inline void unwind_deep_stack(struct scratch *s)
+/* The sample's own end stays PERFPIN_END_TOO_DEEP. */
+static __always_inline void walk_deep_stack(struct scratch *s)
 {
-	if (likely(s->sample.user.end != PERFPIN_END_TOO_DEEP))
-		return;
 	s->deep.walked = 0;
 	move_frames(s, 0);
 	for (__u32 i = 0; i < MAX_RESUMPTIONS && walk_resume(s); i++)
 		;
 	s->deep.end = s->sample.user.end;
 	s->sample.user.end = PERFPIN_END_TOO_DEEP;
+}
+
+/* Call after unwind_user(). This adds the rest of a deep stack, and the runtime's frames. */
+static __always_inline void unwind_deep_stack(struct scratch *s)
+{
+	if (unlikely(s->sample.user.end == PERFPIN_END_TOO_DEEP))
+		walk_deep_stack(s);
+	runtime_finish(s);
 }

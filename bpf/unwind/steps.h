@@ -2,7 +2,7 @@
 /* Steps from a user frame to its caller, by frame pointer or by rule, on a copy of the stack. */
 #pragma once
 
-#include "unwind/mappings.h"
+#include "unwind/frames.h"
 
 #define FRAME_RECORD_SIZE 16 /* the caller's frame pointer, then the return address */
 #define SMALLEST_PAGE	  4096
@@ -90,8 +90,8 @@ __global int walk_copy(struct scratch *s)
 		if (offset >= s->unwinder.walk.copy_size || depth >= s->unwinder.walk.last_depth ||
 		    pc - s->unwinder.walk.mapping.start >= s->unwinder.walk.mapping.size)
 			break;
-		s->sample.user.frames[bounded(depth++, RECORD_WORDS)] =
-			pc + s->unwinder.walk.mapping.to_frame;
+		store_frame(s, depth++, pc + s->unwinder.walk.mapping.to_frame,
+			    s->unwinder.walk.sp);
 		record = &s->unwinder.walk.copy[bounded(offset / 8, STACK_COPY_WORDS)];
 		pc = caller_pc(record[1]);
 		s->unwinder.walk.sp = fp + FRAME_RECORD_SIZE;
@@ -150,7 +150,7 @@ __global int walk_cached(struct scratch *s)
 			fp ^= (fp ^ copied_word(walk, fp_at)) & -(__u64)step->saves_fp;
 		}
 		walk->bx_at[bounded(step->saves_bx, 2)] = cfa - step->bx_below * 8ULL;
-		s->sample.user.frames[bounded(depth, RECORD_WORDS)] = pc + walk->mapping.to_frame;
+		store_frame(s, depth, pc + walk->mapping.to_frame, sp);
 		s->sample.user.depth = depth + 1;
 		pc = caller_pc(copied_word(walk, ra_at));
 		sp = cfa;

@@ -2,36 +2,14 @@
 /* Unwinds the user stack, choosing for each frame between its file's table and the frame pointer. */
 #pragma once
 
-#include "unwind/descriptors.h"
 #include "unwind/go.h"
 #include "unwind/kernel.h"
 #include "unwind/outermost.h"
+#include "unwind/runtimes.h"
 #include "unwind/uprobes.h"
 
 /* An invalid frame pointer. Unlike 0, it cannot be taken for the end of the chain. */
 #define BROKEN_FRAME_POINTER 1
-
-static __always_inline int end_walk(struct scratch *s, __u32 end)
-{
-	if (s->unwinder.walk.lacked_table && end == PERFPIN_END_BROKEN)
-		end = PERFPIN_END_WAITING;
-	else if (s->unwinder.walk.lacked_table && end == PERFPIN_END_COMPLETE)
-		end = PERFPIN_END_GUESSED;
-	s->sample.user.end = end;
-	return 1;
-}
-
-static __always_inline void store_pc(struct scratch *s)
-{
-	s->sample.user.frames[bounded(s->sample.user.depth++, RECORD_WORDS)] =
-		s->unwinder.walk.pc + s->unwinder.walk.mapping.to_frame;
-}
-
-static __always_inline int end_walk_at_pc(struct scratch *s, __u32 end)
-{
-	store_pc(s);
-	return end_walk(s, end);
-}
 
 /* A file with rows has a rule for its outermost frames, so only other code can be a thread's start.
  */
@@ -116,7 +94,7 @@ __global int walk_to_goroutine(struct scratch *s)
 	frame = walk->pc + walk->mapping.to_frame;
 	step = step_to_goroutine(walk);
 	if (step == GO_STEPPED) {
-		s->sample.user.frames[bounded(s->sample.user.depth++, RECORD_WORDS)] = frame;
+		store_frame(s, s->sample.user.depth++, frame, walk->sp);
 		return 0;
 	}
 	if (walk->rule.extension != RULE_GO_MORESTACK)
@@ -139,8 +117,8 @@ static __always_inline bool walk_by_cached_steps(struct scratch *s)
 	return walk->sp_is_exact && walk_cached(s);
 }
 
-/* Stores one frame, and any more that need no new lookup. Returns 1 when the stack has ended. */
-__global int walk_stretch(struct scratch *s)
+/* Stores one frame, and any more that need no new lookup. Returns an enum walk_result. */
+__global int walk_stretch(struct scratch *s, bool stops_in_runtime)
 {
 	bool keeps_fp = false;
 	struct walk *walk;
@@ -167,6 +145,8 @@ __global int walk_stretch(struct scratch *s)
 					  .table = NEEDS_NO_TABLE };
 	if (!unwinding())
 		return end_walk_at_pc(s, PERFPIN_END_DISABLED);
+	if (may_be_runtime_frame(s) && stops_in_runtime)
+		return WALK_IN_RUNTIME;
 
 	if (has_tables() && walk->mapping.table.rows) {
 		if (walk_by_cached_steps(s)) {
@@ -188,6 +168,21 @@ __global int walk_stretch(struct scratch *s)
 	return walk_by_frame_pointer(s, keeps_fp);
 }
 
+/* Walks until the stack has ended or has filled the sample's buffer. */
+static __always_inline void walk_frames(struct scratch *s)
+{
+	int result = WALK_GOES_ON;
+
+	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && result == WALK_GOES_ON; i++) {
+		result = walk_stretch(s, true);
+		if (any_runtime_is_on() && result == WALK_IN_RUNTIME) {
+			result = runtime_step(s);
+			if (result == WALK_DECLINED)
+				result = walk_stretch(s, false);
+		}
+	}
+}
+
 static __always_inline void walk_begin(struct walk *walk, const struct user_regs *regs)
 {
 	if (has_tables()) {
@@ -196,6 +191,7 @@ static __always_inline void walk_begin(struct walk *walk, const struct user_regs
 	walk_from(walk, regs->pc, regs->sp,
 		  regs_are_32_bit(regs) ? BROKEN_FRAME_POINTER : regs->fp);
 	walk->lacked_table = false;
+	walk->first_place = 0;
 }
 
 /* Starts from the registers saved at kernel entry. Returns false if there is no user context. */
@@ -221,6 +217,7 @@ static __always_inline void unwind_user(const struct user_regs *regs, struct scr
 
 	s->sample.user.depth = 0;
 	s->sample.user.end = PERFPIN_END_ABSENT;
+	s->sample.runtime = RUNTIME_NONE;
 	if (!task->mm || !known)
 		return;
 	if (regs_in_user_mode(regs))
@@ -229,6 +226,5 @@ static __always_inline void unwind_user(const struct user_regs *regs, struct scr
 		return;
 
 	mappings_revalidate(&s->sample, &known->mappings, task);
-	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && !walk_stretch(s); i++)
-		;
+	walk_frames(s);
 }

@@ -348,7 +348,7 @@ struct perfpin_count_record {
 	__u8 event;		      /* index in perfpin_config.events */
 	__u8 kernel_end;	      /* enum perfpin_end */
 	__u8 user_end;
-	__u8 reserved;
+	__u8 reserved;	      /* see struct perfpin_runtime_link */
 	__u32 kernel_callers; /* ref, or 0 */
 	__u32 user_callers;
 	__u64 kernel_leaf; /* frame, or 0 */

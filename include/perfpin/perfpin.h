@@ -13,6 +13,7 @@
 
 #include <perfpin/abi.h>
 #include <perfpin/counters.h>
+#include <perfpin/runtimes.h>
 #include <perfpin/stores.h>
 
 #ifdef __cplusplus
@@ -46,6 +47,9 @@ enum perfpin_map {
  */
 #define PERFPIN_READ_DEEP_STACKS 1
 
+/* Fills in perfpin_entry.runtime, which is otherwise zeros. */
+#define PERFPIN_READ_RUNTIME_FRAMES 2
+
 struct perfpin_reader_opts {
 	size_t size;	  /* sizeof this struct, as the caller compiled it */
 	const char *root; /* NULL selects $PERFPIN_ROOT, else PERFPIN_DEFAULT_ROOT */
@@ -55,7 +59,7 @@ struct perfpin_reader_opts {
 	const char *socket;   /* instead of a root: the agent to ask for the maps */
 	const char *snapshot; /* instead of a monitor: a file */
 	const char *cache;    /* NULL selects $PERFPIN_CACHE, else the monitor's own */
-	__u64 flags;	      /* PERFPIN_READ_DEEP_STACKS, or 0 */
+	__u64 flags;	      /* any of PERFPIN_READ_* */
 	__u64 store;	      /* enum perfpin_store: whose entries the reader gives */
 };
 
@@ -164,6 +168,33 @@ struct perfpin_stack {
 	enum perfpin_end end;
 };
 
+/* A function in an interpreter or a VM. Like a file, it is valid until the reader forgets files. */
+struct perfpin_function {
+	const char *name; /* qualified, as in "Queue.get" or "java.util.HashMap.get" */
+	const char *file; /* as the runtime has it; empty if it has none */
+	__u32 first_line; /* or 0 */
+	enum perfpin_language language;
+};
+
+struct perfpin_runtime_frame {
+	const struct perfpin_function *function; /* NULL if it is not known */
+	__u32 line;				 /* that is running, or 0 */
+	/*
+	 * The index of the user frame that runs it: in one stack it comes just before that frame.
+	 * If the user stack ends before that frame, this is its depth. No caller has a lower place.
+	 */
+	__u16 place;
+	__u16 flags; /* enum perfpin_runtime_flag */
+};
+
+struct perfpin_runtime_stack {
+	const char *name; /* such as "CPython 3.12"; NULL with PERFPIN_RUNTIME_ABSENT */
+	const struct perfpin_runtime_frame *frames; /* innermost first */
+	__u32 depth;				    /* up to PERFPIN_MAX_USER_DEPTH */
+	enum perfpin_language language;
+	enum perfpin_runtime_end end;
+};
+
 /* One sample, or the samples of a window that agree in everything else. Names are raw bytes. */
 struct perfpin_entry {
 	__u64 time_ns; /* of the sample, or the start of the window */
@@ -192,6 +223,7 @@ struct perfpin_entry {
 	const struct perfpin_file *executable; /* NULL if it is not known, as in a snapshot */
 	const void *details; /* what the store adds to an entry, aligned to 8 bytes; or NULL */
 	size_t details_size;
+	struct perfpin_runtime_stack runtime; /* with PERFPIN_READ_RUNTIME_FRAMES */
 };
 
 /*

@@ -1,36 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Decoding a count record into an entry, by following its refs. */
-#include "reader/private.h"
-
-#define REF_BITS    32
-#define LOW_BITS(n) ((1ULL << (n)) - 1)
-
-struct ring_position {
-	struct perfpin_reader *reader;
-	__u32 bank;
-	__u64 position;
-};
+#include "reader/refs.h"
 
 struct stored_file {
 	struct perfpin_file file;
 	char path[];
 };
-
-static struct ring_position follow(struct ring_position from, __u64 ref, unsigned int bits)
-{
-	from.position -= ((from.position / 8 - ref) & LOW_BITS(bits)) * 8;
-	return from;
-}
-
-static int read_typed(struct ring_position at, enum perfpin_record_type type, size_t least_size,
-		      union record *ret)
-{
-	int err = ring_read_record(at.reader, at.bank, at.position, ret);
-
-	if (!err && (ret->header.type != type || ret->header.size < least_size))
-		return -ESTALE;
-	return err;
-}
 
 /* Reads a record that has a path, and makes sure that the path ends within it. */
 static int read_named(struct ring_position at, enum perfpin_record_type type, size_t path_offset,
@@ -103,6 +78,8 @@ void perfpin_reader_forget_files(struct perfpin_reader *reader)
 	dict_clear(&reader->files, NULL);
 	dict_clear(&reader->images, NULL);
 	memset(reader->known_files, 0, sizeof(reader->known_files));
+	dict_clear(&reader->functions, NULL);
+	memset(reader->known_functions, 0, sizeof(reader->known_functions));
 	reader->anon = NULL;
 	for_each_extra_store(store)
 		if (reader->stores[store])
@@ -257,6 +234,7 @@ int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 	struct perfpin_entry *entry = &reader->entry;
 	int err;
 
+	size += runtime_link_size(record);
 	if (count->header.type != PERFPIN_RECORD_COUNT || count->header.size < size ||
 	    count->event >= reader->layout.events)
 		return -ESTALE;
@@ -285,12 +263,15 @@ int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 						  .capacity = PERFPIN_MAX_DEPTH });
 	if (err)
 		return err;
-	return decode_stack(at, count->user_leaf, count->user_callers,
-			    (struct stack_buffer){ .stack = &entry->user,
-						   .frames = reader->user_frames,
-						   .capacity = reader->gives_deep_stacks ?
-								       PERFPIN_MAX_USER_DEPTH :
-								       PERFPIN_MAX_DEPTH });
+	err = decode_stack(at, count->user_leaf, count->user_callers,
+			   (struct stack_buffer){ .stack = &entry->user,
+						  .frames = reader->user_frames,
+						  .capacity = reader->gives_deep_stacks ?
+								      PERFPIN_MAX_USER_DEPTH :
+								      PERFPIN_MAX_DEPTH });
+	if (err)
+		return err;
+	return decode_runtime_stack(at, record);
 }
 
 int decode_deltas(struct perfpin_reader *reader, __u32 bank, __u64 position)

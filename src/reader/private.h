@@ -14,6 +14,8 @@ union record {
 	struct perfpin_cgroup_record cgroup;
 	struct perfpin_process_record process;
 	struct perfpin_callers_record callers;
+	struct perfpin_runtime_record runtime;
+	struct perfpin_name_record name;
 	struct {
 		struct perfpin_count_record count;
 		struct perfpin_count_tallies tallies;
@@ -27,6 +29,12 @@ struct known_file {
 	const struct perfpin_file *file;
 };
 
+struct known_function {
+	__u64 position;
+	__u32 bank;
+	const struct perfpin_function *function;
+};
+
 struct perfpin_reader {
 	struct mapped_array maps[SHARED_MAPS]; /* a snapshot has only meta, cgroups and census */
 	struct snapshot *snapshot;
@@ -34,6 +42,7 @@ struct perfpin_reader {
 	char *socket;
 	char *cache;
 	bool gives_deep_stacks;
+	bool gives_runtime_frames;
 
 	enum perfpin_store store;
 	__u64 store_started_ns;		       /* if that was later than the monitor; else 0 */
@@ -49,6 +58,8 @@ struct perfpin_reader {
 	struct dict files;  /* by id and path */
 	struct dict images; /* by id, for the files that have a build id */
 	struct known_file known_files[256];
+	struct dict functions; /* by language, first line, name and file */
+	struct known_function known_functions[2048];
 	const struct perfpin_file *anon; /* the file of the latest JIT frame */
 
 	/* The public functions return pointers to these. */
@@ -58,6 +69,8 @@ struct perfpin_reader {
 	struct perfpin_entry entry;
 	struct perfpin_frame kernel_frames[PERFPIN_MAX_DEPTH];
 	struct perfpin_frame user_frames[PERFPIN_MAX_USER_DEPTH];
+	struct perfpin_runtime_frame runtime_frames[PERFPIN_MAX_USER_DEPTH];
+	char runtime_name[PERFPIN_RUNTIME_NAME_SIZE + 1];
 	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS];
 	union record cgroup;
 	union record details;

@@ -277,7 +277,8 @@ int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_
 
 	if (err)
 		return err;
-	if (opts.flags & ~(__u64)PERFPIN_READ_DEEP_STACKS || opts.store >= STORES)
+	if (opts.flags & ~(__u64)(PERFPIN_READ_DEEP_STACKS | PERFPIN_READ_RUNTIME_FRAMES) ||
+	    opts.store >= STORES)
 		return -EINVAL;
 	if (opts.snapshot)
 		err = open_snapshot(opts.snapshot, &reader);
@@ -292,6 +293,7 @@ int perfpin_reader_open(const struct perfpin_reader_opts *given, struct perfpin_
 	if (err)
 		return err;
 	reader->gives_deep_stacks = opts.flags & PERFPIN_READ_DEEP_STACKS;
+	reader->gives_runtime_frames = opts.flags & PERFPIN_READ_RUNTIME_FRAMES;
 	if (opts.cache && !(reader->cache = strdup(opts.cache)))
 		return -ENOMEM;
 	err = reader_open_store(reader, opts.store, ret);
@@ -374,9 +376,9 @@ __u32 reader_last_generation(const struct perfpin_reader *reader)
 
 size_t reader_file_count(const struct perfpin_reader *reader)
 {
-	size_t count = reader->files.count;
+	size_t count = reader->files.count + reader->functions.count;
 
 	for_each_extra_store(store)
-		count += reader->stores[store] ? reader->stores[store]->files.count : 0;
+		count += reader->stores[store] ? reader_file_count(reader->stores[store]) : 0;
 	return count;
 }

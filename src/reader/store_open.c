@@ -157,6 +157,7 @@ int reader_open_store(struct perfpin_reader *reader, enum perfpin_store store,
 		return err;
 	opened = reader->stores[store];
 	opened->gives_deep_stacks = reader->gives_deep_stacks;
+	opened->gives_runtime_frames = reader->gives_runtime_frames;
 	if (copy_string(&opened->cache, reader->cache) ||
 	    copy_string(&opened->socket, reader->socket) ||
 	    copy_string(&opened->directory, reader->directory))

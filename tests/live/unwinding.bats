@@ -186,5 +186,5 @@ is_sampled_in_plt() {
 	[[ $PERFPIN_GUEST == 6.1 ]] || skip "6.1's verifier takes the most steps"
 	PERFPIN_DEBUG=verifier start_accounting -e cpu-clock,sched:sched_switch --counter faults,cs --net \
 		--runtimes all --exclude idle --filter 'pid > 1 && cgroup != /a*' 2>log
-	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 250000
+	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 666666
 }
