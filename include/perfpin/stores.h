@@ -13,6 +13,12 @@ enum perfpin_store {
 	PERFPIN_STORE_MEMORY,
 };
 
+/* Indices in perfpin_meta.later. */
+enum perfpin_meta_store_word {
+	PERFPIN_META_STORES = 2, /* 1 << store for each store that it has, besides the sampler's */
+	PERFPIN_META_STORES_MEMORY = 3, /* their part of layout.memory_bytes */
+};
+
 /* Indices in perfpin_health.reserved1, in the first bank of a store other than the sampler's. */
 enum perfpin_health_word {
 	PERFPIN_HEALTH_STORE_STARTED, /* when an upgrade added the store, or 0 */

@@ -3,7 +3,7 @@
 
 #include "bpf/shared/private.h"
 #include "bpf/shared/synced_files.h"
-#include "reader/pins.h"
+#include "reader/stores.h"
 
 /*
  * A bank grows in steps: a block of the profile, its share of the flight recorder, and enough
@@ -24,6 +24,9 @@
 
 /* What the kernel adds to a map that is not mapped. */
 #define MAP_HEADER_SIZE 512
+
+/* At most this many of the sampler's maps are in a store's object too, with one unused entry. */
+#define IDLE_MAPS 8
 
 /* How many processes a CPU remembers: a power of two, which takes up to a twentieth of a bank. */
 static __u64 known_processes(const struct perfpin_layout *layout)
@@ -101,12 +104,40 @@ static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 	return total;
 }
 
+__u64 layout_store_memory(const struct perfpin_layout *layout, size_t page_size)
+{
+	const struct map_entries entries = layout_entries(layout);
+	const __u64 unmapped[] = {
+		layout->banks * sizeof(struct writer),
+		entries.cache * sizeof(struct cache_set),
+		entries.scratch * SCRATCH_SIZE,
+		entries.rule_caches * sizeof(struct rule_cache),
+		entries.processes * KNOWN_PROCESS_SIZE,
+		sizeof(struct hints) + IDLE_MAPS * MAP_HEADER_SIZE,
+	};
+	__u64 total = memory_if_mapped(sizeof(struct sampler_settings), page_size);
+
+	for_each_store_map(map) {
+		const struct array_shape shape = shared_map_shape(layout, map);
+
+		total += memory_if_mapped(shape.value_size * shape.entries, page_size);
+	}
+	for_each_row(size, unmapped)
+		total += *size + MAP_HEADER_SIZE;
+	return total;
+}
+
+void layout_set_blocks(struct perfpin_layout *layout, __u32 blocks)
+{
+	layout->profile_blocks = MAX(blocks, MIN_BLOCKS);
+	layout->sample_slots = layout->profile_blocks * SLOTS_PER_BLOCK;
+	layout->cache_sets = layout->profile_blocks * SETS_PER_BLOCK;
+}
+
 static struct perfpin_layout with_blocks(struct perfpin_layout layout, __u32 blocks,
 					 size_t page_size)
 {
-	layout.profile_blocks = blocks;
-	layout.sample_slots = blocks * SLOTS_PER_BLOCK;
-	layout.cache_sets = blocks * SETS_PER_BLOCK;
+	layout_set_blocks(&layout, blocks);
 	layout.memory_bytes = memory_of(&layout, page_size);
 	return layout;
 }

@@ -39,3 +39,9 @@ __u64 layout_least_memory(const struct perfpin_layout *layout, size_t page_size)
 
 /* Sizes the rings. A budget of 0 selects the default. Returns -ENOSPC if it is too small. */
 int layout_plan(__u64 budget, size_t page_size, struct perfpin_layout *layout);
+
+/* Sizes each bank's rings and cache for that many blocks, or for the fewest that work. */
+void layout_set_blocks(struct perfpin_layout *layout, __u32 blocks);
+
+/* The memory of the maps that a store of this layout does not share with its monitor. */
+__u64 layout_store_memory(const struct perfpin_layout *layout, size_t page_size);

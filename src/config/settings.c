@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "config/filter.h"
 #include "config/layout.h"
+#include "config/stores.h"
 #include "config/typography.h"
 #include "pmu/parse.h"
 #include "runtimes/runtimes.h"
@@ -29,7 +30,10 @@ static int add_to_list(const char *text, struct perfpin_event *events, size_t ca
 
 static int add_events(struct perfpin_config *values, const char *text)
 {
-	return add_to_list(text, values->events, PERFPIN_MAX_EVENTS);
+	AUTO(free_ptr) char *list = strdup(text);
+	const int has_more = list ? stores_take_events(values, list) : log_oom();
+
+	return has_more > 0 ? add_to_list(list, values->events, PERFPIN_MAX_EVENTS) : has_more;
 }
 
 static int add_counters(struct perfpin_config *values, const char *text)
@@ -221,6 +225,7 @@ const struct setting setting_table[SETTINGS] = {
 	  .help = "Sample these events (repeatable; default cpu-clock)",
 	  .parse = add_events,
 	  .is_list = true,
+	  .later_words = STORE_EVENT_WORDS,
 	  FIELD(events) },
 	{ .name = "counter",
 	  .value_name = "EVENT",
@@ -344,17 +349,27 @@ struct perfpin_config config_defaults(void)
 
 void settings_apply(const struct settings *settings, struct perfpin_config *config)
 {
-	for_each_row(setting, setting_table)
-		if (settings->given & 1U << (setting - setting_table))
-			memcpy((char *)config + setting->offset,
-			       (const char *)&settings->values + setting->offset, setting->size);
+	for_each_row(setting, setting_table) {
+		if (!(settings->given & 1U << (setting - setting_table)))
+			continue;
+		memcpy((char *)config + setting->offset,
+		       (const char *)&settings->values + setting->offset, setting->size);
+		for (size_t i = 0; i < ARRAY_SIZE(config->later); i++)
+			if (setting->later_words & 1U << i)
+				config->later[i] = settings->values.later[i];
+	}
+	config_add_placeholder(config);
 }
 
 const char *config_difference(const struct perfpin_config *a, const struct perfpin_config *b)
 {
-	for_each_row(setting, setting_table)
+	for_each_row(setting, setting_table) {
 		if (memcmp((const char *)a + setting->offset, (const char *)b + setting->offset,
 			   setting->size) != 0)
 			return setting->name;
+		for (size_t i = 0; i < ARRAY_SIZE(a->later); i++)
+			if (setting->later_words & 1U << i && a->later[i] != b->later[i])
+				return setting->name;
+	}
 	return NULL;
 }

@@ -32,6 +32,7 @@ struct setting {
 	bool is_list;  /* giving it again adds to its value */
 	size_t offset; /* of its field in struct perfpin_config */
 	size_t size;
+	__u32 later_words; /* a bit for each word of later[] that it sets besides that field */
 };
 
 #define SETTINGS 17

@@ -14,6 +14,9 @@ void probes_init(void);
 /* Whether $PERFPIN_DEBUG is "verifier", which also prints the verifier's statistics. */
 bool probes_want_statistics(void);
 
+/* The log level at which the verifier gives them. */
+#define LOG_STATISTICS 4
+
 /*
  * Returns the options for opening a skeleton. $PERFPIN_BTF names a file to take the kernel's types
  * from.

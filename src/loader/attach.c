@@ -259,6 +259,8 @@ static int attach_cpu(struct monitor *monitor, unsigned int cpu, __u32 bank,
 	err = attach_counters(monitor, cpu, bank);
 	if (err)
 		return err;
+	if (!config_has_perf_events(&monitor->meta.config))
+		return 0;
 	if (!monitor->meta.config.kernel_scope)
 		return attach_samplers(monitor, cpu, WHOLE_CPU, 0);
 	for (size_t i = 0; i < cgroups->count && !err; i++)

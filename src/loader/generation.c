@@ -49,6 +49,9 @@ static int attach_and_commit(struct monitor *monitor, __u32 old_generation)
 	err = monitor_hook(monitor);
 	if (err)
 		return err;
+	err = stores_attach(monitor);
+	if (err)
+		return err;
 	if (old_generation && monitor->fds[OBJECT_TRACER] >= 0)
 		announce_successor(monitor);
 	err = commit(monitor);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
+#include "loader/stores.h"
 #include "reader/pins.h"
 #include "sync/sync.h"
 
@@ -58,6 +59,7 @@ struct monitor {
 	struct mapped_array control;
 	struct perfpin_meta meta; /* what the next commit will publish */
 	struct perfpin_cpus banks;
+	struct store stores[STORES]; /* the first is unused */
 
 	/*
 	 * Where the monitor is pinned. If this is empty, its links are held below, and it ends with
@@ -95,6 +97,10 @@ int monitor_read(const struct monitor *monitor, const char *cache, struct perfpi
  * new ones if it has none yet. Attaches nothing.
  */
 int monitor_load(struct monitor *monitor);
+
+/* Gives each entry of a new health map its CPU. The first entry is otherwise *first. */
+int health_init(const struct monitor *monitor, int fd, __u32 banks,
+		const struct perfpin_health *first);
 
 /* Makes sure that unprivileged readers can name kernel frames. Warns if they cannot. */
 void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache);
@@ -157,6 +163,9 @@ int monitor_pin(const struct monitor *monitor);
 /* Pins one more object in a monitor that is pinned already. Does not log. */
 int monitor_pin_object(const struct monitor *monitor, int object);
 
+/* Returns the descriptor of the pinned map that has this name in the programs, or -ENOENT. */
+int monitor_pinned_map(const struct monitor *monitor, const char *name);
+
 /*
  * Opens the monitor that is pinned there. Does not log. Returns -EPROTO if it has another ABI
  * version.
@@ -177,6 +186,9 @@ int monitor_keep_net_link(struct monitor *monitor, int link, const char *name);
  * Does not log.
  */
 int monitor_open_kept(const struct monitor *monitor, __u32 generation, const char *name);
+
+/* Gives the committed readers group access to the pins. Does not log. */
+int monitor_grant(const struct monitor *monitor);
 
 /*
  * Unpins every generation but the committed one, and gives the committed readers group access to

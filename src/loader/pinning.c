@@ -31,6 +31,8 @@ void monitor_init(struct monitor *monitor)
 	*monitor = (struct monitor){};
 	for_each_row(fd, monitor->fds)
 		*fd = -1;
+	for (int store = 0; store < STORES; store++)
+		store_init(&monitor->stores[store], store);
 }
 
 void monitor_release(struct monitor *monitor)
@@ -41,6 +43,8 @@ void monitor_release(struct monitor *monitor)
 	while (monitor->waiting_count)
 		close_fd(&monitor->waiting_counters[--monitor->waiting_count]);
 	free(TAKE_PTR(monitor->waiting_counters));
+	for_each_extra_store(store)
+		store_release(&monitor->stores[store]);
 	array_unmap(&monitor->control);
 	for_each_row(fd, monitor->fds)
 		close_fd(fd);
@@ -48,16 +52,31 @@ void monitor_release(struct monitor *monitor)
 
 int monitor_read(const struct monitor *monitor, const char *cache, struct perfpin_reader **ret)
 {
+	int fds[PERFPIN_STORE_MAP(STORES, PERFPIN_MAP_HEALTH)];
 	const struct perfpin_reader_opts opts = {
 		.size = sizeof(opts),
-		.fds = monitor->fds,
-		.fd_count = SHARED_MAPS,
+		.fds = fds,
+		.fd_count = ARRAY_SIZE(fds),
 		.cache = cache,
 		.flags = PERFPIN_READ_DEEP_STACKS,
 	};
-	int err = perfpin_reader_open(&opts, ret);
+	int err;
 
+	memcpy(fds, monitor->fds, SHARED_MAPS * sizeof(*fds));
+	for_each_extra_store(store)
+		for_each_store_map(map)
+			fds[PERFPIN_STORE_MAP(store, map)] = monitor->stores[store].fds[map];
+	err = perfpin_reader_open(&opts, ret);
 	return err ? log_errno(err, "cannot read monitor '%s'", monitor->meta.name) : 0;
+}
+
+int monitor_pinned_map(const struct monitor *monitor, const char *name)
+{
+	for (int object = 0; object < PINNED_OBJECTS; object++)
+		if (streq(name,
+			  object < SHARED_MAPS ? shared_map_names[object] : private_names[object]))
+			return monitor->fds[object];
+	return -ENOENT;
 }
 
 static int object_path(const struct monitor *monitor, int object, char path[static PATH_MAX])
@@ -232,7 +251,7 @@ int monitor_open(struct monitor *monitor, const char *directory)
 		return -EBADMSG;
 	monitor->meta = monitor_control(monitor)->meta;
 	monitor->banks = monitor_control(monitor)->banks;
-	return 0;
+	return stores_open(monitor);
 }
 
 /* name is an entry of private/. */
@@ -302,6 +321,16 @@ static int set_pins_access(const struct monitor *monitor, gid_t group, mode_t mo
 		if (err)
 			return err;
 	}
+	for_each_extra_store(store) {
+		for_each_store_map(map) {
+			err = format_path(path, "%s/%s", monitor->directory,
+					  store_types[store].pins[map]);
+			if (!err)
+				err = set_access(path, group, mode);
+			if (err && err != -ENOENT)
+				return err;
+		}
+	}
 	return 0;
 }
 
@@ -310,8 +339,9 @@ static int set_pins_access(const struct monitor *monitor, gid_t group, mode_t mo
  * the directory restricts access, so at every moment either the old or the new group can open all
  * of them.
  */
-static int grant(const struct monitor *monitor, gid_t group)
+int monitor_grant(const struct monitor *monitor)
 {
+	const gid_t group = monitor_control(monitor)->meta.config.readers;
 	mode_t directory_mode = group == PERFPIN_NO_READERS ? 0700 : 0750;
 	int err;
 
@@ -334,8 +364,10 @@ int monitor_tidy(const struct monitor *monitor)
 {
 	int err = remove_unused_links(monitor);
 
+	if (!err)
+		err = stores_tidy(monitor);
 	if (err)
 		return log_errno(err, "cannot remove old links from %s", monitor->directory);
-	err = grant(monitor, monitor_control(monitor)->meta.config.readers);
+	err = monitor_grant(monitor);
 	return err ? log_errno(err, "cannot set who may read %s", monitor->directory) : 0;
 }

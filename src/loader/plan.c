@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "config/layout.h"
+#include "config/stores.h"
 #include "features/checks.h"
 #include "features/event_checks.h"
 #include "pmu/event.h"
@@ -28,9 +29,12 @@ static int choose_cpus(const struct perfpin_config *config, struct perfpin_cpus 
 	return 0;
 }
 
-static int choose_layout(const struct perfpin_config *config, __u32 banks,
-			 struct perfpin_layout *ret)
+static int choose_layout(const struct perfpin_config *config, struct monitor *monitor)
 {
+	struct perfpin_layout *ret = &monitor->meta.layout, stores[STORES];
+	const __u32 banks = cpus_count(&monitor->banks);
+	__u64 least;
+
 	*ret = (struct perfpin_layout){
 		.banks = banks,
 		.events = events_count(config->events, PERFPIN_MAX_EVENTS),
@@ -42,10 +46,14 @@ static int choose_layout(const struct perfpin_config *config, __u32 banks,
 						       layout_default_pool_words(config->memory);
 	if (ret->cgroups == PERFPIN_DEFAULT_CGROUPS)
 		ret->cgroups = layout_default_cgroups(*ret, config->memory, getpagesize());
-	if (layout_plan(config->memory, getpagesize(), ret))
+	if (stores_plan(config, getpagesize(), ret, stores, &least))
 		return log_usage("%s of memory is too little for %u CPUs; give --memory %lluK or more, or fewer CPUs or --max-cgroups",
-				 format_size(config->memory).text, banks,
-				 howmany(layout_least_memory(ret, getpagesize()), KIB));
+				 format_size(config->memory).text, banks, howmany(least, KIB));
+	for_each_extra_store(store) {
+		monitor->stores[store].layout = stores[store];
+		monitor->meta.later[PERFPIN_META_STORES_MEMORY] += stores[store].memory_bytes;
+	}
+	ret->memory_bytes += monitor->meta.later[PERFPIN_META_STORES_MEMORY];
 	if (config->net && config->max_cgroups && !ret->cgroups)
 		return log_usage("%s of memory leaves no room for cgroups, which --net counts for; raise --memory",
 				 format_size(config->memory).text);
@@ -100,7 +108,7 @@ int plan_new(const struct request *request, const struct perfpin_config *config,
 	err = choose_cpus(config, &monitor->banks);
 	if (err)
 		return err;
-	err = choose_layout(config, cpus_count(&monitor->banks), &meta->layout);
+	err = choose_layout(config, monitor);
 	if (err)
 		return err;
 	err = choose_cache(request->cache, PERFPIN_DEFAULT_CACHE, meta);
@@ -178,10 +186,10 @@ int plan_upgrade(const struct request *request, const struct perfpin_config *con
 	err = check_allowed(config);
 	if (err)
 		return err;
-	err = check_memory(0);
+	monitor->meta.config = *config;
+	err = stores_plan_upgrade(monitor);
 	if (err)
 		return err;
-	monitor->meta.config = *config;
 	return events_probe(&monitor->meta);
 }
 

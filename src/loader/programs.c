@@ -25,8 +25,6 @@
 #include "commit.skel.h"
 #include "monitor.skel.h"
 
-#define LOG_STATISTICS 4
-
 DEFINE_RELEASE(destroy_skeleton, struct monitor_bpf *, monitor_bpf__destroy)
 DEFINE_RELEASE(destroy_commit, struct commit_bpf *, commit_bpf__destroy)
 
@@ -167,6 +165,8 @@ static int keep(struct monitor *monitor, int object, int fd)
 
 static bool samples_any(const struct perfpin_config *config, bool tracepoint)
 {
+	if (!config_has_perf_events(config))
+		return false;
 	for_each_event(event, config->events)
 		if ((event->kind == PERFPIN_EVENT_TRACEPOINT) == tracepoint)
 			return true;
@@ -306,9 +306,26 @@ static int load_commit(struct monitor *monitor)
 	return keep(monitor, OBJECT_COMMIT, bpf_program__fd(skel->progs.perfpin_commit));
 }
 
+int health_init(const struct monitor *monitor, int fd, __u32 banks,
+		const struct perfpin_health *first)
+{
+	struct perfpin_health health = *first;
+	__u32 bank = 0;
+
+	for_each_cpu(cpu, &monitor->banks) {
+		int err;
+
+		health.cpu = cpu;
+		err = bpf_map_update_elem(fd, &bank, &health, 0);
+		if (err || ++bank == banks)
+			return err;
+		health = (struct perfpin_health){};
+	}
+	return 0;
+}
+
 static int prepare_new_maps(struct monitor *monitor)
 {
-	__u32 bank = 0;
 	int err;
 
 	err = load_commit(monitor);
@@ -321,14 +338,8 @@ static int prepare_new_maps(struct monitor *monitor)
 		return err;
 	monitor_control(monitor)->issued = monitor->meta.generation;
 	monitor_control(monitor)->banks = monitor->banks;
-	for_each_cpu(cpu, &monitor->banks) {
-		const struct perfpin_health health = { .cpu = cpu };
-
-		err = bpf_map_update_elem(monitor->fds[PERFPIN_MAP_HEALTH], &bank, &health, 0);
-		if (err)
-			return err;
-		bank++;
-	}
+	err = health_init(monitor, monitor->fds[PERFPIN_MAP_HEALTH], monitor->meta.layout.banks,
+			  &(struct perfpin_health){});
 	for (int map = 0; map < SHARED_MAPS && !err; map++)
 		err = bpf_map_freeze(monitor->fds[map]);
 	return err;
@@ -369,5 +380,5 @@ int monitor_load(struct monitor *monitor)
 	if (err)
 		return explain_failure(err, "cannot load the BPF programs");
 	warn_of_degraded(monitor->meta.degraded);
-	return 0;
+	return stores_load(monitor, &skel->rodata->settings);
 }

@@ -235,8 +235,7 @@ static int parse_event(struct event_parser *parser, struct event_list *list, cha
 	return append(parser, list, given ?: name, given ? "" : modifiers, &event);
 }
 
-/* Returns the length up to the next comma or brace that is not between a pair of slashes. */
-static size_t event_length(const char *text)
+size_t event_length(const char *text)
 {
 	size_t length = strcspn(text, "/,{}");
 

@@ -18,6 +18,9 @@ struct event_parser {
 int events_parse(struct event_parser *parser, const char *text, struct perfpin_event *events,
 		 size_t capacity);
 
+/* Returns the length up to the next comma or brace that is not between a pair of slashes. */
+size_t event_length(const char *text);
+
 /* Whether what the operator typed means the event of this name. Modifiers may be left off. */
 bool event_name_fits(const char *name, const char *typed);
 

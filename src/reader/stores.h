@@ -28,6 +28,20 @@ struct store_type {
 /* By enum perfpin_store. */
 extern const struct store_type store_types[STORES];
 
+/* The pins of a store that this denies are the leftovers of a killed upgrade. */
+static inline bool meta_has_store(const struct perfpin_meta *meta, enum perfpin_store store)
+{
+	return meta->later[PERFPIN_META_STORES] & 1U << store;
+}
+
+/* Release 78fa68b needs a perf event, so a monitor with only stores has this, which never fires. */
+#define PLACEHOLDER_EVENT "dummy"
+
+static inline bool config_has_perf_events(const struct perfpin_config *config)
+{
+	return !streq(config->events[0].name, PLACEHOLDER_EVENT) || config->events[1].name[0];
+}
+
 /* Returns PERFPIN_STORE_SAMPLES for NULL, and for the name of any perf event. */
 enum perfpin_store store_of_event(const char *event);
 

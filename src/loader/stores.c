@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+/* Takes a monitor's stores through the steps of a new generation. */
+#include "config/stores.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "features/checks.h"
+#include "loader/monitor.h"
+
+const struct store_loader *const store_loaders[STORES] = {};
+
+/* What the budget leaves for one more store. */
+static __u64 find_room(const struct monitor *monitor)
+{
+	const struct perfpin_meta *meta = &monitor->meta;
+	__u64 used = meta->layout.memory_bytes - meta->later[PERFPIN_META_STORES_MEMORY];
+
+	if (!meta->config.memory)
+		return UINT64_MAX;
+	for_each_extra_store(store)
+		used += monitor->stores[store].layout.memory_bytes;
+	return meta->config.memory - MIN(used, meta->config.memory);
+}
+
+int stores_plan_upgrade(struct monitor *monitor)
+{
+	const struct perfpin_meta *meta = &monitor->meta;
+	__u64 added = 0;
+
+	for_each_extra_store(store)
+		if (!store_is_wanted(&meta->config, store))
+			store_release(&monitor->stores[store]);
+	for_each_extra_store(store) {
+		struct perfpin_layout *layout = &monitor->stores[store].layout;
+		int err;
+
+		if (!store_is_wanted(&meta->config, store) || layout->banks)
+			continue;
+		err = store_plan_addition(store, &meta->layout, find_room(monitor), getpagesize(),
+					  layout);
+		if (err && !store_is_optional(store))
+			return log_error(err,
+					 "the monitor's --memory of %s is all in use, which leaves no room for %s; run 'perfpin stop %s' and start it again",
+					 format_size(meta->config.memory).text,
+					 store_types[store].event, meta->name);
+		added += layout->memory_bytes;
+	}
+	return check_memory(added);
+}
+
+static int load_store(struct monitor *monitor, struct store *store,
+		      const struct sampler_settings *of_sampler)
+{
+	struct sampler_settings settings = *of_sampler;
+
+	if (!store->layout.banks || !store_loaders[store->id] ||
+	    !store_is_wanted(&monitor->meta.config, store->id))
+		return STORE_UNSUPPORTED;
+	store_settings(&store->layout, &settings);
+	return store_loaders[store->id]->load(monitor, store, &settings);
+}
+
+int stores_load(struct monitor *monitor, const struct sampler_settings *settings)
+{
+	struct perfpin_meta *meta = &monitor->meta;
+	__u64 loaded = 0, bytes = 0;
+
+	for_each_extra_store(id) {
+		struct store *store = &monitor->stores[id];
+		const int result = load_store(monitor, store, settings);
+
+		if (result < 0)
+			return result;
+		if (result == STORE_UNSUPPORTED) {
+			store_release(store);
+			continue;
+		}
+		loaded |= 1U << id;
+		bytes += store->layout.memory_bytes;
+	}
+	meta->layout.memory_bytes += bytes - meta->later[PERFPIN_META_STORES_MEMORY];
+	meta->later[PERFPIN_META_STORES_MEMORY] = bytes;
+	meta->later[PERFPIN_META_STORES] = loaded;
+	return 0;
+}
+
+static int attach_store(struct monitor *monitor, struct store *store)
+{
+	const struct store_loader *loader = store_loaders[store->id];
+	int err;
+
+	if (monitor->directory[0] && !store->is_pinned) {
+		err = store_pin(monitor, store);
+		if (err)
+			return log_errno(err, "cannot pin the %s in %s",
+					 store_types[store->id].name, monitor->directory);
+	}
+	err = store_attach_programs(monitor, store);
+	if (err)
+		return err;
+	return loader->attach ? loader->attach(monitor, store) : 0;
+}
+
+int stores_attach(struct monitor *monitor)
+{
+	for_each_extra_store(id) {
+		struct store *store = &monitor->stores[id];
+		const int err = store->object ? attach_store(monitor, store) : 0;
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
