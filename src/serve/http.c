@@ -42,6 +42,9 @@ static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, co
 {
 	struct job *job = context;
 
+	/* Parca and Alloy repeat this once for each target of a job that has parameters. */
+	if (streq(key, "seconds") && job->request.seconds_ns)
+		return MHD_YES;
 	if (strlen(key) != key_size || strlen(value ?: "") != value_size)
 		job->outcome->err = log_usage("a parameter has a NUL byte, which no name can have");
 	else if (*key || value)

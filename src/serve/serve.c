@@ -11,11 +11,14 @@
 #include "serve/http.h"
 #include "serve/monitors.h"
 
-#define MAX_CLIENTS	 128
-#define MAX_WAITING	 64 /* clients that wait for an interval to end; the rest stay free */
-#define MAX_WORKERS	 4
-#define MAX_REQUEST_SIZE (32 * KIB)
-#define MAX_UNSENT_SIZE	 (256 * MIB)
+#define MAX_CLIENTS   128
+#define SPARE_CLIENTS 4	 /* kept free, so that a health check is always accepted */
+#define MAX_WAITING   64 /* clients that wait for an interval to end */
+#define MAX_QUEUED    96 /* those, and clients that wait for a worker */
+#define MAX_WORKERS   4	 /* and one more for health checks */
+/* libmicrohttpd keeps a request here, with about 64 bytes more for each parameter. */
+#define CONNECTION_MEMORY (512 * KIB)
+#define MAX_UNSENT_SIZE	  (256 * MIB)
 
 #define READ_LIMIT_NS (10 * NSEC_PER_SEC)
 #define WORK_LIMIT_NS (CHILD_TIME_LIMIT_MS * NSEC_PER_MSEC)
@@ -34,6 +37,7 @@ enum stage {
 
 struct client {
 	enum stage stage;
+	__u64 since_ns;
 	__u64 due_ns; /* when the stage should end */
 	int socket;
 	struct exchange exchange;
@@ -52,7 +56,8 @@ struct server {
 static void enter(struct client *client, enum stage stage, __u64 limit_ns)
 {
 	client->stage = stage;
-	client->due_ns = stage == CLOSING ? FOREVER : monotonic_ns() + limit_ns;
+	client->since_ns = monotonic_ns();
+	client->due_ns = stage == CLOSING ? FOREVER : client->since_ns + limit_ns;
 }
 
 static void hang_up(struct client *client)
@@ -101,6 +106,11 @@ static unsigned int count_in(const struct server *server, enum stage stage)
 	return count;
 }
 
+static bool checks_health(const struct client *client)
+{
+	return client->exchange.job->request.route->answer == answer_health;
+}
+
 static unsigned int admit(struct server *server, struct client *client, const char *method,
 			  const char *path)
 {
@@ -113,6 +123,11 @@ static unsigned int admit(struct server *server, struct client *client, const ch
 	if (request->wait_ns && count_in(server, WAITING) >= MAX_WAITING) {
 		log_info("%d pulls are waiting already; try again later, or use a cursor",
 			 MAX_WAITING);
+		return MHD_HTTP_TOO_MANY_REQUESTS;
+	}
+	if (request->route->answer && !checks_health(client) &&
+	    count_in(server, WAITING) >= MAX_QUEUED) {
+		log_info("%d requests are waiting already; try again later", MAX_QUEUED);
 		return MHD_HTTP_TOO_MANY_REQUESTS;
 	}
 	if (!request->cursor)
@@ -185,16 +200,19 @@ static void hand_back(struct client *client)
 /* Returns the waiting client that is due first, or NULL if workers or memory are used up. */
 static struct client *next_to_work(struct server *server)
 {
+	const unsigned int working = count_in(server, WORKING);
 	struct client *next = NULL;
 	__u64 unsent = 0;
 
 	for_each_row(client, server->clients) {
+		if (client->stage == WAITING && checks_health(client) && working <= MAX_WORKERS)
+			return client;
 		if (client->stage == SENDING && client->exchange.job)
 			unsent += client->exchange.job->body_size;
 		if (client->stage == WAITING && (!next || client->due_ns < next->due_ns))
 			next = client;
 	}
-	return unsent < MAX_UNSENT_SIZE && count_in(server, WORKING) < MAX_WORKERS ? next : NULL;
+	return unsent < MAX_UNSENT_SIZE && working < MAX_WORKERS ? next : NULL;
 }
 
 static void start_jobs(struct server *server)
@@ -219,6 +237,22 @@ static void attend(struct client *client, bool has_left)
 	} else if (client->stage == WORKING && (is_late || child_has_ended(job->child))) {
 		job_finish(job, is_late);
 		hand_back(client);
+	}
+}
+
+/* Hangs up on the clients that have been slow for longest, to send a request or to read a reply. */
+static void keep_spare_clients(struct server *server)
+{
+	while (count_in(server, UNUSED) + count_in(server, CLOSING) < SPARE_CLIENTS) {
+		struct client *slowest = NULL;
+
+		for_each_row(client, server->clients)
+			if ((client->stage == READING || client->stage == SENDING) &&
+			    (!slowest || client->since_ns < slowest->since_ns))
+				slowest = client;
+		if (!slowest)
+			return;
+		hang_up(slowest);
 	}
 }
 
@@ -261,6 +295,7 @@ static bool poll_once(struct server *server)
 		attend(&server->clients[i], polled[i].revents);
 	start_jobs(server);
 	MHD_run(server->daemon);
+	keep_spare_clients(server);
 	return true;
 }
 
@@ -284,7 +319,7 @@ static int start_daemon(struct server *server)
 				 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
 				 TAKE_FD(listener->listener), MHD_OPTION_CONNECTION_LIMIT,
 				 MAX_CLIENTS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-				 (size_t)MAX_REQUEST_SIZE, MHD_OPTION_NOTIFY_CONNECTION,
+				 (size_t)CONNECTION_MEMORY, MHD_OPTION_NOTIFY_CONNECTION,
 				 on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_request_end,
 				 server, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
 	if (server->daemon)

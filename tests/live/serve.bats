@@ -231,7 +231,9 @@ pulls_add_up() {
 	answers 405 "only reads" /metrics --request DELETE
 	answers 413 "has no body" /metrics --request GET --data x
 	answers 400 "too many parameters" "/profile?$(printf 'pid=1&%.0s' {1..65})"
-	answers 414 "" "/profile?comm=$(printf '%040000d' 0)"
+	exec {fd}<>"/dev/tcp/127.0.0.1/${url##*:}"
+	(printf 'GET /profile?comm=%0600000d HTTP/1.1\r\n\r\n' 0 >&"$fd") || true
+	contains "$(head -n 1 <&"$fd")" " 414 "
 	equal "$(get /healthz)" ok
 }
 
@@ -297,6 +299,24 @@ pulls_add_up() {
 	equal "$(get /healthz)" ok
 	kill "$server"
 	wait "$server"
+}
+
+@test "a scraper can repeat seconds= for 3,000 targets, and slow clients do not delay a health check" {
+	only_on_host "needs curl"
+	start_faults --unwind fp
+	start_server
+	monitored faults 100
+	get "/debug/pprof/profile?to=@$((EPOCHSECONDS + 1))&group-by=comm$(printf '&seconds=10%.0s' {1..3000})" --output pulled
+	equal "$(pprof_total pulled samples touch)" 100
+
+	for ((i = 0; i < 200; i++)); do
+		exec {fd}<>"/dev/tcp/127.0.0.1/${url##*:}"
+		printf 'GET /metrics HTTP/1.1\r\nHo' >&"$fd"
+	done
+	equal "$(get /healthz)" ok
+	# The latest slow client has 10 s, and would be cut off before a check that had to wait for it.
+	printf 'st: localhost\r\n\r\n' >&"$fd"
+	contains "$(head -n 1 <&"$fd")" " 200 "
 }
 
 @test "the server reads through the agent, and from an archive" {
