@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 #include "formats/exporters.h"
 #include "loader/lifecycle.h"
+#include "push/push.h"
 #include "query/source.h"
 #include "serve/serve.h"
 
@@ -31,6 +32,7 @@ enum {
 	TAKES_ALL = 1 << 18,
 	TAKES_THREADS = 1 << 19,
 	TAKES_BASE_TIMES = 1 << 20,
+	TAKES_PUSH = 1 << 21,
 };
 
 struct options {
@@ -46,6 +48,7 @@ struct options {
 	__s64 base_to_ns;
 	struct agent_settings agent;
 	struct serve_settings serve;
+	struct push_settings push;
 	const struct exporter *format;
 	const char *output;
 	const char *pattern;

@@ -12,7 +12,7 @@
 /* Stores recognise a CPU profile by a count of samples whose period is CPU time. */
 static bool counts_samples(const struct profile *profile)
 {
-	return profile->event->kind == PERFPIN_EVENT_CLOCK;
+	return streq(sample_type_of(profile).name, "cpu");
 }
 
 static Otlp__ValueType value_type(struct otlp_dictionary *dictionary, const char *name,

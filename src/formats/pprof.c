@@ -219,7 +219,7 @@ void pprof_prepare(struct report_options *options)
 	/* Stores add up the type "cpu" as CPU time used, which idle time is not. */
 	options->skips_idle = true;
 	if (!options->grouping.count)
-		grouping_parse(&options->grouping, "cgroup,unit,container,pod,comm,pid");
+		grouping_parse(&options->grouping, CGROUP_KEY_NAMES ",comm,pid");
 }
 
 static void writer_release(struct writer *writer)

@@ -6,8 +6,9 @@
 
 #include "base/base.h"
 
-#define GROUP_KEY_NAMES "comm,pid,tid,cpu,cgroup,unit,container,pod"
-#define GROUP_KEYS	8
+#define CGROUP_KEY_NAMES "cgroup,unit,container,pod"
+#define GROUP_KEY_NAMES	 "comm,pid,tid,cpu," CGROUP_KEY_NAMES
+#define GROUP_KEYS	 8
 
 /* A zeroed grouping groups by comm, but the text format then shows a single table. */
 struct grouping {
