@@ -12,6 +12,7 @@ SCDOC ?= scdoc
 MANUALS := $(patsubst %.scd,$(O)/%,$(wildcard packaging/man/*.scd))
 UNITS := $(addprefix packaging/systemd/,run-perfpin.mount perfpin.target perfpin-sync.timer)
 PRIVILEGED_SERVICES := $(addprefix packaging/systemd/,perfpin@.service perfpin-sync.service perfpin-agent.service)
+READER_SERVICES := $(addprefix packaging/systemd/,perfpin-serve.service perfpin-push.service)
 
 all: $(MANUALS)
 
@@ -35,7 +36,7 @@ install-tool: $(O)/perfpin
 install-services:
 	$(Q)install -D -m 644 -t $(DESTDIR)$(SYSTEMDDIR)/system $(UNITS)
 	$(foreach service,$(PRIVILEGED_SERVICES),$(call install-service,$(service),packaging/systemd/privileged.conf))
-	$(call install-service,packaging/systemd/perfpin-serve.service)
+	$(foreach service,$(READER_SERVICES),$(call install-service,$(service),packaging/systemd/reader.conf))
 	$(call install-text,755,packaging/systemd/perfpin-generator,$(SYSTEMDDIR)/system-generators/perfpin)
 	$(Q)install -D -m 755 packaging/systemd/perfpin-resume $(DESTDIR)$(SYSTEMDDIR)/system-sleep/perfpin
 	$(Q)install -D -m 644 -t $(DESTDIR)$(UDEVDIR)/rules.d packaging/90-perfpin.rules

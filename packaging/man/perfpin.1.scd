@@ -83,6 +83,11 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	*--token-file* _FILE_ or *--allow-anyone*. *--tls-cert* _FILE_ and *--tls-key* _FILE_ turn on HTTPS.
 	*--allow-host* _NAME_ adds a host name that URLs may use.
 
+*push* [_NAME_] [_SELECTORS_] {*--otlp* _URL_ | *--pyroscope* _URL_} [*--state* _FILE_] [*--interval* _D_] [*--once*]
+	Send each closed interval to a profile store. With *--state*, resume after a restart.
+	*--token-file*, *--header-file*, *--tls-ca*, *--tls-cert* and *--tls-key* each take a _FILE_.
+	*--group-by* chooses the labels.
+
 # OTHER COMMANDS
 
 *events* [_PATTERN_] [*--json*]
@@ -109,7 +114,7 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 
 # OUTPUT
 
-*-f*, *--format* text|tree|callers|folded|svg|html|timeline|pprof|speedscope|json
+*-f*, *--format* text|tree|callers|folded|svg|html|timeline|pprof|otlp|speedscope|json
 	Choose the format. By default, the suffix of the output file chooses it.
 
 *-o*, *--output* _FILE_
@@ -140,6 +145,9 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 
 *PERFPIN_SOCKET*
 	The default of *--socket* for the commands that read.
+
+*OTEL_EXPORTER_OTLP_ENDPOINT*, *OTEL_RESOURCE_ATTRIBUTES*
+	With OpenTelemetry's other variables for an OTLP exporter, the defaults of *push*.
 
 *DEBUGINFOD_URLS*
 	The servers to ask for debug files. If it is not set, perfpin asks none.
