@@ -54,3 +54,15 @@ static __always_inline __u64 bounded(__u64 index, __u64 power_of_two)
 	barrier_var(index);
 	return index & (power_of_two - 1);
 }
+
+/*
+ * Returns 1 or 0 without a branch, which Linux 6.1's verifier would follow both ways. The loops
+ * that use this are not unrolled, or their spills would overflow the BPF stack.
+ */
+static __always_inline __u64 is_equal(__u64 a, __u64 b)
+{
+	__u64 negated = -(a ^ b);
+
+	barrier_var(negated);
+	return ~((a ^ b) | negated) >> 63;
+}

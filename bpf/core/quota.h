@@ -18,7 +18,7 @@ static __always_inline bool task_is_throttled(const struct task_struct *task)
 	/* From 6.18, a task in a throttled cgroup runs on until it would return to user mode. */
 	if (bpf_core_field_exists(recent->throttled))
 		return BPF_CORE_READ(recent, throttled);
-	if (!bpf_core_field_exists(queue->throttle_count))
+	if (!bpf_core_field_exists(struct cfs_rq, throttle_count))
 		return false;
 	entity = (void *)&task->se;
 	queue = BPF_CORE_READ(entity, cfs_rq);

@@ -11,9 +11,6 @@
 
 #include "core/common.h"
 
-/* The most that one read_user() may ask for. */
-#define MAX_USER_READ 4096
-
 /* An object that unwinds something other than the current task names a header with these four. */
 #ifdef TASK_ACCESS
 #include TASK_ACCESS
@@ -27,7 +24,7 @@ static __always_inline struct task_struct *sampled_task(void)
 /* Loads a number or a pointer from an object that sampled_task() leads to. */
 #define read_kernel(lvalue) (lvalue)
 
-/* Returns 0, or an error after which all of *to is zeros. */
+/* Reads at most 4096 bytes. Returns 0, or an error after which all of *to is zeros. */
 static __always_inline long read_user(void *to, __u32 size, __u64 address)
 {
 	return bpf_probe_read_user(to, size, (void *)address);
@@ -38,6 +35,11 @@ static __always_inline __u64 main_stack_start(void)
 	return sampled_task()->mm->start_stack;
 }
 
+#endif
+
+/* Whether a read has failed that will work next time, so that this stack is not worth storing. */
+#ifndef stack_will_be_retaken
+#define stack_will_be_retaken() false
 #endif
 
 /* read_field(task, mm, start_stack) is task->mm->start_stack. It takes up to three fields. */

@@ -12,18 +12,6 @@
 
 array_map(synced_files, struct synced_file_set, BPF_F_MMAPABLE);
 
-/*
- * Returns 1 or 0 without a branch, which Linux 6.1's verifier would follow both ways. The loops
- * that use this are not unrolled, or their spills would overflow the BPF stack.
- */
-static __always_inline __u64 is_equal(__u64 a, __u64 b)
-{
-	__u64 negated = -(a ^ b);
-
-	barrier_var(negated);
-	return ~((a ^ b) | negated) >> 63;
-}
-
 static __always_inline struct synced_file *synced_file_find(const struct perfpin_file_id *id)
 {
 	__u64 key = synced_file_key(id), way = 0;

@@ -122,7 +122,7 @@ __global int runtime_walk(struct scratch *s)
 		return 0;
 	}
 	s->runtime.end = runtime_end(s);
-	return store_runtime_stack(s);
+	return stack_will_be_retaken() ? 0 : store_runtime_stack(s);
 }
 
 /* Call when the native walk has ended. */

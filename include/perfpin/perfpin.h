@@ -15,6 +15,7 @@
 #include <perfpin/counters.h>
 #include <perfpin/runtimes.h>
 #include <perfpin/stores.h>
+#include <perfpin/threads.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -235,6 +236,31 @@ typedef int (*perfpin_visit_fn)(const struct perfpin_entry *entry, void *context
 /* Visits the counts of the windows that start in [from_ns, to_ns), the open one included. */
 PERFPIN_API int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
 				      perfpin_visit_fn visit, void *context);
+
+/* What a thread is doing. */
+struct perfpin_thread {
+	/*
+	 * Its names and stacks. time_ns is when it was looked at, and weight how long it had been
+	 * in its state. If lost is set, a thread could not be read.
+	 */
+	const struct perfpin_entry *entry;
+	enum perfpin_thread_state state;
+	/* By enum perfpin_wait_state: its time off the CPU that is not yet in the store of waits. */
+	const __u64 *waited_ns;
+};
+
+typedef int (*perfpin_thread_fn)(const struct perfpin_thread *thread, void *context);
+
+/*
+ * Visits each thread in the monitor's scope, as it is now. Unlike the other calls, this runs a BPF
+ * program on the caller's CPU time. Without a socket it sees only the caller's pid namespace.
+ *
+ * -ENOMSG: the monitor does not record waits, or the reader is of a snapshot or of descriptors.
+ * -ESHUTDOWN: it has stopped. -EBUSY: other readers left it no working memory for 30 seconds.
+ * -EAGAIN: it was upgraded during each of several attempts.
+ */
+PERFPIN_API int perfpin_reader_threads(struct perfpin_reader *reader, perfpin_thread_fn visit,
+				       void *context);
 
 /* A cgroup path in the monitor's scope, with the usage of every cgroup that has had it. */
 struct perfpin_cgroup {

@@ -17,6 +17,7 @@
 #include "reader/handoff.h"
 #include "reader/stores.h"
 #include "reader/symbols.h"
+#include "reader/threads.h"
 
 #define MAX_CLIENTS 512
 #define MAX_GROUPS  4096
@@ -205,6 +206,11 @@ static void answer(struct server *server, struct client *client, bool may_defer)
 	case HANDOFF_OWN_CGROUP:
 		err = open_for(server, client, message->name, &monitor);
 		fd = err ? err : open_peer_cgroup(client);
+		reply(client, *message, MIN(fd, 0), &fd, 1);
+		break;
+	case HANDOFF_THREADS:
+		err = open_for(server, client, message->name, &monitor);
+		fd = err ? err : threads_open_pin(monitor.directory, monitor.meta.generation);
 		reply(client, *message, MIN(fd, 0), &fd, 1);
 		break;
 	case HANDOFF_WAKE:

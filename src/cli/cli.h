@@ -20,6 +20,7 @@ int cmd_status(const struct options *options);
 int cmd_stop(const struct options *options);
 int cmd_sync(const struct options *options);
 int cmd_tail(const struct options *options);
+int cmd_threads(const struct options *options);
 int cmd_top(const struct options *options);
 int cmd_upgrade(const struct options *options);
 

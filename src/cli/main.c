@@ -45,6 +45,11 @@ static const struct command commands[] = {
 	  .takes = READS | TAKES_THREADS | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_JSON |
 		   TAKES_FOLLOW,
 	  .help = "Show single samples in order of time" },
+	{ .name = "threads",
+	  .run = cmd_threads,
+	  .takes = TAKES_NAME | TAKES_SOCKET | TAKES_THREADS | TAKES_STACKS | TAKES_CGROUPS |
+		   TAKES_JSON,
+	  .help = "Show what each thread is doing now, for how long, and its stack" },
 	{ .name = "stat",
 	  .run = cmd_stat,
 	  .takes = READS | TAKES_CGROUPS | TAKES_INTERVAL | TAKES_TABLE | TAKES_JSON,

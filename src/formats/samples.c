@@ -9,7 +9,7 @@
 
 #define SHORT_ID 12 /* digits of a container's id, as runtimes print it */
 
-static const char *suffix_of(const struct function *function)
+const char *function_suffix(const struct function *function)
 {
 	return function->kind == FUNCTION_KERNEL ? "_[k]" : "";
 }
@@ -89,7 +89,7 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 	write_counters_text(&status->meta, entry, out);
 	for (size_t i = 0; i < stack->depth; i++)
 		fprintf(out, "%s%s%s", i ? " < " : " ", stack->functions[i]->name,
-			suffix_of(stack->functions[i]));
+			function_suffix(stack->functions[i]));
 	fputc('\n', out);
 }
 
@@ -106,9 +106,9 @@ void stack_write_json(const struct named_stack *stack, struct json *json)
 		 * A name too long for the suffix goes without it, because a cut could split a
 		 * character.
 		 */
-		if (*suffix_of(function) &&
+		if (*function_suffix(function) &&
 		    (size_t)snprintf(kernel_name, sizeof(kernel_name), "%s%s", name,
-				     suffix_of(function)) < sizeof(kernel_name))
+				     function_suffix(function)) < sizeof(kernel_name))
 			name = kernel_name;
 		if (function->kind != FUNCTION_CUT)
 			json_text(json, NULL, name);

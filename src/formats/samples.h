@@ -13,3 +13,6 @@ void sample_write_json(const struct status *status, const struct perfpin_entry *
 
 /* Writes the keys "stack" and "truncated". */
 void stack_write_json(const struct named_stack *stack, struct json *json);
+
+/* What follows the name of a function in a stack: "_[k]" for the kernel's, else nothing. */
+const char *function_suffix(const struct function *function);

@@ -8,7 +8,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "features/checks.h"
-#include "loader/monitor.h"
+#include "loader/threads.h"
 
 /*
  * Tells the running tracepoint programs which generation follows them, for takes_hit(). The first
@@ -50,6 +50,9 @@ static int attach_and_commit(struct monitor *monitor, __u32 old_generation)
 	if (err)
 		return err;
 	err = stores_attach(monitor);
+	if (err)
+		return err;
+	err = threads_pin(monitor);
 	if (err)
 		return err;
 	if (old_generation && monitor->fds[OBJECT_TRACER] >= 0)

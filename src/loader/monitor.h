@@ -42,7 +42,8 @@ enum object {
 	OBJECT_UNLOAD,
 	OBJECT_SCAN,
 	OBJECT_REFRESH,
-	OBJECT_SWITCH, /* the programs from here to OBJECT_EXIT attach to tracepoints */
+	OBJECT_THREADS, /* the link of the task iterator */
+	OBJECT_SWITCH,	/* the programs from here to OBJECT_EXIT attach to tracepoints */
 	OBJECT_MOVE,
 	OBJECT_MKDIR,
 	OBJECT_RMDIR,

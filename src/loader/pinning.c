@@ -7,7 +7,8 @@
 #include <bpf/bpf.h>
 
 #include "base/log.h"
-#include "loader/monitor.h"
+#include "loader/threads.h"
+#include "reader/threads.h"
 
 #define GENERATION_PREFIX "generation-"
 #define NET_DIRECTORY	  "net"
@@ -67,6 +68,8 @@ int monitor_read(const struct monitor *monitor, const char *cache, struct perfpi
 		for_each_store_map(map)
 			fds[PERFPIN_STORE_MAP(store, map)] = monitor->stores[store].fds[map];
 	err = perfpin_reader_open(&opts, ret);
+	if (!err && monitor->fds[OBJECT_THREADS] >= 0)
+		err = reader_set_threads_link(*ret, monitor->fds[OBJECT_THREADS]);
 	return err ? log_errno(err, "cannot read monitor '%s'", monitor->meta.name) : 0;
 }
 
@@ -366,6 +369,8 @@ int monitor_tidy(const struct monitor *monitor)
 
 	if (!err)
 		err = stores_tidy(monitor);
+	if (!err)
+		err = threads_tidy(monitor);
 	if (err)
 		return log_errno(err, "cannot remove old links from %s", monitor->directory);
 	err = monitor_grant(monitor);

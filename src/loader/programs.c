@@ -13,6 +13,7 @@
 #include "features/probes.h"
 #include "loader/monitor.h"
 #include "loader/nesting.h"
+#include "loader/threads.h"
 #include "pmu/event.h"
 #include "reader/programs.h"
 #include "symbols/cache.h"
@@ -380,5 +381,8 @@ int monitor_load(struct monitor *monitor)
 	if (err)
 		return explain_failure(err, "cannot load the BPF programs");
 	warn_of_degraded(monitor->meta.degraded);
-	return stores_load(monitor, &skel->rodata->settings);
+	err = stores_load(monitor, &skel->rodata->settings);
+	if (!err)
+		threads_load(monitor, &skel->rodata->settings);
+	return err;
 }

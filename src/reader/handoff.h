@@ -17,6 +17,7 @@ enum handoff_operation {
 	HANDOFF_WAKE,	    /* the reply comes when a ring is half full, or a window has closed */
 	HANDOFF_OWN_CGROUP, /* the reply carries a file with the peer's cgroup path on the host */
 	HANDOFF_STORE,	    /* the reply carries meta and a store's maps, by enum perfpin_map */
+	HANDOFF_THREADS,    /* the reply carries an open task iterator */
 };
 
 /* A request, or its reply. */

@@ -35,10 +35,21 @@ struct known_function {
 	const struct perfpin_function *function;
 };
 
+/* Positions with this bit are in the copy of the task iterator's ring. */
+#define THREAD_POSITIONS (1ULL << 63)
+
+struct thread_source {
+	struct perfpin_block *ring; /* PERFPIN_THREAD_BLOCKS of them, or NULL */
+	__u64 ranges;		    /* how many ranges of positions have been used */
+	int link;		    /* of a monitor that has no pins */
+	bool has_link;
+};
+
 struct perfpin_reader {
 	struct mapped_array maps[SHARED_MAPS]; /* a snapshot has only meta, cgroups and census */
 	struct snapshot *snapshot;
 	struct agent agent;
+	struct thread_source threads;
 	char *socket;
 	char *cache;
 	bool gives_deep_stacks;

@@ -348,6 +348,7 @@ void perfpin_reader_close(struct perfpin_reader *reader)
 		snapshot_free(reader->snapshot);
 	agent_close(&reader->agent);
 	perfpin_reader_forget_files(reader);
+	free(reader->threads.ring);
 	free(reader->directory);
 	free(reader->socket);
 	free(reader->cache);

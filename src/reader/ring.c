@@ -21,6 +21,8 @@ static const struct perfpin_block *block_at(const struct perfpin_reader *reader,
 	const struct perfpin_block *blocks = reader->maps[PERFPIN_MAP_PROFILE].base;
 	__u64 count = reader->layout.profile_blocks;
 
+	if (position & THREAD_POSITIONS && reader->threads.ring)
+		return &reader->threads.ring[position / PERFPIN_BLOCK_SIZE % PERFPIN_THREAD_BLOCKS];
 	return &blocks[bank * count + position / PERFPIN_BLOCK_SIZE % count];
 }
 

@@ -19,6 +19,7 @@ enum {
 	ASKS_DETAIL = 1 << 4, /* a base, a finer timeline, or no stacks */
 	ASKS_FORMAT = 1 << 5,
 	ASKS_TIMES = 1 << 6,
+	ASKS_STACKS = 1 << 10, /* those of a profile that select threads and stacks */
 };
 
 struct http_request;
@@ -76,9 +77,10 @@ int http_request_set(struct http_request *request, const char *key, const char *
 int http_request_finish(struct http_request *request);
 void http_request_release(struct http_request *request);
 
-/* monitors.c, metrics.c and profile.c */
+/* monitors.c, metrics.c, profile.c, threads.c and times.c */
 int answer_health(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_metrics(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_monitors(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_profile(const struct http_request *request, FILE *out, struct outcome *outcome);
+int answer_threads(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_times(const struct http_request *request, FILE *out, struct outcome *outcome);

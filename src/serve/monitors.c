@@ -74,6 +74,16 @@ int served_open_checked(const struct http_request *request, struct served *serve
 	return err;
 }
 
+int served_choose(const struct served *served, struct source **ret)
+{
+	for (size_t i = 0; i < served->count; i++) {
+		*ret = &served->sources[i];
+		if (served->count == 1 || streq((*ret)->status.meta.name, PERFPIN_DEFAULT_NAME))
+			return 0;
+	}
+	return log_usage("there are several monitors; add monitor=NAME, from /api/monitors");
+}
+
 void served_close(struct served *served)
 {
 	while (served->count)

@@ -18,3 +18,6 @@ int served_open(const struct http_request *request, struct served *served);
 /* The same, for an answer that shows the monitors' health. */
 int served_open_checked(const struct http_request *request, struct served *served);
 void served_close(struct served *served);
+
+/* Gives the only monitor, or else the default one. Logs why if there is neither. */
+int served_choose(const struct served *served, struct source **ret);

@@ -9,16 +9,6 @@
 /* The monitor's wall clock can lag the server's by up to a fifth of this. */
 #define MAX_LAG_NS (100 * NSEC_PER_MSEC)
 
-static int choose_source(const struct served *served, struct source **ret)
-{
-	for (size_t i = 0; i < served->count; i++) {
-		*ret = &served->sources[i];
-		if (served->count == 1 || streq((*ret)->status.meta.name, PERFPIN_DEFAULT_NAME))
-			return 0;
-	}
-	return log_usage("there are several monitors; add monitor=NAME, from /api/monitors");
-}
-
 static int end_in_the_past(struct source *source, struct selector *selector)
 {
 	const struct status *status = &source->status;
@@ -85,7 +75,7 @@ static int gather_base(const struct http_request *request, struct selector selec
 
 	if (err)
 		return err;
-	err = choose_source(&served, &source);
+	err = served_choose(&served, &source);
 	if (err)
 		return err;
 	selector.from_ns = request->base_from_ns;
@@ -113,7 +103,7 @@ int answer_profile(const struct http_request *request, FILE *out, struct outcome
 
 	if (err)
 		return err;
-	err = choose_source(&served, &source);
+	err = served_choose(&served, &source);
 	if (err)
 		return err;
 	err = source_try_store(source, selector.event);
