@@ -24,18 +24,35 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /* A thread that keeps running, or whose mappings keep changing, then goes without a user stack. */
 #define MAX_RESTARTS 16
 
-struct listing {
+/* One run of the program. */
+struct run {
 	struct task_struct *task;
 	struct workspace *workspace;
 	struct writer *writer;
 	struct scratch *scratch;
 };
 
-/* Makes the records so far unusable, because the reader does not have them. */
-static __always_inline void forget_records(const struct listing *l)
+static __always_inline bool run_open(struct run *run, struct task_struct *task, __u32 index)
 {
-	l->workspace->first = l->writer->profile_head;
-	l->workspace->sent = l->writer->profile_head;
+	*run = (struct run){
+		.task = task,
+		.workspace = array_at(&workspaces, index),
+		.writer = array_at(&writers, index),
+		.scratch = array_at(&scratch, index),
+	};
+	return run->workspace && run->writer && run->scratch;
+}
+
+static __always_inline bool is_running(const struct run *run)
+{
+	return run->workspace->item.state == PERFPIN_THREAD_RUNNING;
+}
+
+/* Makes the records so far unusable, because the reader does not have them. */
+static __always_inline void forget_records(const struct run *run)
+{
+	run->workspace->first = run->writer->profile_head;
+	run->workspace->sent = run->writer->profile_head;
 }
 
 static __always_inline int restart_thread(struct workspace *workspace)
@@ -46,25 +63,119 @@ static __always_inline int restart_thread(struct workspace *workspace)
 	return RUN_AGAIN;
 }
 
-/* A cgroup that cannot be read is not selected. */
 static __always_inline bool selects_thread(struct scratch *s, struct task_struct *task)
 {
 	if (filter_by_scope(s, task) != VERDICT_SELECTED)
 		return false;
 	if (!settings.filter.test_count)
 		return true;
+	/* read_fields() takes these two from the current task, which is the reader. */
 	read_fields(&(struct trigger){}, s, task);
 	s->filter.input.fields[FILTER_UID] = read_field(LISTED(task), real_cred, uid.val);
 	s->filter.input.fields[FILTER_CPU] = LISTED(task)->wake_cpu;
 	return run_expression(&s->filter.input);
 }
 
-static __always_inline void unwind_task_kernel(struct scratch *s, struct task_struct *task)
+/* Reads the thread's state, and drops the copies of memory that do not hold for it. */
+static __always_inline void look_at_thread(const struct run *run)
 {
-	struct stack *stack = &s->sample.kernel;
-	const long size =
-		bpf_get_task_stack(task, stack->frames, unwinding() ? PERFPIN_MAX_DEPTH * 8 : 8, 0);
+	struct workspace *workspace = run->workspace;
+	const __u32 switches = count_switches(run->task);
+	const __u64 off_since_ns = read_thread_state(&workspace->item, run->task);
 
+	if (workspace->tid != workspace->item.tid) {
+		workspace->tid = workspace->item.tid;
+		workspace->reach = REACH_WHOLE;
+		workspace->restarts = 0;
+		copies_hand_on(&workspace->copies, (__u64)run->task->mm, off_since_ns,
+			       workspace->item.time_ns);
+	} else if (workspace->switches != switches) {
+		restart_thread(workspace);
+	}
+	workspace->switches = switches;
+}
+
+/* Returns whether the thread is to be listed. */
+static __noinline bool begin_run(struct bpf_iter_meta *meta, struct task_struct *task, __u32 index)
+{
+	struct sample *sample;
+	struct run run;
+
+	if (!run_open(&run, task, index))
+		return false;
+	if (run.workspace->session != meta->session_id) {
+		run.workspace->session = meta->session_id;
+		run.workspace->tid = 0;
+		forget_records(&run);
+	}
+	sample = &run.scratch->sample;
+	sample->bank = index;
+	if (!selects_thread(run.scratch, task))
+		return false;
+
+	look_at_thread(&run);
+	sample->time_ns = run.workspace->item.time_ns;
+	sample->process =
+		index * settings.known_processes + (task->tgid & (settings.known_processes - 1));
+	sample->horizon = ring_horizon(run.writer);
+	if (sample->horizon < run.workspace->first)
+		sample->horizon = run.workspace->first;
+	return true;
+}
+
+/* Returns whether there is a user stack to walk. */
+static __noinline bool begin_walk(struct task_struct *task, __u32 index)
+{
+	struct sample *sample;
+	struct run run;
+
+	if (!run_open(&run, task, index))
+		return false;
+	run.scratch->deep.walked = 0;
+	if (!is_running(&run) && run.workspace->reach != REACH_NOTHING)
+		return walk_prepare(&(struct user_regs)KERNEL_MODE_REGS, run.scratch, task);
+	sample = &run.scratch->sample;
+	sample->user.depth = 0;
+	sample->user.end = is_running(&run) || !task->mm ? PERFPIN_END_ABSENT : PERFPIN_END_BROKEN;
+	sample->runtime = RUNTIME_NONE;
+	return false;
+}
+
+static __always_inline void walk_user_stack(__u32 index)
+{
+	struct scratch *s = array_at(&scratch, index);
+	const struct workspace *workspace = array_at(&workspaces, index);
+
+	if (!s || !workspace)
+		return;
+	walk_frames(s);
+	if (workspace->reach == REACH_WHOLE)
+		unwind_deep_stack(s);
+	else
+		runtime_finish(s);
+}
+
+/* Returns false if its names cannot be read. */
+static __noinline bool store_process(struct task_struct *task, __u32 index)
+{
+	struct scratch *s = array_at(&scratch, index);
+	struct known_process *known = s ? known_process(&s->sample) : NULL;
+
+	return known && (process_is_known(&s->sample, known, task) || process_load(s, known));
+}
+
+static __always_inline void unwind_task_kernel(const struct run *run)
+{
+	struct scratch *s = run->scratch;
+	struct stack *stack = &s->sample.kernel;
+	long size;
+
+	stack->depth = 0;
+	stack->end = PERFPIN_END_ABSENT;
+	if (is_running(run))
+		return;
+	size = bpf_get_task_stack(run->task, stack->frames, unwinding() ? PERFPIN_MAX_DEPTH * 8 : 8,
+				  0);
 	stack->depth = size > 0 ? (__u64)size / 8 : 0;
 	if (!stack->depth)
 		stack->end = PERFPIN_END_BROKEN;
@@ -79,29 +190,6 @@ static __always_inline void unwind_task_kernel(struct scratch *s, struct task_st
 			 0);
 }
 
-static __always_inline void skip_user_stack(struct scratch *s, enum perfpin_end end)
-{
-	s->sample.user.depth = 0;
-	s->sample.user.end = end;
-	s->sample.runtime = RUNTIME_NONE;
-}
-
-static __always_inline void unwind_task_user(const struct listing *l)
-{
-	struct scratch *s = l->scratch;
-
-	s->deep.walked = 0;
-	if (l->workspace->reach == REACH_NOTHING) {
-		skip_user_stack(s, l->task->mm ? PERFPIN_END_BROKEN : PERFPIN_END_ABSENT);
-		return;
-	}
-	unwind_user(&(struct user_regs)KERNEL_MODE_REGS, s, l->task);
-	if (l->workspace->reach == REACH_WHOLE)
-		unwind_deep_stack(s);
-	else
-		runtime_finish(s);
-}
-
 /* A header that was not among the copies must be looked for again, with a new file record. */
 __global int forget_headers(struct scratch *s, struct known_process *known)
 {
@@ -114,115 +202,60 @@ __global int forget_headers(struct scratch *s, struct known_process *known)
 	return 0;
 }
 
-static __always_inline void begin_run(const struct listing *l)
+/* Returns whether the thread has been off the CPU since look_at_thread(). */
+static __always_inline bool has_stood_still(const struct run *run)
 {
-	struct workspace *workspace = l->workspace;
-	struct sample *sample = &l->scratch->sample;
-	const __u32 switches = count_switches(l->task);
-	const __u64 off_since_ns = read_thread_state(&workspace->item, l->task);
-	const __u64 horizon = ring_horizon(l->writer);
-
-	if (workspace->tid != workspace->item.tid) {
-		workspace->tid = workspace->item.tid;
-		workspace->reach = REACH_WHOLE;
-		workspace->restarts = 0;
-		copies_hand_on(&workspace->copies, (__u64)l->task->mm, off_since_ns,
-			       workspace->item.time_ns);
-	} else if (workspace->switches != switches) {
-		restart_thread(workspace);
-	}
-	workspace->switches = switches;
-	sample->time_ns = workspace->item.time_ns;
-	sample->process = sample->bank * settings.known_processes +
-			  (l->task->tgid & (settings.known_processes - 1));
-	sample->horizon = horizon > workspace->first ? horizon : workspace->first;
+	return !is_on_cpu(run->task) && count_switches(run->task) == run->workspace->switches;
 }
 
-/* Returns whether the thread has been off the CPU since begin_run(). */
-static __always_inline bool has_stood_still(const struct listing *l)
+static __always_inline int store_thread(struct seq_file *seq, const struct run *run, __u64 process)
 {
-	return !is_on_cpu(l->task) && count_switches(l->task) == l->workspace->switches;
-}
+	struct workspace *workspace = run->workspace;
 
-static __always_inline int list_thread(struct seq_file *seq, const struct listing *l)
-{
-	struct workspace *workspace = l->workspace;
-	struct user_copies *copies = &workspace->copies;
-	struct scratch *s = l->scratch;
-	struct known_process *known;
-	bool is_running;
-
-	begin_run(l);
-	known = known_process(&s->sample);
-	if (!known || (!process_is_known(&s->sample, known, l->task) && !process_load(s, known)))
-		return NEXT_TASK;
-
-	is_running = workspace->item.state == PERFPIN_THREAD_RUNNING;
-	if (is_running) {
-		s->sample.kernel.depth = 0;
-		s->sample.kernel.end = PERFPIN_END_ABSENT;
-		skip_user_stack(s, PERFPIN_END_ABSENT);
-	} else {
-		unwind_task_user(l);
-	}
-	if (copies->fetched != copies->wanted && workspace->reach != REACH_NOTHING) {
-		forget_headers(s, known);
-		if (copies_fetch(copies, &s->unwinder.lookup, l->task))
-			return RUN_AGAIN;
-		return restart_thread(workspace);
-	}
-	if (copies->is_full && copies->is_inherited)
-		return restart_thread(workspace);
-	if (!is_running) {
-		unwind_task_kernel(s, l->task);
-		if (!has_stood_still(l) && workspace->reach != REACH_NOTHING)
-			return restart_thread(workspace);
-	}
-
-	workspace->item.record = count_sample(s, l->writer, known->position);
-	if (l->writer->profile_head - workspace->sent > MAX_UNSENT) {
-		forget_records(l);
+	workspace->item.record = count_sample(run->scratch, run->writer, process);
+	if (run->writer->profile_head - workspace->sent > MAX_UNSENT) {
+		forget_records(run);
 		workspace->reach =
 			workspace->reach == REACH_WHOLE ? REACH_INNERMOST : REACH_NOTHING;
 		return RUN_AGAIN;
 	}
-	send_thread(seq, workspace, &s->sample);
+	send_thread(seq, workspace, &run->scratch->sample);
 	return NEXT_TASK;
 }
 
-static __always_inline int run_in_workspace(struct bpf_iter_meta *meta, struct task_struct *task,
-					    __u32 index)
+/* Takes the next step, now that the user stack has been walked as far as the copies reach. */
+static __noinline int end_run(struct seq_file *seq, struct task_struct *task, __u32 index)
 {
-	const struct listing l = {
-		.task = task,
-		.workspace = array_at(&workspaces, index),
-		.writer = array_at(&writers, index),
-		.scratch = array_at(&scratch, index),
-	};
-	int result = NEXT_TASK;
+	struct known_process *known;
+	struct user_copies *copies;
+	struct run run;
 
-	if (!l.workspace || !l.writer || !l.scratch)
+	if (!run_open(&run, task, index) || !(known = known_process(&run.scratch->sample)))
 		return NEXT_TASK;
-	if (l.workspace->session != meta->session_id) {
-		l.workspace->session = meta->session_id;
-		l.workspace->tid = 0;
-		forget_records(&l);
+	copies = &run.workspace->copies;
+	if (run.workspace->reach != REACH_NOTHING) {
+		if (copies->fetched != copies->wanted) {
+			forget_headers(run.scratch, known);
+			if (copies_fetch(copies, &run.scratch->unwinder.lookup, task))
+				return RUN_AGAIN;
+			return restart_thread(run.workspace);
+		}
+		if (copies->is_full && copies->is_inherited)
+			return restart_thread(run.workspace);
 	}
-	l.scratch->sample.bank = index;
-	if (selects_thread(l.scratch, task))
-		result = list_thread(meta->seq, &l);
-	if (result == NEXT_TASK)
-		l.workspace->tid = 0;
-	l.workspace->used_ns = bpf_ktime_get_boot_ns();
-	return result;
+	unwind_task_kernel(&run);
+	if (!is_running(&run) && !has_stood_still(&run) && run.workspace->reach != REACH_NOTHING)
+		return restart_thread(run.workspace);
+	return store_thread(seq, &run, known->position);
 }
 
+/* The steps around the walk are not inlined, which leaves it more of the 512 bytes of stack. */
 SEC("iter.s/task")
 int perfpin_threads(struct bpf_iter__task *ctx)
 {
 	const struct control *commit = array_at(&control, 0);
 	struct task_struct *task = ctx->task;
-	int index, result;
+	int index, result = NEXT_TASK;
 
 	if (!commit || settings.generation != committed_generation(commit))
 		return NEXT_TASK;
@@ -235,7 +268,12 @@ int perfpin_threads(struct bpf_iter__task *ctx)
 	index = workspace_claim(ctx->meta->session_id, task);
 	if (index < 0)
 		return RUN_AGAIN;
-	result = run_in_workspace(ctx->meta, task, index);
-	workspace_release(index);
-	return result ? RUN_AGAIN : NEXT_TASK;
+	if (begin_run(ctx->meta, task, index)) {
+		if (begin_walk(task, index))
+			walk_user_stack(index);
+		if (store_process(task, index))
+			result = end_run(ctx->meta->seq, task, index);
+	}
+	workspace_release(index, result == NEXT_TASK);
+	return result == NEXT_TASK ? NEXT_TASK : RUN_AGAIN;
 }

@@ -16,11 +16,16 @@
 /* Copies of one process's memory. Chunks are numbered in the order in which they were asked for. */
 struct user_copies {
 	__u64 mm;
-	__u64 begun_ns;		 /* no copy is older */
-	__u32 wanted;		 /* how many chunks have been asked for */
-	__u32 fetched;		 /* how many of those have been copied, or are unreadable */
-	__u32 is_full;		 /* a chunk was asked for that has no room */
-	__u32 is_inherited;	 /* some were copied for an earlier thread */
+	__u64 begun_ns;	    /* no copy is older */
+	__u32 wanted;	    /* how many chunks have been asked for */
+	__u32 fetched;	    /* how many of those have been copied, or are unreadable */
+	__u32 is_full;	    /* a chunk was asked for that has no room */
+	__u32 is_inherited; /* some were copied for an earlier thread */
+	struct {
+		__u64 next;
+		__u64 end;
+		int result;
+	} read;			 /* the state of stage_read() */
 	__u16 index[2 * CHUNKS]; /* a hash table of chunk numbers plus one */
 	__u64 addresses[CHUNKS];
 	char chunks[CHUNKS][CHUNK_SIZE];

@@ -72,30 +72,37 @@ static __always_inline __u32 chunk_find(struct user_copies *copies, __u64 addres
 	return CHUNKS;
 }
 
-/* Joins the chunks of a read in the staging area. Returns where the read starts there, or -1. */
+/*
+ * Joins the chunks of a read in the staging area. Returns where the read starts there, or -1. This
+ * ends the longest chains of calls, so for Linux 6.1 it calls no function and keeps little stack.
+ */
 __global int stage_read(__u64 address, __u32 size)
 {
-	const __u64 first = address - address % CHUNK_SIZE;
-	/* Linux 6.1 has no call level left for held_workspace(). */
 	const __u64 index = find_held_workspace();
 	struct workspace *workspace = array_at(&workspaces, index);
-	bool is_whole = true;
+	struct user_copies *copies;
 
 	if (!workspace || address < LOWEST_ADDRESS || size > MAX_USER_READ ||
 	    address + size < address)
 		return -1;
-	for (__u64 i = 0; i < CHUNKS_PER_READ && first + i * CHUNK_SIZE < address + size; i++) {
-		struct user_copies *copies = &workspace->copies;
-		const __u32 chunk = chunk_find(copies, first + i * CHUNK_SIZE);
+	copies = &workspace->copies;
+	copies->read.next = address - address % CHUNK_SIZE;
+	copies->read.end = address + size;
+	copies->read.result = (int)(index * STAGING_SIZE + address % CHUNK_SIZE);
+	for (__u64 i = 0; i < CHUNKS_PER_READ && copies->read.next < copies->read.end; i++) {
+		__u32 chunk;
 
+		barrier_var(copies);
+		chunk = chunk_find(copies, copies->read.next);
+		copies->read.next += CHUNK_SIZE;
 		if (chunk >= copies->fetched ||
 		    copies->addresses[bounded(chunk, CHUNKS)] & CHUNK_UNREADABLE)
-			is_whole = false;
+			copies->read.result = -1;
 		else
 			bpf_probe_read_kernel(&staging[index * STAGING_SIZE + i * CHUNK_SIZE],
 					      CHUNK_SIZE, copies->chunks[bounded(chunk, CHUNKS)]);
 	}
-	return is_whole ? (int)(index * STAGING_SIZE + address % CHUNK_SIZE) : -1;
+	return copies->read.result;
 }
 
 static __always_inline long read_user(void *to, __u32 size, __u64 address)

@@ -39,7 +39,7 @@ __global int workspace_choose(__u64 session, __u64 now_ns)
 }
 
 /* Returns the index of the workspace that the reader now holds, or -1 if all are busy. */
-static __always_inline int workspace_claim(__u64 session, const struct task_struct *task)
+static __noinline int workspace_claim(__u64 session, const struct task_struct *task)
 {
 	const int index = workspace_choose(session, bpf_ktime_get_boot_ns());
 
@@ -51,7 +51,15 @@ static __always_inline int workspace_claim(__u64 session, const struct task_stru
 	return index;
 }
 
-static __always_inline void workspace_release(__u32 index)
+__global int workspace_release(__u32 index, int is_done_with_thread)
 {
+	struct workspace *workspace = array_at(&workspaces, index);
+
+	if (!workspace)
+		return 0;
+	if (is_done_with_thread)
+		workspace->tid = 0;
+	workspace->used_ns = bpf_ktime_get_boot_ns();
 	xchg(&holders[bounded(index, WORKSPACES)], 0);
+	return 0;
 }

@@ -210,8 +210,9 @@ static __always_inline bool walk_from_kernel_entry(struct scratch *s, struct tas
 	return true;
 }
 
-static __always_inline void unwind_user(const struct user_regs *regs, struct scratch *s,
-					struct task_struct *task)
+/* Returns whether there is a user stack to walk. */
+static __always_inline bool walk_prepare(const struct user_regs *regs, struct scratch *s,
+					 struct task_struct *task)
 {
 	struct known_process *known = known_process(&s->sample);
 
@@ -219,12 +220,19 @@ static __always_inline void unwind_user(const struct user_regs *regs, struct scr
 	s->sample.user.end = PERFPIN_END_ABSENT;
 	s->sample.runtime = RUNTIME_NONE;
 	if (!task->mm || !known)
-		return;
+		return false;
 	if (regs_in_user_mode(regs))
 		walk_begin(&s->unwinder.walk, regs);
 	else if (!walk_from_kernel_entry(s, task))
-		return;
+		return false;
 
 	mappings_revalidate(&s->sample, &known->mappings, task);
-	walk_frames(s);
+	return true;
+}
+
+static __always_inline void unwind_user(const struct user_regs *regs, struct scratch *s,
+					struct task_struct *task)
+{
+	if (walk_prepare(regs, s, task))
+		walk_frames(s);
 }

@@ -49,6 +49,22 @@ static void write_thread(const struct thread *thread, FILE *out)
 		thread->tid, text_escape(comm, thread->comm), text_escape(cgroup, thread->cgroup));
 }
 
+/* A function that calls itself gets one line. */
+static void write_stack(const struct thread_group *group, FILE *out)
+{
+	for (size_t i = 0, times; i < group->depth; i += times) {
+		const struct function *function = group->functions[i];
+
+		for (times = 1;
+		     i + times < group->depth && group->functions[i + times] == function;)
+			times++;
+		fprintf(out, "      %s%s", function->name, function_suffix(function));
+		if (times > 1)
+			fprintf(out, " (%zu times)", times);
+		fputc('\n', out);
+	}
+}
+
 static void write_group(const struct thread *threads, FILE *out)
 {
 	const struct thread_group *group = threads->group;
@@ -61,9 +77,7 @@ static void write_group(const struct thread *threads, FILE *out)
 	if (shown < group->count)
 		fprintf(out, "  and %zu more, the latest for %s\n", group->count - shown,
 			format_duration(threads[group->count - 1].for_ns).text);
-	for (size_t i = 0; i < group->depth; i++)
-		fprintf(out, "      %s%s\n", group->functions[i]->name,
-			function_suffix(group->functions[i]));
+	write_stack(group, out);
 }
 
 void threads_write_text(const struct status *status, const struct thread_list *list, FILE *out)

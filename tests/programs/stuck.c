@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * stuck WORKERS: blocks a named thread in each of several ways for good, beside a pool of
- * idle workers. Prints the time of CLOCK_BOOTTIME before they start, and again when all are blocked.
- * At SIGUSR1, the thread "napper" wakes and exits.
+ * idle workers. Prints the time of CLOCK_BOOTTIME before they start, and again when all are
+ * blocked. At SIGUSR1, the thread "napper" wakes and exits.
  */
 #include <pthread.h>
 #include <signal.h>
