@@ -12,6 +12,7 @@ int cmd_status(const struct options *options)
 		return err;
 	status_check_stacks(source.reader, &source.status);
 	status_read_stores(source.reader, &source.status);
+	runtime_shares_read(&source.status.runtimes, source.reader);
 	if (options->json)
 		status_write_json(&source.status, &json);
 	else

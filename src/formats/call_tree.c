@@ -6,11 +6,13 @@
  *   nodes      for each node, in preorder: twice its depth, and its function's index. If the node
  *              has a cost of its own, the first is one more, and its samples, weight and base
  *              weight follow.
- *   functions  for each function: [name, file, kind]; the first stands for the root
+ *   functions  for each function: [name, file, kind, language]; the first stands for the root
  */
 #include "formats/call_tree.h"
 
 #include <time.h>
+
+#include "symbols/languages.h"
 
 /* Clocks change on a quarter of an hour. A span of over six weeks is searched in longer steps. */
 #define ZONE_STEP_SECONDS 900
@@ -96,6 +98,7 @@ static void write_functions(const struct writer *writer)
 		write_string(writer->out, ",[", writer->functions[i]->name);
 		write_string(writer->out, ",", writer->functions[i]->file);
 		write_string(writer->out, ",", kind_names[writer->functions[i]->kind]);
+		write_string(writer->out, ",", language_of(writer->functions[i]->language)->name);
 		fputc(']', writer->out);
 	}
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "formats/otlp_dictionary.h"
 
+#include "symbols/languages.h"
+
 struct table_entry {
 	int32_t index;
 	uint8_t bytes[];
@@ -141,7 +143,8 @@ static int32_t function_index(struct otlp_dictionary *dictionary, const struct s
 
 static const char *frame_type(const struct function *function)
 {
-	return function->kind == FUNCTION_KERNEL ? "kernel" : "native";
+	return function->kind == FUNCTION_KERNEL ? "kernel" :
+						   language_of(function->language)->otlp_frame_type;
 }
 
 static int32_t encode_location(struct otlp_dictionary *dictionary, const struct function *function)

@@ -2,6 +2,7 @@
 /* A profile for scripts: its totals, its timeline, and each distinct stack. */
 #include "formats/counters.h"
 #include "formats/exporters.h"
+#include "formats/runtimes.h"
 #include "formats/samples.h"
 
 struct writer {
@@ -89,6 +90,7 @@ int json_write(const struct profile *profile, FILE *out)
 	json_number(json, "duration_ns", profile->covered->duration_ns);
 	json_number(json, "samples", profile->root.total.samples);
 	json_number(json, "weight", profile->root.total.weight);
+	runtimes_write_json(&profile->runtimes, json);
 	write_windows(&writer);
 	json_open(json, "stacks", '[');
 	profile_each_leaf(&profile->root, write_stack, &writer);

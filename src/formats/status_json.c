@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/cgroups.h"
+#include "formats/runtimes.h"
 #include "formats/status.h"
 #include "pmu/event.h"
 #include "reader/programs.h"
@@ -210,6 +211,10 @@ void status_write_json(const struct status *status, struct json *json)
 	write_stack_ends(json, &status->total);
 	write_stores(status, json);
 
+	if (status->runtimes.was_read)
+		runtimes_write_json(&status->runtimes, json);
+	else
+		json_null(json, "runtimes");
 	json_open(json, "cpus", '[');
 	for (__u32 i = 0; i < meta->layout.banks; i++)
 		write_cpu(status, json, &status->cpus[i]);

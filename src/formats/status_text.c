@@ -3,6 +3,7 @@
 
 #include "base/cgroups.h"
 #include "base/text.h"
+#include "formats/runtimes.h"
 #include "formats/status.h"
 #include "pmu/event.h"
 
@@ -96,6 +97,7 @@ static void write_accounts(const struct status *status, FILE *out)
 			"stacks", percent(ends[PERFPIN_END_COMPLETE], unwound),
 			percent(ends[PERFPIN_END_TOO_DEEP], unwound),
 			percent(ends[PERFPIN_END_BROKEN], unwound), percent(waiting, unwound));
+	runtimes_write_text(&status->runtimes, "runtime   ", out);
 	if (status->meta.layout.cgroups)
 		fprintf(out,
 			LABEL

@@ -65,7 +65,14 @@ static int count_rows(const struct profile *profile, const struct node *node)
 	return most + 1;
 }
 
-/* A function has the same colour wherever it appears: warm in user space, blue in the kernel. */
+/* The least red, green and blue of each language's frames: green, violet and yellow. */
+static const unsigned char language_colours[][3] = {
+	[PERFPIN_LANGUAGE_PYTHON] = { 95, 195, 130 },
+	[PERFPIN_LANGUAGE_JAVA] = { 175, 160, 225 },
+	[PERFPIN_LANGUAGE_JAVASCRIPT] = { 215, 220, 70 },
+};
+
+/* A function has the same colour wherever it appears: warm if it is native, blue in the kernel. */
 static void write_colour(FILE *out, const struct function *function)
 {
 	unsigned int hash = 0;
@@ -76,7 +83,11 @@ static void write_colour(FILE *out, const struct function *function)
 	}
 	for (const char *c = function->name; *c; c++)
 		hash = (hash ^ (unsigned char)*c) * 16777619U;
-	if (function->kind == FUNCTION_KERNEL)
+	if (function->language && function->language < ARRAY_SIZE(language_colours))
+		fprintf(out, "#%02x%02x%02x", language_colours[function->language][0] + hash % 30,
+			language_colours[function->language][1] + hash / 64 % 25,
+			language_colours[function->language][2] + hash / 4096 % 30);
+	else if (function->kind == FUNCTION_KERNEL)
 		fprintf(out, "#%02x%02x%02x", 130 + hash % 40, 180 + hash / 64 % 35, 240U);
 	else
 		fprintf(out, "#%02x%02x%02x", 250U, 150 + hash % 70, 85 + hash / 128 % 40);

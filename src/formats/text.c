@@ -4,6 +4,7 @@
 
 #include "formats/counters.h"
 #include "formats/exporters.h"
+#include "formats/runtimes.h"
 
 struct row {
 	const struct function *function;
@@ -233,5 +234,6 @@ int text_write(const struct profile *profile, FILE *out)
 
 	if (err)
 		return err;
+	runtimes_write_text(&profile->runtimes, "# ", out);
 	return text_write_unnamed(profile, out);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The call tree as indented text: from callers to callees, or upside down. */
 #include "formats/exporters.h"
+#include "formats/runtimes.h"
 
 /* A row: a function, as reached through the rows above it. */
 struct branch {
@@ -157,6 +158,7 @@ static int write_tree(const struct profile *profile, bool is_inverted, FILE *out
 		is_inverted ? "callers" : "callees");
 	write_children(&tree, &tree.root, out);
 	text_write_omitted(tree.count - shown, out);
+	runtimes_write_text(&profile->runtimes, "# ", out);
 	return text_write_unnamed(profile, out);
 }
 

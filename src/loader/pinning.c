@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "loader/threads.h"
+#include "reader/reader.h"
 #include "reader/threads.h"
 
 #define GENERATION_PREFIX "generation-"
@@ -59,7 +60,7 @@ int monitor_read(const struct monitor *monitor, const char *cache, struct perfpi
 		.fds = fds,
 		.fd_count = ARRAY_SIZE(fds),
 		.cache = cache,
-		.flags = PERFPIN_READ_DEEP_STACKS,
+		.flags = READ_WHOLE_STACKS,
 	};
 	int err;
 

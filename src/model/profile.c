@@ -207,6 +207,7 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 		return -ENOMEM;
 	charge(&node->self, entry);
 	charge(&window->cost, entry);
+	runtime_shares_add(&profile->runtimes, entry);
 	if (cut || entry->user.end == PERFPIN_END_GUESSED)
 		profile->incomplete_samples += entry->count;
 	if (stack_lacks_table(&entry->user))

@@ -68,6 +68,7 @@ struct profile {
 	size_t window_count;
 	struct timed_entry *entries; /* in no order, with keeps_entries */
 	size_t entry_count;
+	struct runtime_shares runtimes;
 	__u64 incomplete_samples;
 	__u64 waiting_samples; /* those of the incomplete that lack an unwind table */
 	__u64 charged_samples;

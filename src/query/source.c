@@ -94,7 +94,7 @@ int source_open_snapshot(const struct snapshot_info *info, struct source *source
 {
 	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
 						  .snapshot = info->path,
-						  .flags = PERFPIN_READ_DEEP_STACKS };
+						  .flags = READ_WHOLE_STACKS };
 	int err = perfpin_reader_open(&opts, &source->reader);
 
 	return err ? explain_bad_snapshot(err, info->path, info->is_optional ? "warning: " : "") :
@@ -140,7 +140,7 @@ int source_open(const struct source_options *options, struct source *source)
 	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
 						  .root = root,
 						  .name = name,
-						  .flags = PERFPIN_READ_DEEP_STACKS,
+						  .flags = READ_WHOLE_STACKS,
 						  .socket = options->socket,
 						  .cache = options->cache };
 	int err;

@@ -7,6 +7,7 @@
 #include "base/base.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "query/runtime_shares.h"
 #include "reader/stores.h"
 
 enum cpu_state {
@@ -50,6 +51,8 @@ struct status {
 	__u64 samples_since_ns;
 
 	struct store_status stores[STORES]; /* set by status_read_stores() */
+
+	struct runtime_shares runtimes;
 
 	/* Each names a cause and its fix. A monitor with none is healthy. */
 	char problems[MAX_PROBLEMS][512];

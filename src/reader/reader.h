@@ -5,6 +5,8 @@
 #include "reader/snapshot.h"
 #include "reader/stores.h"
 
+#define READ_WHOLE_STACKS (PERFPIN_READ_DEEP_STACKS | PERFPIN_READ_RUNTIME_FRAMES)
+
 DEFINE_RELEASE(close_reader, struct perfpin_reader *, perfpin_reader_close)
 DEFINE_RELEASE(close_cursor, struct perfpin_cursor *, perfpin_cursor_close)
 

@@ -35,6 +35,9 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_EXITS] = 1,
 	[SECTION_MEMORY] = 1,
 	[SECTION_DETAILS] = sizeof(__u64),
+	[SECTION_RUNTIME_STACKS] = sizeof(struct snapshot_runtime_stack),
+	[SECTION_RUNTIME_FRAMES] = sizeof(struct snapshot_runtime_frame),
+	[SECTION_RUNTIME_FUNCTIONS] = sizeof(struct snapshot_runtime_function),
 };
 
 struct decompressor {
@@ -319,6 +322,9 @@ static int load(FILE *file, struct snapshot **ret)
 	err = decode_files(snapshot);
 	if (err)
 		return err;
+	err = snapshot_load_runtimes(snapshot);
+	if (err)
+		return err;
 	*ret = TAKE_PTR(snapshot);
 	return 0;
 }
@@ -343,5 +349,6 @@ void snapshot_free(struct snapshot *snapshot)
 	for_each_row(section, snapshot->sections)
 		array_unmap(section);
 	free(snapshot->files);
+	free(snapshot->functions);
 	free(snapshot);
 }

@@ -7,6 +7,7 @@
 
 #include "base/image.h"
 #include "reader/pins.h"
+#include "reader/snapshot_runtimes.h"
 
 #define SNAPSHOT_MAGIC	 "PERFSNAP"
 #define SNAPSHOT_VERSION 1
@@ -47,6 +48,9 @@ enum section {
 	SECTION_EXITS,
 	SECTION_MEMORY,
 	SECTION_DETAILS, /* words of 64 bits: a size in bytes, then that much of details */
+	SECTION_RUNTIME_STACKS = 28, /* in order of their stacks */
+	SECTION_RUNTIME_FRAMES,
+	SECTION_RUNTIME_FUNCTIONS,
 	SECTIONS,
 };
 
@@ -137,6 +141,7 @@ struct snapshot {
 	struct perfpin_snapshot of;
 	struct mapped_array sections[SECTIONS];
 	struct perfpin_file *files;
+	struct perfpin_function *functions;
 };
 
 int snapshot_load(const char *path, struct snapshot **ret);

@@ -102,6 +102,8 @@ static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enu
 	}
 	if (reader->gives_deep_stacks && row->user_end == PERFPIN_END_TOO_DEEP)
 		decode_outer_frames(reader, row->user_stack);
+	if (reader->gives_runtime_frames)
+		snapshot_decode_runtime_stack(reader, row->user_stack);
 	return &reader->entry;
 }
 

@@ -16,3 +16,4 @@ enum runtime_kind runtime_from_word(const char *text, size_t length);
  * it sets the name, and either fills in the data or returns -ENOTSUP.
  */
 int hotspot_describe(struct elf_file *file, struct runtime_descriptor *descriptor);
+int v8_describe(struct elf_file *file, struct runtime_descriptor *descriptor);

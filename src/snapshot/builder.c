@@ -2,6 +2,7 @@
 #include "snapshot/builder.h"
 
 #include "reader/reader.h"
+#include "snapshot/runtime_frames.h"
 
 void draft_release(struct draft *draft)
 {
@@ -15,6 +16,7 @@ void builder_release(struct snapshot_builder *builder)
 {
 	for_each_row(dict, builder->known)
 		dict_clear(dict, NULL);
+	dict_clear(&builder->functions, NULL);
 	for (size_t i = 0; i < builder->parts.size / sizeof(void *); i++)
 		perfpin_reader_close(((struct perfpin_reader **)builder->parts.data)[i]);
 	free(builder->parts.data);
@@ -59,6 +61,12 @@ static __u32 intern(struct snapshot_builder *builder, enum section section, cons
 	else if (!*known)
 		*known = 1 + builder_append(builder, section, data, size);
 	return known ? *known - 1 : 0;
+}
+
+__u32 builder_intern(struct snapshot_builder *builder, enum section section, const void *data,
+		     size_t size)
+{
+	return intern(builder, section, data, size, size);
 }
 
 __u32 builder_intern_string(struct snapshot_builder *builder, const char *text)
@@ -123,9 +131,10 @@ static __u32 append_stack(struct snapshot_builder *builder, const struct perfpin
 }
 
 /* The key is the frames themselves, which saves looking up each frame of a known stack. */
-static __u32 intern_stack(struct snapshot_builder *builder, const struct perfpin_stack *stack)
+static __u32 intern_stack(struct snapshot_builder *builder, const struct perfpin_stack *stack,
+			  struct snapshot_runtime_stack runtime)
 {
-	struct snapshot_frame key[PERFPIN_MAX_USER_DEPTH + 1];
+	struct snapshot_frame key[PERFPIN_MAX_USER_DEPTH + 2];
 	size_t length = 0;
 	__u32 *known;
 
@@ -137,14 +146,21 @@ static __u32 intern_stack(struct snapshot_builder *builder, const struct perfpin
 	/* A deep stack's end is stored with its frames, and so is part of the key. */
 	if (is_deep(stack))
 		key[length++] = (struct snapshot_frame){ .offset = stack->end };
+	/* So are its runtime's frames. */
+	if (runtime.end) {
+		key[length] = (struct snapshot_frame){};
+		memcpy(&key[length++], &runtime, sizeof(runtime));
+	}
 	known = dict_get(&builder->known[SECTION_STACKS], key, length * sizeof(*key),
 			 sizeof(*known), NULL);
 	if (!known) {
 		builder->err = -ENOMEM;
 		return 0;
 	}
-	if (!*known)
+	if (!*known) {
 		*known = 1 + append_stack(builder, stack, key);
+		builder_attach_runtime(builder, *known - 1, runtime);
+	}
 	return *known - 1;
 }
 
@@ -177,8 +193,10 @@ struct snapshot_row builder_row_of(struct snapshot_builder *builder,
 		.time_ns = entry->time_ns,
 		.process = intern(builder, SECTION_PROCESSES, &process, sizeof(process),
 				  sizeof(process)),
-		.kernel_stack = intern_stack(builder, &entry->kernel),
-		.user_stack = intern_stack(builder, &entry->user),
+		.kernel_stack =
+			intern_stack(builder, &entry->kernel, (struct snapshot_runtime_stack){}),
+		.user_stack = intern_stack(builder, &entry->user,
+					   builder_intern_runtime(builder, &entry->runtime)),
 		.tid = entry->tid,
 		.cpu = entry->cpu,
 		.event = entry->event,

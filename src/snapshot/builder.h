@@ -9,6 +9,7 @@ struct snapshot_builder {
 	struct draft *draft;
 	struct perfpin_reader *reader;
 	struct dict known[SECTIONS]; /* content -> 1 + its index in that section */
+	struct dict functions;	     /* struct perfpin_function * -> 1 + its index */
 	struct interval windows;     /* the windows that lie wholly in the interval */
 	const struct perfpin_file *last_file;
 	__u32 last_file_index;
@@ -26,6 +27,8 @@ void builder_release(struct snapshot_builder *builder);
 void column_append(struct snapshot_builder *builder, struct column *column, const void *data,
 		   size_t size);
 __u32 builder_append(struct snapshot_builder *builder, enum section section, const void *data,
+		     size_t size);
+__u32 builder_intern(struct snapshot_builder *builder, enum section section, const void *data,
 		     size_t size);
 __u32 builder_intern_string(struct snapshot_builder *builder, const char *text);
 struct snapshot_row builder_row_of(struct snapshot_builder *builder,

@@ -43,7 +43,7 @@ static int subtract_part(struct snapshot_builder *builder, const char *path, __u
 	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
 						  .snapshot = path,
 						  .store = reader_store_type(builder->reader),
-						  .flags = PERFPIN_READ_DEEP_STACKS };
+						  .flags = READ_WHOLE_STACKS };
 	struct perfpin_reader *part;
 	int err = perfpin_reader_open(&opts, &part);
 

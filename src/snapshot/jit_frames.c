@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "snapshot/jit_frames.h"
 
+#include "snapshot/runtime_frames.h"
+
 /* Each dict maps an element's content to 1 + its index in its section. */
 struct jit_namer {
 	struct snapshot_builder *builder;
@@ -12,6 +14,7 @@ struct jit_namer {
 
 /* A user stack as indexes of frames. Those beyond PERFPIN_MAX_DEPTH are stored apart. */
 struct whole_stack {
+	struct snapshot_runtime_stack runtime;
 	__u32 end; /* of a deep stack */
 	__u32 depth;
 	__u32 frames[PERFPIN_MAX_USER_DEPTH];
@@ -38,6 +41,7 @@ static void load_stack(const struct snapshot_builder *builder, __u32 at, struct 
 	const __u32 *words = &ELEMENT(builder, STACKS, __u32, at);
 	const struct snapshot_deep_stack *deep = NULL;
 
+	ret->runtime = builder_runtime_of(builder, at);
 	ret->end = 0;
 	ret->depth = words[0];
 	memcpy(ret->frames, words + 1, words[0] * sizeof(*words));
@@ -65,6 +69,7 @@ static __u32 append_stack(struct snapshot_builder *builder, const struct whole_s
 					    deep.count * sizeof(__u32));
 		builder_append(builder, SECTION_DEEP_STACKS, &deep, sizeof(deep));
 	}
+	builder_attach_runtime(builder, deep.stack, stack->runtime);
 	return deep.stack;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/languages.h"
 
 static const void *intern(struct dict *dict, const void *content, size_t size)
 {
@@ -83,6 +84,25 @@ const struct location *locations_find(struct locations *locations, struct names 
 	if (err)
 		return NULL;
 	location->line_count = count;
+	return intern(&locations->by_content, location, size);
+}
+
+const struct location *locations_find_source(struct locations *locations,
+					     const struct perfpin_function *function, __u32 line)
+{
+	const size_t size = sizeof(struct location) + sizeof(struct source_line);
+	AUTO(free_ptr) struct location *location = calloc(1, size);
+	const struct source_line source = {
+		.function = intern_text(locations, language_function_name(function)),
+		.symbol = intern_text(locations, ""),
+		.path = intern_text(locations, function->file),
+		.number = line,
+		.start_line = function->first_line,
+	};
+
+	if (!location || !source.function || !source.symbol || !source.path)
+		return NULL;
+	location->lines[location->line_count++] = source;
 	return intern(&locations->by_content, location, size);
 }
 

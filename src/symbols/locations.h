@@ -20,7 +20,7 @@ struct source_line {
 };
 
 struct location {
-	const struct mapping *mapping;
+	const struct mapping *mapping; /* NULL for a function in an interpreter or a VM */
 	__u64 address;
 	size_t line_count;
 	struct source_line lines[]; /* the inlined calls, innermost first, and then the function */
@@ -36,4 +36,6 @@ struct locations {
 /* Uses name if the frame has no symbol. Returns NULL when out of memory. */
 const struct location *locations_find(struct locations *locations, struct names *names,
 				      const struct perfpin_frame *frame, const char *name);
+const struct location *locations_find_source(struct locations *locations,
+					     const struct perfpin_function *function, __u32 line);
 void locations_clear(struct locations *locations);

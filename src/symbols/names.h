@@ -13,10 +13,11 @@
 struct symbol_options {
 	struct words directories; /* of debug files */
 	bool lines;
-	bool by_name;	     /* merges functions of one name, whichever file they are in */
-	bool by_address;     /* makes each address a function of its own, with a location */
-	bool merges_unnamed; /* code without a symbol is named by the start of its function */
-	bool cache_only;     /* for a privileged process, which must parse no ELF file */
+	bool interpreter_frames; /* keeps the native frames that only run a runtime's functions */
+	bool by_name;		 /* merges functions of one name, whichever file they are in */
+	bool by_address;	 /* makes each address a function of its own, with a location */
+	bool merges_unnamed;	 /* code without a symbol is named by the start of its function */
+	bool cache_only;	 /* for a privileged process, which must parse no ELF file */
 };
 
 /* Set the first two fields, and zero the rest. */

@@ -6,14 +6,7 @@
 #include "base/dict.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
-
-struct symbolizer {
-	struct names names;
-	struct locations locations;
-	struct dict frames;    /* struct frame_key -> struct named_frame */
-	struct dict jit_names; /* lasting copies, whose addresses can be part of a frame_key */
-	struct dict functions; /* kind, name and file -> struct stored_function */
-};
+#include "symbols/private.h"
 
 struct frame_key {
 	const struct perfpin_file *file;
@@ -27,13 +20,6 @@ struct frame_key {
 struct stored_function {
 	struct function function;
 	char text[];
-};
-
-struct named_frame {
-	const struct function *function;
-	const struct function **inlined; /* the calls inlined into function, innermost first */
-	__u32 inlined_count;
-	bool has_symbol;
 };
 
 static void release_frame(void *frame)
@@ -54,11 +40,13 @@ static void forget_frames(struct symbolizer *symbolizer)
 {
 	dict_clear(&symbolizer->frames, release_frame);
 	dict_clear(&symbolizer->jit_names, NULL);
+	dict_clear(&symbolizer->runtime_frames, NULL);
 }
 
 static void forget_functions(struct symbolizer *symbolizer)
 {
 	dict_clear(&symbolizer->functions, NULL);
+	dict_clear(&symbolizer->roles, NULL);
 	locations_clear(&symbolizer->locations);
 }
 
@@ -84,8 +72,8 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-static struct function *intern_function(struct symbolizer *symbolizer, enum function_kind kind,
-					const char *name, const char *file)
+struct function *intern_function(struct symbolizer *symbolizer, enum function_kind kind,
+				 const char *name, const char *file)
 {
 	AUTO(free_ptr) char *key = malloc(2 + ESCAPED_SIZE(strlen(name) + 1 + strlen(file)));
 	struct stored_function *stored;
@@ -151,9 +139,8 @@ static const struct function *intern_symbol(struct symbolizer *symbolizer, enum 
 	return intern_function(symbolizer, side, name, file);
 }
 
-static const struct function *intern_location(struct symbolizer *symbolizer,
-					      enum function_kind side,
-					      const struct location *location)
+struct function *intern_location(struct symbolizer *symbolizer, enum function_kind side,
+				 const struct location *location)
 {
 	/* This cannot equal a key of intern_function(), whose first byte is an enum function_kind. */
 	const uintptr_t key[] = { UINTPTR_MAX, side, (uintptr_t)location };
@@ -166,7 +153,8 @@ static const struct function *intern_location(struct symbolizer *symbolizer,
 	if (function && created)
 		*function = (struct function){
 			.name = location->lines[location->line_count - 1].function,
-			.file = basename(location->mapping->path),
+			.file = basename(location->mapping ? location->mapping->path :
+							     location->lines->path),
 			.kind = side,
 			.index = symbolizer->functions.count - 1,
 			.location = location,
@@ -248,10 +236,9 @@ static const struct named_frame *find_frame(struct symbolizer *symbolizer,
 }
 
 /* A JIT's name depends on the process and the time, so it is looked up for each entry. */
-static const struct named_frame *find_frame_with_jit(struct symbolizer *symbolizer,
-						     const struct perfpin_entry *entry,
-						     struct perfpin_frame frame,
-						     enum function_kind side)
+const struct named_frame *find_frame_with_jit(struct symbolizer *symbolizer,
+					      const struct perfpin_entry *entry,
+					      struct perfpin_frame frame, enum function_kind side)
 {
 	const struct named_frame *named = find_frame(symbolizer, entry, &frame, side);
 	const char *name;
@@ -271,7 +258,7 @@ static const struct named_frame *find_frame_with_jit(struct symbolizer *symboliz
 	return find_frame(symbolizer, entry, &frame, side);
 }
 
-static void append_frame(const struct named_frame *named, struct named_stack *stack)
+void append_frame(const struct named_frame *named, struct named_stack *stack)
 {
 	for (__u32 i = 0; i < named->inlined_count && stack->inlined < MAX_INLINED_FRAMES;
 	     i++, stack->inlined++)
@@ -279,7 +266,7 @@ static void append_frame(const struct named_frame *named, struct named_stack *st
 	stack->functions[stack->depth++] = named->function;
 }
 
-static int append_cut(struct symbolizer *symbolizer, struct named_stack *stack)
+int append_cut(struct symbolizer *symbolizer, struct named_stack *stack)
 {
 	const struct function *mark = intern_function(symbolizer, FUNCTION_CUT, "[truncated]", "");
 
@@ -312,10 +299,7 @@ static int name_stack(struct symbolizer *symbolizer, const struct perfpin_entry 
 			return -ENOMEM;
 		append_frame(named, ret);
 	}
-	if (stack->end != PERFPIN_END_TOO_DEEP && stack->end != PERFPIN_END_BROKEN &&
-	    stack->end != PERFPIN_END_WAITING)
-		return 0;
-	return append_cut(symbolizer, ret);
+	return stack_is_cut_off(stack) ? append_cut(symbolizer, ret) : 0;
 }
 
 int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
@@ -328,6 +312,8 @@ int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_en
 	err = name_stack(symbolizer, entry, FUNCTION_KERNEL, ret);
 	if (err)
 		return err;
+	if (entry->runtime.end != PERFPIN_RUNTIME_ABSENT)
+		return name_runtime_stack(symbolizer, entry, ret);
 	return name_stack(symbolizer, entry, FUNCTION_USER, ret);
 }
 

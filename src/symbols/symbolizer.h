@@ -19,6 +19,7 @@ struct function {
 	const char *name; /* both have been through text_escape() */
 	const char *file; /* the base name, or "" */
 	enum function_kind kind;
+	enum perfpin_language language;
 	bool is_unnamed;    /* it has no symbol, so its name is file+0xoffset or [unresolved] */
 	unsigned int index; /* below symbolizer_function_count() */
 	const struct location *location; /* set only with symbol_options.by_address */
@@ -36,7 +37,7 @@ static inline int function_compare(const struct function *a, const struct functi
 /* The limit for one stack. Further inlined calls are charged to the function that they are in. */
 #define MAX_INLINED_FRAMES 512
 #define MAX_NAMED_DEPTH \
-	((PERFPIN_MAX_DEPTH + 1) + (PERFPIN_MAX_USER_DEPTH + 1) + MAX_INLINED_FRAMES + 1)
+	((PERFPIN_MAX_DEPTH + 1) + 2 * (PERFPIN_MAX_USER_DEPTH + 1) + MAX_INLINED_FRAMES + 1)
 
 /* Innermost first: the kernel stack, then the user stack, each followed by a mark if cut off. */
 struct named_stack {

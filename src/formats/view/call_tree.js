@@ -18,7 +18,7 @@ function hashName(hash, name) {
 export class CallTree {
   constructor({ functions, nodes, node_count: size, duration_ns: duration, base_ns: baseDuration }) {
     this.size = size;
-    this.functions = functions.map(([name, file, kind]) => ({ name, file, kind }));
+    this.functions = functions.map(([name, file, kind, language]) => ({ name, file, kind, language }));
     // Scales a weight of the base to the profile's own duration.
     this.baseScale = baseDuration ? duration / baseDuration : 0;
     this.#read(nodes);

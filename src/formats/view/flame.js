@@ -8,11 +8,16 @@ const NARROWEST_FRAME = 2;
 const NARROWEST_LABEL = 20;
 const MATCH_COLOUR = '#d98cf0';
 const STRIP_COLOUR = '#8888';
+const LANGUAGE_COLOURS = { python: [95, 195, 130], java: [175, 160, 225], javascript: [215, 220, 70] };
 
-// The colours are those of svg.c: warm in user space, blue in the kernel, and green for a group.
-function functionColour({ name, kind }) {
+// The colours are those of svg.c: warm for native code, blue in the kernel, and green for a group.
+function functionColour({ name, kind, language }) {
   let hash = 0;
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 16777619) >>> 0;
+  if (language in LANGUAGE_COLOURS) {
+    const [red, green, blue] = LANGUAGE_COLOURS[language];
+    return `rgb(${red + hash % 30} ${green + (hash >>> 6) % 25} ${blue + (hash >>> 12) % 30})`;
+  }
   if (kind === 'user') return `rgb(250 ${150 + hash % 70} ${85 + (hash >>> 7) % 40})`;
   if (kind === 'kernel') return `rgb(${130 + hash % 40} ${180 + (hash >>> 6) % 35} 240)`;
   return kind === 'group' ? '#b9d9b0' : '#d9d9d9';
