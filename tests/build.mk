@@ -32,6 +32,7 @@ $(O)/tests/programs/own_cycles $(O)/tests/programs/file_ids: PROGRAM_FLAGS = $(O
 $(O)/tests/programs/log_objects: PROGRAM_FLAGS = -shared
 $(O)/tests/programs/frames: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer -Wl,-z,lazy
 $(O)/tests/programs/stuck: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer
+$(O)/tests/programs/waiter: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer -pthread
 $(O)/tests/programs/spin_a: PROGRAM_FLAGS = -DSYMBOL='"spin_a"'
 $(O)/tests/programs/spin_b: PROGRAM_FLAGS = -DSYMBOL='"spin_b"'
 $(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"'

@@ -10,8 +10,9 @@
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_DEAD	     0x0080
 #define TASK_NOLOAD	     0x0400
+#define TASK_RTLOCK_WAIT     0x1000 /* for a spinlock, with PREEMPT_RT */
 
-/* Chooses among a thread's brief waits in one state. See brief_wait_weight(). */
+/* Chooses among a thread's brief waits in one state. See wait_weight(). */
 struct brief_waits {
 	__u32 until_sample_ns;
 	__u32 after_sample_ns; /* the rest of the period in which that sample falls */
@@ -25,9 +26,9 @@ struct wait_stamp {
 	__u8 state;	/* enum perfpin_wait_state, until woken_ns */
 	__u8 is_older;	/* the wait began before since_ns, when recording did */
 	__u16 reserved;
-	__u64 queue;	    /* struct cfs_rq *, where it became runnable; or 0 */
-	__u64 throttled_ns; /* that queue's total then */
-	struct perfpin_waker waker;
+	__u64 queue;		    /* struct cfs_rq *, where it became runnable; or 0 */
+	__u64 throttled_ns;	    /* that queue's total then */
+	struct perfpin_waker waker; /* unless its tid is 0 */
 	struct brief_waits brief[PERFPIN_WAIT_STATES];
 };
 
@@ -41,7 +42,8 @@ struct {
 /* Kernel threads with nothing to do are uninterruptible too, but ps shows them as idle. */
 static __always_inline enum perfpin_wait_state sleep_state(unsigned int task_state)
 {
-	if ((task_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE)
+	if ((task_state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE ||
+	    task_state & TASK_RTLOCK_WAIT)
 		return PERFPIN_WAIT_UNINTERRUPTIBLE;
 	return PERFPIN_WAIT_SLEEPING;
 }

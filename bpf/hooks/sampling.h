@@ -81,10 +81,7 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 		return;
 	}
 
-	s->sample.time_ns = bpf_ktime_get_boot_ns();
-	s->sample.process = s->sample.bank * settings.known_processes +
-			    (task->tgid & (settings.known_processes - 1));
-	s->sample.horizon = ring_horizon(bank->writer);
+	sample_begin(&s->sample, bank->writer, task, bpf_ktime_get_boot_ns());
 	unwind_kernel(trigger->ctx, trigger->regs, s);
 	unwind_user(trigger->regs, s, task);
 	unwind_deep_stack(s);

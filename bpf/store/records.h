@@ -5,6 +5,7 @@
 
 #include "store/callers.h"
 #include "store/counters.h"
+#include "store/details.h"
 #include "store/files.h"
 #include "store/runtime_stacks.h"
 
@@ -148,7 +149,7 @@ static __always_inline __u64 count_sample(struct scratch *s, const struct writer
 					  __u64 process)
 {
 	struct perfpin_count_record *count = &s->builder.draft.count;
-	__u32 size = sizeof(*count) + tallies_size();
+	__u32 size = sizeof(*count) + tallies_size() + DETAILS_SIZE;
 	struct perfpin_block *block;
 	__u64 hash, position;
 
@@ -163,12 +164,13 @@ static __always_inline __u64 count_sample(struct scratch *s, const struct writer
 	count->user_end = s->sample.user.end;
 	count->reserved = has_runtime(s) ? s->runtime.end : 0;
 
-	hash = key_hash(s->builder.draft.words, COUNT_KEY_WORDS);
+	hash = details_draft(s, key_hash(s->builder.draft.words, COUNT_KEY_WORDS));
 	if (has_runtime(s))
 		hash = runtime_link_draft(s, hash);
 	position = ring_find(&s->sample, writer, s->builder.draft.words, COUNT_KEY_WORDS, hash);
 	block = position ? ring_block(&s->sample, writer, position) : NULL;
-	if (!block || (has_runtime(s) && !runtime_link_matches(s, block, position))) {
+	if (!block || !details_match(s, block, position) ||
+	    (has_runtime(s) && !runtime_link_matches(s, block, position))) {
 		count->count = 1;
 		count->weight = s->sample.period;
 		if (has_counters())
@@ -179,7 +181,18 @@ static __always_inline __u64 count_sample(struct scratch *s, const struct writer
 	*block_word(block, position, COUNT_KEY_WORDS + 1) += s->sample.period;
 	if (has_counters())
 		tallies_add(&s->sample, block, position + sizeof(*count));
+	details_add(s, block, position);
 	return position;
+}
+
+/* Call this before unwinding, with the sample's bank set. */
+static __always_inline void sample_begin(struct sample *sample, const struct writer *writer,
+					 const struct task_struct *task, __u64 now_ns)
+{
+	sample->time_ns = now_ns;
+	sample->process = sample->bank * settings.known_processes +
+			  (task->tgid & (settings.known_processes - 1));
+	sample->horizon = ring_horizon(writer);
 }
 
 static __always_inline void store_sample(struct scratch *s, struct writer *writer,
@@ -206,6 +219,7 @@ static __always_inline void store_sample(struct scratch *s, struct writer *write
 	sample->record = record;
 	sample->pid = task->tgid;
 	sample->tid = task->pid;
+	details_sample(s, sample);
 	if (has_counters())
 		deltas_store(&s->sample,
 			     s->sample.bank * settings.layout.sample_slots + writer->samples_slot);

@@ -46,11 +46,13 @@ struct perfpin_wait {
 	struct perfpin_waker waker;
 };
 
-/* Each count record of the store. Its window is the one in which its waits ended. */
+/* Each count record of the store. Its own window is the one in which the thread ran again. */
 struct perfpin_wait_record {
 	struct perfpin_count_record count;
 	__u32 state;
-	__u32 earlier_windows; /* how many windows before that one they began */
+	__u32 reserved;
+	__u32 first_window; /* in which its waits began */
+	__u32 last_window;  /* in which they ended */
 	struct perfpin_waker waker;
 	/*
 	 * The parts of the weight in the first and in the last window, if those differ. Each window
@@ -71,7 +73,7 @@ struct perfpin_wait_sample {
 
 #ifndef __cplusplus
 PERFPIN_ASSERT_SIZE(perfpin_wait, 32);
-PERFPIN_ASSERT_SIZE(perfpin_wait_record, 104);
+PERFPIN_ASSERT_SIZE(perfpin_wait_record, 112);
 PERFPIN_ASSERT_SIZE(perfpin_wait_sample, sizeof(struct perfpin_sample));
 #endif
 

@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/layout.h"
-#include "config/threads.h"
 #include "config/waits.h"
 #include "pmu/parse.h"
 
@@ -17,7 +16,7 @@ static const struct store_policy policies[STORES] = {
 	[PERFPIN_STORE_WAITS] = { .is_wanted = waits_are_wanted,
 				  .share = FULL_SHARE,
 				  .parse_event = waits_parse_event,
-				  .extra_memory = threads_memory },
+				  .extra_memory = waits_extra_memory },
 };
 
 bool store_is_wanted(const struct perfpin_config *config, enum perfpin_store store)

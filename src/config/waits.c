@@ -3,8 +3,14 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "config/threads.h"
 #include "pmu/event.h"
 #include "reader/waits.h"
+
+#include "bpf/shared/waits.h"
+
+/* An empty map of task storage. */
+#define STAMPS_MAP_SIZE 4096
 
 /* A bare number is in nanoseconds, as it is for cpu-clock. */
 static int parse_period(const char *text, __u64 *ret_ns)
@@ -50,4 +56,9 @@ int waits_parse_event(struct perfpin_config *values, const char *suffix)
 	}
 	return log_usage("off-cpu takes no '%s'; give off-cpu, off-cpu/period=1ms/ or off-cpu/freq=999/",
 			 suffix);
+}
+
+__u64 waits_extra_memory(const struct perfpin_layout *layout)
+{
+	return layout->banks * sizeof(struct wait_draft) + STAMPS_MAP_SIZE + threads_memory(layout);
 }

@@ -16,6 +16,7 @@
 #include "config/settings.h"
 #include "features/kernel_version.h"
 #include "features/probes.h"
+#include "features/wait_hooks.h"
 #include "pmu/parse.h"
 #include "reader/pins.h"
 #include "symbols/kernel.h"
@@ -266,6 +267,7 @@ const struct check check_table[CHECKS] = {
 	{ .name = "mapping-lookup", .run = check_lookup },
 	{ .name = "kernel-symbols", .run = check_kernel_symbols },
 	{ .name = "kernel-stacks", .run = check_stack_depth },
+	{ .name = "waits", .run = check_wait_hook },
 	{ .name = "readers", .run = check_sharing },
 	{ .name = "counter-scaling", .run = check_scaling },
 	{ .name = "pmus", .run = check_pmus },

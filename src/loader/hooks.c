@@ -42,19 +42,28 @@ static int hook_tracepoint(struct monitor *monitor, enum object program)
 	return monitor_keep_link(monitor, link, "%s", tracepoint_names[program]);
 }
 
+int run_iterator(int program, const struct bpf_link_create_opts *opts)
+{
+	AUTO(close_fd) int link = bpf_link_create(program, 0, BPF_TRACE_ITER, opts);
+	AUTO(close_fd) int iterator = link < 0 ? link : bpf_iter_create(link);
+	char output;
+
+	if (iterator < 0)
+		return iterator;
+	/* The kernel pauses after a million objects. */
+	while (read(iterator, &output, sizeof(output)) < 0)
+		if (errno != EAGAIN)
+			return negative_errno();
+	return 0;
+}
+
 /* The kernel holds cgroup_mutex while it iterates, so this cannot race with a mkdir. */
 static int scan_cgroups(const struct monitor *monitor)
 {
 	union bpf_iter_link_info walk = { .cgroup.order = BPF_CGROUP_ITER_DESCENDANTS_PRE };
 	LIBBPF_OPTS(bpf_link_create_opts, opts, .iter_info = &walk, .iter_info_len = sizeof(walk));
-	AUTO(close_fd)
-	int link = bpf_link_create(monitor->fds[OBJECT_SCAN], 0, BPF_TRACE_ITER, &opts);
-	AUTO(close_fd) int iterator = link < 0 ? link : bpf_iter_create(link);
-	int err = MIN(iterator, 0);
-	char output;
+	const int err = run_iterator(monitor->fds[OBJECT_SCAN], &opts);
 
-	if (!err && read(iterator, &output, sizeof(output)) < 0)
-		err = negative_errno();
 	return err ? explain_failure(err, "cannot list the cgroups") : 0;
 }
 

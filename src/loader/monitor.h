@@ -4,6 +4,8 @@
 
 #include <sys/mman.h>
 
+#include <bpf/bpf.h>
+
 #include "base/files.h"
 #include "loader/stores.h"
 #include "reader/pins.h"
@@ -120,6 +122,9 @@ int monitor_note_waiting_counters(struct monitor *monitor, int *fds, size_t coun
 void monitor_start_waiting_counters(struct monitor *monitor);
 
 /* hooks.c */
+
+/* Runs an iterator program that writes nothing over all its objects. Does not log. */
+int run_iterator(int program, const struct bpf_link_create_opts *opts);
 
 /*
  * Attaches the loaded generation to the scheduler, cgroups and sockets, and gives each existing

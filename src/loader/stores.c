@@ -7,7 +7,9 @@
 #include "features/checks.h"
 #include "loader/monitor.h"
 
-const struct store_loader *const store_loaders[STORES] = {};
+const struct store_loader *const store_loaders[STORES] = {
+	[PERFPIN_STORE_WAITS] = &waits_loader,
+};
 
 /* What the budget leaves for one more store. */
 static __u64 find_room(const struct monitor *monitor)

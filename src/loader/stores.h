@@ -44,6 +44,8 @@ struct store_loader {
 	const char *private_map; /* optional: one more map that is pinned, for the owner alone */
 };
 
+extern const struct store_loader waits_loader;
+
 /* store.c: one store's object. */
 
 void store_init(struct store *store, enum perfpin_store id);

@@ -25,6 +25,13 @@ static int scan_block(struct scan *scan, __u32 bank, __u64 start, __u64 end)
 
 		if (scan->before_ns && window_start >= scan->before_ns)
 			continue;
+		if (reader->store == PERFPIN_STORE_WAITS && scan->visit) {
+			err = wait_visit_windows(reader, bank, position, &record, scan->from_ns,
+						 scan->to_ns, scan->visit, scan->context);
+			if (err)
+				return err;
+			continue;
+		}
 		if (record.header.type != PERFPIN_RECORD_COUNT || window_start < scan->from_ns ||
 		    window_start >= scan->to_ns)
 			continue;

@@ -191,6 +191,8 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 		err = decode_count(reader, bank, sample->record, &record);
 	if (!err)
 		err = decode_deltas(reader, bank, next_position(bank_cursor));
+	if (!err && reader->store == PERFPIN_STORE_WAITS)
+		err = wait_decode_sample(reader, &record, sample);
 	if (err == -ESTALE) {
 		/* The sample has outlived its stack or its deltas. */
 		if (!bank_cursor->lost++)

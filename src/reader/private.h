@@ -159,5 +159,14 @@ int snapshot_visit_samples(struct perfpin_reader *reader, __u64 *position, __u64
 int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,
 		 const union record *record);
 
+/* waits.c. Visits a record's part in each window that starts in [from_ns, to_ns). */
+int wait_visit_windows(struct perfpin_reader *reader, __u32 bank, __u64 position,
+		       const union record *record, __u64 from_ns, __u64 to_ns,
+		       perfpin_visit_fn visit, void *context);
+
+/* Gives reader->entry the details of one wait. */
+int wait_decode_sample(struct perfpin_reader *reader, const union record *record,
+		       const struct perfpin_sample *sample);
+
 /* Gives reader->entry the deltas of one sample, in place of its count record's tallies. */
 int decode_deltas(struct perfpin_reader *reader, __u32 bank, __u64 position);

@@ -55,6 +55,30 @@ int kernel_text_start(__u64 *ret)
 	return -ENODATA;
 }
 
+int kernel_find_function(const char *name, struct kernel_function *ret)
+{
+	AUTO(close_kallsyms) struct kallsyms kallsyms = { .file = fopen("/proc/kallsyms", "re") };
+	struct kernel_function function = {};
+
+	if (!kallsyms.file)
+		return negative_errno();
+	while (!function.name[0]) {
+		const char *suffix;
+
+		if (!next_kallsym(&kallsyms) || *kallsyms.module)
+			return -ENOENT;
+		suffix = after_prefix(kallsyms.name, name);
+		/* The cold part of a function is not where it is entered. */
+		if (suffix && (!*suffix || (*suffix == '.' && !strstr(suffix, ".cold"))))
+			snprintf(function.name, sizeof(function.name), "%s", kallsyms.name);
+	}
+	function.address = kallsyms.address;
+	while (function.address && !function.size && next_kallsym(&kallsyms))
+		function.size = kallsyms.address - function.address;
+	*ret = function;
+	return 0;
+}
+
 /*
  * The padding and the CFI preamble before a function are listed as __pfx_NAME and __cfi_NAME. With
  * call depth tracking or FineIBT that code runs, and it counts as part of the function.

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+/* Loads and attaches the programs of -e off-cpu. */
+#include "reader/waits.h"
+
+#include <bpf/bpf.h>
+
+#include "base/log.h"
+#include "features/checks.h"
+#include "features/probes.h"
+#include "features/wait_hooks.h"
+#include "loader/monitor.h"
+
+#include "bpf/shared/waits.h"
+
+#include "waits.skel.h"
+
+DEFINE_RELEASE(destroy_skeleton, struct waits_bpf *, waits_bpf__destroy)
+
+/* A monitor that has other events goes on without this one. */
+static int explain_missing_hook(const struct perfpin_config *config, int err)
+{
+	const struct finding finding = wait_hook_failure(err);
+
+	if (!config_has_perf_events(config))
+		return log_error(err, "%s; %s", finding.detail, finding.fix);
+	log_warning("%s; %s", finding.detail, finding.fix);
+	return STORE_UNSUPPORTED;
+}
+
+/* Returns an empty range if kallsyms hides the addresses. */
+static struct text_range find_range(const struct sampler_settings *settings, const char *name)
+{
+	struct kernel_function function;
+
+	if (!settings->kernel_text || kernel_find_function(name, &function))
+		return (struct text_range){};
+	return (struct text_range){ .start = function.address - settings->kernel_text,
+				    .size = function.size };
+}
+
+static int load_waits(struct monitor *monitor, struct store *store,
+		      const struct sampler_settings *settings)
+{
+	AUTO(destroy_skeleton) struct waits_bpf *skel = NULL;
+	struct wait_settings *wait_settings;
+	bool is_kprobe;
+	int err = probe_wait_hook(&is_kprobe);
+
+	if (err)
+		return explain_missing_hook(&monitor->meta.config, err);
+	skel = waits_bpf__open_opts(probe_open_opts());
+	if (!skel)
+		return explain_failure(negative_errno(), "cannot open the BPF programs for waits");
+	skel->rodata->settings = *settings;
+	wait_settings = &skel->rodata->wait_settings;
+	wait_settings->period_ns = wait_period_ns(&monitor->meta.config);
+	wait_settings->schedule = find_range(settings, is_kprobe ? WAIT_KPROBE : "__schedule");
+	if (!is_kprobe)
+		wait_settings->schedule_tail = find_range(settings, "schedule_tail");
+
+	bpf_program__set_autoload(skel->progs.perfpin_return, !is_kprobe);
+	bpf_program__set_autoload(skel->progs.perfpin_resume, is_kprobe);
+	bpf_program__set_autoattach(skel->progs.perfpin_resume, false);
+	bpf_program__set_autoattach(skel->progs.perfpin_seed, false);
+	bpf_map__set_max_entries(skel->maps.wait_drafts, store->layout.banks);
+	return store_load_object(monitor, store, TAKE_PTR(skel->obj));
+}
+
+static int attach_waits(struct monitor *monitor, struct store *store)
+{
+	const struct bpf_program *kprobe =
+		bpf_object__find_program_by_name(store->object, "perfpin_resume");
+	const struct bpf_program *seed =
+		bpf_object__find_program_by_name(store->object, "perfpin_seed");
+	struct kernel_function function;
+	int err;
+
+	if (bpf_program__autoload(kprobe)) {
+		err = kernel_find_function(WAIT_KPROBE, &function);
+		if (err)
+			return log_errno(err, "cannot find " WAIT_KPROBE " in /proc/kallsyms");
+		err = store_attach_kprobe(monitor, store, kprobe, function.name);
+		if (err)
+			return err;
+	}
+	err = run_iterator(bpf_program__fd(seed), NULL);
+	return err ? explain_failure(err, "cannot list the threads") : 0;
+}
+
+const struct store_loader waits_loader = {
+	.load = load_waits,
+	.attach = attach_waits,
+	.private_map = "stamps",
+};

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: MIT
+/*
+ * waiter callers       waits in several ways, each in a function that times itself
+ * waiter sleep MS      sleeps once
+ * waiter spin MS       uses that much CPU time
+ * waiter naps N US     sleeps N times
+ * waiter woken MS      reads a pipe, to which the thread "alarm" writes after MS
+ * waiter wander DIR N  naps N times, moves to that cgroup and to another CPU, naps, execs, naps
+ *
+ * Prints lines of a name and microseconds: each function's time off the CPU, and then the process's
+ * lifetime and its time in run queues. It is built without frame pointers.
+ */
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+
+#include "program.h"
+
+#define ROUNDS	 10
+#define ROUND_US 30000
+
+/* Adds to *total_ns the time for which the statement kept this thread off the CPU. */
+#define TIMED(total_ns, statement)                \
+	do {                                      \
+		*(total_ns) -= time_off_cpu_ns(); \
+		statement;                        \
+		*(total_ns) += time_off_cpu_ns(); \
+	} while (0)
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t barrier;
+static int polled[2], piped[2];
+
+INLINE int64_t time_off_cpu_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static void print_total(const char *name, int64_t ns)
+{
+	printf("%s %lld\n", name, (long long)ns / 1000);
+}
+
+static void send_byte(int fd)
+{
+	if (write(fd, "", 1) != 1)
+		err(1, "write");
+}
+
+static void receive_byte(int fd)
+{
+	char byte;
+
+	if (read(fd, &byte, 1) != 1)
+		err(1, "read");
+}
+
+#define DEFINE_NAP(name)                                   \
+	static NAMED void name(int64_t *total_ns, long us) \
+	{                                                  \
+		TIMED(total_ns, usleep(us));               \
+		__asm__ volatile("# " #name);              \
+	}
+
+DEFINE_NAP(long_sleep)
+DEFINE_NAP(brief_nap)
+DEFINE_NAP(briefer_nap)
+
+static NAMED void lock_mutex(int64_t *total_ns)
+{
+	TIMED(total_ns, pthread_mutex_lock(&mutex));
+}
+
+static NAMED void poll_pipe(int64_t *total_ns, int epoll)
+{
+	struct epoll_event event;
+
+	TIMED(total_ns, epoll_wait(epoll, &event, 1, -1));
+}
+
+static NAMED void read_pipe(int64_t *total_ns)
+{
+	TIMED(total_ns, receive_byte(piped[0]));
+}
+
+static NAMED void sync_file(int64_t *total_ns, int fd)
+{
+	TIMED(total_ns, fsync(fd));
+}
+
+/* A long wait follows the brief ones, and would take their time if it were added to a debt. */
+static void *sleep_in_turns(void *unused)
+{
+	int64_t long_ns = 0, brief_ns = 0, briefer_ns = 0;
+
+	for (int i = 0; i < 1000; i++) {
+		brief_nap(&brief_ns, 400);
+		briefer_nap(&briefer_ns, 100);
+		if (i % 100 == 0)
+			long_sleep(&long_ns, ROUND_US);
+	}
+	print_total("long_sleep", long_ns);
+	print_total("brief_nap", brief_ns);
+	print_total("briefer_nap", briefer_ns);
+	return NULL;
+}
+
+static void *wait_for_main(void *unused)
+{
+	int64_t mutex_ns = 0, epoll_ns = 0, pipe_ns = 0;
+	const int epoll = epoll_create1(0);
+
+	epoll_ctl(epoll, EPOLL_CTL_ADD, polled[0], &(struct epoll_event){ .events = EPOLLIN });
+	for (int i = 0; i < ROUNDS; i++) {
+		pthread_barrier_wait(&barrier);
+		lock_mutex(&mutex_ns);
+		pthread_mutex_unlock(&mutex);
+		poll_pipe(&epoll_ns, epoll);
+		receive_byte(polled[0]);
+		read_pipe(&pipe_ns);
+	}
+	print_total("lock_mutex", mutex_ns);
+	print_total("poll_pipe", epoll_ns);
+	print_total("read_pipe", pipe_ns);
+	return NULL;
+}
+
+static void *write_and_sync(void *unused)
+{
+	const int fd = open("synced", O_WRONLY | O_CREAT, 0600);
+	int64_t total_ns = 0;
+
+	for (int i = 0; i < 200 && total_ns < 300000000; i++) {
+		send_byte(fd);
+		sync_file(&total_ns, fd);
+	}
+	print_total("sync_file", total_ns);
+	return NULL;
+}
+
+static void wait_in_callers(void)
+{
+	void *(*const routines[])(void *) = { sleep_in_turns, wait_for_main, write_and_sync };
+	pthread_t threads[3];
+
+	pthread_barrier_init(&barrier, NULL, 2);
+	for (int i = 0; i < 3; i++)
+		pthread_create(&threads[i], NULL, routines[i], NULL);
+	for (int i = 0; i < ROUNDS; i++) {
+		pthread_mutex_lock(&mutex);
+		pthread_barrier_wait(&barrier);
+		usleep(ROUND_US);
+		pthread_mutex_unlock(&mutex);
+		usleep(ROUND_US);
+		send_byte(polled[1]);
+		usleep(ROUND_US);
+		send_byte(piped[1]);
+	}
+	for (int i = 0; i < 3; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void *ring_alarm(void *ms)
+{
+	prctl(PR_SET_NAME, "alarm");
+	usleep(*(long *)ms * 1000);
+	printf("alarm %d\n", gettid());
+	send_byte(piped[1]);
+	return NULL;
+}
+
+static void be_woken(long ms)
+{
+	int64_t total_ns = 0;
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, ring_alarm, &ms);
+	read_pipe(&total_ns);
+	pthread_join(thread, NULL);
+	print_total("read_pipe", total_ns);
+}
+
+static void nap(long count, long us)
+{
+	int64_t total_ns = 0;
+
+	while (count--)
+		brief_nap(&total_ns, us);
+	print_total("brief_nap", total_ns);
+}
+
+static void move_to_another_cpu(void)
+{
+	cpu_set_t others;
+
+	sched_getaffinity(0, sizeof(others), &others);
+	CPU_CLR(sched_getcpu(), &others);
+	sched_setaffinity(0, sizeof(others), &others);
+}
+
+static void wander(char **argv, long count)
+{
+	nap(count, 500);
+	enter_cgroup(argv[2]);
+	move_to_another_cpu();
+	nap(count, 500);
+	fflush(stdout);
+	execlp(argv[0], argv[0], "naps", argv[3], "500", NULL);
+	err(1, "exec");
+}
+
+static int64_t run_queue_ns(void)
+{
+	FILE *file = fopen("/proc/thread-self/schedstat", "r");
+	char line[128] = "0 0";
+
+	if (file) {
+		if (!fgets(line, sizeof(line), file))
+			err(1, "schedstat");
+		fclose(file);
+	}
+	return strtoll(strchr(line, ' '), NULL, 10);
+}
+
+static NAMED void spin(long ms)
+{
+	burn_ms(ms);
+}
+
+static NAMED void run(int argc, char **argv)
+{
+	const char *mode = argc > 1 ? argv[1] : "";
+	int64_t total_ns = 0;
+
+	if (strcmp(mode, "callers") == 0) {
+		wait_in_callers();
+	} else if (strcmp(mode, "sleep") == 0) {
+		long_sleep(&total_ns, number_argument(argc, argv, 2) * 1000);
+		print_total("long_sleep", total_ns);
+	} else if (strcmp(mode, "spin") == 0) {
+		spin(number_argument(argc, argv, 2));
+	} else if (strcmp(mode, "naps") == 0) {
+		nap(number_argument(argc, argv, 2), number_argument(argc, argv, 3));
+	} else if (strcmp(mode, "woken") == 0) {
+		be_woken(number_argument(argc, argv, 2));
+	} else if (strcmp(mode, "wander") == 0) {
+		wander(argv, number_argument(argc, argv, 3));
+	} else {
+		errx(2, "unknown mode '%s'", mode);
+	}
+	__asm__ volatile("");
+}
+
+int main(int argc, char **argv)
+{
+	int64_t began_ns, queued_ns, cpu_ns;
+
+	if (pipe(polled) || pipe(piped))
+		err(1, "pipe");
+	queued_ns = run_queue_ns();
+	began_ns = clock_ns(CLOCK_MONOTONIC);
+	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	run(argc, argv);
+	print_total("on_cpu", clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	print_total("lifetime", clock_ns(CLOCK_MONOTONIC) - began_ns);
+	print_total("run_queue", run_queue_ns() - queued_ns);
+	return 0;
+}
