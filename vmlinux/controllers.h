@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel types of the cpu and memory controllers. Any of them can be configured out. */
+/* The kernel types of the cpu and memory controllers, and of run queues. Any can be absent. */
 #pragma once
 
 #include "vmlinux.h"
+
+#define SIGKILL 9
 
 enum cgroup_subsys_id {
 	cpu_cgrp_id = 1,
@@ -38,6 +40,22 @@ struct sched_entity___groups {
 
 struct task_struct___6_18 {
 	bool throttled;
+};
+
+struct sched_info {
+	unsigned long pcount;
+	unsigned long long run_delay;
+};
+
+struct task_struct___sched_info {
+	struct sched_info sched_info;
+};
+
+struct signal_struct___oom {
+	struct {
+		int counter;
+	} live;
+	int group_exit_code;
 };
 
 /* In pages. */

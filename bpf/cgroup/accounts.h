@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cgroup/slots.h"
+#include "cgroup/pressure.h"
 #include "store/counters.h"
 
 #define IDLE_SLOT (~0U)
@@ -117,7 +117,8 @@ __global int cpu_account_settle(struct cpu_account *t)
 		next = IDLE_SLOT;
 
 	charge_time(t->slot, t->unpaid_ns);
-	t->unpaid_ns = 0;
+	charge_run_queue(t->slot, t->unpaid_delay_ns);
+	t->unpaid_ns = t->unpaid_delay_ns = 0;
 	if (t->slot == IDLE_SLOT || next == IDLE_SLOT)
 		charge_idle(t);
 	/* Between two cgroups outside the scope, nothing is read. */
@@ -164,20 +165,28 @@ static __always_inline void cpu_account_add_runtime(struct cpu_account *t,
 {
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
 	__u64 ran_ns = task->se.sum_exec_runtime - t->runtime_ns, elsewhere_ns;
+	__u64 delay_ns = t->run_delay_ns;
+	__u32 slot;
 
 	if (!t->active || !task->pid)
 		return;
 	if (unlikely(t->task != (__u64)task)) {
 		/* sched_switch did not fire for the switch to this task, as on some kernels. */
 		ran_ns = elsewhere_ns = runtime_since_picked(t, task);
+		delay_ns = run_delay_before(task);
 	} else if (unlikely(cgroup->kn->id != t->cgroup_id)) {
 		elsewhere_ns = runtime_since_moved(task, ran_ns);
 	} else {
 		t->unpaid_ns += ran_ns;
+		if (t->slot)
+			t->unpaid_delay_ns += run_delay_take(task, t->cgroup_id, delay_ns);
 		return;
 	}
 	t->unpaid_ns += ran_ns - elsewhere_ns;
-	charge_time(slot_of_cgroup(cgroup, cgroup->kn->id, settings.generation), elsewhere_ns);
+	slot = slot_of_cgroup(cgroup, cgroup->kn->id, settings.generation);
+	charge_time(slot, elsewhere_ns);
+	if (slot)
+		charge_run_queue(slot, run_delay_take(task, cgroup->kn->id, delay_ns));
 }
 
 /*
@@ -207,6 +216,7 @@ static __always_inline void accounts_update(const struct task_struct *task,
 	cpu_account_add_runtime(t, task);
 	t->task = (__u64)next;
 	t->runtime_ns = next->se.sum_exec_runtime;
+	t->run_delay_ns = run_delay_before(next);
 	t->clock_ns = (next->pid ? next : task)->se.exec_start;
 	if (!is_switch || id != t->cgroup_id || active != t->active) {
 		t->bank = bank;

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "cgroup/history.h"
 #include "cgroup/match.h"
-#include "cgroup/slots.h"
 #include "store/ring.h"
 
 #define NAME_WORDS  (PERFPIN_CGROUP_NAME_SIZE / 8)
@@ -82,6 +82,7 @@ __global __u32 slot_evict(struct perfpin_census *own)
 		((__u64 *)&parent.slot->evicted)[i] +=
 			((__u64 *)&old.slot->own)[i] + ((__u64 *)&old.slot->evicted)[i];
 	__sync_fetch_and_or(&parent.slot->measured, old.slot->measured);
+	pressure_evict(old.index, parent.index);
 	parent.slot->changed = own->sequence;
 
 	index_remove(old.state->ids[0]);
@@ -173,6 +174,7 @@ static __always_inline void slot_select(__u32 index, bool selected)
 }
 
 struct tracking {
+	const struct control *commit;
 	struct scratch *scratch;
 	const struct cgroup *cgroup;
 	__u32 slot; /* of the level before */
@@ -188,6 +190,7 @@ static long track_level(__u32 level, struct tracking *tracking)
 	s->sample.cgroup_id = BPF_CORE_READ(ancestor, kn, id);
 	tracking->slot = slot_by_key(s->sample.cgroup_id) ?: slot_enter(s, parent);
 	slot_select(tracking->slot, level >= s->filter.match.scope_level);
+	history_track(tracking->commit, tracking->slot, ancestor, s->sample.cgroup_id);
 	if (!tracking->slot && level == s->filter.match.scope_level)
 		index_add(untracked_key(s->sample.cgroup_id, settings.generation), parent);
 	return !tracking->slot;
@@ -198,6 +201,7 @@ static __always_inline void slot_track(struct control *commit, const struct cgro
 				       bool count_failure)
 {
 	struct tracking tracking = {
+		.commit = commit,
 		.scratch = array_at(&scratch, settings.layout.banks),
 		.cgroup = cgroup,
 	};
@@ -232,6 +236,8 @@ static __always_inline void slot_remove(struct control *commit, const struct cgr
 	if (!ring || !entry_open(&entry, slot_by_key(cgroup->kn->id)) || !entry.index ||
 	    entry.state->removed)
 		return;
+	/* After an eviction, readers learn its parent from this last row. */
+	history_update(entry.index, commit->generation ?: settings.generation, true);
 	entry.state->removed = true;
 	removed_link(ring->older, entry.index);
 	removed_link(entry.index, 0);

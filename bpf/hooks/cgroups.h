@@ -56,8 +56,11 @@ int perfpin_scan(struct bpf_iter__cgroup *ctx)
 	const struct cgroup *cgroup = ctx->cgroup;
 	struct control *commit = may_change_slots(cgroup);
 
-	if (commit)
-		slot_track(commit, cgroup, !commit->generation);
+	if (!commit)
+		return 0;
+	if (!cgroup->level)
+		history_begin(commit);
+	slot_track(commit, cgroup, !commit->generation);
 	return 0;
 }
 
@@ -98,6 +101,7 @@ static __always_inline void note_end(void *ctx, __u32 index, bool by_oom)
 		slot->oom_ns = now_ns;
 	else
 		slot->emptied_ns = now_ns;
+	history_update(index, settings.generation, false);
 	notify(ctx, NOTICE_CGROUP);
 }
 
@@ -115,8 +119,12 @@ int BPF_PROG(perfpin_exit, struct task_struct *task)
 {
 	const struct control *commit = array_at(&control, 0);
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+	__u32 slot;
 
-	if (task->signal->oom_mm && commit && settings.generation == committed_generation(commit))
-		note_end(ctx, slot_of_cgroup(cgroup, cgroup->kn->id, settings.generation), true);
+	if (!task->signal->oom_mm || !commit || settings.generation != committed_generation(commit))
+		return 0;
+	slot = slot_of_cgroup(cgroup, cgroup->kn->id, settings.generation);
+	charge_oom_kill(slot, task);
+	note_end(ctx, slot, true);
 	return 0;
 }

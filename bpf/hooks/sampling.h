@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cgroup/accounts.h"
+#include "cgroup/history.h"
 #include "sample/filter.h"
 #include "sample/heartbeat.h"
 #include "sample/nesting.h"
@@ -171,6 +172,7 @@ int perfpin_beat(struct bpf_perf_event_data *ctx)
 		return 0;
 	heartbeat_begin(bank.commit, &bank.scratch->cpu, bank.account);
 	heartbeat_beat(bank.scratch, bank.account);
+	history_sweep(bank.commit, bank.account->heartbeat_ns);
 	notices_after_beat(ctx, &bank.scratch->cpu, bank.account->heartbeat_ns);
 	return 0;
 }

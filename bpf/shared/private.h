@@ -137,7 +137,9 @@ struct cpu_account {
 	__u64 clock_ns;	  /* the scheduler's clock at that update */
 	__u64 cgroup;	  /* struct cgroup *, and its id; both 0 while idle */
 	__u64 cgroup_id;
-	__u64 unpaid_ns; /* what its tasks have run since the last charge */
+	__u64 unpaid_ns;    /* what its tasks have run since the last charge */
+	__u64 run_delay_ns; /* the task's time on run queues at the last update */
+	__u64 unpaid_delay_ns;
 	__u64 idle_since_ns;
 	__u32 slot; /* to charge */
 	__u32 bank;

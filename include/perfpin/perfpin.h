@@ -13,6 +13,7 @@
 
 #include <perfpin/abi.h>
 #include <perfpin/counters.h>
+#include <perfpin/history.h>
 #include <perfpin/runtimes.h>
 #include <perfpin/stores.h>
 #include <perfpin/threads.h>
@@ -271,6 +272,9 @@ struct perfpin_cgroup {
 	__u32 measured;				/* a bit for each counter of total that is known */
 	__u32 selected; /* else an upgrade has left it out; or without slot->was_selected, it is an
 			   ancestor of the scope, and total has only descendants that have no slot */
+	const struct perfpin_pressure *pressure; /* like total */
+	const struct perfpin_pressure *own_pressure;
+	const struct perfpin_memory *memory; /* of a removed cgroup, only the peak is known */
 };
 
 /* Valid until the next call. */
@@ -284,6 +288,25 @@ typedef int (*perfpin_cgroup_fn)(const struct perfpin_cgroup *cgroup, void *cont
  */
 PERFPIN_API int perfpin_reader_cgroups(struct perfpin_reader *reader, perfpin_cgroup_fn visit,
 				       void *context);
+
+/*
+ * Does the same for the windows that start in [from_ns, to_ns), and the cgroups that existed in
+ * them. The totals, in slot too, are those of that time, and memory is as it was last read in it.
+ * This and the next two return -ENODATA if the monitor or snapshot has no history.
+ */
+PERFPIN_API int perfpin_reader_cgroups_between(struct perfpin_reader *reader, __u64 from_ns,
+					       __u64 to_ns, perfpin_cgroup_fn visit, void *context);
+
+/* If row->slot is 0, the row is of a descendant of path that has lost its slot. */
+typedef int (*perfpin_history_fn)(const char *path, const struct perfpin_history_row *row,
+				  void *context);
+
+/* Visits the rows of those windows, oldest first. A cgroup may have several rows in one window. */
+PERFPIN_API int perfpin_reader_history(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+				       perfpin_history_fn visit, void *context);
+
+/* Gives the time from which the history is complete. */
+PERFPIN_API int perfpin_reader_history_since(struct perfpin_reader *reader, __u64 *ret_ns);
 
 /*
  * Opens a cursor over the single samples, at the first from from_ns on. If that sample has been

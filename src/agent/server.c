@@ -15,6 +15,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "reader/handoff.h"
+#include "reader/history.h"
 #include "reader/stores.h"
 #include "reader/symbols.h"
 #include "reader/threads.h"
@@ -173,6 +174,17 @@ static void answer_with_store(struct client *client, const struct monitor *monit
 		close(fds[i]);
 }
 
+static void answer_with_history(struct client *client, const struct monitor *monitor, int err)
+{
+	int fds[HISTORY_FDS];
+
+	if (!err)
+		err = history_open_pins(monitor->directory, fds);
+	reply(client, client->message, err, fds, HISTORY_FDS);
+	for (int i = 0; !err && i < HISTORY_FDS; i++)
+		close(fds[i]);
+}
+
 static void answer(struct server *server, struct client *client, bool may_defer)
 {
 	AUTO(monitor_release) struct monitor monitor;
@@ -190,6 +202,10 @@ static void answer(struct server *server, struct client *client, bool may_defer)
 	case HANDOFF_STORE:
 		err = open_for(server, client, message->name, &monitor);
 		answer_with_store(client, &monitor, err);
+		break;
+	case HANDOFF_HISTORY:
+		err = open_for(server, client, message->name, &monitor);
+		answer_with_history(client, &monitor, err);
 		break;
 	case HANDOFF_NEXT_NAME:
 		err = find_next_name(server, client, message->name);

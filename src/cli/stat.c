@@ -5,7 +5,7 @@
 #include "base/host.h"
 #include "cli/cli.h"
 #include "formats/accounts.h"
-#include "model/accounts.h"
+#include "model/past.h"
 
 static const struct format {
 	const char *name;
@@ -22,11 +22,18 @@ static int choose_format(const struct options *options, const struct format **re
 
 	if (options->count && !options->interval_ns)
 		return log_usage("--count is a number of intervals; add --interval 1s");
+	if (options->interval_ns && selector_has_times(&options->selector))
+		return log_usage(
+			"--interval watches the present; leave it out, or --from, --to and --last");
 	for_each_row(format, formats) {
 		if (strcasecmp(name, format->name) != 0)
 			continue;
 		if (options->interval_ns && format->write == accounts_write_prometheus)
 			return log_usage("Prometheus works out rates itself; leave out --interval");
+		if (selector_has_times(&options->selector) &&
+		    format->write == accounts_write_prometheus)
+			return log_usage(
+				"metrics are of the present; for a past interval, give -f text or json");
 		*ret = format;
 		return 0;
 	}
@@ -82,10 +89,24 @@ static int write_rates(const struct options *options, const struct format *forma
 	return 0;
 }
 
+static int read_accounts(struct source *source, struct selector *selector, __u32 depth,
+			 struct accounts *ret)
+{
+	int err;
+
+	if (!selector_has_times(selector))
+		return accounts_read(source->reader, &source->status, selector, depth, ret);
+	err = source_focus(source, selector);
+	if (err)
+		return err;
+	return accounts_read_past(source, selector, depth, ret);
+}
+
 int cmd_stat(const struct options *options)
 {
 	AUTO(accounts_release) struct accounts accounts = {};
 	AUTO(source_close) struct source source = {};
+	struct selector selector = options->selector;
 	const struct format *format = NULL;
 	int err = choose_format(options, &format);
 
@@ -94,8 +115,7 @@ int cmd_stat(const struct options *options)
 	err = source_open(&options->source_options, &source);
 	if (err)
 		return err;
-	err = accounts_read(source.reader, &source.status, &options->selector, options->depth,
-			    &accounts);
+	err = read_accounts(&source, &selector, options->depth, &accounts);
 	if (err)
 		return err;
 	warn_of_shortfalls(&accounts);

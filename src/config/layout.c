@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "config/layout.h"
 
+#include "bpf/shared/history.h"
 #include "bpf/shared/private.h"
 #include "bpf/shared/synced_files.h"
 #include "reader/stores.h"
@@ -14,6 +15,12 @@
 
 /* With fewer blocks, one deep stack could fill the part of the ring whose records are reused. */
 #define MIN_BLOCKS 8
+
+/* The cgroups' history grows with the rings, and has room for two windows of a full table. */
+#define ROWS_PER_BLOCK 2
+#define ROWS_PER_SLOT  2
+
+#define FEWEST_RUN_DELAYS 256
 
 #define FEWEST_CGROUPS	     16
 #define MOST_KNOWN_PROCESSES 256
@@ -45,6 +52,8 @@ struct map_entries layout_entries(const struct perfpin_layout *layout)
 	return (struct map_entries){
 		.cache = banks * layout->cache_sets,
 		.slots = slots,
+		.history = banks * layout->profile_blocks * ROWS_PER_BLOCK + slots * ROWS_PER_SLOT,
+		.run_delays = MAX(slots, FEWEST_RUN_DELAYS),
 		.counters = banks * layout->counters,
 		.scratch = banks + (layout->cgroups != 0),
 		.baselines = banks * (layout->events + 1) * layout->counters,
@@ -62,6 +71,20 @@ struct map_entries layout_entries(const struct perfpin_layout *layout)
 static __u64 memory_if_mapped(__u64 size, size_t page_size)
 {
 	return size ? roundup(size, page_size) + page_size : MAP_HEADER_SIZE;
+}
+
+__u64 layout_history_memory(const struct perfpin_layout *layout, size_t page_size)
+{
+	const struct map_entries entries = layout_entries(layout);
+
+	if (!layout->cgroups)
+		return 0;
+	return memory_if_mapped(entries.slots * sizeof(struct perfpin_cgroup_stats), page_size) +
+	       memory_if_mapped(sizeof(struct perfpin_history_info), page_size) +
+	       memory_if_mapped(entries.history * PERFPIN_HISTORY_ROW_SIZE(layout->counters),
+				page_size) +
+	       entries.slots * HISTORY_STATE_SIZE(layout->counters) +
+	       entries.run_delays * sizeof(struct run_delay) + 3ULL * MAP_HEADER_SIZE;
 }
 
 static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
@@ -90,7 +113,7 @@ static __u64 memory_of(const struct perfpin_layout *layout, size_t page_size)
 		entries.baselines * sizeof(struct baseline),
 		entries.counters * sizeof(void *),
 	};
-	__u64 total = 0;
+	__u64 total = layout_history_memory(layout, page_size);
 
 	for (int map = 0; map < SHARED_MAPS; map++) {
 		const struct array_shape shape = shared_map_shape(layout, map);
@@ -186,9 +209,14 @@ int layout_plan(__u64 budget, size_t page_size, struct perfpin_layout *layout)
 	__u64 step_size = PERFPIN_BLOCK_SIZE + SLOTS_PER_BLOCK * slot_size +
 			  SETS_PER_BLOCK * sizeof(struct cache_set);
 
-	if (!budget)
-		budget =
-			MAX(MIN(banks * DEFAULT_MEMORY_PER_CPU, DEFAULT_MEMORY_CAP) + table, least);
+	if (!budget) {
+		budget = MIN(banks * DEFAULT_MEMORY_PER_CPU, DEFAULT_MEMORY_CAP);
+		/* The cgroups' history comes on top of the rings' default. */
+		if (layout->cgroups)
+			budget += budget / step_size * ROWS_PER_BLOCK *
+				  PERFPIN_HISTORY_ROW_SIZE(layout->counters);
+		budget = MAX(budget + table, least);
+	}
 	if (!banks || budget < least)
 		return -ENOSPC;
 	blocks = MIN((budget - table) / banks, MAX_MEMORY_PER_CPU) / step_size;

@@ -23,6 +23,7 @@
 struct map_entries {
 	__u64 cache, slots, counters, scratch, baselines, rates;
 	__u64 catalog, rule_caches, modules, processes;
+	__u64 history, run_delays;
 };
 
 struct map_entries layout_entries(const struct perfpin_layout *layout);
@@ -42,6 +43,9 @@ int layout_plan(__u64 budget, size_t page_size, struct perfpin_layout *layout);
 
 /* Sizes each bank's rings and cache for that many blocks, or for the fewest that work. */
 void layout_set_blocks(struct perfpin_layout *layout, __u32 blocks);
+
+/* The part of a monitor's memory that the history of its cgroups takes. */
+__u64 layout_history_memory(const struct perfpin_layout *layout, size_t page_size);
 
 /* The memory of the maps that a store of this layout does not share with its monitor. */
 __u64 layout_store_memory(const struct perfpin_layout *layout, size_t page_size);

@@ -11,14 +11,14 @@ struct writer {
 };
 
 /* Writes rates per second, or totals if interval_ns is 0. */
-static void write_values(struct writer *writer, const struct perfpin_usage *usage, __u32 measured,
+static void write_values(struct writer *writer, const struct figures *figures, __u32 measured,
 			 __u64 interval_ns, unsigned int first_kind, unsigned int last_kind)
 {
 	char key[ESCAPED_SIZE(PERFPIN_EVENT_NAME_SIZE)];
 
 	for_each_measure(measure, &writer->measures) {
-		__u64 value = measure_in(measure, usage);
-		bool known = measure_is_known(measure, measured);
+		__u64 value = measure_in(measure, figures);
+		bool known = measure_is_known(measure, figures, measured);
 
 		if (measure->kind < first_kind || measure->kind > last_kind)
 			continue;
@@ -32,21 +32,24 @@ static void write_values(struct writer *writer, const struct perfpin_usage *usag
 }
 
 static void write_usage(struct writer *writer, const struct account *row,
-			const struct perfpin_usage *usage, __u64 interval_ns)
+			const struct figures *figures, __u64 interval_ns)
 {
 	const struct accounts *accounts = writer->accounts;
 	struct json *json = &writer->json;
 
-	write_values(writer, usage, row->measured, interval_ns, MEASURE_CPU, MEASURE_CPU);
+	write_values(writer, figures, row->measured, interval_ns, MEASURE_CPU, MEASURE_CPU);
+	if (row != &accounts->idle)
+		write_values(writer, figures, row->measured, interval_ns, MEASURE_DELAY,
+			     MEASURE_KILLS);
 	json_open(json, "counters", '{');
-	write_values(writer, usage, row->measured, interval_ns, MEASURE_COUNTER, MEASURE_COUNTER);
+	write_values(writer, figures, row->measured, interval_ns, MEASURE_COUNTER, MEASURE_COUNTER);
 	json_close(json, '}');
 	if (!accounts->status->meta.config.net || row == &accounts->idle) {
 		json_null(json, "net");
 		return;
 	}
 	json_open(json, "net", '{');
-	write_values(writer, usage, row->measured, interval_ns, MEASURE_BYTES, MEASURE_NET);
+	write_values(writer, figures, row->measured, interval_ns, MEASURE_BYTES, MEASURE_NET);
 	json_close(json, '}');
 }
 
@@ -69,8 +72,9 @@ static void write_cgroup(struct writer *writer, const struct account *row)
 	json_name(json, "path", row->path);
 	labels_write_json(row->path, json);
 	write_totals(writer, row);
+	write_values(writer, &row->total, row->measured, 0, MEASURE_MEMORY, MEASURE_MEMORY);
 	json_open(json, "own", '{');
-	write_usage(writer, row, &row->slot.own, 0);
+	write_usage(writer, row, &row->own, 0);
 	json_close(json, '}');
 	json_number(json, "depth", row->depth);
 	json_number(json, "lives", row->slot.lives);

@@ -53,15 +53,15 @@ static void write_measure(const char *name, const struct accounts *accounts, enu
 
 	for (size_t i = 0; i < count; i++) {
 		const struct account *row = &rows[i];
-		__u64 value = measure_in(measure, family == FAMILY_CGROUP && !row->is_cut ?
-							  &row->slot.own :
-							  account_running(row));
+		const struct figures *figures =
+			family == FAMILY_CGROUP && !row->is_cut ? &row->own : account_running(row);
+		__u64 value = measure_in(measure, figures);
 
-		if (!measure_is_known(measure, row->measured))
+		if (!measure_is_known(measure, figures, row->measured))
 			continue;
 		write_series(name, accounts, family == FAMILY_IDLE ? "" : row->path,
 			     measure->counter_bit ? measure->key : "", out);
-		if (measure->kind == MEASURE_CPU)
+		if (measure_is_time(measure))
 			metric_write_seconds(value, out);
 		else
 			fprintf(out, "%llu\n", value);
@@ -72,15 +72,18 @@ static void write_measure(const char *name, const struct accounts *accounts, enu
 static void write_metric(const struct monitors *monitors, enum family family,
 			 const struct measure *metric)
 {
+	const bool is_gauge = metric->kind == MEASURE_MEMORY;
 	char name[96], help[160];
 	bool has_heading = false;
 
-	snprintf(name, sizeof(name), "perfpin_%s_%s_total", families[family].prefix,
-		 metric->metric);
+	if (is_gauge && family != FAMILY_SUBTREE)
+		return;
+	snprintf(name, sizeof(name), "perfpin_%s_%s%s", families[family].prefix, metric->metric,
+		 is_gauge ? "" : "_total");
 	snprintf(help, sizeof(help), "%s %s", metric->help, families[family].by);
 	for (const struct accounts *accounts = monitors->first; accounts < monitors->end;
 	     accounts++) {
-		const struct measures measures = measures_of(&accounts->status->meta);
+		const struct measures measures = accounts_columns(accounts);
 
 		if (family == FAMILY_IDLE &&
 		    (!accounts->idle.path || metric->kind > MEASURE_COUNTER))
@@ -89,7 +92,8 @@ static void write_metric(const struct monitors *monitors, enum family family,
 			if (!streq(measure->metric, metric->metric))
 				continue;
 			if (!TAKE(has_heading, true))
-				metric_write_heading(name, "counter", help, monitors->out);
+				metric_write_heading(name, is_gauge ? "gauge" : "counter", help,
+						     monitors->out);
 			write_measure(name, accounts, family, measure, monitors->out);
 		}
 	}
@@ -148,10 +152,20 @@ static int compare_priorities(const void *left, const void *right)
 									 strcmp(a->path, b->path);
 }
 
+static size_t series_per_cgroup(const struct accounts *accounts)
+{
+	const struct measures measures = accounts_columns(accounts);
+	size_t count = 1; /* for the time of its removal */
+
+	for_each_measure(measure, &measures)
+		count += measure->kind == MEASURE_MEMORY ? 1 : 2;
+	return count;
+}
+
 /* Dropped rows are not added to an ancestor, whose series would fall if they came back. */
 size_t accounts_limit_series(struct accounts *accounts, size_t most)
 {
-	const size_t fit = most / (2 * measures_of(&accounts->status->meta).count + 1);
+	const size_t fit = most / series_per_cgroup(accounts);
 	const size_t count = accounts->count;
 
 	if (count <= fit)

@@ -7,6 +7,7 @@
 #include <bpf/bpf.h>
 
 #include "base/files.h"
+#include "loader/history.h"
 #include "loader/stores.h"
 #include "reader/pins.h"
 #include "sync/sync.h"
@@ -59,6 +60,7 @@ enum object {
 
 struct monitor {
 	int fds[OBJECTS];
+	int history[HISTORY_PINS];
 	struct mapped_array control;
 	struct perfpin_meta meta; /* what the next commit will publish */
 	struct perfpin_cpus banks;

@@ -33,6 +33,8 @@ void monitor_init(struct monitor *monitor)
 	*monitor = (struct monitor){};
 	for_each_row(fd, monitor->fds)
 		*fd = -1;
+	for_each_row(fd, monitor->history)
+		*fd = -1;
 	for (int store = 0; store < STORES; store++)
 		store_init(&monitor->stores[store], store);
 }
@@ -47,6 +49,8 @@ void monitor_release(struct monitor *monitor)
 	free(TAKE_PTR(monitor->waiting_counters));
 	for_each_extra_store(store)
 		store_release(&monitor->stores[store]);
+	for_each_row(fd, monitor->history)
+		close_fd(fd);
 	array_unmap(&monitor->control);
 	for_each_row(fd, monitor->fds)
 		close_fd(fd);
@@ -118,7 +122,7 @@ static int pin_objects(const struct monitor *monitor)
 		if (err)
 			return err;
 	}
-	return 0;
+	return history_pin(monitor);
 }
 
 int monitor_pin(const struct monitor *monitor)
@@ -255,6 +259,9 @@ int monitor_open(struct monitor *monitor, const char *directory)
 		return -EBADMSG;
 	monitor->meta = monitor_control(monitor)->meta;
 	monitor->banks = monitor_control(monitor)->banks;
+	err = history_open(monitor);
+	if (err)
+		return err;
 	return stores_open(monitor);
 }
 
@@ -323,6 +330,13 @@ static int set_pins_access(const struct monitor *monitor, gid_t group, mode_t mo
 			return err;
 		err = set_access(path, group, mode);
 		if (err)
+			return err;
+	}
+	for_each_row(name, history_map_names) {
+		err = format_path(path, "%s/%s", monitor->directory, *name);
+		if (!err)
+			err = set_access(path, group, mode);
+		if (err && err != -ENOENT)
 			return err;
 	}
 	for_each_extra_store(store) {

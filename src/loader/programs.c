@@ -276,9 +276,13 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 	err = bpf_map__set_autocreate(skel->maps.rule_caches, entries.rule_caches);
 	if (err)
 		return err;
+	err = history_prepare(monitor, skel);
+	if (err)
+		return err;
 	err = monitor_bpf__load(skel);
 	if (err)
 		return err;
+	err = history_keep(monitor, skel);
 	for_each_row(row, maps)
 		if (!err && row->object != OBJECTS)
 			err = keep(monitor, row->object, bpf_map__fd(row->map));

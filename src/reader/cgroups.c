@@ -9,12 +9,15 @@
 
 struct branch {
 	struct perfpin_usage total;
+	struct perfpin_pressure pressure;
 	__u32 measured;
 	__u32 first_child; /* its index in tree.order, or 0 */
+	bool is_present;   /* it existed in the interval that is being read */
 };
 
 struct tree {
-	struct perfpin_cgroup_slot *slots;
+	struct cgroup_table table;
+	const struct perfpin_cgroup_slot *slots;
 	struct branch *branches;
 	__u32 *order; /* from 1 on: the slots by parent, then by name */
 	__u32 used;
@@ -40,9 +43,10 @@ void usage_add(struct perfpin_usage *to, const struct perfpin_usage *from, int t
  * attempt copies only the slots that have changed since the last one began, which is quick enough
  * to fit between two evictions.
  */
-static int copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
-		      struct perfpin_cgroup_slot *copy)
+static int copy_table(const struct perfpin_reader *reader, struct cgroup_table *table)
 {
+	const struct perfpin_cgroup_stats *stats = reader->history[HISTORY_MAP_STATS].base;
+	struct perfpin_census *census = &table->census;
 	const struct perfpin_cgroup_slot *slots = reader->maps[PERFPIN_MAP_CGROUPS].base;
 	const struct perfpin_census *shared = reader->maps[PERFPIN_MAP_CENSUS].base;
 	__u64 since = 0;
@@ -53,9 +57,13 @@ static int copy_table(const struct perfpin_reader *reader, struct perfpin_census
 
 		copy_words(census, shared, sizeof(*census));
 		census->used = MIN(census->used, reader->layout.cgroups);
-		for (__u32 i = 1; i <= census->used; i++)
-			if (__atomic_load_n(&slots[i].changed, __ATOMIC_RELAXED) >= since)
-				copy_words(&copy[i], &slots[i], sizeof(*copy));
+		for (__u32 i = 1; i <= census->used; i++) {
+			if (__atomic_load_n(&slots[i].changed, __ATOMIC_RELAXED) < since)
+				continue;
+			copy_words(&table->slots[i], &slots[i], sizeof(*slots));
+			if (table->info.rows)
+				copy_words(&table->stats[i], &stats[i], sizeof(*stats));
+		}
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		if (sequence % 2 == 0 &&
 		    sequence == __atomic_load_n(&shared->sequence, __ATOMIC_RELAXED))
@@ -67,28 +75,46 @@ static int copy_table(const struct perfpin_reader *reader, struct perfpin_census
 	return -EAGAIN;
 }
 
-int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
-		      struct perfpin_cgroup_slot **ret)
+static void sanitize_slot(struct cgroup_table *table, __u32 index)
 {
-	AUTO(free_ptr)
-	struct perfpin_cgroup_slot *copy = calloc(reader->layout.cgroups + 1, sizeof(*copy));
-	int err = copy ? 0 : -ENOMEM;
+	struct perfpin_cgroup_stats *stats = &table->stats[index];
+	struct perfpin_cgroup_slot *slot = &table->slots[index];
 
+	TERMINATE(slot->name);
+	/* An invalid slot becomes its own parent, so that no walk from the root reaches it. */
+	if (slot->parent > table->census.used || !slot->lives)
+		slot->parent = index;
+	if (!stats->since_ns || stats->since_ns < table->info.since_ns)
+		*stats = (struct perfpin_cgroup_stats){ .own = UNKNOWN_PRESSURE,
+							.evicted = UNKNOWN_PRESSURE,
+							.memory = UNKNOWN_MEMORY };
+}
+
+int cgroup_table_copy(struct perfpin_reader *reader, struct cgroup_table *table)
+{
+	int err;
+
+	table->slots = calloc(reader->layout.cgroups + 1, sizeof(*table->slots));
+	table->stats = calloc(reader->layout.cgroups + 1, sizeof(*table->stats));
+	if (!table->slots || !table->stats)
+		return -ENOMEM;
 	/* Only the sampler's store has cgroups. */
-	*census = (struct perfpin_census){};
-	if (!err && !reader->store)
-		err = copy_table(reader, census, copy);
+	if (reader->store)
+		return 0;
+	/* A row after this head could be of a path that the copy of its slot does not show. */
+	err = history_read_info(reader, &table->info);
 	if (err)
 		return err;
-	for (__u32 i = 1; i <= census->used; i++) {
-		copy[i].name[sizeof(copy[i].name) - 1] = '\0';
-		/* An invalid slot becomes its own parent, so that no walk from the root reaches it.
-		 */
-		if (copy[i].parent > census->used || !copy[i].lives)
-			copy[i].parent = i;
-	}
-	*ret = TAKE_PTR(copy);
-	return 0;
+	err = copy_table(reader, table);
+	for (__u32 i = 1; !err && i <= table->census.used; i++)
+		sanitize_slot(table, i);
+	return err;
+}
+
+void cgroup_table_release(struct cgroup_table *table)
+{
+	free(TAKE_PTR(table->slots));
+	free(TAKE_PTR(table->stats));
 }
 
 const struct perfpin_census *perfpin_reader_census(struct perfpin_reader *reader)
@@ -101,7 +127,7 @@ const struct perfpin_census *perfpin_reader_census(struct perfpin_reader *reader
 
 static void tree_release(struct tree *tree)
 {
-	free(tree->slots);
+	cgroup_table_release(&tree->table);
 	free(tree->branches);
 	free(tree->order);
 }
@@ -119,7 +145,8 @@ static void link_children(struct tree *tree)
 {
 	for (__u32 i = 1; i <= tree->used; i++)
 		tree->order[i] = i;
-	qsort_r(&tree->order[1], tree->used, sizeof(*tree->order), compare_slots, tree->slots);
+	qsort_r(&tree->order[1], tree->used, sizeof(*tree->order), compare_slots,
+		tree->table.slots);
 	for (__u32 at = tree->used; at; at--)
 		tree->branches[tree->slots[tree->order[at]].parent].first_child = at;
 }
@@ -133,18 +160,29 @@ static __u32 next_child(const struct tree *tree, __u32 parent, __u32 *at)
 	return tree->order[*at];
 }
 
+static struct perfpin_pressure pressure_with_evicted(const struct tree *tree, __u32 index)
+{
+	struct perfpin_pressure pressure = tree->table.stats[index].own;
+
+	pressure_add(&pressure, &tree->table.stats[index].evicted);
+	return pressure;
+}
+
 static void add_up(struct tree *tree, __u32 index, int level)
 {
 	struct branch *branch = &tree->branches[index];
 
 	branch->total = tree->slots[index].own;
+	branch->pressure = pressure_with_evicted(tree, index);
 	branch->measured = tree->slots[index].measured;
 	usage_add(&branch->total, &tree->slots[index].evicted, 1);
 	for (__u32 at = 0, child;
 	     level < PERFPIN_MAX_CGROUP_LEVEL && (child = next_child(tree, index, &at));) {
 		add_up(tree, child, level + 1);
 		usage_add(&branch->total, &tree->branches[child].total, 1);
+		pressure_add(&branch->pressure, &tree->branches[child].pressure);
 		branch->measured |= tree->branches[child].measured;
+		branch->is_present |= tree->branches[child].is_present;
 	}
 }
 
@@ -163,6 +201,7 @@ static int visit_children(struct tree *tree, __u32 parent, size_t length, int le
 		const struct perfpin_cgroup_slot *slot = &tree->slots[index];
 		const struct branch *branch = &tree->branches[index];
 		struct perfpin_usage total = branch->total;
+		struct perfpin_pressure pressure = branch->pressure;
 		struct perfpin_cgroup cgroup = {
 			.path = tree->path,
 			.slot = slot,
@@ -170,18 +209,22 @@ static int visit_children(struct tree *tree, __u32 parent, size_t length, int le
 			.depth = depth,
 			.measured = branch->measured,
 			.selected = slot->selected[tree->side] != 0,
+			.pressure = &pressure,
+			.own_pressure = &tree->table.stats[index].own,
+			.memory = &tree->table.stats[index].memory,
 		};
 		bool has_subtree =
 			depth || cgroup.selected || (slot->was_selected && !is_nothing(&total));
 		size_t end = length + snprintf(tree->path + length, sizeof(tree->path) - length,
 					       "/%s", slot->name);
 
-		if (end >= sizeof(tree->path))
+		if (end >= sizeof(tree->path) || !branch->is_present)
 			continue;
 		/* An ancestor of the scope shows only the usage of descendants that have no slot. */
 		if (!has_subtree) {
 			total = slot->own;
 			usage_add(&total, &slot->evicted, 1);
+			pressure = pressure_with_evicted(tree, index);
 		}
 		/* A cgroup that has never run has counters of 0, which is not the same as
 		 * unmeasured. */
@@ -196,21 +239,63 @@ static int visit_children(struct tree *tree, __u32 parent, size_t length, int le
 	return err;
 }
 
-int perfpin_reader_cgroups(struct perfpin_reader *reader, perfpin_cgroup_fn visit, void *context)
+static int tree_open(struct perfpin_reader *reader, struct tree *tree)
 {
-	AUTO(tree_release) struct tree tree = { .visit = visit, .context = context };
-	struct perfpin_census census;
-	int err = reader_copy_table(reader, &census, &tree.slots);
+	int err = cgroup_table_copy(reader, &tree->table);
 
 	if (err)
 		return err;
-	tree.used = census.used;
-	tree.side = (perfpin_reader_meta(reader)->generation ?: reader->last_generation) % 2;
-	tree.branches = calloc(tree.used + 1, sizeof(*tree.branches));
-	tree.order = calloc(tree.used + 1, sizeof(*tree.order));
-	if (!tree.branches || !tree.order)
-		return -ENOMEM;
-	link_children(&tree);
-	add_up(&tree, 0, -1);
-	return visit_children(&tree, 0, 0, 0, 0);
+	tree->slots = tree->table.slots;
+	tree->used = tree->table.census.used;
+	tree->side = (perfpin_reader_meta(reader)->generation ?: reader->last_generation) % 2;
+	tree->branches = calloc(tree->used + 1, sizeof(*tree->branches));
+	tree->order = calloc(tree->used + 1, sizeof(*tree->order));
+	return tree->branches && tree->order ? 0 : -ENOMEM;
+}
+
+static int tree_visit(struct tree *tree)
+{
+	link_children(tree);
+	add_up(tree, 0, -1);
+	return visit_children(tree, 0, 0, 0, 0);
+}
+
+int perfpin_reader_cgroups(struct perfpin_reader *reader, perfpin_cgroup_fn visit, void *context)
+{
+	AUTO(tree_release) struct tree tree = { .visit = visit, .context = context };
+	int err = tree_open(reader, &tree);
+
+	if (err)
+		return err;
+	for (__u32 i = 1; i <= tree.used; i++) {
+		struct perfpin_memory *memory = &tree.table.stats[i].memory;
+
+		tree.branches[i].is_present = true;
+		if (tree.slots[i].removed_ns)
+			memory->bytes = memory->limit_bytes = PERFPIN_NOT_MEASURED;
+	}
+	return tree_visit(&tree);
+}
+
+int perfpin_reader_cgroups_between(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+				   perfpin_cgroup_fn visit, void *context)
+{
+	AUTO(tree_release) struct tree tree = { .visit = visit, .context = context };
+	AUTO(free_ptr) bool *has_rows = NULL;
+	int err = tree_open(reader, &tree);
+
+	if (err)
+		return err;
+	has_rows = calloc(tree.used + 1, sizeof(*has_rows));
+	err = has_rows ? history_narrow(reader, &tree.table, from_ns, to_ns, has_rows) : -ENOMEM;
+	if (err)
+		return err;
+	for (__u32 i = 1; i <= tree.used; i++) {
+		const struct perfpin_cgroup_slot *slot = &tree.slots[i];
+
+		tree.branches[i].is_present =
+			has_rows[i] || (slot->created_ns < to_ns &&
+					(!slot->removed_ns || slot->removed_ns >= from_ns));
+	}
+	return tree_visit(&tree);
 }

@@ -18,6 +18,8 @@ enum handoff_operation {
 	HANDOFF_OWN_CGROUP, /* the reply carries a file with the peer's cgroup path on the host */
 	HANDOFF_STORE,	    /* the reply carries meta and a store's maps, by enum perfpin_map */
 	HANDOFF_THREADS,    /* the reply carries an open task iterator */
+
+	HANDOFF_HISTORY = 11, /* the reply carries the maps by enum history_map, and then meta */
 };
 
 /* A request, or its reply. */

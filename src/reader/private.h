@@ -47,6 +47,7 @@ struct thread_source {
 
 struct perfpin_reader {
 	struct mapped_array maps[SHARED_MAPS]; /* a snapshot has only meta, cgroups and census */
+	struct mapped_array history[HISTORY_MAPS]; /* see history_read_info() */
 	struct snapshot *snapshot;
 	struct agent agent;
 	struct thread_source threads;

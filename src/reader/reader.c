@@ -344,6 +344,8 @@ void perfpin_reader_close(struct perfpin_reader *reader)
 	for_each_row(store, reader->stores)
 		perfpin_reader_close(TAKE_PTR(*store));
 	unmap_all(&reader->maps);
+	for_each_row(map, reader->history)
+		array_unmap(map);
 	if (reader->snapshot)
 		snapshot_free(reader->snapshot);
 	agent_close(&reader->agent);

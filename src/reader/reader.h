@@ -2,6 +2,7 @@
 /* What perfpin itself needs of a reader, beyond the library's public calls. */
 #pragma once
 
+#include "reader/history.h"
 #include "reader/snapshot.h"
 #include "reader/stores.h"
 
@@ -55,10 +56,6 @@ static inline bool stack_lacks_table(const struct perfpin_stack *stack)
 {
 	return stack->end == PERFPIN_END_WAITING || stack->end == PERFPIN_END_GUESSED;
 }
-
-/* Copies the 1 + census->used cgroup slots between two evictions. The caller frees them. */
-int reader_copy_table(const struct perfpin_reader *reader, struct perfpin_census *census,
-		      struct perfpin_cgroup_slot **ret);
 
 #define USAGE_WORDS (sizeof(struct perfpin_usage) / sizeof(__u64))
 

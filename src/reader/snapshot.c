@@ -38,6 +38,9 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_RUNTIME_STACKS] = sizeof(struct snapshot_runtime_stack),
 	[SECTION_RUNTIME_FRAMES] = sizeof(struct snapshot_runtime_frame),
 	[SECTION_RUNTIME_FUNCTIONS] = sizeof(struct snapshot_runtime_function),
+	[SECTION_CGROUP_STATS] = sizeof(struct perfpin_cgroup_stats),
+	[SECTION_HISTORY_INFO] = sizeof(struct perfpin_history_info),
+	[SECTION_HISTORY] = sizeof(__u64),
 };
 
 struct decompressor {

@@ -51,6 +51,9 @@ enum section {
 	SECTION_RUNTIME_STACKS = 28, /* in order of their stacks */
 	SECTION_RUNTIME_FRAMES,
 	SECTION_RUNTIME_FUNCTIONS,
+	SECTION_CGROUP_STATS = 40, /* these three are in the order of enum history_map */
+	SECTION_HISTORY_INFO,
+	SECTION_HISTORY, /* words of 64 bits: the rows */
 	SECTIONS,
 };
 

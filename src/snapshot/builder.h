@@ -38,5 +38,6 @@ void builder_append_tallies(struct snapshot_builder *builder, enum section secti
 void builder_add_to_counts(struct snapshot_builder *builder, const struct snapshot_row *row,
 			   const struct perfpin_entry *entry);
 void builder_drop_empty_counts(struct snapshot_builder *builder);
+int builder_add_cgroups(struct snapshot_builder *builder, struct interval interval);
 void builder_name_frames(struct snapshot_builder *builder);
 void builder_add_images(struct snapshot_builder *builder);

@@ -121,22 +121,6 @@ static void take_banks(struct snapshot_builder *builder, struct interval all)
 	}
 }
 
-static int take_cgroups(struct snapshot_builder *builder)
-{
-	AUTO(free_ptr) struct perfpin_cgroup_slot *slots = NULL;
-	struct perfpin_census census;
-	int err = reader_copy_table(builder->reader, &census, &slots);
-
-	if (err)
-		return err;
-	/* A selection of samples should not give away every cgroup's name. */
-	if (builder->draft->of.selection)
-		census.used = 0;
-	builder_append(builder, SECTION_CENSUS, &census, sizeof(census));
-	builder_append(builder, SECTION_CGROUPS, slots, (1 + census.used) * sizeof(*slots));
-	return 0;
-}
-
 static void take_cursor(struct snapshot_builder *builder, const struct perfpin_cursor *cursor)
 {
 	size_t size = 0;
@@ -256,6 +240,6 @@ int snapshot_take_store(const struct capture_options *options, struct draft *dra
 	builder_name_frames(&builder);
 	builder_name_jit_frames(&builder);
 	builder_add_images(&builder);
-	err = take_cgroups(&builder);
+	err = builder_add_cgroups(&builder, all);
 	return err ? err : builder.err;
 }

@@ -35,22 +35,33 @@ static int add_line(struct reading *reading, const char *path, struct line line)
 	return 0;
 }
 
+static int reading_fill(struct reading *reading, const struct accounts *accounts)
+{
+	int err = 0;
+
+	reading->interval = (struct interval){ .from_ns = accounts->time_ns - accounts->interval_ns,
+					       .to_ns = accounts->time_ns };
+	for (const struct account *row = accounts->rows;
+	     !err && row < accounts->rows + accounts->count; row++) {
+		const __u64 removed_ns = row->slot.removed_ns;
+
+		if (!removed_ns || removed_ns > reading->interval.from_ns)
+			err = add_line(reading, row->path,
+				       (struct line){ .used = row->growth,
+						      .measured = row->measured,
+						      .removed = removed_ns });
+	}
+	return err;
+}
+
 int history_add(struct history *history, const struct accounts *accounts)
 {
-	AUTO(reading_clear)
-	struct reading reading = { .interval = { .from_ns =
-							 accounts->time_ns - accounts->interval_ns,
-						 .to_ns = accounts->time_ns } };
+	AUTO(reading_clear) struct reading reading = {};
 	int err = grow_array(&history->watched, history->count, sizeof(reading));
 
-	for (const struct account *row = accounts->rows;
-	     !err && row < accounts->rows + accounts->count; row++)
-		if (!row->slot.removed_ns || row->slot.removed_ns > reading.interval.from_ns)
-			err = add_line(&reading, row->path,
-				       (struct line){ .path = NULL,
-						      .used = row->growth,
-						      .measured = row->measured,
-						      .removed = row->slot.removed_ns });
+	if (err)
+		return err;
+	err = reading_fill(&reading, accounts);
 	if (err)
 		return err;
 	history->lines += reading.count;
@@ -115,34 +126,76 @@ static int recall_entry(const struct perfpin_entry *entry, void *context)
 		if (!number || (!*number && add_line(&recall->reading, path, (struct line){})))
 			return -ENOMEM;
 		*number = *number ?: recall->reading.count;
-		recall->reading.lines[*number - 1].used.cpu_ns += entry->weight;
+		recall->reading.lines[*number - 1].used.usage.cpu_ns += entry->weight;
 		slash[slash == path && slash[1]] = '\0';
 	}
 	return 0;
 }
 
-int history_recall(struct history *history, struct perfpin_reader *reader,
-		   const struct status *status, const struct selector *selector, __u64 time_ns)
+static int recall_samples(struct perfpin_reader *reader, const struct status *status,
+			  const struct selector *selector, struct interval interval,
+			  struct reading *ret)
 {
 	const struct perfpin_meta *meta = &status->meta;
 	AUTO(recall_release)
 	struct recall recall = { .config = &meta->config,
 				 .selector = selector,
-				 .reading.from_samples = true };
-	__u64 start_ns = rounddown(time_ns, meta->config.window_ns),
-	      end_ns = start_ns + meta->config.window_ns;
+				 .event = first_clock(meta),
+				 .reading = { .interval = interval, .from_samples = true } };
 	int err;
 
-	recall.event = first_clock(meta);
-	if (recall.event == meta->layout.events || time_ns < meta->started_ns ||
-	    MAX(start_ns, meta->started_ns) < status->profile_since_ns)
+	if (recall.event == meta->layout.events || interval.from_ns < status->profile_since_ns)
 		return -ENODATA;
-	err = perfpin_reader_counts(reader, start_ns, end_ns, recall_entry, &recall);
+	err = perfpin_reader_counts(reader, rounddown(interval.from_ns, meta->config.window_ns),
+				    interval.to_ns, recall_entry, &recall);
+	if (!err)
+		*ret = TAKE(recall.reading, (struct reading){});
+	return err;
+}
+
+static int recall_accounts(struct perfpin_reader *reader, const struct status *status,
+			   const struct selector *selector, struct interval interval,
+			   struct reading *reading)
+{
+	const struct interval windows = {
+		.from_ns = rounddown(interval.from_ns, status->meta.config.window_ns),
+		.to_ns = interval.to_ns,
+	};
+	AUTO(accounts_release) struct accounts accounts = {};
+	__u64 since_ns;
+	int err = perfpin_reader_history_since(reader, &since_ns);
+
 	if (err)
 		return err;
-	recall.reading.interval = (struct interval){ .from_ns = MAX(start_ns, meta->started_ns),
-						     .to_ns = MIN(end_ns, status->now_ns) };
+	if (since_ns >= interval.to_ns)
+		return -ENODATA;
+	err = accounts_read_windows(reader, status, selector, UINT32_MAX, windows, &accounts);
+	if (err)
+		return err;
+	interval.from_ns = MAX(interval.from_ns, since_ns);
+	accounts_set_past(&accounts, interval);
+	return reading_fill(reading, &accounts);
+}
+
+int history_recall(struct history *history, struct perfpin_reader *reader,
+		   const struct status *status, const struct selector *selector,
+		   struct interval interval)
+{
+	const __u64 window_ns = status->meta.config.window_ns;
+	AUTO(reading_clear) struct reading reading = {};
+	int err;
+
+	if (interval.to_ns <= status->meta.started_ns || interval.from_ns >= status->now_ns)
+		return -ENODATA;
+	interval.from_ns = MAX(rounddown(interval.from_ns, window_ns), status->meta.started_ns);
+	interval.to_ns =
+		MIN(roundup(MIN(interval.to_ns, status->now_ns), window_ns), status->now_ns);
+	err = recall_accounts(reader, status, selector, interval, &reading);
+	if (err == -ENODATA)
+		err = recall_samples(reader, status, selector, interval, &reading);
+	if (err)
+		return err;
 	reading_clear(&history->recalled);
-	history->recalled = TAKE(recall.reading, (struct reading){});
+	history->recalled = TAKE(reading, (struct reading){});
 	return 0;
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Each cgroup's usage over time: measured while `top` runs, and estimated from samples before. */
+/* Each cgroup's usage over time: measured while `top` runs, and recalled from the monitor before. */
 #pragma once
 
 #include "model/accounts.h"
 
 struct line {
 	char *path;
-	struct perfpin_usage used;
+	struct figures used;
 	__u32 measured;
 	bool removed;
 };
@@ -37,6 +37,10 @@ int history_add(struct history *history, const struct accounts *accounts);
 /* Returns the reading that covers this time, or NULL. Valid until the next history_add(). */
 struct reading *history_find(struct history *history, __u64 time_ns);
 
-/* Fills history->recalled from the samples of that time's window. -ENODATA if none are retained. */
+/*
+ * Fills history->recalled with the windows that an interval touches: from the monitor's history, or
+ * failing that from its samples. Returns -ENODATA if neither reaches back to them.
+ */
 int history_recall(struct history *history, struct perfpin_reader *reader,
-		   const struct status *status, const struct selector *selector, __u64 time_ns);
+		   const struct status *status, const struct selector *selector,
+		   struct interval interval);

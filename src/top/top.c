@@ -9,6 +9,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "formats/exporters.h"
+#include "model/past.h"
 #include "top/view.h"
 
 /* One interval has too few samples to rank functions by. */
@@ -137,7 +138,8 @@ static int show_time(struct top *top, __u64 time_ns)
 	struct reading *reading = history_find(&top->history, time_ns);
 	int err = reading ? 0 :
 			    history_recall(&top->history, top->reader, &top->status, top->selector,
-					   time_ns);
+					   (struct interval){ .from_ns = time_ns,
+							      .to_ns = time_ns + 1 });
 
 	if (err == -ENODATA) {
 		top->view.message = "Nothing earlier is retained.";
@@ -170,7 +172,8 @@ static int take_reading(struct top *top)
 		return err;
 	status_check_stacks(top->reader, &top->status);
 	err = accounts_read(top->reader, &top->status, top->selector, UINT32_MAX, &top->last);
-	view->measures = measures_of(&top->status.meta);
+	if (!err)
+		view->measures = accounts_columns(&top->last);
 	view->sort = MIN(view->sort, view->measures.count);
 	if (err || !earlier.time_ns)
 		return err;
@@ -188,15 +191,16 @@ static int take_reading(struct top *top)
 static int step(struct top *top, bool back)
 {
 	const struct reading *reading = top->view.reading;
-	__u64 watched_ns;
+	__u64 watched_ns = FOREVER;
 
 	if (!reading)
 		return 0;
 	top->view.paused = true;
 	if (back)
 		return show_time(top, reading->interval.from_ns - 1);
-	/* A window of samples can overlap the first of the live readings. */
-	watched_ns = reading->from_samples ? top->history.watched->interval.from_ns : FOREVER;
+	/* A recalled window can overlap the first of the live readings. */
+	if (reading == &top->history.recalled && top->history.count)
+		watched_ns = top->history.watched->interval.from_ns;
 	if (MIN(reading->interval.to_ns, watched_ns) >= top->last.time_ns)
 		return show_latest(top);
 	return show_time(top, MIN(reading->interval.to_ns, watched_ns));
@@ -291,6 +295,30 @@ static int take_key(struct top *top, int key)
 	return 0;
 }
 
+/* Starts paused, on the selector's times. */
+static int show_selected_times(struct top *top)
+{
+	struct selector selector = *top->selector;
+	struct resolved_query query;
+	int err;
+
+	selector_anchor(&selector, &top->status);
+	err = query_resolve(&selector, &top->status, &query);
+	if (err)
+		return err;
+	err = history_recall(&top->history, top->reader, &top->status, top->selector,
+			     query.interval);
+	if (err == -ENODATA)
+		return log_error(err,
+				 "monitor '%s' retains nothing of the requested time; give another, or read an archive with 'perfpin stat -i'",
+				 top->status.meta.name);
+	if (err)
+		return log_errno(err, "cannot read monitor '%s'", top->status.meta.name);
+	top->view.reading = &top->history.recalled;
+	top->view.paused = true;
+	return 0;
+}
+
 static int run(struct top *top, __u64 interval_ns)
 {
 	int err = 0;
@@ -329,6 +357,8 @@ int top_run(struct perfpin_reader *reader, const struct selector *selector,
 	int err = take_reading(&top);
 	SCREEN *screen;
 
+	if (!err && selector_has_times(selector))
+		err = show_selected_times(&top);
 	if (err)
 		return err;
 	for_each_row(signal, signals)

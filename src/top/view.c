@@ -78,8 +78,9 @@ static int compare_lines(const void *left, const void *right, void *context)
 	const struct measure *by = &view->measures.rows[view->sort];
 	int order = COMPARE(is_listed(view, b), is_listed(view, a));
 
+	/* As a signed number, a figure that was not measured is the least of all. */
 	if (!order && view->sort < view->measures.count)
-		order = COMPARE(measure_in(by, &b->used), measure_in(by, &a->used));
+		order = COMPARE((__s64)measure_in(by, &b->used), (__s64)measure_in(by, &a->used));
 	return order ?: strcmp(a->path, b->path);
 }
 
@@ -117,8 +118,9 @@ static void draw_cgroup(const struct view *view, const struct line *line, int y,
 	long room;
 
 	for_each_measure(measure, &view->measures) {
-		bool known = reading->from_samples ? measure->kind == MEASURE_CPU :
-						     measure_is_known(measure, line->measured);
+		bool known = reading->from_samples ?
+				     measure->kind == MEASURE_CPU :
+				     measure_is_known(measure, &line->used, line->measured);
 
 		if (fits(view, measure, used))
 			end += sprintf(end, "%*s ", measure_width(measure),
@@ -199,8 +201,8 @@ static void draw_help(void)
 		"Left, Right, [, ]           Step through time",
 		"q                           Quit",
 		"",
-		"CPU is in percent of one CPU. Processes and functions come from the samples",
-		"of the 10 s up to the time shown.",
+		"CPU, RUN-QUEUE and THROTTLED are in percent of one CPU. Processes and",
+		"functions come from the samples of the 10 s or more up to the time shown.",
 	};
 
 	for (int i = 0; FIRST_LINE - 1 + i < LINES - 1; i++)
