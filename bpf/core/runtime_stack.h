@@ -20,8 +20,10 @@ struct runtime_stack {
 	struct name_ref function; /* the result of function_find() and function_intern() */
 	struct name_ref source;	  /* the result of source_intern() */
 	__u64 process;		  /* tells apart address spaces, in the keys of the cache */
-	__u32 end;		  /* enum perfpin_runtime_end */
-	__u32 walked;		  /* how many frames were found */
+	__u32 file;   /* the bits of a native frame that tell the runtime's file, or 0 if none has
+			 them */
+	__u32 end;    /* enum perfpin_runtime_end */
+	__u32 walked; /* how many frames were found */
 	__u32 has_unnamed;
 	/* As in struct deep_stack. Each has its place among all the native frames, not a step. */
 	__u64 frames[2 * PERFPIN_DEPTH_AT_EACH_END];

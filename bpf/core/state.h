@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/common.h"
+#include "core/cpython_state.h"
 #include "core/event_state.h"
 #include "core/expression.h"
 #include "core/runtime_stack.h"
@@ -140,6 +141,7 @@ struct scratch {
 	struct elf_reader elf;
 	struct deep_stack deep;
 	struct runtime_stack runtime;
+	struct cpython_state cpython;
 };
 
 _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");

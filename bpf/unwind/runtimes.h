@@ -18,6 +18,7 @@
 #pragma once
 
 #include "store/runtime_stacks.h"
+#include "unwind/cpython.h"
 #include "unwind/frames.h"
 
 /* The walk stops at a frame for which this is true. A native program's frames fail it quickly. */
@@ -41,6 +42,7 @@ __global int runtime_begin(struct scratch *s, const struct runtime_mapping *mapp
 	s->runtime.process = jit_process_key(&known->mappings);
 	s->runtime.end = s->unwinder.runtime.descriptor.is_supported ? PERFPIN_RUNTIME_ABSENT :
 								       PERFPIN_RUNTIME_UNSUPPORTED;
+	s->runtime.file = 0;
 	s->runtime.walked = 0;
 	s->runtime.has_unnamed = false;
 	source_clear(s);
@@ -51,15 +53,21 @@ __global int runtime_begin(struct scratch *s, const struct runtime_mapping *mapp
 __global int runtime_of_frame(struct scratch *s)
 {
 	const struct known_process *known;
+	const struct mapping *mapping;
 	bool is_jit;
 	int kind;
 
 	if (!any_runtime_is_on() || !s || !(known = known_process(&s->sample)))
 		return RUNTIME_NONE;
-	is_jit = is_anonymous(&s->unwinder.walk.mapping);
+	mapping = &s->unwinder.walk.mapping;
+	is_jit = is_anonymous(mapping);
 	kind = is_jit ? runtime_of_jit(s) : runtime_of_mapping(s);
-	if (kind && !s->sample.runtime)
-		runtime_begin(s, is_jit ? &known->jit.mapping : &s->unwinder.runtime_mapping);
+	if (kind && !s->sample.runtime && !is_jit) {
+		runtime_begin(s, &s->unwinder.runtime_mapping);
+		s->runtime.file = (mapping->start + mapping->to_frame) >> PERFPIN_FRAME_REF_SHIFT;
+	} else if (kind && !s->sample.runtime && kind != RUNTIME_CPYTHON) {
+		runtime_begin(s, &known->jit.mapping);
+	}
 	if (kind != s->sample.runtime || !s->unwinder.runtime.descriptor.is_supported)
 		return RUNTIME_NONE;
 	return kind;
@@ -112,15 +120,24 @@ __global int runtime_of_broken_stack(struct scratch *s)
 	return 0;
 }
 
-__global int runtime_walk(struct scratch *s)
+/* Returns whether there is a runtime's stack to store. This is inlined as runtime_step() is. */
+static __always_inline bool runtime_walk(struct scratch *s)
+{
+	/* A later frame may have been another runtime's. */
+	const int kind = runtime_load(&s->unwinder.runtime, &s->runtime.mapping);
+
+	if (!runtime_is_on(RUNTIME_CPYTHON) || kind != RUNTIME_CPYTHON)
+		return kind != RUNTIME_NONE;
+	if (s->unwinder.runtime.descriptor.is_supported)
+		cpython_walk(s);
+	/* Many programs embed Python, and seldom run it. */
+	return s->runtime.walked || s->runtime.file;
+}
+
+__global int runtime_store(struct scratch *s)
 {
 	if (!any_runtime_is_on() || !s)
 		return 0;
-	/* A later frame may have been another runtime's. */
-	if (!runtime_load(&s->unwinder.runtime, &s->runtime.mapping)) {
-		s->sample.runtime = RUNTIME_NONE;
-		return 0;
-	}
 	s->runtime.end = runtime_end(s);
 	return stack_will_be_retaken() ? 0 : store_runtime_stack(s);
 }
@@ -134,6 +151,8 @@ static __always_inline void runtime_finish(struct scratch *s)
 		return;
 	if (unlikely(end == PERFPIN_END_WAITING || end == PERFPIN_END_BROKEN) && !s->sample.runtime)
 		runtime_of_broken_stack(s);
-	if (s->sample.runtime)
-		runtime_walk(s);
+	if (s->sample.runtime && runtime_walk(s))
+		runtime_store(s);
+	else
+		s->sample.runtime = RUNTIME_NONE;
 }

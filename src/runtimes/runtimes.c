@@ -8,7 +8,7 @@ static const struct runtime {
 	int (*describe)(struct elf_file *file, struct runtime_descriptor *descriptor);
 	bool has_jit;
 } runtimes[RUNTIME_KINDS] = {
-	[RUNTIME_CPYTHON] = { .word = "python" },
+	[RUNTIME_CPYTHON] = { .word = "python", .describe = cpython_describe, .has_jit = true },
 
 	[RUNTIME_HOTSPOT] = { .word = "java", .describe = hotspot_describe, .has_jit = true },
 

@@ -15,5 +15,6 @@ enum runtime_kind runtime_from_word(const char *text, size_t length);
  * Each runtime has one of these. It returns -ENOENT if the file is not of that runtime. Otherwise
  * it sets the name, and either fills in the data or returns -ENOTSUP.
  */
+int cpython_describe(struct elf_file *file, struct runtime_descriptor *descriptor);
 int hotspot_describe(struct elf_file *file, struct runtime_descriptor *descriptor);
 int v8_describe(struct elf_file *file, struct runtime_descriptor *descriptor);

@@ -63,9 +63,9 @@ is_sampled_in_plt() {
 	monitored_in_background /usr/bin/python3 "$repo/tests/workloads/work.py" 60
 	eventually grep -q _json "/proc/$!/maps"
 	start_unwinding -F 997
-	eventually has_samples 100 '^python3;_start;.*;_PyEval_EvalFrameDefault'
+	eventually has_samples 100 '^python3;_start;.*;_PyEval_EvalFrameDefault' --interpreter-frames
 	kill $!
-	at_least "$(samples '^python3;_start;.*;_PyEval_EvalFrameDefault')" 100
+	at_least "$(samples '^python3;_start;.*;_PyEval_EvalFrameDefault' --interpreter-frames)" 100
 	equal "$(count_in folded 'truncated')" 0
 
 	start_agent

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Places Python frames among the native ones. From 3.11 one call of the interpreter's loop runs
+ * many frames, and keeps a struct on the C stack whose address, the anchor, tells which native
+ * frame that call is. Before 3.11 each frame has a call of its own, so the two kinds are paired off
+ * in order.
+ */
+#pragma once
+
+#include "store/runtime_stacks.h"
+#include "unwind/cpython_objects.h"
+
+/* Two frames that are further apart are on different stacks. */
+#define MAX_NATIVE_FRAME_SIZE (16 << 20)
+
+#define PLACE_BITS (PERFPIN_RUNTIME_STEP_MASK | PERFPIN_RUNTIME_REPLACES)
+
+static __always_inline __u32 native_depth(const struct scratch *s)
+{
+	return has_deep_stack(s) ? s->deep.walked : s->sample.user.depth;
+}
+
+static __always_inline __u64 native_frame(const struct scratch *s, __u32 depth)
+{
+	return has_deep_stack(s) ? s->deep.frames[deep_index(depth)] :
+				   s->sample.user.frames[bounded(depth, RECORD_WORDS)];
+}
+
+static __always_inline __u32 native_sp(const struct scratch *s, __u32 depth)
+{
+	return has_deep_stack(s) ? s->deep.sps[deep_index(depth)] :
+				   s->unwinder.walk.sps[bounded(depth, RECORD_WORDS)];
+}
+
+/* Returns the depth of the next native frame that is kept. */
+static __always_inline __u32 native_caller(const struct scratch *s, __u32 depth)
+{
+	if (depth + 1 == PERFPIN_DEPTH_AT_EACH_END && deep_stack_omits_frames(&s->deep))
+		return s->deep.walked - PERFPIN_DEPTH_AT_EACH_END;
+	return depth + 1;
+}
+
+static __always_inline bool is_in_interpreter(const struct scratch *s, __u64 frame)
+{
+	return frame >> PERFPIN_FRAME_REF_SHIFT == s->runtime.file;
+}
+
+static __always_inline bool is_in_loop(const struct scratch *s, __u64 frame)
+{
+	const struct cpython_range *loop = cpython_layout(s)->loop;
+
+	return is_in_interpreter(s, frame) && ((__u32)frame - loop[0].offset < loop[0].size ||
+					       (__u32)frame - loop[1].offset < loop[1].size);
+}
+
+static long find_anchor(__u32 index, struct scratch **context)
+{
+	struct scratch *s = *context;
+	struct cpython_state *python = &s->cpython;
+	const __u32 depth = python->native, caller = native_caller(s, depth);
+	const __u32 sp = native_sp(s, depth), size = native_sp(s, caller) - sp;
+
+	if (caller >= native_depth(s))
+		return 1;
+	if (python->anchor - sp >= size || size > MAX_NATIVE_FRAME_SIZE) {
+		python->native = caller;
+		return 0;
+	}
+	/* Otherwise the loop's frame is omitted, or a walk by frame pointers has skipped it. */
+	if (caller == depth + 1 && is_in_interpreter(s, native_frame(s, depth)))
+		python->place = depth | PERFPIN_RUNTIME_REPLACES;
+	else
+		python->place = depth + 1;
+	return 1;
+}
+
+static long find_loop(__u32 index, struct scratch **context)
+{
+	struct scratch *s = *context;
+	struct cpython_state *python = &s->cpython;
+	const __u32 depth = python->native;
+
+	if (depth >= native_depth(s))
+		return 1;
+	/* There is no telling how many of the loop's frames are omitted. */
+	if (native_caller(s, depth) != depth + 1) {
+		python->place = depth + 1;
+		return 1;
+	}
+	python->native++;
+	if (!is_in_loop(s, native_frame(s, depth)))
+		return 0;
+	python->place = depth | PERFPIN_RUNTIME_REPLACES;
+	return 1;
+}
+
+static long give_place(__u32 index, struct scratch **context)
+{
+	struct scratch *s = *context;
+	__u64 *frame = runtime_frame(s, s->cpython.placed++);
+
+	*frame = (*frame & ~(__u64)PLACE_BITS) | s->cpython.place;
+	return 0;
+}
+
+/* Places the frames that have no place yet. With an anchor of 0, they follow all native frames. */
+__global int cpython_place_at(struct scratch *s, __u64 anchor)
+{
+	if (!s || !cpython_is_on() || s->cpython.placed == s->runtime.walked)
+		return 0;
+	s->cpython.anchor = anchor;
+	s->cpython.place = native_depth(s);
+	if (anchor)
+		bpf_loop(PERFPIN_MAX_USER_DEPTH, find_anchor, &s, 0);
+	bpf_loop(s->runtime.walked - s->cpython.placed, give_place, &s, 0);
+	return 0;
+}
+
+/* Sets the place to the next native frame of the loop. Returns whether there is one. */
+__global int cpython_next_loop(struct scratch *s)
+{
+	if (!s || !cpython_is_on())
+		return false;
+	s->cpython.place = native_depth(s);
+	bpf_loop(PERFPIN_MAX_USER_DEPTH, find_loop, &s, 0);
+	return (s->cpython.place & PERFPIN_RUNTIME_REPLACES) != 0;
+}
+
+static long pair_frame(__u32 index, struct scratch **context)
+{
+	cpython_next_loop(*context);
+	return give_place(index, context);
+}
+
+/* Places all the frames of a version before 3.11. */
+__global int cpython_place_in_order(struct scratch *s)
+{
+	if (!s || !cpython_is_on())
+		return 0;
+	bpf_loop(s->runtime.walked, pair_frame, &s, 0);
+	/* If a call is left over, the innermost one has not yet linked its frame, or has unlinked
+	 * it. */
+	if (is_in_loop(s, native_frame(s, 0)) && cpython_next_loop(s) && !cpython_next_loop(s)) {
+		s->cpython.native = 1;
+		s->cpython.placed = 0;
+		bpf_loop(s->runtime.walked, pair_frame, &s, 0);
+	}
+	return 0;
+}
