@@ -30,6 +30,8 @@ $(O)/tests/programs/pins $(O)/tests/programs/with: PROGRAM_FLAGS = $(PERFPIN_LIB
 $(O)/tests/programs/own_cycles $(O)/tests/programs/file_ids: $(O)/libperfpin.a
 $(O)/tests/programs/own_cycles $(O)/tests/programs/file_ids: PROGRAM_FLAGS = $(O)/libperfpin.a $(LIBRARY_LIBS)
 $(O)/tests/programs/log_objects: PROGRAM_FLAGS = -shared
+$(O)/tests/programs/dies: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer \
+	-fno-reorder-blocks-and-partition
 $(O)/tests/programs/frames: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer -Wl,-z,lazy
 $(O)/tests/programs/stuck: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer
 $(O)/tests/programs/waiter: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer -pthread

@@ -62,6 +62,11 @@ __global int mapping_load(struct scratch *s)
 	return LOOKUP_FOUND;
 }
 
+/* An object that unwinds a process which has gone names a function of its own. */
+#ifndef LOAD_MAPPING
+#define LOAD_MAPPING mapping_load
+#endif
+
 /* Sets the walk's mapping to the one that holds its pc. Returns an enum lookup_result. */
 static __always_inline int mapping_select(struct scratch *s)
 {
@@ -75,7 +80,7 @@ static __always_inline int mapping_select(struct scratch *s)
 			return LOOKUP_FOUND;
 		}
 	}
-	return mapping_load(s);
+	return LOAD_MAPPING(s);
 }
 
 /* Reads the count of changes to an address space. False if there is none, or one is under way. */

@@ -14,6 +14,7 @@
 #include <perfpin/abi.h>
 #include <perfpin/counters.h>
 #include <perfpin/history.h>
+#include <perfpin/exits.h>
 #include <perfpin/runtimes.h>
 #include <perfpin/stores.h>
 #include <perfpin/threads.h>
@@ -262,6 +263,20 @@ typedef int (*perfpin_thread_fn)(const struct perfpin_thread *thread, void *cont
  */
 PERFPIN_API int perfpin_reader_threads(struct perfpin_reader *reader, perfpin_thread_fn visit,
 				       void *context);
+
+/* A process that ended by a signal, or with a status other than 0. */
+struct perfpin_exit {
+	/* Its count includes the earlier repeats in the interval that are no longer known singly. */
+	const struct perfpin_entry *entry;
+	const struct perfpin_exit_details *details;
+	const char *oom_cgroup; /* the one whose limit was reached, or NULL */
+};
+
+typedef int (*perfpin_exit_fn)(const struct perfpin_exit *exit, void *context);
+
+/* Visits the exits in [from_ns, to_ns), in no set order. -ENOMSG if exits are not recorded. */
+PERFPIN_API int perfpin_reader_exits(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+				     perfpin_exit_fn visit, void *context);
 
 /* A cgroup path in the monitor's scope, with the usage of every cgroup that has had it. */
 struct perfpin_cgroup {

@@ -149,6 +149,17 @@ static bool has_dead_events(const struct status *status)
 	return scope_find_recreated(&status->meta, path);
 }
 
+static void finish_stacks(const struct watch *watch)
+{
+	AUTO(monitor_release) struct monitor monitor;
+	char directory[PATH_MAX];
+
+	monitor_init(&monitor);
+	if (!format_path(directory, "%s/%s", pins_root(watch->request.root), watch->name) &&
+	    !monitor_open(&monitor, directory))
+		monitor_finish_stacks(&monitor);
+}
+
 void watch_keep_up(struct watch *watch, bool now)
 {
 	__u64 began_ns = watch->status.now_ns;
@@ -162,6 +173,7 @@ void watch_keep_up(struct watch *watch, bool now)
 			 &(struct sync_scope){ .reader = watch->names.reader,
 					       .since_ns = watch->binaries_ns,
 					       .modules = is_routine });
+		finish_stacks(watch);
 		watch->binaries_ns = began_ns;
 		if (is_routine)
 			watch->routine_due_ns = began_ns + ROUTINE_NS;

@@ -8,6 +8,7 @@
 int cmd_agent(const struct options *options);
 int cmd_doctor(const struct options *options);
 int cmd_events(const struct options *options);
+int cmd_exits(const struct options *options);
 int cmd_list(const struct options *options);
 int cmd_push(const struct options *options);
 int cmd_record(const struct options *options);

@@ -406,7 +406,8 @@ static const struct flag flag_table[] = {
 	  .set = add_symbols },
 	{ .name = "lines",
 	  .help = "Add files, lines and inlined calls",
-	  .taken_by = TAKES_OUTPUT | TAKES_FOLLOW | TAKES_SERVER | TAKES_PUSH | TAKES_STACKS,
+	  .taken_by = TAKES_OUTPUT | TAKES_FOLLOW | TAKES_SERVER | TAKES_PUSH | TAKES_STACKS |
+		      TAKES_LINES,
 	  SETS(report.symbols.lines) },
 	{ .name = "interpreter-frames",
 	  .help = "Also show the native frames that run Python, Java or JavaScript",
@@ -449,7 +450,7 @@ bool flag_is_refused(const struct command *command, const struct flag *flag)
 {
 	return command->takes & TAKES_TARGET &&
 	       (streq(flag->name, "readers") || streq(flag->name, "net") ||
-		streq(flag->name, "max-cgroups"));
+		streq(flag->name, "max-cgroups") || streq(flag->name, "exits"));
 }
 
 void list_flags(const struct command *command, struct flag flags[static MAX_FLAGS])

@@ -50,6 +50,11 @@ static const struct command commands[] = {
 	  .takes = TAKES_NAME | TAKES_SOCKET | TAKES_THREADS | TAKES_STACKS | TAKES_CGROUPS |
 		   TAKES_JSON,
 	  .help = "Show what each thread is doing now, for how long, and its stack" },
+	{ .name = "exits",
+	  .run = cmd_exits,
+	  .takes = READS | TAKES_THREADS | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_JSON |
+		   TAKES_LINES,
+	  .help = "Show the processes that crashed, were killed or failed, with their stacks" },
 	{ .name = "stat",
 	  .run = cmd_stat,
 	  .takes = READS | TAKES_CGROUPS | TAKES_INTERVAL | TAKES_TABLE | TAKES_JSON,

@@ -288,6 +288,7 @@ int cmd_record(const struct options *options)
 	monitor_init(&recording.monitor);
 	config.window_ns = WINDOW_NS;
 	config.max_cgroups = 0;
+	config.later[PERFPIN_CONFIG_NO_EXITS] = 1;
 	config = request_config(&options->request, config);
 	err = choose_target(options, &config);
 	if (err)

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/exits.h"
 #include "config/filter.h"
 #include "config/layout.h"
 #include "config/stores.h"
@@ -78,6 +79,16 @@ static int set_kernel_scope(struct perfpin_config *values, const char *text)
 static int set_net(struct perfpin_config *values, const char *text)
 {
 	return set_switch(&values->net, text);
+}
+
+static int set_exits(struct perfpin_config *values, const char *text)
+{
+	__u8 is_on;
+	int err = set_switch(&is_on, text);
+
+	if (!err)
+		values->later[PERFPIN_CONFIG_NO_EXITS] = !is_on;
+	return err;
 }
 
 static int set_max_cgroups(struct perfpin_config *values, const char *text)
@@ -289,6 +300,10 @@ const struct setting setting_table[SETTINGS] = {
 	  .help = "Name the functions of python,java,node; or all (default), or none",
 	  .parse = set_runtimes,
 	  FIELD(later[CONFIG_RUNTIMES_OFF]) },
+	{ .name = "exits",
+	  .help = "Record crashes, kills and failures (default); --exits=no turns that off",
+	  .parse = set_exits,
+	  FIELD(later[PERFPIN_CONFIG_NO_EXITS]) },
 	{ .name = "net",
 	  .help = "Count each cgroup's packets and connections",
 	  .parse = set_net,

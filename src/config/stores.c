@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/exits.h"
 #include "config/layout.h"
 #include "config/waits.h"
 #include "pmu/parse.h"
@@ -17,6 +18,11 @@ static const struct store_policy policies[STORES] = {
 				  .share = FULL_SHARE,
 				  .parse_event = waits_parse_event,
 				  .extra_memory = waits_extra_memory },
+	[PERFPIN_STORE_EXITS] = { .is_wanted = exits_are_wanted,
+				  .is_optional = true,
+				  .share = FULL_SHARE / 8,
+				  .adjust_layout = exits_adjust_layout,
+				  .extra_memory = exits_extra_memory },
 };
 
 bool store_is_wanted(const struct perfpin_config *config, enum perfpin_store store)

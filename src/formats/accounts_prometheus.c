@@ -32,17 +32,7 @@ struct monitors {
 static void write_series(const char *name, const struct accounts *accounts, const char *path,
 			 const char *event, FILE *out)
 {
-	const char *pairs[2 * (LABELS + 2) + 1] = { "cgroup", path }, **pair = pairs + 2;
-	struct labels labels;
-
-	labels_of(path, &labels);
-	for (int label = 0; label < LABELS; label++) {
-		*pair++ = label_names[label];
-		*pair++ = labels.of[label];
-	}
-	*pair++ = "event";
-	*pair = event;
-	metric_write_series(name, accounts->status->meta.name, pairs, out);
+	metric_write_cgroup_series(name, accounts->status->meta.name, path, "event", event, out);
 }
 
 static void write_measure(const char *name, const struct accounts *accounts, enum family family,

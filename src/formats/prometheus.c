@@ -32,6 +32,22 @@ void metric_write_series(const char *name, const char *monitor, const char *cons
 	fputs("} ", out);
 }
 
+void metric_write_cgroup_series(const char *name, const char *monitor, const char *path,
+				const char *key, const char *value, FILE *out)
+{
+	const char *pairs[2 * (LABELS + 2) + 1] = { "cgroup", path }, **pair = pairs + 2;
+	struct labels labels;
+
+	labels_of(path, &labels);
+	for (int label = 0; label < LABELS; label++) {
+		*pair++ = label_names[label];
+		*pair++ = labels.of[label];
+	}
+	*pair++ = key;
+	*pair = value;
+	metric_write_series(name, monitor, pairs, out);
+}
+
 void metric_write_seconds(__u64 ns, FILE *out)
 {
 	fprintf(out, "%llu.%09llu\n", ns / NSEC_PER_SEC, ns % NSEC_PER_SEC);

@@ -14,6 +14,10 @@ void metric_write_heading(const char *name, const char *type, const char *help, 
  */
 void metric_write_series(const char *name, const char *monitor, const char *const *labels,
 			 FILE *out);
+
+/* The same, with a cgroup's path and labels, and one label more. */
+void metric_write_cgroup_series(const char *name, const char *monitor, const char *path,
+				const char *key, const char *value, FILE *out);
 void metric_write_seconds(__u64 ns, FILE *out);
 
 /* accounts_prometheus.c */

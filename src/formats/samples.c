@@ -55,7 +55,7 @@ static void write_counters_json(const struct perfpin_meta *meta, const struct pe
 	formulas_write_json(meta, entry->counters, json);
 }
 
-static void write_labels_text(const char *path, FILE *out)
+void labels_write_text(const char *path, FILE *out)
 {
 	char text[ESCAPED_SIZE(PERFPIN_CGROUP_NAME_SIZE)];
 	struct labels labels;
@@ -82,7 +82,7 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 	fprintf(out, "%s cpu %u %u/%u %s %s ", status_time(status, entry->time_ns).text, entry->cpu,
 		entry->pid, entry->tid, text_escape(comm, entry->comm),
 		text_escape(cgroup, entry->cgroup));
-	write_labels_text(entry->cgroup, out);
+	labels_write_text(entry->cgroup, out);
 	if (status->meta.layout.events > 1)
 		fprintf(out, "%s ",
 			text_escape(event, status->meta.config.events[entry->event].name));

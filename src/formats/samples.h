@@ -11,6 +11,9 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 void sample_write_json(const struct status *status, const struct perfpin_entry *entry,
 		       const struct named_stack *stack, FILE *out);
 
+/* Writes "unit=web.service " and the like, for each label that the path has. */
+void labels_write_text(const char *path, FILE *out);
+
 /* Writes the keys "stack" and "truncated". */
 void stack_write_json(const struct named_stack *stack, struct json *json);
 

@@ -410,6 +410,7 @@ int lifecycle_sync(const struct request *request)
 	err = monitor_read(monitor, request->cache, &reader);
 	if (err)
 		return err;
+	monitor_finish_stacks(monitor);
 	wait_for_heartbeats(monitor, reader, began_ns, &silent);
 	recreated = scope_find_recreated(&monitor->meta, path);
 	if (!cpus_count(&silent) && !recreated)

@@ -107,6 +107,9 @@ int monitor_load(struct monitor *monitor);
 int health_init(const struct monitor *monitor, int fd, __u32 banks,
 		const struct perfpin_health *first);
 
+/* Fills in the settings that follow from monitor->meta, without probing the kernel. */
+int monitor_make_settings(const struct monitor *monitor, struct sampler_settings *settings);
+
 /* Makes sure that unprivileged readers can name kernel frames. Warns if they cannot. */
 void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache);
 
@@ -149,6 +152,11 @@ int monitor_open_sync(const struct monitor *monitor, const char *cache,
 /* Runs one pass of `sync` on the monitor. */
 void monitor_keep_up(const struct monitor *monitor, const char *cache,
 		     const struct sync_scope *scope);
+
+/* exits.c */
+
+/* Call this after a pass of `sync`. It unwinds the saved stacks that new tables may finish. */
+void monitor_finish_stacks(struct monitor *monitor);
 
 /* generation.c */
 

@@ -112,7 +112,7 @@ static __u32 tick_ns(void)
 	return resolution.tv_nsec;
 }
 
-static int make_settings(const struct monitor *monitor, struct sampler_settings *settings)
+int monitor_make_settings(const struct monitor *monitor, struct sampler_settings *settings)
 {
 	const struct perfpin_config *config = &monitor->meta.config;
 	long kernel_depth = read_kernel_setting("perf_event_max_stack", PERFPIN_MAX_DEPTH);
@@ -372,7 +372,7 @@ int monitor_load(struct monitor *monitor)
 	monitor->meta.generation =
 		monitor->control.base ? issue_generation(monitor_control(monitor)) : 1;
 	programs_set_version(&monitor->meta);
-	err = make_settings(monitor, &skel->rodata->settings);
+	err = monitor_make_settings(monitor, &skel->rodata->settings);
 	if (err)
 		return err;
 	adapt_to_kernel(&monitor->meta, &skel->rodata->settings);

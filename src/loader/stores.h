@@ -46,6 +46,8 @@ struct store_loader {
 
 extern const struct store_loader waits_loader;
 
+extern const struct store_loader exits_loader;
+
 /* store.c: one store's object. */
 
 void store_init(struct store *store, enum perfpin_store id);

@@ -93,6 +93,8 @@ int reader_counts_before(struct perfpin_reader *reader, __u64 from_ns, __u64 to_
 
 	if (reader->snapshot)
 		return snapshot_visit_counts(reader, from_ns, to_ns, visit, context);
+	if (reader->store == PERFPIN_STORE_EXITS)
+		return exits_visit_counts(reader, from_ns, to_ns, visit, context);
 	for (__u32 bank = 0; bank < reader->layout.banks && !err; bank++)
 		err = scan_bank(&scan, bank);
 	return err;

@@ -88,7 +88,7 @@ static void bank_cursor_seek(struct bank_cursor *bank_cursor, struct perfpin_rea
 	 * were, to within a window. The counts can be overwritten while they are added up, so check
 	 * them twice.
 	 */
-	is_exact = profile_since(reader, bank) <= edge_ns;
+	is_exact = reader->store != PERFPIN_STORE_EXITS && profile_since(reader, bank) <= edge_ns;
 	count = is_exact ? count_samples_since(reader, bank, edge_ns) : 0;
 	is_exact = is_exact && profile_since(reader, bank) <= edge_ns;
 	bank_cursor->position = is_exact ? MIN(bank_cursor->position, head - MIN(head, count)) : 0;
@@ -187,7 +187,9 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 	union record record;
 	int err = ring_read_record(reader, bank, sample->record, &record);
 
-	if (!err)
+	if (reader->store == PERFPIN_STORE_EXITS)
+		err = decode_exit(reader, bank, next_position(bank_cursor));
+	else if (!err)
 		err = decode_count(reader, bank, sample->record, &record);
 	if (!err)
 		err = decode_deltas(reader, bank, next_position(bank_cursor));
@@ -208,7 +210,7 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 	reader->entry.time_ns = bank_cursor->passed_ns = sample->time_ns;
 	reader->entry.tid = sample->tid;
 	reader->entry.count = 1;
-	reader->entry.weight = sample->period;
+	reader->entry.weight = reader->store == PERFPIN_STORE_EXITS ? 1 : sample->period;
 	bank_cursor->next++;
 	return visit(&reader->entry, context);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/dict.h"
+#include "reader/exits.h"
 #include "reader/handoff.h"
 #include "reader/reader.h"
 #include "reader/symbols.h"

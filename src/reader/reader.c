@@ -85,6 +85,8 @@ int reader_check_shapes(struct perfpin_reader *reader, size_t maps)
 	for (size_t i = 0; i < maps; i++) {
 		struct array_shape shape = shared_map_shape(&reader->layout, i);
 
+		if (i == PERFPIN_MAP_SAMPLES)
+			shape.entries *= sample_rings_per_bank(reader->store);
 		if (!shape.entries || reader->maps[i].value_size != shape.value_size ||
 		    reader->maps[i].entries != shape.entries)
 			return -EBADMSG;

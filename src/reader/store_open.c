@@ -13,7 +13,8 @@ void store_derive_meta(const struct perfpin_reader *reader, struct perfpin_meta 
 	meta->started_ns = MAX(meta->started_ns, reader->store_started_ns);
 	meta->layout.banks = banks;
 	meta->layout.profile_blocks = reader->maps[PERFPIN_MAP_PROFILE].entries / banks;
-	meta->layout.sample_slots = reader->maps[PERFPIN_MAP_SAMPLES].entries / banks;
+	meta->layout.sample_slots = reader->maps[PERFPIN_MAP_SAMPLES].entries / banks /
+				    sample_rings_per_bank(reader->store);
 	meta->layout.events = 1;
 	meta->layout.counters = 0;
 	meta->layout.cgroups = 0;

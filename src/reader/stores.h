@@ -42,6 +42,12 @@ static inline bool config_has_perf_events(const struct perfpin_config *config)
 	return !streq(config->events[0].name, PLACEHOLDER_EVENT) || config->events[1].name[0];
 }
 
+/* A struct perfpin_exit_process takes a slot in each of two rings. */
+static inline __u32 sample_rings_per_bank(enum perfpin_store store)
+{
+	return store == PERFPIN_STORE_EXITS ? 2 : 1;
+}
+
 /* Returns PERFPIN_STORE_SAMPLES for NULL, and for the name of any perf event. */
 enum perfpin_store store_of_event(const char *event);
 

@@ -77,7 +77,8 @@ int http_request_set(struct http_request *request, const char *key, const char *
 int http_request_finish(struct http_request *request);
 void http_request_release(struct http_request *request);
 
-/* monitors.c, metrics.c, profile.c, threads.c and times.c */
+/* exits.c, monitors.c, metrics.c, profile.c, threads.c and times.c */
+int answer_exits(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_health(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_metrics(const struct http_request *request, FILE *out, struct outcome *outcome);
 int answer_monitors(const struct http_request *request, FILE *out, struct outcome *outcome);

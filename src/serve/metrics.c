@@ -73,5 +73,5 @@ int answer_metrics(const struct http_request *request, FILE *out, struct outcome
 			accounts_limit_series(&scrape.accounts[i], most / scrape.accounts_count));
 	}
 	accounts_write_metrics(scrape.accounts, scrape.accounts_count, out);
-	return 0;
+	return write_exit_metrics(request, &scrape.served, out);
 }

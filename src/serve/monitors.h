@@ -21,3 +21,6 @@ void served_close(struct served *served);
 
 /* Gives the only monitor, or else the default one. Logs why if there is neither. */
 int served_choose(const struct served *served, struct source **ret);
+
+/* exits.c. This comes last in /metrics, because it leaves the sources on their exits. */
+int write_exit_metrics(const struct http_request *request, struct served *served, FILE *out);

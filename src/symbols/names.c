@@ -244,7 +244,7 @@ static void read_lines(struct names *names, const struct perfpin_file *file,
 		problem = PROBLEM_LINES_NO_ALT_FILE;
 	else if (opened.fd < 0 && err == -ENOENT)
 		problem = PROBLEM_LINES_UNREADABLE;
-	if (err)
+	if (err && !names->symbol_options.lines_are_optional)
 		problems_note(&names->problems, problem, file->path, err);
 }
 
@@ -255,7 +255,7 @@ void names_load_file(struct names *names, const struct perfpin_file *file,
 
 	if (!names->symbol_options.lines)
 		return;
-	if (is_anon(file))
+	if (is_anon(file) && !names->symbol_options.lines_are_optional)
 		problems_note(&names->problems, PROBLEM_LINES_JIT, file->path, 0);
 	/* A kernel module has no path. */
 	else if (binary && *file->path == '/' && !TAKE(binary->lines_tried, true))

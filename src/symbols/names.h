@@ -14,6 +14,7 @@ struct symbol_options {
 	struct words directories; /* of debug files */
 	bool lines;
 	bool interpreter_frames; /* keeps the native frames that only run a runtime's functions */
+	bool lines_are_optional; /* do not warn of files without them */
 	bool by_name;		 /* merges functions of one name, whichever file they are in */
 	bool by_address;	 /* makes each address a function of its own, with a location */
 	bool merges_unnamed;	 /* code without a symbol is named by the start of its function */

@@ -2,6 +2,7 @@
 #include "sync/needed_files.h"
 
 #include "base/host.h"
+#include "reader/exits.h"
 #include "reader/reader.h"
 #include "symbols/jit_copy.h"
 
@@ -157,6 +158,8 @@ static int add_profile(struct needed_files *files, struct perfpin_reader *reader
 
 		if (rings)
 			err = perfpin_reader_counts(rings, since_ns, UINT64_MAX, add_entry, &walk);
+		if (rings && !err && store == PERFPIN_STORE_EXITS)
+			err = reader_exit_mappings(rings, since_ns, add_entry, &walk);
 	}
 	if (err || !walk.pid_count)
 		return err;

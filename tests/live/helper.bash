@@ -51,7 +51,7 @@ set_until_teardown() {
 }
 
 start_accounting() {
-	perfpin start --cgroup "$cgroup" --readers nogroup ${PERFPIN_GUEST:+--runtimes none} "$@"
+	perfpin start --cgroup "$cgroup" --readers nogroup ${PERFPIN_GUEST:+--runtimes none --exits=no} "$@"
 }
 
 # Loading cgroup accounting and unwind tables takes seconds under emulation, so in a guest this

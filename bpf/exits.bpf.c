@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+/* Records each process that ends by a signal or with a status other than 0. */
+#include "core/handover.h"
+#include "exits/cause.h"
+#include "exits/record.h"
+#include "sample/filter.h"
+#include "store/notices.h"
+#include "unwind/deep.h"
+
+#include <bpf/bpf_tracing.h>
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* The fields of a filter that an exit does not have. A filter that reads one is not applied. */
+#define SAMPLE_FIELDS \
+	(1U << FILTER_CPU | 1U << FILTER_MODE | 1U << FILTER_PERIOD | 1U << FILTER_ADDRESS)
+
+/*
+ * A generation that has just been replaced goes on for a moment, because its successor may have run
+ * first, and before the commit. The claim keeps the two from recording one exit twice.
+ */
+static __always_inline bool is_recording(void)
+{
+	const struct control *commit = array_at(&control, 0);
+
+	if (!commit)
+		return false;
+	return committed_generation(commit) == settings.generation ||
+	       (committed_generation(commit) > settings.generation &&
+		bpf_ktime_get_boot_ns() - commit->meta.committed_ns < NSEC_PER_SEC);
+}
+
+/* Returns true for the first thread and program to ask for this process. */
+static __always_inline bool claim_exit(const struct task_struct *task)
+{
+	const __u32 pid = task->tgid;
+	union exit_page *claims = array_at(&pages, pid / EXIT_PAGE_WORDS % CLAIM_PAGES);
+	const __u64 key = signal_key(task, 0);
+
+	return claims &&
+	       __sync_lock_test_and_set(&claims->words[bounded(pid, EXIT_PAGE_WORDS)], key) != key;
+}
+
+/* Repeats prefer one bank, so that they find their record. A crash takes any bank that is free. */
+static __always_inline int lock_bank_for(const struct task_struct *task, __u8 kind)
+{
+	const __u32 half = settings.layout.banks / 2;
+	const __u32 preferred = *(const __u64 *)task->group_leader->comm * HASH_MULTIPLIER >> 48;
+	int bank;
+
+	if (kind < PERFPIN_EXIT_CRASH)
+		return bank_lock(half, half, preferred);
+	bank = bank_lock(0, half, preferred);
+	return bank >= 0 ? bank : bank_lock(half, half, preferred);
+}
+
+static __always_inline int judge_exit(struct scratch *s, struct task_struct *task)
+{
+	const int verdict = filter_by_scope(s, task);
+
+	if (verdict != VERDICT_SELECTED || !settings.filter.test_count ||
+	    settings.filter.fields_read & SAMPLE_FIELDS)
+		return verdict;
+	read_fields(&(struct trigger){ .regs = &s->sample.regs }, s, task);
+	return run_expression(&s->filter.input) ? VERDICT_SELECTED : VERDICT_REJECTED;
+}
+
+/* What is known of an exit before it has a bank. */
+struct death {
+	struct signal_note note;
+	__u32 status;
+	__u8 kind;
+	bool is_in_handler;
+};
+
+/* Fills in the exit's cause and process, and the registers to unwind from. */
+__global int describe_exit(struct scratch *s, struct exit_state *exit, const struct death *death)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct___parent *child = (const void *)task;
+	struct perfpin_exit_cause *cause;
+
+	if (!s || !exit || !death)
+		return 0;
+	*exit = (struct exit_state){};
+	cause = &exit->record.cause;
+	cause->kind = death->kind;
+	cause->signal = STATUS_SIGNAL(death->status);
+	cause->status = STATUS_CODE(death->status);
+	cause->dumped_core = STATUS_DUMPED_CORE(death->status);
+	cause->is_child =
+		BPF_CORE_READ(child, real_parent, cgroups, dfl_cgrp) == task->cgroups->dfl_cgrp;
+	__builtin_memcpy((__u64 *)cause->thread, (const __u64 *)task->comm, sizeof(cause->thread));
+	describe_signal(exit, &death->note);
+	if (!death->is_in_handler || !describe_fault(cause, &s->sample.regs, task))
+		read_task_regs(&s->sample.regs, task);
+
+	exit->record.latest.time_ns = s->sample.time_ns;
+	exit->record.latest.pid = task->tgid;
+	exit->record.latest.tid = task->pid;
+	exit->record.latest.start_ns = task->group_leader->start_boottime;
+	exit->record.latest.peak_rss_bytes = peak_rss_bytes(task->mm);
+	return 0;
+}
+
+static __always_inline void unwind_exit(struct scratch *s, const struct exit_state *exit,
+					struct known_process *known, struct task_struct *task)
+{
+	s->sample.kernel.depth = 0;
+	s->sample.kernel.end = PERFPIN_END_ABSENT;
+	if (exit->record.cause.fault == PERFPIN_FAULT_JUMP) {
+		mappings_revalidate(&s->sample, &known->mappings, task);
+		step_out_of_bad_call(s, &s->sample.regs);
+	}
+	unwind_user(&s->sample.regs, s, task);
+	unwind_deep_stack(s);
+}
+
+static __always_inline void take_exit(void *ctx, __u32 bank, const struct death *death)
+{
+	struct perfpin_health *account = array_at(&health, bank);
+	struct exit_state *exit = array_at(&exit_states, bank);
+	struct writer *writer = array_at(&writers, bank);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct scratch *s = array_at(&scratch, bank);
+	struct known_process *known;
+	int verdict;
+
+	if (!account || !exit || !writer || !s)
+		return;
+	bank_begin(s, bank, writer);
+	known = known_process(&s->sample);
+	atomic_add(&account->seen, 1);
+	verdict = judge_exit(s, task);
+	if (verdict == VERDICT_REJECTED) {
+		account->filtered++;
+	} else if (verdict != VERDICT_SELECTED || !known) {
+		account->dropped.cgroup_unreadable++;
+	} else {
+		describe_exit(s, exit, death);
+		unwind_exit(s, exit, known, task);
+		account->dropped.ring_fault += !store_exit(s, writer, exit, known);
+		if (s->cpu.notices)
+			notify(ctx, s->cpu.notices);
+		s->cpu.notices = 0;
+	}
+	bank_unlock(writer);
+}
+
+/* Returns whether the current thread is to record its process's exit. */
+__global int examine_death(struct death *death)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!death || !task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER) ||
+	    !is_recording())
+		return false;
+	find_signal(&death->note, task, STATUS_SIGNAL(death->status));
+	if (!explains_exit(task, death->status, &death->note) || !claim_exit(task))
+		return false;
+	death->is_in_handler = is_handling(fault_slot(task));
+	death->kind = exit_kind(death->status, &death->note, death->is_in_handler, task);
+	return true;
+}
+
+/* Runs in each exiting thread, while that still has its memory. */
+static __always_inline int on_exit(void *ctx)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	struct death death = { .status = process_status(task) };
+	struct perfpin_health *account;
+	int bank;
+
+	if (likely(!death.status) || !examine_death(&death))
+		return 0;
+	bank = lock_bank_for(task, death.kind);
+	if (bank >= 0) {
+		take_exit(ctx, bank, &death);
+	} else if ((account = array_at(&health, 0))) {
+		atomic_add(&account->seen, 1);
+		atomic_add(&account->dropped.reserved[PERFPIN_DROP_BANKS_BUSY], 1);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int perfpin_death(void *ctx)
+{
+	return on_exit(ctx);
+}
+
+/* Before Linux 6.16 that tracepoint comes after the memory has gone. */
+SEC("kprobe/exit_mm_release")
+int perfpin_death_kp(void *ctx)
+{
+	return on_exit(ctx);
+}
+
+/* The notes are this generation's own, so it takes them before its commit too. */
+SEC("tp_btf/signal_generate")
+int BPF_PROG(perfpin_signal, int signal, void *given, struct task_struct *target,
+	     int is_for_process, int result)
+{
+	struct siginfo_head info = { .code = SI_KERNEL };
+	__u64 address;
+
+	if (signal_is_in(signal, HARMLESS_SIGNALS) ||
+	    (result != TRACE_SIGNAL_DELIVERED && result != TRACE_SIGNAL_LOSE_INFO))
+		return 0;
+	/* The verifier takes this argument for a real pointer, which it need not be. */
+	bpf_probe_read_kernel(&address, sizeof(address), &ctx[1]);
+	if (address > SEND_SIG_PRIV)
+		bpf_probe_read_kernel(&info, sizeof(info), (void *)address);
+	/* The kernel sends SIGPIPE like this too, in the name of the thread that gets it. */
+	else if (address == SEND_SIG_NOINFO && target->pid != bpf_get_current_task_btf()->pid)
+		info.code = SI_USER;
+	info.signal = signal;
+	note_signal(&info, target, is_for_process);
+	return 0;
+}

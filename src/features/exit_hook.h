@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds where a program can see an exiting thread that still has its memory. */
+#pragma once
+
+enum exit_hook {
+	EXIT_HOOK_NONE,
+	EXIT_HOOK_TRACEPOINT, /* sched_process_exit, from Linux 6.16 */
+	EXIT_HOOK_KPROBE,
+};
+
+#define EXIT_KPROBE_FUNCTION "exit_mm_release"
+
+#define EXIT_HOOK_MISSING                                                                  \
+	"before Linux 6.16 that needs a kprobe on " EXIT_KPROBE_FUNCTION ", which cannot " \
+	"be set here; run as root on a kernel with CONFIG_KPROBE_EVENTS, or give --exits=no"
+
+enum exit_hook probe_exit_hook(void);
