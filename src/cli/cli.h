@@ -27,5 +27,5 @@ int cmd_upgrade(const struct options *options);
 
 /* output.c. Open the output first, so that a bad path wastes no work. These log their failures. */
 int output_open(const struct options *options, struct replacement *output);
-int output_profile(const struct options *options, struct replacement *output,
-		   const struct profiles *profiles);
+int output_profiles(const struct options *options, struct replacement *output,
+		    const struct profiles *const *all, size_t count);

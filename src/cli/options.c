@@ -218,7 +218,9 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 				 options->format->name);
 	if (command->takes & TAKES_OUTPUT && options->format->prepare)
 		options->format->prepare(&options->report);
-	return resolve_namespaces(options);
+	if (command->takes & TAKES_OUTPUT)
+		err = report_options_choose_event(&options->report, selector);
+	return err ? err : resolve_namespaces(options);
 }
 
 void options_release(struct options *options)

@@ -14,21 +14,27 @@ int output_open(const struct options *options, struct replacement *output)
 	return 0;
 }
 
-int output_profile(const struct options *options, struct replacement *output,
-		   const struct profiles *profiles)
+int output_profiles(const struct options *options, struct replacement *output,
+		    const struct profiles *const *all, size_t count)
 {
-	int err =
-		exporter_write(options->format, profiles, options->output ? output->file : stdout);
+	FILE *out = options->output ? output->file : stdout;
 	__u64 samples = 0, filtered = 0;
+	int err = 0;
 
+	for (size_t i = 0; !err && i < count; i++) {
+		fputs(i ? "\n" : "", out);
+		err = exporter_write(options->format, all[i], out);
+	}
 	if (!err && options->output)
 		err = replacement_commit(output);
 	if (err)
 		return log_errno(err, "cannot write %s", options->output ?: "the profile");
-	symbolizer_warn(profiles->symbolizer);
-	for_each_row(profile, profiles->of) {
-		samples += profile->root.total.samples;
-		filtered += profile->filtered_samples;
+	for (size_t i = 0; i < count; i++) {
+		symbolizer_warn(all[i]->symbolizer);
+		for_each_row(profile, all[i]->of) {
+			samples += profile->root.total.samples;
+			filtered += profile->filtered_samples;
+		}
 	}
 	if (!samples && filtered)
 		log_warning("--focus and --ignore leave none of the %llu samples; they match the FUNCTION column of a report without them",

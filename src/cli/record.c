@@ -10,11 +10,12 @@
 #include "base/host.h"
 #include "cli/cli.h"
 #include "config/filter.h"
+#include "config/stores.h"
 #include "features/checks.h"
 #include "features/event_checks.h"
 #include "loader/plan.h"
 #include "loader/workload.h"
-#include "model/backlog.h"
+#include "model/collector.h"
 #include "sync/notices.h"
 
 #define WINDOW_NS NSEC_PER_SEC
@@ -26,14 +27,11 @@ struct recording {
 	const struct options *options;
 	struct workload workload;
 	struct monitor monitor;
-	struct source source;
-	struct profiles profiles;
-	struct perfpin_cursor *cursor; /* for a format that wants single samples */
-	struct backlog backlog;
+	struct collector collectors[STORES]; /* one for each store that is recorded */
+	size_t collector_count;
 	struct notices notices;
 	struct sync_state sync_state;
 	__u64 scanned_ns;
-	__u64 collected_ns; /* earlier windows are in the profile */
 	sigset_t signals;
 	unsigned int interrupts;
 	int exit_status;
@@ -41,12 +39,10 @@ struct recording {
 
 static void recording_release(struct recording *recording)
 {
-	backlog_drain(&recording->backlog, NULL, NULL);
 	notices_close(&recording->notices);
 	sync_state_close(&recording->sync_state);
-	profiles_release(&recording->profiles);
-	close_cursor(&recording->cursor);
-	source_close(&recording->source);
+	for_each_row(collector, recording->collectors)
+		collector_release(collector);
 	monitor_release(&recording->monitor);
 	workload_release(&recording->workload);
 }
@@ -55,6 +51,34 @@ static void recording_release(struct recording *recording)
 static bool process_exists(__u32 pid)
 {
 	return syscall(SYS_tgkill, pid, pid, 0) == 0 || errno == EPERM;
+}
+
+/* Exits make no profile. */
+static bool makes_profile(const struct perfpin_config *config, enum perfpin_store store)
+{
+	if (store == PERFPIN_STORE_SAMPLES)
+		return config_has_perf_events(config);
+	return store != PERFPIN_STORE_EXITS && store_is_wanted(config, store);
+}
+
+static int choose_events(const struct options *options, struct perfpin_config *config)
+{
+	size_t events = config->events[1].name[0] != '\0';
+
+	if (options->report.wall)
+		config->later[PERFPIN_CONFIG_WAITS] = 1;
+	for (int store = 0; store < STORES; store++)
+		events += makes_profile(config, store);
+	if (options->report.wall && config->counters->name[0])
+		return log_usage("wall time has no counters; leave them out, or leave out --wall");
+	if (options->report.wall && (events != 2 || config->events->kind != PERFPIN_EVENT_CLOCK ||
+				     !config_has_perf_events(config)))
+		return log_usage(
+			"--wall records a clock and off-cpu, and nothing else; leave out -e");
+	if (!options->report.wall && events > 1 && !options->format->holds_many)
+		return log_usage("%s holds one event; record one, or give -f text",
+				 options->format->name);
+	return 0;
 }
 
 static int choose_target(const struct options *options, struct perfpin_config *config)
@@ -72,9 +96,6 @@ static int choose_target(const struct options *options, struct perfpin_config *c
 	if (config->net || config->max_cgroups)
 		return log_usage(
 			"a recording has no accounts; use 'perfpin start' and 'perfpin stat'");
-	if (config->events[1].name[0] && !options->format->holds_many)
-		return log_usage("%s holds one event; record one, or give -f text",
-				 options->format->name);
 	if (selector->pid_count > 1)
 		return log_usage("only one --pid can be recorded; select a cgroup instead");
 	if (!selector->pid_count)
@@ -122,62 +143,49 @@ static int start_monitor(struct recording *recording, struct perfpin_config *con
 	return 0;
 }
 
-static int start_reading(struct recording *recording)
+static int add_collector(struct recording *recording, enum perfpin_store store)
 {
+	struct collector *collector = &recording->collectors[recording->collector_count++];
 	const struct options *options = recording->options;
-	struct source *source = &recording->source;
-	int err = monitor_read(&recording->monitor, options->request.cache, &source->reader);
+	int err = monitor_read(&recording->monitor, options->request.cache,
+			       &collector->source.reader);
 
 	if (err)
 		return err;
-	err = source_refresh(source);
-	if (err)
-		return err;
-	err = profiles_init(&recording->profiles, &recording->monitor.meta, &options->report);
-	if (err)
-		return err;
-	recording->profiles.adding_singles =
-		options->report.keeps_entries || grouping_has_tid(&options->report.grouping);
-	if (recording->profiles.adding_singles &&
-	    perfpin_cursor_open(source->reader, 0, &recording->cursor))
-		return log_oom();
-	return profiles_use(&recording->profiles, source->reader, &source->status,
-			    &(struct resolved_query){ .selector = &options->selector });
+	collector->selector = options->selector;
+	collector->selector.event = store_types[store].event;
+	if (options->report.wall)
+		collector->profiles = recording->collectors->profiles;
+	return collector_begin(collector, &options->report);
+}
+
+static int start_reading(struct recording *recording)
+{
+	int err = 0;
+
+	for (int store = 0; !err && store < STORES; store++)
+		if (makes_profile(&recording->monitor.meta.config, store))
+			err = add_collector(recording, store);
+	return err;
 }
 
 static void keep_up(struct recording *recording)
 {
-	const struct sync_scope scope = { .reader = recording->source.reader,
+	const struct sync_scope scope = { .reader = source_whole(&recording->collectors->source),
 					  .since_ns = TAKE(recording->scanned_ns, host_now_ns()) };
 
 	sync_run(&recording->sync_state, &recording->monitor.meta, &scope);
 }
 
-static int collect_entry(const struct perfpin_entry *entry, void *context)
+/* Collects the rest of either the waits or the other stores. */
+static int collect_rest(struct recording *recording, bool waits)
 {
-	struct recording *recording = context;
-
-	return entry->lost || backlog_keep(&recording->backlog, entry,
-					   recording->profiles.counters) ?
-		       0 :
-		       profiles_add_entry(entry, &recording->profiles);
-}
-
-/* Reading windows as they close lets a recording outlast what its rings can hold. */
-static int collect(struct recording *recording, __u64 until_ns)
-{
-	const struct interval closed = { .from_ns = TAKE(recording->collected_ns, until_ns),
-					 .to_ns = until_ns };
 	int err = 0;
 
-	if (recording->cursor)
-		err = perfpin_cursor_read(recording->cursor, collect_entry, recording);
-	else if (closed.from_ns < closed.to_ns)
-		err = perfpin_reader_counts(recording->source.reader, closed.from_ns, closed.to_ns,
-					    collect_entry, recording);
-	if (!err && until_ns == FOREVER)
-		err = backlog_drain(&recording->backlog, profiles_add_entry, &recording->profiles);
-	return err ? log_errno(err, "cannot read the recording") : 0;
+	for (size_t i = 0; !err && i < recording->collector_count; i++)
+		if ((recording->collectors[i].source.status.store == PERFPIN_STORE_WAITS) == waits)
+			err = collector_collect(&recording->collectors[i], FOREVER);
+	return err;
 }
 
 /* Forwards a signal, unless the terminal has sent it to the command too. The third one kills it. */
@@ -240,38 +248,34 @@ static int wait_for_end(struct recording *recording)
 						  target_has_ended(recording, &info))
 			break;
 		/* now_ns was read before the wait, so all samples up to it are stored by now. */
-		if (!err && !info.si_signo)
-			err = collect(recording, rounddown(now_ns, meta->config.window_ns));
+		for (size_t i = 0; !err && !info.si_signo && i < recording->collector_count; i++)
+			err = collector_collect(&recording->collectors[i],
+						rounddown(now_ns, meta->config.window_ns));
 	}
 	return err;
 }
 
 static int finish(struct recording *recording, struct replacement *output)
 {
-	const struct status *status = &recording->source.status;
-	__u64 kept = 0;
-	int err;
+	const struct profiles *all[STORES];
+	size_t count = 0;
+	/* Only a running monitor can tell the waits that have not ended. */
+	int err = collect_rest(recording, true);
 
 	monitor_retire(&recording->monitor);
-	err = source_refresh(&recording->source);
 	if (err)
 		return err;
-	err = collect(recording, FOREVER);
+	err = collect_rest(recording, false);
+	for (size_t i = 0; !err && i < recording->collector_count; i++) {
+		struct collector *collector = &recording->collectors[i];
+
+		err = collector_finish(collector);
+		if (collector->profiles == &collector->own)
+			all[count++] = &collector->own;
+	}
 	if (err)
 		return err;
-	for_each_row(profile, recording->profiles.of)
-		kept += profile->root.total.samples + profile->idle_samples +
-			profile->filtered_samples;
-	if (kept < status->total.stored)
-		log_warning("%llu of %llu samples were overwritten before they were read; raise --memory",
-			    status->total.stored - kept, status->total.stored);
-	err = profiles_cover(&recording->profiles, status,
-			     (struct interval){ .from_ns = 0, .to_ns = FOREVER },
-			     status->meta.started_ns);
-	if (err)
-		return err;
-	profiles_finish(&recording->profiles, status);
-	return output_profile(recording->options, output, &recording->profiles);
+	return output_profiles(recording->options, output, all, count);
 }
 
 int cmd_record(const struct options *options)
@@ -291,6 +295,9 @@ int cmd_record(const struct options *options)
 	config.later[PERFPIN_CONFIG_NO_EXITS] = 1;
 	config = request_config(&options->request, config);
 	err = choose_target(options, &config);
+	if (err)
+		return err;
+	err = choose_events(options, &config);
 	if (err)
 		return err;
 

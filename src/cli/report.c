@@ -94,5 +94,5 @@ int cmd_report(const struct options *options)
 	if (err)
 		return err;
 	profiles_finish(&profiles, &source.status);
-	return output_profile(options, &output, &profiles);
+	return output_profiles(options, &output, (const struct profiles *[]){ &profiles }, 1);
 }

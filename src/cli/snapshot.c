@@ -31,7 +31,8 @@ int cmd_snapshot(const struct options *options)
 	err = source_open(&options->source_options, &source);
 	if (err)
 		return err;
-	err = source_focus(&source, &selector);
+	selector_anchor(&selector, &source.status);
+	err = source_try_store(&source, selector.event);
 	if (err)
 		return err;
 	err = query_resolve(&selector, &source.status, &capture.query);

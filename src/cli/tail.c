@@ -33,6 +33,9 @@ static int write_entry(const struct perfpin_entry *entry, void *context)
 		if (!query_selects(&tail->part.query, entry))
 			return 0;
 		err = symbolizer_name_entry(tail->symbolizer, entry, &stack);
+		if (!err && tail->part.source->status.store == PERFPIN_STORE_WAITS &&
+		    wait_of_entry(entry))
+			err = wait_add_leaf(tail->symbolizer, wait_of_entry(entry)->state, &stack);
 		if (err)
 			return err;
 	}

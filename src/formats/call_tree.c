@@ -151,6 +151,8 @@ int call_tree_write(const struct profile *profile, FILE *out)
 	write_string(out, ",\"summary\":", profile->summary);
 	write_string(out, ",\"weight_unit\":",
 		     profile->event->kind == PERFPIN_EVENT_CLOCK ? "nanoseconds" : "events");
+	fprintf(out, ",\"has_waits\":%s,\"is_wall\":%s", profile->has_waits ? "true" : "false",
+		profile->options->wall ? "true" : "false");
 	fprintf(out, ",\"from_ns\":%lld,\"to_ns\":%lld,\"duration_ns\":%llu,\"base_ns\":%llu",
 		profile->covered->from_ns, profile->covered->to_ns, profile->duration_ns,
 		profile->base_ns);

@@ -34,6 +34,7 @@ extern const char flamegraph_style[], flamegraph_script[];
 
 int text_write(const struct profile *profile, FILE *out);
 int text_write_table(const struct profile *profile, bool shows_counters, FILE *out);
+int text_write_waits(const struct profile *profile, FILE *out);
 int tree_write(const struct profile *profile, FILE *out);
 int callers_write(const struct profile *profile, FILE *out);
 int folded_write(const struct profile *profile, FILE *out);
@@ -55,6 +56,7 @@ int pyroscope_write_samples(const struct profile *profile, struct sample_list li
 void text_write_cpu_headings(const struct profile *profile, FILE *out);
 void text_write_cpu_cells(const struct profile *profile, __u64 weight, FILE *out);
 void text_write_omitted(size_t rows, FILE *out);
+bool function_is_in_c_library(const struct function *function);
 
 /* Names the files with the most samples in code that has no symbol, and the remedy. */
 int text_write_unnamed(const struct profile *profile, FILE *out);

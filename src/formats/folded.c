@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Folded stacks, as flame graph tools read them: "comm;outermost;...;innermost COUNT". In a
- * comparison, the base's count comes before COUNT.
+ * comparison, the base's count comes before COUNT. For waits and wall time it is in microseconds.
  */
 #include "formats/exporters.h"
 
@@ -48,7 +48,14 @@ static double base_samples(const struct profile *profile, const struct node *nod
 	const struct cost *all = profile->root.total.weight ? &profile->root.total : &base;
 	double period = all->weight ? (double)all->weight / (double)all->samples : 1;
 
-	return profile_scale_base(profile, node->base_self) / period;
+	return profile_scale_base(profile, node->base_self) /
+	       (profile->has_waits ? NSEC_PER_USEC : period);
+}
+
+static __u64 count_of(const struct profile *profile, const struct node *node)
+{
+	return profile->has_waits ? (node->self.weight + NSEC_PER_USEC / 2) / NSEC_PER_USEC :
+				    node->self.samples;
 }
 
 static void write_children(const struct profile *profile, const struct node *parent,
@@ -65,7 +72,7 @@ static void write_children(const struct profile *profile, const struct node *par
 			fwrite(line->text, 1, line->size, out);
 			if (profile->base_ns)
 				fprintf(out, " %.0f", base_samples(profile, node));
-			fprintf(out, " %llu\n", node->self.samples);
+			fprintf(out, " %llu\n", count_of(profile, node));
 		}
 		write_children(profile, node, line, out);
 	}

@@ -21,6 +21,19 @@ static void write_cost(struct writer *writer, const struct cost *cost,
 	formulas_write_json(meta, tallies, &writer->json);
 }
 
+static void write_site(const struct wait_site *site, struct json *json)
+{
+	json_text(json, "waits_for", wait_kind_names[site->verdict.kind]);
+	json_open(json, "wakers", '[');
+	for (const struct waker *waker = site->wakers; waker; waker = waker->next) {
+		json_open(json, NULL, '{');
+		waker_write_json(&waker->thread, json);
+		json_number(json, "weight", waker->weight);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 static int write_stack(const struct node *leaf, void *context)
 {
 	struct writer *writer = context;
@@ -46,6 +59,8 @@ static int write_stack(const struct node *leaf, void *context)
 			json_text(json, key, value);
 	}
 	stack_write_json(&stack, json);
+	if (wait_site_of(leaf))
+		write_site(wait_site_of(leaf), json);
 	write_cost(writer, &leaf->self, leaf->tallies);
 	json_close(json, '}');
 	return 0;

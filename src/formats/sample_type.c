@@ -30,6 +30,9 @@ static __s64 period_of(const struct profile *profile)
 
 struct sample_type sample_type_of(const struct profile *profile)
 {
+	/* Waits differ in length, so there is no period to multiply their number by. */
+	if (profile->has_waits)
+		return make_type(profile->event->name, "nanoseconds", 0);
 	switch (profile->event->kind) {
 	case PERFPIN_EVENT_CLOCK:
 		/* Go calls it "cpu", and profile stores recognise a CPU profile by that name. */

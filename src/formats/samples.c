@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/counters.h"
 #include "labels/labels.h"
+#include "query/waits.h"
 
 #define SHORT_ID 12 /* digits of a container's id, as runtimes print it */
 
@@ -68,6 +69,55 @@ void labels_write_text(const char *path, FILE *out)
 				text_escape(text, labels.of[label]));
 }
 
+static const struct perfpin_wait *wait_of_sample(const struct status *status,
+						 const struct perfpin_entry *entry)
+{
+	return status->store == PERFPIN_STORE_WAITS ? wait_of_entry(entry) : NULL;
+}
+
+static void write_wait_text(const struct perfpin_entry *entry, const struct named_stack *stack,
+			    FILE *out)
+{
+	const struct perfpin_wait *wait = wait_of_entry(entry);
+	char text[ESCAPED_SIZE(PERFPIN_COMM_SIZE)];
+	struct perfpin_waker waker = wait->waker;
+
+	fprintf(out, "waited=%s for=%s ", format_duration(entry->weight).text,
+		wait_kind_names[wait_judge(wait->state, stack, NULL).kind]);
+	TERMINATE(waker.comm);
+	if (waker.tid)
+		fprintf(out, "waker=%u/%u,%s ", waker.pid, waker.tid,
+			text_escape(text, waker.comm));
+}
+
+void waker_write_json(const struct perfpin_waker *given, struct json *json)
+{
+	struct perfpin_waker waker = *given;
+
+	TERMINATE(waker.comm);
+	json_number_if(json, "pid", waker.pid, waker.pid);
+	json_number_if(json, "tid", waker.tid, waker.tid);
+	json_name(json, "comm", waker.comm);
+}
+
+static void write_wait_json(const struct status *status, const struct perfpin_entry *entry,
+			    const struct named_stack *stack, struct json *json)
+{
+	const struct perfpin_wait *wait = wait_of_entry(entry);
+
+	json_text(json, "state", wait_state_names[wait->state]);
+	json_text(json, "waits_for", wait_kind_names[wait_judge(wait->state, stack, NULL).kind]);
+	json_number(json, "from_ns", status_epoch_ns(status, wait_span(entry).from_ns));
+	json_number(json, "to_ns", status_epoch_ns(status, wait_span(entry).to_ns));
+	if (!wait->waker.tid) {
+		json_null(json, "waker");
+		return;
+	}
+	json_open(json, "waker", '{');
+	waker_write_json(&wait->waker, json);
+	json_close(json, '}');
+}
+
 void sample_write_text(const struct status *status, const struct perfpin_entry *entry,
 		       const struct named_stack *stack, FILE *out)
 {
@@ -86,6 +136,8 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 	if (status->meta.layout.events > 1)
 		fprintf(out, "%s ",
 			text_escape(event, status->meta.config.events[entry->event].name));
+	if (wait_of_sample(status, entry))
+		write_wait_text(entry, stack, out);
 	write_counters_text(&status->meta, entry, out);
 	for (size_t i = 0; i < stack->depth; i++)
 		fprintf(out, "%s%s%s", i ? " < " : " ", stack->functions[i]->name,
@@ -140,6 +192,8 @@ void sample_write_json(const struct status *status, const struct perfpin_entry *
 	json_name(&json, "event", status->meta.config.events[entry->event].name);
 	json_number(&json, "period", entry->weight);
 	stack_write_json(stack, &json);
+	if (wait_of_sample(status, entry))
+		write_wait_json(status, entry, stack, &json);
 	write_counters_json(&status->meta, entry, &json);
 	json_close(&json, '}');
 }

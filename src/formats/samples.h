@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/status.h"
-#include "symbols/symbolizer.h"
+#include "symbols/wait_kinds.h"
 
 /* stack is ignored for an entry that stands for lost samples. */
 void sample_write_text(const struct status *status, const struct perfpin_entry *entry,
@@ -19,3 +19,6 @@ void stack_write_json(const struct named_stack *stack, struct json *json);
 
 /* What follows the name of a function in a stack: "_[k]" for the kernel's, else nothing. */
 const char *function_suffix(const struct function *function);
+
+/* Adds the keys pid, tid and comm to the open object. */
+void waker_write_json(const struct perfpin_waker *waker, struct json *json);

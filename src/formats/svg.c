@@ -93,6 +93,18 @@ static void write_colour(FILE *out, const struct function *function)
 		fprintf(out, "#%02x%02x%02x", 250U, 150 + hash % 70, 85 + hash / 128 % 40);
 }
 
+/* From orange for a frame that was always on a CPU to blue for one that always waited. */
+static void write_wait_colour(const struct node *node, FILE *out)
+{
+	const double off = (double)node_off_cpu_weight(node) / (double)node->total.weight;
+	const int shade = node->function->kind == FUNCTION_STATE  ? -30 :
+			  node->function->kind == FUNCTION_KERNEL ? 25 :
+								    0;
+
+	fprintf(out, "#%02x%02x%02x", (int)(250 - (130 - shade) * off), 175 + shade,
+		(int)(90 + shade + (155 - shade) * off));
+}
+
 /* Red for more and blue for less, from grey for no change to full for what is new or gone. */
 static void write_change_colour(const struct profile *profile, const struct node *node, FILE *out)
 {
@@ -113,9 +125,15 @@ static void write_figures(const struct profile *profile, const struct node *node
 		fprintf(out, ": from %s to %s (%s)", profile_rate(profile, base, false).text,
 			profile_rate(profile, now, false).text,
 			profile_rate(profile, now - base, true).text);
+	else if (profile->has_waits)
+		fprintf(out, ": %s, %.2f%%", format_duration(node->total.weight).text,
+			width_of(profile, node));
 	else
 		fprintf(out, ": %llu samples, %.2f%%", node->total.samples,
 			width_of(profile, node));
+	if (profile->options->wall && !profile->base_ns)
+		fprintf(out, "; %.0f%% of it off the CPU",
+			100 * (double)node_off_cpu_weight(node) / now);
 }
 
 /* Each frame is an <svg> of its own, which clips its label at any width of the window. */
@@ -140,6 +158,8 @@ static void write_node(const struct graph *graph, const struct node *node, doubl
 	fputs("</title><rect width=\"100%\" height=\"100%\" fill=\"", out);
 	if (graph->profile->base_ns)
 		write_change_colour(graph->profile, node, out);
+	else if (graph->profile->has_waits && function && function->kind != FUNCTION_GROUP)
+		write_wait_colour(node, out);
 	else
 		write_colour(out, function);
 	fputs("\"/><text x=\"3\" y=\"13\">", out);
@@ -168,10 +188,10 @@ int svg_write(const struct profile *profile, FILE *out)
 	write_text(out, profile->title);
 	fputs("</text>\n<text class=\"note\" x=\"1%\" y=\"40\">", out);
 	write_text(out, profile->summary);
-	fputs(profile->base_ns ?
-		      ". Red has grown and blue has shrunk; widths are of both together" :
-		      "",
-	      out);
+	if (profile->base_ns)
+		fputs(". Red has grown and blue has shrunk; widths are of both together", out);
+	else if (profile->options->wall)
+		fputs(". Orange is on a CPU, blue is off it, and the shades between are both", out);
 	fputs("</text>\n<svg id=\"frames\" x=\"1%\" width=\"98%\">\n", out);
 	if (extent_of(profile, &profile->root) > 0)
 		write_node(&graph, &profile->root, 0, 0);

@@ -127,12 +127,15 @@ static void write_table(struct table *table)
 {
 	const struct report_options *options = table->profile->options;
 	const size_t limit = options->limit ?: SIZE_MAX;
+	/* Of waits, only the four states have a cost of their own. */
+	const bool by_total =
+		options->sort ? options->sort == SORT_TOTAL : table->profile->has_waits;
 	size_t shown = 0;
 	int file_width = sizeof("FILE") - 1;
 	FILE *out = table->out;
 
 	qsort(table->rows, table->count, sizeof(struct row *),
-	      options->sort == SORT_TOTAL ? compare_totals : compare_selves);
+	      by_total ? compare_totals : compare_selves);
 	for (size_t i = 0; i < table->count; i++)
 		file_width = MAX(file_width, (int)strnlen(table->rows[i]->function->file, 24));
 	write_headings(table);
@@ -223,14 +226,23 @@ static int write_tables(const struct profile *profile, bool shows_counters, bool
 	return 0;
 }
 
+static bool is_by_place(const struct profile *profile)
+{
+	return profile->has_waits && !profile->base_ns && !profile->options->sort &&
+	       !profile->options->skips_stacks;
+}
+
 int text_write_table(const struct profile *profile, bool shows_counters, FILE *out)
 {
+	if (is_by_place(profile))
+		return text_write_waits(profile, out);
 	return write_tables(profile, shows_counters, false, out);
 }
 
 int text_write(const struct profile *profile, FILE *out)
 {
-	int err = write_tables(profile, true, true, out);
+	int err = is_by_place(profile) ? text_write_waits(profile, out) :
+					 write_tables(profile, true, true, out);
 
 	if (err)
 		return err;

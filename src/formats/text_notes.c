@@ -8,7 +8,7 @@
 void text_write_cpu_headings(const struct profile *profile, FILE *out)
 {
 	if (profile->event->kind == PERFPIN_EVENT_CLOCK)
-		fprintf(out, " %9s %7s", "SECONDS", "CORES");
+		fprintf(out, " %9s %7s", "SECONDS", profile->has_waits ? "THREADS" : "CORES");
 }
 
 void text_write_cpu_cells(const struct profile *profile, __u64 weight, FILE *out)
@@ -22,6 +22,16 @@ void text_write_omitted(size_t rows, FILE *out)
 {
 	if (rows)
 		fprintf(out, "# --limit leaves out %zu more row%s\n", rows, rows == 1 ? "" : "s");
+}
+
+bool function_is_in_c_library(const struct function *function)
+{
+	static const char *const prefixes[] = { "libc.so", "libc-", "libpthread", "ld-musl-" };
+
+	for_each_row(prefix, prefixes)
+		if (after_prefix(function->file, *prefix))
+			return true;
+	return false;
 }
 
 struct unnamed_file {
@@ -46,6 +56,14 @@ static int add_unnamed_leaf(const struct node *leaf, void *context)
 	const struct function *function = leaf->function;
 	struct unnamed_files *files = context;
 	struct unnamed_file *file;
+
+	/* A wait counts for the code that called the C library. */
+	for (const struct node *node = leaf; wait_site_of(leaf) && node->function;
+	     node = node->parent) {
+		function = node->function;
+		if (function->kind == FUNCTION_USER && !function_is_in_c_library(function))
+			break;
+	}
 
 	/* No debug package names the code of [vdso], [kernel] or a JIT. */
 	if (!function->is_unnamed || !*function->file || *function->file == '[' ||

@@ -3,9 +3,26 @@
 
 #include "base/log.h"
 #include "model/derived.h"
+#include "query/waits.h"
 #include "reader/reader.h"
 
 #define PREFETCHED_NODES 8
+
+static int define_wall_event(struct profiles *profiles)
+{
+	struct perfpin_meta *meta = profiles->wall_meta = malloc(sizeof(*meta));
+
+	if (!meta)
+		return -ENOMEM;
+	*meta = *profiles->meta;
+	meta->config.rate = (struct perfpin_rate){};
+	meta->config.events[0] =
+		(struct perfpin_event){ .name = WALL_EVENT, .kind = PERFPIN_EVENT_CLOCK };
+	profiles->meta = meta;
+	profiles->count = 1;
+	profiles->counters = meta->layout.counters = 0;
+	return 0;
+}
 
 int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 		  const struct report_options *options)
@@ -21,17 +38,26 @@ int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 				       .count = meta->layout.events };
 	if (symbolizer_new(&symbols, &profiles->symbolizer))
 		return log_oom();
+	if (options->wall && define_wall_event(profiles))
+		return log_oom();
 	return frame_filter_init(&profiles->filter, options->focus, options->ignore);
 }
 
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
 		 const struct status *status, const struct resolved_query *query)
 {
+	symbolizer_use(profiles->symbolizer, reader);
+	return profiles_use_store(profiles, reader, status, query);
+}
+
+int profiles_use_store(struct profiles *profiles, struct perfpin_reader *reader,
+		       const struct status *status, const struct resolved_query *query)
+{
 	const struct perfpin_config *ours = &profiles->meta->config, *theirs = &status->meta.config;
 	__u32 shared = 0;
 
-	symbolizer_use(profiles->symbolizer, reader);
 	profiles->reader = reader;
+	profiles->adding_waits = status->store == PERFPIN_STORE_WAITS;
 	profiles->query = *query;
 	profiles->window_ns = theirs->window_ns;
 	profiles->epoch_offset_ns = status->epoch_offset_ns;
@@ -42,7 +68,8 @@ int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
 	for (__u32 event = 0; event < status->meta.layout.events; event++) {
 		profiles->of_event[event] = NULL;
 		for (__u32 i = 0; i < profiles->count && query_selects_event(query, event); i++) {
-			if (streq(ours->events[i].name, theirs->events[event].name)) {
+			if (profiles->options->wall ||
+			    streq(ours->events[i].name, theirs->events[event].name)) {
 				profiles->of_event[event] = &profiles->of[i];
 				shared |= 1U << i;
 			}
@@ -70,6 +97,7 @@ void profiles_clear(struct profiles *profiles)
 	free(profiles->covered.spans);
 	profiles->covered = (struct coverage){};
 	profiles->visited_samples = 0;
+	dict_clear(&profiles->wait_rules, NULL);
 }
 
 void profiles_release(struct profiles *profiles)
@@ -77,6 +105,7 @@ void profiles_release(struct profiles *profiles)
 	profiles_clear(profiles);
 	free(TAKE_PTR(profiles->base_covered.spans));
 	frame_filter_release(&profiles->filter);
+	free(TAKE_PTR(profiles->wall_meta));
 	free_symbolizer(&profiles->symbolizer);
 }
 
@@ -99,12 +128,15 @@ static struct node *add_child(struct profile *profile, __u32 counters, struct no
 			      const struct function *function)
 {
 	const size_t count = parent->child_count;
+	const size_t extra_size = function->kind == FUNCTION_STATE ?
+					  sizeof(struct wait_site) :
+					  counters * sizeof(struct perfpin_tally);
 	struct node **children = count ? parent->children : &parent->first_child, *node;
 
 	/* The array doubles whenever its count is a power of two, as in grow_array(). */
 	if (count && !(count & (count - 1)))
 		children = arena_allocate(&profile->tree, 2 * count * sizeof(struct node *));
-	node = arena_allocate(&profile->tree, sizeof(*node) + counters * sizeof(*node->tallies));
+	node = arena_allocate(&profile->tree, sizeof(*node) + extra_size);
 	if (!children || !node)
 		return NULL;
 	if (count && children != parent->children)
@@ -190,23 +222,48 @@ static int keep_entry(struct profiles *profiles, const struct node *leaf,
 	return 0;
 }
 
+static int charge_window(const struct perfpin_entry *entry, void *context)
+{
+	struct profiles *profiles = context;
+	struct window *window = window_of(profiles, entry);
+
+	if (!window)
+		return -ENOMEM;
+	charge(&window->cost, entry);
+	if (entry->charged && profiles->same_counters)
+		tallies_add(window->tallies, entry->counters, profiles->counters);
+	return 0;
+}
+
+/* A single wait can span many windows, and is a sample in each. */
+static int charge_windows(struct profiles *profiles, const struct perfpin_entry *entry)
+{
+	struct perfpin_entry wait;
+
+	if (!profiles->adding_waits || !profiles->adding_singles)
+		return charge_window(entry, profiles);
+	wait = *entry;
+	wait.count = 1;
+	return wait_each_step(&wait, profiles->window_ns,
+			      profiles->options->step_ns ?: profiles->window_ns, charge_window,
+			      profiles);
+}
+
 static int charge_leaf(struct profiles *profiles, struct node *node,
 		       const struct perfpin_entry *entry, bool cut)
 {
 	const __u64 process[] = { entry->pid, entry->process_start_ns };
 	struct profile *profile = profiles->of_event[entry->event];
-	struct window *window;
 
 	if (profiles->adding_base) {
 		node->base_self += entry->weight;
 		profile->base_samples += entry->count;
 		return 0;
 	}
-	window = window_of(profiles, entry);
-	if (!window || !dict_get(&profile->processes, process, sizeof(process), 0, NULL))
+	if (charge_windows(profiles, entry) ||
+	    !dict_get(&profile->processes, process, sizeof(process), 0, NULL))
 		return -ENOMEM;
 	charge(&node->self, entry);
-	charge(&window->cost, entry);
 	runtime_shares_add(&profile->runtimes, entry);
 	if (cut || entry->user.end == PERFPIN_END_GUESSED)
 		profile->incomplete_samples += entry->count;
@@ -215,7 +272,6 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 	if (entry->charged && profiles->same_counters) {
 		profile->charged_samples += entry->charged;
 		tallies_add(node->tallies, entry->counters, profiles->counters);
-		tallies_add(window->tallies, entry->counters, profiles->counters);
 	}
 	return profiles->options->keeps_entries ? keep_entry(profiles, node, entry) : 0;
 }
@@ -226,13 +282,34 @@ static bool is_idle_time(const struct profiles *profiles, const struct perfpin_e
 {
 	const size_t event = profiles->of_event[entry->event] - profiles->of;
 
-	if (entry->pid || profiles->meta->config.events[event].kind != PERFPIN_EVENT_CLOCK)
+	if (entry->pid || profiles->adding_waits ||
+	    profiles->meta->config.events[event].kind != PERFPIN_EVENT_CLOCK)
 		return false;
 	for (size_t i = 0; i < stack->depth; i++)
 		if (streq(stack->functions[i]->name, "handle_softirqs") ||
 		    streq(stack->functions[i]->name, "__do_softirq"))
 			return false;
 	return true;
+}
+
+static struct wait_verdict judge_wait(struct profiles *profiles, const struct perfpin_entry *entry,
+				      const struct named_stack *stack)
+{
+	return wait_judge(wait_of_entry(entry)->state, stack, &profiles->wait_rules);
+}
+
+static int note_wait(struct profiles *profiles, struct node *leaf,
+		     const struct perfpin_entry *entry, const struct named_stack *stack)
+{
+	if (!wait_site_of(leaf))
+		return 0;
+	/* No wait is of this kind, so the stack has not been judged yet. */
+	if (leaf->site->verdict.kind == WAIT_NONE)
+		leaf->site->verdict = judge_wait(profiles, entry, stack);
+	if (profiles->adding_base)
+		return 0;
+	return wakers_add(&leaf->site->wakers, &wait_of_entry(entry)->waker, entry->weight,
+			  &profiles->of_event[entry->event]->tree);
 }
 
 /* Returns 1 if the entry belongs in its profile, 0 if it is left out, or a negative errno. */
@@ -244,10 +321,19 @@ static int name_and_filter(struct profiles *profiles, const struct perfpin_entry
 	int result;
 
 	stack->depth = stack->cut = 0;
-	if (!options->skips_stacks || frame_filter_is_set(&profiles->filter)) {
+	if (!options->skips_stacks || options->skips_idle_waits ||
+	    frame_filter_is_set(&profiles->filter)) {
 		result = symbolizer_name_entry(profiles->symbolizer, entry, stack);
+		if (!result && profiles->adding_waits)
+			result = wait_add_leaf(profiles->symbolizer, wait_of_entry(entry)->state,
+					       stack);
 		if (result)
 			return result;
+	}
+	if (options->skips_idle_waits && profiles->adding_waits &&
+	    judge_wait(profiles, entry, stack).kind == WAIT_IDLE) {
+		profile->idle_wait_ns += profiles->adding_base ? 0 : entry->weight;
+		return 0;
 	}
 	if (options->skips_idle && is_idle_time(profiles, entry, stack)) {
 		profile->idle_samples += entry->count;
@@ -273,6 +359,8 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 	profiles->visited_samples += entry->count;
 	if (!profile || !query_selects(&profiles->query, entry))
 		return 0;
+	if (profiles->adding_waits && !wait_of_entry(entry))
+		return 0;
 	err = name_and_filter(profiles, entry, &stack);
 	if (err <= 0)
 		return err;
@@ -285,9 +373,20 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 		node = descend(profiles, node, symbolizer_name_group(profiles->symbolizer, name),
 			       entry);
 	}
-	while (stack.depth)
-		node = descend(profiles, node, stack.functions[--stack.depth], entry);
-	return node ? charge_leaf(profiles, node, entry, stack.cut) : -ENOMEM;
+	for (size_t i = stack.depth; i--;)
+		node = descend(profiles, node, stack.functions[i], entry);
+	if (!node || note_wait(profiles, node, entry, &stack))
+		return -ENOMEM;
+	return charge_leaf(profiles, node, entry, stack.cut);
+}
+
+__u64 node_off_cpu_weight(const struct node *node)
+{
+	__u64 weight = wait_site_of(node) ? node->self.weight : 0;
+
+	for (size_t i = 0; i < node->child_count; i++)
+		weight += node_off_cpu_weight(node->children[i]);
+	return weight;
 }
 
 /* Prefetches a node and the chain of only children that was allocated right after it. */

@@ -5,6 +5,7 @@
 #include "base/dict.h"
 #include "model/frame_filter.h"
 #include "model/report_options.h"
+#include "model/wait_sites.h"
 #include "query/query.h"
 #include "symbols/symbolizer.h"
 
@@ -24,7 +25,11 @@ struct node {
 	struct cost total;
 	__u64 base_self; /* weights in the profile that this one is compared with */
 	__u64 base_total;
-	struct perfpin_tally *tallies; /* one for each counter, summed over the samples in self */
+	union {
+		struct perfpin_tally
+			*tallies;	/* one for each counter, summed over the samples in self */
+		struct wait_site *site; /* of a FUNCTION_STATE, whose profile has no counters */
+	};
 };
 
 struct window {
@@ -75,6 +80,8 @@ struct profile {
 	__u64 base_samples;
 	__u64 idle_samples;	/* left out, because of skips_idle */
 	__u64 filtered_samples; /* left out by --focus and --ignore */
+	__u64 idle_wait_ns;	/* left out, because of skips_idle_waits */
+	__u64 lost_waits;	/* overwritten while they were being read */
 
 	/* Set by profiles_finish(). title and summary are already escaped. */
 	const struct status *status;
@@ -82,6 +89,7 @@ struct profile {
 	const struct frame_filter *filter;
 	const struct perfpin_event *event;
 	const struct coverage *covered;
+	bool has_waits; /* it is of time off the CPU, or of wall time */
 	__u64 duration_ns;
 	__u64 base_ns; /* the base's duration, or 0 if there is none */
 	char title[1280];
@@ -94,8 +102,10 @@ struct profiles {
 	const struct perfpin_meta *meta; /* defines the profiles' events and counters */
 	const struct report_options *options;
 	struct frame_filter filter;
-	bool adding_base;    /* set while the base of a comparison is added */
-	bool adding_singles; /* set while single samples are added, not counts */
+	struct perfpin_meta *wall_meta; /* what meta points to, with options->wall */
+	struct dict wait_rules;		/* for wait_judge() */
+	bool adding_base;		/* set while the base of a comparison is added */
+	bool adding_singles;		/* set while single samples are added, not counts */
 	struct coverage covered, base_covered;
 	__u64 visited_samples; /* selected or not */
 	__u32 counters;
@@ -108,6 +118,7 @@ struct profiles {
 	struct resolved_query query;
 	struct profile *of_event[PERFPIN_MAX_EVENTS];
 	bool same_counters;
+	bool adding_waits;
 	__u64 window_ns;
 	__s64 epoch_offset_ns;
 };
@@ -120,6 +131,10 @@ void profiles_release(struct profiles *profiles);
 /* Switches to another reader. Returns -ENOMSG if it has none of the profiles' events. */
 int profiles_use(struct profiles *profiles, struct perfpin_reader *reader,
 		 const struct status *status, const struct resolved_query *query);
+
+/* The same, for another store of the live monitor that is in use. The symbols are kept. */
+int profiles_use_store(struct profiles *profiles, struct perfpin_reader *reader,
+		       const struct status *status, const struct resolved_query *query);
 
 /* Drops the samples, and keeps the symbols. */
 void profiles_clear(struct profiles *profiles);
@@ -138,7 +153,8 @@ int profiles_add_interval(struct profiles *profiles, const struct status *status
 			  struct interval *interval);
 
 /* Adds the selected single samples of an interval, as far as they are retained, and no counts. */
-int profiles_add_singles(struct profiles *profiles, struct interval interval);
+int profiles_add_singles(struct profiles *profiles, const struct status *status,
+			 struct interval interval);
 
 /* Records an interval that was added. Every CPU's data is complete from since_ns. */
 int profiles_cover(struct profiles *profiles, const struct status *status, struct interval interval,
@@ -161,6 +177,15 @@ static inline double profile_scale_base(const struct profile *profile, __u64 wei
 
 /* Formats a weight as a rate: in percent of one CPU for a clock, or else as events per second. */
 struct phrase profile_rate(const struct profile *profile, double weight, bool with_sign);
+
+/* Returns NULL unless the node is the innermost frame of a wait. */
+static inline const struct wait_site *wait_site_of(const struct node *node)
+{
+	return node->function && node->function->kind == FUNCTION_STATE ? node->site : NULL;
+}
+
+/* The part of the node's total weight that is off the CPU. */
+__u64 node_off_cpu_weight(const struct node *node);
 
 static inline double profile_share(const struct profile *profile, __u64 weight)
 {

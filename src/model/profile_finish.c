@@ -32,11 +32,17 @@ static int compare_windows(const void *left, const void *right)
 static void summarize(struct profile *profile, bool has_counters)
 {
 	__u64 samples = profile->root.total.samples;
-	char charged[96] = "", waiting[64] = "", left_out[160] = "", *end = left_out;
+	char charged[96] = "", waiting[64] = "", left_out[256] = "", *end = left_out;
 
 	if (profile->idle_samples)
 		end += sprintf(end, "; %llu samples of idle CPUs are left out",
 			       profile->idle_samples);
+	if (profile->idle_wait_ns)
+		end += sprintf(end, "; %s of idle waits are left out",
+			       format_duration(profile->idle_wait_ns).text);
+	if (profile->lost_waits)
+		end += sprintf(end, "; %llu waits were overwritten while being read",
+			       profile->lost_waits);
 	if (profile->filtered_samples)
 		sprintf(end, "; --focus or --ignore leaves out %llu more",
 			profile->filtered_samples);
@@ -125,6 +131,8 @@ void profiles_finish(struct profiles *profiles, const struct status *status)
 		profile->filter = &profiles->filter;
 		profile->event = &profiles->meta->config.events[event];
 		profile->covered = &profiles->covered;
+		profile->has_waits =
+			status->store == PERFPIN_STORE_WAITS || profiles->options->wall;
 		profile->duration_ns = MAX(profiles->covered.duration_ns, 1);
 		profile->base_ns =
 			profiles->options->compare ? MAX(profiles->base_covered.duration_ns, 1) : 0;

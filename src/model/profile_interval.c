@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Adds any interval to profiles: whole windows from the counts, and the rest sample by sample. */
 #include "model/profile.h"
+#include "query/waits.h"
 #include "reader/reader.h"
 
 int profiles_add_windows(struct profiles *profiles, struct interval interval)
@@ -30,6 +31,47 @@ static int add_edge_sample(const struct perfpin_entry *entry, void *context)
 	    interval_holds(edges->windows, entry->time_ns))
 		return 0;
 	return profiles_add_entry(entry, edges->profiles);
+}
+
+static int add_count_of_waits(const struct perfpin_entry *entry, void *context)
+{
+	struct profiles *profiles = context;
+
+	profiles->adding_singles = false;
+	return profiles_add_entry(entry, profiles);
+}
+
+/* As in the counts, a wait is a sample in each window that it touches. */
+static int add_part_of_wait(const struct perfpin_entry *entry, void *context)
+{
+	const struct interval span = wait_span(entry);
+	struct profiles *profiles = context;
+	struct perfpin_entry part = *entry;
+
+	part.count = howmany(span.to_ns, profiles->window_ns) - span.from_ns / profiles->window_ns;
+	profiles->adding_singles = true;
+	return profiles_add_entry(&part, profiles);
+}
+
+static int note_lost_waits(const struct perfpin_entry *entry, void *context)
+{
+	struct profiles *profiles = context;
+
+	if (!reader_snapshot(profiles->reader))
+		profiles->of->lost_waits += entry->lost;
+	return 0;
+}
+
+static int add_waits(const struct edges *edges, const struct status *status)
+{
+	return waits_scan(&(struct wait_scan){ .reader = edges->profiles->reader,
+					       .status = status,
+					       .all = edges->all,
+					       .windows = edges->windows,
+					       .context = edges->profiles,
+					       .visit_count = add_count_of_waits,
+					       .visit_part = add_part_of_wait,
+					       .visit_loss = note_lost_waits });
 }
 
 /* Whether whole windows, too, should be read sample by sample. */
@@ -80,6 +122,9 @@ static int add_interval(struct profiles *profiles, const struct status *status, 
 			windows->to_ns = singles_from_ns;
 	}
 
+	if (profiles->adding_waits)
+		return add_waits(&edges, status);
+
 	/* Read the flight recorder first, because it is overwritten sooner than the counts. */
 	if (from < windows->from_ns || windows->to_ns < to) {
 		__u64 first_edge = from < windows->from_ns ? from : windows->to_ns;
@@ -125,14 +170,18 @@ static int add_single(const struct perfpin_entry *entry, void *context)
 	return entry->lost ? 0 : add_edge_sample(entry, context);
 }
 
-int profiles_add_singles(struct profiles *profiles, struct interval interval)
+int profiles_add_singles(struct profiles *profiles, const struct status *status,
+			 struct interval interval)
 {
+	struct edges edges = { .profiles = profiles, .all = interval };
 	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
-	int err = perfpin_cursor_open(profiles->reader, interval.from_ns, &cursor);
+	int err;
 
+	if (profiles->adding_waits)
+		return add_waits(&edges, status);
+	err = perfpin_cursor_open(profiles->reader, interval.from_ns, &cursor);
 	if (err)
 		return err;
 	profiles->adding_singles = true;
-	return perfpin_cursor_read(cursor, add_single,
-				   &(struct edges){ .profiles = profiles, .all = interval });
+	return perfpin_cursor_read(cursor, add_single, &edges);
 }

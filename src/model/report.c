@@ -3,22 +3,34 @@
 
 #include "base/log.h"
 
+/* Returns the first time from which nothing has been overwritten, and which an interval can start
+ * at. */
+static __u64 whole_since(const struct status *status)
+{
+	if (status->profile_since_ns <= status->earliest_ns)
+		return 0;
+	return MAX(status->profile_since_ns,
+		   MIN(status->samples_since_ns,
+		       roundup(status->profile_since_ns, status->meta.config.window_ns)));
+}
+
 static int gather_part(struct part *part, void *context)
 {
 	const struct status *status = &part->source->status;
 	struct profiles *profiles = context;
 	struct interval *interval = &part->query.interval, asked;
+	const __u64 from_ns = interval->from_ns;
 	int err = profiles_use(profiles, part->source->reader, status, &part->query);
 
 	if (err)
 		return err;
-	/* A comparison divides by time, so it skips the time that is partly overwritten. */
-	if (profiles->options->compare &&
-	    status->profile_since_ns > MAX(interval->from_ns, status->earliest_ns))
-		interval->from_ns =
-			MAX(status->profile_since_ns,
-			    MIN(status->samples_since_ns,
-				roundup(status->profile_since_ns, status->meta.config.window_ns)));
+	/*
+	 * A comparison divides by time, so it skips the time that is partly overwritten. So do
+	 * waits: long ones reach back into that time, and would seem to be all there was.
+	 */
+	if ((profiles->options->compare || profiles->adding_waits) &&
+	    status->profile_since_ns > interval->from_ns)
+		interval->from_ns = MAX(interval->from_ns, whole_since(status));
 	asked = *interval;
 	err = profiles_add_interval(profiles, status, interval);
 	if (err)
@@ -37,6 +49,9 @@ static int gather_part(struct part *part, void *context)
 			    status_time(status, asked.from_ns).text);
 	if (interval->from_ns != asked.from_ns || interval->to_ns != asked.to_ns)
 		query_warn_of_widening(status);
+	/* The caller warns of the time that was skipped. */
+	if (!profiles->options->compare)
+		interval->from_ns = MIN(interval->from_ns, from_ns);
 	return 0;
 }
 
@@ -56,7 +71,7 @@ static int gather_threads(struct part *part, void *context)
 			log_warning("only single samples have a thread id, and they reach back to %s; a larger --memory keeps more",
 				    status_time(status, status->samples_since_ns).text);
 	}
-	err = profiles_add_singles(profiles, *interval);
+	err = profiles_add_singles(profiles, status, *interval);
 	if (err)
 		return log_errno(err, "cannot read monitor '%s'", status->meta.name);
 	err = source_refresh(part->source);
@@ -84,7 +99,8 @@ int source_gather_nothing(struct source *source, const struct selector *selector
 	return profiles_use(profiles, source->reader, &source->status, &query);
 }
 
-int source_gather(struct source *source, const struct selector *selector, struct profiles *profiles)
+static int gather_event(struct source *source, const struct selector *selector,
+			struct profiles *profiles)
 {
 	const bool by_thread =
 		selector->tid_count || grouping_has_tid(&profiles->options->grouping);
@@ -95,6 +111,62 @@ int source_gather(struct source *source, const struct selector *selector, struct
 		return err;
 	/* Even an empty profile must name its event. */
 	return source_gather_nothing(source, selector, profiles);
+}
+
+/* Narrows the selector to the time for which this store of a monitor or snapshot is whole. */
+static void narrow_to_store(const struct source *source, struct selector *selector)
+{
+	const struct status *status = &source->status;
+	const __s64 since_ns =
+		status_epoch_ns(status, MAX(whole_since(status), status->earliest_ns));
+
+	if (source->snapshots.count > 1)
+		return;
+	if (!selector->to_ns && !status->snapshot &&
+	    selector->from_ns < status_epoch_ns(status, status->now_ns))
+		selector->to_ns = status_epoch_ns(status, status->now_ns);
+	if (since_ns <= selector->from_ns || (selector->to_ns && since_ns >= selector->to_ns))
+		return;
+	if (selector->from_ns && !source->quiet)
+		log_warning("the requested time is only partly retained: wall time is known from %s",
+			    format_time(since_ns).text);
+	selector->from_ns = since_ns;
+}
+
+/* Leaves the source at the waits' store, where it found it. */
+static int gather_wall(struct source *source, struct selector selector, struct profiles *profiles)
+{
+	const char *waits = selector.event;
+	struct perfpin_event clock;
+	struct resolved_query query;
+	int err = query_resolve(&selector, &source->status, &query);
+
+	if (err)
+		return err;
+	narrow_to_store(source, &selector);
+	err = source_use_store(source, NULL);
+	if (err)
+		return err;
+	err = query_find_clock(&source->status.meta, &clock);
+	if (err)
+		return err;
+	narrow_to_store(source, &selector);
+	selector.event = clock.name;
+	err = gather_event(source, &selector, profiles);
+	if (err)
+		return err;
+	selector.event = waits;
+	err = source_use_store(source, waits);
+	if (err)
+		return err;
+	return gather_event(source, &selector, profiles);
+}
+
+int source_gather(struct source *source, const struct selector *selector, struct profiles *profiles)
+{
+	if (profiles->options->wall)
+		return gather_wall(source, *selector, profiles);
+	return gather_event(source, selector, profiles);
 }
 
 int source_gather_base(struct source *source, struct selector *selector, struct profiles *profiles)

@@ -44,6 +44,20 @@ int report_options_set(struct report_options *options, const char *key, const ch
 	return 0;
 }
 
+int report_options_choose_event(struct report_options *options, struct selector *selector)
+{
+	const bool is_wall = selector->event && streq(selector->event, WALL_EVENT);
+
+	if (options->wall && selector->event && !is_wall)
+		return log_usage("--wall chooses its own events; leave out -e %s", selector->event);
+	options->wall |= is_wall;
+	if (options->wall)
+		selector->event = store_types[PERFPIN_STORE_WAITS].event;
+	/* An idle CPU is no thread's time. */
+	options->skips_idle |= options->wall || options->skips_idle_waits;
+	return 0;
+}
+
 int report_options_add_attribute(struct report_options *options, const char *key, const char *value)
 {
 	if (strlen(key) > MAX_ATTRIBUTE_KEY)

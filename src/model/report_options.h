@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/grouping.h"
+#include "query/selector.h"
 #include "symbols/names.h"
 
 enum sort_key {
@@ -10,6 +11,8 @@ enum sort_key {
 	SORT_SELF,
 	SORT_TOTAL,
 };
+
+#define WALL_EVENT "wall"
 
 #define MAX_GIVEN_ATTRIBUTES 16
 #define MAX_ATTRIBUTE_KEY    128
@@ -32,7 +35,9 @@ struct report_options {
 	bool keeps_entries; /* keep each entry with its time: single samples, where they are
 			       retained */
 	bool skips_idle;    /* leave out a clock's samples of an idle CPU */
-	bool skips_stacks;  /* count groups only, and name no frame */
+	bool skips_idle_waits;
+	bool wall;	   /* time on and off the CPU make one profile */
+	bool skips_stacks; /* count groups only, and name no frame */
 	__u64 step_ns; /* of the timeline, where single samples are retained; 0 for whole windows */
 	struct attribute attributes[MAX_GIVEN_ATTRIBUTES]; /* of every sample */
 	size_t attribute_count;
@@ -43,6 +48,9 @@ struct report_options {
  * pointer to text. Logs a bad value. Returns -ENOKEY, without logging, for any other key.
  */
 int report_options_set(struct report_options *options, const char *key, const char *text);
+
+/* Takes the event "wall" for the option of that name, which starts from the waits. */
+int report_options_choose_event(struct report_options *options, struct selector *selector);
 
 /* Keeps both pointers. Logs a bad attribute. */
 int report_options_add_attribute(struct report_options *options, const char *key,

@@ -26,6 +26,19 @@ int query_find_event(const struct selector *selector, const struct perfpin_meta 
 	return -ENOENT;
 }
 
+int query_find_clock(const struct perfpin_meta *meta, struct perfpin_event *ret)
+{
+	for_each_event(event, meta->config.events) {
+		if (event->kind == PERFPIN_EVENT_CLOCK) {
+			*ret = *event;
+			return 0;
+		}
+	}
+	return log_error(-ENOENT,
+			 "wall time needs a clock too, and monitor '%s' samples none; start it with -e cpu-clock -e off-cpu",
+			 meta->name);
+}
+
 static int explain_no_store(const char *event, const struct status *status)
 {
 	const char *name = status->meta.name;

@@ -25,6 +25,9 @@ struct resolved_query {
 /* Returns the selected event's index, 0 if none is selected, or -ENOENT without logging. */
 int query_find_event(const struct selector *selector, const struct perfpin_meta *meta);
 
+/* Copies the first event that measures time on the CPU. */
+int query_find_clock(const struct perfpin_meta *meta, struct perfpin_event *ret);
+
 /* Call selector_anchor() first. The result keeps a pointer to the selector. */
 int query_resolve(const struct selector *selector, const struct status *status,
 		  struct resolved_query *ret);

@@ -211,6 +211,32 @@ int source_try_store(struct source *source, const char *event)
 	return err == -ENOMSG ? 0 : err;
 }
 
+static const char *default_event(struct source *source)
+{
+	const struct status *status = &source->status;
+	const char *taken_with =
+		status->snapshot ? strstr(status->snapshot->selectors, "--event ") : NULL;
+	const bool samples_nothing = !config_has_perf_events(&status->meta.config);
+
+	for_each_extra_store(store) {
+		const char *event = store_types[store].event;
+
+		if (taken_with && streq(taken_with + strlen("--event "), event))
+			return event;
+		if (!taken_with && samples_nothing && store != PERFPIN_STORE_EXITS &&
+		    reader_store(source_whole(source), store))
+			return event;
+	}
+	return NULL;
+}
+
+int source_choose_store(struct source *source, struct selector *selector)
+{
+	if (!selector->event)
+		selector->event = default_event(source);
+	return source_try_store(source, selector->event);
+}
+
 void source_close(struct source *source)
 {
 	close_readers(source);

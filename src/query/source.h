@@ -40,6 +40,12 @@ int source_use_store(struct source *source, const char *event);
 /* The same, but leaves a missing store for query_resolve() to explain. */
 int source_try_store(struct source *source, const char *event);
 
+/*
+ * If no event is selected and the source has nothing but one of the other stores, selects that.
+ * Then does source_try_store().
+ */
+int source_choose_store(struct source *source, struct selector *selector);
+
 /* The reader through which every store is opened. */
 static inline struct perfpin_reader *source_whole(const struct source *source)
 {

@@ -121,7 +121,7 @@ static void warn_of_gaps(struct source_iter *iter)
 int source_focus(struct source *source, struct selector *selector)
 {
 	struct snapshot_list *snapshots = &source->snapshots;
-	int err = source_try_store(source, selector->event);
+	int err = source_choose_store(source, selector);
 
 	selector_anchor(selector, &source->status);
 	while (!err && snapshots->count > 1) {

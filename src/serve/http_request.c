@@ -94,6 +94,14 @@ static int set_stacks(struct http_request *request, const char *value)
 	return 0;
 }
 
+static int set_idle(struct http_request *request, const char *value)
+{
+	request->report.skips_idle_waits = streq(value, "no");
+	if (!request->report.skips_idle_waits && !streq(value, "yes"))
+		return log_usage("bad idle '%s'; give yes or no", value);
+	return 0;
+}
+
 /* For a parameter that means the same as the long flag of its name. */
 static int set_flag(struct http_request *request, const char *key, const char *value)
 {
@@ -127,6 +135,7 @@ static const struct parameter {
 	{ .key = "group-by", .asked_by = ASKS_PROFILE },
 	{ .key = "focus", .asked_by = ASKS_PROFILE | ASKS_STACKS },
 	{ .key = "ignore", .asked_by = ASKS_PROFILE | ASKS_STACKS },
+	{ .key = "idle", .asked_by = ASKS_PROFILE, .set = set_idle },
 	{ .key = "format", .asked_by = ASKS_FORMAT, .set = set_format },
 	{ .key = "sort", .asked_by = ASKS_FORMAT },
 	{ .key = "limit", .asked_by = ASKS_FORMAT },
@@ -203,10 +212,14 @@ static int place_interval(struct http_request *request, __s64 now_ns)
 int http_request_finish(struct http_request *request)
 {
 	struct selector *selector = &request->selector;
+	int err;
 
 	request->now_ns = epoch_now_ns();
 	if (!request->format)
 		return 0;
+	err = report_options_choose_event(&request->report, selector);
+	if (err)
+		return err;
 	request->report.compare = request->base_from_ns || request->base_to_ns;
 	if (request->report.compare && !request->format->compares)
 		return log_usage("%s cannot show a base; give format=text, folded, svg or html",

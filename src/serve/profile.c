@@ -106,7 +106,7 @@ int answer_profile(const struct http_request *request, FILE *out, struct outcome
 	err = served_choose(&served, &source);
 	if (err)
 		return err;
-	err = source_try_store(source, selector.event);
+	err = source_choose_store(source, &selector);
 	if (err)
 		return err;
 	if (request->cursor)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Chooses the samples and counts of a snapshot, and works out from when they are complete. */
 #include "base/host.h"
+#include "query/waits.h"
 #include "reader/reader.h"
 #include "snapshot/builder.h"
 #include "snapshot/jit_frames.h"
@@ -17,25 +18,50 @@ static int take_count(const struct perfpin_entry *entry, void *context)
 	return builder->err;
 }
 
-static int take_sample(const struct perfpin_entry *entry, void *context)
+/* Appends a single sample or a loss. The row's count is 0 unless it is of a selected sample. */
+static struct snapshot_row append_sample(struct snapshot_builder *builder,
+					 const struct perfpin_entry *entry)
 {
 	struct snapshot_row row = { .time_ns = entry->time_ns,
 				    .cpu = entry->cpu,
 				    .weight = entry->lost };
-	struct snapshot_builder *builder = context;
 
 	if (TAKE(builder->after_loss, entry->lost != 0) && !entry->lost)
 		builder->whole_since_ns = entry->time_ns;
 	if (!entry->lost) {
 		if (!query_selects(&builder->options->query, entry))
-			return 0;
+			return row;
 		row = builder_row_of(builder, entry);
-		if (!interval_holds(builder->windows, entry->time_ns))
-			builder_add_to_counts(builder, &row, entry);
 	}
 	builder_append(builder, SECTION_SAMPLES, &row, sizeof(row));
 	builder_append_tallies(builder, SECTION_SAMPLE_TALLIES, entry->counters);
+	return row;
+}
+
+static int take_sample(const struct perfpin_entry *entry, void *context)
+{
+	struct snapshot_builder *builder = context;
+	const struct snapshot_row row = append_sample(builder, entry);
+
+	if (row.count && !interval_holds(builder->windows, entry->time_ns))
+		builder_add_to_counts(builder, &row, entry);
 	return builder->err;
+}
+
+static int take_wait(const struct perfpin_entry *entry, void *context)
+{
+	struct snapshot_builder *builder = context;
+
+	append_sample(builder, entry);
+	return builder->err;
+}
+
+static int take_part_of_wait(const struct perfpin_entry *entry, void *context)
+{
+	const struct snapshot_builder *builder = context;
+	const __u64 window_ns = reader_window_ns(builder->reader);
+
+	return wait_each_step(entry, window_ns, window_ns, take_count, context);
 }
 
 static int subtract_part(struct snapshot_builder *builder, const char *path, __u64 start_ns)
@@ -199,21 +225,60 @@ static int open_cursor(const struct snapshot_builder *builder, struct perfpin_cu
 	return perfpin_cursor_open(builder->reader, builder->options->query.interval.from_ns, ret);
 }
 
+static int take_samples(struct snapshot_builder *builder, struct interval all)
+{
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+	int err = open_cursor(builder, &cursor);
+
+	if (err)
+		return err;
+	/* Read the single samples first, because they are overwritten sooner than the counts. */
+	cursor_stop_at(cursor, all.to_ns);
+	err = perfpin_cursor_read(cursor, take_sample, builder);
+	if (!err && builder->windows.from_ns < builder->windows.to_ns)
+		err = perfpin_reader_counts(builder->reader, builder->windows.from_ns,
+					    builder->windows.to_ns, take_count, builder);
+	if (err)
+		return err;
+	mend_first_window(builder, all);
+	take_cursor(builder, cursor);
+	return 0;
+}
+
+/* A wait is cut at the snapshot's ends, so the snapshots before and after it hold the rest. */
+static int take_waits(struct snapshot_builder *builder, struct interval all)
+{
+	const struct status *status = builder->options->status;
+	const __u64 kept_ns = rounddown(status->profile_since_ns, status->meta.config.window_ns);
+
+	/* Long waits reach back to times from which the others have been overwritten. */
+	if (kept_ns > all.from_ns) {
+		all.from_ns = kept_ns;
+		builder->windows.from_ns = kept_ns;
+	}
+	return waits_scan(&(struct wait_scan){ .reader = builder->reader,
+					       .status = status,
+					       .all = all,
+					       .windows = builder->windows,
+					       .context = builder,
+					       .visit_count = take_count,
+					       .visit_part = take_part_of_wait,
+					       .visit_wait = take_wait,
+					       .visit_loss = take_wait });
+}
+
 int snapshot_take_store(const struct capture_options *options, struct draft *draft)
 {
 	AUTO(builder_release)
 	struct snapshot_builder builder = { .options = options,
 					    .draft = draft,
 					    .reader = options->names->reader };
-	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
 	const struct status *status = options->status;
 	const __u64 window_ns = status->meta.config.window_ns, started_ns = status->meta.started_ns;
 	struct interval all = { .from_ns = MAX(options->query.interval.from_ns, started_ns),
 				.to_ns = MIN(options->query.interval.to_ns, status->now_ns) };
-	int err = open_cursor(&builder, &cursor);
+	int err;
 
-	if (err)
-		return err;
 	all.to_ns = MAX(all.to_ns, started_ns);
 	all.from_ns = MIN(all.from_ns, all.to_ns);
 	builder.windows.from_ns = all.from_ns == started_ns ? 0 : roundup(all.from_ns, window_ns);
@@ -225,18 +290,12 @@ int snapshot_take_store(const struct capture_options *options, struct draft *dra
 		builder.windows.to_ns = FOREVER;
 	builder_intern_string(&builder, "");
 
-	/* Read the single samples first, because they are overwritten sooner than the counts. */
-	cursor_stop_at(cursor, all.to_ns);
-	err = perfpin_cursor_read(cursor, take_sample, &builder);
-	if (!err && builder.windows.from_ns < builder.windows.to_ns)
-		err = perfpin_reader_counts(builder.reader, builder.windows.from_ns,
-					    builder.windows.to_ns, take_count, &builder);
+	err = status->store == PERFPIN_STORE_WAITS ? take_waits(&builder, all) :
+						     take_samples(&builder, all);
 	if (err)
 		return err;
-	mend_first_window(&builder, all);
 	builder_drop_empty_counts(&builder);
 	describe(&builder, all);
-	take_cursor(&builder, cursor);
 	builder_name_frames(&builder);
 	builder_name_jit_frames(&builder);
 	builder_add_images(&builder);
