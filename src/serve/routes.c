@@ -5,6 +5,7 @@
 
 EMBED(view_page, "src/serve/view/index.html");
 EMBED(view_script, "src/serve/view/view.js");
+EMBED(lists_script, "src/serve/view/lists.js");
 EMBED(selection_script, "src/serve/view/selection.js");
 EMBED(server_script, "src/serve/view/server.js");
 EMBED(share_script, "src/serve/view/share.js");
@@ -31,6 +32,7 @@ static const struct route routes[] = {
 	{ .path = "/figures.js", .media_type = SCRIPT, .text = figures_script },
 	{ .path = "/flame.js", .media_type = SCRIPT, .text = flame_script },
 	{ .path = "/functions.js", .media_type = SCRIPT, .text = functions_script },
+	{ .path = "/lists.js", .media_type = SCRIPT, .text = lists_script },
 	{ .path = "/panes.js", .media_type = SCRIPT, .text = panes_script },
 	{ .path = "/selection.js", .media_type = SCRIPT, .text = selection_script },
 	{ .path = "/server.js", .media_type = SCRIPT, .text = server_script },

@@ -78,6 +78,16 @@ export class CallTree {
       (this.baseWeights[end] - this.baseWeights[node]) * this.baseScale;
   }
 
+  // The share of a node's total that ends in a state such as [sleeping].
+  offCpuShare(node) {
+    if (!this.offCpuWeights) {
+      const sums = this.offCpuWeights = new Float64Array(this.size + 1);
+      for (let other = ROOT; other < this.size; other++)
+        sums[other + 1] = sums[other] + (this.functionAt(other).kind === 'state' && this.weights[other + 1] - this.weights[other]);
+    }
+    return (this.offCpuWeights[this.end[node]] - this.offCpuWeights[node]) / (this.total(node).weight || 1);
+  }
+
   functionAt(node) {
     return this.functions[this.functionOf[node]];
   }

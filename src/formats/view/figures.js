@@ -6,7 +6,20 @@ const ROUNDED_NUMBERS = new Intl.NumberFormat('en', { notation: 'compact', maxim
 export const counted = (count, noun) => `${WHOLE_NUMBERS.format(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const percent = (part, whole) => `${(100 * part / (whole || 1)).toFixed(2)}%`;
 export const isClock = (profile) => profile.weight_unit === 'nanoseconds';
-export const rateUnit = (profile) => (isClock(profile) ? 'percent of one CPU' : 'events a second');
+// A weight of one second in each second is that of one of these.
+export const clockUnit = (profile) => (profile.has_waits ? 'thread' : 'CPU');
+export const rateUnit = (profile) => (isClock(profile) ? `percent of one ${clockUnit(profile)}` : 'events a second');
+
+export function duration(ns) {
+  const seconds = ns / 1e9;
+  if (seconds < 1) return `${ROUNDED_NUMBERS.format(1000 * seconds)} ms`;
+  if (seconds < 120) return `${ROUNDED_NUMBERS.format(seconds)} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 120 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+// Waits differ in length, so their number says little.
+export const amount = (profile, cost) => (profile.has_waits ? duration(cost.weight) : counted(cost.samples, 'sample'));
 
 // A weight over the profile's duration, in rateUnit().
 export function rate(profile, weight) {
@@ -21,6 +34,6 @@ export function change(profile, { weight, base }) {
 }
 
 export function describeChange(profile, cost) {
-  const unit = isClock(profile) ? ' of one CPU' : '';
+  const unit = isClock(profile) ? ` of one ${clockUnit(profile)}` : '';
   return `from ${rate(profile, cost.base)} to ${rate(profile, cost.weight)}${unit} (${change(profile, cost)})`;
 }

@@ -23,6 +23,12 @@ function functionColour({ name, kind, language }) {
   return kind === 'group' ? '#b9d9b0' : '#d9d9d9';
 }
 
+// From orange for a frame that was always on a CPU to blue for one that always waited.
+function waitColour({ kind }, off) {
+  const shade = { state: -30, kernel: 25 }[kind] ?? 0;
+  return `rgb(${250 - (130 - shade) * off} ${175 + shade} ${90 + shade + (155 - shade) * off})`;
+}
+
 // Red for more and blue for less, from grey for no change to full for what is new or gone.
 function changeColour({ weight, base }) {
   const growth = (weight - base) / (weight + base);
@@ -92,7 +98,7 @@ function frameAfterKey(tree, zoom, node, key) {
 
 // scroller holds a spacer, which holds the canvas. Calls point(node) for the frame under the pointer
 // or the keyboard's cursor, and pick(node) on a click or Enter. Returns a function that shows
-// { tree, zoom, marks, selected }, or nothing if it is given null.
+// { profile, tree, zoom, marks, selected }, or nothing if it is given null.
 export function flame(scroller, point, pick) {
   const canvas = scroller.querySelector('canvas');
   const context = canvas.getContext('2d');
@@ -111,6 +117,8 @@ export function flame(scroller, point, pick) {
     if (hasMark(box)) return MATCH_COLOUR;
     if (box.stripEnd) return STRIP_COLOUR;
     if (tree.baseScale) return changeColour(tree.total(box.node));
+    if (shown.profile.has_waits && !['root', 'group'].includes(tree.functionAt(box.node).kind))
+      return waitColour(tree.functionAt(box.node), tree.offCpuShare(box.node));
     return tree.functionAt(box.node).colour ??= functionColour(tree.functionAt(box.node));
   }
 

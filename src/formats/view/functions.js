@@ -1,6 +1,6 @@
 // The table of functions, and the callers and callees of the selected one.
 import { add, element, keyboardList, setText } from './dom.js';
-import { change, counted, describeChange, percent, rateUnit } from './figures.js';
+import { amount, change, counted, describeChange, percent, rateUnit } from './figures.js';
 
 // A table starts with this many rows, so that a redraw takes no longer for a large profile.
 const FIRST_ROWS = 50;
@@ -36,7 +36,7 @@ function rowList(body, costs, select) {
     for (const cost of costs.map((which) => row[which])) {
       add(line, 'td', tree.baseScale
         ? { textContent: change(profile, cost), title: describeChange(profile, cost) }
-        : { textContent: percent(cost.weight, tree.total(zoom).weight), title: counted(cost.samples, 'sample') });
+        : { textContent: percent(cost.weight, tree.total(zoom).weight), title: amount(profile, cost) });
     }
     const button = add(add(line, 'td'), 'button', {
       title: file ? `${name} in ${file}` : name, ariaPressed: row.key === selected,
@@ -117,7 +117,7 @@ export function functionTables(select, sortBy) {
   function describeUnit({ profile, tree, zoom }) {
     const scope = zoom ? 'the zoomed frame' : 'the profile';
     return tree.baseScale ? `Changes in ${scope} since the base, in ${rateUnit(profile)}`
-      : `Shares of ${scope} (${counted(tree.total(zoom).samples, 'sample')})`;
+      : `Shares of ${scope} (${amount(profile, tree.total(zoom))})`;
   }
 
   return (view) => {

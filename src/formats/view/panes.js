@@ -1,7 +1,7 @@
 // The flame graph and the tables of one profile, with the zoom, search and selection that they share.
 import { CallTree, ROOT } from './call_tree.js';
 import { element, setText } from './dom.js';
-import { counted, describeChange, percent } from './figures.js';
+import { amount, describeChange, percent } from './figures.js';
 import { flame } from './flame.js';
 import { functionTables, remembered } from './functions.js';
 
@@ -41,6 +41,11 @@ const MARKUP = `
 </section>`;
 
 const NO_FUNCTION = { function: '', file: '' };
+
+function legendOf({ base_ns: hasBase, is_wall: isWall }) {
+  if (hasBase) return '. Red has grown and blue has shrunk; widths are of both together';
+  return isWall ? '. Orange is on a CPU, blue is off it, and the shades between are both' : '';
+}
 
 // Marks the functions that match. A query is plain text unless it is between slashes, because C++
 // names are full of a pattern's special characters.
@@ -83,13 +88,14 @@ export function panes(container, look) {
     const ofZoom = zoomed.node !== ROOT && cost.weight <= tree.total(zoomed.node).weight;
     return [`${percent(cost.weight, tree.total(ROOT).weight)} of the profile`,
       ...(ofZoom ? [`${percent(cost.weight, tree.total(zoomed.node).weight)} of the zoomed frame`] : []),
-      counted(cost.samples, 'sample')].join(', ');
+      amount(profile, cost)].join(', ');
   }
 
   function point(node) {
     const { name, file } = tree.functionAt(node);
     setText('frame-name', file ? `${name} in ${file}` : name);
-    setText('frame-figures', describe(tree.total(node)));
+    const off = profile.is_wall && !tree.baseScale ? `; ${(100 * tree.offCpuShare(node)).toFixed(0)}% of it off the CPU` : '';
+    setText('frame-figures', describe(tree.total(node)) + off);
   }
 
   const selecting = ({ name, file }) => ({ function: name, file });
@@ -121,8 +127,7 @@ export function panes(container, look) {
       profile = data;
       tree = data && new CallTree(data);
       zoomed = { id: '', node: ROOT };
-      const legend = data?.base_ns ? '. Red has grown and blue has shrunk; widths are of both together' : '';
-      setText('summary', data ? `${data.title}\n${data.summary}${legend}` : '');
+      setText('summary', data ? `${data.title}\n${data.summary}${legendOf(data)}` : '');
       for (const id of ['frame-name', 'frame-figures', 'matched']) setText(id, '');
     },
 
@@ -139,7 +144,9 @@ export function panes(container, look) {
       if (element('search').value !== (state.search ?? '')) element('search').value = state.search ?? '';
       const { marks, error } = tree ? searched(tree, state.search) : {};
       const view = tree && {
-        profile, tree, marks, zoom: zoomOf(state), sort: state.sort,
+        profile, tree, marks, zoom: zoomOf(state),
+        // Of waits, only the four states have a cost of their own.
+        sort: state.sort || (profile.has_waits ? 'total' : 'self'),
         selected: state.function ? selectedIn(tree, state.function, state.file) : -1,
       };
       setText('matched', error ?? (marks ? `Matches: ${describe(tree.marked(view.zoom, marks))}` : ''));

@@ -1,15 +1,17 @@
 // Activity over time, and the intervals that are selected in it. Times are ms since the epoch.
-import { counted, isClock } from './figures.js';
+import { clockUnit, counted, isClock } from './figures.js';
 import { milliseconds, Zone } from './zone.js';
 
 const HEIGHT = 64;
 const LEAST_DRAG = 3;
+const MARK_WIDTH = 10;
 const TICK_ROOM = 110;
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200,
   21600, 43200, 86400, 604800];
 
 // Calls select(from, to) after a drag, and select() after a click; without select, it only shows.
-// Returns a function that shows { profile, selection, base }, or nothing if it is given null.
+// Returns a function that shows { profile, selection, base, marks }, or nothing if it is given null.
+// A mark is { time, kind, title, open }, and a click on it calls open().
 export function timeline(svg, select) {
   let shown = null;
   let anchor = null;
@@ -67,6 +69,20 @@ export function timeline(svg, select) {
     return element;
   }
 
+  // Of marks that would cover each other, only the first is drawn.
+  function drawMarks() {
+    const taken = new Set();
+    for (const { time, kind, title, open } of shown.marks ?? []) {
+      const column = Math.round(x(time) / (MARK_WIDTH / 2));
+      if (time < shown.from || time > shown.to || taken.has(column)) continue;
+      taken.add(column);
+      const mark = addShape('path', { class: `mark ${kind}`, d: `M${x(time)} ${HEIGHT - 12}l${MARK_WIDTH / 2} 12h${-MARK_WIDTH}Z` });
+      mark.appendChild(addShape('title', {}, title));
+      mark.addEventListener('pointerdown', (event) => event.stopPropagation());
+      mark.addEventListener('click', open);
+    }
+  }
+
   function draw() {
     svg.replaceChildren();
     if (!shown || !(shown.to > shown.from) || !svg.clientWidth) return;
@@ -77,11 +93,12 @@ export function timeline(svg, select) {
       `V${HEIGHT - (HEIGHT - 16) * rate / (peak || 1)}H${(i + 1) * step}`);
     drawTicks();
     addShape('path', { class: 'activity', d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
-    addShape('text', { x: 3, y: 11 }, `peak ${shown.isClock ? `${(peak / 1e9).toFixed(2)} CPUs`
+    addShape('text', { x: 3, y: 11 }, `peak ${shown.isClock ? `${(peak / 1e9).toFixed(2)} ${clockUnit(shown.profile)}s`
       : `${counted(Math.round(peak), 'event')} a second`}`);
     addShape('text', { id: 'zone', x: '100%', y: 11, 'text-anchor': 'end' }, `Times are in ${shown.zone}`);
     drawInterval('base', shown.base);
     selection = drawInterval('selection', shown.selection);
+    drawMarks();
   }
 
   svg.addEventListener('pointerdown', (event) => {

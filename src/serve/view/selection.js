@@ -41,6 +41,19 @@ async function findMonitor(state, result, signal) {
   return named ?? monitors[0];
 }
 
+// The perf events, then those of the stores that make profiles.
+function eventsOf({ events, stores }) {
+  const sampled = events.filter((name) => name !== 'dummy' && name !== 'off-cpu' && name !== stores.memory?.event);
+  const hasWall = stores.waits && sampled.some((name) => /^(cpu|task)-clock/.test(name));
+  return [...sampled, stores.waits?.event, hasWall && 'wall', stores.memory?.event].filter(Boolean);
+}
+
+export const hasWaits = (event) => event === 'off-cpu' || event === 'wall';
+
+// A list that cannot be had says why in its own place, and the rest of the page goes on working.
+const askForList = (path, parameters, signal) =>
+  ask(path, parameters, signal).then(({ body }) => body, ({ message }) => ({ error: message }));
+
 function timelineStep(state, monitor, end) {
   const kept = Date.parse(end) - milliseconds(isArchive(monitor) ? monitor.started_ns : monitor.profile_since_ns);
   const shown = Math.min(kept, spanMilliseconds(state));
@@ -75,13 +88,14 @@ async function fetchInto(result, state, moment, signal) {
   if (found.reason) throw found.reason;
   const monitor = found.value;
   const times = resolved.value ?? {};
+  result.events = eventsOf(monitor);
   // An archive can hold a week, which would take minutes to read.
-  result.defaults = { monitor: monitor.name, event: monitor.events[0], span: isArchive(monitor) ? '3600s' : 'all' };
-  result.events = monitor.events;
+  result.defaults = { monitor: monitor.name, event: result.events[0], span: isArchive(monitor) ? '3600s' : 'all' };
   result.notices.push(...monitor.problems);
   state = { ...result.defaults, ...Object.fromEntries(Object.entries(state).filter(([, value]) => value)) };
 
-  const source = { monitor: state.monitor, event: state.event };
+  const scope = { monitor: state.monitor, cgroup: state.cgroup };
+  const source = { monitor: state.monitor, event: state.event, idle: hasWaits(state.event) && state.idle };
   const latest = monitor.snapshot ? stamp(Math.ceil(milliseconds(monitor.snapshot.to_ns)))
     : moment.now || (await ask('api/times', {}, signal)).body.now;
   const end = moment.end || timelineEnd(state, times, latest);
@@ -91,6 +105,7 @@ async function fetchInto(result, state, moment, signal) {
       { ...source, cgroup: state.cgroup, stacks: 'no', to, last: spanOf(state), step: timelineStep(state, monitor, to) }, signal);
     if (isEmpty(body.duration_ns) && to !== latest) return fetchTimeline(latest);
     moment.end = to;
+    if (monitor.stores.exits) result.marks = (await askForList('exits', { ...scope, to, last: spanOf(state) }, signal)).exits;
     return Object.assign(result, { activity: body, zone: new Zone(body.zone) });
   }
 
@@ -100,6 +115,7 @@ async function fetchInto(result, state, moment, signal) {
     const to = times.to ?? (Date.parse(times.from) >= Date.parse(end) ? moment.now : end);
     const interval = { ...source, from: times.from, to, last: times.from ? '' : spanOf(state) };
     const base = { 'base-from': times['base-from'], 'base-to': times['base-to'] };
+    if (state.list === 'exits') result.list = await askForList('exits', { ...scope, from: times.from, to, last: interval.last }, signal);
     const [{ body: profile, covered, warning }, cgroups] = await Promise.all([
       ask('api/call-tree', { ...interval, ...base, cgroup: state.cgroup }, signal),
       ask('profile', { ...interval, format: 'json', stacks: 'no', 'group-by': 'cgroup' }, signal),
@@ -110,14 +126,19 @@ async function fetchInto(result, state, moment, signal) {
     Object.assign(result, { profile, covered, times, base, cgroups: cgroups.body.stacks, query: { ...interval, cgroup: state.cgroup } });
   }
 
+  async function fetchThreads() {
+    if (state.list === 'threads') result.list = await askForList('threads', scope, signal);
+  }
+
   // The timeline is wanted even if the selection fails, since it is the way to make another.
-  const failure = (await Promise.allSettled([fetchProfile(), fetchTimeline(end)])).find(({ reason }) => reason);
+  const failure = (await Promise.allSettled([fetchProfile(), fetchTimeline(end), fetchThreads()])).find(({ reason }) => reason);
   if (failure) throw failure.reason;
 }
 
 // Never throws. The result has as much as could be fetched, and notices says what went wrong:
 //   monitors, events, defaults   the choices, and the values for those that the state leaves open
-//   activity, zone               the timeline
+//   activity, zone, marks        the timeline, and the exits in it
+//   list                         the threads or the exits, if the state asks for them
 //   profile, cgroups, covered    the selection, and the interval of it that has data
 //   times, query, base           the exact times, and the parameters that fetch the same again
 export async function fetchSelection(state, moment, signal) {

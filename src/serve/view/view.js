@@ -1,12 +1,15 @@
 // The served page. One state drives the controls, the panes, the address, the link and the downloads.
 import { fragment, readAddress } from './address.js';
 import { element, setText } from './dom.js';
+import { exitKey, lists } from './lists.js';
 import { panes } from './panes.js';
-import { fetchSelection, newMoment, stamp } from './selection.js';
+import { fetchSelection, hasWaits, newMoment, stamp } from './selection.js';
 import { showLinks } from './share.js';
 import { timeline } from './timeline.js';
 import { tree } from './tree.js';
+import { milliseconds } from './zone.js';
 
+const LISTS = ['threads', 'exits'];
 const EXACT_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$/;
 
 let state = readAddress();
@@ -23,6 +26,7 @@ const showTimeline = timeline(element('timeline'), (...ends) => {
   const [from, to] = ends.map(stamp);
   select({ from, to });
 });
+const showList = lists((from, to, cgroup) => select({ from: stamp(from), to: stamp(to), cgroup, list: '', item: '' }));
 
 const isComparing = () => Boolean(state['base-from'] || state['base-to']);
 
@@ -43,6 +47,11 @@ function showControls() {
     if (loaded && field === document.activeElement && field.value !== field.defaultValue) continue;
     field.value = field.defaultValue = zone && time ? zone.format(time) : text;
   }
+  element('idle-label').hidden = !hasWaits(state.event);
+  element('idle').checked = state.idle === 'no';
+  if (LISTS.includes(state.list)) main.dataset.list = state.list;
+  else delete main.dataset.list;
+  for (const button of element('views').children) button.ariaPressed = button.dataset.list === (main.dataset.list ?? '');
   element('clear-time').ariaDisabled = !state.from && !state.to;
   setText('compare', isComparing() ? 'End comparison' : 'Use as base');
 }
@@ -53,6 +62,17 @@ function describeComparison({ profile, times, base }) {
     return 'This interval is now the base. Drag over another, or type its times, to see what has changed.';
   const [from, to] = Object.values(base).map((time) => time && (zone?.format(Date.parse(time)) ?? time));
   return `The base is from ${from ?? 'the start'} to ${to ?? 'now'}. The pprof and speedscope downloads leave it out.`;
+}
+
+// A crash is never hidden under the mark of an ordinary failure.
+function marksOf(exits = []) {
+  const isGrave = ({ kind }) => kind === 'crash' || kind === 'oom';
+  return exits.toSorted((a, b) => isGrave(b) - isGrave(a)).flatMap((exit) => exit.times_ns.map((time) => ({
+    time: milliseconds(time),
+    kind: exit.kind,
+    title: `${exit.comm}: ${exit.cause}, at ${zone.format(milliseconds(time))}`,
+    open: () => select({ list: 'exits', item: exitKey(exit), from: '', to: '' }),
+  })));
 }
 
 function showLoaded() {
@@ -74,7 +94,9 @@ function showLoaded() {
     profile: activity,
     selection: (state.from || state.to) && interval(covered?.from, covered?.to),
     base: interval(base?.['base-from'], base?.['base-to']),
+    marks: marksOf(loaded.marks),
   });
+  showList(state.list, loaded.list, zone, state.item);
   look(corrections);
 }
 
@@ -125,6 +147,9 @@ for (const id of ['event', 'span', 'from', 'to'])
   element(id).addEventListener('change', () => refresh({ [id]: element(id).value.trim(), end: '' }));
 element('monitor').addEventListener('change', () =>
   refresh({ monitor: element('monitor').value, event: '', cgroup: '', end: '' }));
+element('idle').addEventListener('change', () => select({ idle: element('idle').checked ? 'no' : '' }));
+for (const button of element('views').children)
+  button.addEventListener('click', () => select({ list: button.dataset.list, item: '' }));
 element('refresh').addEventListener('click', () => refresh({ end: '' }));
 element('clear-time').addEventListener('click', () => select({ from: '', to: '' }));
 element('compare').addEventListener('click', () => {
