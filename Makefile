@@ -23,7 +23,7 @@ say = $(if $(Q),@printf '  %-6s %s\n' $(1) $(2) && mkdir -p $(@D),@mkdir -p $(@D
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(MACHINE)))
 
-PACKAGES := libbpf libdw libelf liblzma libzstd libmicrohttpd libprotobuf-c inih ncursesw zlib
+PACKAGES := jansson libbpf libdw libelf liblzma libzstd libmicrohttpd libprotobuf-c inih ncursesw zlib
 # The callbacks in a table share one signature, and not all of them need every parameter.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter

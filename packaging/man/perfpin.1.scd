@@ -103,8 +103,8 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	mean the same as *--from* and *--to*. A _TIME_ can be RFC 3339, 14:05:30, -5m, "5 min ago",
 	yesterday, @1769868330, or the output of *date*(1).
 
-*--cgroup* _PATH_, *--unit* _UNIT_, *--container* _ID_, *--pod* _UID_
-	Select cgroups and their descendants. *stat* and *top* take these flags too.
+*--cgroup* _PATH_, *--unit* _UNIT_, *--container* _NAME_, *--pod* _NAME_, *--namespace* _NAME_, *--image* _NAME_, *--task* _ID_
+	Select cgroups and their descendants. A container's id or a pod's UID serves as its name. *stat* and *top* take these flags too.
 
 *--pid* _PID_, *--comm* _NAME_, *-e*, *--event* _EVENT_
 	Select a process, the threads with one name, or one of the monitor's events.
@@ -121,7 +121,8 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	Write to this file instead of standard output.
 
 *--group-by* _KEYS_
-	Split the profile by any of comm,pid,tid,cpu,cgroup,unit,container,pod.
+	Split the profile by any of comm, pid, tid, cpu, cgroup, unit, container, pod, task, namespace,
+	pod_name, container_name and image.
 
 *--focus* _REGEX_, *--ignore* _REGEX_
 	Keep, or drop, the stacks that have a matching function. *-f callers* starts at the focus.
@@ -142,6 +143,9 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 
 *PERFPIN_CACHE*
 	The directory of the symbol cache, unless *--cache* is given. The default is /var/cache/perfpin.
+
+*PERFPIN_HOST_ROOT*
+	Where *sync* and the agent find the node's root directory, for the names of containers. The default is /.
 
 *PERFPIN_SOCKET*
 	The default of *--socket* for the commands that read.

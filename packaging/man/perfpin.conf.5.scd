@@ -76,6 +76,10 @@ without that.
 *memory* = _SIZE_
 	Limit all of the monitor's maps to this size. Fixed.
 
+*label* = _KEY_=_VALUE_
+	A label of the host, for profiles and metrics. It can be given up to 8
+	times, with 127 bytes in all.
+
 *runtimes* = _LIST_
 	The runtimes whose functions are named: any of python, java and node, or
 	none. The default is all.

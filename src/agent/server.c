@@ -135,6 +135,8 @@ static int open_symbols(const struct server *server, const struct perfpin_meta *
 
 	if (err)
 		return err;
+	if (message->operation == HANDOFF_CONTAINERS)
+		return cache_open(directory, containers_file(meta->name).text);
 	return cache_open(directory, message->operation == HANDOFF_FILE_NAMES ?
 					     file_key(&message->file).text :
 					     KERNEL_SYMBOLS);
@@ -218,6 +220,11 @@ static void answer(struct server *server, struct client *client, bool may_defer)
 		client->is_deferred = may_defer && !err && fd == -ENOENT;
 		if (!client->is_deferred)
 			reply(client, *message, MIN(fd, 0), &fd, 1);
+		break;
+	case HANDOFF_CONTAINERS:
+		err = open_for(server, client, message->name, &monitor);
+		fd = err ? err : open_symbols(server, &monitor.meta, message);
+		reply(client, *message, MIN(fd, 0), &fd, 1);
 		break;
 	case HANDOFF_OWN_CGROUP:
 		err = open_for(server, client, message->name, &monitor);

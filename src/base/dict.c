@@ -81,6 +81,14 @@ static int grow(struct dict *dict)
 	return 0;
 }
 
+void *dict_find(const struct dict *dict, const void *key, size_t key_size)
+{
+	struct dict_entry *entry =
+		dict->count ? *find_slot(dict, hash_bytes(0, key, key_size), key, key_size) : NULL;
+
+	return entry ? entry->data : NULL;
+}
+
 void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value_size,
 	       bool *created)
 {

@@ -59,6 +59,15 @@ int open_regular(const char *path)
 	return handle < 0 ? negative_errno() : reopen_regular(handle);
 }
 
+FILE *file_from_fd(int fd)
+{
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+
+	if (!file)
+		close_fd(&fd);
+	return file;
+}
+
 int make_directories(const char *path, mode_t mode)
 {
 	char partial[PATH_MAX];

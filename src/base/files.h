@@ -25,6 +25,9 @@ long read_kernel_setting(const char *name, long fallback);
 int reopen_regular(int handle);
 int open_regular(const char *path);
 
+/* Takes over a descriptor, to read it. Returns NULL if it is negative, or on failure. */
+FILE *file_from_fd(int fd);
+
 /* Like mkdir -p, but what it creates has exactly this mode whatever the umask. */
 int make_directories(const char *path, mode_t mode);
 

@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 
-#define MAX_FLAGS 96
+#define MAX_FLAGS 128
 
 struct flag {
 	const char *name;

@@ -83,6 +83,7 @@ static int follow(struct tail *tail)
 {
 	struct source *source = tail->part.source;
 	struct perfpin_meta *known = &source->status.meta;
+	__u64 learnt_ns = monotonic_ns();
 	bool is_over = false;
 	int err = 0;
 
@@ -99,6 +100,9 @@ static int follow(struct tail *tail)
 				 describe_sampling(&meta->config).text);
 		*known = *meta;
 		symbolizer_trim(tail->symbolizer);
+		if (monotonic_ns() - learnt_ns > NSEC_PER_SEC &&
+		    !learn_container_names(source->reader))
+			learnt_ns = monotonic_ns();
 		err = write_new_samples(tail);
 	}
 	if (!err && !known->generation)

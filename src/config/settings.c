@@ -13,6 +13,7 @@
 #include "config/layout.h"
 #include "config/stores.h"
 #include "config/typography.h"
+#include "labels/host.h"
 #include "pmu/parse.h"
 #include "runtimes/runtimes.h"
 
@@ -323,6 +324,14 @@ const struct setting setting_table[SETTINGS] = {
 	  .help = "Sum equal samples over this long (default 10s; 1s for record)",
 	  .parse = set_window,
 	  FIELD(window_ns) },
+	{ .name = "label",
+	  .value_name = "KEY=VALUE",
+	  .help = "Describe the host in profiles and metrics (repeatable)",
+	  .parse = config_add_label,
+	  .syntax = SYNTAX_NAME,
+	  .is_list = true,
+	  .offset = offsetof(struct perfpin_config, later[CONFIG_HOST_LABELS]),
+	  .size = HOST_LABELS_SIZE },
 	{ .name = "readers",
 	  .value_name = "GROUP",
 	  .help = "Let this group read; '' for the owner alone (default)",

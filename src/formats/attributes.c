@@ -13,6 +13,10 @@ static const struct convention {
 	bool is_of_resource;
 	bool names_service;
 } conventions[] = {
+	{ .group = "container_name",
+	  .key = "container.name",
+	  .is_of_resource = true,
+	  .names_service = true },
 	{ .group = "unit",
 	  .key = "systemd.unit.name",
 	  .is_of_resource = true,
@@ -23,6 +27,10 @@ static const struct convention {
 	  .names_service = true },
 	{ .group = "container", .key = "container.id", .is_of_resource = true },
 	{ .group = "pod", .key = "k8s.pod.uid", .is_of_resource = true },
+	{ .group = "task", .key = "aws.ecs.task.id", .is_of_resource = true },
+	{ .group = "namespace", .key = "k8s.namespace.name", .is_of_resource = true },
+	{ .group = "pod_name", .key = "k8s.pod.name", .is_of_resource = true },
+	{ .group = "image", .key = "container.image.name", .is_of_resource = true },
 	{ .group = "comm", .key = "thread.name" },
 	{ .group = "pid", .key = "process.pid" },
 	{ .group = "tid", .key = "thread.id" },
@@ -51,13 +59,19 @@ static size_t resource_levels(const struct grouping *grouping)
 	return level;
 }
 
+static const char *value_of(const struct attributes *attributes, const char *key)
+{
+	for (size_t i = 0; i < attributes->count; i++)
+		if (streq(attributes->of[i].key, key))
+			return attributes->of[i].value;
+	return NULL;
+}
+
 /* The first value of a key wins. */
 static void add(struct attributes *attributes, struct attribute attribute)
 {
-	for (size_t i = 0; i < attributes->count; i++)
-		if (streq(attributes->of[i].key, attribute.key))
-			return;
-	attributes->of[attributes->count++] = attribute;
+	if (attribute.value && !value_of(attributes, attribute.key))
+		attributes->of[attributes->count++] = attribute;
 }
 
 static const char *find_service(const struct grouping *grouping, const struct node **groups)
@@ -81,6 +95,10 @@ static void add_ungrouped(const struct profile *profile, const struct node **gro
 
 	for (size_t i = 0; i < options->attribute_count; i++)
 		add(&ret->resource, options->attributes[i]);
+	host_labels_of(&profile->status->meta.config, &ret->labels);
+	for (size_t i = 0; i < ret->labels.count; i++)
+		add(&ret->resource, (struct attribute){ .key = ret->labels.of[i].key,
+							.value = ret->labels.of[i].value });
 
 	snprintf(ret->service, sizeof(ret->service), "%s",
 		 find_service(&options->grouping, groups));
@@ -118,6 +136,10 @@ void attributes_of(const struct profile *profile, const struct node *leaf,
 		if (!grouping_lacks(grouping, level, attribute.value))
 			add(level < of_resource ? &ret->resource : &ret->sample, attribute);
 	}
+	if (value_of(&ret->resource, "k8s.pod.uid"))
+		add(&ret->resource,
+		    (struct attribute){ .key = "k8s.container.name",
+					.value = value_of(&ret->resource, "container.name") });
 }
 
 static const struct node *resource_of(const struct profile *profile, const struct node *leaf,

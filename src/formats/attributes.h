@@ -8,11 +8,12 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "labels/host.h"
 #include "model/sample_list.h"
 
 #define SERVICE_NAME "service.name"
 
-#define MAX_ATTRIBUTES (MAX_GIVEN_ATTRIBUTES + GROUP_KEYS + 2)
+#define MAX_ATTRIBUTES (MAX_GIVEN_ATTRIBUTES + MAX_HOST_LABELS + GROUP_KEYS + 3)
 
 /* No two have the same key. */
 struct attributes {
@@ -24,6 +25,7 @@ struct sample_attributes {
 	struct attributes resource; /* begins with those that are not groups */
 	size_t ungrouped;	    /* how many those are */
 	struct attributes sample;
+	struct host_labels labels;
 	char service[ESCAPED_SIZE(PERFPIN_CGROUP_NAME_SIZE)];
 	char host[ESCAPED_SIZE(HOST_NAME_MAX)];
 };

@@ -7,9 +7,11 @@
 #include "base/compress.h"
 #include "formats/exporters.h"
 #include "formats/sample_type.h"
+#include "labels/host.h"
 #include "pprof.pb-c.h"
 
 #define MAX_TYPES      (2 + PERFPIN_MAX_COUNTERS)
+#define MAX_LABELS     (GROUP_KEYS + MAX_HOST_LABELS)
 #define TYPE_NAME_SIZE (PERFPIN_EVENT_NAME_SIZE + MAX_TYPES)
 
 struct writer {
@@ -19,6 +21,7 @@ struct writer {
 	struct dict strings, mappings, functions, locations; /* to their position plus one */
 	char type_names[MAX_TYPES][TYPE_NAME_SIZE];
 	size_t type_count;
+	struct host_labels host;
 	int err;
 };
 
@@ -119,23 +122,22 @@ static uint64_t location_id(struct writer *writer, const struct function *functi
 }
 
 /* Every label is a string, even a pid, because Pyroscope drops numeric labels. */
-static void add_label(struct writer *writer, size_t level, const char *value, Pprof__Sample *sample,
-		      Pprof__Label *label)
+static void add_label(struct writer *writer, const char *key, const char *value,
+		      Pprof__Sample *sample, Pprof__Label *labels)
 {
-	if (grouping_lacks(&writer->profile->options->grouping, level, value))
-		return;
+	Pprof__Label *label = &labels[sample->n_label];
+
 	pprof__label__init(sample->label[sample->n_label++] = label);
-	label->key =
-		string_index(writer, grouping_key_name(&writer->profile->options->grouping, level));
+	label->key = string_index(writer, key);
 	label->str = string_index(writer, value);
 }
 
 static int write_sample(const struct node *leaf, void *context)
 {
 	struct writer *writer = context;
-	size_t level = grouping_levels(&writer->profile->options->grouping);
+	const struct grouping *grouping = &writer->profile->options->grouping;
 	int64_t values[MAX_TYPES] = { (int64_t)leaf->self.samples, (int64_t)leaf->self.weight };
-	Pprof__Label labels[GROUP_KEYS], *pointers[GROUP_KEYS];
+	Pprof__Label labels[MAX_LABELS], *pointers[MAX_LABELS];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	const struct function *functions[MAX_NAMED_DEPTH];
 	const struct node *groups[GROUP_KEYS];
@@ -151,8 +153,13 @@ static int write_sample(const struct node *leaf, void *context)
 	for (size_t i = 0; i < sample.n_location_id; i++)
 		stack[i] = location_id(writer, functions[i]);
 	leaf_groups(writer->profile, leaf, groups);
-	while (level--)
-		add_label(writer, level, groups[level]->function->name, &sample, &labels[level]);
+	for (size_t level = grouping_levels(grouping); level--;)
+		if (!grouping_lacks(grouping, level, groups[level]->function->name))
+			add_label(writer, grouping_key_name(grouping, level),
+				  groups[level]->function->name, &sample, labels);
+	for (size_t i = 0; i < writer->host.count; i++)
+		add_label(writer, writer->host.of[i].key, writer->host.of[i].value, &sample,
+			  labels);
 	EMIT_ONE(writer, sample, &sample);
 	return writer->err;
 }
@@ -237,6 +244,7 @@ int pprof_write(const struct profile *profile, FILE *out)
 
 	if (compressor_begin(&writer.compressor, WRAPPER_GZIP, Z_DEFAULT_COMPRESSION, out))
 		return -ENOMEM;
+	host_labels_of(&profile->status->meta.config, &writer.host);
 	write_header(&writer);
 	write_first_mapping(&writer);
 	profile_each_leaf(&profile->root, write_sample, &writer);

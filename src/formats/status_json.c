@@ -2,6 +2,7 @@
 #include "base/cgroups.h"
 #include "formats/runtimes.h"
 #include "formats/status.h"
+#include "labels/host.h"
 #include "pmu/event.h"
 #include "reader/programs.h"
 
@@ -88,6 +89,17 @@ static void write_events(const struct status *status, struct json *json)
 	json_close(json, ']');
 }
 
+static void write_host_labels(const struct perfpin_config *config, struct json *json)
+{
+	struct host_labels labels;
+
+	host_labels_of(config, &labels);
+	json_open(json, "labels", '{');
+	for (size_t i = 0; i < labels.count; i++)
+		json_text(json, labels.of[i].key, labels.of[i].value);
+	json_close(json, '}');
+}
+
 static void write_settings(const struct perfpin_config *config, struct json *json)
 {
 	char path[PATH_MAX];
@@ -104,6 +116,7 @@ static void write_settings(const struct perfpin_config *config, struct json *jso
 	json_close(json, ']');
 	json_bool(json, "kernel_scope", config->kernel_scope);
 	contexts_write_json(json, "exclude", config->exclude);
+	write_host_labels(config, json);
 	json_name(json, "filter", config->filter[0] ? config->filter : NULL);
 	json_bool(json, "net", config->net);
 	json_number(json, "window_ns", config->window_ns);

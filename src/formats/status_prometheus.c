@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A monitor's health as metrics. */
 #include "formats/prometheus.h"
+#include "labels/host.h"
 
 struct series {
 	const char *name;
@@ -111,6 +112,20 @@ static void write_store_times(const struct series *series)
 
 #define AT(field) .offset = offsetof(struct status, field)
 
+static void write_host_labels(const struct series *series)
+{
+	const char *pairs[2 * MAX_HOST_LABELS + 1] = {};
+	struct host_labels labels;
+
+	host_labels_of(&series->status->meta.config, &labels);
+	for (size_t i = 0; i < labels.count; i++) {
+		pairs[2 * i] = labels.of[i].key;
+		pairs[2 * i + 1] = labels.of[i].raw;
+	}
+	metric_write_series(series->name, series->status->meta.name, pairs, series->out);
+	fputs("1\n", series->out);
+}
+
 static const struct {
 	const char *name; /* a counter's ends in _total, and a time's in _seconds */
 	const char *help;
@@ -120,6 +135,9 @@ static const struct {
 	{ .name = "perfpin_healthy",
 	  .help = "1 unless 'perfpin status --check' finds a problem.",
 	  .write = write_healthy },
+	{ .name = "perfpin_monitor_info",
+	  .help = "1, with the labels that the monitor was given.",
+	  .write = write_host_labels },
 	{ .name = "perfpin_samples_seen_total",
 	  .help = "Samples that reached the program.",
 	  AT(total.seen) },

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/runtimes.h"
 #include "formats/status.h"
+#include "labels/host.h"
 #include "pmu/event.h"
 
 #define LABEL "%-10s"
@@ -19,6 +20,15 @@ static void write_line(FILE *out, const char *label, const char *raw)
 	AUTO(free_ptr) char *text = text_escape_dup(raw);
 
 	fprintf(out, LABEL "%s\n", label, text ? text : "?");
+}
+
+static void write_host_labels(const struct perfpin_config *config, FILE *out)
+{
+	struct host_labels labels;
+
+	host_labels_of(config, &labels);
+	for (size_t i = 0; i < labels.count; i++)
+		fprintf(out, LABEL "%s=%s\n", "label", labels.of[i].key, labels.of[i].value);
 }
 
 static void write_event(FILE *out, const char *label, const char *what, struct exclusion exclusion)
@@ -54,6 +64,7 @@ static void write_settings(const struct status *status, FILE *out)
 	write_line(out, "unwind", describe_unwinding(&status->meta));
 	if (config->filter[0])
 		write_line(out, "filter", config->filter);
+	write_host_labels(config, out);
 	if (config->readers == PERFPIN_NO_READERS)
 		write_line(out, "readers", "the owner alone");
 	else if (group)

@@ -3,15 +3,30 @@
 
 #include <fnmatch.h>
 #include <strings.h>
+#include <sys/stat.h>
+
+#include "base/json.h"
+#include "labels/containers.h"
 
 #define HEX		  "0123456789abcdef"
 #define CONTAINER_ID_SIZE 64
 #define UUID_SIZE	  36
+#define TASK_ID_SIZE	  32
 #define STATIC_POD_SIZE	  32 /* a static pod's UID is a hash, not a UUID */
 
 #define NAME_SIZE PERFPIN_CGROUP_NAME_SIZE
 
-const char *const label_names[LABELS] = { "unit", "container", "pod" };
+const char *const label_names[LABELS] = { "unit",     "container",	"pod",	"task", "namespace",
+					  "pod_name", "container_name", "image" };
+
+static __thread struct {
+	struct containers containers;
+	struct stat file; /* the last that was read */
+
+	/* A report asks for one path many times in a row. */
+	char path[PERFPIN_RECORD_SIZE];
+	struct labels labels;
+} learnt;
 
 static bool next_name(const char **rest, char name[static NAME_SIZE])
 {
@@ -81,8 +96,20 @@ static bool find_pod(const char *name, char uid[static NAME_SIZE])
 	return true;
 }
 
-void labels_of(const char *path, struct labels *ret)
+/* A task's cgroup is /ecs/ID, or under systemd ecstasks-ID.slice. */
+static void find_task(const char *name, bool is_in_ecs, char id[static NAME_SIZE])
 {
+	const char *start = is_in_ecs ? name : after_prefix(name, "ecstasks-");
+	const size_t length = start ? strspn(start, HEX "-") : 0;
+
+	if ((length == TASK_ID_SIZE || length == UUID_SIZE) &&
+	    streq(start + length, is_in_ecs ? "" : ".slice"))
+		snprintf(id, NAME_SIZE, "%.*s", (int)length, start);
+}
+
+void labels_of_path(const char *path, struct labels *ret)
+{
+	const bool is_in_ecs = after_prefix(path, "/ecs/");
 	char name[NAME_SIZE];
 
 	for_each_row(label, ret->of)
@@ -92,7 +119,46 @@ void labels_of(const char *path, struct labels *ret)
 			snprintf(ret->of[LABEL_UNIT], NAME_SIZE, "%s", unit_name(name));
 		find_pod(name, ret->of[LABEL_POD]);
 		find_container(name, ret->of[LABEL_CONTAINER]);
+		find_task(name, is_in_ecs, ret->of[LABEL_TASK]);
 	}
+}
+
+static void add_names(const char *id, struct labels *labels)
+{
+	const struct container *container = containers_find(&learnt.containers, id);
+
+	for (int label = FIRST_NAMED_LABEL; container && label < LABELS; label++)
+		if (container->names[label] && !*labels->of[label])
+			snprintf(labels->of[label], NAME_SIZE, "%s", container->names[label]);
+}
+
+void labels_of(const char *path, struct labels *ret)
+{
+	if (!*learnt.path || !streq(path, learnt.path)) {
+		snprintf(learnt.path, sizeof(learnt.path), "%s",
+			 strlen(path) < sizeof(learnt.path) ? path : "");
+		labels_of_path(path, &learnt.labels);
+		add_names(learnt.labels.of[LABEL_CONTAINER], &learnt.labels);
+		add_names(learnt.labels.of[LABEL_POD], &learnt.labels);
+	}
+	*ret = learnt.labels;
+}
+
+int labels_learn(FILE *file)
+{
+	struct stat status = {};
+
+	/* The cache's file is replaced, never changed. A snapshot's has no descriptor. */
+	if (fileno(file) >= 0 && fstat(fileno(file), &status) == 0 &&
+	    status.st_ino == learnt.file.st_ino && status.st_size == learnt.file.st_size &&
+	    status.st_mtime == learnt.file.st_mtime)
+		return 0;
+	learnt.file = status;
+	learnt.path[0] = '\0';
+	/* Keep the memory level in a reader that runs for months. */
+	if (learnt.containers.count > 4 * (size_t)MAX_CONTAINERS)
+		containers_release(&learnt.containers);
+	return containers_read(&learnt.containers, file);
 }
 
 /* Matches as systemctl does: typed is a glob, and may leave out ".service". */
@@ -115,7 +181,61 @@ static bool id_matches(const char *id, const char *typed)
 	return *typed && strncasecmp(id, typed, strlen(typed)) == 0;
 }
 
-bool label_matches(enum label label, const char *path, const char *typed)
+static bool name_matches(const char *name, const char *typed)
+{
+	return *name && fnmatch(typed, name, FNM_NOESCAPE) == 0;
+}
+
+/* As people name an image: with or without its registry and its tag or digest. */
+static bool image_matches(const char *image, const char *typed)
+{
+	for (const char *start = image; start;
+	     start = strchr(start, '/') ? strchr(start, '/') + 1 : NULL) {
+		const char *base = strrchr(start, '/') ?: start;
+		char untagged[NAME_SIZE];
+
+		snprintf(untagged, sizeof(untagged), "%.*s",
+			 (int)(base + strcspn(base, ":@") - start), start);
+		if (name_matches(start, typed) || name_matches(untagged, typed))
+			return true;
+	}
+	return false;
+}
+
+static bool matches_by_name(enum label label, const struct labels *labels, const char *typed)
+{
+	char qualified[2 * NAME_SIZE];
+
+	switch (label) {
+	case LABEL_CONTAINER:
+		return name_matches(labels->of[LABEL_CONTAINER_NAME], typed);
+	case LABEL_POD:
+		snprintf(qualified, sizeof(qualified), "%s/%s", labels->of[LABEL_NAMESPACE],
+			 labels->of[LABEL_POD_NAME]);
+		return *labels->of[LABEL_POD_NAME] &&
+		       name_matches(strchr(typed, '/') ? qualified : labels->of[LABEL_POD_NAME],
+				    typed);
+	case LABEL_TASK:
+		return id_matches(labels->of[label], typed);
+	case LABEL_IMAGE:
+		return image_matches(labels->of[label], typed);
+	default:
+		return name_matches(labels->of[label], typed);
+	}
+}
+
+/* A name such as "db" could also be the start of another's id. */
+static bool is_learnt_name(enum label label, const char *typed)
+{
+	const enum label of_name = label == LABEL_POD ? LABEL_POD_NAME : LABEL_CONTAINER_NAME;
+
+	for (size_t i = 0; i < learnt.containers.count; i++)
+		if (streq(learnt.containers.all[i]->names[of_name] ?: "", typed))
+			return true;
+	return false;
+}
+
+static bool matches_by_path(enum label label, const char *path, const char *typed)
 {
 	char name[NAME_SIZE], id[NAME_SIZE];
 
@@ -131,6 +251,19 @@ bool label_matches(enum label label, const char *path, const char *typed)
 			break;
 	}
 	return false;
+}
+
+bool label_matches(enum label label, const char *path, const char *typed)
+{
+	struct labels labels;
+
+	if (label == LABEL_UNIT)
+		return matches_by_path(label, path, typed);
+	labels_of(path, &labels);
+	if (matches_by_name(label, &labels, typed))
+		return true;
+	return label < FIRST_NAMED_LABEL && matches_by_path(label, path, typed) &&
+	       !is_learnt_name(label, typed);
 }
 
 void labels_write_json(const char *path, struct json *json)

@@ -6,9 +6,9 @@
 
 #include "base/base.h"
 
-#define CGROUP_KEY_NAMES "cgroup,unit,container,pod"
+#define CGROUP_KEY_NAMES "cgroup,unit,container,pod,task,namespace,pod_name,container_name,image"
 #define GROUP_KEY_NAMES	 "comm,pid,tid,cpu," CGROUP_KEY_NAMES
-#define GROUP_KEYS	 8
+#define GROUP_KEYS	 13
 
 /* A zeroed grouping groups by comm, but the text format then shows a single table. */
 struct grouping {

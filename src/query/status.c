@@ -6,9 +6,11 @@
 #include "base/cgroups.h"
 #include "base/cpus.h"
 #include "base/host.h"
+#include "labels/labels.h"
 #include "pmu/event.h"
 #include "reader/programs.h"
 #include "reader/reader.h"
+#include "reader/symbols.h"
 
 /*
  * A smaller difference between two readings of the clocks is noise, not a step of the wall clock.
@@ -234,6 +236,13 @@ static bool read_snapshot(struct status *status, const struct snapshot *snapshot
 	return true;
 }
 
+int learn_container_names(struct perfpin_reader *reader)
+{
+	AUTO(close_file) FILE *names = reader_open_containers(reader);
+
+	return names ? labels_learn(names) : 0;
+}
+
 int status_read(struct perfpin_reader *reader, struct status *ret)
 {
 	struct status status = { .meta = *perfpin_reader_meta(reader),
@@ -244,6 +253,8 @@ int status_read(struct perfpin_reader *reader, struct status *ret)
 				       read_snapshot(&status, reader_snapshot(reader), online) :
 				       read_host(&status, online);
 
+	if (learn_container_names(reader))
+		return -ENOMEM;
 	status.cpus = calloc(status.meta.layout.banks, sizeof(*status.cpus));
 	if (!status.cpus)
 		return -ENOMEM;

@@ -59,6 +59,9 @@ struct status {
 	size_t problem_count;
 };
 
+/* Lets labels_of() name the reader's containers and pods. status_read() does this too. */
+int learn_container_names(struct perfpin_reader *reader);
+
 int status_read(struct perfpin_reader *reader, struct status *ret);
 void status_release(struct status *status);
 

@@ -113,6 +113,11 @@ static void check_label(const struct sampled *sampled, int label, const char *ty
 			add_value(&names, name, dot - name);
 		else if (*name)
 			add_value(&names, name, strlen(name));
+		if (label == LABEL_POD || label == LABEL_CONTAINER) {
+			name = labels.of[label == LABEL_POD ? LABEL_POD_NAME : LABEL_CONTAINER_NAME];
+			if (*name)
+				add_value(&names, name, strlen(name));
+		}
 	}
 	warn_of_value(label_names[label], typed, &names.all);
 }

@@ -19,7 +19,8 @@ enum handoff_operation {
 	HANDOFF_STORE,	    /* the reply carries meta and a store's maps, by enum perfpin_map */
 	HANDOFF_THREADS,    /* the reply carries an open task iterator */
 
-	HANDOFF_HISTORY = 11, /* the reply carries the maps by enum history_map, and then meta */
+	HANDOFF_HISTORY = 11,	 /* the reply carries the maps by enum history_map, and then meta */
+	HANDOFF_CONTAINERS = 12, /* the reply carries the names of containers and pods */
 };
 
 /* A request, or its reply. */

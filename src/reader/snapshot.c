@@ -18,6 +18,7 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_CENSUS] = sizeof(struct perfpin_census),
 	[SECTION_CGROUPS] = sizeof(struct perfpin_cgroup_slot),
 	[SECTION_STRINGS] = 1,
+	[SECTION_CONTAINERS] = 1,
 	[SECTION_FILES] = sizeof(struct snapshot_file),
 	[SECTION_FRAMES] = sizeof(struct snapshot_frame),
 	[SECTION_STACKS] = sizeof(__u32),

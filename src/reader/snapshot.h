@@ -53,7 +53,8 @@ enum section {
 	SECTION_RUNTIME_FUNCTIONS,
 	SECTION_CGROUP_STATS = 40, /* these three are in the order of enum history_map */
 	SECTION_HISTORY_INFO,
-	SECTION_HISTORY, /* words of 64 bits: the rows */
+	SECTION_HISTORY,	 /* words of 64 bits: the rows */
+	SECTION_CONTAINERS = 44, /* text, as in the symbol cache */
 	SECTIONS,
 };
 

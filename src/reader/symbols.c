@@ -45,24 +45,28 @@ int reader_cache_directory(struct perfpin_reader *reader, char directory[static 
 			       reader->meta.config.readers, directory);
 }
 
-int perfpin_reader_symbols(struct perfpin_reader *reader, const struct perfpin_file *file)
+struct containers_file containers_file(const char *monitor)
 {
-	struct handoff message = { .operation = file ? HANDOFF_FILE_NAMES : HANDOFF_KERNEL_NAMES };
+	struct containers_file name;
+
+	snprintf(name.text, sizeof(name.text), "containers-%.*s", PERFPIN_NAME_SIZE - 1, monitor);
+	return name;
+}
+
+/* Opens a file of the cache by its name, or asks the agent for it. */
+static int open_cached(struct perfpin_reader *reader, const char *name, struct handoff message)
+{
 	char directory[PATH_MAX];
 	int err, fd = -1;
 
-	if (reader->snapshot)
-		return -ENOENT;
 	if (!reader->socket) {
 		err = reader_cache_directory(reader, directory);
 		if (err)
 			return err;
-		return cache_open(directory, file ? file_key(&file->id).text : KERNEL_SYMBOLS);
+		return cache_open(directory, name);
 	}
 
 	memcpy(message.name, reader->meta.name, sizeof(message.name));
-	if (file)
-		message.file = file->id;
 	/* The agent may have been restarted since the last request. */
 	if (reader->agent.socket >= 0)
 		agent_nap(&reader->agent, 0);
@@ -70,4 +74,27 @@ int perfpin_reader_symbols(struct perfpin_reader *reader, const struct perfpin_f
 		return -ECONNREFUSED;
 	err = agent_ask(&reader->agent, &message, &fd, 1);
 	return err ? err : fd;
+}
+
+int perfpin_reader_symbols(struct perfpin_reader *reader, const struct perfpin_file *file)
+{
+	if (reader->snapshot)
+		return -ENOENT;
+	if (!file)
+		return open_cached(reader, KERNEL_SYMBOLS,
+				   (struct handoff){ .operation = HANDOFF_KERNEL_NAMES });
+	return open_cached(reader, file_key(&file->id).text,
+			   (struct handoff){ .operation = HANDOFF_FILE_NAMES, .file = file->id });
+}
+
+FILE *reader_open_containers(struct perfpin_reader *reader)
+{
+	const struct mapped_array *text;
+
+	if (!reader->snapshot)
+		return file_from_fd(
+			open_cached(reader, containers_file(reader->meta.name).text,
+				    (struct handoff){ .operation = HANDOFF_CONTAINERS }));
+	text = &reader->snapshot->sections[SECTION_CONTAINERS];
+	return text->base ? fmemopen(text->base, text->size, "r") : NULL;
 }

@@ -2,7 +2,7 @@
 /* The symbol cache has a directory for each readers group, and in it a file for each symbol table. */
 #pragma once
 
-#include <perfpin/abi.h>
+#include <perfpin/perfpin.h>
 
 #include "base/files.h"
 
@@ -20,6 +20,16 @@ struct file_key {
 };
 
 struct file_key file_key(const struct perfpin_file_id *id);
+
+struct containers_file {
+	char text[sizeof("containers-") + PERFPIN_NAME_SIZE];
+};
+
+/* The name of the file that has the names of a monitor's containers and pods. */
+struct containers_file containers_file(const char *monitor);
+
+/* Opens that file, or a snapshot's copy. Returns NULL if there is none. */
+FILE *reader_open_containers(struct perfpin_reader *reader);
 
 /* Returns a descriptor. */
 int cache_open(const char *directory, const char *name);

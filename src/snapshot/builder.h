@@ -41,3 +41,6 @@ void builder_drop_empty_counts(struct snapshot_builder *builder);
 int builder_add_cgroups(struct snapshot_builder *builder, struct interval interval);
 void builder_name_frames(struct snapshot_builder *builder);
 void builder_add_images(struct snapshot_builder *builder);
+
+/* containers.c. Call it once the rows are in. */
+int builder_add_containers(struct snapshot_builder *builder);

@@ -299,6 +299,9 @@ int snapshot_take_store(const struct capture_options *options, struct draft *dra
 	builder_name_frames(&builder);
 	builder_name_jit_frames(&builder);
 	builder_add_images(&builder);
+	err = builder_add_containers(&builder);
+	if (err)
+		return err;
 	err = builder_add_cgroups(&builder, all);
 	return err ? err : builder.err;
 }

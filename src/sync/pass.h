@@ -25,5 +25,8 @@ void pass_load_vdso(struct sync_pass *pass);
 /* Writes the file's functions to the cache, unless they are there. */
 int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed);
 
+/* Adds to the cache the names of the containers and pods that the scope's reader knows. */
+int pass_cache_containers(struct sync_pass *pass, const struct sync_scope *scope);
+
 /* Adds the files that have not failed to the map of synced files. */
 void pass_record_files(struct sync_pass *pass);

@@ -158,6 +158,10 @@ void sync_run(struct sync_state *sync_state, const struct perfpin_meta *meta,
 	if (needed_files_find(files, meta, scope))
 		log_warning("out of memory while looking for binaries");
 	open_cache(&pass);
+	/* This is quick, and a container that has exited is soon removed. The next pass tries
+	 * again. */
+	if (*pass.directory && scope->reader)
+		pass_cache_containers(&pass, scope);
 	if (has_tables)
 		load_tables(&pass);
 	for (size_t i = 0; *pass.directory && i < files->count; i++) {

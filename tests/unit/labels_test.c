@@ -4,6 +4,7 @@
 
 #define ID	  "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define INNER	  "ffff456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define TASK	  "00112233445566778899aabbccddeeff"
 #define UID	  "1b2c3d4e-0000-4000-8000-123456789abc"
 #define SLICE_UID "1b2c3d4e_0000_4000_8000_123456789abc"
 #define POD_SLICE \
@@ -38,6 +39,9 @@ TEST(each_runtime_and_driver_gives_its_names)
 		{ "/docker/" ID "/kubelet/kubepods/pod" UID "/" INNER, "", INNER, UID },
 		{ "/docker-" ID ".scope/kubelet.slice/cri-containerd-" INNER ".scope",
 		  "docker-" ID ".scope", INNER, "" },
+		{ "/ecs/" TASK "/" ID, "", ID, "", TASK },
+		{ "/ecstasks.slice/ecstasks-" TASK ".slice", "", "", "", TASK },
+		{ "/other/" TASK, "", "", "", "" },
 		{ "/podman/f" ID "/pod" UID "0", "", "", "" },
 	};
 	struct labels labels;
@@ -45,7 +49,7 @@ TEST(each_runtime_and_driver_gives_its_names)
 	for_each_row(row, rows) {
 		labels_of((*row)[0], &labels);
 		for (int label = 0; label < LABELS; label++)
-			assert_string_equal(labels.of[label], (*row)[1 + label]);
+			assert_string_equal(labels.of[label], (*row)[1 + label] ?: "");
 	}
 }
 

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+/* Saves the names of the containers and pods that a snapshot has, and of no others. */
+#include "labels/containers.h"
+#include "reader/reader.h"
+#include "reader/symbols.h"
+#include "snapshot/builder.h"
+
+struct choice {
+	struct containers known;
+	struct containers chosen;
+};
+
+static void choice_release(struct choice *choice)
+{
+	containers_release(&choice->known);
+	containers_release(&choice->chosen);
+}
+
+static int choose_path(struct choice *choice, const char *path)
+{
+	struct labels labels;
+	const char *const ids[] = { labels.of[LABEL_CONTAINER], labels.of[LABEL_POD] };
+
+	labels_of_path(path, &labels);
+	for_each_row(id, ids) {
+		const struct container *container = containers_find(&choice->known, *id);
+
+		if (container && containers_add(&choice->chosen, container))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int choose_cgroup(const struct perfpin_cgroup *cgroup, void *context)
+{
+	return choose_path(context, cgroup->path);
+}
+
+static int choose(struct snapshot_builder *builder, struct choice *choice)
+{
+	const struct column *sections = builder->draft->sections;
+	const struct snapshot_process *processes = (const void *)sections[SECTION_PROCESSES].data;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < sections[SECTION_PROCESSES].size / sizeof(*processes); i++)
+		err = choose_path(choice, (const char *)sections[SECTION_STRINGS].data +
+						  processes[i].cgroup);
+	if (err || builder->draft->of.selection)
+		return err;
+	return perfpin_reader_cgroups(builder->reader, choose_cgroup, choice);
+}
+
+int builder_add_containers(struct snapshot_builder *builder)
+{
+	AUTO(close_file) FILE *names = reader_open_containers(builder->reader);
+	AUTO(choice_release) struct choice choice = {};
+	AUTO(free_ptr) char *text = NULL;
+	size_t size = 0;
+	FILE *memory;
+	int err;
+
+	if (!names || builder->err)
+		return 0;
+	err = containers_read(&choice.known, names);
+	if (err)
+		return err;
+	err = choose(builder, &choice);
+	if (err)
+		return err;
+	memory = open_memstream(&text, &size);
+	if (!memory)
+		return -ENOMEM;
+	containers_write(&choice.chosen, memory);
+	if (fclose(memory))
+		return -ENOMEM;
+	builder_append(builder, SECTION_CONTAINERS, text, size);
+	return 0;
+}
