@@ -40,6 +40,9 @@ struct decoded {
 	__u64 target;	 /* of a direct call or jump, or 0 */
 	__u64 reference; /* an address that it computes, which may be a function's; or 0 */
 	__u32 clobbered; /* a bit for each register that is unknown after the operations */
+	bool is_adrp;	 /* it sets the clobbered register to constant */
+	__u64 stores_at; /* the pc-relative address at which it stores constant, or 0 */
+	__u64 constant;
 	__u32 count;
 	struct operation operations[MAX_OPERATIONS];
 };

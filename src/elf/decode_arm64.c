@@ -119,19 +119,27 @@ static void decode_arithmetic(__u32 word, struct decoded *out)
 	}
 }
 
+static __s64 adr_distance(__u32 word)
+{
+	return 4 * signed_field(word, 5, 19) + field(word, 29, 2);
+}
+
+static __u64 adrp_page(__u32 word, __u64 address)
+{
+	return rounddown(address, 4096) + 4096 * adr_distance(word);
+}
+
 /* Returns the address that an adr computes, or an adrp with the add that follows it; or 0. */
 static __u64 reference_of(__u32 word, const __u8 *code, size_t size, __u64 address)
 {
-	const __s64 distance = 4 * signed_field(word, 5, 19) + field(word, 29, 2);
-
 	if (!(word >> 31))
-		return address + distance;
+		return address + adr_distance(word);
 	for (size_t at = 4; at + 4 <= size && at / 4 <= ADRP_REACH; at += 4) {
 		__u32 next;
 
 		memcpy(&next, code + at, sizeof(next));
 		if ((next & 0xffc00000) == 0x91000000 && field(next, 5, 5) == field(word, 0, 5))
-			return rounddown(address, 4096) + 4096 * distance + field(next, 10, 12);
+			return adrp_page(word, address) + field(next, 10, 12);
 	}
 	return 0;
 }
@@ -155,4 +163,7 @@ void decode_arm64(const __u8 *code, size_t size, __u64 address, struct decoded *
 		ret->clobbered = 1U << field(word, 0, 5);
 	if ((word & 0x1f000000) == 0x10000000)
 		ret->reference = reference_of(word, code, size, address);
+	ret->is_adrp = (word & 0x9f000000) == 0x90000000;
+	if (ret->is_adrp)
+		ret->constant = adrp_page(word, address);
 }

@@ -143,6 +143,11 @@ void decode_x86(const __u8 *code, size_t size, __u64 address, struct decoded *re
 	else if (instruction.mnemonic == ZYDIS_MNEMONIC_LEA && is_pc_relative(&operands[1]))
 		ret->reference = address + ret->size + operands[1].mem.disp.value;
 
+	if (instruction.mnemonic == ZYDIS_MNEMONIC_MOV && instruction.operand_width == 64 &&
+	    is_pc_relative(&operands[0]) && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		ret->stores_at = address + ret->size + operands[0].mem.disp.value;
+		ret->constant = operands[1].imm.value.u;
+	}
 	if (ret->flow == FLOW_CALL) {
 		ret->clobbered = CALL_CLOBBERS;
 		return;
