@@ -6,6 +6,7 @@
 #include "core/cpython_state.h"
 #include "core/event_state.h"
 #include "core/expression.h"
+#include "core/hotspot.h"
 #include "core/runtime_stack.h"
 #include "core/vma_lookup.h"
 #include "core/walk.h"
@@ -142,6 +143,7 @@ struct scratch {
 	struct deep_stack deep;
 	struct runtime_stack runtime;
 	struct cpython_state cpython;
+	struct hotspot hotspot;
 };
 
 _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");

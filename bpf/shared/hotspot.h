@@ -11,10 +11,13 @@ struct hotspot_layout {
 	__u32 version; /* 17, 21 or 25 */
 
 	/* Link-time addresses. */
-	__u32 code_heaps;	/* CodeCache::_heaps */
-	__u32 interpreter;	/* AbstractInterpreter::_code */
-	__u32 call_stub_return; /* StubRoutines::_call_stub_return_address */
+	__u32 code_heaps;	      /* CodeCache::_heaps */
+	__u32 interpreter;	      /* AbstractInterpreter::_code */
+	__u32 call_stub_return;	      /* StubRoutines::_call_stub_return_address */
+	__u32 collected_heap;	      /* Universe::_collectedHeap */
+	__u32 shenandoah_region_size; /* or 0 in a build without Shenandoah */
 
+	__u32 heap_collections;
 	__u32 array_length, array_data;
 	__u32 heap_memory, heap_segmap, heap_log2_segment;
 	__u32 space_low, space_high_boundary;
@@ -32,7 +35,7 @@ struct hotspot_layout {
 	__u32 nmethod_immutable_data, blob_mutable_data; /* only in 25 */
 
 	__u32 method_const, const_pool, const_name_index;
-	__u32 pool_holder, pool_length, pool_sizeof;
+	__u32 pool_cache, cache_pool, pool_holder, pool_length, pool_sizeof;
 	__u32 klass_name;
 	__u32 symbol_length, symbol_body;
 };

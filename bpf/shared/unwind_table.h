@@ -133,11 +133,21 @@ struct cached_function {
 	__u32 line;
 };
 
+#define CACHED_NMETHODS 512
+
+/* Leads from a pc to the heap block of the method that HotSpot compiled there. */
+struct cached_nmethod {
+	__u64 key;
+	__u32 distance;
+	__u32 compile_id;
+};
+
 /* Each CPU has one. */
 struct rule_cache {
 	struct cached_step steps[CACHED_STEPS];
 	struct cached_rule rules[CACHED_RULES];
 	struct cached_function functions[FUNCTION_SETS][2]; /* the younger way is first */
+	struct cached_nmethod nmethods[CACHED_NMETHODS];
 };
 
 #define MAX_MODULES 512

@@ -20,6 +20,7 @@
 #include "store/runtime_stacks.h"
 #include "unwind/cpython.h"
 #include "unwind/frames.h"
+#include "unwind/hotspot.h"
 
 /* The walk stops at a frame for which this is true. A native program's frames fail it quickly. */
 static __always_inline bool may_be_runtime_frame(const struct scratch *s)
@@ -83,6 +84,8 @@ static __always_inline int runtime_step(struct scratch *s)
 	/* A deep walk goes on from this frame. */
 	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
+	if (runtime_is_on(RUNTIME_HOTSPOT) && kind == RUNTIME_HOTSPOT)
+		return hotspot_step(s);
 	return WALK_DECLINED;
 }
 

@@ -44,6 +44,8 @@ static const struct fact {
 	{ AT(code_heaps), "CodeCache::_heaps", .kind = FACT_ADDRESS },
 	{ AT(interpreter), "AbstractInterpreter::_code", .kind = FACT_ADDRESS },
 	{ AT(call_stub_return), "StubRoutines::_call_stub_return_address", .kind = FACT_ADDRESS },
+	{ AT(collected_heap), "Universe::_collectedHeap", .kind = FACT_ADDRESS },
+	{ AT(heap_collections), .name = "CollectedHeap::_total_collections" },
 	{ AT(array_length), "GrowableArrayBase::_len", .kind = FACT_FIRST_OFFSET },
 	{ AT(array_data), .name = "GrowableArray<int>::_data" },
 	{ AT(heap_memory), "CodeHeap::_memory", .kind = FACT_FIRST_OFFSET },
@@ -84,6 +86,8 @@ static const struct fact {
 	{ AT(method_const), .name = "Method::_constMethod" },
 	{ AT(const_pool), .name = "ConstMethod::_constants" },
 	{ AT(const_name_index), .name = "ConstMethod::_name_index" },
+	{ AT(pool_cache), .name = "ConstantPool::_cache" },
+	{ AT(cache_pool), .name = "ConstantPoolCache::_constant_pool" },
 	{ AT(pool_holder), .name = "ConstantPool::_pool_holder" },
 	{ AT(pool_length), .name = "ConstantPool::_length" },
 	{ AT(pool_sizeof), "ConstantPool", .kind = FACT_SIZE },
@@ -163,7 +167,9 @@ static bool read_layout(const struct vm_structs *vm, struct hotspot_layout *layo
 		if (name && !read_fact(vm, name, fact->kind, (__u32 *)((char *)layout + fact->at)))
 			return false;
 	}
-	return layout->block_sizeof + layout->nmethod_sizeof <= HOTSPOT_BLOCK_SIZE;
+	read_fact(vm, "ShenandoahHeapRegion::RegionSizeBytes", FACT_ADDRESS,
+		  &layout->shenandoah_region_size);
+	return layout->block_sizeof + layout->nmethod_sizeof < HOTSPOT_BLOCK_SIZE;
 }
 
 /* Returns 0 before Java 9, which sets the version as it starts. */
