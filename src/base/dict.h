@@ -21,9 +21,6 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 /* Returns NULL if the key is missing. */
 void *dict_find(const struct dict *dict, const void *key, size_t key_size);
 
-/* Returns NULL if there is no such key. */
-void *dict_find(const struct dict *dict, const void *key, size_t key_size);
-
 /* Snapshots store this hash, so the function must not change. */
 __u64 hash_bytes(__u64 seed, const void *data, size_t size);
 
