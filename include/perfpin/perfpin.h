@@ -13,8 +13,8 @@
 
 #include <perfpin/abi.h>
 #include <perfpin/counters.h>
-#include <perfpin/history.h>
 #include <perfpin/exits.h>
+#include <perfpin/history.h>
 #include <perfpin/runtimes.h>
 #include <perfpin/stores.h>
 #include <perfpin/threads.h>

@@ -173,6 +173,9 @@ int monitor_retire(struct monitor *monitor);
 
 /* pinning.c */
 
+/* Returns the enum object of the pinned map with that name, or -ENOENT. */
+int pinned_object_by_name(const char *name);
+
 /* Pins the objects that outlive a generation in monitor->directory, which must not exist. */
 int monitor_pin(const struct monitor *monitor);
 

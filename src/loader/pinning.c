@@ -78,13 +78,20 @@ int monitor_read(const struct monitor *monitor, const char *cache, struct perfpi
 	return err ? log_errno(err, "cannot read monitor '%s'", monitor->meta.name) : 0;
 }
 
-int monitor_pinned_map(const struct monitor *monitor, const char *name)
+int pinned_object_by_name(const char *name)
 {
 	for (int object = 0; object < PINNED_OBJECTS; object++)
 		if (streq(name,
 			  object < SHARED_MAPS ? shared_map_names[object] : private_names[object]))
-			return monitor->fds[object];
+			return object;
 	return -ENOENT;
+}
+
+int monitor_pinned_map(const struct monitor *monitor, const char *name)
+{
+	const int object = pinned_object_by_name(name);
+
+	return object < 0 ? object : monitor->fds[object];
 }
 
 static int object_path(const struct monitor *monitor, int object, char path[static PATH_MAX])

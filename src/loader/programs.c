@@ -13,6 +13,7 @@
 #include "features/probes.h"
 #include "loader/monitor.h"
 #include "loader/nesting.h"
+#include "loader/parallel.h"
 #include "loader/threads.h"
 #include "pmu/event.h"
 #include "reader/programs.h"
@@ -190,7 +191,8 @@ static int prepare_map(struct bpf_map *map, __u64 entries, int object, int exist
 	return bpf_map__set_max_entries(map, MAX(entries, 1));
 }
 
-static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
+static int load_programs(struct monitor *monitor, struct monitor_bpf *skel,
+			 struct parallel_load *stores)
 {
 	const struct perfpin_layout *layout = &monitor->meta.layout;
 	const struct perfpin_config *config = &monitor->meta.config;
@@ -279,12 +281,16 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel)
 	err = history_prepare(monitor, skel);
 	if (err)
 		return err;
+	err = create_pinned_maps(monitor, skel->obj);
+	if (err)
+		return err;
+	parallel_load_begin(stores, monitor, &skel->rodata->settings);
 	err = monitor_bpf__load(skel);
 	if (err)
 		return err;
 	err = history_keep(monitor, skel);
 	for_each_row(row, maps)
-		if (!err && row->object != OBJECTS)
+		if (!err && row->object != OBJECTS && row->object >= PINNED_OBJECTS)
 			err = keep(monitor, row->object, bpf_map__fd(row->map));
 	for_each_row(row, programs)
 		if (!err && row->wanted)
@@ -363,6 +369,7 @@ int monitor_load(struct monitor *monitor)
 {
 	AUTO(destroy_skeleton) struct monitor_bpf *skel = NULL;
 	const bool had_synced_files = monitor->fds[OBJECT_SYNCED_FILES] >= 0;
+	struct parallel_load stores = {};
 	int err;
 
 	probes_init();
@@ -377,7 +384,9 @@ int monitor_load(struct monitor *monitor)
 		return err;
 	adapt_to_kernel(&monitor->meta, &skel->rodata->settings);
 
-	err = load_programs(monitor, skel);
+	err = load_programs(monitor, skel, &stores);
+	if (parallel_load_end(&stores))
+		return stores.err;
 	if (!err && !monitor->control.base)
 		err = prepare_new_maps(monitor);
 	else if (!err && !had_synced_files)
@@ -385,8 +394,6 @@ int monitor_load(struct monitor *monitor)
 	if (err)
 		return explain_failure(err, "cannot load the BPF programs");
 	warn_of_degraded(monitor->meta.degraded);
-	err = stores_load(monitor, &skel->rodata->settings);
-	if (!err)
-		threads_load(monitor, &skel->rodata->settings);
-	return err;
+	threads_load(monitor, &skel->rodata->settings);
+	return 0;
 }
