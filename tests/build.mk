@@ -32,6 +32,7 @@ $(O)/tests/programs/own_cycles $(O)/tests/programs/file_ids: PROGRAM_FLAGS = $(O
 $(O)/tests/programs/log_objects: PROGRAM_FLAGS = -shared
 $(O)/tests/programs/dies: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer \
 	-fno-reorder-blocks-and-partition
+$(O)/tests/programs/node_addon: PROGRAM_FLAGS = -shared -fvisibility=default
 $(O)/tests/programs/frames: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer -Wl,-z,lazy
 $(O)/tests/programs/stuck: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer
 $(O)/tests/programs/waiter: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer -pthread

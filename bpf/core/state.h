@@ -8,6 +8,7 @@
 #include "core/expression.h"
 #include "core/hotspot.h"
 #include "core/runtime_stack.h"
+#include "core/v8.h"
 #include "core/vma_lookup.h"
 #include "core/walk.h"
 
@@ -144,6 +145,7 @@ struct scratch {
 	struct runtime_stack runtime;
 	struct cpython_state cpython;
 	struct hotspot hotspot;
+	struct v8_state v8;
 };
 
 _Static_assert(sizeof(struct scratch) <= SCRATCH_SIZE, "raise SCRATCH_SIZE");

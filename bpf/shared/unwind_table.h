@@ -124,6 +124,7 @@ struct cached_step {
 };
 
 #define FUNCTION_SETS 512
+#define V8_HINTS      1024
 
 /* A runtime's frame, with the fields of struct name_ref. For the key, see function_key(). */
 struct cached_function {
@@ -148,6 +149,7 @@ struct rule_cache {
 	struct cached_rule rules[CACHED_RULES];
 	struct cached_function functions[FUNCTION_SETS][2]; /* the younger way is first */
 	struct cached_nmethod nmethods[CACHED_NMETHODS];
+	__u32 v8_hints[V8_HINTS];			    /* see v8_find_code() */
 };
 
 #define MAX_MODULES 512

@@ -33,8 +33,10 @@ struct v8_layout {
 	__u8 stream_instructions;
 	__u8 code_deopt_data;
 	__u8 code_positions;
+	__u8 code_start; /* or 0, if the instructions are in the code object */
 	__u8 code_flags;
 	__u8 code_size;
+	__u8 code_header_size; /* up to the end of those fields */
 
 	/* Indexes in the deoptimisation data. */
 	__u8 deopt_literals;

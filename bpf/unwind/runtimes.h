@@ -21,6 +21,7 @@
 #include "unwind/cpython.h"
 #include "unwind/frames.h"
 #include "unwind/hotspot.h"
+#include "unwind/v8.h"
 
 /* The walk stops at a frame for which this is true. A native program's frames fail it quickly. */
 static __always_inline bool may_be_runtime_frame(const struct scratch *s)
@@ -86,6 +87,8 @@ static __always_inline int runtime_step(struct scratch *s)
 		return end_walk_at_pc(s, PERFPIN_END_TOO_DEEP);
 	if (runtime_is_on(RUNTIME_HOTSPOT) && kind == RUNTIME_HOTSPOT)
 		return hotspot_step(s);
+	if (runtime_is_on(RUNTIME_V8) && kind == RUNTIME_V8)
+		return v8_step(s);
 	return WALK_DECLINED;
 }
 

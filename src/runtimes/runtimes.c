@@ -12,7 +12,7 @@ static const struct runtime {
 
 	[RUNTIME_HOTSPOT] = { .word = "java", .describe = hotspot_describe, .has_jit = true },
 
-	[RUNTIME_V8] = { .word = "node", .has_jit = true },
+	[RUNTIME_V8] = { .word = "node", .describe = v8_describe, .has_jit = true },
 };
 
 static void copy_segments(const struct elf_file *file, struct runtime_descriptor *descriptor)

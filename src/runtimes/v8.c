@@ -123,6 +123,9 @@ static void read_code(struct constants *c, const struct release *release, struct
 	layout->code_positions = release->code_deopt_data + WORD;
 	layout->code_flags = constant_or(c, "class_Code__flags__uint32_t", 48);
 	layout->code_size = release->code_size ?: constant(c, "class_Code__instruction_size__int");
+	layout->code_header_size = MAX(layout->code_flags, layout->code_size) + sizeof(__u32);
+	if (layout->stream_type != layout->code_type)
+		layout->code_start = constant_or(c, "class_Code__instruction_start__Address", 40);
 	layout->baseline_kind = constant(c, "CodeKindBaseline");
 
 	layout->deopt_literals = constant_or(c, "DeoptimizationDataLiteralArrayIndex", 2);

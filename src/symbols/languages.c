@@ -66,9 +66,17 @@ const char *language_function_name(const struct perfpin_function *function)
 	return *function->name ? function->name : "(anonymous)";
 }
 
+const char *language_file_name(const struct perfpin_function *function)
+{
+	/* node's own modules are no files, and a name such as "utils" would say little. */
+	if (strncmp(function->file, "node:", strlen("node:")) == 0)
+		return function->file;
+	return basename(function->file);
+}
+
 char *language_format_function(const struct perfpin_function *function, __u32 line)
 {
-	const char *name = language_function_name(function), *file = basename(function->file);
+	const char *name = language_function_name(function), *file = language_file_name(function);
 	char number[16] = "", *text;
 
 	if (!*file || !(line || language_of(function->language)->shows_file))

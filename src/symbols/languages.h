@@ -36,3 +36,6 @@ char *language_format_function(const struct perfpin_function *function, __u32 li
 
 /* Returns the function's name, or what stands for that of an anonymous one. */
 const char *language_function_name(const struct perfpin_function *function);
+
+/* Returns the file's name without its directories. */
+const char *language_file_name(const struct perfpin_function *function);

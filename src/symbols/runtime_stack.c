@@ -22,7 +22,8 @@ static struct function *intern_runtime_function(struct symbolizer *symbolizer,
 	const struct location *location;
 	struct function *named, *located;
 
-	named = name ? intern_function(symbolizer, FUNCTION_USER, name, basename(source->file)) :
+	named = name ? intern_function(symbolizer, FUNCTION_USER, name,
+				       language_file_name(source)) :
 		       NULL;
 	if (!named || !options->by_address)
 		return named;

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Unwinds V8's frames, which are in JIT code and in its builtins. All of them have a frame record.
+ * Below it, a JavaScript frame has its context and its closure, and any other frame a small integer.
+ */
+#pragma once
+
+#include "store/runtime_stacks.h"
+#include "unwind/frames.h"
+#include "unwind/steps.h"
+#include "unwind/v8_inlined.h"
+
+/* These are below the frame pointer. */
+#define V8_FRAME_CONTEXT 8
+#define V8_FRAME_CLOSURE 16
+
+/* A caller's frame and the arguments after it take more than this. */
+#define V8_FRAME_HEADER 32
+
+static __always_inline bool v8_in_builtins(const struct scratch *s)
+{
+	const struct walk *walk = &s->unwinder.walk;
+	const __u64 offset = (walk->pc + walk->mapping.to_frame) % MAX_FILE_OFFSET;
+
+	return offset - v8_layout(s)->builtins_start < v8_layout(s)->builtins_size;
+}
+
+/* Makes sure that the copy of the stack has the frame's record and the two words below it. */
+static __always_inline bool v8_copy_frame(struct walk *walk)
+{
+	const __u64 first = walk->fp - V8_FRAME_CLOSURE;
+
+	if (walk->fp < walk->sp || walk->fp % 8)
+		return false;
+	return (copy_holds(walk, first) && copy_holds(walk, walk->fp)) ||
+	       copy_stack(walk, first, V8_FRAME_CLOSURE + FRAME_RECORD_SIZE);
+}
+
+static __always_inline __u64 v8_frame_word(const struct walk *walk, __s64 offset)
+{
+	return copied_word(walk, walk->fp + offset - walk->copy_start);
+}
+
+/* Returns 0 unless the frame at fp is one of JavaScript, and its closure has been pushed. */
+static __always_inline __u64 v8_frame_closure(const struct walk *walk)
+{
+	if (walk->fp - walk->sp < V8_FRAME_CLOSURE ||
+	    !v8_is_object(v8_frame_word(walk, -V8_FRAME_CONTEXT)))
+		return 0;
+	return v8_frame_word(walk, -V8_FRAME_CLOSURE);
+}
+
+static __always_inline void v8_push_closure(struct scratch *s, __u64 closure, __u32 place,
+					    __u32 flags)
+{
+	if (v8_find_closure(s, closure) != V8_NOT_JAVASCRIPT)
+		runtime_push(s, place, flags);
+}
+
+/* Stores the walk's frame, and goes on to the caller of the frame at fp. */
+static __always_inline int v8_step_by_record(struct scratch *s)
+{
+	struct walk *walk = &s->unwinder.walk;
+
+	store_pc(s);
+	walk->pc = caller_pc(v8_frame_word(walk, 8));
+	walk->sp = walk->fp + FRAME_RECORD_SIZE;
+	walk->fp = v8_frame_word(walk, 0);
+	walk->sp_is_exact = FRAME_RECORD_GIVES_SP;
+	walk->is_innermost = false;
+	s->v8.pc_is_guess = false;
+	return WALK_GOES_ON;
+}
+
+static __always_inline bool v8_code_is_of(struct scratch *s, __u64 closure)
+{
+	return closure &&
+	       v8_field(s, closure, v8_layout(s)->function_shared) == v8_compiled_function(s);
+}
+
+/* Whether the interrupted frame's prologue has set fp, but has not pushed all that follows. */
+static __always_inline bool v8_frame_is_being_built(const struct walk *walk)
+{
+	return walk->fp - walk->sp + BARE_FRAME_SIZE <= V8_FRAME_HEADER;
+}
+
+/* Returns the return address of code that has no frame, if it has pushed this many bytes. */
+static __always_inline __u64 v8_return_address(struct walk *walk, __u64 pushed)
+{
+	if (!BARE_FRAME_SIZE)
+		return walk->registers[DWARF_LR % ARRAY_SIZE(walk->registers)];
+	if (!stack_read(walk, walk->sp + pushed))
+		return 0;
+	/* A prologue has just pushed the frame pointer. */
+	if (walk->word == walk->fp && !stack_read(walk, walk->sp + pushed + 8))
+		return 0;
+	return walk->word;
+}
+
+/*
+ * Stores the interrupted frame, which has not set fp, and goes on to its caller. If the return
+ * address is wrong, the caller has no native frame, but its closure still names it.
+ */
+static __always_inline int v8_step_frameless(struct scratch *s, __u64 pushed)
+{
+	struct walk *walk = &s->unwinder.walk;
+	const __u64 pc = walk->pc, to_frame = walk->mapping.to_frame;
+
+	walk->pc = caller_pc(v8_return_address(walk, pushed));
+	if (mapping_select(s) == LOOKUP_FOUND) {
+		store_frame(s, s->sample.user.depth++, pc + to_frame, walk->sp);
+		walk->sp += pushed + BARE_FRAME_SIZE;
+		walk->is_innermost = false;
+		s->v8.pc_is_guess = true;
+		return WALK_GOES_ON;
+	}
+	walk->pc = pc;
+	walk->mapping.to_frame = to_frame;
+	if (!v8_copy_frame(walk))
+		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
+	v8_push_closure(s, v8_frame_closure(walk), next_place(s) + 1, 0);
+	return v8_step_by_record(s);
+}
+
+/* The next two say how to step over the frame: by its record, or as one that has pushed so much. */
+#define V8_BY_RECORD (-1)
+
+/* Pushes the functions of a frame in JIT code. */
+__global int v8_push_jit_frame(struct scratch *s)
+{
+	const struct walk *walk;
+	bool has_frame, has_code = false;
+	__u64 closure;
+
+	if (!runtime_is_on(RUNTIME_V8) || !s)
+		return V8_BY_RECORD;
+	walk = &s->unwinder.walk;
+	closure = v8_frame_closure(walk);
+	/* Without a closure this is a regular expression or WebAssembly, unless it is a prologue. */
+	if (closure || walk->is_innermost)
+		has_code = v8_find_code(s, closure ? V8_CODE_CHUNKS : 2);
+
+	if (has_code && s->v8.code.is_optimised) {
+		if (walk->is_innermost)
+			has_frame = v8_frame_is_being_built(walk) || v8_code_is_of(s, closure);
+		else
+			has_frame = !s->v8.pc_is_guess || v8_code_is_of(s, closure);
+		if (has_frame || walk->is_innermost) {
+			v8_push_optimised(s);
+			return has_frame ? V8_BY_RECORD : 0;
+		}
+	}
+	v8_push_closure(s, closure, next_place(s), PERFPIN_RUNTIME_REPLACES);
+	return V8_BY_RECORD;
+}
+
+/* Most builtins run on their caller's frame. The unwind table knows of many which do. */
+static __always_inline int v8_push_builtin_frame(struct scratch *s)
+{
+	const struct walk *walk = &s->unwinder.walk;
+	const struct rule *rule = &walk->rule;
+
+	if (!walk->is_innermost) {
+		v8_push_closure(s, v8_frame_closure(walk), next_place(s), PERFPIN_RUNTIME_REPLACES);
+		return V8_BY_RECORD;
+	}
+	rule_load(s);
+	if ((rule->kind == RULE_PLAIN || rule->kind == RULE_GENERAL) &&
+	    rule->cfa_register == DWARF_SP && rule->cfa_offset >= BARE_FRAME_SIZE &&
+	    walk->sp + rule->cfa_offset + rule->fp_offset != walk->fp)
+		return rule->cfa_offset - BARE_FRAME_SIZE;
+	/* If the frame is JavaScript's, then either the builtin has none, or it is the interpreter.
+	 */
+	return v8_find_closure(s, v8_frame_closure(walk)) == V8_NOT_JAVASCRIPT ? V8_BY_RECORD : 0;
+}
+
+/* Returns an enum walk_result. */
+__global int v8_step(struct scratch *s)
+{
+	struct walk *walk;
+	bool is_jit;
+	int pushed;
+
+	if (!runtime_is_on(RUNTIME_V8) || !s)
+		return WALK_DECLINED;
+	walk = &s->unwinder.walk;
+	is_jit = is_anonymous(&walk->mapping);
+	if (!is_jit && !v8_in_builtins(s))
+		return WALK_DECLINED;
+	if (!v8_copy_frame(walk))
+		return is_jit || walk->is_innermost ? WALK_DECLINED :
+						      end_walk_at_pc(s, PERFPIN_END_BROKEN);
+	if (!s->runtime.walked)
+		s->v8.script = s->v8.stream_map = 0;
+	pushed = is_jit ? v8_push_jit_frame(s) : v8_push_builtin_frame(s);
+	return pushed == V8_BY_RECORD ? v8_step_by_record(s) : v8_step_frameless(s, pushed);
+}

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: MIT
+# The checks that node.bats runs on each version of node. Each takes the program.
+# shellcheck disable=SC2154 # helper.bash sets the variables
+# shellcheck source=tests/live/unwinding.bash
+. "$BATS_TEST_DIRNAME/unwinding.bash"
+
+scripts=$repo/tests/workloads/node
+
+conda_node() {
+	echo "$("$repo/tools/fetch-runtime" "node-$1" "nodejs=$1")/bin/node"
+}
+
+# start_knowing NODE [ARGUMENT...]: starts a monitor that has that program's tables, and no process.
+start_knowing() {
+	local pid
+	monitored_in_background "$1" -e 'console.log("ready"); setTimeout(() => {}, 1e6)' >ready
+	pid=$!
+	eventually grep -q ready ready
+	start_unwinding --runtimes node "${@:2}"
+	perfpin sync
+	kill_job "$pid"
+}
+
+# has_callers FRAME...: touch() has its ten faults with exactly these callers. A frame is a function
+# of faults.js, unless it has a ( or a *. Code that is paged in can add a few faults.
+has_callers() {
+	local frame pattern=
+	for frame in "$@" touch; do
+		[[ $frame == *[\(*]* ]] || frame+=" (faults.js)"
+		frame=${frame//\(/\\(}
+		pattern+=";${frame//\)/\\)}"
+	done
+	within "$(count_in whole "$pattern(;|\$)")" 10 19 || fail "in $*"
+}
+
+# every_call_is_named NODE [FLAG...]
+every_call_is_named() {
+	local tier recursion
+	start_knowing "$1" -e faults:u -c 1 --memory 64M
+	monitored "$@" --allow-natives-syntax "$scripts/faults.js" "$sandbox/bin/node_addon"
+	has_samples 1 .
+	grep -vF -e '[truncated]' -e '[unresolved]' folded >whole
+	for tier in interpreted baseline optimised; do
+		has_callers tiers run "$tier" middle
+	done
+	has_callers '(anonymous) (faults.js)' loop middle
+	has_callers calls run names.inferred
+	has_callers run constructs Shape
+	has_callers run gets 'get area'
+	has_callers run resumes '.*' generate
+	has_callers run maps '[^;]*' element
+	has_callers run parses '.*' revive
+	has_callers run größe 大きさ
+	has_callers run 'evaluated *'
+	has_callers run 'scripted (some-long-script.js)'
+	has_callers addon run native '.*addon_call;napi_call_function.*' back
+	has_callers run worker
+	mapfile -t recursion < <(yes recurse | head -n 301)
+	has_callers run deep "${recursion[@]}"
+}
+
+run_split() {
+	monitored "$1" "$scripts/split.js" 700 && has_samples 2000 'main \(split.js\)'
+}
+
+# The split is in CPU time, so it does not depend on the load.
+split_is_measured() {
+	local three one
+	start_knowing "$1" -F 1999
+	eventually run_split "$1"
+	three=$(count_in folded ';main \(split.js\);batch \(split.js\);three \(split.js\);mix \(split.js\)')
+	one=$(count_in folded ';main \(split.js\);batch \(split.js\);one \(split.js\);mix \(split.js\)')
+	within $((100 * three / (three + one))) 70 80
+	at_least $((three + one)) $(($(count_in folded 'split.js') * 9 / 10))
+	# shellcheck disable=SC2016 # for jq
+	status_is '.runtimes[0] | .language == "javascript" and .stacks.broken + .stacks.unnamed < .samples / 100'
+}
+
+# Prints the stacks of churn.js in which a name is not of the thread's number, or is out of order.
+wrong_names() {
+	awk -F';' '$1 ~ /^n[0-9]+$/ {
+		id = substr($1, 2); file = id % 2 ? "" : " (s_" id ".js)"; last = 0
+		sub(/ [0-9]+$/, "")
+		for (i = 2; i <= NF; i++) {
+			if ($i !~ /^(outer|middle|inner)_/)
+				continue
+			level = index("omi", substr($i, 1, 1))
+			if (substr($i, index($i, "_") + 1) != id file || level <= last)
+				print
+			last = level
+		}
+	}' folded
+}
+
+# `list` is quicker than `status`, which reads every count.
+has_stored() {
+	sleep 0.2
+	at_least "$(perfpin list --json | jq '.monitors[0].samples.stored')" "$1"
+}
+
+# no_name_is_wrong NODE SAMPLES
+no_name_is_wrong() {
+	start_knowing "$1" -F "$(on_host_or_guest 19997 997)" --memory 256M
+	monitored_in_background "$1" --allow-natives-syntax --expose-gc "$scripts/churn.js"
+	eventually has_stored "$2"
+	kill_job $!
+	has_samples $(($2 / 10)) ';outer_'
+	equal "$(wrong_names)" ""
+	at_least "$(count_in folded ';inner_')" $(($2 / 20))
+}
