@@ -81,7 +81,7 @@ static __always_inline void look_at_thread(const struct run *run)
 {
 	struct workspace *workspace = run->workspace;
 	const __u32 switches = count_switches(run->task);
-	const __u64 off_since_ns = read_thread_state(&workspace->item, run->task);
+	const __u64 off_since_ns = read_thread_state(&workspace->item, run->task, switches);
 
 	if (workspace->tid != workspace->item.tid) {
 		workspace->tid = workspace->item.tid;
@@ -114,10 +114,7 @@ static __noinline bool begin_run(struct bpf_iter_meta *meta, struct task_struct 
 		return false;
 
 	look_at_thread(&run);
-	sample->time_ns = run.workspace->item.time_ns;
-	sample->process =
-		index * settings.known_processes + (task->tgid & (settings.known_processes - 1));
-	sample->horizon = ring_horizon(run.writer);
+	sample_begin(sample, run.writer, task, run.workspace->item.time_ns);
 	if (sample->horizon < run.workspace->first)
 		sample->horizon = run.workspace->first;
 	return true;
@@ -202,12 +199,6 @@ __global int forget_headers(struct scratch *s, struct known_process *known)
 	return 0;
 }
 
-/* Returns whether the thread has been off the CPU since look_at_thread(). */
-static __always_inline bool has_stood_still(const struct run *run)
-{
-	return !is_on_cpu(run->task) && count_switches(run->task) == run->workspace->switches;
-}
-
 static __always_inline int store_thread(struct seq_file *seq, const struct run *run, __u64 process)
 {
 	struct workspace *workspace = run->workspace;
@@ -244,7 +235,8 @@ static __noinline int end_run(struct seq_file *seq, struct task_struct *task, __
 			return restart_thread(run.workspace);
 	}
 	unwind_task_kernel(&run);
-	if (!is_running(&run) && !has_stood_still(&run) && run.workspace->reach != REACH_NOTHING)
+	if (!is_running(&run) && !has_stood_still(task, run.workspace->switches) &&
+	    run.workspace->reach != REACH_NOTHING)
 		return restart_thread(run.workspace);
 	return store_thread(seq, &run, known->position);
 }

@@ -5,7 +5,7 @@
 #include <tasks.h>
 
 #include "core/task.h"
-#include "core/wait_stamp.h"
+#include "core/wait_split.h"
 
 #define LISTED(task) ((const struct task_struct___listed *)(task))
 
@@ -86,26 +86,53 @@ static __always_inline enum perfpin_thread_state state_of(const struct task_stru
 	return task_is_throttled(task) ? PERFPIN_THREAD_THROTTLED : PERFPIN_THREAD_RUNNABLE;
 }
 
+static __always_inline void add_waits(struct perfpin_thread_item *item,
+				      const struct wait_stamp *stamp,
+				      const struct task_struct *task)
+{
+	__u64 lengths[WAIT_PARTS];
+
+	wait_split(stamp, task, item->time_ns, lengths);
+	for (int part = 0; part < WAIT_PARTS; part++)
+		item->waited_ns[bounded(part_state(stamp, part), PERFPIN_WAIT_STATES)] +=
+			lengths[part];
+}
+
+/* Returns whether the task has been off the CPU since it had made this many switches. */
+static __always_inline bool has_stood_still(const struct task_struct *task, __u32 switches)
+{
+	return !is_on_cpu(task) && count_switches(task) == switches;
+}
+
 /* Fills in all of the item but its header and record. Returns a time after which it has not run. */
 static __always_inline __u64 read_thread_state(struct perfpin_thread_item *item,
-					       struct task_struct *task)
+					       struct task_struct *task, __u32 switches)
 {
 	const struct wait_stamp *stamp = bpf_task_storage_get(&stamps, task, NULL, 0);
-	__u64 age_ns;
+	__u64 off_since_ns = 0;
 
 	*item = (struct perfpin_thread_item){ .tid = task->pid, .state = state_of(task) };
-	if (stamp && (item->state == PERFPIN_THREAD_RUNNING || !stamp_is_current(stamp, task)))
-		stamp = NULL;
 	item->time_ns = bpf_ktime_get_boot_ns();
-	if (stamp && (stamp->woken_ns || !stamp->is_older)) {
-		item->since_ns = stamp->woken_ns ?: stamp->since_ns;
-	} else {
-		age_ns = scheduler_age(task, item->state);
-		item->since_ns = item->time_ns - MIN(age_ns, item->time_ns - task->start_boottime);
+	item->since_ns = item->time_ns;
+	if (stamp && item->state != PERFPIN_THREAD_RUNNING && stamp_is_current(stamp, task)) {
+		off_since_ns = stamp->since_ns;
+		item->since_ns = MIN(stamp->woken_ns ?: off_since_ns, item->time_ns);
+		add_waits(item, stamp, task);
 	}
-	if (!stamp)
-		return item->time_ns;
-	item->since_ns = MIN(item->since_ns, stamp->woken_ns ?: stamp->since_ns);
-	item->waited_ns[0] = item->time_ns - stamp->since_ns;
-	return stamp->since_ns;
+	/* The hooks rewrite the stamp of a thread that has run meanwhile, and record its waits. */
+	if (!has_stood_still(task, switches)) {
+		*item = (struct perfpin_thread_item){ .tid = task->pid,
+						      .state = PERFPIN_THREAD_RUNNING,
+						      .time_ns = item->time_ns,
+						      .since_ns = item->time_ns };
+		off_since_ns = 0;
+	}
+	if (!stamp || !off_since_ns || (stamp->is_older && item->since_ns == off_since_ns)) {
+		const __u64 age_ns = scheduler_age(task, item->state);
+
+		item->since_ns =
+			MIN(item->since_ns,
+			    item->time_ns - MIN(age_ns, item->time_ns - task->start_boottime));
+	}
+	return off_since_ns ?: item->time_ns;
 }
