@@ -353,7 +353,7 @@ static const struct flag flag_table[] = {
 	  .letter = 'e',
 	  .value_name = "EVENT",
 	  .help = "Only this one of the monitor's events",
-	  .taken_by = TAKES_SELECTORS,
+	  .taken_by = TAKES_SELECTORS | TAKES_EVENT,
 	  SELECTS },
 	{ .name = "format",
 	  .letter = 'f',

@@ -70,12 +70,22 @@ static size_t first_frame(const struct function *const *stack, size_t depth,
 	return first;
 }
 
+/* Leaves out the frames with which the C library starts every thread. */
+static size_t end_of_frames(const struct function *const *stack, size_t first, size_t depth)
+{
+	while (depth > first + 1 && (function_is_in_c_library(stack[depth - 1]) ||
+				     streq(stack[depth - 1]->name, "_start")))
+		depth--;
+	return depth;
+}
+
 static struct place place_of(const struct node *leaf)
 {
 	const struct wait_site *site = wait_site_of(leaf);
 	const struct wait_verdict verdict = site ? site->verdict : (struct wait_verdict){};
 	const struct function *stack[MAX_NAMED_DEPTH];
 	const size_t depth = leaf_stack(leaf, stack), first = first_frame(stack, depth, verdict);
+	const size_t end = end_of_frames(stack, first, depth);
 	struct place place = { .group = leaf, .kind = verdict.kind };
 	size_t count = 0;
 
@@ -85,7 +95,7 @@ static struct place place_of(const struct node *leaf)
 	for (size_t i = 1; verdict.kind == WAIT_OTHER && !count && i < first; i++)
 		if (!is_scheduler(stack[i]))
 			place.frames[count++] = stack[i];
-	for (size_t i = first; i < depth && count < PLACE_FRAMES; i++)
+	for (size_t i = first; i < end && count < PLACE_FRAMES; i++)
 		place.frames[count++] = stack[i];
 	return place;
 }
@@ -158,8 +168,13 @@ static int write_groups(const struct node *group, FILE *out)
 
 static void write_wakers(const struct row *row, FILE *out)
 {
-	const struct waker *waker = row->wakers;
+	const struct waker *waker;
+	__u64 known = 0;
 
+	/* Only the long waits that have ended have a waker, so the shares are of those. */
+	for (waker = row->wakers; waker; waker = waker->next)
+		known += waker->weight;
+	waker = row->wakers;
 	for (int i = 0; waker && i < SHOWN_WAKERS; i++, waker = waker->next) {
 		char comm[ESCAPED_SIZE(PERFPIN_COMM_SIZE)];
 
@@ -167,8 +182,8 @@ static void write_wakers(const struct row *row, FILE *out)
 			text_escape(comm, waker->thread.comm));
 		if (waker->thread.tid)
 			fprintf(out, " %u/%u", waker->thread.pid, waker->thread.tid);
-		fprintf(out, " (%.0f%%)",
-			100.0 * (double)waker->weight / (double)MAX(row->weight, 1));
+		if (waker->weight < known)
+			fprintf(out, " (%.0f%%)", 100.0 * (double)waker->weight / (double)known);
 	}
 }
 

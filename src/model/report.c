@@ -14,11 +14,20 @@ static __u64 whole_since(const struct status *status)
 		       roundup(status->profile_since_ns, status->meta.config.window_ns)));
 }
 
+/* Waits are cut at the time of the status, which is then read again. */
+static struct interval added_interval(const struct profiles *profiles, const struct status *status,
+				      struct interval interval)
+{
+	if (profiles->adding_waits)
+		interval.to_ns = MIN(interval.to_ns, status->now_ns);
+	return interval;
+}
+
 static int gather_part(struct part *part, void *context)
 {
 	const struct status *status = &part->source->status;
 	struct profiles *profiles = context;
-	struct interval *interval = &part->query.interval, asked;
+	struct interval *interval = &part->query.interval, asked, added;
 	const __u64 from_ns = interval->from_ns;
 	int err = profiles_use(profiles, part->source->reader, status, &part->query);
 
@@ -35,13 +44,14 @@ static int gather_part(struct part *part, void *context)
 	err = profiles_add_interval(profiles, status, interval);
 	if (err)
 		return log_errno(err, "cannot read monitor '%s'", status->meta.name);
+	added = added_interval(profiles, status, *interval);
 
 	/* Read the status again, because the rings have moved on while they were being read. */
 	err = source_refresh(part->source);
 	if (err)
 		return err;
 	part->since_ns = status->profile_since_ns;
-	err = profiles_cover(profiles, status, *interval, part->since_ns);
+	err = profiles_cover(profiles, status, added, part->since_ns);
 	if (err || part->source->quiet)
 		return err;
 	if (asked.from_ns > status->now_ns)
@@ -74,6 +84,7 @@ static int gather_threads(struct part *part, void *context)
 	err = profiles_add_singles(profiles, status, *interval);
 	if (err)
 		return log_errno(err, "cannot read monitor '%s'", status->meta.name);
+	*interval = added_interval(profiles, status, *interval);
 	err = source_refresh(part->source);
 	if (err)
 		return err;

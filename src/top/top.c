@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "formats/exporters.h"
 #include "model/past.h"
+#include "query/source.h"
 #include "top/view.h"
 
 /* One interval has too few samples to rank functions by. */
@@ -28,6 +29,8 @@ struct top {
 	const struct report_options *report;
 	struct selector chosen; /* the highlighted cgroup, and in the list of processes the pid */
 	struct status status;
+	struct source store; /* of the event that functions are shown for; it borrows the reader */
+	struct resolved_query query; /* of chosen */
 	struct accounts last;
 	struct history history;
 	struct view view;
@@ -57,16 +60,19 @@ static void top_release(struct top *top)
 	history_release(&top->history);
 	accounts_release(&top->last);
 	status_release(&top->status);
+	status_release(&top->store.status);
 }
 
 /* Fills profiles, which have been set up, with the chosen samples up to the time that is shown. */
 static int gather_chosen(struct top *top, struct profiles *profiles)
 {
-	const struct status *status = &top->status;
+	const struct status *status = &top->store.status;
 	struct interval interval = top->view.reading->interval;
-	int err = profiles_use(profiles, top->reader, status,
-			       &(struct resolved_query){ .selector = &top->chosen });
+	int err = source_refresh(&top->store);
 
+	if (err)
+		return err;
+	err = profiles_use(profiles, top->store.reader, status, &top->query);
 	if (err)
 		return err;
 	interval.from_ns =
@@ -81,9 +87,11 @@ static int gather_chosen(struct top *top, struct profiles *profiles)
 	return err;
 }
 
-/* The first clock's profile, or else the first event's. */
+/* The selected event's profile, or the first clock's, or else the first event's. */
 static const struct profile *shown_profile(const struct profiles *profiles)
 {
+	if (profiles->query.selector->event)
+		return &profiles->of[profiles->query.event_index];
 	return &profiles->of[first_clock(profiles->meta) % profiles->count];
 }
 
@@ -95,7 +103,7 @@ static int report_processes(struct top *top)
 
 	grouping_parse(&options.grouping, "pid,comm");
 	top->chosen.pid_count = 0;
-	err = profiles_init(&profiles, &top->status.meta, &options);
+	err = profiles_init(&profiles, &top->store.status.meta, &options);
 	if (err)
 		return err;
 	err = gather_chosen(top, &profiles);
@@ -111,7 +119,7 @@ static int report_functions(struct top *top)
 	int err;
 
 	if (!top->profiles.symbolizer) {
-		err = profiles_init(&top->profiles, &top->status.meta, top->report);
+		err = profiles_init(&top->profiles, &top->store.status.meta, top->report);
 		if (err)
 			return err;
 	}
@@ -343,6 +351,18 @@ static int run(struct top *top, __u64 interval_ns)
 	return err;
 }
 
+static int choose_event(struct top *top)
+{
+	int err = source_refresh(&top->store);
+
+	if (err)
+		return err;
+	err = source_choose_store(&top->store, &top->chosen);
+	if (err)
+		return err;
+	return query_resolve(&top->chosen, &top->store.status, &top->query);
+}
+
 int top_run(struct perfpin_reader *reader, const struct selector *selector,
 	    const struct report_options *report, __u64 interval_ns)
 {
@@ -350,6 +370,8 @@ int top_run(struct perfpin_reader *reader, const struct selector *selector,
 	struct top top = { .reader = reader,
 			   .selector = selector,
 			   .report = report,
+			   .store.reader = reader,
+			   .chosen.event = selector->event,
 			   .chosen.subtree = top.view.chosen,
 			   .chosen.pids = &top.view.chosen_pid,
 			   .view.status = &top.status };
@@ -359,6 +381,9 @@ int top_run(struct perfpin_reader *reader, const struct selector *selector,
 
 	if (!err && selector_has_times(selector))
 		err = show_selected_times(&top);
+	if (err)
+		return err;
+	err = choose_event(&top);
 	if (err)
 		return err;
 	for_each_row(signal, signals)
