@@ -91,6 +91,9 @@ static struct place place_of(const struct node *leaf)
 
 	while (place.group->function->kind != FUNCTION_GROUP)
 		place.group = place.group->parent;
+	/* Where a thread was when it had to wait for a CPU is down to chance. */
+	if (verdict.kind == WAIT_CPU || verdict.kind == WAIT_QUOTA)
+		return place;
 	/* Where no rule explains a wait, the kernel's function may. */
 	for (size_t i = 1; verdict.kind == WAIT_OTHER && !count && i < first; i++)
 		if (!is_scheduler(stack[i]))
@@ -195,7 +198,7 @@ static void write_row(const struct table *table, const struct row *row, int widt
 	text_write_cpu_cells(table->profile, row->weight, out);
 	fprintf(out, "  %-7s  ", wait_kind_names[row->place.kind]);
 	length = write_groups(row->place.group, out);
-	fprintf(out, "%*s", MAX(width - length, 0), "");
+	fprintf(out, "%*s", row->place.frames[0] ? MAX(width - length, 0) : 0, "");
 	for (size_t i = 0; i < PLACE_FRAMES && row->place.frames[i]; i++)
 		fprintf(out, "%s%s%s", i ? " < " : "  ", row->place.frames[i]->name,
 			function_suffix(row->place.frames[i]));

@@ -310,6 +310,7 @@ static int show_selected_times(struct top *top)
 	struct resolved_query query;
 	int err;
 
+	selector.event = NULL;
 	selector_anchor(&selector, &top->status);
 	err = query_resolve(&selector, &top->status, &query);
 	if (err)

@@ -29,3 +29,26 @@ is_archived() {
 	chmod 600 token
 	node "$BATS_TEST_DIRNAME/view.mjs" "$middle" 3>&-
 }
+
+# bats test_tags=slow
+@test "the web view shows waits, wall time, threads and exits" {
+	only_on_host "needs a browser"
+	start -e cpu-clock -e off-cpu -F 499 --window 1s
+	mkdir "$cgroup/stuck.service"
+	exec_in_cgroup "$cgroup/stuck.service" stuck 20 >stuck.log 3>&- &
+	eventually test -s stuck.log
+	monitored waiter sleep 100 >/dev/null
+	perfpin sync
+	inside busy.service waiter spin 300 >/dev/null
+	cp "$(command -v sh)" '<img src=x>'
+	for _ in 1 2 3; do
+		run -3 inside busy.service './<img src=x>' -c 'exit 3'
+	done
+	sleep 0.3
+	# shellcheck disable=SC2016 # for the inner shell
+	run -139 inside busy.service sh -c 'ulimit -c 0; kill -SEGV $$'
+	perfpin sync
+	perfpin snapshot -o a.snap
+	chmod 644 a.snap
+	node "$BATS_TEST_DIRNAME/view_waits.mjs" 3>&-
+}

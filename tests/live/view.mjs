@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 // view.mjs MIDDLE: uses the web view as a person would, on what view.bats has run. Before the time
 // MIDDLE, touch() faulted 3000 times. After it, touch() did 1000 times and SCRIPT 2000 times.
-// With SCREENSHOTS=DIRECTORY, it saves a picture after each check. With CHECK=TEXT, it runs only
-// the checks that have TEXT in their names.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { createHash, X509Certificate } from 'node:crypto';
 import { readFileSync, renameSync } from 'node:fs';
 import { eventually, launch } from './browser.mjs';
-import { serve, viewOf } from './view_page.mjs';
+import { runChecks, serve, viewOf } from './view_page.mjs';
 
 const SCRIPT = '</script><script>window.hacked=1</script><!--';
 const LONG = 'long_'.repeat(100);
@@ -370,25 +368,4 @@ check('the view outlives a restart of the server', async () => {
   await shows(LATE);
 });
 
-try {
-  await page.send('Emulation.setTimezoneOverride', { timezoneId: 'America/Los_Angeles' });
-  for (const [index, { name, run }] of checks.entries()) {
-    if (!name.includes(process.env.CHECK ?? '')) continue;
-    await page.resize(1280, 800);
-    await page.theme('light');
-    try {
-      await run();
-      // Some checks provoke failed requests. Any other error, such as a breach of the page's policy, is a fault.
-      assert.deepEqual(page.errors.splice(0).filter(({ source }) => source !== 'network'), []);
-      assert.deepEqual(page.requests.filter((asked) => !/^(data|file):|^https?:\/\/([^/]*@)?127\.0\.0\.1:/.test(asked)), []);
-      console.log(`passed: ${name}`);
-    } catch (error) {
-      console.log(`FAILED: ${name}\n${error.stack}`);
-      process.exitCode = 1;
-    }
-    if (process.env.SCREENSHOTS) await page.screenshot(`${process.env.SCREENSHOTS}/${index + 1}.png`);
-  }
-} finally {
-  await page.close();
-  for (const server of servers) await server.stop();
-}
+await runChecks(page, servers, checks);

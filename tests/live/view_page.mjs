@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Starts servers, and reads and works the web view through what a person sees of it.
+import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { eventually } from './browser.mjs';
@@ -60,4 +61,32 @@ export function viewOf(page) {
     }, x, depth * ROW_HEIGHT + 1),
   };
   return view;
+}
+
+// Runs each of checks, which are { name, run }, and then closes the page and the servers. With
+// SCREENSHOTS=DIRECTORY, it saves a picture after each check. With CHECK=TEXT, it runs only the
+// checks that have TEXT in their names.
+export async function runChecks(page, servers, checks) {
+  try {
+    await page.send('Emulation.setTimezoneOverride', { timezoneId: 'America/Los_Angeles' });
+    for (const [index, { name, run }] of checks.entries()) {
+      if (!name.includes(process.env.CHECK ?? '')) continue;
+      await page.resize(1280, 800);
+      await page.theme('light');
+      try {
+        await run();
+        // Some checks provoke failed requests. Any other error, such as a breach of the page's policy, is a fault.
+        assert.deepEqual(page.errors.splice(0).filter(({ source }) => source !== 'network'), []);
+        assert.deepEqual(page.requests.filter((asked) => !/^(data|file):|^https?:\/\/([^/]*@)?127\.0\.0\.1:/.test(asked)), []);
+        console.log(`passed: ${name}`);
+      } catch (error) {
+        console.log(`FAILED: ${name}\n${error.stack}`);
+        process.exitCode = 1;
+      }
+      if (process.env.SCREENSHOTS) await page.screenshot(`${process.env.SCREENSHOTS}/${index + 1}.png`);
+    }
+  } finally {
+    await page.close();
+    for (const server of servers) await server.stop();
+  }
 }

@@ -61,17 +61,19 @@ waits_for() {
 	at_least "$(count_in folded ';take_both;.*;\[sleeping\]$')" 1
 }
 
+# bats test_tags=slow
 @test "an interval has just its own part of each wait: live, through the socket, in a snapshot and in an archive" {
 	local source
 	start_waits
 	sync_program waiter sleep 600000
 	start_agent --archive archive
 	start_stuck 3
-	monitored_in_background waiter sleep 2600 >measured
-	eventually has_samples 1 ';long_sleep;.*sleeping' -e off-cpu
+	monitored_in_background waiter sleep 3200 >measured
+	sleeper=$!
+	eventually has_samples 1 ';long_sleep;.*sleeping' -e off-cpu --pid $sleeper
 	from=$(date +%s.%N -d "$(mark_time)")
 	to=$(awk -v from="$from" 'BEGIN { printf "%.9f", from + 1.25 }')
-	wait $!
+	wait $sleeper
 	as_nobody perfpin snapshot >a.snap
 	equal "$(samples ';long_sleep;' -e off-cpu --socket socket)" "$(samples ';long_sleep;' -e off-cpu)"
 	kill_agent TERM
@@ -79,7 +81,7 @@ waits_for() {
 
 	for source in "" "-i a.snap" "-i archive"; do
 		# shellcheck disable=SC2086 # the words are flags
-		about "$(samples ';long_sleep;' -e off-cpu $source)" "$(measured long_sleep)" 3
+		about "$(samples ';long_sleep;' -e off-cpu --pid $sleeper $source)" "$(measured long_sleep)" 3
 		# shellcheck disable=SC2086
 		about "$(samples ';long_sleep;' -e off-cpu --from "@$from" --to "@$to" $source)" 1250000 1
 		about "$(count_in folded '^left;')" 1250000 1
@@ -133,6 +135,7 @@ waits_for() {
 	equal "$(count_in served .)" "$(count_in folded .)"
 }
 
+# bats test_tags=slow
 @test "record takes waits and wall time, with those that have not ended" {
 	perfpin record --wall -F 999 -o folded -f folded -- waiter woken 1300 >measured
 	about "$(count_in folded ';read_pipe;')" "$(measured read_pipe)" 3
@@ -157,6 +160,7 @@ waits_for() {
 	refuses 1 "needs a clock too" perfpin report --wall
 }
 
+# bats test_tags=slow
 @test "top opens a cgroup's waits" {
 	only_on_host "needs tmux"
 	start_waits
