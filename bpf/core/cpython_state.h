@@ -46,10 +46,11 @@ struct cpython_state {
 	__u64 cframe;	    /* 3.11 and 3.12: of the call of the loop that runs that frame */
 	__u64 outer_cframe; /* 3.11: that of the call before, and its current frame */
 	__u64 outer_frame;
-	__u32 placed; /* how many frames have their place */
-	__u32 native; /* the first native frame that can still be a place */
-	__u32 anchor; /* the low half of the stack address that is searched for */
-	__u32 place;  /* the result of that search, with its flags */
+	__u32 placed;	   /* how many frames have their place */
+	__u32 native;	   /* the first native frame that can still be a place */
+	__u32 outer_loops; /* before 3.11: the calls of the loop beyond a deep stack's gap */
+	__u32 anchor;	   /* the low half of the stack address that is searched for */
+	__u32 place;	   /* the result of that search, with its flags */
 
 	/* Of the latest frame. */
 	__u64 code;

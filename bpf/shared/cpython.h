@@ -33,6 +33,7 @@ struct cpython_offsets {
 		__u16 previous;
 		__u16 code;
 		__u16 instruction; /* f_lasti, prev_instr or instr_ptr */
+		__u16 state;	   /* f_executing in 3.9, and f_stackdepth in 3.10 */
 		__u16 owner;	   /* from 3.12 */
 		__u16 tlbc_index;  /* or 0 unless threads have their own copies of the bytecode */
 	} frame;
@@ -42,7 +43,7 @@ struct cpython_offsets {
 		__u16 linetable;
 		__u16 firstlineno;
 		__u16 version;	/* from 3.12 */
-		__u16 bytecode; /* from 3.11 */
+		__u16 bytecode; /* before 3.11 the size of the object, which has none in it */
 		__u16 tlbc;
 	} code;
 	struct {

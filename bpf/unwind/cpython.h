@@ -38,6 +38,14 @@ static __always_inline __u64 frame_field(const struct cpython_state *python, __u
 	return field_of(const __u64, python->frames, python->frame - python->frames_start + offset);
 }
 
+/* Before 3.11. throw() links the generators that it passes through, but does not run them. */
+static __always_inline bool has_own_call(const struct scratch *s)
+{
+	const __u64 state = frame_field(&s->cpython, cpython_offsets(s)->frame.state);
+
+	return cpython_layout(s)->minor == 9 ? (__u8)state != 0 : (__s32)state <= 0;
+}
+
 /* 3.11: finds the frame at which the current cframe's frames end. */
 __global int cpython_read_outer_cframe(struct scratch *s)
 {
@@ -53,7 +61,7 @@ __global int cpython_read_outer_cframe(struct scratch *s)
 	return 0;
 }
 
-/* Stores the walk's frame and moves to its caller. Returns false if the frame is corrupt. */
+/* Stores the walk's frame. Returns false if it is corrupt. */
 static __always_inline bool cpython_take_frame(struct scratch *s)
 {
 	const struct cpython_offsets *offsets = cpython_offsets(s);
@@ -76,7 +84,7 @@ static __always_inline bool cpython_take_frame(struct scratch *s)
 		if (code == CODE_IS_CORRUPT)
 			return false;
 		if (code == CODE_IS_SHOWN)
-			runtime_push(s, 0, 0);
+			runtime_push(s, 0, has_own_call(s) ? PERFPIN_RUNTIME_REPLACES : 0);
 	}
 	return true;
 }

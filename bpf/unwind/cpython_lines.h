@@ -8,8 +8,6 @@
 #define MAX_LINE_TABLE 32768
 #define LINE_CHUNK     256
 
-#define CODE_UNIT 2
-
 /* An entry from 3.11 on begins with a byte that has this bit, its kind, and its length. */
 #define ENTRY_START	0x80
 #define ENTRY_ONE_LINE	10 /* this kind and the next two add 0, 1 or 2 to the line */
@@ -117,7 +115,7 @@ __global int cpython_line(struct scratch *s)
 	if (lines->wanted < -CODE_UNIT)
 		return false;
 	lines->size = cpython_word(s, table + offsets->object.size);
-	if (!cpython_type_is(s, cpython_word(s, table + offsets->object.type), CPYTHON_BYTES_TYPE))
+	if (!is_subclass(s, cpython_word(s, table + offsets->object.type), TPFLAGS_BYTES_SUBCLASS))
 		return false;
 	if (lines->wanted >= 0)
 		bpf_loop(MIN(lines->size, MAX_LINE_TABLE + 1), take_line_byte, &s, 0);

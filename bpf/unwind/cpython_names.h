@@ -83,7 +83,7 @@ static __always_inline bool name_from_string(struct scratch *s, __u16 type, __u6
 
 	name_begin(s, type);
 	return cpython_string_read(s, code_field(s, offset), type == PERFPIN_RECORD_SOURCE) &&
-	       cpython_type_is(s, string->type, CPYTHON_STR_TYPE) &&
+	       is_subclass(s, string->type, TPFLAGS_UNICODE_SUBCLASS) &&
 	       name_append(s, string->text, string->size, string->encoding);
 }
 
@@ -99,7 +99,7 @@ __global int cpython_function_load(struct scratch *s)
 	key = function_key(s, s->cpython.code, WHOLE_FUNCTION, s->cpython.check);
 	if (function_find(s, key))
 		return true;
-	if (!cpython_type_is(s, code_field(s, offsets->object.type), CPYTHON_CODE_TYPE))
+	if (!is_code_type(s, code_field(s, offsets->object.type)))
 		return false;
 	if (!name_from_string(s, PERFPIN_RECORD_SOURCE, offsets->code.filename))
 		return true;

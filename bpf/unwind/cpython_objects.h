@@ -5,11 +5,17 @@
 #include "store/functions.h"
 #include "unwind/descriptors.h"
 
-/* The first bytes of a type's name, as a little-endian number. */
-#define TYPE_NAME(a, b, c, d, e) ((a) | (b) << 8 | (c) << 16 | (__u64)(d) << 24 | (__u64)(e) << 32)
-#define CPYTHON_CODE_TYPE	 TYPE_NAME('c', 'o', 'd', 'e', 0), sizeof("code")
-#define CPYTHON_STR_TYPE	 TYPE_NAME('s', 't', 'r', 0, 0), sizeof("str")
-#define CPYTHON_BYTES_TYPE	 TYPE_NAME('b', 'y', 't', 'e', 's'), sizeof("bytes")
+/* From tp_name on, a type's fields have been in the same places since Python 2. */
+#define TP_BASICSIZE 8
+#define TP_ITEMSIZE  16
+#define TP_FLAGS     144
+
+#define TPFLAGS_HEAPTYPE	 (1 << 9)
+#define TPFLAGS_BYTES_SUBCLASS	 (1 << 27)
+#define TPFLAGS_UNICODE_SUBCLASS (1 << 28)
+#define TPFLAGS_ANY_SUBCLASS	 0xff000000
+
+#define CODE_UNIT 2 /* the size of an instruction */
 
 #define STRING_IS_COMPACT (1 << 3)
 #define STRING_IS_ASCII	  (1 << 4)
@@ -49,15 +55,25 @@ static __always_inline __u64 cpython_word(struct scratch *s, __u64 address)
 }
 
 /*
- * Types are known by name, because a stripped program has no symbols for them, and a copy
- * relocation can move one out of libpython.
+ * Types are known by their fields. A stripped program has no symbols for them, a copy relocation
+ * can move one out of libpython, and their names are in pages that a forked child has not mapped.
  */
-__global int cpython_type_is(struct scratch *s, __u64 type, __u64 name, __u32 name_size)
+static __always_inline __u64 type_field(struct scratch *s, __u64 type, __u64 field)
 {
-	if (!s || !cpython_is_on())
-		return false;
-	type = cpython_word(s, type + cpython_offsets(s)->object.tp_name);
-	return type && (cpython_word(s, type) ^ name) << (64 - 8 * name_size) == 0;
+	return cpython_word(s, type + cpython_offsets(s)->object.tp_name + field);
+}
+
+static __always_inline bool is_subclass(struct scratch *s, __u64 type, __u64 flag)
+{
+	return (type_field(s, type, TP_FLAGS) & TPFLAGS_ANY_SUBCLASS) == flag;
+}
+
+static __always_inline bool is_code_type(struct scratch *s, __u64 type)
+{
+	return type_field(s, type, TP_BASICSIZE) == cpython_offsets(s)->code.bytecode &&
+	       type_field(s, type, TP_ITEMSIZE) ==
+		       (cpython_layout(s)->minor >= 11 ? CODE_UNIT : 0) &&
+	       !(type_field(s, type, TP_FLAGS) & (TPFLAGS_HEAPTYPE | TPFLAGS_ANY_SUBCLASS));
 }
 
 /* Finds the characters of a string. Its type is not checked. Returns false if it has none. */
@@ -70,12 +86,15 @@ static __always_inline bool string_locate(struct scratch *s, __u64 address)
 	const __u32 kind = state & 7;
 
 	string->type = cpython_field(s, offsets->object.type);
-	string->text = address + (state & STRING_IS_ASCII ? offsets->string.ascii_text :
-							    offsets->string.compact_text);
+	string->text = address + offsets->string.compact_text;
+	/* An instance of a subclass has a pointer to its characters in their place. */
+	if (!(state & STRING_IS_COMPACT))
+		string->text = cpython_word(s, string->text);
+	else if (state & STRING_IS_ASCII)
+		string->text = address + offsets->string.ascii_text;
 	string->size = length * kind;
 	string->encoding = PERFPIN_TEXT_LATIN1 + kind / 2;
-	return state & STRING_IS_COMPACT && length <= MAX_STRING_LENGTH && kind &&
-	       !(kind & (kind - 1));
+	return length <= MAX_STRING_LENGTH && kind && !(kind & (kind - 1));
 }
 
 /* Hashes the string from the copy, where its text starts at an offset. */
@@ -117,7 +136,7 @@ __global int cpython_string_read(struct scratch *s, __u64 address, bool is_filen
 		return false;
 	size = MIN(string->size, CPYTHON_COPY_SIZE - 8);
 	offset = string->text - address;
-	if (offset + size > copied) {
+	if (offset >= copied || offset + size > copied) {
 		offset = 0;
 		if (read_user(s->cpython.copy, bounded(size, CPYTHON_COPY_SIZE),
 			      string->text + (is_filename ? string->size - size : 0)))

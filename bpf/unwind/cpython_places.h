@@ -82,7 +82,7 @@ static long find_loop(__u32 index, struct scratch **context)
 
 	if (depth >= native_depth(s))
 		return 1;
-	/* There is no telling how many of the loop's frames are omitted. */
+	/* The loop's frames beyond the gap are paired off from the other end. */
 	if (native_caller(s, depth) != depth + 1) {
 		python->place = depth + 1;
 		return 1;
@@ -126,9 +126,32 @@ __global int cpython_next_loop(struct scratch *s)
 	return (s->cpython.place & PERFPIN_RUNTIME_REPLACES) != 0;
 }
 
+static long count_outer_loop(__u32 index, struct scratch **context)
+{
+	if (!cpython_next_loop(*context))
+		return 1;
+	(*context)->cpython.outer_loops++;
+	return 0;
+}
+
+/* A frame that has a call of its own has been pushed with PERFPIN_RUNTIME_REPLACES. */
 static long pair_frame(__u32 index, struct scratch **context)
 {
-	cpython_next_loop(*context);
+	struct scratch *s = *context;
+	struct cpython_state *python = &s->cpython;
+	const __u32 left = s->runtime.walked - python->placed;
+
+	/* An outer frame has taken this one's slot. */
+	if (python->placed >= PERFPIN_DEPTH_AT_EACH_END && left > PERFPIN_DEPTH_AT_EACH_END) {
+		python->placed++;
+		return 0;
+	}
+	if (python->native == PERFPIN_DEPTH_AT_EACH_END - 1 && left <= python->outer_loops)
+		python->native = native_caller(s, python->native);
+	if (*runtime_frame(s, python->placed) & PERFPIN_RUNTIME_REPLACES)
+		cpython_next_loop(s);
+	else if (python->place & PERFPIN_RUNTIME_REPLACES)
+		python->place = python->native;
 	return give_place(index, context);
 }
 
@@ -137,12 +160,20 @@ __global int cpython_place_in_order(struct scratch *s)
 {
 	if (!s || !cpython_is_on())
 		return 0;
+	s->cpython.outer_loops = 0;
+	if (has_deep_stack(s) && deep_stack_omits_frames(&s->deep)) {
+		s->cpython.native = s->deep.walked - PERFPIN_DEPTH_AT_EACH_END;
+		bpf_loop(PERFPIN_DEPTH_AT_EACH_END, count_outer_loop, &s, 0);
+		s->cpython.native = 0;
+	}
+	s->cpython.place = 0;
 	bpf_loop(s->runtime.walked, pair_frame, &s, 0);
 	/* If a call is left over, the innermost one has not yet linked its frame, or has unlinked
 	 * it. */
 	if (is_in_loop(s, native_frame(s, 0)) && cpython_next_loop(s) && !cpython_next_loop(s)) {
 		s->cpython.native = 1;
 		s->cpython.placed = 0;
+		s->cpython.place = 0;
 		bpf_loop(s->runtime.walked, pair_frame, &s, 0);
 	}
 	return 0;

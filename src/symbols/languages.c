@@ -18,7 +18,8 @@ static const struct language languages[] = {
 				  "*vectorcall*", "*fastcall*", "*vacall*", "call_function*",
 				  "call_method*", "call_unbound*", "do_call_core*", "cfunction_*",
 				  "method_*", "slot_*", "wrap_*", "wrapperdescr_*", "type_call*",
-				  "gen_send*", "gen_iternext*", "builtin_exec*", "builtin_eval*"),
+				  "gen_send*", "gen_iternext*", "builtin_exec*", "builtin_eval*",
+"*gen_throw*", "pythread_wrapper*", "thread_run*", "t_bootstrap*"),
 		.needs_same_file = true,
 	},
 	[PERFPIN_LANGUAGE_JAVA] = {
