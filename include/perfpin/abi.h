@@ -56,6 +56,7 @@ enum perfpin_event_kind {
 	PERFPIN_EVENT_CORE,    /* of the CPU's own PMU, which has few counters to share */
 	PERFPIN_EVENT_PER_CPU, /* of any other PMU that each CPU has, such as msr */
 	PERFPIN_EVENT_SHARED,  /* of a PMU that several CPUs share */
+	PERFPIN_EVENT_BYTES,   /* counts bytes; only a store has such an event */
 };
 
 /* The counters that other figures are derived from. */

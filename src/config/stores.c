@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/exits.h"
+#include "config/growth.h"
 #include "config/layout.h"
 #include "config/waits.h"
 #include "pmu/parse.h"
@@ -23,6 +24,10 @@ static const struct store_policy policies[STORES] = {
 				  .share = FULL_SHARE / 8,
 				  .adjust_layout = exits_adjust_layout,
 				  .extra_memory = exits_extra_memory },
+	[PERFPIN_STORE_MEMORY] = { .is_wanted = growth_is_wanted,
+				   .share = FULL_SHARE / 4,
+				   .parse_event = growth_parse_event,
+				   .extra_memory = growth_extra_memory },
 };
 
 bool store_is_wanted(const struct perfpin_config *config, enum perfpin_store store)

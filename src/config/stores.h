@@ -2,6 +2,7 @@
 /* Which stores a monitor has besides the sampler's, and how its memory is divided among them. */
 #pragma once
 
+#include <perfpin/growth.h>
 #include <perfpin/waits.h>
 
 #include "reader/stores.h"
@@ -23,7 +24,9 @@ struct store_policy {
 };
 
 /* The words of perfpin_config.later that parse_event() sets, which -e replaces as a whole. */
-#define STORE_EVENT_WORDS (1U << PERFPIN_CONFIG_WAITS | 1U << PERFPIN_CONFIG_WAIT_PERIOD)
+#define STORE_EVENT_WORDS                                                \
+	(1U << PERFPIN_CONFIG_WAITS | 1U << PERFPIN_CONFIG_WAIT_PERIOD | \
+	 1U << PERFPIN_CONFIG_GROWTH_PERIOD)
 
 bool store_is_wanted(const struct perfpin_config *config, enum perfpin_store store);
 bool store_is_optional(enum perfpin_store store);

@@ -149,8 +149,7 @@ int call_tree_write(const struct profile *profile, FILE *out)
 		return -ENOMEM;
 	write_string(out, "{\"title\":", profile->title);
 	write_string(out, ",\"summary\":", profile->summary);
-	write_string(out, ",\"weight_unit\":",
-		     profile->event->kind == PERFPIN_EVENT_CLOCK ? "nanoseconds" : "events");
+	write_string(out, ",\"weight_unit\":", profile_unit(profile));
 	fprintf(out, ",\"has_waits\":%s,\"is_wall\":%s", profile->has_waits ? "true" : "false",
 		profile->options->wall ? "true" : "false");
 	fprintf(out, ",\"from_ns\":%lld,\"to_ns\":%lld,\"duration_ns\":%llu,\"base_ns\":%llu",

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Folded stacks, as flame graph tools read them: "comm;outermost;...;innermost COUNT". In a
- * comparison, the base's count comes before COUNT. For waits and wall time it is in microseconds.
+ * comparison, the base's count comes before COUNT. For waits and wall time it is in microseconds,
+ * and for memory growth in bytes.
  */
 #include "formats/exporters.h"
 
@@ -48,12 +49,16 @@ static double base_samples(const struct profile *profile, const struct node *nod
 	const struct cost *all = profile->root.total.weight ? &profile->root.total : &base;
 	double period = all->weight ? (double)all->weight / (double)all->samples : 1;
 
+	if (profile_is_of_bytes(profile))
+		period = 1;
 	return profile_scale_base(profile, node->base_self) /
 	       (profile->has_waits ? NSEC_PER_USEC : period);
 }
 
 static __u64 count_of(const struct profile *profile, const struct node *node)
 {
+	if (profile_is_of_bytes(profile))
+		return node->self.weight;
 	return profile->has_waits ? (node->self.weight + NSEC_PER_USEC / 2) / NSEC_PER_USEC :
 				    node->self.samples;
 }

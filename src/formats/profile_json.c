@@ -98,8 +98,7 @@ int json_write(const struct profile *profile, FILE *out)
 	json_open(json, NULL, '{');
 	json_name(json, "name", profile->status->meta.name);
 	json_name(json, "event", profile->event->name);
-	json_text(json, "weight_unit",
-		  profile->event->kind == PERFPIN_EVENT_CLOCK ? "nanoseconds" : "events");
+	json_text(json, "weight_unit", profile_unit(profile));
 	json_number_if(json, "from_ns", profile->covered->to_ns, profile->covered->from_ns);
 	json_number_if(json, "to_ns", profile->covered->to_ns, profile->covered->to_ns);
 	json_number(json, "duration_ns", profile->covered->duration_ns);

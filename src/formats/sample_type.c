@@ -37,6 +37,8 @@ struct sample_type sample_type_of(const struct profile *profile)
 	case PERFPIN_EVENT_CLOCK:
 		/* Go calls it "cpu", and profile stores recognise a CPU profile by that name. */
 		return make_type("cpu", "nanoseconds", period_of(profile));
+	case PERFPIN_EVENT_BYTES:
+		return make_type(profile->event->name, "bytes", period_of(profile));
 	default:
 		return make_type(profile->event->name, "count", period_of(profile));
 	}

@@ -156,13 +156,13 @@ static void write_name(struct writer *writer, const struct thread *threads, size
 
 static void write_profile(struct writer *writer, const struct thread *threads, size_t count)
 {
+	const char *unit = profile_unit(writer->profile);
 	struct json *json = &writer->json;
 
 	json_open(json, NULL, '{');
 	json_text(json, "type", "sampled");
 	write_name(writer, threads, count);
-	json_text(json, "unit",
-		  writer->profile->event->kind == PERFPIN_EVENT_CLOCK ? "nanoseconds" : "none");
+	json_text(json, "unit", streq(unit, "events") ? "none" : unit);
 	json_number(json, "startValue", 0);
 	write_list(writer, "samples", threads, count, write_stack);
 	json_number(json, "endValue", write_list(writer, "weights", threads, count, write_weight));

@@ -125,6 +125,9 @@ static void write_figures(const struct profile *profile, const struct node *node
 		fprintf(out, ": from %s to %s (%s)", profile_rate(profile, base, false).text,
 			profile_rate(profile, now, false).text,
 			profile_rate(profile, now - base, true).text);
+	else if (profile_is_of_bytes(profile))
+		fprintf(out, ": %s, %.2f%%", format_size(node->total.weight).text,
+			width_of(profile, node));
 	else if (profile->has_waits)
 		fprintf(out, ": %s, %.2f%%", format_duration(node->total.weight).text,
 			width_of(profile, node));

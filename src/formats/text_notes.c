@@ -9,6 +9,8 @@ void text_write_cpu_headings(const struct profile *profile, FILE *out)
 {
 	if (profile->event->kind == PERFPIN_EVENT_CLOCK)
 		fprintf(out, " %9s %7s", "SECONDS", profile->has_waits ? "THREADS" : "CORES");
+	else if (profile_is_of_bytes(profile))
+		fprintf(out, " %10s", "ADDED");
 }
 
 void text_write_cpu_cells(const struct profile *profile, __u64 weight, FILE *out)
@@ -16,6 +18,8 @@ void text_write_cpu_cells(const struct profile *profile, __u64 weight, FILE *out
 	if (profile->event->kind == PERFPIN_EVENT_CLOCK)
 		fprintf(out, " %9.2f %7.3f", (double)weight / NSEC_PER_SEC,
 			(double)weight / (double)profile->duration_ns);
+	else if (profile_is_of_bytes(profile))
+		fprintf(out, " %10s", format_size(weight).text);
 }
 
 void text_write_omitted(size_t rows, FILE *out)

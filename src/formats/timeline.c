@@ -12,7 +12,9 @@ int timeline_write(const struct profile *profile, FILE *out)
 	if (!profile->window_count)
 		return 0;
 	fprintf(out, "%-*s %9s %14s", time_width, "WINDOW", "SAMPLES",
-		profile->event->kind == PERFPIN_EVENT_CLOCK ? "NANOSECONDS" : "EVENTS");
+		profile->event->kind == PERFPIN_EVENT_CLOCK ? "NANOSECONDS" :
+		profile_is_of_bytes(profile)		    ? "BYTES" :
+							      "EVENTS");
 	counters_write_headings(meta, out);
 	fputc('\n', out);
 	for (size_t i = 0; i < profile->window_count; i++) {

@@ -10,6 +10,7 @@
 const struct store_loader *const store_loaders[STORES] = {
 	[PERFPIN_STORE_WAITS] = &waits_loader,
 	[PERFPIN_STORE_EXITS] = &exits_loader,
+	[PERFPIN_STORE_MEMORY] = &growth_loader,
 };
 
 /* What the budget leaves for one more store. */

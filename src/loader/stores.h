@@ -44,6 +44,7 @@ struct store_loader {
 	const char *private_map; /* optional: one more map that is pinned, for the owner alone */
 };
 
+extern const struct store_loader growth_loader;
 extern const struct store_loader waits_loader;
 
 extern const struct store_loader exits_loader;

@@ -1,12 +1,28 @@
 // SPDX-License-Identifier: MIT
 #include "model/collector.h"
 
+#include <perfpin/growth.h>
+
 #include "base/log.h"
 #include "reader/reader.h"
 
 static bool is_of_waits(const struct collector *collector)
 {
 	return collector->source.status.store == PERFPIN_STORE_WAITS;
+}
+
+static bool is_of_growth(const struct collector *collector)
+{
+	return collector->source.status.store == PERFPIN_STORE_MEMORY;
+}
+
+/* Growth can be taken back for a while, so it is read only after that. */
+static __u64 settled_until(const struct collector *collector, __u64 until_ns)
+{
+	if (!is_of_growth(collector) || until_ns == FOREVER)
+		return until_ns;
+	until_ns -= MIN(until_ns, PERFPIN_GROWTH_HOLD_NS);
+	return rounddown(until_ns, collector->source.status.meta.config.window_ns);
 }
 
 static int use_profiles(struct collector *collector)
@@ -38,7 +54,8 @@ int collector_begin(struct collector *collector, const struct report_options *op
 		symbolizer_use(collector->own.symbolizer, source->reader);
 	}
 	if (!is_of_waits(collector) &&
-	    (options->keeps_entries || grouping_has_tid(&options->grouping)) &&
+	    ((options->keeps_entries && !is_of_growth(collector)) ||
+	     grouping_has_tid(&options->grouping)) &&
 	    perfpin_cursor_open(source->reader, 0, &collector->cursor))
 		return log_oom();
 	return use_profiles(collector);
@@ -66,6 +83,8 @@ static int collect_samples(struct collector *collector, struct interval closed)
 	int err = 0;
 
 	collector->profiles->adding_singles = collector->cursor;
+	if (collector->cursor && is_of_growth(collector))
+		cursor_stop_at(collector->cursor, closed.to_ns);
 	if (collector->cursor)
 		err = perfpin_cursor_read(collector->cursor, collect_entry, collector);
 	else if (closed.from_ns < closed.to_ns)
@@ -97,8 +116,9 @@ static int collect_waits(struct collector *collector, struct interval closed)
 
 int collector_collect(struct collector *collector, __u64 until_ns)
 {
-	const struct interval closed = { .from_ns = TAKE(collector->collected_ns, until_ns),
-					 .to_ns = until_ns };
+	const __u64 to_ns = settled_until(collector, until_ns);
+	const struct interval closed = { .from_ns = TAKE(collector->collected_ns, to_ns),
+					 .to_ns = to_ns };
 	const __u64 before = collector->profiles->visited_samples;
 	int err = use_profiles(collector);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "model/profile.h"
 
+#include <perfpin/growth.h>
+
 #include "base/log.h"
 #include "model/derived.h"
 #include "query/waits.h"
@@ -347,16 +349,14 @@ static int name_and_filter(struct profiles *profiles, const struct perfpin_entry
 	return result;
 }
 
-int profiles_add_entry(const struct perfpin_entry *entry, void *context)
+static int add_entry(struct profiles *profiles, const struct perfpin_entry *entry)
 {
-	struct profiles *profiles = context;
 	struct profile *profile = profiles->of_event[entry->event];
 	char buffer[PERFPIN_CGROUP_NAME_SIZE];
 	struct named_stack stack;
 	struct node *node;
 	int err;
 
-	profiles->visited_samples += entry->count;
 	if (!profile || !query_selects(&profiles->query, entry))
 		return 0;
 	if (profiles->adding_waits && !wait_of_entry(entry))
@@ -378,6 +378,21 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 	if (!node || note_wait(profiles, node, entry, &stack))
 		return -ENOMEM;
 	return charge_leaf(profiles, node, entry, stack.cut);
+}
+
+int profiles_add_entry(const struct perfpin_entry *entry, void *context)
+{
+	struct profiles *profiles = context;
+	const __u64 period = profiles->meta->config.later[PERFPIN_CONFIG_GROWTH_PERIOD];
+	struct perfpin_entry kept;
+
+	profiles->visited_samples += entry->count;
+	if (profiles->meta->config.events->kind != PERFPIN_EVENT_BYTES)
+		return add_entry(profiles, entry);
+	/* The samples of pages that were freed are still in the count, but not in the weight. */
+	kept = *entry;
+	kept.count = MIN(entry->count, howmany(entry->weight, MAX(period, 4 * KIB)));
+	return kept.count ? add_entry(profiles, &kept) : 0;
 }
 
 __u64 node_off_cpu_weight(const struct node *node)

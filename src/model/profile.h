@@ -193,3 +193,11 @@ static inline double profile_share(const struct profile *profile, __u64 weight)
 
 	return whole ? 100.0 * (double)weight / (double)whole : 0;
 }
+
+static inline bool profile_is_of_bytes(const struct profile *profile)
+{
+	return profile->event->kind == PERFPIN_EVENT_BYTES;
+}
+
+/* What its weights count: "nanoseconds", "bytes" or "events". */
+const char *profile_unit(const struct profile *profile);

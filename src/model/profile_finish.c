@@ -145,6 +145,13 @@ void profiles_finish(struct profiles *profiles, const struct status *status)
 	}
 }
 
+const char *profile_unit(const struct profile *profile)
+{
+	if (profile_is_of_bytes(profile))
+		return "bytes";
+	return profile->event->kind == PERFPIN_EVENT_CLOCK ? "nanoseconds" : "events";
+}
+
 struct phrase profile_rate(const struct profile *profile, double weight, bool with_sign)
 {
 	const bool is_clock = profile->event->kind == PERFPIN_EVENT_CLOCK;
@@ -162,6 +169,8 @@ struct phrase profile_rate(const struct profile *profile, double weight, bool wi
 		snprintf(phrase.text, sizeof(phrase.text), "%s%.2f%%", sign, 100 * rate);
 	else
 		snprintf(phrase.text, sizeof(phrase.text), "%s%.32s/s", sign,
-			 format_count(rate * NSEC_PER_SEC).text);
+			 profile_is_of_bytes(profile) ?
+				 format_size((__u64)(rate * NSEC_PER_SEC)).text :
+				 format_count(rate * NSEC_PER_SEC).text);
 	return phrase;
 }

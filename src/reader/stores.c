@@ -22,7 +22,7 @@ const struct store_type store_types[STORES] = {
 	[PERFPIN_STORE_MEMORY] = { .name = "memory",
 				   .label = "growth",
 				   .event = "memory-growth",
-				   .kind = PERFPIN_EVENT_SOFTWARE,
+				   .kind = PERFPIN_EVENT_BYTES,
 				   .pins = PINS("memory_") },
 };
 

@@ -2,13 +2,14 @@
 
 const WHOLE_NUMBERS = new Intl.NumberFormat('en');
 const ROUNDED_NUMBERS = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 
 export const counted = (count, noun) => `${WHOLE_NUMBERS.format(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const percent = (part, whole) => `${(100 * part / (whole || 1)).toFixed(2)}%`;
 export const isClock = (profile) => profile.weight_unit === 'nanoseconds';
 // A weight of one second in each second is that of one of these.
 export const clockUnit = (profile) => (profile.has_waits ? 'thread' : 'CPU');
-export const rateUnit = (profile) => (isClock(profile) ? `percent of one ${clockUnit(profile)}` : 'events a second');
+export const rateUnit = (profile) => (isClock(profile) ? `percent of one ${clockUnit(profile)}` : `${profile.weight_unit} a second`);
 
 export function duration(ns) {
   const seconds = ns / 1e9;
@@ -18,8 +19,16 @@ export function duration(ns) {
   return minutes < 120 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-// Waits differ in length, so their number says little.
-export const amount = (profile, cost) => (profile.has_waits ? duration(cost.weight) : counted(cost.samples, 'sample'));
+function byteSize(bytes) {
+  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), SIZE_UNITS.length - 1);
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${SIZE_UNITS[power]}`;
+}
+
+// Waits and allocations differ in size, so their number says little.
+export function amount(profile, cost) {
+  if (profile.weight_unit === 'bytes') return byteSize(cost.weight);
+  return profile.has_waits ? duration(cost.weight) : counted(cost.samples, 'sample');
+}
 
 // A weight over the profile's duration, in rateUnit().
 export function rate(profile, weight) {
