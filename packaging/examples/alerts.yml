@@ -45,3 +45,26 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Sums over {{ $labels.instance }} lack some cgroups. Raise --max-series, or scrape with depth=.
+
+  - name: cgroups
+    rules:
+      - alert: CgroupOomKill
+        expr: increase(perfpin_cgroup_oom_kills_total[10m]) > 0
+        for: 0m
+        labels: {severity: critical}
+        annotations:
+          summary: The OOM killer ended a process of {{ $labels.cgroup }} on {{ $labels.instance }}. Run 'perfpin exits' there.
+
+      - alert: CgroupMemoryNearLimit
+        expr: perfpin_subtree_memory_bytes / perfpin_subtree_memory_limit_bytes > 0.95
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: Cgroup {{ $labels.cgroup }} on {{ $labels.instance }} has over 95% of its memory limit in use, page cache included.
+
+      - alert: CgroupThrottled
+        expr: rate(perfpin_cgroup_throttled_seconds_total[5m]) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Cgroup {{ $labels.cgroup }} on {{ $labels.instance }} is held back by its CPU quota. Raise its cpu.max.

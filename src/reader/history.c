@@ -25,9 +25,9 @@ static bool copy_row(const struct perfpin_reader *reader, __u64 position,
 	return __atomic_load_n(&shared->position, __ATOMIC_RELAXED) == position;
 }
 
-static __u64 oldest_position(const struct perfpin_history_info *info)
+static __u64 rows_kept(const struct perfpin_history_info *info)
 {
-	return info->head > info->rows ? info->head - info->rows + 1 : 1;
+	return MIN(info->head, info->rows);
 }
 
 /* Once the ring has wrapped, the window of its oldest row has lost others. */
@@ -37,7 +37,9 @@ static __u64 complete_since(const struct perfpin_reader *reader,
 	const __u64 since_ns = MAX(info->since_ns, info->complete_since_ns);
 	struct perfpin_history_row row;
 
-	for (__u64 position = oldest_position(info); position - 1 < info->head; position++) {
+	for (__u64 age = rows_kept(info); age--;) {
+		const __u64 position = info->head - age;
+
 		if (copy_row(reader, position, &row))
 			return position == 1 ? since_ns :
 					       MAX(since_ns, row.time_ns + reader->window_ns);
@@ -89,14 +91,14 @@ static int copy_since(const struct perfpin_reader *reader, const struct cgroup_t
 		      __u64 from_ns, struct history_rows *rows)
 {
 	AUTO(free_ptr) bool *has_earlier = calloc(table->census.used + 1, sizeof(*has_earlier));
-	const __u64 oldest = oldest_position(&table->info);
 	struct perfpin_history_row row;
 
 	if (!has_earlier)
 		return -ENOMEM;
-	for (__u64 position = table->info.head; position >= oldest; position--) {
-		if (!copy_row(reader, position, &row) || row.updated_ns < table->info.since_ns ||
-		    row.slot > table->census.used || row.parent > table->census.used)
+	for (__u64 age = 0; age < rows_kept(&table->info); age++) {
+		if (!copy_row(reader, table->info.head - age, &row) ||
+		    row.updated_ns < table->info.since_ns || row.slot > table->census.used ||
+		    row.parent > table->census.used)
 			continue;
 		if (row.time_ns < from_ns && (!had_slot(table, row.slot, row.updated_ns) ||
 					      table->stats[row.slot].memory_changed_ns < from_ns ||

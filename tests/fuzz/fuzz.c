@@ -12,6 +12,8 @@
 #include "formats/prometheus.h"
 #include "formats/samples.h"
 #include "formats/status.h"
+#include "formats/trend.h"
+#include "model/past.h"
 #include "model/report.h"
 #include "symbols/kernel.h"
 
@@ -138,6 +140,19 @@ static void write_accounts(struct source *source, FILE *out)
 	accounts_write_prometheus(&accounts, out);
 }
 
+static void write_past(struct source *source, FILE *out)
+{
+	AUTO(accounts_release) struct accounts accounts = {};
+	AUTO(trend_release) struct trend trend = {};
+
+	if (accounts_read_past(source, &(struct selector){}, UINT32_MAX, &accounts) ||
+	    trend_read(source, &(struct selector){}, "/", &trend))
+		return;
+	accounts_write_text(&accounts, out);
+	accounts_write_json(&accounts, out);
+	trend_write_text(&trend, SIZE_MAX, "", out);
+}
+
 void write_everything(struct source *source)
 {
 	const struct status *status = &source->status;
@@ -150,6 +165,7 @@ void write_everything(struct source *source)
 		write_profile(source, format, out);
 	write_samples(source, out);
 	write_accounts(source, out);
+	write_past(source, out);
 	status_write_text(status, out);
 	status_write_json(status, &(struct json){ .out = out });
 	status_write_metrics(&status, 1, out);

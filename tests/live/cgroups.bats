@@ -76,7 +76,7 @@ has_used() {
 	perfpin stat --interval 600ms --count 2 --json | jq -se 'length == 2 and
 		(.[1].cgroups[0].per_second.cpu_ns * .[1].interval_ns / 1e9 /
 			(.[1].cgroups[0].cpu_ns - .[0].cgroups[0].cpu_ns) | . > 0.999 and . < 1.001)'
-	grep -E '^ +[0-9.]+%  /' <(perfpin stat --interval 300ms --count 1)
+	grep -E '^ +[0-9.]+% +[0-9.]+% +0  /' <(perfpin stat --interval 300ms --count 1)
 }
 
 # bats test_tags=6-1,core

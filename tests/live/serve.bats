@@ -122,8 +122,8 @@ pulls_add_up() {
 	for metric in cgroup_cpu_seconds subtree_cpu_seconds cgroup_events samples_stored; do
 		promql_is "sum(resets(perfpin_${metric}_total[10m]))" 0
 	done
-	# Each rule is about metrics that exist.
-	mapfile -t metrics < <(grep -oE 'perfpin_[a-z_]+' "$repo/packaging/examples/alerts.yml")
+	# Each rule is about metrics that exist. history.bats checks those that need a controller.
+	mapfile -t metrics < <(grep -oE 'perfpin_[a-z_]+' "$repo/packaging/examples/alerts.yml" | grep -vE 'subtree_memory|cgroup_throttled')
 	for metric in "${metrics[@]}"; do
 		eventually promql_is "absent($metric)" none
 	done
@@ -150,7 +150,7 @@ pulls_add_up() {
 	contains "$(<metrics)" $'\nperfpin_omitted_cgroups{monitor="default"} 2\nperfpin_omitted_cgroups{monitor="plain"} 0\n'
 	within "$(grep -c 'cgroup="' metrics)" 60 150
 	equal "$(grep -E 'monitor="default".*/(gone|deep)"' metrics)" ""
-	equal "$(get '/metrics?monitor=plain&depth=0' | grep -c 'cgroup="')" 2
+	equal "$(get '/metrics?monitor=plain&depth=0' | grep -c '_cpu_seconds_total{.*cgroup="')" 2
 	equal "$(get /healthz)" ok
 	answers 503 "not allowed to read monitor 'private'" '/profile?monitor=private'
 }

@@ -106,7 +106,7 @@ shows() {
 			eventually has_changed "$screen" || return
 		done
 	}
-	step_back_to 'from samples.*%[^|]*/earlier\|'
+	step_back_to 'PAUSED  500ms to [^ ]*\|.*[1-9][0-9.]*% +[0-9.k]+/s +[0-9.]+% +0 [^|]*/earlier'
 	step_back_to 'Nothing earlier'
 	press p
 	eventually shows 'live.*/paging'
@@ -117,4 +117,8 @@ shows() {
 	press q
 	eventually shows '^shell\|ended with 0'
 	eventually cmp before after
+
+	in_tmux kill-server
+	in_tmux new-session -d -x 110 -y 20 "perfpin top --last 1h" 3>&-
+	eventually shows 'PAUSED.*RUN-QUEUE.*/earlier \(removed\)'
 }

@@ -52,6 +52,17 @@ int fake_open(struct fake_monitor *fake)
 	return reader_adopt(memcpy(given, fake->maps, sizeof(given)), &fake->reader);
 }
 
+void fake_add_history(struct fake_monitor *fake)
+{
+	struct mapped_array *maps = fake->reader->history;
+
+	maps[HISTORY_MAP_STATS] = fake_array(sizeof(struct perfpin_cgroup_stats), 1 + FAKE_CGROUPS);
+	maps[HISTORY_MAP_INFO] = fake_array(sizeof(struct perfpin_history_info), 1);
+	maps[HISTORY_MAP_ROWS] = fake_array(PERFPIN_HISTORY_ROW_SIZE(0), FAKE_HISTORY_ROWS);
+	*(struct perfpin_history_info *)maps[HISTORY_MAP_INFO].base =
+		(struct perfpin_history_info){ .since_ns = 1, .generations = { 0, 1 } };
+}
+
 void fake_release(struct fake_monitor *fake)
 {
 	close_reader(&fake->reader);

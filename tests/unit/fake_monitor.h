@@ -11,6 +11,8 @@
 #define FAKE_CGROUPS   100
 #define FAKE_WINDOW_NS 1000
 
+#define FAKE_HISTORY_ROWS 16
+
 struct fake_monitor {
 	struct mapped_array maps[SHARED_MAPS];
 	struct perfpin_meta *meta;
@@ -21,6 +23,9 @@ struct fake_monitor {
 void fake_create(struct fake_monitor *fake);
 int fake_open(struct fake_monitor *fake);
 void fake_release(struct fake_monitor *fake);
+
+/* Gives the open reader an empty history of cgroups. */
+void fake_add_history(struct fake_monitor *fake);
 
 /*
  * Stores one sample of pid, in one frame of the file /nowhere/NAME at offset, called from offset
