@@ -68,11 +68,12 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	Show individual samples in order of time.
 
 *stat* [_NAME_] [*--depth* _N_] [*--interval* _D_ [*--count* _N_]] [*-f* text|json|prometheus] [*--json*]
-	Show each cgroup's CPU time, counters and network traffic.
+	Show each cgroup's CPU time, run-queue and throttled time, memory, OOM kills, counters and network
+	traffic. With *--last*, *--from* or *--to*, show them for that interval, widened to whole windows.
 
 *top* [_NAME_] [*--interval* _D_]
 	Watch the cgroups in a terminal, see their processes and hottest functions, and step back in
-	time. The key *?* lists the keys.
+	time. With *--last*, *--from* or *--to*, start paused on that interval. The key *?* lists the keys.
 
 *snapshot* [_NAME_] [_SELECTORS_] *-o* _FILE_
 	Save a monitor's data and function names in a file that can be read on any machine.

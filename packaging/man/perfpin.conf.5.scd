@@ -43,6 +43,7 @@ without that.
 
 *event* = _EVENT_
 	Sample this event, spelled as in perf. The default is cpu-clock. Repeatable; fixed.
+	*memory-growth* samples stacks by the bytes of resident memory that they add.
 
 *counter* = _EVENT_
 	Read this counter with each sample, and total it for each cgroup. Repeatable; fixed.

@@ -138,6 +138,8 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 			text_escape(event, status->meta.config.events[entry->event].name));
 	if (wait_of_sample(status, entry))
 		write_wait_text(entry, stack, out);
+	if (status->store == PERFPIN_STORE_MEMORY)
+		fprintf(out, "bytes=%llu ", entry->weight);
 	write_counters_text(&status->meta, entry, out);
 	for (size_t i = 0; i < stack->depth; i++)
 		fprintf(out, "%s%s%s", i ? " < " : " ", stack->functions[i]->name,

@@ -33,11 +33,11 @@ TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 {
 	const struct {
 		__u32 banks, mib, slots, least_mib;
-	} rows[] = { { 2, 29, 37000, 22 },
-		     { 16, 86, 37000, 24 },
-		     { 64, 279, 37000, 28 },
-		     { 128, 281, 18500, 35 },
-		     { 512, 292, 4500, 73 } };
+	} rows[] = { { 2, 33, 37000, 25 },
+		     { 16, 92, 37000, 27 },
+		     { 64, 295, 37000, 34 },
+		     { 128, 300, 18500, 44 },
+		     { 512, 324, 4400, 101 } };
 
 	for_each_row(row, rows) {
 		struct perfpin_layout layout = { .banks = row->banks,
@@ -54,7 +54,7 @@ TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 		processes = layout_entries(&layout).processes / layout.banks;
 		assert_true(processes && powerof2(processes));
 
-		assert_int_equal(layout_plan((4ULL * row->banks + 40) * MIB, 4096, &layout), 0);
+		assert_int_equal(layout_plan((4ULL * row->banks + 64) * MIB, 4096, &layout), 0);
 		assert_true(layout.sample_slots >= 12 * 60 * 49);
 	}
 }
