@@ -59,6 +59,7 @@ static __always_inline int restart_thread(struct workspace *workspace)
 {
 	if (++workspace->restarts >= MAX_RESTARTS)
 		workspace->reach = REACH_NOTHING;
+	workspace->resumptions = 0;
 	copies_forget(&workspace->copies);
 	return RUN_AGAIN;
 }
@@ -87,6 +88,7 @@ static __always_inline void look_at_thread(const struct run *run)
 		workspace->tid = workspace->item.tid;
 		workspace->reach = REACH_WHOLE;
 		workspace->restarts = 0;
+		workspace->resumptions = 0;
 		copies_hand_on(&workspace->copies, (__u64)run->task->mm, off_since_ns,
 			       workspace->item.time_ns);
 	} else if (workspace->switches != switches) {
@@ -128,28 +130,57 @@ static __noinline bool begin_walk(struct task_struct *task, __u32 index)
 
 	if (!run_open(&run, task, index))
 		return false;
-	run.scratch->deep.walked = 0;
-	if (!is_running(&run) && run.workspace->reach != REACH_NOTHING)
-		return walk_prepare(&(struct user_regs)KERNEL_MODE_REGS, run.scratch, task);
 	sample = &run.scratch->sample;
-	sample->user.depth = 0;
-	sample->user.end = is_running(&run) || !task->mm ? PERFPIN_END_ABSENT : PERFPIN_END_BROKEN;
-	sample->runtime = RUNTIME_NONE;
+	if (is_running(&run) || run.workspace->reach == REACH_NOTHING) {
+		run.workspace->resumptions = 0;
+		sample->user.depth = 0;
+		sample->user.end =
+			is_running(&run) || !task->mm ? PERFPIN_END_ABSENT : PERFPIN_END_BROKEN;
+		sample->runtime = RUNTIME_NONE;
+		return false;
+	}
+	if (run.workspace->resumptions)
+		return true;
+	run.scratch->deep.walked = 0;
+	return walk_prepare(&(struct user_regs)KERNEL_MODE_REGS, run.scratch, task);
+}
+
+/*
+ * Does the work of walk_deep_stack(), but with a run of the program for each resumption. That saves
+ * the level of calls that read_user() needs on Linux 6.1. Returns whether the walk goes on.
+ */
+__global int pause_deep_walk(struct scratch *s)
+{
+	struct workspace *workspace;
+
+	if (!s || !(workspace = array_at(&workspaces, s->sample.bank)))
+		return false;
+	if (!workspace->resumptions &&
+	    (s->sample.user.end != PERFPIN_END_TOO_DEEP || workspace->reach != REACH_WHOLE))
+		return false;
+	move_frames(s, workspace->resumptions != 0);
+	if (s->sample.user.end == PERFPIN_END_TOO_DEEP &&
+	    workspace->resumptions++ < MAX_RESUMPTIONS) {
+		prepare_resumption(s);
+		return true;
+	}
+	workspace->resumptions = 0;
+	end_deep_stack(s);
 	return false;
 }
 
-static __always_inline void walk_user_stack(__u32 index)
+/* Returns whether the walk has ended. */
+static __always_inline bool walk_user_stack(__u32 index)
 {
 	struct scratch *s = array_at(&scratch, index);
-	const struct workspace *workspace = array_at(&workspaces, index);
 
-	if (!s || !workspace)
-		return;
+	if (!s)
+		return true;
 	walk_frames(s);
-	if (workspace->reach == REACH_WHOLE)
-		unwind_deep_stack(s);
-	else
-		runtime_finish(s);
+	if (pause_deep_walk(s))
+		return false;
+	runtime_finish(s);
+	return true;
 }
 
 /* Returns false if its names cannot be read. */
@@ -261,9 +292,9 @@ int perfpin_threads(struct bpf_iter__task *ctx)
 	if (index < 0)
 		return RUN_AGAIN;
 	if (begin_run(ctx->meta, task, index)) {
-		if (begin_walk(task, index))
-			walk_user_stack(index);
-		if (store_process(task, index))
+		if (begin_walk(task, index) && !walk_user_stack(index))
+			result = RUN_AGAIN;
+		else if (store_process(task, index))
 			result = end_run(ctx->meta->seq, task, index);
 	}
 	workspace_release(index, result == NEXT_TASK);

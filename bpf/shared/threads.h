@@ -53,7 +53,7 @@ struct workspace {
 	__u32 tid; /* 0 between threads */
 	__u32 reach;
 	__u32 restarts;
-	__u32 reserved;
+	__u32 resumptions; /* of the walk of a deep stack; 0 unless the next run goes on with it */
 	__u64 switches;
 	struct perfpin_thread_item item;
 

@@ -35,30 +35,40 @@ static __always_inline void move_frames(struct scratch *s, __u32 first)
 	bpf_loop(s->sample.user.depth - first, move_frame, &move, 0);
 }
 
-/* Fills the buffer once more, and empties it. Returns whether the stack goes on. */
-__global int walk_resume(struct scratch *s)
+static __always_inline void prepare_resumption(struct scratch *s)
 {
-	if (!s)
-		return false;
 	/* The last frame is stored again. A depth of 0 would tell the walk that it is the
 	 * innermost. */
 	s->deep.walked--;
 	s->sample.user.depth = 1;
 	s->unwinder.walk.first_place = s->deep.walked - 1;
+}
+
+/* Fills the buffer once more, and empties it. Returns whether the stack goes on. */
+__global int walk_resume(struct scratch *s)
+{
+	if (!s)
+		return false;
+	prepare_resumption(s);
 	walk_frames(s);
 	move_frames(s, 1);
 	return s->sample.user.end == PERFPIN_END_TOO_DEEP;
 }
 
 /* The sample's own end stays PERFPIN_END_TOO_DEEP. */
+static __always_inline void end_deep_stack(struct scratch *s)
+{
+	s->deep.end = s->sample.user.end;
+	s->sample.user.end = PERFPIN_END_TOO_DEEP;
+}
+
 static __always_inline void walk_deep_stack(struct scratch *s)
 {
 	s->deep.walked = 0;
 	move_frames(s, 0);
 	for (__u32 i = 0; i < MAX_RESUMPTIONS && walk_resume(s); i++)
 		;
-	s->deep.end = s->sample.user.end;
-	s->sample.user.end = PERFPIN_END_TOO_DEEP;
+	end_deep_stack(s);
 }
 
 /* Call after unwind_user(). This adds the rest of a deep stack, and the runtime's frames. */

@@ -166,7 +166,7 @@ waited_ms() {
 	get_stuck 1
 	start -e cpu-clock
 	refuses 1 "-e off-cpu" as_nobody perfpin threads
-	perfpin upgrade -e off-cpu
+	perfpin upgrade -e cpu-clock -e off-cpu
 	list
 	timeless >expected
 	equal "$(wc -l <expected)" $((STUCK_THREADS + 1))
