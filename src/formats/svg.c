@@ -93,16 +93,31 @@ static void write_colour(FILE *out, const struct function *function)
 		fprintf(out, "#%02x%02x%02x", 250U, 150 + hash % 70, 85 + hash / 128 % 40);
 }
 
-/* From orange for a frame that was always on a CPU to blue for one that always waited. */
-static void write_wait_colour(const struct node *node, FILE *out)
+/* The colour of time off the CPU, which is lighter in the kernel. */
+static const char *wait_colour(const struct function *function)
 {
-	const double off = (double)node_off_cpu_weight(node) / (double)node->total.weight;
-	const int shade = node->function->kind == FUNCTION_STATE  ? -30 :
-			  node->function->kind == FUNCTION_KERNEL ? 25 :
-								    0;
+	if (function->kind == FUNCTION_STATE)
+		return "#6b9df5";
+	return function->kind == FUNCTION_KERNEL ? "#b4d7fa" : "#8cbaf5";
+}
 
-	fprintf(out, "#%02x%02x%02x", (int)(250 - (130 - shade) * off), 175 + shade,
-		(int)(90 + shade + (155 - shade) * off));
+static bool has_wait_colours(const struct profile *profile, const struct function *function)
+{
+	return profile->has_waits && !profile->base_ns && function &&
+	       function->kind != FUNCTION_GROUP;
+}
+
+/* A frame of wall time is blue for its share off the CPU, and orange for the rest. */
+static void write_wait_rects(const struct node *node, FILE *out)
+{
+	const double off = 100 * (double)node_off_cpu_weight(node) / (double)node->total.weight;
+
+	if (off < 100)
+		fprintf(out, "<rect width=\"100%%\" height=\"100%%\" fill=\"%s\"/>",
+			node->function->kind == FUNCTION_KERNEL ? "#fad09a" : "#faaf5a");
+	if (off > 0)
+		fprintf(out, "<rect width=\"%.2f%%\" height=\"100%%\" fill=\"%s\"/>", off,
+			wait_colour(node->function));
 }
 
 /* Red for more and blue for less, from grey for no change to full for what is new or gone. */
@@ -139,6 +154,20 @@ static void write_figures(const struct profile *profile, const struct node *node
 			100 * (double)node_off_cpu_weight(node) / now);
 }
 
+static void write_rects(const struct profile *profile, const struct node *node, FILE *out)
+{
+	if (has_wait_colours(profile, node->function)) {
+		write_wait_rects(node, out);
+		return;
+	}
+	fputs("<rect width=\"100%\" height=\"100%\" fill=\"", out);
+	if (profile->base_ns)
+		write_change_colour(profile, node, out);
+	else
+		write_colour(out, node->function);
+	fputs("\"/>", out);
+}
+
 /* Each frame is an <svg> of its own, which clips its label at any width of the window. */
 static void write_node(const struct graph *graph, const struct node *node, double left, int depth)
 {
@@ -158,14 +187,9 @@ static void write_node(const struct graph *graph, const struct node *node, doubl
 		write_text(out, function->file);
 	}
 	write_figures(graph->profile, node, out);
-	fputs("</title><rect width=\"100%\" height=\"100%\" fill=\"", out);
-	if (graph->profile->base_ns)
-		write_change_colour(graph->profile, node, out);
-	else if (graph->profile->has_waits && function && function->kind != FUNCTION_GROUP)
-		write_wait_colour(node, out);
-	else
-		write_colour(out, function);
-	fputs("\"/><text x=\"3\" y=\"13\">", out);
+	fputs("</title>", out);
+	write_rects(graph->profile, node, out);
+	fputs("<text x=\"3\" y=\"13\">", out);
 	write_text(out, width >= NARROWEST_LABEL ? name : "");
 	fputs("</text></svg>\n", out);
 
@@ -194,7 +218,7 @@ int svg_write(const struct profile *profile, FILE *out)
 	if (profile->base_ns)
 		fputs(". Red has grown and blue has shrunk; widths are of both together", out);
 	else if (profile->options->wall)
-		fputs(". Orange is on a CPU, blue is off it, and the shades between are both", out);
+		fputs(". Orange is time on a CPU, and blue is time off it", out);
 	fputs("</text>\n<svg id=\"frames\" x=\"1%\" width=\"98%\">\n", out);
 	if (extent_of(profile, &profile->root) > 0)
 		write_node(&graph, &profile->root, 0, 0);

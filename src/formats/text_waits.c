@@ -12,6 +12,9 @@
 #define SHOWN_WAKERS	2
 #define MAX_GROUP_WIDTH 40
 
+/* A row shows its wakers if they ended at least 1/N of its time. */
+#define LEAST_WOKEN_PART 10
+
 struct place {
 	const struct node *group;		     /* the innermost */
 	const struct function *frames[PLACE_FRAMES]; /* innermost first */
@@ -177,7 +180,7 @@ static void write_wakers(const struct row *row, FILE *out)
 	/* Only the long waits that have ended have a waker, so the shares are of those. */
 	for (waker = row->wakers; waker; waker = waker->next)
 		known += waker->weight;
-	waker = row->wakers;
+	waker = known >= row->weight / LEAST_WOKEN_PART ? row->wakers : NULL;
 	for (int i = 0; waker && i < SHOWN_WAKERS; i++, waker = waker->next) {
 		char comm[ESCAPED_SIZE(PERFPIN_COMM_SIZE)];
 

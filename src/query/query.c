@@ -47,6 +47,10 @@ static int explain_no_store(const char *event, const struct status *status)
 		return log_error(-ENOENT,
 				 "this snapshot of monitor '%s' has no %s events; take one with this version of perfpin, from a monitor that records them",
 				 name, event);
+	if (meta_has_store(&status->meta, store_of_event(event)))
+		return log_error(-ENOENT,
+				 "monitor '%s' records %s events, but they were not handed over; restart the agent with this version of perfpin",
+				 name, event);
 	return log_error(-ENOENT,
 			 "monitor '%s' does not record %s events; see 'perfpin status %s' for what it has, and start it with -e %s",
 			 name, event, name, event);

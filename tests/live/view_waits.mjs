@@ -41,21 +41,20 @@ check('waits are an event, and idle ones can be hidden from the graph, the link 
 
 check('wall time is orange on a CPU and blue off it', async () => {
   await open({ event: 'wall', idle: 'no' });
-  await says('#summary', /Orange is on a CPU/);
+  await says('#summary', /Orange is time on a CPU/);
   const [red, , blue] = await view.pixel(0.02, 2);
   assert.ok(blue > red + 100, `${red} ${blue}`);
   await page.click('.pick[title$="busy.service"]');
   await page.fill('#search', '/^spin$/');
   assert.deepEqual(await functions(), ['spin']);
   await page.fill('#search', '');
-  // The last process is the one that spun. Its own frames end where the kernel's and the states begin.
-  const pixels = [];
-  for (let depth = 2; depth < 9; depth++) pixels.push(await view.pixel(0.9, depth));
+  // The last process is the one that spun, and its outermost frame is then as wide as the graph.
   await view.clickFrame(0.9, 1);
   await says('#frame-name', /^waiter$/);
   const off = Number(/(\d+)% of it off the CPU/.exec(await page.text('#frame-figures'))[1]) / 100;
-  assert.ok(off < 1);
-  assert.ok(pixels.some(([r, , b]) => Math.abs(r - (250 - 130 * off)) < 15 && Math.abs(b - (90 + 155 * off)) < 15), `${pixels}`);
+  const row = await Promise.all(Array.from({ length: 50 }, (_, i) => view.pixel((i + 0.5) / 50, 2)));
+  const orange = row.filter(([r, , b]) => r > b + 50).length / row.length;
+  assert.ok(orange > 0 && Math.abs(orange - (1 - off)) < 0.1, `${orange} ${off}`);
 });
 
 check('threads are grouped by stack, with the idle ones last, and unfold from the keyboard', async () => {

@@ -76,6 +76,9 @@ waits_for() {
 	wait $sleeper
 	as_nobody perfpin snapshot >a.snap
 	equal "$(samples ';long_sleep;' -e off-cpu --socket socket)" "$(samples ';long_sleep;' -e off-cpu)"
+	as_nobody waits default >by-library
+	at_least "$(sed -n 's/ ms sleeping$//p' by-library)" 3200
+	as_nobody waits default socket | grep ' ms sleeping$'
 	kill_agent TERM
 	at_least "$(find archive -name '*.snap' | wc -l)" 3
 
@@ -93,8 +96,10 @@ waits_for() {
 
 	as_nobody perfpin snapshot -e off-cpu --from "@$from" --to "@$to" >waits.snap
 	about "$(samples ';long_sleep;' -i waits.snap)" 1250000 1
+	about "$(waits waits.snap | awk '{ total += $1 } END { print total }')" $(($(count_in folded .) / 1000)) 1
 	as_nobody perfpin snapshot -e cpu-clock >clock.snap
 	refuses 1 "has no off-cpu events" perfpin report -i clock.snap -e off-cpu
+	refuses 1 "has no waits" waits clock.snap
 }
 
 @test "every format has waits, and wall time adds the clock's samples to them" {
@@ -124,8 +129,8 @@ waits_for() {
 	perfpin report --wall | grep -E '  running +waiter +spin < run < main'
 	perfpin report --wall --ignore '^\[runnable' -o wall.svg
 	xmllint --noout wall.svg
-	grep -E '<title>read_pipe in [^<]*(99|100)% of it off the CPU</title><rect [^>]*fill="#7[89]aff[345]"' wall.svg
-	grep -E '<title>spin in [^<]* 0% of it off the CPU</title><rect [^>]*fill="#faaf5a"' wall.svg
+	grep -E '<title>read_pipe in [^<]*(99|100)% of it off the CPU</title>.*<rect width="(99|100)[^>]*fill="#8cbaf5"/><text' wall.svg
+	grep -E '<title>spin in [^<]* 0% of it off the CPU</title><rect [^>]*fill="#faaf5a"/><text' wall.svg
 	refuses 2 "leave out -e" perfpin report --wall -e cpu-clock
 
 	status_is '.stores.waits.samples | .stored > 0 and .seen == .stored + .filtered + ([.dropped[]] | add)'

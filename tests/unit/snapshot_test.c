@@ -221,4 +221,97 @@ TEST(a_size_beyond_the_limit_is_refused_before_anything_is_unpacked)
 	assert_int_equal(open_file(file, &saved), -EFBIG);
 }
 
+/* Makes a second fake monitor's rings a store of the first, which then owns its reader. */
+static void add_store(struct fake_monitor *fake, struct fake_monitor *rings)
+{
+	fake_create(rings);
+	fill(rings, 30);
+	assert_int_equal(fake_open(rings), 0);
+	rings->reader->store = PERFPIN_STORE_MEMORY;
+	fake->reader->stores[PERFPIN_STORE_MEMORY] = rings->reader;
+}
+
+TEST(a_store_is_nested_in_the_snapshot_and_keeps_its_own_rows)
+{
+	AUTO(close_reader) struct perfpin_reader *saved = NULL;
+	AUTO(close_cursor) struct perfpin_cursor *cursor = NULL;
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(draft_release) struct draft draft = {};
+	const struct column *position = &draft.cursors[PERFPIN_STORE_MEMORY];
+	struct perfpin_reader *store;
+	struct fake_monitor rings;
+
+	fake_create(&fake);
+	fill(&fake, 10);
+	assert_int_equal(fake_open(&fake), 0);
+	add_store(&fake, &rings);
+	take(&fake, (struct interval){ .from_ns = 0, .to_ns = FOREVER }, &draft);
+	assert_int_equal(open_draft(&draft, &saved), 0);
+	assert_int_equal(reader_open_store(saved, PERFPIN_STORE_WAITS, &store), -ENOMSG);
+	assert_int_equal(reader_open_store(saved, PERFPIN_STORE_MEMORY, &store), 0);
+	assert_int_equal(digest_all(saved, true).count, 10);
+	assert_int_equal(digest_all(store, true).count, 30);
+	assert_same(digest_all(store, false), digest_all(rings.reader, false));
+
+	assert_int_equal(perfpin_cursor_resume(fake.reader, position->data, position->size,
+					       &cursor),
+			 -ESTALE);
+	assert_int_equal(perfpin_cursor_resume(rings.reader, position->data, position->size,
+					       &cursor),
+			 0);
+}
+
+TEST(a_corrupt_store_is_refused_and_the_rest_of_the_snapshot_still_opens)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(draft_release) struct draft draft = {};
+	struct column *nested = &draft.sections[SECTION_MEMORY];
+	struct fake_monitor rings;
+
+	fake_create(&fake);
+	assert_int_equal(fake_open(&fake), 0);
+	add_store(&fake, &rings);
+	take(&fake, (struct interval){ .from_ns = 0, .to_ns = FOREVER }, &draft);
+	while (nested->size > 100) {
+		AUTO(close_reader) struct perfpin_reader *saved = NULL;
+		struct perfpin_reader *store;
+
+		nested->size -= 97;
+		assert_int_equal(open_draft(&draft, &saved), 0);
+		assert_int_equal(reader_open_store(saved, PERFPIN_STORE_MEMORY, &store), -EBADMSG);
+	}
+}
+
+TEST(details_that_lie_outside_their_section_are_refused)
+{
+	static const struct {
+		__u64 size;
+		__u32 reference;
+		int err;
+	} cases[] = { { 8, 1, 0 },
+		      { 9, 1, -EBADMSG },
+		      { 8, 2, -EBADMSG },
+		      { 8, 3, -EBADMSG },
+		      { -1ULL, 1, -EBADMSG } };
+	AUTO(fake_release) struct fake_monitor fake;
+	AUTO(draft_release) struct draft draft = {};
+	__u64 *words = calloc(2, sizeof(*words));
+
+	fake_create(&fake);
+	fill(&fake, 1);
+	assert_int_equal(fake_open(&fake), 0);
+	take(&fake, (struct interval){ .from_ns = 0, .to_ns = FOREVER }, &draft);
+	draft.sections[SECTION_DETAILS] =
+		(struct column){ .data = (char *)words, .size = 2 * sizeof(*words) };
+	words[1] = 1;
+	for_each_row(row, cases) {
+		AUTO(close_reader) struct perfpin_reader *saved = NULL;
+
+		words[0] = row->size;
+		((struct snapshot_process *)draft.sections[SECTION_PROCESSES].data)->details =
+			row->reference;
+		assert_int_equal(open_draft(&draft, &saved), row->err);
+	}
+}
+
 RUN_TESTS()

@@ -23,11 +23,9 @@ function functionColour({ name, kind, language }) {
   return kind === 'group' ? '#b9d9b0' : '#d9d9d9';
 }
 
-// From orange for a frame that was always on a CPU to blue for one that always waited.
-function waitColour({ kind }, off) {
-  const shade = { state: -30, kernel: 25 }[kind] ?? 0;
-  return `rgb(${250 - (130 - shade) * off} ${175 + shade} ${90 + shade + (155 - shade) * off})`;
-}
+// In a profile of waits or wall time, a frame is blue for its share off the CPU and orange for the rest.
+const offCpuColour = ({ kind }) => ({ state: '#6b9df5', kernel: '#b4d7fa' }[kind] ?? '#8cbaf5');
+const onCpuColour = ({ kind }) => (kind === 'kernel' ? '#fad09a' : '#faaf5a');
 
 // Red for more and blue for less, from grey for no change to full for what is new or gone.
 function changeColour({ weight, base }) {
@@ -117,17 +115,35 @@ export function flame(scroller, point, pick) {
     if (hasMark(box)) return MATCH_COLOUR;
     if (box.stripEnd) return STRIP_COLOUR;
     if (tree.baseScale) return changeColour(tree.total(box.node));
-    if (shown.profile.has_waits && !['root', 'group'].includes(tree.functionAt(box.node).kind))
-      return waitColour(tree.functionAt(box.node), tree.offCpuShare(box.node));
     return tree.functionAt(box.node).colour ??= functionColour(tree.functionAt(box.node));
+  }
+
+  function hasWaitColours(box) {
+    const { profile, tree } = shown;
+    return profile.has_waits && !tree.baseScale && !box.stripEnd && !hasMark(box) &&
+      !['root', 'group'].includes(tree.functionAt(box.node).kind);
+  }
+
+  function fillBox(box, top) {
+    const width = box.width > NARROWEST_FRAME ? box.width - 1 : box.width;
+    const fill = (colour, from, to) => {
+      context.fillStyle = colour;
+      context.fillRect(box.left + from * width, top, (to - from) * width, ROW_HEIGHT - 1);
+    };
+    if (!hasWaitColours(box)) {
+      fill(colourOf(box), 0, 1);
+      return;
+    }
+    const off = shown.tree.offCpuShare(box.node);
+    fill(offCpuColour(shown.tree.functionAt(box.node)), 0, off);
+    fill(onCpuColour(shown.tree.functionAt(box.node)), off, 1);
   }
 
   function paintBox(box, top) {
     const { node, left, width, stripEnd } = box;
-    context.fillStyle = colourOf(box);
     // The callers of the zoomed frame are faded, since they are not to scale.
     context.globalAlpha = node < shown.zoom ? 0.65 : 1;
-    context.fillRect(left, top, width > NARROWEST_FRAME ? width - 1 : width, ROW_HEIGHT - 1);
+    fillBox(box, top);
     context.globalAlpha = 1;
     if (stripEnd) return;
     context.fillStyle = '#1a1a1a';

@@ -44,7 +44,7 @@ const NO_FUNCTION = { function: '', file: '' };
 
 function legendOf({ base_ns: hasBase, is_wall: isWall }) {
   if (hasBase) return '. Red has grown and blue has shrunk; widths are of both together';
-  return isWall ? '. Orange is on a CPU, blue is off it, and the shades between are both' : '';
+  return isWall ? '. Orange is time on a CPU, and blue is time off it' : '';
 }
 
 // Marks the functions that match. A query is plain text unless it is between slashes, because C++

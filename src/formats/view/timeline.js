@@ -92,7 +92,7 @@ export function timeline(svg, select) {
     const steps = columns.map((rate, i) =>
       `V${HEIGHT - (HEIGHT - 16) * rate / (peak || 1)}H${(i + 1) * step}`);
     drawTicks();
-    addShape('path', { class: 'activity', d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
+    addShape('path', { class: shown.profile.has_waits && !shown.profile.is_wall ? 'activity waits' : 'activity', d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
     addShape('text', { x: 3, y: 11 }, `peak ${shown.isClock ? `${(peak / 1e9).toFixed(2)} ${clockUnit(shown.profile)}s`
       : `${counted(Math.round(peak), 'event')} a second`}`);
     addShape('text', { id: 'zone', x: '100%', y: 11, 'text-anchor': 'end' }, `Times are in ${shown.zone}`);
