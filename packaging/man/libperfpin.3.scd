@@ -21,6 +21,7 @@ The headers describe every function; these are the ones to start with.
 	Opens a monitor by name, through the agent's socket or from file descriptors, or opens a snapshot.
 	A stack is cut off after 127 frames. With the flag *PERFPIN_READ_DEEP_STACKS*, a user stack has up to
 	512, and an entry of kind *PERFPIN_FRAME_OMITTED* stands for the middle of a deeper one.
+	The option *store* chooses waits, exits or memory growth in place of the perf events' samples.
 
 *perfpin_reader_counts*(), *perfpin_reader_cgroups*()
 	Iterate over the profile's sample counts, and over each cgroup's totals.

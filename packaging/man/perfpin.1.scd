@@ -108,7 +108,8 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	Select cgroups and their descendants. A container's id or a pod's UID serves as its name. *stat* and *top* take these flags too.
 
 *--pid* _PID_, *--comm* _NAME_, *-e*, *--event* _EVENT_
-	Select a process, the threads with one name, or one of the monitor's events.
+	Select a process, the threads with one name, or one of the monitor's events. *off-cpu* selects
+	the time that threads waited. *top* takes *-e* too.
 
 *--tid* _TID_
 	Select a thread in *report* or *tail*, as far back as single samples are retained.
@@ -127,6 +128,12 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 
 *--focus* _REGEX_, *--ignore* _REGEX_
 	Keep, or drop, the stacks that have a matching function. *-f callers* starts at the focus.
+
+*--wall*
+	Put time on and off the CPU in one profile. The monitor needs a clock and *off-cpu*.
+
+*--no-idle*
+	Leave out idle CPUs, and the waits of threads that have nothing to do.
 
 *--sort* self|total, *--limit* _N_
 	Order the rows of a table or tree, and keep only _N_ of them.

@@ -184,7 +184,7 @@ TEST(a_forged_snapshot_is_refused_or_harmless)
 	fill(&fake, 10);
 	assert_int_equal(fake_open(&fake), 0);
 	take(&fake, (struct interval){ .from_ns = 0, .to_ns = FOREVER }, &draft);
-	for (int round = 0; round < 1500; round++) {
+	for (int round = 0; round < 80 * SECTIONS; round++) {
 		AUTO(close_reader) struct perfpin_reader *saved = NULL;
 		struct column *section = &draft.sections[SECTION_META + round % (SECTIONS - 1)];
 		size_t at = round % (SECTIONS - 1) ?
