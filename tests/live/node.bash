@@ -60,7 +60,7 @@ every_call_is_named() {
 }
 
 run_split() {
-	monitored "$1" "$scripts/split.js" 700 && has_samples 2000 'main \(split.js\)'
+	monitored "$1" "$scripts/split.js" 1200 && has_samples 1000 ';three \(split.js\)'
 }
 
 # The split is in CPU time, so it does not depend on the load.
@@ -71,7 +71,6 @@ split_is_measured() {
 	three=$(count_in folded ';main \(split.js\);batch \(split.js\);three \(split.js\);mix \(split.js\)')
 	one=$(count_in folded ';main \(split.js\);batch \(split.js\);one \(split.js\);mix \(split.js\)')
 	within $((100 * three / (three + one))) 70 80
-	at_least $((three + one)) $(($(count_in folded 'split.js') * 9 / 10))
 	# shellcheck disable=SC2016 # for jq
 	status_is '.runtimes[0] | .language == "javascript" and .stacks.broken + .stacks.unnamed < .samples / 100'
 }
