@@ -172,7 +172,8 @@ void watch_keep_up(struct watch *watch, bool now)
 		sync_run(&watch->sync_state, &watch->status.meta,
 			 &(struct sync_scope){ .reader = watch->names.reader,
 					       .since_ns = watch->binaries_ns,
-					       .modules = is_routine });
+					       .modules = is_routine,
+					       .symbols = watch->request.symbols });
 		finish_stacks(watch);
 		watch->binaries_ns = began_ns;
 		if (is_routine)

@@ -7,65 +7,19 @@
 
 #include "base/host.h"
 #include "base/log.h"
-
-struct mount_entry {
-	char *root; /* of the mount within its hierarchy */
-	char *point;
-	bool v2;
-};
-
-struct mount_table {
-	FILE *file;
-	char *line;
-	size_t size;
-};
-
-static void close_mounts(struct mount_table *table)
-{
-	close_file(&table->file);
-	free(table->line);
-}
-
-static struct mount_table open_mounts(void)
-{
-	return (struct mount_table){ .file = fopen("/proc/self/mountinfo", "re") };
-}
-
-/* mountinfo writes a space, tab, newline or backslash as \ooo. */
-static char *unescape_octal(char *field)
-{
-	char *out = field;
-
-	for (const char *in = field; *in; in++) {
-		if (*in == '\\' && strspn(in + 1, "01234567") >= 3) {
-			*out++ = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
-			in += 3;
-		} else {
-			*out++ = *in;
-		}
-	}
-	*out = '\0';
-	return field;
-}
+#include "base/mounts.h"
 
 static bool next_cgroup_mount(struct mount_table *table, struct mount_entry *ret)
 {
-	while (table->file && getline(&table->line, &table->size, table->file) > 0) {
-		const char *type = strstr(table->line, " - cgroup");
-		char *rest = table->line, *fields[5];
-
-		if (!type)
-			continue;
-		ret->v2 = after_prefix(type, " - cgroup2 ") != NULL;
-		for_each_row(field, fields)
-			*field = strsep(&rest, " ");
-		if (!rest)
-			continue;
-		ret->root = unescape_octal(fields[3]);
-		ret->point = unescape_octal(fields[4]);
-		return true;
-	}
+	while (next_mount(table, ret))
+		if (after_prefix(ret->type, "cgroup"))
+			return true;
 	return false;
+}
+
+static bool is_v2(const struct mount_entry *mount)
+{
+	return streq(mount->type, "cgroup2");
 }
 
 bool cgroup2_in_use(void)
@@ -76,7 +30,7 @@ bool cgroup2_in_use(void)
 	bool only_v1 = false;
 
 	while (next_cgroup_mount(&table, &mount)) {
-		if (mount.v2)
+		if (is_v2(&mount))
 			return true;
 		only_v1 = true;
 	}
@@ -150,7 +104,7 @@ static DIR *open_namespace_root(const char *root)
 	struct mount_entry mount;
 
 	while (next_cgroup_mount(&table, &mount)) {
-		const char *below = mount.v2 && !tidy_path(root, mount.root, top) ?
+		const char *below = is_v2(&mount) && !tidy_path(root, mount.root, top) ?
 					    path_below(root, top) :
 					    NULL;
 
@@ -196,7 +150,7 @@ static int normalize(const char *argument, const char *root, char path[static PA
 
 		if (!below)
 			continue;
-		if (!mount.v2)
+		if (!is_v2(&mount))
 			return -EMEDIUMTYPE;
 		if (format_path(joined, "%s/%s", mount.root, below))
 			return -ENAMETOOLONG;
@@ -251,7 +205,7 @@ int cgroup_directory(const char *path, char directory[static PATH_MAX])
 	while (next_cgroup_mount(&table, &mount)) {
 		const char *below = path_below(path, mount.root);
 
-		if (below && mount.v2)
+		if (below && is_v2(&mount))
 			return format_path(directory, "%s%s", mount.point, below);
 	}
 	return -ENOENT;

@@ -203,6 +203,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 	    (options->source_options.socket || options->follow || options->interval_ns))
 		return log_usage(
 			"a snapshot stands still; give -i without --socket, --follow and --interval");
+	options->request.symbols = options->report.symbols.directories;
 	options->source_options.root = options->request.root;
 	options->source_options.cache = options->request.cache;
 	if (!options->source_options.socket && !options->request.root)

@@ -10,6 +10,7 @@ struct request {
 	const char *name;
 	const struct settings *file; /* NULL without --config */
 	const struct settings *flags;
+	struct words symbols; /* directories with copies of binaries, and with debug files */
 };
 
 /* Returns a monitor's settings. The flags override the file, which overrides base. */

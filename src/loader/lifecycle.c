@@ -394,8 +394,10 @@ int lifecycle_sync(const struct request *request)
 		return err;
 	monitor_cache_symbols(monitor, request->cache);
 	err = end_session_and_sync(&session, request->cache,
-				   &(struct sync_scope){
-					   .running = true, .modules = true, .reader = reader });
+				   &(struct sync_scope){ .running = true,
+							 .modules = true,
+							 .reader = reader,
+							 .symbols = request->symbols });
 	if (err)
 		return err;
 

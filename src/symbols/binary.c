@@ -14,6 +14,7 @@
 #include "base/maps.h"
 #include "base/process.h"
 #include "elf/functions.h"
+#include "symbols/by_inode.h"
 
 /* How many of a cgroup's threads are tried. */
 #define NEIGHBOURS_TRIED 4
@@ -217,6 +218,37 @@ int binary_locate(const struct binary_search *search, int *root)
 
 	/* Modules and code with no file have names in brackets. */
 	return *file->path == '/' ? guarded_open_with(&opener, root) : -ENOENT;
+}
+
+static int open_copy(const char *directory, const char *path, const struct perfpin_file *file)
+{
+	AUTO(close_fd) int root = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO(close_fd) int fd = root < 0 ? -1 : guarded_open(root, path);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || (__u64)status.st_size != file->id.size ||
+	    !has_build_id(fd, file->build_id))
+		return -ENOENT;
+	return TAKE_FD(fd);
+}
+
+int binary_locate_elsewhere(const struct binary_search *search, struct words directories)
+{
+	const struct perfpin_file *file = search->file;
+	AUTO(close_fd) int inode = *file->path == '/' ? open_by_inode(&file->id) : -1;
+	struct hunt hunt = { .search = search };
+	char path[PATH_MAX];
+	int fd = -ENOENT;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", inode);
+	if (inode >= 0 && try_path(&hunt, path, NULL))
+		return hunt.fd;
+	for (size_t i = 0; fd < 0 && file->build_id && i < directories.count; i++) {
+		fd = open_copy(directories.words[i], file->path, file);
+		if (fd < 0)
+			fd = open_copy(directories.words[i], basename(file->path), file);
+	}
+	return fd;
 }
 
 int binary_open(const char *path, const struct perfpin_file_id *id)

@@ -29,6 +29,13 @@ struct binary_search {
  */
 int binary_locate(const struct binary_search *search, int *root);
 
+/*
+ * For a file that binary_locate() does not find, as after its container has gone. This looks for
+ * its inode, which takes privilege, and then for a copy of the same size and build id. A directory
+ * can hold the copy at the file's path or under its name.
+ */
+int binary_locate_elsewhere(const struct binary_search *search, struct words directories);
+
 /* Take the ctime before reading a file, and check afterwards that it was not written meanwhile. */
 __s64 binary_ctime_ns(int fd);
 bool binary_is_unchanged(int fd, const struct perfpin_file_id *id, __s64 ctime_ns);

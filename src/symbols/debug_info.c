@@ -75,6 +75,27 @@ static bool take_file(struct elf_file *file, void *ret)
 	return true;
 }
 
+struct copy_search {
+	const struct image *image;
+	int fd;
+};
+
+static bool take_copy(struct elf_file *file, void *context)
+{
+	struct copy_search *search = context;
+
+	if (has_code(file) && has_layout_of(file, search->image))
+		search->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 3);
+	return search->fd >= 0;
+}
+
+int debug_open_copy(const struct debug_search *search, const struct image *image)
+{
+	struct copy_search copy = { .image = image, .fd = -1 };
+
+	return debug_each_file(search, image, take_copy, &copy) ? copy.fd : -ENOENT;
+}
+
 /* A relative link starts from where the file really is, not from a link in .build-id. */
 static int resolve_alt_path(const struct elf_file *file, const char *link,
 			    char path[static PATH_MAX])

@@ -17,3 +17,6 @@ int debug_add_functions(const struct debug_search *search, int binary, struct sy
  */
 int debug_open_lines(const struct debug_search *search, int binary, const struct image *image,
 		     struct lines **ret);
+
+/* Opens a file with the image's build id and code, such as the binary before it was stripped. */
+int debug_open_copy(const struct debug_search *search, const struct image *image);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "sync/indexing.h"
 
+#include <sys/stat.h>
+
 #include "base/child.h"
 #include "base/watchdog.h"
 #include "elf/unwind.h"
@@ -19,7 +21,8 @@ struct job {
 	FILE *out;
 	const char *directory; /* of the cache, for a JIT */
 	int root;
-	__s64 ctime_ns; /* of the file when it was found */
+	struct perfpin_file_id id; /* with the size of the file that was found */
+	__s64 ctime_ns;		   /* of that file, when it was found */
 };
 
 static int find_binary(struct job *job)
@@ -41,7 +44,26 @@ static int find_binary(struct job *job)
 			return fd;
 		search.cgroup = NULL;
 	}
-	return -ENOENT;
+	return needed->is_guess ? -ENOENT : binary_locate_elsewhere(&search, needed->symbols);
+}
+
+static struct debug_search debug_search_of(const struct job *job)
+{
+	return (struct debug_search){ .path = job->needed->path,
+				      .root = job->root,
+				      .directories = job->needed->symbols };
+}
+
+/* Telling whether another build of the file will do means parsing it, so this is unprivileged. */
+static int open_unstripped_copy(struct job *job)
+{
+	const struct debug_search search = debug_search_of(job);
+	const int fd = debug_open_copy(&search, &job->needed->image);
+	struct stat status;
+
+	if (fd >= 0 && !fstat(fd, &status))
+		job->id.size = status.st_size;
+	return fd;
 }
 
 /* The child also finds the file, because a path can lead into a stalled file system. */
@@ -49,12 +71,17 @@ static int open_and_drop_privileges(struct job *job)
 {
 	int fd = find_binary(job), err;
 
-	if (fd < 0)
+	if (fd < 0 && (fd != -ENOENT || !job->needed->symbols.count))
 		return fd;
+	job->id = job->needed->file.id;
 	job->ctime_ns = binary_ctime_ns(fd);
 	close(probe_lookup_program());
 	err = child_drop_privileges();
-	return err ? err : fd;
+	if (err || fd >= 0)
+		return err ? err : fd;
+	fd = open_unstripped_copy(job);
+	job->ctime_ns = binary_ctime_ns(fd);
+	return fd;
 }
 
 static int finish(FILE *out)
@@ -90,8 +117,7 @@ static int write_unwind_table(void *context)
 	fwrite(&runtime, sizeof(*words), runtime_words, job->out);
 	if (file.elf)
 		elf_write_needs(&file, job->out);
-	return binary_is_unchanged(fd, &job->needed->file.id, job->ctime_ns) ? finish(job->out) :
-									       -ESTALE;
+	return binary_is_unchanged(fd, &job->id, job->ctime_ns) ? finish(job->out) : -ESTALE;
 }
 
 static int write_functions(void *context)
@@ -99,16 +125,15 @@ static int write_functions(void *context)
 	struct job *job = context;
 	const struct perfpin_file *file = &job->needed->file;
 	int fd = open_and_drop_privileges(job), err;
+	const struct debug_search search = debug_search_of(job);
 	struct symtab symtab = {};
 
 	if (fd < 0)
 		return fd;
-	err = binary_read_functions(dup(fd), &file->id, &symtab);
+	err = binary_read_functions(dup(fd), &job->id, &symtab);
 	if (!err)
-		err = debug_add_functions(&(struct debug_search){ .path = file->path,
-								  .root = job->root },
-					  fd, &symtab);
-	if (!binary_is_unchanged(fd, &file->id, job->ctime_ns))
+		err = debug_add_functions(&search, fd, &symtab);
+	if (!binary_is_unchanged(fd, &job->id, job->ctime_ns))
 		return -ESTALE;
 	if (err && err != -ENOEXEC)
 		return err;

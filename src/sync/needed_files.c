@@ -51,7 +51,8 @@ static struct needed_file *get_file(struct needed_files *files, const struct per
 			  &created);
 	if (needed && created) {
 		*needed = (struct needed_file){ .file = { .id = file->id, .path = needed->path },
-						.is_guess = true };
+						.is_guess = true,
+						.symbols = files->symbols };
 		memcpy(needed->path, file->path, size);
 		files->all[files->count++] = needed;
 	}
@@ -71,8 +72,8 @@ static int add_file(struct needed_files *files, const struct perfpin_file *file,
 	if (!needed->cgroup && cgroup)
 		needed->cgroup = strdup(cgroup);
 	if (!needed->file.build_id && file->build_id) {
-		snprintf(needed->build_id, sizeof(needed->build_id), "%s", file->build_id);
-		needed->file.build_id = needed->build_id;
+		needed->image = *file_image(file);
+		needed->file.build_id = needed->image.build_id;
 	}
 	/* Keep the first processes, which are likeliest to be alive: running ones are added first. */
 	for_each_row(process, needed->processes) {
@@ -176,8 +177,10 @@ int needed_files_find(struct needed_files *files, const struct perfpin_meta *met
 		.pids = &scope->pid,
 		.pid_count = scope->running && scope->pid,
 	};
-	int err = scope->command || scope->running ? scan_files(&request, add_scanned, files) : 0;
+	int err;
 
+	files->symbols = scope->symbols;
+	err = scope->command || scope->running ? scan_files(&request, add_scanned, files) : 0;
 	if (err || !scope->reader)
 		return err;
 	return add_profile(files, scope->reader,

@@ -13,8 +13,9 @@ struct sync_scope {
 	bool modules;		       /* in the kernel; only once the programs are attached */
 	struct perfpin_reader *reader; /* in its windows from since_ns on, if not NULL */
 	__u64 since_ns;
-	const char *command; /* one that is about to be run, or NULL */
-	__u32 pid;	     /* if not 0, the one running process to look at */
+	const char *command;  /* one that is about to be run, or NULL */
+	__u32 pid;	      /* if not 0, the one running process to look at */
+	struct words symbols; /* directories with copies of the files that cannot be found */
 };
 
 /* How many of a file's processes are remembered, to find the file through them. */
@@ -31,7 +32,8 @@ struct needed_file {
 	__u64 attributes; /* 0 unless a scan has found the file as it is now */
 	bool is_guess;	  /* it is only a library that another file names */
 	bool has_failed;  /* this pass could not store its table or its symbols */
-	char build_id[sizeof(((struct image *)0)->build_id)];
+	struct words symbols;
+	struct image image; /* if file has a build id */
 	char path[];
 };
 
@@ -42,6 +44,7 @@ struct needed_files {
 	struct dict by_id;
 	struct library_need *needs; /* those that are yet to be looked for */
 	size_t need_count;
+	struct words symbols;
 	char stalled_path[PATH_MAX]; /* the first file whose file system did not answer, or "" */
 };
 
