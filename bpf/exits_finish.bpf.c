@@ -15,7 +15,8 @@ int load_saved_mapping(struct scratch *s);
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-__u32 saved_index; /* among those of the sample's bank */
+__u32 saved_index;   /* among those of the sample's bank */
+__u32 runtime_place; /* as in struct perfpin_exit_record */
 
 /* Does what mapping_load() does, from the saved mappings. */
 __global int load_saved_mapping(struct scratch *s)
@@ -40,6 +41,8 @@ __global int load_saved_mapping(struct scratch *s)
 	kind = (found->start + found->to_frame) >> PERFPIN_FRAME_KIND_SHIFT;
 	if (kind != PERFPIN_FRAME_ANON)
 		table_find(&found->file, &mapping->table);
+	if (!runtime_place && table_has_runtime(&mapping->table))
+		runtime_place = 1 + next_place(s);
 	return LOOKUP_FOUND;
 }
 
@@ -51,6 +54,7 @@ static __always_inline void unwind_saved_stack(struct scratch *s, const struct s
 	stack_copy.main_stack_start = saved->main_stack_start;
 	s->sample.regs = *(const struct user_regs *)saved->registers;
 	s->sample.user.depth = 0;
+	runtime_place = 0;
 	walk_begin(&s->unwinder.walk, &s->sample.regs);
 	walk_frames(s);
 	unwind_deep_stack(s);
@@ -79,6 +83,7 @@ static __always_inline bool replace_stack(struct scratch *s, const struct writer
 	block = ring_block(&s->sample, writer, saved->record);
 	if (!position || !block)
 		return false;
+	*block_word(block, saved->record, RECORD_WORD(runtime_place)) = runtime_place;
 	/* Paired with the fence in ring_read_record(): the count record is complete. */
 	xchg(block_word(block, saved->record, RECORD_WORD(finished)), position);
 	return true;
@@ -101,6 +106,21 @@ static __always_inline bool finish_stack(struct scratch *s, const struct writer 
 	return end_lacks_table(end);
 }
 
+struct wiping {
+	const struct saved_stack *saved;
+	__u32 bank;
+};
+
+/* A read from NULL fails, and leaves zeros. */
+static long wipe_page(__u32 index, struct wiping *wiping)
+{
+	union exit_page *page = stack_page_at(wiping->bank, wiping->saved->first_page + index);
+
+	if (page)
+		bpf_probe_read_kernel(page, sizeof(*page), NULL);
+	return 0;
+}
+
 static __always_inline void release_stack(const struct scratch *s, const struct writer *writer,
 					  struct saved_stack *saved)
 {
@@ -108,6 +128,9 @@ static __always_inline void release_stack(const struct scratch *s, const struct 
 
 	if (block)
 		*block_word(block, saved->record, RECORD_WORD(mappings)) = 0;
+	bpf_loop(saved->pages, wipe_page,
+		 &(struct wiping){ .saved = saved, .bank = s->sample.bank }, 0);
+	__builtin_memset(saved->registers, 0, sizeof(saved->registers));
 	saved->record = 0;
 }
 

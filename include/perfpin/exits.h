@@ -86,10 +86,11 @@ struct perfpin_exit_process {
 struct perfpin_exit_record {
 	struct perfpin_record header; /* value: ref of a count record, for the stack and names */
 	struct perfpin_exit_cause cause;
-	__u64 oom_cgroup;   /* ref of the cgroup whose limit was reached, or 0 */
-	__u64 callers_hash; /* tells apart the stacks that are cut off at the same frame */
-	__u64 finished;	    /* position of a later count record with more of the stack, or 0 */
-	__u64 mappings;	    /* until then, of one with a frame in each file that it may need */
+	__u64 oom_cgroup;    /* ref of the cgroup whose limit was reached, or 0 */
+	__u64 callers_hash;  /* tells apart the stacks that are cut off at the same frame */
+	__u64 finished;	     /* position of a later count record with more of the stack, or 0 */
+	__u64 mappings;	     /* until then, of one with a frame in each file that it may need */
+	__u64 runtime_place; /* 1 + the index in the finished stack of a runtime's frame, or 0 */
 	__u64 first_ns;
 	struct perfpin_exit_process latest;
 };
@@ -110,7 +111,7 @@ struct perfpin_exit_details {
 #ifndef __cplusplus
 PERFPIN_ASSERT_SIZE(perfpin_exit_cause, 48);
 PERFPIN_ASSERT_SIZE(perfpin_exit_process, 2 * sizeof(struct perfpin_sample));
-PERFPIN_ASSERT_SIZE(perfpin_exit_record, 160);
+PERFPIN_ASSERT_SIZE(perfpin_exit_record, 168);
 PERFPIN_ASSERT_SIZE(perfpin_exit_details, 96);
 #endif
 

@@ -2,7 +2,7 @@
 /* Reading the store of exits, whose samples lead to exit records rather than to count records. */
 #include "reader/exits.h"
 
-#include "reader/private.h"
+#include "reader/refs.h"
 
 #define HALF sizeof(struct perfpin_sample)
 
@@ -25,42 +25,75 @@ static void exit_scan_release(struct exit_scan *scan)
 	dict_clear(&scan->seen, NULL);
 }
 
-/* Returns the position that a ref in the record at another position means. */
-static __u64 follow_ref(__u64 position, __u32 ref)
-{
-	return position - (__u32)(position / 8 - ref) * 8ULL;
-}
-
-static int read_exit_record(const struct perfpin_reader *reader, __u32 bank, __u64 position,
-			    struct perfpin_exit_record *ret)
+static int decode_stacks(struct ring_position at)
 {
 	union record record;
-	int err = ring_read_record(reader, bank, position, &record);
+	int err = ring_read_record(at.reader, at.bank, at.position, &record);
 
-	if (err || record.header.type != PERFPIN_RECORD_EXIT || record.header.size < sizeof(*ret))
-		return -ESTALE;
-	memcpy(ret, &record, sizeof(*ret));
+	return err ? err : decode_count(at.reader, at.bank, at.position, &record);
+}
+
+static bool is_same_frame(const struct perfpin_frame *a, const struct perfpin_frame *b)
+{
+	return a->kind == b->kind && a->file == b->file && a->offset == b->offset;
+}
+
+/*
+ * The runtime's frames were read from the live process. Those that lie beyond the first shared
+ * frames, which both native stacks have, go to the next frame in the runtime's file.
+ */
+static void move_runtime_frames(struct perfpin_reader *reader, __u32 shared, __u64 runtime_place)
+{
+	const struct perfpin_stack *user = &reader->entry.user;
+	const struct perfpin_file *file =
+		runtime_place - 1 < user->depth ? user->frames[runtime_place - 1].file : NULL;
+	__u32 place = file ? shared : user->depth;
+
+	while (place < user->depth && user->frames[place].file != file)
+		place++;
+	for (__u32 i = 0; i < reader->entry.runtime.depth; i++) {
+		struct perfpin_runtime_frame *frame = &reader->runtime_frames[i];
+
+		if (frame->place < shared)
+			continue;
+		frame->place = place;
+		frame->flags &= ~PERFPIN_RUNTIME_REPLACES;
+		if (place < user->depth)
+			frame->flags |= PERFPIN_RUNTIME_REPLACES;
+	}
+}
+
+/* Replaces the native stack in reader->entry with the one that `sync` has finished. */
+static int decode_finished(struct ring_position at, const struct perfpin_exit_record *record)
+{
+	struct perfpin_entry *entry = &at.reader->entry;
+	const struct perfpin_runtime_stack runtime = entry->runtime;
+	struct perfpin_frame first[PERFPIN_MAX_USER_DEPTH];
+	const __u32 first_depth = entry->user.depth;
+	__u32 shared = 0;
+	int err;
+
+	memcpy(first, entry->user.frames, first_depth * sizeof(*first));
+	at.position = record->finished;
+	err = decode_stacks(at);
+	if (err)
+		return err;
+	while (shared < MIN(first_depth, entry->user.depth) &&
+	       is_same_frame(&first[shared], &entry->user.frames[shared]))
+		shared++;
+	entry->runtime = runtime;
+	move_runtime_frames(at.reader, shared, record->runtime_place);
 	return 0;
 }
 
-static int decode_stacks(struct perfpin_reader *reader, __u32 bank, __u64 position)
-{
-	union record record;
-	int err = ring_read_record(reader, bank, position, &record);
-
-	return err ? err : decode_count(reader, bank, position, &record);
-}
-
 /* Returns the size of the path with its NUL. It is empty if its record has been overwritten. */
-static size_t copy_oom_cgroup(const struct perfpin_reader *reader, __u32 bank, __u64 position,
-			      char *path, size_t room)
+static size_t copy_oom_cgroup(struct ring_position at, __u64 ref, char *path, size_t room)
 {
 	const size_t offset = offsetof(struct perfpin_cgroup_record, path);
 	union record record;
 	size_t length = 0;
 
-	if (position && !ring_read_record(reader, bank, position, &record) &&
-	    record.header.type == PERFPIN_RECORD_CGROUP && record.header.size > offset) {
+	if (ref && !read_typed(follow(at, ref, REF_BITS), PERFPIN_RECORD_CGROUP, offset, &record)) {
 		length = strnlen(record.cgroup.path, MIN(record.header.size - offset, room - 1));
 		memcpy(path, record.cgroup.path, length);
 	}
@@ -74,29 +107,32 @@ static int decode_process_exit(struct perfpin_reader *reader, __u32 bank,
 {
 	struct perfpin_exit_details *details = (void *)&reader->details;
 	struct perfpin_entry *entry = &reader->entry;
-	const __u64 at = process->record;
-	struct perfpin_exit_record record;
-	int err = read_exit_record(reader, bank, at, &record);
+	const struct ring_position at = { .reader = reader,
+					  .bank = bank,
+					  .position = process->record };
+	union record stored;
+	const struct perfpin_exit_record *record = &stored.exit;
+	int err = read_typed(at, PERFPIN_RECORD_EXIT, sizeof(*record), &stored);
 
 	if (err)
 		return err;
-	err = decode_stacks(reader, bank, record.finished ?: follow_ref(at, record.header.value));
+	err = decode_stacks(follow(at, record->header.value, REF_BITS));
+	if (!err && record->finished)
+		err = decode_finished(at, record);
 	if (err)
 		return err;
-	*details = (struct perfpin_exit_details){ .cause = record.cause,
+	*details = (struct perfpin_exit_details){ .cause = record->cause,
 						  .time_ns = process->time_ns,
 						  .number = process->number,
-						  .first_ns = record.first_ns,
+						  .first_ns = record->first_ns,
 						  .peak_rss_bytes = process->peak_rss_bytes,
 						  .tid = process->tid,
 						  .sender_pid = process->sender_pid,
 						  .sender_uid = process->sender_uid };
 	entry->details = details;
 	entry->details_size =
-		sizeof(*details) +
-		copy_oom_cgroup(reader, bank,
-				record.oom_cgroup ? follow_ref(at, record.oom_cgroup) : 0,
-				(char *)(details + 1), sizeof(reader->details) - sizeof(*details));
+		sizeof(*details) + copy_oom_cgroup(at, record->oom_cgroup, (char *)(details + 1),
+						   sizeof(reader->details) - sizeof(*details));
 	entry->time_ns = process->time_ns;
 	entry->count = entry->weight = 1;
 	entry->pid = process->pid;
@@ -147,7 +183,7 @@ static int each_exit_record(struct exit_scan *scan,
 		     at += record.header.size)
 			if (record.header.type == PERFPIN_RECORD_EXIT &&
 			    record.header.size >= sizeof(struct perfpin_exit_record))
-				err = take(scan, at, (const void *)&record);
+				err = take(scan, at, &record.exit);
 	}
 	return err;
 }
@@ -230,7 +266,8 @@ static int visit_mappings(struct exit_scan *scan, __u64 position,
 
 	if (!record->mappings || record->latest.time_ns < scan->from_ns)
 		return 0;
-	err = decode_stacks(scan->reader, scan->bank, record->mappings);
+	err = decode_stacks((struct ring_position){
+		.reader = scan->reader, .bank = scan->bank, .position = record->mappings });
 	if (err)
 		return err == -ESTALE ? 0 : err;
 	entry->time_ns = record->latest.time_ns;

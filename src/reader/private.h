@@ -16,6 +16,7 @@ union record {
 	struct perfpin_process_record process;
 	struct perfpin_callers_record callers;
 	struct perfpin_runtime_record runtime;
+	struct perfpin_exit_record exit;
 	struct perfpin_name_record name;
 	struct {
 		struct perfpin_count_record count;
