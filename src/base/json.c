@@ -50,6 +50,12 @@ void json_text(struct json *json, const char *key, const char *text)
 	write_string(json->out, text);
 }
 
+void json_raw(struct json *json, const char *key, const char *value)
+{
+	begin_value(json, key);
+	fputs(value, json->out);
+}
+
 void json_name(struct json *json, const char *key, const char *raw)
 {
 	AUTO(free_ptr) char *text = raw ? text_escape_dup(raw) : NULL;

@@ -18,6 +18,8 @@ void json_close(struct json *json, char bracket);
 void json_text(struct json *json, const char *key, const char *text);
 /* Escapes raw, which may hold any bytes. Writes null if raw is NULL. */
 void json_name(struct json *json, const char *key, const char *raw);
+/* value is JSON already. */
+void json_raw(struct json *json, const char *key, const char *value);
 
 void json_number(struct json *json, const char *key, __u64 number);
 void json_real(struct json *json, const char *key, double number);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "cli/options.h"
+#include "model/exits.h"
 #include "reader/reader.h"
 
 int cmd_agent(const struct options *options);
@@ -24,6 +25,11 @@ int cmd_tail(const struct options *options);
 int cmd_threads(const struct options *options);
 int cmd_top(const struct options *options);
 int cmd_upgrade(const struct options *options);
+int cmd_why(const struct options *options);
+
+/* exits.c. Opens the source and gathers the selected exits. Logs its failures. */
+int read_exits(const struct options *options, struct source *source, struct selector *selector,
+	       struct exits *exits);
 
 /* output.c. Open the output first, so that a bad path wastes no work. These log their failures. */
 int output_open(const struct options *options, struct replacement *output);

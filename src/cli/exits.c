@@ -15,8 +15,8 @@ static int explain_no_exits(const struct status *status)
 			 name, name);
 }
 
-static int read_exits(const struct options *options, struct source *source,
-		      struct selector *selector, struct exits *exits)
+int read_exits(const struct options *options, struct source *source, struct selector *selector,
+	       struct exits *exits)
 {
 	struct symbol_options symbols = options->report.symbols;
 	int err = source_open(&options->source_options, source);

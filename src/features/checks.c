@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "config/settings.h"
+#include "features/exit_hook.h"
 #include "features/kernel_version.h"
 #include "features/probes.h"
 #include "features/wait_hooks.h"
@@ -196,6 +197,22 @@ static void check_lookup(struct finding *finding, const char *root)
 		       err == -EDOM ? "fails its self-test" : "does not load");
 }
 
+static void check_exit_hook(struct finding *finding, const char *root)
+{
+	if (!can_try_programs(finding))
+		return;
+	switch (probe_exit_hook()) {
+	case EXIT_HOOK_TRACEPOINT:
+		pass(finding, "recorded at the tracepoint sched_process_exit");
+		break;
+	case EXIT_HOOK_KPROBE:
+		pass(finding, "recorded at a kprobe on " EXIT_KPROBE_FUNCTION);
+		break;
+	default:
+		report(finding, OUTCOME_LIMITED, EXIT_HOOK_FIX, EXIT_HOOK_MISSING);
+	}
+}
+
 static void check_kernel_symbols(struct finding *finding, const char *root)
 {
 	__u64 text;
@@ -268,6 +285,7 @@ const struct check check_table[CHECKS] = {
 	{ .name = "kernel-symbols", .run = check_kernel_symbols },
 	{ .name = "kernel-stacks", .run = check_stack_depth },
 	{ .name = "waits", .run = check_wait_hook },
+	{ .name = "exits", .run = check_exit_hook },
 	{ .name = "readers", .run = check_sharing },
 	{ .name = "counter-scaling", .run = check_scaling },
 	{ .name = "pmus", .run = check_pmus },

@@ -25,7 +25,7 @@ struct check {
 	bool first; /* cheap, and run before any attempt to load */
 };
 
-#define CHECKS 16
+#define CHECKS 17
 extern const struct check check_table[CHECKS];
 
 /* Logs the first of the cheap checks that fails. */

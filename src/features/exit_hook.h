@@ -10,8 +10,9 @@ enum exit_hook {
 
 #define EXIT_KPROBE_FUNCTION "exit_mm_release"
 
-#define EXIT_HOOK_MISSING                                                                  \
-	"before Linux 6.16 that needs a kprobe on " EXIT_KPROBE_FUNCTION ", which cannot " \
-	"be set here; run as root on a kernel with CONFIG_KPROBE_EVENTS, or give --exits=no"
+#define EXIT_HOOK_MISSING \
+	"exits are not recorded: before Linux 6.16 that needs a kprobe, which cannot be set"
+#define EXIT_HOOK_FIX \
+	"use a kernel with CONFIG_KPROBE_EVENTS and no lockdown, or start with --exits=no"
 
 enum exit_hook probe_exit_hook(void);

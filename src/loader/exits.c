@@ -57,7 +57,7 @@ static int load_exits(struct monitor *monitor, struct store *store,
 	if (err)
 		return log_errno(err, "cannot size the maps for exits");
 	if (hook == EXIT_HOOK_NONE) {
-		log_warning("exits are not recorded: " EXIT_HOOK_MISSING);
+		log_warning(EXIT_HOOK_MISSING "; " EXIT_HOOK_FIX);
 		return STORE_UNSUPPORTED;
 	}
 	bpf_program__set_autoload(skel->progs.perfpin_death, hook == EXIT_HOOK_TRACEPOINT);

@@ -50,3 +50,30 @@ exit_is() {
 		map(select(.cgroup | endswith($path))) | length == 1 and (.[0] | '"$2)" "$work/exits" >/dev/null ||
 		fail "$1 is not ($2): $(grep -F "/$1\"" "$work/exits")"
 }
+
+# run_in_container IMAGE WAY: runs /app from an overlay of that directory, which is then unmounted.
+run_in_container() {
+	mkdir -p "$work"/{layer,root} "$1/usr"
+	ln -sfn usr/lib "$1/lib"
+	ln -sfn usr/lib64 "$1/lib64"
+	# shellcheck disable=SC2016 # for the inner shell
+	inside "$2" unshare --mount sh -ec '
+		mount -t tmpfs tmpfs layer
+		mkdir layer/upper layer/work
+		mount -t overlay -o "lowerdir=$1,upperdir=layer/upper,workdir=layer/work" overlay root
+		mount --rbind /usr root/usr
+		cd root
+		mkdir -p old
+		pivot_root . old
+		exec /app "$2"' - "$@" 2>/dev/null || true
+}
+
+# holds_secret: whether a map's dump on stdin has the word that `dies secret` keeps on its stack.
+holds_secret() {
+	tr -d '" ' | grep -c '0x73,0x33,0x63,0x72,0x65,0x74,0x21,0x21' >/dev/null
+}
+
+# has_callers "FUNCTION..." [ARGUMENT...]: the exits, in order, were in the functions that inner() called.
+has_callers() {
+	equal "$(perfpin exits --json "${@:2}" | jq -r '.stack | .[(index("inner") // 0) - 1]' | xargs)" "$1"
+}

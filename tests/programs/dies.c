@@ -112,6 +112,14 @@ WAY status(void)
 	exit(3);
 }
 
+WAY secret(void)
+{
+	char word[] = "s3cret!!";
+
+	__asm__ volatile("" ::"r"(word) : "memory");
+	exit(3);
+}
+
 WAY succeeds(void)
 {
 	start_idle_threads();
@@ -290,7 +298,7 @@ static const struct {
 	ROW(overflows),	     ROW(null_call),	 ROW(illegal),		ROW(short_file),
 	ROW(broken_pipe),    ROW(reraises),	 ROW(reraises_blocked), ROW(handler_kills),
 	ROW(handler_aborts), ROW(handler_exits), ROW(recovers),		ROW(cleans_up),
-	ROW(leaks),	     ROW(peaks),
+	ROW(leaks),	     ROW(peaks),	 ROW(secret),
 };
 
 WAY inner(void (*way)(void))
