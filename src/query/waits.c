@@ -67,6 +67,16 @@ static int visit_within(const struct wait_scan *scan, const struct perfpin_entry
 	return visit(&part, scan->context);
 }
 
+/* A snapshot has a count for each window of a wait. A forged length would take forever to split. */
+static bool is_valid(const struct wait_scan *scan, const struct perfpin_entry *entry)
+{
+	const struct snapshot *snapshot = reader_snapshot(scan->reader);
+
+	return wait_of_entry(entry) &&
+	       (!snapshot ||
+		entry->weight / reader_window_ns(scan->reader) <= COUNT_OF(snapshot, COUNTS));
+}
+
 static int visit_single(const struct wait_scan *scan, const struct perfpin_entry *entry,
 			bool is_counted)
 {
@@ -74,7 +84,7 @@ static int visit_single(const struct wait_scan *scan, const struct perfpin_entry
 	const struct interval after = { .from_ns = scan->windows.to_ns, .to_ns = FOREVER };
 	int err;
 
-	if (!wait_of_entry(entry))
+	if (!is_valid(scan, entry))
 		return 0;
 	err = visit_within(scan, entry, scan->all, scan->visit_wait);
 	if (err)
