@@ -144,30 +144,47 @@ static void narrow_to_store(const struct source *source, struct selector *select
 	selector->from_ns = since_ns;
 }
 
-/* Leaves the source at the waits' store, where it found it. */
-static int gather_wall(struct source *source, struct selector selector, struct profiles *profiles)
+/* These two leave the source at the waits' store, where they found it. */
+static int gather_clock(struct source *source, struct selector *selector, struct profiles *profiles)
 {
-	const char *waits = selector.event;
+	const char *waits = selector->event;
 	struct perfpin_event clock;
-	struct resolved_query query;
-	int err = query_resolve(&selector, &source->status, &query);
+	int err = source_use_store(source, NULL);
 
-	if (err)
-		return err;
-	narrow_to_store(source, &selector);
-	err = source_use_store(source, NULL);
 	if (err)
 		return err;
 	err = query_find_clock(&source->status.meta, &clock);
 	if (err)
 		return err;
-	narrow_to_store(source, &selector);
-	selector.event = clock.name;
-	err = gather_event(source, &selector, profiles);
+	narrow_to_store(source, selector);
+	selector->event = clock.name;
+	err = gather_event(source, selector, profiles);
+	selector->event = waits;
 	if (err)
 		return err;
-	selector.event = waits;
-	err = source_use_store(source, waits);
+	return source_use_store(source, waits);
+}
+
+static int gather_wall(struct source *source, struct selector selector, struct profiles *profiles)
+{
+	const struct coverage *covered =
+		profiles->adding_base ? &profiles->base_covered : &profiles->covered;
+	struct resolved_query query;
+	int err = query_resolve(&selector, &source->status, &query);
+
+	if (err)
+		return err;
+	/* In a series of snapshots, only reading the waits tells since when they were recorded. */
+	if (source->snapshots.count > 1) {
+		err = gather_event(source, &selector, profiles);
+		if (err || covered->from_ns >= covered->to_ns)
+			return err;
+		selector.from_ns = covered->from_ns;
+		return gather_clock(source, &selector, profiles);
+	}
+	/* The clock comes first, because a ring that overtakes its reader makes it start afresh. */
+	narrow_to_store(source, &selector);
+	err = gather_clock(source, &selector, profiles);
 	if (err)
 		return err;
 	return gather_event(source, &selector, profiles);

@@ -102,7 +102,10 @@ static void warn_of_gaps(struct source_iter *iter)
 	const struct snapshot_list *snapshots = &iter->source->snapshots;
 	__s64 begin_ns = INT64_MAX, end_ns = 0;
 
-	if (iter->of_other_events)
+	if (iter->of_other_events && store_of_event(iter->selector->event))
+		log_warning("%u of the snapshots have no %s events, and are left out",
+			    iter->of_other_events, iter->selector->event);
+	else if (iter->of_other_events)
 		log_warning("%u of the snapshots are of other events, and are left out; select those with -e",
 			    iter->of_other_events);
 	for (const struct snapshot_info *info = snapshots->all;

@@ -7,8 +7,12 @@
 struct cursor *cursor_take(struct cursor cursors[static MAX_CURSORS],
 			   const struct http_request *request)
 {
-	const char *const words[] = { request->monitor ?: "", request->cursor,
-				      request->report.focus ?: "", request->report.ignore ?: "" };
+	const char *const words[] = { request->monitor ?: "",
+				      request->cursor,
+				      request->report.focus ?: "",
+				      request->report.ignore ?: "",
+				      request->report.wall ? "wall" : "",
+				      request->report.skips_idle_waits ? "no-idle" : "" };
 	__u64 key = selector_describe(&request->selector, request->selector.event).hash;
 	struct cursor *found = NULL;
 

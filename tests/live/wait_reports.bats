@@ -152,6 +152,41 @@ waits_for() {
 	refuses 2 "holds one event" perfpin record -e cpu-clock -e off-cpu -f folded -- true
 }
 
+# bats test_tags=slow
+@test "waits that an upgrade adds reach the archive, and wall time begins with them" {
+	start --window 1s
+	start_agent --archive archive
+	start_stuck 1
+	eventually compgen -G 'archive/*.snap' >/dev/null
+	upgraded=$(date +%s%N -d "$(mark_time)")
+	perfpin upgrade -e cpu-clock -e off-cpu
+	eventually has_samples 2000000 '^left;' -i archive -e off-cpu
+	kill_agent TERM
+	contains "$(<warnings)" "have no off-cpu events"
+	at_least "$(perfpin report -i archive --wall -f json | jq '.from_ns / 1e6 | floor')" $((upgraded / 1000000))
+	at_least "$(samples '^left;' -i archive --wall)" 2000000
+}
+
+# bats test_tags=slow
+@test "when waits have been overwritten, one that is still open does not seem to be all there was" {
+	local flags=(-e off-cpu/period=10000/ --window 200ms --max-cgroups 0 --unwind fp --runtimes none)
+	# The error gives the least memory that will do for this host's CPUs.
+	start "${flags[@]}" --memory "$(start "${flags[@]}" --memory 1K 2>&1 | grep -oP 'give --memory \K\w+')"
+	start_stuck 1
+	has_overwritten() {
+		# shellcheck disable=SC2016 # for the inner shell
+		monitored sh -c 'for i in $(seq 200); do sleep 0.0001; done'
+		status_is '.stores.waits.profile_since_ns > .started_ns + 1e9'
+	}
+	eventually has_overwritten
+	perfpin report -e off-cpu --comm left -f json >live.json 2>warnings
+	contains "$(<warnings)" "have been overwritten"
+	perfpin snapshot -o a.snap 2>/dev/null
+	perfpin report -i a.snap -e off-cpu --comm left -f json >saved.json 2>/dev/null
+	jq -es 'all(.duration_ns > 0 and (.weight - .duration_ns | fabs) <= 0.01 * .duration_ns)' live.json saved.json ||
+		fail "$(jq -c '[.weight, .duration_ns]' live.json saved.json)"
+}
+
 @test "a monitor says so if it has no waits, and one that has nothing else reports them unasked" {
 	start
 	refuses 1 "does not record off-cpu" perfpin report -e off-cpu

@@ -94,7 +94,7 @@ export function timeline(svg, select) {
     drawTicks();
     addShape('path', { class: shown.profile.has_waits && !shown.profile.is_wall ? 'activity waits' : 'activity', d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
     addShape('text', { x: 3, y: 11 }, `peak ${shown.isClock ? `${(peak / 1e9).toFixed(2)} ${clockUnit(shown.profile)}s`
-      : `${counted(Math.round(peak), 'event')} a second`}`);
+      : `${counted(Math.round(peak), shown.profile.weight_unit === 'bytes' ? 'byte' : 'event')} a second`}`);
     addShape('text', { id: 'zone', x: '100%', y: 11, 'text-anchor': 'end' }, `Times are in ${shown.zone}`);
     drawInterval('base', shown.base);
     selection = drawInterval('selection', shown.selection);
