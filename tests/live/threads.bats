@@ -193,3 +193,13 @@ waited_ms() {
 	equal "$(cd "$PERFPIN_ROOT/default" && echo threads_*)" 'threads_*'
 	run -22 get /threads
 }
+
+# bats test_tags=6-1
+@test "the task iterator verifies with every runtime, and with room to spare" {
+	only_in_guest
+	[[ $PERFPIN_GUEST == 6.1 ]] || skip "6.1's verifier takes the most steps"
+	PERFPIN_DEBUG=verifier start_waits --runtimes all --filter 'uid > 1 && cgroup != /a*' 2>log
+	sed -n "/prog 'perfpin_threads'/,\$p" log | grep -a '^processed\|^stack\|combined\|deep' >&3
+	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 666666
+	list
+}
