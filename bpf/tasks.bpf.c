@@ -234,6 +234,9 @@ static __always_inline int store_thread(struct seq_file *seq, const struct run *
 {
 	struct workspace *workspace = run->workspace;
 
+	/* A runtime's unwinder may have taken a read that had no room for the end of a list. */
+	if (workspace->copies.is_full)
+		run->scratch->runtime.end = PERFPIN_RUNTIME_BROKEN;
 	workspace->item.record = count_sample(run->scratch, run->writer, process);
 	if (run->writer->profile_head - workspace->sent > MAX_UNSENT) {
 		forget_records(run);

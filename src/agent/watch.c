@@ -14,6 +14,7 @@
 #define SYNC_RETRY_NS	  (10 * NSEC_PER_SEC)
 /* How often to sync what sends no notice: modules, growing perf maps, and which tables are in use. */
 #define ROUTINE_NS (5 * NSEC_PER_SEC)
+#define THREADS_NS (60 * NSEC_PER_SEC) /* between lists of threads, which cost more */
 
 DEFINE_RELEASE(close_watch, struct watch *, watch_close)
 
@@ -164,6 +165,7 @@ void watch_keep_up(struct watch *watch, bool now)
 {
 	__u64 began_ns = watch->status.now_ns;
 	bool is_routine = began_ns >= watch->routine_due_ns;
+	bool lists_threads = is_routine && began_ns >= watch->threads_due_ns;
 
 	if (is_routine)
 		watch->notices.pending |= NOTICE_BINARY;
@@ -172,12 +174,15 @@ void watch_keep_up(struct watch *watch, bool now)
 		sync_run(&watch->sync_state, &watch->status.meta,
 			 &(struct sync_scope){ .reader = watch->names.reader,
 					       .since_ns = watch->binaries_ns,
+					       .waiting = lists_threads,
 					       .modules = is_routine,
 					       .symbols = watch->request.symbols });
 		finish_stacks(watch);
 		watch->binaries_ns = began_ns;
 		if (is_routine)
 			watch->routine_due_ns = began_ns + ROUTINE_NS;
+		if (lists_threads)
+			watch->threads_due_ns = began_ns + THREADS_NS;
 		watch->binaries_due_ns =
 			began_ns +
 			MIN((host_now_ns() - began_ns) * SYNC_TIME_DIVISOR, NSEC_PER_SEC);

@@ -31,6 +31,7 @@ struct watch {
 	__u64 binaries_ns; /* the binaries of earlier windows have been synced */
 	__u64 binaries_due_ns;
 	__u64 routine_due_ns;
+	__u64 threads_due_ns;
 	__u64 sync_due_ns;
 	__u64 archive_due_ns;
 	__u64 archived_ns;

@@ -382,7 +382,7 @@ static const struct flag flag_table[] = {
 	  SETS(report.wall) },
 	{ .name = "no-idle",
 	  .help = "Leave out idle CPUs, and threads that wait for work",
-	  .taken_by = TAKES_OUTPUT,
+	  .taken_by = TAKES_OUTPUT | TAKES_STACKS,
 	  SETS(report.skips_idle_waits) },
 	{ .name = "sort",
 	  .value_name = "ORDER",

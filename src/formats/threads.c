@@ -15,9 +15,12 @@ static void write_summary(const struct status *status, const struct thread_list 
 {
 	size_t counts[ARRAY_SIZE(thread_state_names)] = {};
 	const char *separator = ": ";
+	size_t idle = 0;
 
-	for (size_t i = 0; i < list->count; i++)
+	for (size_t i = 0; i < list->count; i++) {
 		counts[list->threads[i].group->state]++;
+		idle += list->threads[i].group->kind == WAIT_IDLE;
+	}
 	fprintf(out, "%zu thread%s at %s", list->count, plural(list->count),
 		status_time(status, list->time_ns).text);
 	for (size_t state = 0; state < ARRAY_SIZE(counts); state++) {
@@ -26,6 +29,8 @@ static void write_summary(const struct status *status, const struct thread_list 
 		fprintf(out, "%s%zu %s", separator, counts[state], thread_state_names[state]);
 		separator = ", ";
 	}
+	if (idle)
+		fprintf(out, " (--no-idle leaves out %zu)", idle);
 	fputc('\n', out);
 }
 

@@ -178,7 +178,7 @@ static int filter_threads(struct gathering *gathering)
 		keeps = frame_filter_keeps(&gathering->filter, &stack);
 		if (keeps < 0)
 			return keeps;
-		if (!keeps)
+		if (!keeps || (group->kind == WAIT_IDLE && gathering->options->skips_idle_waits))
 			continue;
 		group->count++;
 		group->longest_ns = MAX(group->longest_ns, thread->for_ns);

@@ -138,7 +138,7 @@ static const struct parameter {
 	{ .key = "group-by", .asked_by = ASKS_PROFILE },
 	{ .key = "focus", .asked_by = ASKS_PROFILE | ASKS_STACKS },
 	{ .key = "ignore", .asked_by = ASKS_PROFILE | ASKS_STACKS },
-	{ .key = "idle", .asked_by = ASKS_PROFILE, .set = set_idle },
+	{ .key = "idle", .asked_by = ASKS_PROFILE | ASKS_STACKS, .set = set_idle },
 	{ .key = "format", .asked_by = ASKS_FORMAT, .set = set_format },
 	{ .key = "sort", .asked_by = ASKS_FORMAT },
 	{ .key = "limit", .asked_by = ASKS_FORMAT },

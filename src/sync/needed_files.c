@@ -4,6 +4,7 @@
 #include "base/host.h"
 #include "reader/exits.h"
 #include "reader/reader.h"
+#include "reader/threads.h"
 #include "symbols/jit_copy.h"
 
 /* The most libraries to look for at once. A file can name any number. */
@@ -149,8 +150,9 @@ static void release_walk(struct profile_walk *walk)
 	dict_clear(&walk->seen_pids, NULL);
 }
 
-static int add_profile(struct needed_files *files, struct perfpin_reader *reader, __u64 since_ns)
+static int add_profile(struct needed_files *files, const struct sync_scope *scope, __u64 since_ns)
 {
+	struct perfpin_reader *reader = scope->reader;
 	AUTO(release_walk) struct profile_walk walk = { .files = files };
 	int err = 0;
 
@@ -162,6 +164,9 @@ static int add_profile(struct needed_files *files, struct perfpin_reader *reader
 		if (rings && !err && store == PERFPIN_STORE_EXITS)
 			err = reader_exit_mappings(rings, since_ns, add_entry, &walk);
 	}
+	/* The other files are needed even if the threads cannot be listed. */
+	if (!err && scope->waiting && reader_open_waits(reader, add_entry, &walk) == -ENOMEM)
+		err = -ENOMEM;
 	if (err || !walk.pid_count)
 		return err;
 	return scan_files(&(struct scan_request){ .pids = walk.pids, .pid_count = walk.pid_count },
@@ -183,8 +188,7 @@ int needed_files_find(struct needed_files *files, const struct perfpin_meta *met
 	err = scope->command || scope->running ? scan_files(&request, add_scanned, files) : 0;
 	if (err || !scope->reader)
 		return err;
-	return add_profile(files, scope->reader,
-			   rounddown(scope->since_ns, meta->config.window_ns));
+	return add_profile(files, scope, rounddown(scope->since_ns, meta->config.window_ns));
 }
 
 int needed_files_note_library(struct needed_files *files, const struct needed_file *by,

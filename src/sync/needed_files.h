@@ -13,6 +13,7 @@ struct sync_scope {
 	bool modules;		       /* in the kernel; only once the programs are attached */
 	struct perfpin_reader *reader; /* in its windows from since_ns on, if not NULL */
 	__u64 since_ns;
+	bool waiting; /* also in that reader's waiting threads, which may never have been sampled */
 	const char *command;  /* one that is about to be run, or NULL */
 	__u32 pid;	      /* if not 0, the one running process to look at */
 	struct words symbols; /* directories with copies of the files that cannot be found */

@@ -108,6 +108,8 @@ waited_ms() {
 	tid=$(of left .tid)
 	list --tid "$tid" --cgroup "$cgroup"
 	equal "$(jq -r .comm threads)" left
+	list --no-idle --pid "$stuck"
+	equal "$(jq -r .comm threads | sort | xargs)" "deep handler left parent right stuck"
 	list --focus take_both --ignore left_then
 	equal "$(jq -r .comm threads)" right
 
@@ -199,7 +201,66 @@ waited_ms() {
 	only_in_guest
 	[[ $PERFPIN_GUEST == 6.1 ]] || skip "6.1's verifier takes the most steps"
 	PERFPIN_DEBUG=verifier start_waits --runtimes all --filter 'uid > 1 && cgroup != /a*' 2>log
-	sed -n "/prog 'perfpin_threads'/,\$p" log | grep -a '^processed\|^stack\|combined\|deep' >&3
 	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 666666
 	list
+}
+
+@test "the agent loads the tables of a program that blocked before any sample" {
+	start_waits -c 1000000000
+	get_stuck 0
+	list
+	equal "$(of left .truncated)" true
+	start_agent
+	is_whole() {
+		list && stack_is left '.*;left_then_right;take_both;.*'
+	}
+	eventually is_whole
+}
+
+# bats test_tags=slow
+@test "a sleep of 15 s has 5 s in an interval of 5 s, before and after it ends, as has an endless one" {
+	local from to source pattern
+	start_waits --window 2s
+	get_stuck 0
+	perfpin sync
+	start_agent --archive archive
+	sleep 4
+	from=$(date +%s)
+	to=$((from + 5))
+	sleep 7
+
+	each_has_five_seconds() {
+		for pattern in ';nap;' ';left_then_right;'; do
+			# The wall clock maps to the monitor's anew in each snapshot.
+			within "$(waited_ms "$pattern" --from "@$from" --to "@$to" "$@")" 4980 5020
+		done
+	}
+	perfpin snapshot -o during.snap
+	chmod a+r during.snap
+	each_has_five_seconds
+	each_has_five_seconds -i during.snap
+	sleep 4
+	kill -USR1 "$stuck"
+	eventually is_in_state napper ""
+	perfpin snapshot -o after.snap
+	kill_agent TERM
+	chmod -R a+rX after.snap archive
+	each_has_five_seconds
+	for source in after.snap archive; do
+		each_has_five_seconds -i "$source"
+	done
+	each_has_five_seconds -i during.snap -i after.snap
+}
+
+@test "waits that end while reports are being read count once" {
+	local round
+	start_waits -c 100000
+	monitored_in_background stuck 0 20 >ready
+	eventually test -s ready
+	perfpin sync
+	sleep 0.3
+	# Each of them is off the CPU for all but microseconds, so no wait can be missing or twice there.
+	for ((round = 0; round < 10; round++)); do
+		within "$(waited_ms . --comm dozer --last 300ms)" $((20 * 298)) $((20 * 301))
+	done
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * stuck WORKERS: blocks a named thread in each of several ways for good, beside a pool of
+ * stuck WORKERS [DOZERS]: blocks a named thread in each of several ways for good, beside a pool of
  * idle workers. Prints the time of CLOCK_BOOTTIME before they start, and again when all are
- * blocked. At SIGUSR1, the thread "napper" wakes and exits.
+ * blocked. At SIGUSR1, the thread "napper" wakes and exits. Dozers wake every 100 ms, each at its
+ * own time.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -101,6 +102,12 @@ static NAMED void wait_for_work(void)
 	pthread_cond_wait(&has_work, &lock);
 }
 
+static NAMED void doze(void)
+{
+	for (usleep(gettid() % 20 * 5000);;)
+		usleep(100000);
+}
+
 struct role {
 	const char *name;
 	void (*block)(void);
@@ -112,6 +119,8 @@ static const struct role roles[] = {
 };
 
 static const struct role worker = { "worker", wait_for_work };
+
+static const struct role dozer = { "dozer", doze };
 
 static atomic_int started;
 static atomic_int *tids;
@@ -163,7 +172,8 @@ static int are_all_blocked(int count)
 int main(int argc, char **argv)
 {
 	const int workers = (int)number_argument(argc, argv, 1);
-	const int count = workers + (int)(sizeof(roles) / sizeof(*roles));
+	const int dozers = argc > 2 ? (int)number_argument(argc, argv, 2) : 0;
+	const int count = workers + dozers + (int)(sizeof(roles) / sizeof(*roles));
 	const int64_t begin_ns = clock_ns(CLOCK_BOOTTIME);
 
 	tids = calloc(count, sizeof(*tids));
@@ -172,10 +182,12 @@ int main(int argc, char **argv)
 	if (!tids || pipe(silent_pipe) || pthread_sigmask(SIG_BLOCK, &wake_signal, NULL) ||
 	    pthread_barrier_init(&each_holds_one, NULL, 2))
 		err(1, "cannot prepare");
-	for (int i = 0; i < count; i++)
-		start_thread(i < workers ? &worker : &roles[i - workers]);
+	for (int i = 0; i < workers + dozers; i++)
+		start_thread(i < workers ? &worker : &dozer);
+	for (size_t i = 0; i < sizeof(roles) / sizeof(*roles); i++)
+		start_thread(&roles[i]);
 	/* A thread can block briefly on its way, so they must all be found blocked twice in a row. */
-	for (int times = 0; times < 2; times = are_all_blocked(count) ? times + 1 : 0)
+	for (int times = 0; times < 2; times = dozers || are_all_blocked(count) ? times + 1 : 0)
 		usleep(20000);
 	printf("%lld %lld\n", (long long)begin_ns, (long long)clock_ns(CLOCK_BOOTTIME));
 	fflush(stdout);
