@@ -105,6 +105,7 @@ include packaging/build.mk
 
 bench: all test-programs
 	$(Q)for what in samples readers threads cgroups growth stacks node; do O=$(O) tools/bench-$$what || exit; done
+	$(Q)for what in samples readers cgroups growth stacks node exits; do O=$(O) tools/bench-$$what || exit; done
 
 clean:
 	$(Q)rm -rf $(O)

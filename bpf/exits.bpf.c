@@ -103,11 +103,19 @@ __global int describe_exit(struct scratch *s, struct exit_state *exit, const str
 	return 0;
 }
 
+/* The kernel's own stack is always that of an exit, and tells nothing. */
+static __always_inline void clear_stacks(struct sample *sample)
+{
+	sample->kernel.depth = 0;
+	sample->kernel.end = PERFPIN_END_ABSENT;
+	sample->user.depth = 0;
+	sample->user.end = PERFPIN_END_BROKEN;
+	sample->runtime = RUNTIME_NONE;
+}
+
 static __always_inline void unwind_exit(struct scratch *s, const struct exit_state *exit,
 					struct known_process *known, struct task_struct *task)
 {
-	s->sample.kernel.depth = 0;
-	s->sample.kernel.end = PERFPIN_END_ABSENT;
 	if (exit->record.cause.fault == PERFPIN_FAULT_JUMP) {
 		mappings_revalidate(&s->sample, &known->mappings, task);
 		step_out_of_bad_call(s, &s->sample.regs);
@@ -116,7 +124,8 @@ static __always_inline void unwind_exit(struct scratch *s, const struct exit_sta
 	unwind_deep_stack(s);
 }
 
-static __always_inline void take_exit(void *ctx, __u32 bank, const struct death *death)
+static __always_inline void take_exit(void *ctx, __u32 bank, const struct death *death,
+				      bool with_stack)
 {
 	struct perfpin_health *account = array_at(&health, bank);
 	struct exit_state *exit = array_at(&exit_states, bank);
@@ -138,8 +147,10 @@ static __always_inline void take_exit(void *ctx, __u32 bank, const struct death 
 		account->dropped.cgroup_unreadable++;
 	} else {
 		describe_exit(s, exit, death);
-		unwind_exit(s, exit, known, task);
-		account->dropped.ring_fault += !store_exit(s, writer, exit, known);
+		clear_stacks(&s->sample);
+		if (with_stack)
+			unwind_exit(s, exit, known, task);
+		account->dropped.ring_fault += !store_exit(s, writer, exit, known, with_stack);
 		if (s->cpu.notices)
 			notify(ctx, s->cpu.notices);
 		s->cpu.notices = 0;
@@ -164,7 +175,7 @@ __global int examine_death(struct death *death)
 }
 
 /* Runs in each exiting thread, while that still has its memory. */
-static __always_inline int on_exit(void *ctx)
+static __always_inline int on_exit(void *ctx, bool with_stack)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	struct death death = { .status = process_status(task) };
@@ -175,7 +186,7 @@ static __always_inline int on_exit(void *ctx)
 		return 0;
 	bank = lock_bank_for(task, death.kind);
 	if (bank >= 0) {
-		take_exit(ctx, bank, &death);
+		take_exit(ctx, bank, &death, with_stack);
 	} else if ((account = array_at(&health, 0))) {
 		atomic_add(&account->seen, 1);
 		atomic_add(&account->dropped.reserved[PERFPIN_DROP_BANKS_BUSY], 1);
@@ -186,14 +197,25 @@ static __always_inline int on_exit(void *ctx)
 SEC("tp_btf/sched_process_exit")
 int perfpin_death(void *ctx)
 {
-	return on_exit(ctx);
+	return on_exit(ctx, true);
+}
+
+/*
+ * From Linux 7.0 a task can be preempted in that program, and until it is back the kernel skips the
+ * program on its CPU. This one runs next, and records what was skipped. It has no unwinder, because
+ * verifying a second one would slow every `start`.
+ */
+SEC("tp_btf/sched_process_exit")
+int perfpin_skipped(void *ctx)
+{
+	return on_exit(ctx, false);
 }
 
 /* Before Linux 6.16 that tracepoint comes after the memory has gone. */
 SEC("kprobe/exit_mm_release")
 int perfpin_death_kp(void *ctx)
 {
-	return on_exit(ctx);
+	return on_exit(ctx, true);
 }
 
 /* The notes are this generation's own, so it takes them before its commit too. */

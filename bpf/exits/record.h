@@ -42,11 +42,20 @@ __global int stack_needs_pid(const struct stack *stack)
 	return false;
 }
 
+/* Returns the ref of the process's executable, or 0. */
+static __always_inline __u32 intern_executable(struct scratch *s)
+{
+	lookup_executable(&s->unwinder.lookup);
+	intern_file(s);
+	return ring_ref(s->builder.file_position);
+}
+
 /*
  * Leaves the position of a process record in known->position, or 0. It has the main thread's name,
  * and unless with_pid is set, no pid or start time, so that the repeats share it.
  */
-__global int intern_program(struct scratch *s, struct known_process *known, __u32 with_pid)
+__global int intern_program(struct scratch *s, struct known_process *known, __u32 executable,
+			    __u32 with_pid)
 {
 	const struct task_struct *leader = bpf_get_current_task_btf()->group_leader;
 	struct perfpin_process_record *process;
@@ -59,11 +68,9 @@ __global int intern_program(struct scratch *s, struct known_process *known, __u3
 	cgroup = intern_cgroup(s, writer);
 	if (!cgroup)
 		return false;
-	lookup_executable(&s->unwinder.lookup);
-	intern_file(s);
 	draft_process(&s->builder, leader, cgroup);
 	process = &s->builder.draft.process;
-	process->executable = ring_ref(s->builder.file_position);
+	process->executable = executable;
 	if (!with_pid) {
 		process->pid = 0;
 		process->start_ns = 0;
@@ -166,13 +173,16 @@ static __always_inline void ask_for_tables(struct scratch *s, const struct write
 
 /* Stores the exit with the sample's user stack. Returns false if it is dropped. */
 static __always_inline bool store_exit(struct scratch *s, const struct writer *writer,
-				       struct exit_state *exit, struct known_process *known)
+				       struct exit_state *exit, struct known_process *known,
+				       bool with_stack)
 {
-	const bool is_saved = end_lacks_table(user_stack_end(s)) && save_stack(s, exit);
+	const bool is_saved =
+		with_stack && end_lacks_table(user_stack_end(s)) && save_stack(s, exit);
 	__u32 stacks;
 
 	exit->record.oom_cgroup = intern_oom_cgroup(s, writer, exit);
-	if (!intern_program(s, known, stack_needs_pid(&s->sample.user)))
+	if (!intern_program(s, known, with_stack ? intern_executable(s) : 0,
+			    stack_needs_pid(&s->sample.user)))
 		return false;
 	stacks = intern_stacks(s, known->position);
 	*(__u64 *)&exit->record.header =

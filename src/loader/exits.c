@@ -61,6 +61,7 @@ static int load_exits(struct monitor *monitor, struct store *store,
 		return STORE_UNSUPPORTED;
 	}
 	bpf_program__set_autoload(skel->progs.perfpin_death, hook == EXIT_HOOK_TRACEPOINT);
+	bpf_program__set_autoload(skel->progs.perfpin_skipped, hook == EXIT_HOOK_TRACEPOINT);
 	bpf_program__set_autoload(skel->progs.perfpin_death_kp, hook == EXIT_HOOK_KPROBE);
 	bpf_program__set_autoattach(skel->progs.perfpin_death_kp, false);
 	return store_load_object(monitor, store, TAKE_PTR(skel->obj));
