@@ -103,9 +103,9 @@ include packaging/build.mk
 -include tests/build.mk
 -include tests/check.mk
 
+BENCHMARKS := $(filter-out %.sh %.mjs,$(wildcard tools/bench-*))
 bench: all test-programs
-	$(Q)for what in samples readers threads cgroups growth stacks node; do O=$(O) tools/bench-$$what || exit; done
-	$(Q)for what in samples readers cgroups growth stacks node exits; do O=$(O) tools/bench-$$what || exit; done
+	$(Q)for bench in $(BENCHMARKS); do O=$(O) $$bench || exit; done
 
 clean:
 	$(Q)rm -rf $(O)
