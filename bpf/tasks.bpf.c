@@ -21,7 +21,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 #define NEXT_TASK 0
 #define RUN_AGAIN 1
 
-/* A thread that keeps running, or whose mappings keep changing, then goes without a user stack. */
+/* A thread that keeps running while it is unwound then goes without a user stack. */
 #define MAX_RESTARTS 16
 
 /* One run of the program. */
@@ -64,10 +64,8 @@ static __always_inline int restart_thread(struct workspace *workspace)
 	return RUN_AGAIN;
 }
 
-static __always_inline bool selects_thread(struct scratch *s, struct task_struct *task)
+static __always_inline bool passes_filter(struct scratch *s, struct task_struct *task)
 {
-	if (filter_by_scope(s, task) != VERDICT_SELECTED)
-		return false;
 	if (!settings.filter.test_count)
 		return true;
 	/* read_fields() takes these two from the current task, which is the reader. */
@@ -112,10 +110,13 @@ static __noinline bool begin_run(struct bpf_iter_meta *meta, struct task_struct 
 	}
 	sample = &run.scratch->sample;
 	sample->bank = index;
-	if (!selects_thread(run.scratch, task))
+	if (filter_by_scope(run.scratch, task) != VERDICT_SELECTED)
+		return false;
+	look_at_thread(&run);
+	sample->period = run.workspace->item.time_ns - run.workspace->item.since_ns;
+	if (!passes_filter(run.scratch, task))
 		return false;
 
-	look_at_thread(&run);
 	sample_begin(sample, run.writer, task, run.workspace->item.time_ns);
 	if (sample->horizon < run.workspace->first)
 		sample->horizon = run.workspace->first;
@@ -261,9 +262,9 @@ static __noinline int end_run(struct seq_file *seq, struct task_struct *task, __
 	if (run.workspace->reach != REACH_NOTHING) {
 		if (copies->fetched != copies->wanted) {
 			forget_headers(run.scratch, known);
-			if (copies_fetch(copies, &run.scratch->unwinder.lookup, task))
-				return RUN_AGAIN;
-			return restart_thread(run.workspace);
+			if (!copies_fetch(copies, &run.scratch->unwinder.lookup, task))
+				run.workspace->reach = REACH_NOTHING;
+			return RUN_AGAIN;
 		}
 		if (copies->is_full && copies->is_inherited)
 			return restart_thread(run.workspace);

@@ -16,11 +16,12 @@
 /* Copies of one process's memory. Chunks are numbered in the order in which they were asked for. */
 struct user_copies {
 	__u64 mm;
-	__u64 begun_ns;	    /* no copy is older */
-	__u32 wanted;	    /* how many chunks have been asked for */
-	__u32 fetched;	    /* how many of those have been copied, or are unreadable */
-	__u32 is_full;	    /* a chunk was asked for that has no room */
-	__u32 is_inherited; /* some were copied for an earlier thread */
+	__u64 begun_ns;	     /* no copy is older */
+	__u64 busy_since_ns; /* from when every fetch has found the mappings locked, or 0 */
+	__u32 wanted;	     /* how many chunks have been asked for */
+	__u32 fetched;	     /* how many of those have been copied, or are unreadable */
+	__u32 is_full;	     /* a chunk was asked for that has no room */
+	__u32 is_inherited;  /* some were copied for an earlier thread */
 	struct {
 		__u64 next;
 		__u64 end;

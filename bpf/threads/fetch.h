@@ -10,6 +10,9 @@
 /* After this time, copies are made again even if they are of a thread that has not run. */
 #define COPIES_LIFE_NS (NSEC_PER_SEC / 4)
 
+/* A process whose mappings stay locked for this long is taken to hang. */
+#define BUSY_PATIENCE_NS (NSEC_PER_SEC / 20)
+
 __global int copies_forget(struct user_copies *copies)
 {
 	if (!copies)
@@ -36,6 +39,8 @@ static __always_inline void copies_hand_on(struct user_copies *copies, __u64 mm,
 	if (copies->mm != mm || off_since_ns >= copies->begun_ns || copies->wanted > CHUNKS / 2 ||
 	    now_ns > copies->begun_ns + COPIES_LIFE_NS)
 		copies_forget(copies);
+	if (copies->mm != mm)
+		copies->busy_since_ns = 0;
 	copies->mm = mm;
 }
 
@@ -112,13 +117,21 @@ static long fetch_chunk(__u32 step, struct fetch *fetch)
 	return 0;
 }
 
-/* Returns false if the process's mappings are being changed, so that some chunks are left. */
+/* Returns false if some chunks are left, and it is not worth asking again. */
 static __always_inline bool copies_fetch(struct user_copies *copies, struct lookup *lookup,
 					 struct task_struct *task)
 {
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+
 	lookup->start = 0;
 	lookup->end = 0;
 	bpf_loop(copies->wanted - copies->fetched, fetch_chunk,
 		 &(struct fetch){ .copies = copies, .lookup = lookup, .task = task }, 0);
-	return copies->fetched == copies->wanted;
+	if (copies->fetched == copies->wanted) {
+		copies->busy_since_ns = 0;
+		return true;
+	}
+	if (!copies->busy_since_ns)
+		copies->busy_since_ns = now_ns;
+	return now_ns < copies->busy_since_ns + BUSY_PATIENCE_NS;
 }

@@ -4,7 +4,7 @@
 
 #include <tasks.h>
 
-#include "core/task.h"
+#include "core/state.h"
 #include "core/wait_split.h"
 
 #define LISTED(task) ((const struct task_struct___listed *)(task))
@@ -92,6 +92,9 @@ static __always_inline void add_waits(struct perfpin_thread_item *item,
 {
 	__u64 lengths[WAIT_PARTS];
 
+	/* The hooks store nothing on a CPU that the monitor leaves out. */
+	if (settings.bank_of_cpu[bounded(LISTED(task)->wake_cpu, PERFPIN_MAX_CPUS)] == NO_BANK)
+		return;
 	wait_split(stamp, task, item->time_ns, lengths);
 	for (int part = 0; part < WAIT_PARTS; part++)
 		item->waited_ns[bounded(part_state(stamp, part), PERFPIN_WAIT_STATES)] +=

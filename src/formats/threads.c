@@ -50,8 +50,10 @@ static void write_thread(const struct thread *thread, FILE *out)
 {
 	char comm[ESCAPED_SIZE(PERFPIN_COMM_SIZE)], cgroup[ESCAPED_SIZE(PERFPIN_RECORD_SIZE)];
 
-	fprintf(out, "  for %-8s %u/%u %s %s\n", format_duration(thread->for_ns).text, thread->pid,
-		thread->tid, text_escape(comm, thread->comm), text_escape(cgroup, thread->cgroup));
+	fprintf(out, "  for %-8s %u/%u %s ", format_duration(thread->for_ns).text, thread->pid,
+		thread->tid, text_escape(comm, thread->comm));
+	labels_write_text(thread->cgroup, out);
+	fprintf(out, "%s\n", text_escape(cgroup, thread->cgroup));
 }
 
 /* A function that calls itself gets one line. */

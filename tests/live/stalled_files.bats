@@ -87,3 +87,21 @@ stalled_child_of() {
 	finishes report --lines
 	finishes upgrade
 }
+
+# bats test_tags=6-1
+@test "a process that hangs with its mmap_lock is listed with kernel stacks, and holds up no reader" {
+	local jam
+	mount_remote
+	monitored_in_background jam remote/program
+	jam=$!
+	start -e off-cpu
+	eventually grep -q 'State:.T' "/proc/$jam/status"
+	kill -STOP "$daemon"
+	kill -CONT "$jam"
+	is_jammed() {
+		finishes threads --json --comm mapper
+		grep '^{' output | jq -e '.state == "uninterruptible" and .for_ns > 1e9 and .truncated and
+			any(.stack[]; test("mmap|munmap"))'
+	}
+	eventually is_jammed
+}

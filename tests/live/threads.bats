@@ -205,6 +205,12 @@ waited_ms() {
 	list
 }
 
+@test "record counts the waits of a process that never wakes" {
+	get_stuck 0
+	perfpin record -e off-cpu --pid "$stuck" --duration 500ms -f folded >folded
+	at_least "$(count_in folded ';left_then_right;take_both;.*;\[sleeping\]$')" 500000
+}
+
 @test "the agent loads the tables of a program that blocked before any sample" {
 	start_waits -c 1000000000
 	get_stuck 0
