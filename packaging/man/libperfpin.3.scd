@@ -33,6 +33,9 @@ The headers describe every function; these are the ones to start with.
 *perfpin_cursor_open*(), *perfpin_cursor_read*(), *perfpin_cursor_wait*()
 	Follow individual samples, and report exactly how many were overwritten before they were read.
 
+*perfpin_reader_threads*()
+	Iterates over the threads in scope, with the state and the stack that each has now.
+
 *perfpin_reader_symbols*()
 	Opens the function names of a frame's file. The file's _build_id_, if it is known, identifies its
 	debug file.

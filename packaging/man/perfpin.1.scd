@@ -67,6 +67,10 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 *tail* [_NAME_] [_SELECTORS_] [*-f*|*--follow*] [*--json*] [*--lines*]
 	Show individual samples in order of time.
 
+*threads* [_NAME_] [_SELECTORS_] [*--no-idle*] [*--focus* _REGEX_] [*--ignore* _REGEX_] [*--json*] [*--lines*]
+	Show what each thread is doing now, for how long, and its stack. Equal stacks are grouped, and the
+	longest wait comes first. The monitor needs *-e off-cpu*. This takes no times, event or snapshot.
+
 *stat* [_NAME_] [*--depth* _N_] [*--interval* _D_ [*--count* _N_]] [*-f* text|json|prometheus] [*--json*]
 	Show each cgroup's CPU time, run-queue and throttled time, memory, OOM kills, counters and network
 	traffic. With *--last*, *--from* or *--to*, show them for that interval, widened to whole windows.
@@ -112,7 +116,7 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	the time that threads waited. *top* takes *-e* too.
 
 *--tid* _TID_
-	Select a thread in *report* or *tail*, as far back as single samples are retained.
+	Select a thread in *threads*, or in *report* or *tail* as far back as single samples are retained.
 
 # OUTPUT
 
