@@ -4,14 +4,7 @@
 
 #include "core/wait_stamp.h"
 #include "sched.h"
-
-/* The waits follow each other in this order, and any of them can have no length. */
-enum wait_part {
-	WAIT_ASLEEP,
-	WAIT_THROTTLED,
-	WAIT_RUNNABLE,
-	WAIT_PARTS,
-};
+#include "shared/waits.h"
 
 static __always_inline enum perfpin_wait_state part_state(const struct wait_stamp *stamp,
 							  enum wait_part part)

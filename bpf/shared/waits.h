@@ -16,8 +16,21 @@ struct wait_settings {
 	struct text_range schedule_tail; /* where a new thread first does */
 };
 
-/* The wait that a bank is storing. */
-struct wait_draft {
-	struct perfpin_wait_record record; /* all but the count record in it */
+/* One absence from the CPU is these waits, in this order. Any of them can have no length. */
+enum wait_part {
+	WAIT_ASLEEP,
+	WAIT_THROTTLED,
+	WAIT_RUNNABLE,
+	WAIT_PARTS,
+};
+
+/* The absence that has just ended on a bank's CPU. */
+struct absence {
+	__u64 lengths[WAIT_PARTS];
+	__u64 weights[WAIT_PARTS]; /* 0 for a wait that is not to be stored */
+	__u64 end_ns;
+
+	/* The wait that is being stored. The record's count is not used. */
 	__u64 delay_us;
+	struct perfpin_wait_record record;
 };

@@ -10,19 +10,16 @@
 /* Indices of words in a record. The details up to first_ns are part of its key. */
 #define WAIT_WORD(field) (offsetof(struct perfpin_wait_record, field) / 8)
 
-array_map(wait_drafts, struct wait_draft, 0); /* by bank */
-
-static __always_inline const __u64 *wait_words(const struct sample *sample)
-{
-	return array_at(&wait_drafts, sample->bank);
-}
+array_map(absences, struct absence, 0); /* by bank */
 
 static __always_inline __u64 details_draft(struct scratch *s, __u64 hash)
 {
-	const __u64 *words = wait_words(&s->sample);
+	const struct absence *absence = array_at(&absences, s->sample.bank);
+	const __u64 *words;
 
-	if (!words)
+	if (!absence)
 		return hash;
+	words = (const __u64 *)&absence->record;
 	for (__u32 i = WAIT_WORD(state); i <= WAIT_WORD(last_ns); i++)
 		s->builder.draft.words[i] = words[i];
 	for (__u32 i = WAIT_WORD(state); i < WAIT_WORD(first_ns); i++)
@@ -49,8 +46,8 @@ static __always_inline void details_add(const struct scratch *s, struct perfpin_
 
 static __always_inline void details_sample(const struct scratch *s, struct perfpin_sample *sample)
 {
-	const struct wait_draft *draft = array_at(&wait_drafts, s->sample.bank);
+	const struct absence *absence = array_at(&absences, s->sample.bank);
 
-	if (draft)
-		((struct perfpin_wait_sample *)sample)->delay_us = draft->delay_us;
+	if (absence)
+		((struct perfpin_wait_sample *)sample)->delay_us = absence->delay_us;
 }

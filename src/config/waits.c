@@ -60,5 +60,5 @@ int waits_parse_event(struct perfpin_config *values, const char *suffix)
 
 __u64 waits_extra_memory(const struct perfpin_layout *layout)
 {
-	return layout->banks * sizeof(struct wait_draft) + STAMPS_MAP_SIZE + threads_memory(layout);
+	return layout->banks * sizeof(struct absence) + STAMPS_MAP_SIZE + threads_memory(layout);
 }

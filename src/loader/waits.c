@@ -62,7 +62,7 @@ static int load_waits(struct monitor *monitor, struct store *store,
 	bpf_program__set_autoload(skel->progs.perfpin_resume, is_kprobe);
 	bpf_program__set_autoattach(skel->progs.perfpin_resume, false);
 	bpf_program__set_autoattach(skel->progs.perfpin_seed, false);
-	bpf_map__set_max_entries(skel->maps.wait_drafts, store->layout.banks);
+	bpf_map__set_max_entries(skel->maps.absences, store->layout.banks);
 	return store_load_object(monitor, store, TAKE_PTR(skel->obj));
 }
 
