@@ -107,7 +107,7 @@ static struct bpf_map *find_map(const struct store *store, const struct bpf_obje
 	return name ? bpf_object__find_map_by_name(object, name) : NULL;
 }
 
-static int prepare_new_rings(const struct monitor *monitor, const struct store *store)
+int store_begin(const struct monitor *monitor, const struct store *store)
 {
 	struct perfpin_health first = {};
 	int err;
@@ -145,7 +145,8 @@ int store_load_on_maps(const struct monitor *monitor, struct store *store,
 		if (store->fds[i] < 0)
 			return negative_errno();
 	}
-	return prepare_new_rings(monitor, store);
+	store->is_new = true;
+	return 0;
 }
 
 int store_load_object(const struct monitor *monitor, struct store *store, struct bpf_object *object)

@@ -38,7 +38,7 @@ static int unpin(const struct monitor *monitor, const struct store *store)
 	return 0;
 }
 
-int store_pin(const struct monitor *monitor, struct store *store)
+int store_pin(const struct monitor *monitor, const struct store *store)
 {
 	char path[PATH_MAX];
 	int err = unpin(monitor, store);
@@ -52,7 +52,6 @@ int store_pin(const struct monitor *monitor, struct store *store)
 	}
 	if (err)
 		return err;
-	store->is_pinned = true;
 	/* The readers of a running monitor must be able to open these as soon as it commits. */
 	return monitor_control(monitor)->generation ? monitor_grant(monitor) : 0;
 }
@@ -94,7 +93,6 @@ static int open_store(const struct monitor *monitor, struct store *store)
 		.pool_words = monitor->meta.layout.pool_words,
 	};
 	store->layout.memory_bytes = store_memory(store->id, &store->layout, getpagesize());
-	store->is_pinned = true;
 	return 0;
 }
 

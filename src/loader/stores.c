@@ -91,28 +91,35 @@ int stores_load(struct monitor *monitor, const struct sampler_settings *settings
 static int attach_store(struct monitor *monitor, struct store *store)
 {
 	const struct store_loader *loader = store_loaders[store->id];
-	int err;
+	const int err = store_attach_programs(monitor, store);
 
-	if (monitor->directory[0] && !store->is_pinned) {
-		err = store_pin(monitor, store);
-		if (err)
-			return log_errno(err, "cannot pin the %s in %s",
-					 store_types[store->id].name, monitor->directory);
-	}
-	err = store_attach_programs(monitor, store);
 	if (err)
 		return err;
 	return loader->attach ? loader->attach(monitor, store) : 0;
 }
 
+static int publish_store(const struct monitor *monitor, struct store *store)
+{
+	int err = store_begin(monitor, store);
+
+	if (!err && monitor->directory[0])
+		err = store_pin(monitor, store);
+	if (err)
+		return log_errno(err, "cannot share the maps for %s", store_types[store->id].name);
+	store->is_new = false;
+	return 0;
+}
+
 int stores_attach(struct monitor *monitor)
 {
-	for_each_extra_store(id) {
-		struct store *store = &monitor->stores[id];
-		const int err = store->object ? attach_store(monitor, store) : 0;
+	int err = 0;
 
-		if (err)
-			return err;
-	}
-	return 0;
+	for_each_extra_store(id)
+		if (!err && monitor->stores[id].object)
+			err = attach_store(monitor, &monitor->stores[id]);
+	/* This comes last, so that a store is said to begin just before the commit. */
+	for_each_extra_store(id)
+		if (!err && monitor->stores[id].is_new)
+			err = publish_store(monitor, &monitor->stores[id]);
+	return err;
 }

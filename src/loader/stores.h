@@ -25,7 +25,7 @@ struct store {
 	enum perfpin_store id;
 	struct perfpin_layout layout; /* with no banks if the monitor does not have the store */
 	int fds[STORE_PINS];
-	bool is_pinned;
+	bool is_new;		   /* its maps are not yet frozen, or pinned */
 	struct bpf_object *object; /* the programs of the generation that is being loaded */
 };
 
@@ -75,6 +75,9 @@ int store_load_on_maps(const struct monitor *monitor, struct store *store,
 int store_load_object(const struct monitor *monitor, struct store *store,
 		      struct bpf_object *object);
 
+/* Notes in a new store's maps that it begins now, and freezes them. Does not log. */
+int store_begin(const struct monitor *monitor, const struct store *store);
+
 /* Attaches a loaded kprobe program, which bpf_program__set_autoattach() has turned off. */
 int store_attach_kprobe(struct monitor *monitor, const struct store *store,
 			const struct bpf_program *program, const char *function);
@@ -92,12 +95,12 @@ int stores_plan_upgrade(struct monitor *monitor);
 /* Loads the stores that the generation has, and notes them in monitor->meta. */
 int stores_load(struct monitor *monitor, const struct sampler_settings *settings);
 
-/* Pins the stores that are new, and attaches the generation's programs. */
+/* Attaches the generation's programs, and pins the stores that are new. */
 int stores_attach(struct monitor *monitor);
 
 /* store_pins.c. None of these logs. */
 
-int store_pin(const struct monitor *monitor, struct store *store);
+int store_pin(const struct monitor *monitor, const struct store *store);
 
 /* Opens the stores that monitor->meta names. One whose pins are not whole is left out. */
 int stores_open(struct monitor *monitor);

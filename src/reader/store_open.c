@@ -60,6 +60,8 @@ static int open_from_fds(struct perfpin_reader *monitor, enum perfpin_store stor
 	meta = reader->maps[PERFPIN_MAP_META].base;
 	if (meta->started_ns != monitor->meta.started_ns)
 		return -ENOMSG;
+	if (!meta_has_store(meta, store))
+		return -ENOMSG;
 	reader->store = store;
 	reader->store_started_ns =
 		shared_health(reader, 0)->reserved1[PERFPIN_HEALTH_STORE_STARTED];
