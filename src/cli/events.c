@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "features/wait_hooks.h"
 #include "formats/status.h"
 #include "pmu/capabilities.h"
 #include "pmu/parse.h"
@@ -56,6 +57,19 @@ static void write_object(const struct listing *listing, const struct perfpin_eve
 	json_close(json, '}');
 }
 
+static bool is_listed(const struct listing *listing, const char *name)
+{
+	return strcasestr(name, listing->pattern) || !fnmatch(listing->pattern, name, FNM_CASEFOLD);
+}
+
+static void add_event(struct listing *listing, const struct perfpin_event *event,
+		      const struct capabilities *can)
+{
+	(listing->json ? write_object : write_row)(listing, event, can);
+	listing->shown++;
+	listing->denied |= !can->known;
+}
+
 static void list_event(const char *name, void *context)
 {
 	/* Tracepoints are not looked up: that would mount tracefs for each, and add nothing. */
@@ -63,17 +77,31 @@ static void list_event(const char *name, void *context)
 	struct listing *listing = context;
 	struct capabilities can;
 
-	if (!strcasestr(name, listing->pattern) && fnmatch(listing->pattern, name, FNM_CASEFOLD))
+	if (!is_listed(listing, name))
 		return;
 	if (streq(listing->source->name, event.pmu))
 		snprintf(event.name, sizeof(event.name), "%s", name);
 	else if (events_parse(&(struct event_parser){}, name, &event, 1))
 		return;
-	if (!event_probe_capabilities(&event, &can))
+	if (event_probe_capabilities(&event, &can))
+		add_event(listing, &event, &can);
+}
+
+/* off-cpu is no perf event, so no source lists it. */
+static void list_waits(struct listing *listing)
+{
+	static const struct event_source source = { .name = "perfpin" };
+	const struct perfpin_event event = { .name = "off-cpu", .pmu = "scheduler" };
+	bool is_kprobe;
+	int err;
+
+	if (!is_listed(listing, event.name))
 		return;
-	(listing->json ? write_object : write_row)(listing, &event, &can);
-	listing->shown++;
-	listing->denied |= !can.known;
+	err = probe_wait_hook(&is_kprobe);
+	if (err && err != -EACCES)
+		return;
+	listing->source = &source;
+	add_event(listing, &event, &(struct capabilities){ .known = !err, .sample = true });
 }
 
 int cmd_events(const struct options *options)
@@ -86,6 +114,7 @@ int cmd_events(const struct options *options)
 		json_open(&json, NULL, '{');
 		json_open(&json, "events", '[');
 	}
+	list_waits(&listing);
 	for_each_row(source, event_sources) {
 		struct event_parser parser = {};
 

@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 
 #include "features/kprobe.h"
+#include "features/probes.h"
 
 #define STILL_WORKS \
 	"-e context-switches still shows where threads block, and stat their time in run queues"
@@ -16,6 +17,7 @@ int probe_wait_hook(bool *ret_is_kprobe)
 	/* The variable lets tests see what a kernel without either hook gives. */
 	if (getenv("PERFPIN_NO_WAIT_HOOK"))
 		return -EOPNOTSUPP;
+	probes_init();
 	if (libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0) {
 		*ret_is_kprobe = false;
 		return 0;

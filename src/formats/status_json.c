@@ -5,6 +5,7 @@
 #include "labels/host.h"
 #include "pmu/event.h"
 #include "reader/programs.h"
+#include "reader/waits.h"
 
 void status_write_time(const struct status *status, struct json *json, const char *key, __u64 ns)
 {
@@ -71,7 +72,7 @@ static void write_events(const struct status *status, struct json *json)
 	const struct perfpin_meta *meta = &status->meta;
 
 	json_open(json, "sampling", '[');
-	for (size_t i = 0; i < meta->layout.events; i++) {
+	for (size_t i = 0; i < meta->layout.events && config_has_perf_events(&meta->config); i++) {
 		struct perfpin_rate rate = event_rate(&meta->config.events[i], &meta->config);
 
 		begin_event(&meta->config.events[i], exclusion_of_event(meta, i), json);
@@ -102,14 +103,17 @@ static void write_host_labels(const struct perfpin_config *config, struct json *
 
 static void write_settings(const struct perfpin_config *config, struct json *json)
 {
+	const struct given_events given = config_given_events(config);
 	char path[PATH_MAX];
 
 	json_open(json, "events", '[');
-	for_each_event(event, config->events)
+	for_each_event(event, given.events)
 		json_name(json, NULL, event->name);
 	json_close(json, ']');
 	json_number_if(json, "frequency", config->rate.frequency, config->rate.frequency);
 	json_number_if(json, "period", !config->rate.frequency, config->rate.period);
+	json_number_if(json, "wait_period_ns", config->later[PERFPIN_CONFIG_WAITS],
+		       wait_period_ns(config));
 	json_open(json, "cgroups", '[');
 	for (const char *rest = config->cgroups; cgroup_next_in_scope(&rest, path);)
 		json_name(json, NULL, path);

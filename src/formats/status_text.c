@@ -7,6 +7,7 @@
 #include "formats/status.h"
 #include "labels/host.h"
 #include "pmu/event.h"
+#include "reader/waits.h"
 
 #define LABEL "%-10s"
 
@@ -46,12 +47,15 @@ static void write_event(FILE *out, const char *label, const char *what, struct e
 static void write_settings(const struct status *status, FILE *out)
 {
 	const struct perfpin_config *config = &status->meta.config;
+	const struct given_events given = config_given_events(config);
 	const struct group *group = getgrgid(config->readers);
 	char path[PATH_MAX];
 
-	for_each_event(event, config->events)
+	for_each_event(event, given.events)
 		write_event(out, "sampling", describe_event(event, config).text,
-			    exclusion_of_event(&status->meta, event - config->events));
+			    store_of_event(event->name) ?
+				    (struct exclusion){} :
+				    exclusion_of_event(&status->meta, event - given.events));
 	for_each_event(counter, config->counters)
 		write_event(out, "counter", counter->name,
 			    exclusion_of_counter(&status->meta, counter - config->counters));

@@ -11,6 +11,7 @@
 #include "reader/programs.h"
 #include "reader/reader.h"
 #include "reader/symbols.h"
+#include "reader/waits.h"
 
 /*
  * A smaller difference between two readings of the clocks is noise, not a step of the wall clock.
@@ -56,11 +57,12 @@ struct event_sampling describe_event(const struct perfpin_event *event,
 
 struct sampling describe_sampling(const struct perfpin_config *config)
 {
+	const struct given_events given = config_given_events(config);
 	struct sampling sampling = {};
 	char *end = sampling.text;
 
-	for_each_event(event, config->events)
-		end = stpcpy(stpcpy(end, event == config->events ? "" : ", "),
+	for_each_event(event, given.events)
+		end = stpcpy(stpcpy(end, event == given.events ? "" : ", "),
 			     describe_event(event, config).text);
 	return sampling;
 }

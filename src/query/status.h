@@ -95,7 +95,7 @@ struct event_sampling describe_event(const struct perfpin_event *event,
 
 /* The same for each event, with commas between. */
 struct sampling {
-	char text[PERFPIN_MAX_EVENTS * sizeof(struct event_sampling)];
+	char text[(PERFPIN_MAX_EVENTS + 1) * sizeof(struct event_sampling)];
 };
 
 struct sampling describe_sampling(const struct perfpin_config *config);

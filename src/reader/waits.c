@@ -75,3 +75,22 @@ int wait_visit_windows(struct perfpin_reader *reader, __u32 bank, __u64 position
 	}
 	return 0;
 }
+
+struct given_events config_given_events(const struct perfpin_config *config)
+{
+	const struct store_type *type = &store_types[PERFPIN_STORE_WAITS];
+	struct given_events given = {};
+	struct perfpin_event *last = given.events;
+
+	if (config_has_perf_events(config))
+		memcpy(given.events, config->events, sizeof(config->events));
+	while (last->name[0])
+		last++;
+	/* A store's own meta has its event already. */
+	if (config->later[PERFPIN_CONFIG_WAITS] && !store_of_event(given.events->name)) {
+		*last = (struct perfpin_event){ .kind = type->kind,
+						.rate.period = wait_period_ns(config) };
+		snprintf(last->name, sizeof(last->name), "%s", type->event);
+	}
+	return given;
+}

@@ -23,3 +23,11 @@ static inline __u64 wait_period_ns(const struct perfpin_config *config)
 		period_ns = config->rate.period;
 	return MIN(period_ns ?: DEFAULT_WAIT_PERIOD_NS, MAX_WAIT_PERIOD_NS);
 }
+
+/* A list of events, which an empty name ends. */
+struct given_events {
+	struct perfpin_event events[PERFPIN_MAX_EVENTS + 1];
+};
+
+/* Returns the events as they were given to -e: the perf events in their places, then off-cpu. */
+struct given_events config_given_events(const struct perfpin_config *config);
