@@ -73,8 +73,13 @@ monitored() {
 
 # start_bpftrace PROBE: as perfpin would be asked. Sets $tracer.
 start_bpftrace() {
+	run_bpftrace "$1 /cgroup == cgroupid(\"$sandbox_cgroup\")/ { @[pid, comm, kstack, ustack] = count(); }"
+}
+
+# run_bpftrace PROGRAM: returns once it is attached. Sets $tracer.
+run_bpftrace() {
 	: >bpftrace.log
-	bpftrace -e "$1 /cgroup == cgroupid(\"$sandbox_cgroup\")/ { @[pid, comm, kstack, ustack] = count(); }
+	bpftrace -e "$1
 		interval:ms:200 { printf(\"ready\\n\"); }" >bpftrace.log 2>&1 &
 	tracer=$!
 	until grep -q '^ready' bpftrace.log; do
