@@ -37,6 +37,7 @@ $(O)/tests/programs/frames: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf
 $(O)/tests/programs/stuck: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer
 $(O)/tests/programs/waiter: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer -pthread
 $(O)/tests/programs/leaky: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer
+$(O)/tests/programs/waiter: PROGRAM_FLAGS = -fomit-frame-pointer -momit-leaf-frame-pointer -pthread
 $(O)/tests/programs/spin_a: PROGRAM_FLAGS = -DSYMBOL='"spin_a"'
 $(O)/tests/programs/spin_b: PROGRAM_FLAGS = -DSYMBOL='"spin_b"'
 $(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"'

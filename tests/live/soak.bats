@@ -68,7 +68,8 @@ disturb() {
 	fi
 	perfpin sync --all
 	get /metrics --output /dev/null
-	get '/profile?format=folded&last=10s' >folded
+	get '/profile?format=folded&last=10s&event=cpu-clock' >folded
+	get '/profile?format=folded&last=10s&event=off-cpu' >>folded
 	equal "$(count_in folded 'decoy_|^spin_a;.*;spin_b(;|$)|^spin_b;.*;spin_a(;|$)')" 0
 }
 
@@ -77,7 +78,7 @@ disturb() {
 	seconds=${SOAK_SECONDS:-10} logged=$(dmesg | tail -n 1) rounds=0
 	mkdir "$cgroup"/{storm,exact}
 	perfpin start --cgroup "$cgroup/storm" --readers nogroup -F "$(on_host_or_guest 10000 250)" \
-		--counter faults --net --max-cgroups 64 --window 1s
+		-e cpu-clock,off-cpu --counter faults --net --max-cgroups 64 --window 1s
 	perfpin start exact --cgroup "$cgroup/exact" --readers nogroup -e faults -c 1 --cpu 0 --max-cgroups 0 --unwind fp
 	start_agent --archive archive --archive-size 20M
 	start_server
@@ -106,6 +107,7 @@ disturb() {
 	eventually has_not_grown
 	eventually accounts_add_up
 	status_is '.samples | .stored > 100 and ([.dropped[]] | add) == 0'
+	status_is '.stores.waits.samples | .stored > 100 and .seen == .stored + .filtered + ([.dropped[]] | add)'
 	used=$(cpu_usage_us /storm)
 	# In a guest one of the two CPUs goes off and on, and is then not measured until the next sync.
 	# Nothing tells how long it ran meanwhile, so up to its half of the time may be missing.

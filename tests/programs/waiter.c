@@ -3,24 +3,28 @@
  * waiter callers       waits in several ways, each in a function that times itself
  * waiter sleep MS      sleeps once
  * waiter spin MS       uses that much CPU time
- * waiter naps N US     sleeps N times
+ * waiter naps N US     sleeps N times, or until SIGTERM
+ * waiter vfork MS      waits that long for a child of vfork()
  * waiter woken MS      reads a pipe, to which the thread "alarm" writes after MS
  * waiter wander DIR N  naps N times, moves to that cgroup and to another CPU, naps, execs, naps
  *
- * Prints lines of a name and microseconds: each function's time off the CPU, and then the process's
- * lifetime and its time in run queues. It is built without frame pointers.
+ * Prints lines of a name and microseconds: each function's time off the CPU, and then the main
+ * thread's times since it was forked. It is built without frame pointers.
  */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "program.h"
 
-#define ROUNDS	 10
-#define ROUND_US 30000
+#define LINE_SIZE 1024
+#define ROUNDS	  10
+#define ROUND_US  30000
 
 /* Adds to *total_ns the time for which the statement kept this thread off the CPU. */
 #define TIMED(total_ns, statement)                \
@@ -33,6 +37,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t barrier;
 static int polled[2], piped[2];
+static volatile sig_atomic_t is_told_to_end;
 
 INLINE int64_t time_off_cpu_ns(void)
 {
@@ -163,9 +168,22 @@ static void wait_in_callers(void)
 		pthread_join(threads[i], NULL);
 }
 
+static void read_first_line(const char *path, char line[static LINE_SIZE])
+{
+	FILE *file = fopen(path, "r");
+
+	if (!file || !fgets(line, LINE_SIZE, file))
+		err(1, "cannot read %s", path);
+	fclose(file);
+}
+
 static void *ring_alarm(void *ms)
 {
+	char line[LINE_SIZE] = "";
+
 	prctl(PR_SET_NAME, "alarm");
+	while (!strstr(line, "(waiter) S "))
+		read_first_line("/proc/self/stat", line);
 	usleep(*(long *)ms * 1000);
 	printf("alarm %d\n", gettid());
 	send_byte(piped[1]);
@@ -183,13 +201,40 @@ static void be_woken(long ms)
 	print_total("read_pipe", total_ns);
 }
 
+static void note_signal(int number)
+{
+	is_told_to_end = 1;
+}
+
+static long count_sleeps(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
 static void nap(long count, long us)
 {
 	int64_t total_ns = 0;
+	long sleeps;
 
-	while (count--)
+	signal(SIGTERM, note_signal);
+	/* A page fault could sleep too. */
+	mlockall(MCL_CURRENT);
+	sleeps = -count_sleeps();
+	while (count-- && !is_told_to_end)
 		brief_nap(&total_ns, us);
+	sleeps += count_sleeps();
 	print_total("brief_nap", total_ns);
+	printf("sleeps %ld\n", sleeps);
+}
+
+static void wait_for_vfork(long ms)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
+	if (vfork() == 0)
+		_exit(usleep(ms * 1000)); /* NOLINT(clang-analyzer-unix.Vfork) */
 }
 
 static void move_to_another_cpu(void)
@@ -212,17 +257,15 @@ static void wander(char **argv, long count)
 	err(1, "exec");
 }
 
-static int64_t run_queue_ns(void)
+/* Returns a field of a file in /proc/self, counting from 1. */
+static int64_t read_field(const char *path, int field)
 {
-	FILE *file = fopen("/proc/thread-self/schedstat", "r");
-	char line[128] = "0 0";
+	char line[LINE_SIZE], *at = line;
 
-	if (file) {
-		if (!fgets(line, sizeof(line), file))
-			err(1, "schedstat");
-		fclose(file);
-	}
-	return strtoll(strchr(line, ' '), NULL, 10);
+	read_first_line(path, line);
+	while (at && --field)
+		at = strchr(at + 1, ' ');
+	return at ? strtoll(at, NULL, 10) : 0;
 }
 
 static NAMED void spin(long ms)
@@ -244,6 +287,8 @@ static NAMED void run(int argc, char **argv)
 		spin(number_argument(argc, argv, 2));
 	} else if (strcmp(mode, "naps") == 0) {
 		nap(number_argument(argc, argv, 2), number_argument(argc, argv, 3));
+	} else if (strcmp(mode, "vfork") == 0) {
+		wait_for_vfork(number_argument(argc, argv, 2));
 	} else if (strcmp(mode, "woken") == 0) {
 		be_woken(number_argument(argc, argv, 2));
 	} else if (strcmp(mode, "wander") == 0) {
@@ -256,16 +301,14 @@ static NAMED void run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int64_t began_ns, queued_ns, cpu_ns;
+	const int64_t tick_ns = 1000000000 / sysconf(_SC_CLK_TCK);
 
 	if (pipe(polled) || pipe(piped))
 		err(1, "pipe");
-	queued_ns = run_queue_ns();
-	began_ns = clock_ns(CLOCK_MONOTONIC);
-	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	run(argc, argv);
-	print_total("on_cpu", clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
-	print_total("lifetime", clock_ns(CLOCK_MONOTONIC) - began_ns);
-	print_total("run_queue", run_queue_ns() - queued_ns);
+	print_total("run_queue", read_field("/proc/self/schedstat", 2));
+	print_total("cpu_since_fork", clock_ns(CLOCK_THREAD_CPUTIME_ID));
+	print_total("since_fork",
+		    clock_ns(CLOCK_BOOTTIME) - read_field("/proc/self/stat", 22) * tick_ns);
 	return 0;
 }
