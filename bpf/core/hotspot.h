@@ -45,6 +45,25 @@ struct frame_shape {
 	__u64 has_record; /* it ends with the caller's frame pointer and the return address */
 };
 
+struct pc_desc {
+	__s32 pc_offset;
+	__u32 scope;
+	__u32 objects;
+	__u32 flags;
+};
+
+/* C2 inlines 15 levels deep, and more where the library forces it to. */
+#define MAX_INLINE_DEPTH 64
+
+struct scope_chain {
+	__u32 count;
+	__u32 next; /* the offset of the next scope to read, or 0 */
+	struct scope {
+		__u16 method; /* its number in the nmethod */
+		__u16 bytecode; /* the index of the instruction that it is at, plus one */
+	} scopes[MAX_INLINE_DEPTH];
+};
+
 #define CODE_BEFORE_PC 64
 #define CODE_FROM_PC   32
 
@@ -57,12 +76,12 @@ struct hotspot {
 		__u32 words[(CODE_BEFORE_PC + CODE_FROM_PC) / 4];
 	} code;
 	char stub_name[64];
+	struct pc_desc descs[2]; /* on each side of the walk's pc */
+	struct scope_chain before, after;
+	__u8 scope_bytes[16];
 
 	/* The state of loops, which the verifier would otherwise track. */
 	__u64 position;
 	__u64 limit;
-	__u64 scope;  /* the offset of the next scope in the debug information, or 0 */
-	__u64 method; /* of the scope that was read last */
-	__u8 scope_bytes[16];
 	__u64 word; /* the result of jvm_read() */
 };

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "unwind/hotspot_names.h"
+#include "unwind/hotspot_scopes.h"
 #include "unwind/steps.h"
 
 /* An interpreted frame, in words below its frame pointer. */
