@@ -28,7 +28,9 @@ bool backlog_keep(struct backlog *backlog, const struct perfpin_entry *entry, si
 		     user = entry->user.depth * sizeof(struct perfpin_frame);
 	const size_t tallies = counters * sizeof(struct perfpin_tally),
 		     comm = strlen(entry->comm) + 1, cgroup = strlen(entry->cgroup) + 1;
-	const size_t size = sizeof(struct kept_entry) + kernel + user + tallies + comm + cgroup;
+	const size_t runtime = entry->runtime.depth * sizeof(struct perfpin_runtime_frame);
+	const size_t size = sizeof(struct kept_entry) + kernel + user + runtime + tallies +
+			    entry->details_size + comm + cgroup;
 	struct kept_entry *kept =
 		has_anonymous_code(&entry->user) && backlog->size < MAX_SIZE ? malloc(size) : NULL;
 	char *end;
@@ -40,6 +42,10 @@ bool backlog_keep(struct backlog *backlog, const struct perfpin_entry *entry, si
 	kept->entry.kernel.frames = copy_to(&end, entry->kernel.frames, kernel);
 	kept->entry.user.frames = copy_to(&end, entry->user.frames, user);
 	kept->entry.counters = copy_to(&end, entry->counters, tallies);
+	if (runtime)
+		kept->entry.runtime.frames = copy_to(&end, entry->runtime.frames, runtime);
+	if (entry->details)
+		kept->entry.details = copy_to(&end, entry->details, entry->details_size);
 	kept->entry.comm = copy_to(&end, entry->comm, comm);
 	kept->entry.cgroup = copy_to(&end, entry->cgroup, cgroup);
 	backlog->first = kept;
