@@ -59,7 +59,7 @@ struct scope_chain {
 	__u32 count;
 	__u32 next; /* the offset of the next scope to read, or 0 */
 	struct scope {
-		__u16 method; /* its number in the nmethod */
+		__u16 method;	/* its number in the nmethod */
 		__u16 bytecode; /* the index of the instruction that it is at, plus one */
 	} scopes[MAX_INLINE_DEPTH];
 };

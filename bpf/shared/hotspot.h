@@ -16,6 +16,7 @@ struct hotspot_layout {
 	__u32 call_stub_return;	      /* StubRoutines::_call_stub_return_address */
 	__u32 collected_heap;	      /* Universe::_collectedHeap */
 	__u32 shenandoah_region_size; /* or 0 in a build without Shenandoah */
+	__u32 stub_descs;	      /* StubCodeDesc::_list, or 0 in a stripped file */
 
 	__u32 heap_collections;
 	__u32 array_length, array_data;

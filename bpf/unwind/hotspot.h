@@ -50,9 +50,23 @@ __global int step_by_record(struct scratch *s, __u64 record, __u64 sp)
 	return step_to(s, stack_read(walk, record + 8) ? walk->word : 0, sp, fp);
 }
 
-static __always_inline int step_by_frame_pointer(struct scratch *s)
+__global int step_by_frame_pointer(struct scratch *s)
 {
-	return step_by_record(s, s->unwinder.walk.fp, s->unwinder.walk.fp + FRAME_RECORD_SIZE);
+	struct walk *walk;
+	__u64 record;
+
+	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
+		return WALK_ENDED;
+	walk = &s->unwinder.walk;
+	record = walk->fp;
+	/* The entry barrier's stub has a marker between the two words of its record. */
+	if (record >= walk->sp && stack_read(walk, record + 8) && walk->word == -1ULL &&
+	    stack_read(walk, record)) {
+		const __u64 fp = walk->word;
+
+		return step_to(s, stack_read(walk, record + 16) ? walk->word : 0, record + 24, fp);
+	}
+	return step_by_record(s, record, record + FRAME_RECORD_SIZE);
 }
 
 static __always_inline int step_by_shape(struct scratch *s)
@@ -85,28 +99,37 @@ static __always_inline bool is_at_call(struct walk *walk)
 
 /*
  * The interpreter can be interrupted while it enters or leaves a method, which then has no frame to
- * name it by. Returns WALK_DECLINED if the frame pointer is that of the innermost frame.
+ * name it by. If its caller is interpreted too, the frame pointer gives that one's frame.
  */
-__global int step_between_frames(struct scratch *s)
+__global int is_between_frames(struct scratch *s)
 {
-	__u64 return_address, sp;
 	struct walk *walk;
+	__u64 sp;
 
 	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
-		return WALK_ENDED;
+		return false;
 	walk = &s->unwinder.walk;
+	if (walk->fp - walk->sp < MAX_JAVA_FRAME_SIZE && !is_building_interpreted_frame(walk) &&
+	    (!frame_word(walk, INTERPRETER_LAST_SP) || is_at_call(walk)))
+		return false;
+	code_load(s, walk->pc);
+	return is_building_interpreted_frame(walk) ||
+	       !is_interpreted(s, interpreter_return_address(s, &sp));
+}
+
+static __always_inline int step_between_frames(struct scratch *s)
+{
+	struct walk *walk = &s->unwinder.walk;
+	__u64 return_address, sp;
+
+	if (blob_search(s))
+		stub_push(s);
 	if (is_building_interpreted_frame(walk)) {
 		sp = walk->fp == walk->sp ? sender_sp_register(s) :
 					    frame_word(walk, INTERPRETER_SENDER_SP);
 		return step_by_record(s, walk->fp, sp);
 	}
-	if (walk->fp - walk->sp < MAX_JAVA_FRAME_SIZE && !frame_word(walk, INTERPRETER_LAST_SP))
-		return WALK_DECLINED;
-	if (!code_load(s, walk->pc))
-		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	return_address = interpreter_return_address(s, &sp);
-	if (is_interpreted(s, return_address) || is_at_call(walk))
-		return WALK_DECLINED;
 	return step_to(s, is_in_code_cache(s, return_address) ? return_address : 0, sp, walk->fp);
 }
 
@@ -118,12 +141,8 @@ __global int step_interpreted(struct scratch *s)
 	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
 		return WALK_ENDED;
 	walk = &s->unwinder.walk;
-	if (walk->is_innermost) {
-		const int result = step_between_frames(s);
-
-		if (result != WALK_DECLINED)
-			return result;
-	}
+	if (walk->is_innermost && is_between_frames(s))
+		return step_between_frames(s);
 	if (walk->fp - walk->sp > MAX_JAVA_FRAME_SIZE)
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	/* The lowest word comes first, so that one copy of the stack serves them all. */
@@ -175,7 +194,7 @@ static __always_inline bool restore_original_pc(struct scratch *s)
 
 static __always_inline int step_compiled(struct scratch *s)
 {
-	bool is_in_body = true;
+	bool is_in_body = s->unwinder.walk.pc >= s->hotspot.blob.frame_complete;
 
 	if (s->unwinder.walk.is_innermost)
 		is_in_body = shape_of_interrupted(s);
@@ -183,12 +202,6 @@ static __always_inline int step_compiled(struct scratch *s)
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	nmethod_push(s, is_in_body);
 	return step_by_shape(s);
-}
-
-static __always_inline bool stub_is(const struct hotspot *h, const char start[static 3])
-{
-	return h->stub_name[0] == start[0] && h->stub_name[1] == start[1] &&
-	       h->stub_name[2] == start[2];
 }
 
 /* These replace a compiled frame with interpreted ones, which at first hold stale words. */

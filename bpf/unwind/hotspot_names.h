@@ -61,8 +61,40 @@ static __always_inline void method_name(struct scratch *s, __u64 method, __u64 p
 		function_remember(s, key);
 }
 
-/* Copies the name of the stub's blob, which is a constant in libjvm. Returns its length, or 0. */
-__global int stub_read_name(struct scratch *s)
+/* StubCodeDesc, of which the JVM keeps a list. */
+struct stub_desc {
+	__u64 next, group, name, start, end;
+};
+
+#define MAX_STUB_DESCS 1024
+
+static long visit_stub_desc(__u32 index, struct scratch **scratch)
+{
+	struct scratch *s = *scratch;
+	struct stub_desc desc;
+
+	if (read_user(&desc, sizeof(desc), s->hotspot.position))
+		return 1;
+	s->hotspot.position = desc.next;
+	if (s->unwinder.walk.pc < desc.start || s->unwinder.walk.pc >= desc.end)
+		return !desc.next;
+	s->hotspot.limit = desc.name;
+	return 1;
+}
+
+/* The intrinsics share a few blobs. Returns the address of the name of the one at the pc, or 0. */
+static __always_inline __u64 find_intrinsic(struct scratch *s)
+{
+	s->hotspot.limit = 0;
+	if (!jvm_layout(s)->stub_descs)
+		return 0;
+	s->hotspot.position = jvm_global(s, jvm_layout(s)->stub_descs);
+	bpf_loop(MAX_STUB_DESCS, visit_stub_desc, &s, 0);
+	return s->hotspot.limit;
+}
+
+/* Copies a name, which must be a constant in libjvm. Returns its length, or 0. */
+__global int stub_read_name(struct scratch *s, __u64 address)
 {
 	char *name;
 
@@ -71,32 +103,54 @@ __global int stub_read_name(struct scratch *s)
 	name = s->hotspot.stub_name;
 	name[0] = '\0';
 	/* The constants lie before the variables. */
-	if (BLOB(s, __u64, blob_name) - s->unwinder.runtime.load_bias >= jvm_layout(s)->code_heaps)
+	if (address - s->unwinder.runtime.load_bias >= jvm_layout(s)->code_heaps)
 		return 0;
-	read_user(name, sizeof(s->hotspot.stub_name), BLOB(s, __u64, blob_name));
+	read_user(name, sizeof(s->hotspot.stub_name), address);
 	for (__u32 length = 0; length < sizeof(s->hotspot.stub_name); length++)
 		if (!name[length])
 			return length;
 	return 0;
 }
 
-/* A stub whose name is not in memory stays a native frame. */
+static __always_inline bool stub_is(const struct hotspot *h, const char name[static 3])
+{
+	return h->stub_name[0] == name[0] && h->stub_name[1] == name[1] &&
+	       h->stub_name[2] == name[2];
+}
+
+/* Sets s->runtime.function to a constant of libjvm. Returns false if it is not in memory. */
+__global int stub_intern(struct scratch *s, __u64 name)
+{
+	__u32 length;
+
+	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s || !(length = stub_read_name(s, name)))
+		return false;
+	name_begin(s, PERFPIN_RECORD_FUNCTION);
+	if (!name_append(s, name, length, PERFPIN_TEXT_BYTES))
+		return false;
+	function_intern(s, 0);
+	return true;
+}
+
+/* Leaves the blob's name in stub_name. A stub whose name is not in memory stays a native frame. */
 __global int stub_push(struct scratch *s)
 {
 	__u64 name, key;
-	__u32 length;
+	bool is_shared;
 
-	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s || !(length = stub_read_name(s)))
+	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s || !stub_read_name(s, BLOB(s, __u64, blob_name)))
 		return 0;
 	name = BLOB(s, __u64, blob_name);
-	key = function_key(s, name, 0, 0);
+	/* The search is too long for the task iterator, which finds only callers in stubs. */
+	is_shared = s->unwinder.walk.is_innermost && stub_is(&s->hotspot, "StubRoutines");
+	key = function_key(s, name, is_shared ? s->unwinder.walk.pc : 0, 0);
 	if (!function_find(s, key)) {
-		name_begin(s, PERFPIN_RECORD_FUNCTION);
-		if (!name_append(s, name, length, PERFPIN_TEXT_BYTES))
-			return 0;
-		function_intern(s, 0);
+		if (!is_shared || !stub_intern(s, find_intrinsic(s)))
+			stub_intern(s, name);
 		function_remember(s, key);
+		stub_read_name(s, name);
 	}
-	runtime_push(s, next_place(s), PERFPIN_RUNTIME_REPLACES);
+	if (s->runtime.function.ref)
+		runtime_push(s, next_place(s), PERFPIN_RUNTIME_REPLACES);
 	return 0;
 }

@@ -8,7 +8,7 @@
 #include "unwind/hotspot_names.h"
 
 #define PC_DESC_REEXECUTE 1 /* in C2's code, it is a safepoint poll or a trap */
-#define PC_DESC_BITS 20
+#define PC_DESC_BITS	  20
 
 /* Set in the line of a cached function that is inlined in another. */
 #define IS_INLINED (1U << 31)
@@ -58,8 +58,8 @@ __global int pc_descs_search(struct scratch *s, __u64 first, __u32 count)
 		else
 			h->limit = middle;
 	}
-	return h->position == h->limit &&
-	       !read_user(h->descs, sizeof(h->descs), first + (h->position - 1) * sizeof(*h->descs));
+	return h->position == h->limit && !read_user(h->descs, sizeof(h->descs),
+						     first + (h->position - 1) * sizeof(*h->descs));
 }
 
 /* Decodes the next number of a scope, in HotSpot's UNSIGNED5. Since Java 20 it has no zero bytes. */
@@ -144,8 +144,8 @@ static __always_inline int is_at_return(struct scratch *s, const struct pc_desc 
  * read.
  *
  * With -XX:+DebugNonSafepoints each stretch of code ends with a PcDesc. Without it, only calls and
- * the safepoint polls of loops have one. A poll ends its loop's body, but code between two calls can
- * be of any method that both are in.
+ * the safepoint polls of loops have one. A poll ends its loop's body, but code between two calls
+ * can be of any method that both are in.
  */
 __global __u32 scopes_at_pc(struct scratch *s)
 {

@@ -186,6 +186,7 @@ int hotspot_describe(struct elf_file *file, struct runtime_descriptor *descripto
 {
 	AUTO(vm_structs_release) struct vm_structs vm = { .data.file = file };
 	struct hotspot_layout layout = {};
+	GElf_Sym stub_descs;
 	int err = index_table(&vm, "gHotSpotVMStructs", sizeof(struct field_entry));
 
 	if (err == -ENOENT)
@@ -201,6 +202,8 @@ int hotspot_describe(struct elf_file *file, struct runtime_descriptor *descripto
 	if (index_table(&vm, "gHotSpotVMTypes", sizeof(struct type_entry)) ||
 	    initializers_read(&vm.data) || !read_layout(&vm, &layout))
 		return -ENOTSUP;
+	if (elf_find_symbol(file, "_ZN12StubCodeDesc5_listE", &stub_descs))
+		layout.stub_descs = stub_descs.st_value;
 	memcpy(descriptor->data, &layout, sizeof(layout));
 	return 0;
 }

@@ -47,6 +47,15 @@ bool runtime_describe(struct elf_file *file, struct runtime_descriptor *ret)
 	return false;
 }
 
+void runtime_write_needs(struct elf_file *file, FILE *out)
+{
+	GElf_Sym symbol;
+
+	/* Java's launcher is in libjli. */
+	if (elf_find_symbol(file, "JLI_Launch", &symbol))
+		fputs("$ORIGIN/server:libjvm.so\n", out);
+}
+
 enum runtime_kind runtime_from_word(const char *text, size_t length)
 {
 	for_each_row(runtime, runtimes)

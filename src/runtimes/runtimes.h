@@ -8,6 +8,9 @@
 /* Returns whether the file holds a runtime, even one of a version that is not supported. */
 bool runtime_describe(struct elf_file *file, struct runtime_descriptor *ret);
 
+/* Like elf_write_needs(), for a runtime that this file loads with dlopen(). */
+void runtime_write_needs(struct elf_file *file, FILE *out);
+
 /* Returns the kind that --runtimes has this word for, or RUNTIME_NONE. */
 enum runtime_kind runtime_from_word(const char *text, size_t length);
 

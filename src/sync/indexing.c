@@ -115,8 +115,10 @@ static int write_unwind_table(void *context)
 	fwrite(&header, sizeof(header), 1, job->out);
 	fwrite(words, sizeof(*words), header.table.words - runtime_words, job->out);
 	fwrite(&runtime, sizeof(*words), runtime_words, job->out);
-	if (file.elf)
+	if (file.elf) {
 		elf_write_needs(&file, job->out);
+		runtime_write_needs(&file, job->out);
+	}
 	return binary_is_unchanged(fd, &job->id, job->ctime_ns) ? finish(job->out) : -ESTALE;
 }
 
