@@ -44,6 +44,16 @@ $(O)/tests/programs/spin_cxx: PROGRAM_FLAGS = -DSYMBOL='"_ZN4shop4CartIiE3addEl"
 # This one has a fixed address and is stripped, so only .dynsym names its functions.
 $(O)/tests/programs/spin_fixed: PROGRAM_FLAGS = -fvisibility=default -no-pie -rdynamic -s
 
+# Without a JDK these are not built, and their tests are skipped.
+JDK := $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
+test-programs: $(if $(JDK),$(addprefix $(O)/tests/programs/,demo.jar demo_native))
+$(O)/tests/programs/demo.jar: $(wildcard tests/workloads/java/*.java)
+	$(call say,JAVAC,$@)
+	$(Q)javac --release 17 -encoding UTF-8 -d $(O)/tests/java $^ && jar -cf $@ -C $(O)/tests/java .
+$(O)/tests/programs/demo_native: PROGRAM_FLAGS = -shared -I$(JDK)/include -I$(JDK)/include/linux
+$(O)/tests/programs/demo_native: tests/workloads/java/native.c
+	$(build-program)
+
 skeletons: $(O)/skel/trial.skel.h
 $(O)/tests/agree/filter_agrees.o: | $(O)/skel/trial.skel.h
 $(O)/skel/trial.skel.h: $(O)/tests/agree/trial.bpf.o

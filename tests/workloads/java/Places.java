@@ -35,7 +35,7 @@ public class Places {
     inner();
   }
 
-  /** The test has this compiled at once, with the others inlined in it. */
+  /** After 200 calls C1 compiles this, with the others inlined in it. */
   static void compiled() {
     middle();
   }
@@ -56,6 +56,10 @@ public class Places {
 
   public static void main(String[] args) throws Exception {
     System.load(args[0]);
+    if (args.length > 1) {
+      System.out.println("ready");
+      Thread.sleep(Long.MAX_VALUE);
+    }
     interpreted();
     throughC();
     größe();
