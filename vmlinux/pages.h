@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The page allocator's flags, whose values have not changed since Linux 6.1, and who owns a page. */
+/* The page allocator's flags, whose values have not changed since Linux 6.1, and a task's end. */
 #pragma once
 
 #include "vmlinux.h"
@@ -10,8 +10,8 @@
 #define GFP_NOWARN     0x2000U
 #define GFP_NOMEMALLOC 0x80000U
 
-struct mm_struct___users {
-	struct {
-		int counter;
-	} __attribute__((preserve_access_index)) mm_users;
+#define EXIT_DEAD 0x10
+
+struct task_struct___exit_state {
+	int exit_state;
 } __attribute__((preserve_access_index));

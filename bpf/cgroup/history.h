@@ -17,11 +17,6 @@
 #define FIXED_USAGE_WORDS (offsetof(struct perfpin_usage, counters) / sizeof(__u64))
 #define PRESSURE_WORDS	  (sizeof(struct perfpin_pressure) / sizeof(__u64))
 
-#define for_each_usage_word(i)                                              \
-	for (__u32 i = 0; i < FIXED_USAGE_WORDS + PERFPIN_MAX_COUNTERS &&   \
-			  i < FIXED_USAGE_WORDS + settings.layout.counters; \
-	     i++)
-
 struct sweep {
 	__u64 began_ns;
 	__u32 done; /* how many slots have been handed out since then */
@@ -38,6 +33,12 @@ struct slot_view {
 	struct perfpin_cgroup_stats *stats;
 	struct history_state *state;
 };
+
+/* How many words of a struct perfpin_usage are in use, and so in a row. */
+static __always_inline __u32 usage_words(void)
+{
+	return FIXED_USAGE_WORDS + settings.layout.counters;
+}
 
 static __always_inline bool view_open(struct slot_view *view, __u32 index)
 {
@@ -71,7 +72,8 @@ static __always_inline void history_renew(const struct slot_view *view, __u64 no
 	state->watermark = 0;
 	state->throttled_ns = PERFPIN_NOT_MEASURED;
 	state->pressure = (struct perfpin_pressure){};
-	for_each_usage_word(i)((__u64 *)&state->usage)[i] = ((const __u64 *)&view->slot->own)[i];
+	for (__u32 i = 0; i < usage_words(); i++)
+		((__u64 *)&state->usage)[i] = ((const __u64 *)&view->slot->own)[i];
 	xchg(&stats->since_ns, now_ns);
 }
 
@@ -128,8 +130,9 @@ static __always_inline bool totals_have_grown(const struct slot_view *view)
 	for (__u32 i = 0; i < PRESSURE_WORDS; i++)
 		difference |= ((const __u64 *)&view->stats->own)[i] ^
 			      ((const __u64 *)&state->pressure)[i];
-	for_each_usage_word(i) difference |=
-		((const __u64 *)&view->slot->own)[i] ^ ((const __u64 *)&state->usage)[i];
+	for (__u32 i = 0; i < usage_words(); i++)
+		difference |=
+			((const __u64 *)&view->slot->own)[i] ^ ((const __u64 *)&state->usage)[i];
 	return difference & ~PERFPIN_NOT_MEASURED;
 }
 
@@ -161,7 +164,8 @@ static __always_inline struct perfpin_history_row *history_row(const struct slot
 	row->parent = view->place->parent;
 	row->memory = UNKNOWN_MEMORY;
 	row->pressure = UNKNOWN_PRESSURE;
-	for_each_usage_word(i)((__u64 *)&row->usage)[i] = 0;
+	for (__u32 i = 0; i < usage_words(); i++)
+		((__u64 *)&row->usage)[i] = 0;
 	xchg(&row->position, position);
 	atomic_add(&info->head, 1);
 	return row;
@@ -187,7 +191,7 @@ static __always_inline void history_write(const struct slot_view *view, __u64 pe
 	for (__u32 i = 0; i < PRESSURE_WORDS; i++)
 		add_growth((__u64 *)&row->pressure + i, (__u64 *)&view->stats->own + i,
 			   (__u64 *)&state->pressure + i);
-	for_each_usage_word(i)
+	for (__u32 i = 0; i < usage_words(); i++)
 		add_growth((__u64 *)&row->usage + i, (const __u64 *)&view->slot->own + i,
 			   (__u64 *)&state->usage + i);
 	row->memory.bytes = view->stats->memory.bytes;

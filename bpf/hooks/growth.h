@@ -92,8 +92,8 @@ __global int remember_sample(const struct sample *sample, __u64 page, __u64 posi
 	sampled = (struct sampled_page){ .time_ns = sample->time_ns,
 					 .record = stored->record,
 					 .sample = position,
-					 .mm = (__u64)task->mm,
-					 .signal = (__u64)task->signal,
+					 .leader = (__u64)task->group_leader,
+					 .start_ns = task->group_leader->start_time,
 					 .bank = sample->bank,
 					 .bytes = sample->period };
 	return page_remember(page, &sampled);

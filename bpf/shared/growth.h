@@ -12,8 +12,8 @@ struct sampled_page {
 	__u64 time_ns;
 	__u64 record; /* the position of its count record */
 	__u64 sample; /* its position in the flight recorder */
-	__u64 mm;     /* struct mm_struct * */
-	__u64 signal; /* struct signal_struct * */
+	__u64 leader; /* struct task_struct *, and its start_time */
+	__u64 start_ns;
 	__u32 bank;
 	__u32 bytes;
 };

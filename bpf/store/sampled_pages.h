@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "controllers.h"
 #include "pages.h"
 #include "shared/growth.h"
 #include "store/ring.h"
@@ -46,13 +47,20 @@ __global int page_remember(__u64 page, const struct sampled_page *sampled)
 	return 0;
 }
 
-/* What a process had when it died is what explains its death, so that must stay. */
-static __always_inline bool owner_is_dying(const struct sampled_page *sampled)
+/*
+ * What a process had when it died is what explains its death, so that must stay. Its last pages can
+ * be freed long after, when its task_struct is free too, or is another task's.
+ */
+static __always_inline bool owner_has_died(const struct sampled_page *sampled)
 {
-	const struct signal_struct *signal = (void *)sampled->signal;
-	const struct mm_struct___users *mm = (void *)sampled->mm;
+	const struct task_struct *leader = (void *)sampled->leader;
+	const struct task_struct___exit_state *ending = (void *)leader;
+	const struct signal_struct *signal = BPF_CORE_READ(leader, signal);
+	const struct signal_struct___oom *threads = (void *)signal;
 
-	return !BPF_CORE_READ(mm, mm_users.counter) || BPF_CORE_READ(signal, oom_mm);
+	return !BPF_CORE_READ(threads, live.counter) || BPF_CORE_READ(signal, oom_mm) ||
+	       BPF_CORE_READ(ending, exit_state) == EXIT_DEAD ||
+	       BPF_CORE_READ(leader, start_time) != sampled->start_ns;
 }
 
 /*
@@ -91,7 +99,7 @@ __global int page_forget(__u64 page, __u32 way)
 	sampled = set->pages[bounded(way, PAGE_SET_WAYS)];
 	if (__sync_val_compare_and_swap(&set->keys[bounded(way, PAGE_SET_WAYS)], page, 0) == page &&
 	    bpf_ktime_get_boot_ns() - sampled.time_ns < PERFPIN_GROWTH_HOLD_NS &&
-	    !owner_is_dying(&sampled))
+	    !owner_has_died(&sampled))
 		take_back(&sampled);
 	return 0;
 }

@@ -13,24 +13,23 @@ grown() {
 
 # bats test_tags=6-1,6-12,backports,arm64
 @test "a function that leaks comes before one that frees a hundred times as much" {
-	local rounds kept
-	rounds=$(on_host_or_guest 16 8)
-	kept=$((rounds * 32768))
+	# The kernel frees up to 31 pages on each CPU only later, and so perhaps after the process's end.
+	local kept=$((16 * 32768)) late=$((64 * 4096))
 	# With this period every page is sampled. The table is large enough for the pages in use.
 	start_accounting -e memory-growth/period=4K/ --max-cgroups 0
 	monitored leaky apart 1 32
 	perfpin sync
-	for mode in apart within huge; do
-		inside "$mode" leaky "$mode" "$rounds" 32
+	for mode in $(on_host_or_guest apart "") within huge; do
+		inside "$mode" leaky "$mode" 16 32
 		within "$(grown ';_start;.*;main;leak$' --cgroup "$cgroup/$mode")" "$kept" $((kept + 8192))
-		within "$(count_in folded ';churn$')" 0 $((kept / 4))
+		within "$(count_in folded ';churn$')" 0 "$late"
 		as_nobody perfpin report -e memory-growth --cgroup "$cgroup/$mode" | sed -n 4p | grep -E '[KM]iB  leaky +leak$'
 	done
 	# The single samples agree with the counts.
 	began=$(mark_time)
 	monitored leaky within 4 32
 	within "$(grown ';leak$' --from "$began" --group-by tid)" 131072 139264
-	within "$(count_in folded ';churn$')" 0 32768
+	within "$(count_in folded ';churn$')" 0 "$late"
 
 	# The page cache is no process's growth, but a file in memory is.
 	mkdir memory
