@@ -246,6 +246,9 @@ int text_write(const struct profile *profile, FILE *out)
 
 	if (err)
 		return err;
+	if (profile_is_of_bytes(profile))
+		fputs("# this is growth, not a leak check: memory counts for the code that touched it first\n",
+		      out);
 	runtimes_write_text(&profile->runtimes, "# ", out);
 	return text_write_unnamed(profile, out);
 }

@@ -167,7 +167,7 @@ enable_controllers() {
 	contains "$output" "the snapshot has no history of cgroups"
 }
 
-@test "a history that has wrapped says from when it is complete" {
+@test "a history that has wrapped says from when it is complete, and readers cannot change it" {
 	only_on_host "does not depend on the kernel"
 	start_accounting --window 100ms --memory 1M --max-cgroups 16 --unwind fp
 	inside early spin 50
@@ -179,4 +179,10 @@ enable_controllers() {
 	eventually figure_is 3 /late .cpu_ns "$(cpu_usage_us /late)000" --last 1h
 	perfpin stat --to "$began" 2>&1 | grep "the requested time is not retained: the cgroups' history begins at"
 	equal "$(account /early .cpu_ns --last 1h)" 0
+
+	status_is '.memory_bytes <= 1048576'
+	for map in cgroup_stats history_info history; do
+		equal "$(pins write "$PERFPIN_ROOT/default/$map")" "7 of 7"
+		equal "$(as_nobody pins scan "$PERFPIN_ROOT/default/$map" | cut -d ' ' -f 2)" 0
+	done
 }
