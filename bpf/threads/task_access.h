@@ -44,12 +44,14 @@ static __always_inline struct task_struct *sampled_task(void)
 	return (void *)held_tasks[bounded(held_workspace(), WORKSPACES)];
 }
 
-#define read_kernel(lvalue)                                                             \
-	({                                                                              \
-		__u64 value;                                                            \
-		bpf_probe_read_kernel(&value, sizeof(lvalue), (const void *)&(lvalue)); \
-		*(typeof(lvalue) *)&value;                                              \
+/* NOLINTBEGIN(bugprone-sizeof-expression): the field can be a pointer */
+#define read_kernel(lvalue)                                                              \
+	({                                                                               \
+		__u64 loaded;                                                            \
+		bpf_probe_read_kernel(&loaded, sizeof(lvalue), (const void *)&(lvalue)); \
+		*(typeof(lvalue) *)&loaded;                                              \
 	})
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 /* Returns the number of the chunk at an address, and asks for it if need be. CHUNKS if full. */
 static __always_inline __u32 chunk_find(struct user_copies *copies, __u64 address)

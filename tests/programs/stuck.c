@@ -44,7 +44,7 @@ static NAMED void read_silent_pipe(void)
 	char byte;
 
 	if (read(silent_pipe[0], &byte, 1) < 0)
-		err(1, "read");
+		_exit(1);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
