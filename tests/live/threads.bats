@@ -202,7 +202,7 @@ waited_ms() {
 	[[ $PERFPIN_GUEST == 6.1 ]] || skip "6.1's verifier takes the most steps"
 	PERFPIN_DEBUG=verifier start_waits --runtimes all --filter 'uid > 1 && cgroup != /a*' 2>log
 	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 666666
-	list
+	list || fail "$(grep -a -B 15 'END PROG LOAD LOG' log | tail -n 16)"
 }
 
 @test "record counts the waits of a process that never wakes" {
