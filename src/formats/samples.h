@@ -21,4 +21,4 @@ void stack_write_json(const struct named_stack *stack, struct json *json);
 const char *function_suffix(const struct function *function);
 
 /* Adds the keys pid, tid and comm to the open object. */
-void waker_write_json(const struct perfpin_waker *waker, struct json *json);
+void waker_write_json(const struct perfpin_waker *given, struct json *json);

@@ -50,18 +50,18 @@ static const char *only_event(const struct capture_options *options)
 					 NULL;
 }
 
-int snapshot_take(const struct capture_options *given, struct draft *draft)
+int snapshot_take(const struct capture_options *options, struct draft *draft)
 {
-	const char *event = given->query.selector->event;
-	struct capture_options options = *given;
+	const char *event = options->query.selector->event;
+	struct capture_options own = *options;
 	size_t size = 0;
 	int err;
 
-	options.only_event = only_event(given);
+	own.only_event = only_event(options);
 	/* No sample has this event, so the sampler's part is left without rows. */
 	if (store_of_event(event))
-		options.query.event_index = PERFPIN_MAX_EVENTS;
-	err = snapshot_take_store(&options, draft);
+		own.query.event_index = PERFPIN_MAX_EVENTS;
+	err = snapshot_take_store(&own, draft);
 	if (err)
 		return err;
 	for_each_extra_store(store) {
@@ -69,9 +69,9 @@ int snapshot_take(const struct capture_options *given, struct draft *draft)
 
 		if (event && store != store_of_event(event))
 			continue;
-		err = reader_open_store(options.names->reader, store, &reader);
+		err = reader_open_store(own.names->reader, store, &reader);
 		if (!err)
-			err = take_nested(options, reader, draft);
+			err = take_nested(own, reader, draft);
 		if (err && err != -ENOMSG)
 			return err;
 	}
