@@ -270,3 +270,37 @@ waited_ms() {
 		within "$(waited_ms . --comm dozer --last 300ms)" $((20 * 298)) $((20 * 301))
 	done
 }
+
+# is_at COMM PATTERN: for `eventually`, while a runtime starts and loads its libraries.
+is_at() {
+	perfpin sync && list && stack_is "$@"
+}
+
+# bats test_tags=slow
+@test "Python's, Java's and JavaScript's functions show in the stacks of stuck threads" {
+	local workloads=$repo/tests/workloads python
+	only_on_host "starts three runtimes"
+	hash javac node 2>/dev/null || skip "needs a JDK and node"
+	javac -d . "$workloads/Deadlock.java"
+	monitored_in_background java -XX:-UsePerfData -cp . Deadlock 100
+	monitored_in_background node "$workloads/blocked.js"
+	monitored_in_background /usr/bin/python3 "$workloads/deadlock.py" 100
+	python=$!
+	start_waits
+
+	eventually is_at left '.*;java.lang.Thread.run;.*;Deadlock.leftThenRight;Deadlock.takeBoth;.*'
+	eventually is_at right '.*;(Deadlock.rightThenLeft;){300}Deadlock.takeBoth;.*'
+	equal "$(of worker '.stack | index("Deadlock.waitForWork") > 0' | grep -c true)" 100
+
+	# has_frames COUNT FRAME...: that many whole stacks have these in a row, from the inside out.
+	has_frames() {
+		list
+		equal "$(jq -s '[.[] | select((.truncated | not) and (.stack | index($ARGS.positional)))] | length' \
+			threads --args "${@:2}")" "$1"
+	}
+	eventually has_frames 1 {waitForever,descend,descend}' (blocked.js)'
+	eventually has_frames 1 {take_both,right_then_left,right_then_left}' (deadlock.py)'
+	eventually has_frames 1 {take_both,left_then_right}' (deadlock.py)' 'Thread.run (threading.py)'
+	has_frames 100 'Event.wait (threading.py)' 'wait_for_work (deadlock.py)'
+	at_least "$(waited_ms ';left_then_right \(deadlock.py\);take_both \(deadlock.py\);' --pid "$python")" 1
+}
