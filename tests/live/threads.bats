@@ -134,6 +134,22 @@ waited_ms() {
 	eventually is_seen_running
 }
 
+# bats test_tags=6-1,6-12
+@test "a thread that has used up its cgroup's CPU quota is throttled, with its stack" {
+	only_in_guest
+	echo +cpu | tee {/sys/fs/cgroup,"$sandbox_cgroup"}/cgroup.subtree_control
+	start -e off-cpu
+	monitored_in_background spin_a 600000
+	eventually grep -qx spin_a "/proc/$!/comm"
+	echo 20000 1000000 >"$cgroup/cpu.max"
+	undo+=("echo max >$cgroup/cpu.max")
+	is_throttled() {
+		is_in_state spin_a throttled && contains "$(of spin_a '.stack | join(";")')" 'spin_a;main'
+	}
+	eventually is_throttled
+	at_least "$(waited_ms ';main;spin_a.*;\[throttled\]$')" 1
+}
+
 # bats test_tags=6-1
 @test "many readers get the same list, beside ones that stall, and through upgrades" {
 	local reader readers=() stalled
