@@ -4,8 +4,9 @@
 #include "config/layout.h"
 #include "reader/stores.h"
 
-#define FEWEST_BANKS 2
-#define MOST_BANKS   16
+#define FEWEST_BANKS  2
+#define MOST_BANKS    16
+#define CPUS_PER_BANK 4
 
 /* A bank of this size holds about a thousand different exits. */
 #define MOST_BLOCKS 64
@@ -25,17 +26,14 @@ bool exits_are_wanted(const struct perfpin_config *config)
 }
 
 /* Half of the banks are for crashes. Each exit needs one to itself for some microseconds. */
-void exits_adjust_layout(struct perfpin_layout *layout)
+void exits_adjust_layout(struct perfpin_layout *layout, __u64 blocks)
 {
-	const __u64 cpus = layout->banks, blocks = cpus * layout->profile_blocks;
-	const bool is_smallest = layout->profile_blocks < ROOMY_BLOCKS;
+	const __u64 wanted = MIN(2 * FEWEST_BANKS + layout->banks / CPUS_PER_BANK, MOST_BANKS);
 
 	layout->banks = FEWEST_BANKS;
-	while (!is_smallest && layout->banks < MOST_BANKS && layout->banks <= 2 + cpus / 8 &&
-	       blocks / layout->banks / 2 >= ROOMY_BLOCKS)
+	while (2ULL * layout->banks <= wanted && blocks / layout->banks / 2 >= ROOMY_BLOCKS)
 		layout->banks *= 2;
-	layout_set_blocks(layout, is_smallest ? layout->profile_blocks :
-						MIN(blocks / layout->banks, MOST_BLOCKS));
+	layout_set_blocks(layout, MIN(blocks / layout->banks, MOST_BLOCKS));
 	layout->sample_slots = layout->profile_blocks * PROCESSES_PER_BLOCK *
 			       sample_rings_per_bank(PERFPIN_STORE_EXITS);
 }

@@ -8,8 +8,8 @@
 
 bool exits_are_wanted(const struct perfpin_config *config);
 
-/* Takes the rings that its share would give each CPU. sample_slots counts both of a bank's rings. */
-void exits_adjust_layout(struct perfpin_layout *layout);
+/* Takes a bank for each CPU. In the result, sample_slots counts both of a bank's rings. */
+void exits_adjust_layout(struct perfpin_layout *layout, __u64 blocks);
 
 struct exit_settings exits_settings(const struct perfpin_layout *layout);
 __u64 exits_extra_memory(const struct perfpin_layout *layout);

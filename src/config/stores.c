@@ -114,7 +114,8 @@ static struct perfpin_layout store_layout(enum perfpin_store store,
 
 	layout_set_blocks(&layout, full_blocks * policies[store].share / FULL_SHARE);
 	if (policies[store].adjust_layout)
-		policies[store].adjust_layout(&layout);
+		policies[store].adjust_layout(&layout, full_blocks * monitor->banks *
+							       policies[store].share / FULL_SHARE);
 	layout.memory_bytes = store_memory(store, &layout, page_size);
 	return layout;
 }

@@ -17,8 +17,8 @@ struct store_policy {
 
 	/* Optional. Turns it on for -e. suffix is what follows the name, such as /period=1/. */
 	int (*parse_event)(struct perfpin_config *values, const char *suffix);
-	/* Optional. Changes the banks and the rings that its share would give it. */
-	void (*adjust_layout)(struct perfpin_layout *layout);
+	/* Optional. Divides the blocks of its share, over all CPUs, among banks of its own. */
+	void (*adjust_layout)(struct perfpin_layout *layout, __u64 blocks);
 	/* Optional. The bytes of the maps that the other stores do not have. */
 	__u64 (*extra_memory)(const struct perfpin_layout *layout);
 };
