@@ -15,7 +15,12 @@ static __always_inline struct task_struct *sampled_task(void)
 	return NULL;
 }
 
-#define read_kernel(lvalue) ((typeof(lvalue))0)
+/* Every field of the task reads as zero. */
+#define read_kernel(lvalue)                 \
+	({                                  \
+		typeof(lvalue) nothing = 0; \
+		nothing;                    \
+	})
 
 static __always_inline long read_user(void *to, __u32 size, __u64 address)
 {

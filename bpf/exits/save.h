@@ -147,7 +147,7 @@ __global int save_stack(struct scratch *s, struct exit_state *exit)
 	saved->main_stack_start = main_stack_start();
 	saved->pages = 0;
 	saved->depth = has_deep_stack(s) ? s->deep.walked : s->sample.user.depth;
-	saved->catalog_serial = catalog_serial();
+	saved->catalog_serial = 0;
 	saved->mapping_count = 0;
 	*(struct user_regs *)saved->registers = s->sample.regs;
 	exit->stack_end = ~0ULL;

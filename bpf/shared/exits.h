@@ -44,7 +44,7 @@ struct saved_stack {
 	__u64 main_stack_start;
 	__u32 pages;
 	__u32 depth;	      /* of the best stack so far */
-	__u32 catalog_serial; /* of the tables that gave that stack */
+	__u32 catalog_serial; /* of the tables with which it was last tried, or 0 */
 	__u32 mapping_count;
 	__u64 reserved[2];
 	__u64 registers[SAVED_REGISTER_WORDS]; /* a struct user_regs */

@@ -102,12 +102,18 @@ static int write_nested_json(const struct profiles *profiles, struct json *json,
 }
 
 static int write_chapter(struct story *story, const struct chapter *chapter,
-			 const struct profiles *profiles)
+			 const struct profiles *profiles, const struct status *status)
 {
 	if (story->options->json)
 		return write_nested_json(profiles, &story->json, chapter->key);
 	printf("\n== %s\n", chapter->heading);
-	return exporter_write(exporter_by_name("text"), profiles, stdout);
+	if (profiles->of[0].root.total.samples)
+		return exporter_write(exporter_by_name("text"), profiles, stdout);
+	if (status_epoch_ns(status, status->profile_since_ns) > story->death->time_ns)
+		puts("That time is no longer retained. If the agent keeps an archive, give it with -i.");
+	else
+		puts("There are no samples from that time.");
+	return 0;
 }
 
 static void skip_chapter(struct story *story, const struct chapter *chapter)
@@ -151,7 +157,7 @@ static int tell_chapter(struct story *story, const struct chapter *chapter)
 	if (err)
 		return err;
 	profiles_finish(&profiles, &source.status);
-	return write_chapter(story, chapter, &profiles) ? log_oom() : 0;
+	return write_chapter(story, chapter, &profiles, &source.status) ? log_oom() : 0;
 }
 
 static void tell_death(struct story *story, const struct exits *exits)

@@ -137,7 +137,7 @@ WAY waits(void)
 
 WAY recurse(void)
 {
-	volatile char frame[2000];
+	volatile unsigned char frame[2000];
 
 	frame[0] = 0;
 	if (!zero)
@@ -168,7 +168,8 @@ WAY illegal(void)
 
 WAY short_file(void)
 {
-	volatile char *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0);
+	volatile unsigned char *page =
+		mmap(NULL, 1, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0);
 
 	zero = *page;
 }
