@@ -17,12 +17,17 @@ as_member() {
 	setpriv --reuid nobody --regid "$1" --clear-groups "${@:2}"
 }
 
-# A whole monitor is readable by exactly one group, and counts each fault once.
+# A whole monitor is readable by exactly one group, and counts each fault and each exit once.
 monitor_is_whole() {
 	monitored_in_background faults 50 >/dev/null
 	wait $!
 	as_member "$(readers_group)" perfpin report --pid $! -f folded >folded 2>warnings
 	equal "$(count_in folded ';touch$')" 50
+	if [[ -z ${PERFPIN_GUEST:-} ]]; then
+		monitored_in_background false
+		wait $! || true
+		equal "$(as_member "$(readers_group)" perfpin exits --json --pid $! 2>warnings | jq .count)" 1
+	fi
 	refuses 1 "not allowed to read" as_member "$(other_group)" perfpin status
 }
 

@@ -122,8 +122,8 @@ pulls_add_up() {
 	for metric in cgroup_cpu_seconds subtree_cpu_seconds cgroup_events samples_stored; do
 		promql_is "sum(resets(perfpin_${metric}_total[10m]))" 0
 	done
-	# Each rule is about metrics that exist. history.bats checks those that need a controller.
-	mapfile -t metrics < <(grep -oE 'perfpin_[a-z_]+' "$repo/packaging/examples/alerts.yml" | grep -vE 'subtree_memory|cgroup_throttled')
+	# Each rule is about metrics that exist. history.bats checks those that need a controller, and exits.bats the rest.
+	mapfile -t metrics < <(grep -oE 'perfpin_[a-z_]+' "$repo/packaging/examples/alerts.yml" | grep -vE 'subtree_memory|cgroup_throttled|last_exit')
 	for metric in "${metrics[@]}"; do
 		eventually promql_is "absent($metric)" none
 	done

@@ -92,6 +92,7 @@ disturb() {
 	repeat_in storm/execs spin_a 2 "$sandbox/bin/spin_b" 2
 	repeat_in storm/forks bash -c 'for i in {1..50}; do (:) & done; wait'
 	repeat_in storm/mappings churn 200
+	repeat_in storm/deaths bash -c 'ulimit -c 0; forks 20 1; { dies other_thread; dies handler_aborts; } 2>/dev/null; true'
 	# shellcheck disable=SC2016
 	repeat_in storm/cgroups sh -c 'hop "$1" 200 1 && rmdir "$1/199"' - "$cgroup/storm/cgroups"
 	began=$SECONDS
@@ -108,6 +109,8 @@ disturb() {
 	eventually accounts_add_up
 	status_is '.samples | .stored > 100 and ([.dropped[]] | add) == 0'
 	status_is '.stores.waits.samples | .stored > 100 and .seen == .stored + .filtered + ([.dropped[]] | add)'
+	status_is '.stores.exits.samples | .stored > 20 and .seen == .stored + .filtered + ([.dropped[]] | add)'
+	perfpin exits --json | jq -se 'map(select(.signal)) | length > 1 and all(.stack[0] == "null_pointer")'
 	used=$(cpu_usage_us /storm)
 	# In a guest one of the two CPUs goes off and on, and is then not measured until the next sync.
 	# Nothing tells how long it ran meanwhile, so up to its half of the time may be missing.
