@@ -68,3 +68,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Cgroup {{ $labels.cgroup }} on {{ $labels.instance }} is held back by its CPU quota. Raise its cpu.max.
+
+      - alert: PerfpinCrash
+        expr: time() - perfpin_cgroup_last_exit_time_seconds{kind="crash"} < 600
+        for: 0m
+        labels: {severity: warning}
+        annotations:
+          summary: A process of {{ $labels.cgroup }} on {{ $labels.instance }} has crashed. Run 'perfpin why --cgroup {{ $labels.cgroup }}' there.

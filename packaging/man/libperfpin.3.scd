@@ -26,6 +26,9 @@ The headers describe every function; these are the ones to start with.
 *perfpin_reader_counts*(), *perfpin_reader_cgroups*()
 	Iterate over the profile's sample counts, and over each cgroup's totals.
 
+*perfpin_reader_exits*()
+	Iterates over the processes that ended by a signal or with a status other than 0.
+
 *perfpin_reader_cgroups_between*(), *perfpin_reader_history*(), *perfpin_reader_history_since*()
 	Iterate over each cgroup's figures for a past interval, or over its rows for each window, and
 	learn how far back those reach.

@@ -38,9 +38,10 @@ These need root, or CAP_BPF and CAP_PERFMON. *stop* needs only the user who star
 *upgrade* [_NAME_] [_SETTINGS_] [*--config* _FILE_]
 	Replace a monitor's BPF programs or change its settings, and keep its history.
 
-*sync* [_NAME_ | *--all*]
+*sync* [_NAME_ | *--all*] [*--symbols* _DIR_]
 	Load the unwind tables of new binaries, cache their symbols for readers, and reopen the perf events
-	of CPUs that have been offline.
+	of CPUs that have been offline. Finish the stacks of processes that died without those tables. _DIR_
+	has copies of the binaries that are no longer on the host.
 
 *stop* [_NAME_]
 	Stop a monitor, discard its data and free its memory.
@@ -70,6 +71,14 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 *threads* [_NAME_] [_SELECTORS_] [*--no-idle*] [*--focus* _REGEX_] [*--ignore* _REGEX_] [*--json*] [*--lines*]
 	Show what each thread is doing now, for how long, and its stack. Equal stacks are grouped, and the
 	longest wait comes first. The monitor needs *-e off-cpu*. This takes no times, event or snapshot.
+
+*exits* [_NAME_] [_SELECTORS_] [*--json*] [*--lines*]
+	Show the processes that ended by a signal or with a status other than 0, with the cause and the
+	stack. As text, a crash loop is one entry with a count.
+
+*why* [_NAME_] [_SELECTORS_] [*--json*] [*--lines*]
+	Show the last death among the selected processes, the CPU and memory of its cgroup before it, and
+	what that ran and waited for in its last seconds.
 
 *stat* [_NAME_] [*--depth* _N_] [*--interval* _D_ [*--count* _N_]] [*-f* text|json|prometheus] [*--json*]
 	Show each cgroup's CPU time, run-queue and throttled time, memory, OOM kills, counters and network

@@ -71,6 +71,9 @@ without that.
 *unwind* = auto|fp|none
 	Unwind stacks with unwind tables where there are any, with frame pointers only, or not at all.
 
+*exits* = yes|no
+	Record each process that crashes, is killed or fails. The default is yes.
+
 *net* = yes|no
 	Count each cgroup's packets and connections.
 
