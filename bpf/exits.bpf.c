@@ -16,8 +16,9 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 	(1U << FILTER_CPU | 1U << FILTER_MODE | 1U << FILTER_PERIOD | 1U << FILTER_ADDRESS)
 
 /*
- * A generation that has just been replaced goes on for a moment, because its successor may have run
- * first, and before the commit. The claim keeps the two from recording one exit twice.
+ * A tracepoint runs its older program first, so one of two generations sees itself committed. A
+ * kprobe runs the newer first, and the commit can fall between the two. So there a generation goes
+ * on for a moment after it has been replaced, and the claim keeps an exit from counting twice.
  */
 static __always_inline bool is_recording(void)
 {
@@ -26,7 +27,7 @@ static __always_inline bool is_recording(void)
 	if (!commit)
 		return false;
 	return committed_generation(commit) == settings.generation ||
-	       (committed_generation(commit) > settings.generation &&
+	       (exit_settings.uses_kprobe && committed_generation(commit) > settings.generation &&
 		bpf_ktime_get_boot_ns() - commit->meta.committed_ns < NSEC_PER_SEC);
 }
 
@@ -191,6 +192,8 @@ static __always_inline int on_exit(void *ctx, bool with_stack)
 		atomic_add(&account->seen, 1);
 		atomic_add(&account->dropped.reserved[PERFPIN_DROP_BANKS_BUSY], 1);
 	}
+	/* The next program must find the claim, which another process may have replaced meanwhile. */
+	claim_exit(task);
 	return 0;
 }
 

@@ -14,6 +14,7 @@ struct exit_settings {
 	__u32 fault_notes;
 	__u32 saved_stacks; /* in each bank, or 0 */
 	__u32 stack_pages;  /* likewise, for their contents */
+	__u32 uses_kprobe;
 };
 
 /*

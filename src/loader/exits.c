@@ -53,6 +53,7 @@ static int load_exits(struct monitor *monitor, struct store *store,
 	skel->rodata->settings = *settings;
 	adapt_settings(&skel->rodata->settings);
 	skel->rodata->exit_settings = exits_settings(&store->layout);
+	skel->rodata->exit_settings.uses_kprobe = hook == EXIT_HOOK_KPROBE;
 	err = size_maps(skel, &store->layout);
 	if (err)
 		return log_errno(err, "cannot size the maps for exits");

@@ -15,15 +15,15 @@ callers='inner outer main'
 	die_in succeeds
 	die_in status
 	perfpin sync
-	for way in null_pointer other_thread thread_exits aborts overflows null_call illegal short_file \
-		broken_pipe reraises reraises_blocked handler_kills handler_aborts handler_exits recovers peaks; do
+	for way in null_pointer other_thread thread_exits aborts overflows null_call bad_stack bad_return \
+		illegal short_file broken_pipe reraises reraises_blocked handler_kills handler_aborts handler_exits recovers peaks; do
 		die_in "$way"
 	done
 	kill_in waits KILL
 	kill_in main_has_gone TERM
 	kill_in cleans_up TERM
 	read_exits
-	equal "$(wc -l <"$work/exits")" 20
+	equal "$(wc -l <"$work/exits")" 22
 
 	exit_is null_pointer '.signal == 11 and .code == null and .sender == null and .oom == false and .comm == "dies"
 		and .cause == "SIGSEGV (null pointer)" and calls == "null_pointer '"$callers"'" and whole'
@@ -38,6 +38,8 @@ callers='inner outer main'
 	exit_is overflows '.cause == "SIGSEGV (stack overflow)" and .stack[0] == "recurse"
 		and (calls | endswith("recurse overflows '"$callers"'"))'
 	exit_is null_call '.cause == "SIGSEGV (jump to a bad address)" and calls == "null_call '"$callers"'" and whole'
+	exit_is bad_stack '.signal == 11 and .stack == ["bad_stack"] and .truncated'
+	exit_is bad_return '.cause == "SIGSEGV (jump to a bad address)" and .stack == ["[unresolved]"] and .truncated'
 	exit_is illegal '.signal == 4 and calls == "illegal '"$callers"'"'
 	exit_is short_file '.signal == 7 and calls == "short_file '"$callers"'"'
 	exit_is broken_pipe '.cause == "SIGPIPE from the kernel" and (calls | endswith("broken_pipe '"$callers"'"))'
@@ -51,7 +53,7 @@ callers='inner outer main'
 	exit_is recovers '.cause == "status 5" and .kind == "status" and calls == "exit recovers '"$callers"'"'
 	exit_is cleans_up '.signal == 15 and .sender.pid == $shell and (calls | endswith("waits cleans_up '"$callers"'"))'
 	exit_is peaks '.peak_rss_bytes > 31 * 1048576 and .peak_rss_bytes < 40 * 1048576 and .lifetime_ns > 50e6'
-	status_is '.stores.exits.samples | .stored == 20 and ([.dropped[]] | add) == 0'
+	status_is '.stores.exits.samples | .stored == 22 and ([.dropped[]] | add) == 0'
 
 	# An OOM kill changes the whole host. The limit that is reached is not the process's own.
 	[[ ${PERFPIN_GUEST:-} ]] || return 0
@@ -175,7 +177,10 @@ callers='inner outer main'
 	die_in aborts other
 	read_exits
 	equal "$(jq -r '.cgroup | sub(".*/"; "")' exits)" status
-	perfpin upgrade --exits=no
+	perfpin upgrade --filter 'comm == other'
+	die_in recovers other
+	equal "$(perfpin exits --json | jq .code | xargs)" "3 5"
+	perfpin upgrade --exits=no --filter 'comm == dies'
 	refuses 1 "does not record exits" perfpin exits
 	refuses 1 "does not record exits" perfpin why
 	perfpin upgrade --exits

@@ -157,6 +157,24 @@ WAY null_call(void)
 	NO_TAIL_CALL();
 }
 
+WAY bad_stack(void)
+{
+#ifdef __x86_64__
+	__asm__ volatile("mov $0x100000, %rsp; push %rax");
+#else
+	__asm__ volatile("mov x0, 0x100000; mov sp, x0; str x0, [sp]");
+#endif
+}
+
+WAY bad_return(void)
+{
+#ifdef __x86_64__
+	__asm__ volatile("movq $0x100000, (%rsp); ret");
+#else
+	__asm__ volatile("mov x30, 0x100000; ret");
+#endif
+}
+
 WAY illegal(void)
 {
 #ifdef __x86_64__
@@ -299,7 +317,8 @@ static const struct {
 	ROW(overflows),	     ROW(null_call),	 ROW(illegal),		ROW(short_file),
 	ROW(broken_pipe),    ROW(reraises),	 ROW(reraises_blocked), ROW(handler_kills),
 	ROW(handler_aborts), ROW(handler_exits), ROW(recovers),		ROW(cleans_up),
-	ROW(leaks),	     ROW(peaks),	 ROW(secret),
+	ROW(leaks),	     ROW(peaks),	 ROW(secret),		ROW(bad_stack),
+	ROW(bad_return),
 };
 
 WAY inner(void (*way)(void))
