@@ -43,6 +43,9 @@ without that.
 
 *event* = _EVENT_
 	Sample this event, spelled as in perf. The default is cpu-clock. Repeatable; fixed.
+
+	*off-cpu* records the time that threads spend waiting, and an upgrade can add or remove it.
+	Waits briefer than the period of *frequency* are sampled; *off-cpu/period=1ms/* sets another.
 	*memory-growth* samples stacks by the bytes of resident memory that they add.
 
 *counter* = _EVENT_

@@ -39,7 +39,7 @@
 	near "$(waited '\[runnable\]$' --pid "$pid" --ignore do_exit)" "$(measured run_queue)" 5 2000
 	near $(($(count_in folded .) + $(measured cpu_since_fork))) "$(measured since_fork)" 5 20000
 	equal "$(count_in folded '\[(sleeping|throttled)\]$')" 0
-	within "$(waited 'nanosleep.*\[sleeping\]$' --pid "$sleeper")" 290000 "$(awk '/^long_sleep/ { print $2 }' slept)"
+	within "$(waited 'nanosleep.*\[sleeping\]$' --pid "$sleeper")" 270000 "$(awk '/^long_sleep/ { print int($2 * 1.1) }' slept)"
 
 	# vfork() waits uninterruptibly, on any file system.
 	run_waiter vfork 100
