@@ -12,7 +12,13 @@ struct thread_info___arm64 {
 	__u64 preempt_count;
 };
 
+struct sched_info___queued {
+	unsigned long long run_delay;
+	unsigned long long last_queued;
+};
+
 struct task_struct___state {
+	struct sched_info___queued sched_info; /* empty without CONFIG_SCHED_INFO */
 	struct thread_info___arm64 thread_info;
 	unsigned int __state;
 };

@@ -2,9 +2,8 @@
 /* What is known of each thread's current absence from the CPU. It lasts through upgrades. */
 #pragma once
 
-#include <perfpin/waits.h>
-
 #include "core/quota.h"
+#include "shared/waits.h"
 
 #define TASK_RUNNING	     0x0000
 #define TASK_UNINTERRUPTIBLE 0x0002
@@ -21,13 +20,15 @@ struct brief_waits {
 /* The map is pinned, so another release's programs may get this layout. */
 struct wait_stamp {
 	__u64 since_ns; /* when the thread left the CPU, or 0 if it has run since */
-	__u64 woken_ns; /* when it became runnable, or 0 */
+	__u64 woken_ns; /* when it was woken, or 0; see runnable_since() */
 	__u32 switches; /* its count of context switches at since_ns */
 	__u8 state;	/* enum perfpin_wait_state, until woken_ns */
 	__u8 is_older;	/* the wait began before since_ns, when recording did */
 	__u16 reserved;
 	__u64 queue;		    /* struct cfs_rq *, where it became runnable; or 0 */
 	__u64 throttled_ns;	    /* that queue's total then */
+	__u64 run_delay_ns;	    /* the thread's total in run queues at since_ns */
+	__u64 jiffies;		    /* at since_ns */
 	struct perfpin_waker waker; /* unless its tid is 0 */
 	struct brief_waits brief[PERFPIN_WAIT_STATES];
 };

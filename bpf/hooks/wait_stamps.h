@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "core/wait_split.h"
+#include "core/wait_state.h"
 
 #define STORAGE_CREATE 1 /* BPF_LOCAL_STORAGE_GET_F_CREATE */
 
@@ -28,19 +28,22 @@ static __always_inline unsigned int task_state(const struct task_struct *task)
 }
 
 static __always_inline void stamp_begin(struct wait_stamp *stamp, const struct task_struct *task,
-					unsigned int state)
+					unsigned int state, __u64 now_ns)
 {
-	const __u64 now_ns = bpf_ktime_get_boot_ns();
-
 	stamp->since_ns = now_ns;
+	stamp->jiffies = bpf_jiffies64();
 	stamp->switches = count_switches(task);
 	stamp->state = sleep_state(state);
 	stamp->is_older = false;
 	stamp->waker.tid = 0;
-	if (state == TASK_RUNNING)
+	if (state == TASK_RUNNING) {
 		stamp_runnable(stamp, task, now_ns);
-	else
-		stamp->woken_ns = 0;
+		return;
+	}
+	stamp->woken_ns = 0;
+	stamp->queue = 0;
+	if (splits_by_run_delay())
+		stamp->run_delay_ns = run_delay_ns(task);
 }
 
 SEC("tp_btf/sched_switch")
@@ -48,15 +51,22 @@ int perfpin_leave(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[1];
 	const bool is_preempted = arguments[0];
+	const __u64 now_ns = bpf_ktime_get_boot_ns();
+	struct absence *absence = array_at(&absences, this_bank());
 	struct wait_stamp *stamp;
 
+	/* One thread's absence ends where the other's begins. */
+	if (absence) {
+		absence->task = arguments[2];
+		absence->end_ns = now_ns;
+	}
 	if (!task->pid || arguments[3] & TASK_DEAD || !(stamp = stamp_of(task)))
 		return 0;
 	/* A task that was about to sleep stays runnable if it is preempted or has a signal. */
 	if (is_preempted || task_state(task) == TASK_RUNNING)
-		stamp_begin(stamp, task, TASK_RUNNING);
+		stamp_begin(stamp, task, TASK_RUNNING, now_ns);
 	else
-		stamp_begin(stamp, task, arguments[3]);
+		stamp_begin(stamp, task, arguments[3], now_ns);
 	return 0;
 }
 
@@ -83,15 +93,25 @@ static __always_inline bool in_interrupt(const void *ctx, struct task_struct *ta
 #endif
 }
 
+/* Reading the ticks costs less than reading a clock. */
+static __always_inline bool is_surely_brief(const struct wait_stamp *stamp)
+{
+	return (bpf_jiffies64() - stamp->jiffies + 2) * settings.tick_ns < wait_settings.period_ns;
+}
+
 /* Only this tracepoint runs in the waker. sched_wakeup can run on the woken thread's CPU. */
 SEC("tp_btf/sched_waking")
 int perfpin_waker(__u64 *arguments)
 {
 	struct wait_stamp *stamp = stamp_of((void *)arguments[0]);
-	struct task_struct *waker = bpf_get_current_task_btf();
+	struct task_struct *waker;
 
-	if (!stamp || !stamp->since_ns || stamp->woken_ns || !waker->pid ||
-	    in_interrupt(arguments, waker))
+	if (!stamp || !stamp->since_ns || stamp->woken_ns || is_surely_brief(stamp))
+		return 0;
+	if (splits_by_run_delay())
+		stamp->woken_ns = bpf_ktime_get_boot_ns();
+	waker = bpf_get_current_task_btf();
+	if (!waker->pid || in_interrupt(arguments, waker))
 		return 0;
 	stamp->waker.pid = waker->tgid;
 	stamp->waker.tid = waker->pid;
@@ -100,6 +120,7 @@ int perfpin_waker(__u64 *arguments)
 	return 0;
 }
 
+/* The loader leaves this out if splits_by_run_delay(). */
 SEC("tp_btf/sched_wakeup")
 int perfpin_woken(__u64 *arguments)
 {
@@ -118,7 +139,7 @@ int perfpin_born(__u64 *arguments)
 	struct wait_stamp *stamp = stamp_create(task);
 
 	if (stamp)
-		stamp_begin(stamp, task, TASK_RUNNING);
+		stamp_begin(stamp, task, TASK_RUNNING, bpf_ktime_get_boot_ns());
 	return 0;
 }
 
@@ -134,7 +155,7 @@ int perfpin_seed(__u64 *arguments)
 
 	if (!stamp || stamp_is_current(stamp, task))
 		return 0;
-	stamp_begin(stamp, task, task_state(task));
+	stamp_begin(stamp, task, task_state(task), bpf_ktime_get_boot_ns());
 	stamp->is_older = true;
 	return 0;
 }

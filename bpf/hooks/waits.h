@@ -16,8 +16,6 @@
 /* The frames of BPF and of the tracepoint are among this many innermost ones. */
 #define MAX_HOOK_FRAMES 8
 
-const volatile struct wait_settings wait_settings;
-
 static __always_inline bool range_holds(const volatile struct text_range *range, __u64 frame)
 {
 	return frame - FRAME(PERFPIN_FRAME_KERNEL) - range->start < range->size;
@@ -42,11 +40,11 @@ __global int trim_kernel_stack(struct stack *stack, __u32 is_kprobe)
 	return 0;
 }
 
-/* Says which windows a wait of the sample's weight falls in, if it ended delay_ns before now. */
+/* Says which windows a wait of the sample's weight falls in, if it ended at end_ns. */
 static __always_inline void draft_wait_times(struct absence *absence, const struct sample *sample,
-					     __u64 delay_ns)
+					     __u64 end_ns)
 {
-	const __u64 window_ns = settings.window_ns, end_ns = absence->end_ns - delay_ns;
+	const __u64 window_ns = settings.window_ns;
 	const __u64 begin_ns = end_ns - MIN(sample->period, end_ns);
 	const __u64 first = begin_ns / window_ns, last = (end_ns - 1) / window_ns;
 
@@ -54,7 +52,7 @@ static __always_inline void draft_wait_times(struct absence *absence, const stru
 	absence->record.last_window = last;
 	absence->record.first_ns = first == last ? 0 : (first + 1) * window_ns - begin_ns;
 	absence->record.last_ns = first == last ? 0 : end_ns - last * window_ns;
-	absence->delay_us = MIN(delay_ns / 1000, ~0U);
+	absence->delay_us = MIN((sample->time_ns - end_ns) / 1000, ~0U);
 }
 
 /* Prepares the sample and the record for one of the waits. Returns whether it is to be stored. */
@@ -70,7 +68,7 @@ __global int draft_wait(struct sample *sample, struct absence *absence,
 		return false;
 	for (enum wait_part later = WAIT_THROTTLED; later < WAIT_PARTS; later++)
 		delay_ns += later > part ? absence->lengths[later] : 0;
-	draft_wait_times(absence, sample, delay_ns);
+	draft_wait_times(absence, sample, absence->end_ns - delay_ns);
 	absence->record.state = part_state(stamp, part);
 	absence->record.waker = (struct perfpin_waker){};
 	if (part == WAIT_ASLEEP && absence->lengths[WAIT_ASLEEP] >= wait_settings.period_ns &&
@@ -147,12 +145,16 @@ __global int drop_absence(__u32 bank)
 /* Ends the stamp's absence, and weighs its waits. Returns whether any of them is sampled. */
 __global int weigh_absence(struct wait_stamp *stamp, struct absence *absence)
 {
+	const struct task_struct *task = bpf_get_current_task_btf();
 	__u64 any = 0;
 
 	if (!stamp || !absence)
 		return false;
-	absence->end_ns = bpf_ktime_get_boot_ns();
-	wait_split(stamp, bpf_get_current_task_btf(), absence->end_ns, absence->lengths);
+	/* Some kernels do not report every switch. */
+	if (unlikely(absence->task != (__u64)task))
+		absence->end_ns = bpf_ktime_get_boot_ns();
+	absence->task = 0;
+	wait_split(stamp, task, absence->end_ns, absence->lengths);
 	stamp->since_ns = 0;
 #pragma unroll
 	for (enum wait_part part = 0; part < WAIT_PARTS; part++) {
@@ -188,7 +190,7 @@ static __always_inline void record_absence(void *ctx, bool is_kprobe, __u32 bank
 	if (!filter_absence(s, absence))
 		return;
 	set_scheduler_regs(&s->sample.regs);
-	sample_begin(&s->sample, writer, task, absence->end_ns);
+	sample_begin(&s->sample, writer, task, bpf_ktime_get_boot_ns());
 	unwind_kernel(ctx, &s->sample.regs, s);
 	trim_kernel_stack(&s->sample.kernel, is_kprobe);
 	unwind_user(&s->sample.regs, s, task);

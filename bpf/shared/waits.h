@@ -26,9 +26,10 @@ enum wait_part {
 
 /* The absence that has just ended on a bank's CPU. */
 struct absence {
+	__u64 task; /* struct task_struct *, which the CPU switched to at end_ns; or 0 */
+	__u64 end_ns;
 	__u64 lengths[WAIT_PARTS];
 	__u64 weights[WAIT_PARTS]; /* 0 for a wait that is not to be stored */
-	__u64 end_ns;
 
 	/* The wait that is being stored. The record's count is not used. */
 	__u64 delay_us;

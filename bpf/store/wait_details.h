@@ -2,15 +2,13 @@
 /* What a wait adds to its count record and to its sample. See details.h. */
 #pragma once
 
-#include "shared/waits.h"
+#include "core/wait_state.h"
 #include "store/functions.h"
 
 #define DETAILS_SIZE (sizeof(struct perfpin_wait_record) - sizeof(struct perfpin_count_record))
 
 /* Indices of words in a record. The details up to first_ns are part of its key. */
 #define WAIT_WORD(field) (offsetof(struct perfpin_wait_record, field) / 8)
-
-array_map(absences, struct absence, 0); /* by bank */
 
 static __always_inline __u64 details_draft(struct scratch *s, __u64 hash)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "features/wait_hooks.h"
 
-#include <bpf/libbpf.h>
+#include <bpf/btf.h>
 
 #include "features/kprobe.h"
 #include "features/probes.h"
@@ -29,6 +29,27 @@ int probe_wait_hook(bool *ret_is_kprobe)
 		return event == -EACCES || event == -EPERM ? -EACCES : -EOPNOTSUPP;
 	*ret_is_kprobe = true;
 	return 0;
+}
+
+static bool has_member(const struct btf *btf, const char *struct_name, const char *name)
+{
+	const int id = btf__find_by_name_kind(btf, struct_name, BTF_KIND_STRUCT);
+	const struct btf_type *type = id > 0 ? btf__type_by_id(btf, id) : NULL;
+
+	for (int i = 0; type && i < btf_vlen(type); i++)
+		if (streq(btf__name_by_offset(btf, btf_members(type)[i].name_off), name))
+			return true;
+	return false;
+}
+
+bool probe_needs_wakeup_hook(void)
+{
+	struct btf *btf = btf__load_vmlinux_btf();
+	const bool has_both = btf && has_member(btf, "task_struct", "throttled") &&
+			      has_member(btf, "sched_info", "run_delay");
+
+	btf__free(btf);
+	return !has_both;
 }
 
 struct finding wait_hook_failure(int err)

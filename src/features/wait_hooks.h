@@ -11,6 +11,9 @@
 /* Returns -EOPNOTSUPP if there is no such place, and -EACCES if it needs more privilege. */
 int probe_wait_hook(bool *ret_is_kprobe);
 
+/* The opposite of splits_by_run_delay() in the programs. */
+bool probe_needs_wakeup_hook(void);
+
 /* Describes an error of probe_wait_hook(). */
 struct finding wait_hook_failure(int err);
 

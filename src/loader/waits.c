@@ -60,6 +60,8 @@ static int load_waits(struct monitor *monitor, struct store *store,
 
 	bpf_program__set_autoload(skel->progs.perfpin_return, !is_kprobe);
 	bpf_program__set_autoload(skel->progs.perfpin_resume, is_kprobe);
+	bpf_program__set_autoload(skel->progs.perfpin_woken,
+				  is_kprobe || probe_needs_wakeup_hook());
 	bpf_program__set_autoattach(skel->progs.perfpin_resume, false);
 	bpf_program__set_autoattach(skel->progs.perfpin_seed, false);
 	bpf_map__set_max_entries(skel->maps.absences, store->layout.banks);
