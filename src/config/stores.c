@@ -44,16 +44,23 @@ bool store_is_optional(enum perfpin_store store)
 static int take_event(struct perfpin_config *values, const char *item, size_t length)
 {
 	const size_t name_length = MIN(strcspn(item, "/: \t"), length);
+	AUTO(free_ptr) char *name = strndup(item, name_length);
 	AUTO(free_ptr) char *suffix = strndup(item + name_length, length - name_length);
 
-	if (!suffix)
+	if (!name || !suffix)
 		return log_oom();
 	for_each_extra_store(store) {
+		const char *event = store_types[store].event;
 		int err;
 
-		if (!policies[store].parse_event ||
-		    !word_is(item, name_length, store_types[store].event))
+		if (!policies[store].parse_event)
 			continue;
+		if (strcasecmp(name, event) != 0) {
+			if (text_distance(name, event) == 1)
+				return log_usage("unknown event '%s'; did you mean %s?", name,
+						 event);
+			continue;
+		}
 		err = policies[store].parse_event(values, suffix);
 		return err ? err : 1;
 	}
@@ -80,7 +87,7 @@ int stores_take_events(struct perfpin_config *values, char *list)
 			item = memrchr(list, ',', item - list);
 		memmove(item, next, strlen(next) + 1);
 	}
-	return *list || was_empty;
+	return list[strspn(list, " \t")] || was_empty;
 }
 
 void config_add_placeholder(struct perfpin_config *config)
@@ -172,13 +179,13 @@ int stores_plan(const struct perfpin_config *config, size_t page_size,
 	const __u32 wanted = choose_stores(config, layout, page_size);
 	const __u64 budget = config->memory, least = layout_least_memory(layout, page_size);
 	const bool samples = config_has_perf_events(config);
-	__u64 blocks = blocks_alone(*layout, budget, page_size), shares = samples ? FULL_SHARE : 0;
-	__u64 taken;
+	__u64 shares = samples ? FULL_SHARE : 0, blocks, taken;
 
 	*ret_least = least_memory(wanted, layout, page_size);
 	if (budget && budget < *ret_least)
 		return -ENOSPC;
-	/* The default budget grows with each store. A given one is divided. */
+	/* The default budget grows with each store. Of a given one, what they leave is divided. */
+	blocks = blocks_alone(*layout, budget ? budget - (*ret_least - least) : 0, page_size);
 	for_each_extra_store(store)
 		shares += wanted & 1U << store ? policies[store].share : 0;
 	if (budget && shares)

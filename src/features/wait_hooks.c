@@ -59,7 +59,7 @@ struct finding wait_hook_failure(int err)
 			.outcome = OUTCOME_LIMITED,
 			.detail =
 				"off-cpu needs a kprobe on this kernel, and this process may not create one",
-			.fix = "run as root, with CAP_SYS_ADMIN; " STILL_WORKS,
+			.fix = "run as root; " STILL_WORKS,
 		};
 	return (struct finding){
 		.outcome = OUTCOME_LIMITED,

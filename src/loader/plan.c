@@ -172,6 +172,10 @@ int plan_upgrade(const struct request *request, const struct perfpin_config *con
 
 	if (err)
 		return err;
+	if (config_has_perf_events(&monitor->meta.config) && !config_has_perf_events(config))
+		return log_error(-EINVAL,
+				 "-e replaces the whole list, and an upgrade cannot take %s away; give the monitor's perf events too",
+				 monitor->meta.config.events[0].name);
 	setting = needs_new_layout(monitor, config, &cpus);
 	if (setting)
 		return log_error(-EINVAL,

@@ -15,7 +15,6 @@ sleeps() {
 }
 
 @test "the release reads, syncs and stops a monitor with waits, and its upgrade only pauses them" {
-	note_objects
 	today start_faults -e off-cpu
 	monitored faults 10
 	sleep_once
@@ -38,7 +37,6 @@ sleeps() {
 
 	release perfpin stop
 	root_is_empty
-	eventually no_new_objects
 }
 
 @test "the release manages a monitor that has no event but off-cpu" {

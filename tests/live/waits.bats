@@ -5,7 +5,7 @@
 # shellcheck source=tests/live/waits.bash
 . "$BATS_TEST_DIRNAME/waits.bash"
 
-# bats test_tags=6-1,6-12,arm64,core
+# bats test_tags=6-1,6-12,arm64
 @test "each caller's waits agree with its own timing, without frame pointers" {
 	start_waits_with_tables -e off-cpu/period=200us/
 	run_waiter callers
@@ -23,7 +23,7 @@
 	waits_add_up
 }
 
-# bats test_tags=6-1,6-12,arm64,core
+# bats test_tags=6-1,6-12,arm64
 @test "the states agree with the scheduler, and add up to a lifetime with the time on the CPU" {
 	start_waits -e off-cpu/period=1ms/
 	monitored_in_background taskset -c 0 waiter spin 600000
@@ -52,7 +52,7 @@
 		(map(select(.tid == $tid and (tostring | contains("nanosleep")))) | length > 0 and all(.waker == null))' tailed
 }
 
-# bats test_tags=6-1,6-12,arm64,core
+# bats test_tags=6-1,6-12,backports,arm64
 @test "throttled time agrees with cpu.stat" {
 	only_in_guest
 	echo +cpu | tee {/sys/fs/cgroup,"$sandbox_cgroup","$cgroup"}/cgroup.subtree_control
@@ -156,6 +156,7 @@
 	within "$pinned" 1000000 "$(status_of .memory_bytes)"
 	start_waits full --memory 4M
 	refuses 1 "leaves no room for off-cpu" perfpin upgrade full -e cpu-clock,off-cpu
+	refuses 1 "give the monitor's perf events too" perfpin upgrade full -e off-cpu
 	refuses 2 "too little" start_waits small -e off-cpu --memory 200K
 }
 
