@@ -33,6 +33,8 @@ struct wait_stamp {
 	struct brief_waits brief[PERFPIN_WAIT_STATES];
 };
 
+PERFPIN_ASSERT_SIZE(wait_stamp, 112);
+
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, 1); /* BPF_F_NO_PREALLOC */

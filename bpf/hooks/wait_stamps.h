@@ -153,7 +153,8 @@ int perfpin_seed(__u64 *arguments)
 	struct task_struct *task = (void *)arguments[1];
 	struct wait_stamp *stamp = task ? stamp_create(task) : NULL;
 
-	if (!stamp || stamp_is_current(stamp, task))
+	/* Leave alone a stamp that the hooks have kept up, because they may be writing it. */
+	if (!stamp || (stamp->jiffies && stamp->switches == count_switches(task)))
 		return 0;
 	stamp_begin(stamp, task, task_state(task), bpf_ktime_get_boot_ns());
 	stamp->is_older = true;

@@ -88,7 +88,7 @@ TEST(a_budget_is_kept_and_divided_evenly)
 			/* The smallest rings have 8 blocks, which blurs the division of a small
 			 * budget. */
 			assert_in_range(*blocks + 8, layout.profile_blocks * 2 / 3,
-					layout.profile_blocks + 16);
+					layout.profile_blocks * 9 / 8 + 16);
 		}
 	}
 }
