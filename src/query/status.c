@@ -48,9 +48,6 @@ struct event_sampling describe_event(const struct perfpin_event *event,
 	/* A store's event has no rate. */
 	if (!rate.frequency && !rate.period)
 		snprintf(sampling.text, sizeof(sampling.text), "%s", event->name);
-	else if (store_of_event(event->name) == PERFPIN_STORE_WAITS)
-		snprintf(sampling.text, sizeof(sampling.text), "%s with period %s", event->name,
-			 format_duration(rate.period).text);
 	else
 		snprintf(sampling.text, sizeof(sampling.text),
 			 rate.frequency ? "%s at %llu Hz" : "%s with period %llu", event->name,

@@ -130,7 +130,7 @@
 	perfpin upgrade -e page-faults,off-cpu/period=1/
 	counts_each_sleep as_nobody
 	status_is ".memory_bytes > $before and .events == [\"page-faults\", \"off-cpu\"]"
-	contains "$(perfpin status)" "sampling  off-cpu with period 1ns"
+	contains "$(perfpin status)" "sampling  off-cpu with period 1"
 	for map in health profile samples; do
 		equal "$(pins write "$PERFPIN_ROOT/default/waits_$map")" "7 of 7"
 		read -r used kernel < <(as_nobody pins scan "$PERFPIN_ROOT/default/waits_$map")
