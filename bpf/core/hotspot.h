@@ -64,6 +64,12 @@ struct scope_chain {
 	} scopes[MAX_INLINE_DEPTH];
 };
 
+struct line_search {
+	__u64 next; /* the address of the table's next entry */
+	__s32 bytecodes_left;
+	__u32 line;
+};
+
 #define CODE_BEFORE_PC 64
 #define CODE_FROM_PC   32
 
@@ -78,7 +84,9 @@ struct hotspot {
 	char stub_name[64];
 	struct pc_desc descs[2]; /* on each side of the walk's pc */
 	struct scope_chain before, after;
-	__u8 scope_bytes[16];
+	struct line_search lines;
+	__u8 stream[16];
+	__u64 stream_at;
 
 	/* The state of loops, which the verifier would otherwise track. */
 	__u64 position;

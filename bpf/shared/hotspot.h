@@ -35,8 +35,9 @@ struct hotspot_layout {
 	__u32 nmethod_pcs, nmethod_pcs_end, nmethod_metadata;
 	__u32 nmethod_immutable_data, blob_mutable_data; /* only in 25 */
 
-	__u32 method_const, const_pool, const_name_index;
-	__u32 pool_cache, cache_pool, pool_holder, pool_length, pool_sizeof;
+	__u32 method_const, const_pool, const_name_index, const_flags, const_code_size,
+		const_sizeof;
+	__u32 pool_cache, cache_pool, pool_holder, pool_length, pool_source_index, pool_sizeof;
 	__u32 klass_name;
 	__u32 symbol_length, symbol_body;
 };

@@ -3,6 +3,9 @@
  * Unwinds the code that HotSpot generates. The interpreter and most stubs keep a frame pointer.
  * Compiled methods do not, but each has a frame of one size. The step_*() functions here store the
  * walk's frame, and return an enum walk_result.
+ *
+ * Linux 6.1 allows eight levels of calls, and hotspot_step() can be the fourth. So much is inlined
+ * in hotspot_step_frame().
  */
 #pragma once
 
@@ -36,14 +39,11 @@ static __always_inline int step_to(struct scratch *s, __u64 return_address, __u6
 }
 
 /* Steps by the frame record at an address, to a caller with this stack pointer. */
-__global int step_by_record(struct scratch *s, __u64 record, __u64 sp)
+static __always_inline int step_by_record(struct scratch *s, __u64 record, __u64 sp)
 {
-	struct walk *walk;
+	struct walk *walk = &s->unwinder.walk;
 	__u64 fp;
 
-	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
-		return WALK_ENDED;
-	walk = &s->unwinder.walk;
 	if (record < walk->sp || !stack_read(walk, record))
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	fp = walk->word;
@@ -69,12 +69,17 @@ __global int step_by_frame_pointer(struct scratch *s)
 	return step_by_record(s, record, record + FRAME_RECORD_SIZE);
 }
 
-static __always_inline int step_by_shape(struct scratch *s)
+__global int step_by_shape(struct scratch *s)
 {
-	const struct frame_shape *shape = &s->hotspot.shape;
-	struct walk *walk = &s->unwinder.walk;
-	const __u64 sp = walk->sp + shape->size;
+	const struct frame_shape *shape;
+	struct walk *walk;
+	__u64 sp;
 
+	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
+		return WALK_ENDED;
+	shape = &s->hotspot.shape;
+	walk = &s->unwinder.walk;
+	sp = walk->sp + shape->size;
 	if (!walk->sp_is_exact)
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	if (shape->has_record)
@@ -91,10 +96,11 @@ static __always_inline __u64 frame_word(struct walk *walk, __u64 below)
 /* Returns whether nothing but a return address lies below the arguments of the frame's call. */
 static __always_inline bool is_at_call(struct walk *walk)
 {
-	const __s64 last_sp = frame_word(walk, INTERPRETER_LAST_SP);
+	const __u64 last_sp = frame_word(walk, INTERPRETER_LAST_SP);
 
 	/* Since Java 21 it is a number of words from the frame pointer. */
-	return (last_sp < 0 ? walk->fp + 8 * last_sp : last_sp) - walk->sp <= FRAME_RECORD_SIZE;
+	return ((__s64)last_sp < 0 ? walk->fp + 8 * last_sp : last_sp) - walk->sp <=
+	       FRAME_RECORD_SIZE;
 }
 
 /*
@@ -122,8 +128,8 @@ static __always_inline int step_between_frames(struct scratch *s)
 	struct walk *walk = &s->unwinder.walk;
 	__u64 return_address, sp;
 
-	if (blob_search(s))
-		stub_push(s);
+	if (blob_search(s) && stub_intern(s, BLOB(s, __u64, blob_name)))
+		runtime_push(s, next_place(s), PERFPIN_RUNTIME_REPLACES);
 	if (is_building_interpreted_frame(walk)) {
 		sp = walk->fp == walk->sp ? sender_sp_register(s) :
 					    frame_word(walk, INTERPRETER_SENDER_SP);
@@ -133,24 +139,32 @@ static __always_inline int step_between_frames(struct scratch *s)
 	return step_to(s, is_in_code_cache(s, return_address) ? return_address : 0, sp, walk->fp);
 }
 
-__global int step_interpreted(struct scratch *s)
+static __always_inline void interpreted_push(struct scratch *s)
 {
-	__u64 pool_cache;
-	struct walk *walk;
+	struct walk *walk = &s->unwinder.walk;
+	/* The lowest word comes first, so that one copy of the stack serves them all. */
+	const __u64 saved_bytecode = frame_word(walk, INTERPRETER_BYTECODE);
+	const __u64 bytecode = walk->is_innermost ? bytecode_register(walk) : saved_bytecode;
+	const __u64 pool_cache = frame_word(walk, INTERPRETER_POOL_CACHE);
+	const __u64 method = frame_word(walk, INTERPRETER_METHOD);
+	const __u64 key =
+		function_key(s, method, hash_add(pool_cache, bytecode), s->hotspot.jvm.collections);
 
-	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
-		return WALK_ENDED;
-	walk = &s->unwinder.walk;
+	if (!function_find(s, key) && pool_cache && method_name(s, method, pool_cache) &&
+	    method_find_line(s, method, bytecode) && s->hotspot.jvm.collections_at)
+		function_remember(s, key);
+	runtime_push(s, next_place(s), s->runtime.function.ref ? PERFPIN_RUNTIME_REPLACES : 0);
+}
+
+static __always_inline int step_interpreted(struct scratch *s)
+{
+	struct walk *walk = &s->unwinder.walk;
+
 	if (walk->is_innermost && is_between_frames(s))
 		return step_between_frames(s);
 	if (walk->fp - walk->sp > MAX_JAVA_FRAME_SIZE)
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
-	/* The lowest word comes first, so that one copy of the stack serves them all. */
-	pool_cache = frame_word(walk, INTERPRETER_POOL_CACHE);
-	s->runtime.function = (struct name_ref){};
-	if (pool_cache)
-		method_name(s, frame_word(walk, INTERPRETER_METHOD), pool_cache);
-	runtime_push(s, next_place(s), s->runtime.function.ref ? PERFPIN_RUNTIME_REPLACES : 0);
+	interpreted_push(s);
 	/* The arguments and locals lie between the frame and its caller's. */
 	return step_by_record(s, walk->fp, frame_word(walk, INTERPRETER_SENDER_SP));
 }
@@ -238,16 +252,12 @@ static __always_inline bool is_return_barrier(struct scratch *s)
 	       !follows_call(&s->hotspot);
 }
 
-__global int step_stub(struct scratch *s)
+static __always_inline int step_stub(struct scratch *s)
 {
-	const struct walk *walk;
-	struct hotspot *h;
+	const struct walk *walk = &s->unwinder.walk;
+	struct hotspot *h = &s->hotspot;
 	int result;
 
-	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
-		return WALK_ENDED;
-	walk = &s->unwinder.walk;
-	h = &s->hotspot;
 	if (!walk->is_innermost && !h->blob.frame_size && is_return_barrier(s)) {
 		s->runtime.function = (struct name_ref){};
 		s->runtime.end = PERFPIN_RUNTIME_TOO_DEEP;

@@ -2,9 +2,10 @@
 /* What HotSpot generates on arm64. hotspot_x86.h describes these functions. */
 #pragma once
 
-#include "unwind/hotspot_code.h"
+#include "unwind/hotspot_lines.h"
 
 #define INTERPRETER_POOL_CACHE 7
+#define INTERPRETER_BYTECODE   9
 
 #define RET		0xd65f03c0
 #define AUTIASP		0xd50323bf
@@ -128,6 +129,12 @@ static __always_inline bool shape_in_stub(struct scratch *s)
 static __always_inline bool is_building_interpreted_frame(const struct walk *walk)
 {
 	return false;
+}
+
+/* It is x22, which the unwinder does not keep. */
+static __always_inline __u64 bytecode_register(const struct walk *walk)
+{
+	return NO_BYTECODE;
 }
 
 static __always_inline __u64 sender_sp_register(const struct scratch *s)

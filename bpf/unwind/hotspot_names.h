@@ -15,50 +15,75 @@ static __always_inline bool append_symbol(struct scratch *s, __u64 symbol, __u32
 	return length && name_append(s, symbol + jvm_layout(s)->symbol_body, length, encoding);
 }
 
+/* Returns the symbol at an index of a constant pool, or 0. */
+static __always_inline __u64 pool_symbol(struct scratch *s, __u64 pool, __u64 index)
+{
+	const struct hotspot_layout *layout = jvm_layout(s);
+
+	if (!index || index >= jvm_read(s, pool + layout->pool_length, 4))
+		return 0;
+	return jvm_read(s, pool + layout->pool_sizeof + 8 * index, 8);
+}
+
 /*
- * Leaves a method's name in the draft. Its constant pool and that pool's cache point at each other,
- * which shows that the address is a method's. Unless it is 0, pool_cache must be that cache.
+ * A constant pool and its cache point at each other, which shows that this is a pool. Unless it is
+ * 0, expected must be that cache. The JVM makes up a few methods, whose pools have none.
  */
-__global int method_read_name(struct scratch *s, __u64 method, __u64 pool_cache)
+static __always_inline bool is_constant_pool(struct scratch *s, __u64 pool, __u64 expected)
+{
+	const __u64 pool_cache = jvm_read(s, pool + jvm_layout(s)->pool_cache, 8);
+
+	if (!pool || (expected && pool_cache != expected))
+		return false;
+	return !pool_cache || jvm_read(s, pool_cache + jvm_layout(s)->cache_pool, 8) == pool;
+}
+
+static __always_inline bool source_of_pool(struct scratch *s, __u64 pool)
+{
+	const __u64 index = jvm_read(s, pool + jvm_layout(s)->pool_source_index, 2);
+
+	source_clear(s);
+	if (!index)
+		return true;
+	name_begin(s, PERFPIN_RECORD_SOURCE);
+	if (!append_symbol(s, pool_symbol(s, pool, index), PERFPIN_TEXT_BYTES))
+		return false;
+	source_intern(s);
+	return true;
+}
+
+/*
+ * Sets s->runtime.function for a method that is on the stack, and returns whether it could. Only a
+ * collection that has not begun yet can unload its class, so its address keeps its meaning while
+ * the count of collections stays the same.
+ */
+__global int method_name(struct scratch *s, __u64 method, __u64 pool_cache)
 {
 	const struct hotspot_layout *layout;
-	__u64 constant, pool, index, found;
+	__u64 key, constant, pool, class, index;
 
 	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
 		return false;
 	layout = jvm_layout(s);
+	key = function_key(s, method, pool_cache, s->hotspot.jvm.collections);
+	if (function_find(s, key))
+		return true;
 	constant = jvm_read(s, method + layout->method_const, 8);
-	index = jvm_read(s, constant + layout->const_name_index, 2);
 	pool = jvm_read(s, constant + layout->const_pool, 8);
-	found = jvm_read(s, pool + layout->pool_cache, 8);
-	if (!pool || !index || index >= jvm_read(s, pool + layout->pool_length, 4) ||
-	    (pool_cache && found != pool_cache))
-		return false;
-	/* The JVM makes up methods such as MethodHandle.linkToStatic, whose pools have no cache. */
-	if (found && jvm_read(s, found + layout->cache_pool, 8) != pool)
+	if (!is_constant_pool(s, pool, pool_cache) || !source_of_pool(s, pool))
 		return false;
 
 	name_begin(s, PERFPIN_RECORD_FUNCTION);
-	found = jvm_read(s, pool + layout->pool_holder, 8);
-	return append_symbol(s, jvm_read(s, found + layout->klass_name, 8), PERFPIN_TEXT_CLASS) &&
-	       append_symbol(s, jvm_read(s, pool + layout->pool_sizeof + 8 * index, 8),
-			     PERFPIN_TEXT_BYTES);
-}
-
-/*
- * Sets s->runtime.function for a method that is on the stack. Only a collection that has not begun
- * yet can unload its class, so its address keeps its meaning while their count stays the same.
- */
-static __always_inline void method_name(struct scratch *s, __u64 method, __u64 pool_cache)
-{
-	const struct jvm *jvm = &s->hotspot.jvm;
-	const __u64 key = function_key(s, method, pool_cache, jvm->collections);
-
-	if (function_find(s, key) || !method_read_name(s, method, pool_cache))
-		return;
+	class = jvm_read(s, pool + layout->pool_holder, 8);
+	if (!append_symbol(s, jvm_read(s, class + layout->klass_name, 8), PERFPIN_TEXT_CLASS))
+		return false;
+	index = jvm_read(s, constant + layout->const_name_index, 2);
+	if (!append_symbol(s, pool_symbol(s, pool, index), PERFPIN_TEXT_BYTES))
+		return false;
 	function_intern(s, 0);
-	if (jvm->collections_at)
+	if (s->hotspot.jvm.collections_at)
 		function_remember(s, key);
+	return true;
 }
 
 /* StubCodeDesc, of which the JVM keeps a list. */
@@ -106,7 +131,7 @@ __global int stub_read_name(struct scratch *s, __u64 address)
 	if (address - s->unwinder.runtime.load_bias >= jvm_layout(s)->code_heaps)
 		return 0;
 	read_user(name, sizeof(s->hotspot.stub_name), address);
-	for (__u32 length = 0; length < sizeof(s->hotspot.stub_name); length++)
+	for (int length = 0; length < (int)sizeof(s->hotspot.stub_name); length++)
 		if (!name[length])
 			return length;
 	return 0;
@@ -125,6 +150,7 @@ __global int stub_intern(struct scratch *s, __u64 name)
 
 	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s || !(length = stub_read_name(s, name)))
 		return false;
+	source_clear(s);
 	name_begin(s, PERFPIN_RECORD_FUNCTION);
 	if (!name_append(s, name, length, PERFPIN_TEXT_BYTES))
 		return false;
@@ -133,13 +159,13 @@ __global int stub_intern(struct scratch *s, __u64 name)
 }
 
 /* Leaves the blob's name in stub_name. A stub whose name is not in memory stays a native frame. */
-__global int stub_push(struct scratch *s)
+static __always_inline void stub_push(struct scratch *s)
 {
 	__u64 name, key;
 	bool is_shared;
 
-	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s || !stub_read_name(s, BLOB(s, __u64, blob_name)))
-		return 0;
+	if (!stub_read_name(s, BLOB(s, __u64, blob_name)))
+		return;
 	name = BLOB(s, __u64, blob_name);
 	/* The search is too long for the task iterator, which finds only callers in stubs. */
 	is_shared = s->unwinder.walk.is_innermost && stub_is(&s->hotspot, "StubRoutines");
@@ -152,5 +178,4 @@ __global int stub_push(struct scratch *s)
 	}
 	if (s->runtime.function.ref)
 		runtime_push(s, next_place(s), PERFPIN_RUNTIME_REPLACES);
-	return 0;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "unwind/hotspot_lines.h"
 #include "unwind/hotspot_names.h"
 
 #define PC_DESC_REEXECUTE 1 /* in C2's code, it is a safepoint poll or a trap */
@@ -62,48 +63,25 @@ __global int pc_descs_search(struct scratch *s, __u64 first, __u32 count)
 						     first + (h->position - 1) * sizeof(*h->descs));
 }
 
-/* Decodes the next number of a scope, in HotSpot's UNSIGNED5. Since Java 20 it has no zero bytes. */
-__global __u32 scope_number(struct hotspot *h, __u32 lowest_byte)
-{
-	const __u32 first_high_byte = 192;
-	__u32 sum = 0;
-
-	for (__u32 i = 0; h && i < 5; i++) {
-		const __u32 byte = h->scope_bytes[bounded(h->position++, sizeof(h->scope_bytes))];
-
-		sum += (byte - lowest_byte) << 6 * i;
-		if (byte < first_high_byte)
-			break;
-	}
-	return sum;
-}
-
 /* Adds the chain's next scope. Returns false if it cannot be read. */
 __global int scope_read(struct scratch *s, struct scope_chain *chain)
 {
 	struct scope *scope;
-	struct hotspot *h;
-	__u32 lowest_byte;
 
 	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s || !chain)
 		return false;
-	h = &s->hotspot;
-	lowest_byte = jvm_layout(s)->version >= 21;
-	if (read_user(h->scope_bytes, sizeof(h->scope_bytes), scopes_address(s) + chain->next))
+	if (!stream_load(s, scopes_address(s) + chain->next))
 		return false;
 	scope = &chain->scopes[bounded(chain->count++, MAX_INLINE_DEPTH)];
-	h->position = 0;
-	chain->next = scope_number(h, lowest_byte);
-	scope->method = scope_number(h, lowest_byte);
-	scope->bytecode = scope_number(h, lowest_byte);
+	chain->next = stream_number(s);
+	scope->method = stream_number(s);
+	scope->bytecode = stream_number(s);
 	return true;
 }
 
 /* Returns false if the chain cannot be read, or is too long. */
-__global int chain_read(struct scratch *s, struct scope_chain *chain, __u32 first)
+static __always_inline bool chain_read(struct scratch *s, struct scope_chain *chain, __u32 first)
 {
-	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s || !chain)
-		return false;
 	chain->count = 0;
 	chain->next = first;
 	for (__u32 i = 0; i < MAX_INLINE_DEPTH && chain->next && scope_read(s, chain); i++)
@@ -129,6 +107,11 @@ __global __u32 chains_in_common(const struct hotspot *h)
 		    scope_at(&h->before, level)->method != scope_at(&h->after, level)->method)
 			break;
 	return level;
+}
+
+static __always_inline bool is_at_pc(const struct scratch *s, const struct pc_desc *desc)
+{
+	return s->hotspot.blob.code + desc->pc_offset == s->unwinder.walk.pc + 1;
 }
 
 /* Returns 1 if a call returns to the PcDesc's pc, 0 if none does, or -1 if that cannot be read. */
@@ -162,7 +145,7 @@ __global __u32 scopes_at_pc(struct scratch *s)
 		return 0;
 	if (h->after.count <= 1)
 		return 1;
-	if (h->blob.code + after->pc_offset == s->unwinder.walk.pc + 1)
+	if (is_at_pc(s, after))
 		return h->after.count;
 	is_call = is_at_return(s, after);
 	if (is_call > 0 && before->scope && !(before->flags & PC_DESC_REEXECUTE))
@@ -180,23 +163,25 @@ static __always_inline __u64 scope_key(const struct scratch *s, __u32 index)
 	return function_key(s, s->unwinder.walk.pc, index, s->hotspot.blob.compile_id);
 }
 
-/* Pushes the method that is index frames from the innermost of count. */
-__global int scope_push(struct scratch *s, __u32 index, __u32 count)
+/*
+ * Pushes the method that is index frames from the innermost of count. Each caller has the line of
+ * its call, but the innermost method has a line only if a scope is exactly at the pc.
+ */
+static __always_inline void scope_push(struct scratch *s, __u32 index, __u32 count)
 {
+	const struct hotspot *h = &s->hotspot;
 	const __u32 level = count - 1 - index;
-	__u64 method;
+	const struct scope *scope = scope_at(&h->after, level);
+	const __u64 method =
+		level ? method_by_number(s, scope->method) : BLOB(s, __u64, nmethod_method);
+	const bool has_line = level < h->after.count && (index || is_at_pc(s, &h->descs[1]));
 
-	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
-		return 0;
-	if (level)
-		method = method_by_number(s, scope_at(&s->hotspot.after, level)->method);
-	else
-		method = BLOB(s, __u64, nmethod_method);
-	method_name(s, method, 0);
-	s->runtime.function.line = level ? IS_INLINED : 0;
-	function_remember(s, scope_key(s, index));
+	if (method_name(s, method, 0) &&
+	    method_find_line(s, method, has_line ? scope->bytecode - 1ULL : NO_BYTECODE)) {
+		s->runtime.function.line |= level ? IS_INLINED : 0;
+		function_remember(s, scope_key(s, index));
+	}
 	runtime_push(s, next_place(s), PERFPIN_RUNTIME_REPLACES);
-	return 0;
 }
 
 /* Returns whether the method is cached, and so was pushed. */
@@ -221,18 +206,17 @@ static __always_inline __u32 count_methods(struct scratch *s)
 }
 
 /* Pushes the methods at the walk's pc in the nmethod. Only its body has any that are inlined. */
-__global int nmethod_push(struct scratch *s, int is_in_body)
+static __always_inline void nmethod_push(struct scratch *s, int is_in_body)
 {
 	__u32 count;
 
-	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
-		return 0;
 	s->hotspot.limit = s->runtime.walked;
 	for (__u32 i = 0; i < MAX_INLINE_DEPTH && scope_push_cached(s, i); i++)
 		if (!(s->runtime.function.line & IS_INLINED))
-			return 0;
+			return;
 	s->runtime.walked = s->hotspot.limit;
 
+	s->hotspot.after.count = 0;
 	count = is_in_body ? count_methods(s) : 1;
 	if (!count) {
 		s->runtime.function = (struct name_ref){};
@@ -240,5 +224,4 @@ __global int nmethod_push(struct scratch *s, int is_in_body)
 	}
 	for (__u32 i = 0; i < MAX_INLINE_DEPTH && i < count; i++)
 		scope_push(s, i, count);
-	return 0;
 }

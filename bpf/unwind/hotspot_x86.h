@@ -9,6 +9,7 @@
 
 /* An interpreted frame, in words below its frame pointer. */
 #define INTERPRETER_POOL_CACHE	6
+#define INTERPRETER_BYTECODE	8
 #define INTERPRETER_FIXED_WORDS 9
 
 #define DWARF_AX  0
@@ -45,6 +46,11 @@
 static __always_inline __u32 code_at(const struct hotspot *h, __s64 offset, __u32 size)
 {
 	return *(const __u32 *)&h->code.bytes[CODE_BEFORE_PC + offset] & ~0U >> (32 - 8 * size);
+}
+
+static __always_inline __u32 code_ahead(const struct hotspot *h, __u64 offset, __u32 size)
+{
+	return code_at(h, (__s64)bounded(offset, 16), size);
 }
 
 static __always_inline bool follows_direct_call(const struct hotspot *h)
@@ -125,10 +131,10 @@ __global int shape_in_epilogue(struct hotspot *h)
 		return false;
 	pops = code_at(h, 0, 1) == POP_BP;
 	at = pops;
-	at += check_length(code_at(h, bounded(at, 16), 3));
-	if (code_at(h, bounded(at, 16), 2) == JA || code_at(h, bounded(at, 16), 2) == JNE)
+	at += check_length(code_ahead(h, at, 3));
+	if (code_ahead(h, at, 2) == JA || code_ahead(h, at, 2) == JNE)
 		at += 6;
-	if (code_at(h, bounded(at, 16), 1) == RET || (pops && code_at(h, 1, 1) == JMP))
+	if (code_ahead(h, at, 1) == RET || (pops && code_at(h, 1, 1) == JMP))
 		return set_shape(h, pops ? FRAME_RECORD_SIZE : BARE_FRAME_SIZE, pops);
 	return false;
 }
@@ -154,6 +160,12 @@ static __always_inline bool shape_in_stub(struct scratch *s)
 static __always_inline bool is_building_interpreted_frame(const struct walk *walk)
 {
 	return walk->fp - walk->sp < INTERPRETER_FIXED_WORDS * 8;
+}
+
+/* An interpreted frame has the address of its bytecode only during a call. */
+static __always_inline __u64 bytecode_register(const struct walk *walk)
+{
+	return walk->registers[DWARF_R13];
 }
 
 /* Where a method's caller has its stack pointer, until the method's frame holds that. */

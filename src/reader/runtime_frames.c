@@ -64,6 +64,11 @@ static char *put_piece(char *to, const struct perfpin_text *text)
 			at += step;
 			unit = 0x10000 + ((unit & 0x3ff) << 10 | (unit_at(text, at) & 0x3ff));
 		}
+		/* A hidden class, such as a lambda's, ends in an address that differs in each
+		 * process. */
+		if (text->encoding == PERFPIN_TEXT_CLASS && unit == '+' &&
+		    unit_at(text, at + 1) == '0' && unit_at(text, at + 2) == 'x')
+			break;
 		if (!unit)
 			*to++ = '?';
 		else if (step > 1 || text->encoding == PERFPIN_TEXT_LATIN1)

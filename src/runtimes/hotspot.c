@@ -86,6 +86,9 @@ static const struct fact {
 	{ AT(method_const), .name = "Method::_constMethod" },
 	{ AT(const_pool), .name = "ConstMethod::_constants" },
 	{ AT(const_name_index), .name = "ConstMethod::_name_index" },
+	{ AT(const_code_size), .name = "ConstMethod::_code_size" },
+	{ AT(const_sizeof), "ConstMethod", .kind = FACT_SIZE },
+	{ AT(pool_source_index), .name = "ConstantPool::_source_file_name_index" },
 	{ AT(pool_cache), .name = "ConstantPool::_cache" },
 	{ AT(cache_pool), .name = "ConstantPoolCache::_constant_pool" },
 	{ AT(pool_holder), .name = "ConstantPool::_pool_holder" },
@@ -124,9 +127,9 @@ static int index_table(struct vm_structs *vm, const char *symbol_name, size_t st
 		if (!read_name(file, entry, type))
 			continue;
 		if (stride == sizeof(struct type_entry))
-			strcpy(key, type);
+			snprintf(key, sizeof(key), "%s", type);
 		else if (read_name(file, entry + offsetof(struct field_entry, field), field))
-			sprintf(key, "%s::%s", type, field);
+			snprintf(key, sizeof(key), "%s::%s", type, field);
 		else
 			continue;
 		address = dict_get(&vm->entries, key, strlen(key), sizeof(*address), NULL);
@@ -167,6 +170,10 @@ static bool read_layout(const struct vm_structs *vm, struct hotspot_layout *layo
 		if (name && !read_fact(vm, name, fact->kind, (__u32 *)((char *)layout + fact->at)))
 			return false;
 	}
+	if (!read_fact(vm,
+		       layout->version >= 21 ? "ConstMethod::_flags._flags" : "ConstMethod::_flags",
+		       FACT_OFFSET, &layout->const_flags))
+		return false;
 	read_fact(vm, "ShenandoahHeapRegion::RegionSizeBytes", FACT_ADDRESS,
 		  &layout->shenandoah_region_size);
 	return layout->block_sizeof + layout->nmethod_sizeof < HOTSPOT_BLOCK_SIZE;

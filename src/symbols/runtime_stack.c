@@ -66,6 +66,14 @@ static int append_one_cut(const struct merge *merge)
 	return append_cut(merge->symbolizer, merge->stack);
 }
 
+static bool marks_omission(const struct perfpin_runtime_stack *runtime)
+{
+	for (__u32 i = 0; i < runtime->depth; i++)
+		if (runtime->frames[i].flags & PERFPIN_RUNTIME_OMITTED)
+			return true;
+	return false;
+}
+
 /* With a JIT runtime, the native stack is broken too, and has the mark. */
 static bool lacks_outer_frames(const struct perfpin_entry *entry)
 {
@@ -74,8 +82,7 @@ static bool lacks_outer_frames(const struct perfpin_entry *entry)
 	if (stack_is_cut_off(&entry->user))
 		return false;
 	return runtime->end == PERFPIN_RUNTIME_BROKEN ||
-	       (runtime->end == PERFPIN_RUNTIME_TOO_DEEP &&
-		runtime->depth < PERFPIN_MAX_USER_DEPTH);
+	       (runtime->end == PERFPIN_RUNTIME_TOO_DEEP && !marks_omission(runtime));
 }
 
 static int append_runtime_frame(struct merge *merge, const struct perfpin_runtime_frame *frame)

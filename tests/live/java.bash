@@ -35,12 +35,18 @@ has_callers() {
 		fail "in $2"
 }
 
-# every_call_is_named [FLAG...]
+# at_line STATEMENT METHOD: prints a pattern for that method's frame at that statement.
+at_line() {
+	local line
+	line=$(grep -nxF "    $1" "$repo/tests/workloads/java/Places.java")
+	echo "demo.Places.$2 \(Places.java:${line%%:*}\)"
+}
+
 every_call_is_named() {
-	local main=';JavaMain;[^;]*;demo.Places.main' recursion
+	local main=';JavaMain;[^.]*;demo.Places.main' recursion
 	start_knowing_java -e faults:u -c 1 --memory 64M
 	java_in_background -Xbatch -XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,demo.*::*' \
-		"$@" demo.Places "$sandbox/bin/demo_native"
+		demo.Places "$sandbox/bin/demo_native"
 	wait $!
 	has_samples 1 .
 	grep -vF -e '[truncated]' -e '[unresolved]' folded >whole
@@ -48,16 +54,20 @@ every_call_is_named() {
 	has_callers 1 "$main;demo.Places.throughC;Java_demo_Places_throughC;[^;]*;demo.Places.fromC"
 	has_callers 1 "$main;demo.Places.größe"
 	has_callers 400 "$main;demo.Places.compiled;demo.Places.middle;demo.Places.inner"
-	has_callers 1 ';start_thread;.*;java.lang.Thread.run;.*;demo.Places.inThread'
+	has_callers 1 ';start_thread;.*;java.lang.Thread.run;.*Lambda[^+;]*.run;demo.Places.inThread'
 	printf -v recursion ';demo.Places.recurse%.0s' {1..200}
 	has_callers 1 "$main$recursion"
+
+	has_samples 400 "$(at_line 'middle();' compiled);$(at_line 'inner();' middle);demo.Places.inner" --lines
+	has_samples 1 "$(at_line 'interpreted();' main);demo.Places.interpreted" --lines
 }
 
 # Call it after every_call_is_named.
 virtual_threads_are_on_their_carriers() {
 	local carrier=';start_thread;.*ForkJoinWorkerThread.run;.*;jdk.internal.vm.Continuation.run'
 	has_callers 1 "$carrier;.*;java.lang.VirtualThread.run;.*;demo.Places.inVirtualThread"
-	has_callers 1 "$carrier;.*;demo.Places.inVirtualThread;demo.Places.afterYield"
+	# After the yield its outer frames are still on the heap.
+	equal "$(samples "^[^[]*$carrier;\[truncated\];demo.Places.inVirtualThread;demo.Places.afterYield;.*_touch\$")" 1
 }
 
 # `list` is quicker than `status`, which reads every count.
