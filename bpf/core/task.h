@@ -14,7 +14,9 @@
 /* An object that unwinds something other than the current task names a header with these four. */
 #ifdef TASK_ACCESS
 #include TASK_ACCESS
+#define USER_READS_CAN_MISS true
 #else
+#define USER_READS_CAN_MISS false
 
 static __always_inline struct task_struct *sampled_task(void)
 {

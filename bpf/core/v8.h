@@ -5,23 +5,20 @@
 #include "core/common.h"
 #include "shared/v8.h"
 
-#define V8_OBJECT_WORDS 16
-#define V8_CHUNK_WORDS	128
 #define V8_STRING_DEPTH 16
 
 /* The JIT code that holds the walk's pc. Pointers to objects are tagged. */
 struct v8_code {
 	__u64 start; /* of the instructions */
+	__u64 object;
 	__u64 deopt_data;
-	__u64 positions;
 	__u64 id; /* tells it from all other optimised code of its thread */
 	__u32 is_optimised;
 };
 
 /* A table of source positions that is being decoded. */
 struct v8_positions {
-	__u64 bytes; /* their address */
-	__u64 size;
+	__u64 bytes;  /* their address */
 	__s64 wanted; /* an offset in the code */
 	__s64 offset;
 	__u64 position;
@@ -34,17 +31,10 @@ struct v8_state {
 	__u32 has_failed;  /* a read has failed since this was cleared */
 	__u32 pc_is_guess; /* the callee had no frame, so the walk's pc may be a stale one */
 
-	/* Frames often share these, so they are read once for each sample. */
-	__u64 script;
-	__u64 script_id;
-	__u64 stream_map;
+	__u64 lines[V8_LINES]; /* the addresses of those that this sample has copied */
 
 	struct v8_code code;
 	struct v8_positions positions;
 	__u64 strings[V8_STRING_DEPTH]; /* the parts of a string that are yet to be copied */
 	__u64 string_count;
-
-	__u64 word;
-	__u64 object[V8_OBJECT_WORDS];
-	__u64 chunk[V8_CHUNK_WORDS];
 };

@@ -143,13 +143,17 @@ struct cached_nmethod {
 	__u32 compile_id;
 };
 
+#define V8_LINES      16
+#define V8_LINE_WORDS 64
+
 /* Each CPU has one. */
 struct rule_cache {
 	struct cached_step steps[CACHED_STEPS];
 	struct cached_rule rules[CACHED_RULES];
 	struct cached_function functions[FUNCTION_SETS][2]; /* the younger way is first */
 	struct cached_nmethod nmethods[CACHED_NMETHODS];
-	__u32 v8_hints[V8_HINTS];			    /* see v8_find_code() */
+	__u32 v8_hints[V8_HINTS];		 /* see v8_find_optimised_code() */
+	__u64 v8_lines[V8_LINES][V8_LINE_WORDS]; /* see v8_load() */
 };
 
 #define MAX_MODULES 512

@@ -16,8 +16,7 @@ struct v8_layout {
 	__u16 scope_info_type;
 	__u16 script_type;
 	__u16 debug_info_type; /* or 0, if a DebugInfo never takes the place of the script */
-	__u16 stream_type;     /* the object that holds JIT code's instructions */
-	__u16 code_type;       /* the object that describes them; in node 18, the same */
+	__u16 code_type;
 
 	/* Offsets in bytes. */
 	__u8 map_type;
@@ -36,7 +35,6 @@ struct v8_layout {
 	__u8 code_start; /* or 0, if the instructions are in the code object */
 	__u8 code_flags;
 	__u8 code_size;
-	__u8 code_header_size; /* up to the end of those fields */
 
 	/* Indexes in the deoptimisation data. */
 	__u8 deopt_literals;

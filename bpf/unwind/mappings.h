@@ -67,8 +67,8 @@ __global int mapping_load(struct scratch *s)
 #define LOAD_MAPPING mapping_load
 #endif
 
-/* Sets the walk's mapping to the one that holds its pc. Returns an enum lookup_result. */
-static __always_inline int mapping_select(struct scratch *s)
+/* Sets the walk's mapping to the one that holds its pc, if that is cached. */
+static __always_inline bool mapping_select_cached(struct scratch *s)
 {
 	const struct known_process *known = known_process(&s->sample);
 
@@ -77,10 +77,16 @@ static __always_inline int mapping_select(struct scratch *s)
 
 		if (s->unwinder.walk.pc - mapping->start < mapping->size) {
 			s->unwinder.walk.mapping = *mapping;
-			return LOOKUP_FOUND;
+			return true;
 		}
 	}
-	return LOAD_MAPPING(s);
+	return false;
+}
+
+/* Likewise, but looks up one that is not. Returns an enum lookup_result. */
+static __always_inline int mapping_select(struct scratch *s)
+{
+	return mapping_select_cached(s) ? LOOKUP_FOUND : LOAD_MAPPING(s);
 }
 
 /* Reads the count of changes to an address space. False if there is none, or one is under way. */

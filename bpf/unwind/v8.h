@@ -22,7 +22,8 @@ static __always_inline bool v8_in_builtins(const struct scratch *s)
 	const struct walk *walk = &s->unwinder.walk;
 	const __u64 offset = (walk->pc + walk->mapping.to_frame) % MAX_FILE_OFFSET;
 
-	return offset - v8_layout(s)->builtins_start < v8_layout(s)->builtins_size;
+	return walk->mapping.table.serial == s->unwinder.runtime.serial &&
+	       offset - v8_layout(s)->builtins_start < v8_layout(s)->builtins_size;
 }
 
 /* Makes sure that the copy of the stack has the frame's record and the two words below it. */
@@ -57,11 +58,17 @@ static __always_inline void v8_push_closure(struct scratch *s, __u64 closure, __
 		runtime_push(s, place, flags);
 }
 
-/* Stores the walk's frame, and goes on to the caller of the frame at fp. */
-static __always_inline int v8_step_by_record(struct scratch *s)
+/*
+ * Stores the walk's frame, and goes on to the caller of the frame at fp. Returns whether that is
+ * one of V8's too, and is ready to be named.
+ */
+__global int v8_step_by_record(struct scratch *s)
 {
-	struct walk *walk = &s->unwinder.walk;
+	struct walk *walk;
 
+	if (!runtime_is_on(RUNTIME_V8) || !s)
+		return false;
+	walk = &s->unwinder.walk;
 	store_pc(s);
 	walk->pc = caller_pc(v8_frame_word(walk, 8));
 	walk->sp = walk->fp + FRAME_RECORD_SIZE;
@@ -69,7 +76,11 @@ static __always_inline int v8_step_by_record(struct scratch *s)
 	walk->sp_is_exact = FRAME_RECORD_GIVES_SP;
 	walk->is_innermost = false;
 	s->v8.pc_is_guess = false;
-	return WALK_GOES_ON;
+
+	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1 ||
+	    (walk->pc - walk->mapping.start >= walk->mapping.size && !mapping_select_cached(s)))
+		return false;
+	return (is_anonymous(&walk->mapping) || v8_in_builtins(s)) && v8_copy_frame(walk);
 }
 
 static __always_inline bool v8_code_is_of(struct scratch *s, __u64 closure)
@@ -119,28 +130,21 @@ static __always_inline int v8_step_frameless(struct scratch *s, __u64 pushed)
 	if (!v8_copy_frame(walk))
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	v8_push_closure(s, v8_frame_closure(walk), next_place(s) + 1, 0);
-	return v8_step_by_record(s);
+	v8_step_by_record(s);
+	return WALK_GOES_ON;
 }
 
-/* The next two say how to step over the frame: by its record, or as one that has pushed so much. */
+/* The next three push a frame's functions. They return this, or what it has pushed if it has no
+ * record. */
 #define V8_BY_RECORD (-1)
 
-/* Pushes the functions of a frame in JIT code. */
-__global int v8_push_jit_frame(struct scratch *s)
+static __always_inline int v8_push_jit_frame(struct scratch *s)
 {
-	const struct walk *walk;
-	bool has_frame, has_code = false;
-	__u64 closure;
+	const struct walk *walk = &s->unwinder.walk;
+	const __u64 closure = v8_frame_closure(walk);
+	bool has_frame;
 
-	if (!runtime_is_on(RUNTIME_V8) || !s)
-		return V8_BY_RECORD;
-	walk = &s->unwinder.walk;
-	closure = v8_frame_closure(walk);
-	/* Without a closure this is a regular expression or WebAssembly, unless it is a prologue. */
-	if (closure || walk->is_innermost)
-		has_code = v8_find_code(s, closure ? V8_CODE_CHUNKS : 2);
-
-	if (has_code && s->v8.code.is_optimised) {
+	if ((closure || walk->is_innermost) && v8_find_optimised_code(s, closure)) {
 		if (walk->is_innermost)
 			has_frame = v8_frame_is_being_built(walk) || v8_code_is_of(s, closure);
 		else
@@ -174,7 +178,15 @@ static __always_inline int v8_push_builtin_frame(struct scratch *s)
 	return v8_find_closure(s, v8_frame_closure(walk)) == V8_NOT_JAVASCRIPT ? V8_BY_RECORD : 0;
 }
 
-/* Returns an enum walk_result. */
+__global int v8_push_frame(struct scratch *s)
+{
+	if (!runtime_is_on(RUNTIME_V8) || !s)
+		return V8_BY_RECORD;
+	return is_anonymous(&s->unwinder.walk.mapping) ? v8_push_jit_frame(s) :
+							 v8_push_builtin_frame(s);
+}
+
+/* Takes one frame, and any more of V8's that need no lookup. Returns an enum walk_result. */
 __global int v8_step(struct scratch *s)
 {
 	struct walk *walk;
@@ -191,7 +203,11 @@ __global int v8_step(struct scratch *s)
 		return is_jit || walk->is_innermost ? WALK_DECLINED :
 						      end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	if (!s->runtime.walked)
-		s->v8.script = s->v8.stream_map = 0;
-	pushed = is_jit ? v8_push_jit_frame(s) : v8_push_builtin_frame(s);
-	return pushed == V8_BY_RECORD ? v8_step_by_record(s) : v8_step_frameless(s, pushed);
+		v8_forget_lines(s);
+	pushed = v8_push_frame(s);
+	if (pushed != V8_BY_RECORD)
+		return v8_step_frameless(s, pushed);
+	for (__u32 i = 0; v8_step_by_record(s) && i < PERFPIN_MAX_DEPTH; i++)
+		v8_push_frame(s);
+	return WALK_GOES_ON;
 }

@@ -13,6 +13,9 @@
 #define V8_WEAK_TAG   2
 #define V8_NO_TYPE    0x10000
 
+#define V8_LINE_SIZE (V8_LINE_WORDS * 8)
+#define V8_NO_LINE   1 /* like an address with the bits of an error, it is not aligned */
+
 /* All kinds of array have their length in a small integer, and then their elements. */
 #define V8_ARRAY_LENGTH	  8
 #define V8_ARRAY_ELEMENTS 16
@@ -32,15 +35,36 @@ static __always_inline __u32 v8_integer(__u64 word)
 	return word >> 32;
 }
 
-static __always_inline void v8_read(struct scratch *s, void *to, __u32 size, __u64 address)
+static __always_inline void v8_forget_lines(struct scratch *s)
 {
-	s->v8.has_failed |= (__u32)read_user(to, size, address);
+	for (int i = 0; i < V8_LINES; i++)
+		s->v8.lines[i] = V8_NO_LINE;
+}
+
+/*
+ * Returns the bytes from an address to the end of its word. Reading a line takes little longer than
+ * reading a word, and V8 allocates related objects side by side, so each sample keeps its lines.
+ */
+static __always_inline __u64 v8_load(struct scratch *s, __u64 address)
+{
+	struct rule_cache *cached = array_at(&rule_caches, s->sample.bank);
+	const __u64 line = address - address % V8_LINE_SIZE;
+	const __u64 slot = bounded(line * HASH_MULTIPLIER >> 40, V8_LINES);
+
+	if (!cached)
+		return 0;
+	if (s->v8.lines[slot] != line) {
+		const __u32 err = read_user(cached->v8_lines[slot], V8_LINE_SIZE, line);
+
+		s->v8.has_failed |= err;
+		s->v8.lines[slot] = line | err;
+	}
+	return cached->v8_lines[slot][bounded(address / 8, V8_LINE_WORDS)] >> address % 8 * 8;
 }
 
 static __always_inline __u64 v8_field(struct scratch *s, __u64 object, __u64 offset)
 {
-	v8_read(s, &s->v8.word, sizeof(s->v8.word), object - V8_OBJECT_TAG + offset);
-	return s->v8.word;
+	return v8_load(s, object - V8_OBJECT_TAG + offset);
 }
 
 static __always_inline __u64 v8_element(struct scratch *s, __u64 array, __u64 index)
@@ -48,41 +72,20 @@ static __always_inline __u64 v8_element(struct scratch *s, __u64 array, __u64 in
 	return v8_field(s, array, V8_ARRAY_ELEMENTS + 8 * index);
 }
 
-/* Copies the start of an object, which is quicker than reading two of its fields. */
-static __always_inline void v8_copy(struct scratch *s, __u64 object, __u64 size)
-{
-	v8_read(s, s->v8.object, bounded(size, sizeof(s->v8.object)), object - V8_OBJECT_TAG);
-}
-
-static __always_inline __u64 v8_copied_word(const struct scratch *s, __u64 offset)
-{
-	return s->v8.object[bounded(offset / 8, V8_OBJECT_WORDS)];
-}
-
-static __always_inline __u32 v8_copied_int(const struct scratch *s, __u64 offset)
-{
-	return v8_copied_word(s, offset) >> offset % 8 * 8;
-}
-
-static __always_inline __u32 v8_type_of_map(struct scratch *s, __u64 map)
-{
-	const __u16 type = v8_field(s, map, v8_layout(s)->map_type);
-
-	return v8_is_object(map) && !s->v8.has_failed ? type : V8_NO_TYPE;
-}
-
 /* Returns V8_NO_TYPE for a small integer, or after a failed read. */
 __global __u32 v8_type_of(struct scratch *s, __u64 object)
 {
 	__u64 map;
+	__u16 type;
 
 	if (!runtime_is_on(RUNTIME_V8) || !s || !v8_is_object(object))
 		return V8_NO_TYPE;
 	map = v8_field(s, object, 0);
 	/* A collection has copied the object, and left the new address in place of its map. */
 	if (!v8_is_object(map))
-		map = v8_field(s, map + V8_OBJECT_TAG, 0);
-	return v8_type_of_map(s, map);
+		map = v8_load(s, map);
+	type = v8_field(s, map, v8_layout(s)->map_type);
+	return v8_is_object(map) && !s->v8.has_failed ? type : V8_NO_TYPE;
 }
 
 /* The numbers that V8 gives to scripts and code are unique within a thread's heap. */

@@ -39,13 +39,8 @@ static long v8_decode_byte(__u32 index, struct scratch **context)
 {
 	struct scratch *s = *context;
 	struct v8_positions *table = &s->v8.positions;
-	const __u64 at = bounded(index, V8_CHUNK_SIZE),
-		    size = MIN(table->size - index, V8_CHUNK_SIZE);
-	__u8 byte;
+	const __u8 byte = v8_load(s, table->bytes + index);
 
-	if (!at)
-		v8_read(s, s->v8.chunk, bounded(size - 1, V8_CHUNK_SIZE) + 1, table->bytes + index);
-	byte = ((const __u8 *)s->v8.chunk)[at];
 	table->number |= (__u64)(byte & 0x7f) << (table->shift & 63);
 	table->shift += 7;
 	if (byte & 0x80)
@@ -68,13 +63,12 @@ __global __u32 v8_call_at(struct scratch *s, __u32 offset)
 	if (!runtime_is_on(RUNTIME_V8) || !s)
 		return V8_COMPILED_FUNCTION;
 	context = s;
-	table = s->v8.code.positions;
+	table = v8_field(s, s->v8.code.object, v8_layout(s)->code_positions);
 	/* Since V8 12.5, code that has no positions has no table either. */
 	size = v8_is_object(table) ? v8_integer(v8_field(s, table, V8_ARRAY_LENGTH)) : 0;
 	if (size > V8_MAX_POSITIONS_SIZE)
 		return V8_COMPILED_FUNCTION;
 	s->v8.positions = (struct v8_positions){ .bytes = table - V8_OBJECT_TAG + V8_ARRAY_ELEMENTS,
-						 .size = size,
 						 .wanted = offset,
 						 .offset = -1 };
 	bpf_loop(size, v8_decode_byte, &context, 0);
@@ -104,9 +98,8 @@ __global __u64 v8_function_of_call(struct scratch *s, __u32 call)
 	calls = v8_element(s, s->v8.code.deopt_data, v8_layout(s)->deopt_inlinings);
 	if (at >= v8_integer(v8_field(s, calls, V8_ARRAY_LENGTH)))
 		return 0;
-	v8_copy(s, calls + V8_ARRAY_ELEMENTS + at, V8_CALL_SIZE);
-	caller = v8_call_of(v8_copied_word(s, V8_CALL_POSITION));
-	index = (__s32)v8_copied_int(s, V8_CALL_FUNCTION);
+	caller = v8_call_of(v8_field(s, calls, V8_ARRAY_ELEMENTS + at + V8_CALL_POSITION));
+	index = (__s32)v8_field(s, calls, V8_ARRAY_ELEMENTS + at + V8_CALL_FUNCTION);
 	if (caller >= call)
 		return 0;
 	s->runtime.function.line = caller;

@@ -64,7 +64,7 @@ __global int v8_append_part(struct scratch *s)
 		return v8_push_string(s, v8_field(s, string, V8_STRING_SECOND)) &&
 		       v8_push_string(s, v8_field(s, string, V8_STRING_FIRST));
 
-	length = v8_field(s, string, V8_STRING_LENGTH - 4) >> 32;
+	length = (__u32)v8_field(s, string, V8_STRING_LENGTH);
 	if ((type & V8_STRING_FORM) == V8_SLICED) {
 		start = v8_integer(v8_field(s, string, V8_STRING_SECOND));
 		string = v8_field(s, string, V8_STRING_FIRST);
@@ -104,9 +104,8 @@ __global __u64 v8_name_in_scope(struct scratch *s, __u64 scope)
 	if (!runtime_is_on(RUNTIME_V8) || !s)
 		return 0;
 	layout = v8_layout(s);
-	v8_copy(s, scope, layout->scope_locals);
-	flags = v8_copied_int(s, layout->scope_flags);
-	locals = v8_integer(v8_copied_word(s, layout->scope_local_count));
+	flags = v8_field(s, scope, layout->scope_flags);
+	locals = v8_integer(v8_field(s, scope, layout->scope_local_count));
 	offset = layout->scope_locals +
 		 8 * (locals + (locals < V8_SCOPE_LISTED_LOCALS ? locals : 1));
 	if (flags & V8_SCOPE_HAS_CLASS_VARIABLE)
@@ -180,16 +179,12 @@ __global int v8_read_function(struct scratch *s, __u64 shared)
 static __always_inline int v8_find_function(struct scratch *s, __u64 shared)
 {
 	const struct v8_layout *layout = v8_layout(s);
-	__u64 script, key;
+	const __u32 literal_id = v8_field(s, shared, layout->shared_literal_id);
+	const __u64 script = v8_field(s, shared, layout->shared_script);
+	const __u64 key = function_key(s, script, literal_id,
+				       v8_unique(v8_field(s, script, layout->script_id)));
 	int naming;
 
-	v8_copy(s, shared, layout->shared_literal_id + 4);
-	script = v8_copied_word(s, layout->shared_script);
-	if (script != s->v8.script) {
-		s->v8.script_id = v8_unique(v8_field(s, script, layout->script_id));
-		s->v8.script = s->v8.has_failed ? 0 : script;
-	}
-	key = function_key(s, script, v8_copied_int(s, layout->shared_literal_id), s->v8.script_id);
 	if (function_find(s, key))
 		return V8_NAMED;
 	naming = v8_read_function(s, shared);

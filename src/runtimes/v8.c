@@ -87,8 +87,6 @@ static void read_types(struct constants *c, struct v8_layout *layout)
 	layout->script_type = constant(c, "type_Script__SCRIPT_TYPE");
 	layout->debug_info_type = constant_or(c, "type_DebugInfo__DEBUG_INFO_TYPE", 0);
 	layout->code_type = constant(c, "type_Code__CODE_TYPE");
-	layout->stream_type = constant_or(c, "type_InstructionStream__INSTRUCTION_STREAM_TYPE",
-					  layout->code_type);
 	layout->map_type = constant(c, "class_Map__instance_type__uint16_t");
 }
 
@@ -123,8 +121,7 @@ static void read_code(struct constants *c, const struct release *release, struct
 	layout->code_positions = release->code_deopt_data + WORD;
 	layout->code_flags = constant_or(c, "class_Code__flags__uint32_t", 48);
 	layout->code_size = release->code_size ?: constant(c, "class_Code__instruction_size__int");
-	layout->code_header_size = MAX(layout->code_flags, layout->code_size) + sizeof(__u32);
-	if (layout->stream_type != layout->code_type)
+	if (constant_or(c, "type_InstructionStream__INSTRUCTION_STREAM_TYPE", 0))
 		layout->code_start = constant_or(c, "class_Code__instruction_start__Address", 40);
 	layout->baseline_kind = constant(c, "CodeKindBaseline");
 

@@ -11,9 +11,8 @@ function touch(memory, stride) {
   return Number(process.hrtime.bigint() - began) / FAULTS + sum;
 }
 
-let outermost = touch;
-for (let level = 1; level < 39; level++)
-  outermost = new Function('callee', `return function level${level}(a, b) { return callee(a, b) + 0; }`)(outermost);
+const levels = Array.from({ length: 38 }, (_, i) => `function level${i + 1}(a, b) { return level${i}(a, b) + 0; }`);
+const outermost = new Function('level0', `${levels.join('\n')}; return level38;`)(touch);
 
 const fresh = Array.from({ length: 10 }, () => new Uint8Array(2 * FAULTS * PAGE));
 const warm = new Uint8Array(1);
