@@ -31,6 +31,7 @@ struct v8_state {
 	__u32 has_failed;  /* a read has failed since this was cleared */
 	__u32 pc_is_guess; /* the callee had no frame, so the walk's pc may be a stale one */
 
+	__u64 thread;	       /* see v8_unique() */
 	__u64 lines[V8_LINES]; /* the addresses of those that this sample has copied */
 
 	struct v8_code code;

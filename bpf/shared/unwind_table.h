@@ -143,7 +143,7 @@ struct cached_nmethod {
 	__u32 compile_id;
 };
 
-#define V8_LINES      16
+#define V8_LINES      32
 #define V8_LINE_WORDS 64
 
 /* Each CPU has one. */

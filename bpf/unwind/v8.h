@@ -203,7 +203,7 @@ __global int v8_step(struct scratch *s)
 		return is_jit || walk->is_innermost ? WALK_DECLINED :
 						      end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	if (!s->runtime.walked)
-		v8_forget_lines(s);
+		v8_begin_sample(s);
 	pushed = v8_push_frame(s);
 	if (pushed != V8_BY_RECORD)
 		return v8_step_frameless(s, pushed);

@@ -60,7 +60,7 @@ __global int v8_code_at(struct scratch *s, __u64 start)
 			     layout->baseline_kind;
 	if (code->is_optimised) {
 		code->deopt_data = v8_field(s, object, layout->code_deopt_data);
-		code->id = v8_unique(v8_element(s, code->deopt_data, layout->deopt_id));
+		code->id = v8_unique(s, v8_element(s, code->deopt_data, layout->deopt_id));
 	}
 	return !s->v8.has_failed;
 }

@@ -35,8 +35,9 @@ static __always_inline __u32 v8_integer(__u64 word)
 	return word >> 32;
 }
 
-static __always_inline void v8_forget_lines(struct scratch *s)
+static __always_inline void v8_begin_sample(struct scratch *s)
 {
+	s->v8.thread = read_field(sampled_task(), start_time) * HASH_MULTIPLIER;
 	for (int i = 0; i < V8_LINES; i++)
 		s->v8.lines[i] = V8_NO_LINE;
 }
@@ -89,7 +90,7 @@ __global __u32 v8_type_of(struct scratch *s, __u64 object)
 }
 
 /* The numbers that V8 gives to scripts and code are unique within a thread's heap. */
-static __always_inline __u64 v8_unique(__u64 number)
+static __always_inline __u64 v8_unique(const struct scratch *s, __u64 number)
 {
-	return read_field(sampled_task(), start_time) * HASH_MULTIPLIER + number;
+	return s->v8.thread + number;
 }

@@ -124,7 +124,7 @@ __global __u64 v8_name_in_scope(struct scratch *s, __u64 scope)
 static __always_inline bool v8_intern_script(struct scratch *s, __u64 script)
 {
 	const __u64 key = function_key(s, script, ~0ULL,
-				       v8_unique(v8_field(s, script, v8_layout(s)->script_id)));
+				       v8_unique(s, v8_field(s, script, v8_layout(s)->script_id)));
 
 	if (!function_find(s, key)) {
 		name_begin(s, PERFPIN_RECORD_SOURCE);
@@ -182,7 +182,7 @@ static __always_inline int v8_find_function(struct scratch *s, __u64 shared)
 	const __u32 literal_id = v8_field(s, shared, layout->shared_literal_id);
 	const __u64 script = v8_field(s, shared, layout->shared_script);
 	const __u64 key = function_key(s, script, literal_id,
-				       v8_unique(v8_field(s, script, layout->script_id)));
+				       v8_unique(s, v8_field(s, script, layout->script_id)));
 	int naming;
 
 	if (function_find(s, key))

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Faults in touch() under 40 JavaScript frames, each of another function. Prints the nanoseconds
-// for a fault, in the fastest of ten rounds.
+// for a fault, in the fastest of ten rounds. With the argument "hot", V8 optimises them first.
 const FAULTS = 5000;
 const PAGE = 4096;
 
@@ -16,7 +16,7 @@ const outermost = new Function('level0', `${levels.join('\n')}; return level38;`
 
 const fresh = Array.from({ length: 10 }, () => new Uint8Array(2 * FAULTS * PAGE));
 const warm = new Uint8Array(1);
-if (process.argv[2] === 'optimised') for (let i = 0; i < 30000; i++) outermost(warm, 0);
+if (process.argv[2] === 'hot') for (let i = 0; i < 20000; i++) outermost(warm, 0);
 
 // A timer has few frames of node's own under it.
 setTimeout(() => console.log(Math.min(...fresh.map((memory) => outermost(memory, PAGE))).toFixed(1)));
