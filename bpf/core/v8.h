@@ -13,6 +13,7 @@ struct v8_code {
 	__u64 object;
 	__u64 deopt_data;
 	__u64 id; /* tells it from all other optimised code of its thread */
+	__u32 kind;
 	__u32 is_optimised;
 };
 
@@ -27,6 +28,15 @@ struct v8_positions {
 	__u32 has_offset; /* the next number is the second of its pair */
 };
 
+/* A table of safepoints that is being searched. */
+struct v8_safepoints {
+	__u64 entry; /* the address of the latest */
+	__u32 entry_size;
+	__u32 offset_size;
+	__u32 offset; /* in the code, of the latest */
+	__u32 wanted;
+};
+
 struct v8_state {
 	__u32 has_failed;  /* a read has failed since this was cleared */
 	__u32 pc_is_guess; /* the callee had no frame, so the walk's pc may be a stale one */
@@ -36,6 +46,7 @@ struct v8_state {
 
 	struct v8_code code;
 	struct v8_positions positions;
+	struct v8_safepoints safepoints;
 	__u64 strings[V8_STRING_DEPTH]; /* the parts of a string that are yet to be copied */
 	__u64 string_count;
 };

@@ -43,7 +43,13 @@ struct v8_layout {
 	__u8 deopt_inlinings;
 	__u8 deopt_shared_is_wrapped;
 
-	__u8 baseline_kind; /* the kinds of optimised code follow it */
+	/* Kinds of code. */
+	__u8 baseline_kind; /* those of optimised code follow it */
+	__u8 maglev_kind;   /* or 0, if its tables are not understood */
+
+	/* What frames have in place of a context, or 0. */
+	__u8 regexp_marker;
+	__u8 wasm_marker;
 };
 
 _Static_assert(sizeof(struct v8_layout) <= sizeof(((struct runtime_descriptor *)0)->data),

@@ -134,6 +134,23 @@ static __always_inline int v8_step_frameless(struct scratch *s, __u64 pushed)
 	return WALK_GOES_ON;
 }
 
+/* Code that is not JavaScript would otherwise be as many frames as it has addresses. */
+static __always_inline void v8_push_marked_frame(struct scratch *s)
+{
+	const struct walk *walk = &s->unwinder.walk;
+	const __u64 marker = v8_frame_word(walk, -V8_FRAME_CONTEXT);
+
+	if (!marker || walk->fp == walk->sp)
+		return;
+	if (marker == v8_layout(s)->regexp_marker)
+		v8_name_kind(s, "[regexp]", sizeof("[regexp]") - 1);
+	else if (marker == v8_layout(s)->wasm_marker)
+		v8_name_kind(s, "[wasm]", sizeof("[wasm]") - 1);
+	else
+		return;
+	runtime_push(s, next_place(s), PERFPIN_RUNTIME_REPLACES);
+}
+
 /* The next three push a frame's functions. They return this, or what it has pushed if it has no
  * record. */
 #define V8_BY_RECORD (-1)
@@ -154,7 +171,10 @@ static __always_inline int v8_push_jit_frame(struct scratch *s)
 			return has_frame ? V8_BY_RECORD : 0;
 		}
 	}
-	v8_push_closure(s, closure, next_place(s), PERFPIN_RUNTIME_REPLACES);
+	if (closure)
+		v8_push_closure(s, closure, next_place(s), PERFPIN_RUNTIME_REPLACES);
+	else
+		v8_push_marked_frame(s);
 	return V8_BY_RECORD;
 }
 

@@ -56,8 +56,8 @@ __global int v8_code_at(struct scratch *s, __u64 start)
 		return false;
 	code->start = start;
 	code->object = object;
-	code->is_optimised = (v8_field(s, object, layout->code_flags) & V8_CODE_KIND_MASK) >
-			     layout->baseline_kind;
+	code->kind = v8_field(s, object, layout->code_flags) & V8_CODE_KIND_MASK;
+	code->is_optimised = code->kind > layout->baseline_kind;
 	if (code->is_optimised) {
 		code->deopt_data = v8_field(s, object, layout->code_deopt_data);
 		code->id = v8_unique(s, v8_element(s, code->deopt_data, layout->deopt_id));

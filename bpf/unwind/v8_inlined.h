@@ -7,6 +7,7 @@
 #pragma once
 
 #include "unwind/v8_code.h"
+#include "unwind/v8_maglev.h"
 #include "unwind/v8_names.h"
 
 /* A call is numbered from 1 if it is inlined. */
@@ -16,7 +17,7 @@
 /* In the keys of the cache, this marks an offset in the code, as opposed to a call. */
 #define V8_AT_OFFSET (1ULL << 32)
 
-#define V8_MAX_INLINED	      16
+#define V8_MAX_INLINED	      64 /* V8 inlines up to 50 deep */
 #define V8_MAX_POSITIONS_SIZE (256 * 1024)
 
 /* An element of the array of inlined calls. */
@@ -64,8 +65,9 @@ __global __u32 v8_call_at(struct scratch *s, __u32 offset)
 		return V8_COMPILED_FUNCTION;
 	context = s;
 	table = v8_field(s, s->v8.code.object, v8_layout(s)->code_positions);
-	/* Since V8 12.5, code that has no positions has no table either. */
 	size = v8_is_object(table) ? v8_integer(v8_field(s, table, V8_ARRAY_LENGTH)) : 0;
+	if (!size && s->v8.code.kind == v8_layout(s)->maglev_kind)
+		return v8_maglev_call_before(s, offset + 1);
 	if (size > V8_MAX_POSITIONS_SIZE)
 		return V8_COMPILED_FUNCTION;
 	s->v8.positions = (struct v8_positions){ .bytes = table - V8_OBJECT_TAG + V8_ARRAY_ELEMENTS,

@@ -192,6 +192,20 @@ static __always_inline int v8_find_function(struct scratch *s, __u64 shared)
 	return naming;
 }
 
+/* Sets the runtime's function to one that stands for all code of a kind that has no names. */
+static __always_inline void v8_name_kind(struct scratch *s, const char *name, __u16 size)
+{
+	struct perfpin_text *text = (void *)&s->builder.draft.words[NAME_START / 8];
+
+	name_begin(s, PERFPIN_RECORD_FUNCTION);
+	s->builder.draft.header.size += 16;
+	__builtin_memset(text, 0, 16);
+	text->size = size;
+	__builtin_memcpy(text + 1, name, size);
+	source_clear(s);
+	function_intern(s, 0);
+}
+
 /* As v8_find_function(), for what a frame has in its function's slot. */
 __global int v8_find_closure(struct scratch *s, __u64 closure)
 {

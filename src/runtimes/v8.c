@@ -17,6 +17,7 @@ static const struct release {
 	__u8 code_deopt_data;
 	__u8 code_size;	  /* 0 if it is exported */
 	__u8 scope_flags; /* 12 is the upper half of a small integer */
+	bool has_maglev;  /* it is on by default */
 } releases[] = {
 	{ .major = 10, .minor = 2, .node = 18, .code_deopt_data = 16, .scope_flags = 12 },
 	{ .major = 11,
@@ -26,7 +27,12 @@ static const struct release {
 	  .code_size = 56,
 	  .scope_flags = 12 },
 	{ .major = 12, .minor = 4, .node = 22, .code_deopt_data = 8, .scope_flags = 12 },
-	{ .major = 13, .minor = 6, .node = 24, .code_deopt_data = 8, .scope_flags = 8 },
+	{ .major = 13,
+	  .minor = 6,
+	  .node = 24,
+	  .code_deopt_data = 8,
+	  .scope_flags = 8,
+	  .has_maglev = true },
 };
 
 struct constants {
@@ -124,6 +130,9 @@ static void read_code(struct constants *c, const struct release *release, struct
 	if (constant_or(c, "type_InstructionStream__INSTRUCTION_STREAM_TYPE", 0))
 		layout->code_start = constant_or(c, "class_Code__instruction_start__Address", 40);
 	layout->baseline_kind = constant(c, "CodeKindBaseline");
+	layout->maglev_kind = release->has_maglev ? layout->baseline_kind + 1 : 0;
+	layout->regexp_marker = 2 * constant_or(c, "frametype_IrregexpFrame", 0);
+	layout->wasm_marker = 2 * constant_or(c, "frametype_WasmFrame", 0);
 
 	layout->deopt_literals = constant_or(c, "DeoptimizationDataLiteralArrayIndex", 2);
 	layout->deopt_id = constant_or(c, "DeoptimizationDataOptimizationIdIndex", 5);

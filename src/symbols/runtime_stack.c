@@ -100,7 +100,7 @@ static int append_runtime_frame(struct merge *merge, const struct perfpin_runtim
 
 /*
  * Whoever makes a JIT write a perf map gets the names from it, which also tell the code's tier.
- * A name such as "Interpreter" does not stand for the function.
+ * A name such as "Interpreter" does not stand for the function, but any is better than "[wasm]".
  */
 static bool has_name_from_jit(const struct merge *merge, const struct perfpin_runtime_frame *frame)
 {
@@ -110,7 +110,8 @@ static bool has_name_from_jit(const struct merge *merge, const struct perfpin_ru
 	if (native->kind != PERFPIN_FRAME_ANON)
 		return false;
 	name = native->symbol ?: names_find_jit(&merge->symbolizer->names, merge->entry, native);
-	return name && (!frame->function || strstr(name, frame->function->name));
+	return name && (!frame->function || *frame->function->name == '[' ||
+			strstr(name, frame->function->name));
 }
 
 /* Appends the runtime frames that one native frame runs. Sets *is_replaced if they stand for it. */

@@ -42,8 +42,8 @@
 
 # bats test_tags=runtimes
 @test "node 24: every tier and every kind of call has its frames" {
-	# Maglev does not record which instructions are inlined.
 	every_call_is_named "$(conda_node 24)" --no-maglev
+	has_callers midTier run maglev inlined callee
 }
 
 # bats test_tags=runtimes

@@ -2,6 +2,7 @@
 // Faults ten times in touch() for each way of getting there. It needs --allow-natives-syntax, to
 // choose the tiers. The argument is an addon that calls its argument.
 const { Worker, isMainThread } = require('worker_threads');
+const v8 = require('v8');
 const vm = require('vm');
 
 // A huge page apart, so that each first read is a fault.
@@ -56,6 +57,16 @@ function tiers() {
   run(function optimised() { return middle(); }, (f) => %OptimizeFunctionOnNextCall(f));
 }
 
+// Maglev records inlining only at calls, so it is off for the rest. Here it inlines a caller.
+function midTier() {
+  const callee = () => touch();
+  const inlined = () => callee() + 1;
+  %NeverOptimizeFunction(callee);
+  %PrepareFunctionForOptimization(inlined);
+  v8.setFlagsFromString('--maglev');
+  run(function maglev() { return inlined() * 2; }, eval('(f) => %OptimizeMaglevOnNextCall(f)'));
+}
+
 // The closure never points to the code that takes over a running loop.
 function loop() {
   let sum = 0;
@@ -96,6 +107,7 @@ if (isMainThread) {
   loop();
   calls();
   addon();
+  if (process.execArgv.includes('--no-maglev')) midTier();
   new Worker(__filename);
 } else {
   run(function worker() { return touch(); });
