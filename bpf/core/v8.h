@@ -20,8 +20,8 @@ struct v8_code {
 /* A table of source positions that is being decoded. */
 struct v8_positions {
 	__u64 bytes;  /* their address */
-	__s64 wanted; /* an offset in the code */
-	__s64 offset;
+	__u64 wanted; /* an offset in the code */
+	__u64 offset;
 	__u64 position;
 	__u64 number; /* as much of it as has been decoded */
 	__u32 shift;

@@ -71,8 +71,7 @@ __global __u32 v8_call_at(struct scratch *s, __u32 offset)
 	if (size > V8_MAX_POSITIONS_SIZE)
 		return V8_COMPILED_FUNCTION;
 	s->v8.positions = (struct v8_positions){ .bytes = table - V8_OBJECT_TAG + V8_ARRAY_ELEMENTS,
-						 .wanted = offset,
-						 .offset = -1 };
+						 .wanted = offset + 1ULL };
 	bpf_loop(size, v8_decode_byte, &context, 0);
 	return s->v8.has_failed ? V8_COMPILED_FUNCTION : v8_call_of(s->v8.positions.position);
 }
