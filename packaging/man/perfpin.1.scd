@@ -154,6 +154,9 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 *--lines*
 	Add source files, line numbers and inlined calls.
 
+*--interpreter-frames*
+	Also show the native frames that only run Python, Java or JavaScript, such as the interpreter's loop.
+
 *--symbols* _DIR_
 	Look for debug files in this directory too.
 

@@ -15,6 +15,60 @@
 	split_is_measured node
 }
 
+@test "node: the frames are in snapshots, tail and every format" {
+	only_on_host "needs pprof"
+	start_knowing node -e faults:u -c 1 --memory 64M
+	monitored node --allow-natives-syntax "$scripts/faults.js" "$sandbox/bin/node_addon"
+	perfpin snapshot -o a.snap
+	for flags in '' --interpreter-frames; do
+		equal "$(perfpin report -f folded $flags -i a.snap | md5sum)" "$(perfpin report -f folded $flags | md5sum)"
+	done
+	equal "$(perfpin status --json -i a.snap | jq .runtimes)" "$(status_of .runtimes)"
+	perfpin stop
+
+	# An interpreted frame is the trampoline's, and an optimised one has its inlined calls.
+	equal "$(samples Builtins_InterpreterEntryTrampoline.*touch -i a.snap)" 0
+	has_samples 10 ';Builtins_InterpreterEntryTrampoline;interpreted \(' -i a.snap --interpreter-frames
+	at_least "$(count_in folded ';\[anon\][^;]*;optimised [^;]*;middle [^;]*;touch [^;]*$')" 10
+
+	perfpin report -i a.snap --focus 'optimised \(faults' -o a.pb
+	contains "$(pprof -top -filefunctions -nodefraction=0 a.pb)" "middle $scripts/faults.js"
+	perfpin tail -i a.snap --json | jq -c .stack | grep -F '["touch (faults.js)","middle (faults.js)","optimised (faults.js)"' >found
+	at_least "$(wc -l <found)" 10
+	perfpin report -i a.snap --focus 'optimised \(faults' -o a.svg
+	grep -qE 'data-name="middle \(faults.js\)".* fill="#[d-f].[d-f].[4-6]."' a.svg
+	contains "$(perfpin report -i a.snap --focus 'optimised \(faults')" "# node $(node -p 'parseInt(process.versions.node)'): 100.0% of"
+}
+
+# bats test_tags=slow
+@test "node: a blocked function is in threads and in the waits" {
+	start_knowing node -e off-cpu
+	mkfifo pipe
+	monitored_in_background node -e 'function load() { fs.readFileSync("pipe"); } load()'
+	is_blocked() {
+		as_nobody perfpin threads --json | jq -c .stack | grep -F '"readFileSync (node:fs)","load ([eval])"' >found
+	}
+	eventually is_blocked
+	sleep 0.2
+	: >pipe
+	wait $!
+	has_samples 200000 ';load \(\[eval\]\);readFileSync \(node:fs\);' -e off-cpu
+}
+
+@test "node: another release of V8 is named, and gets native stacks" {
+	only_on_host "needs a compiler"
+	echo 'int _ZN2v88internal7Version6major_E = 99, _ZN2v88internal7Version6minor_E = 1;' >version.c
+	cc -O1 -D_GNU_SOURCE "-I$repo/include" "$repo/tests/programs/faults.c" version.c -o future
+	start_unwinding -e faults:u -c 1
+	monitored ./future 1
+	perfpin sync
+	monitored_in_background ./future 50
+	wait $!
+	equal "$(samples ';main;.*touch$' --pid $!)" 50
+	contains "$(perfpin status)" "runtime   V8 99.1 is not supported"
+	status_is '.runtimes | map([.name, .supported]) == [["V8 99.1", false]]'
+}
+
 # bats test_tags=slow
 @test "node: no name is wrong while code is made and collected" {
 	no_name_is_wrong node "$(on_host_or_guest 60000 3000)"
