@@ -86,17 +86,19 @@ static long v8_try_header(__u32 index, struct scratch **context)
  * A hint of where code starts is checked. A hint that there is no optimised code is not, but it is
  * for one function only. If it is wrong, the frame only lacks its inlined calls.
  */
-static __always_inline bool v8_find_optimised_code(struct scratch *s, __u64 closure)
+__global int v8_find_optimised_code(struct scratch *s, __u64 closure)
 {
-	struct rule_cache *cached = array_at(&rule_caches, s->sample.bank);
-	const __u64 unit = s->unwinder.walk.pc / V8_CODE_ALIGNMENT;
-	const __u64 hash = hash_add(s->runtime.process, unit);
-	struct v8_code *code = &s->v8.code;
-	struct scratch *context = s;
+	struct scratch *context;
 	__u32 *hint, hint_of_none;
+	struct rule_cache *cached;
+	struct v8_code *code;
+	__u64 unit, hash;
 
-	if (!cached)
+	if (!runtime_is_on(RUNTIME_V8) || !s || !(cached = array_at(&rule_caches, s->sample.bank)))
 		return false;
+	code = &s->v8.code;
+	unit = s->unwinder.walk.pc / V8_CODE_ALIGNMENT;
+	hash = hash_add(s->runtime.process, unit);
 	hint = &cached->v8_hints[bounded(hash >> 32, V8_HINTS)];
 	if ((*hint ^ (__u32)hash) <= V8_HINT_DISTANCE &&
 	    v8_code_at(s, (unit - (*hint & V8_HINT_DISTANCE)) * V8_CODE_ALIGNMENT) &&
@@ -108,6 +110,7 @@ static __always_inline bool v8_find_optimised_code(struct scratch *s, __u64 clos
 		return false;
 
 	code->is_optimised = false;
+	context = s;
 	bpf_loop((closure ? V8_MAX_CODE_SIZE : V8_PROLOGUE_SIZE) / V8_CODE_ALIGNMENT, v8_try_header,
 		 &context, 0);
 	if (code->is_optimised && !s->v8.has_failed) {

@@ -46,13 +46,13 @@ static __always_inline void v8_begin_sample(struct scratch *s)
  * Returns the bytes from an address to the end of its word. Reading a line takes little longer than
  * reading a word, and V8 allocates related objects side by side, so each sample keeps its lines.
  */
-static __always_inline __u64 v8_load(struct scratch *s, __u64 address)
+__global __u64 v8_load(struct scratch *s, __u64 address)
 {
-	struct rule_cache *cached = array_at(&rule_caches, s->sample.bank);
+	struct rule_cache *cached;
 	const __u64 line = address - address % V8_LINE_SIZE;
 	const __u64 slot = bounded(line * HASH_MULTIPLIER >> 40, V8_LINES);
 
-	if (!cached)
+	if (!runtime_is_on(RUNTIME_V8) || !s || !(cached = array_at(&rule_caches, s->sample.bank)))
 		return 0;
 	if (s->v8.lines[slot] != line) {
 		const __u32 err = read_user(cached->v8_lines[slot], V8_LINE_SIZE, line);
@@ -74,12 +74,12 @@ static __always_inline __u64 v8_element(struct scratch *s, __u64 array, __u64 in
 }
 
 /* Returns V8_NO_TYPE for a small integer, or after a failed read. */
-__global __u32 v8_type_of(struct scratch *s, __u64 object)
+static __always_inline __u32 v8_type_of(struct scratch *s, __u64 object)
 {
 	__u64 map;
 	__u16 type;
 
-	if (!runtime_is_on(RUNTIME_V8) || !s || !v8_is_object(object))
+	if (!v8_is_object(object))
 		return V8_NO_TYPE;
 	map = v8_field(s, object, 0);
 	/* A collection has copied the object, and left the new address in place of its map. */

@@ -55,8 +55,7 @@ static long v8_decode_byte(__u32 index, struct scratch **context)
 	return table->offset > table->wanted;
 }
 
-/* Returns the call that the instruction at an offset in the state's code belongs to. */
-__global __u32 v8_call_at(struct scratch *s, __u32 offset)
+__global __u32 v8_call_by_position(struct scratch *s, __u32 offset)
 {
 	struct scratch *context;
 	__u64 table, size;
@@ -66,14 +65,20 @@ __global __u32 v8_call_at(struct scratch *s, __u32 offset)
 	context = s;
 	table = v8_field(s, s->v8.code.object, v8_layout(s)->code_positions);
 	size = v8_is_object(table) ? v8_integer(v8_field(s, table, V8_ARRAY_LENGTH)) : 0;
-	if (!size && s->v8.code.kind == v8_layout(s)->maglev_kind)
-		return v8_maglev_call_before(s, offset + 1);
 	if (size > V8_MAX_POSITIONS_SIZE)
 		return V8_COMPILED_FUNCTION;
 	s->v8.positions = (struct v8_positions){ .bytes = table - V8_OBJECT_TAG + V8_ARRAY_ELEMENTS,
 						 .wanted = offset + 1ULL };
 	bpf_loop(size, v8_decode_byte, &context, 0);
 	return s->v8.has_failed ? V8_COMPILED_FUNCTION : v8_call_of(s->v8.positions.position);
+}
+
+/* Returns the call that the instruction at an offset in the state's code belongs to. */
+static __always_inline __u32 v8_call_at(struct scratch *s, __u32 offset)
+{
+	if (s->v8.code.kind == v8_layout(s)->maglev_kind)
+		return v8_maglev_call_before(s, offset + 1);
+	return v8_call_by_position(s, offset);
 }
 
 static __always_inline __u64 v8_compiled_function(struct scratch *s)
