@@ -16,7 +16,7 @@ start_knowing() {
 	monitored_in_background "$1" -e 'console.log("ready"); setTimeout(() => {}, 1e6)' >ready
 	pid=$!
 	eventually grep -q ready ready
-	start_unwinding --runtimes node "${@:2}"
+	start_accounting --max-cgroups 0 --runtimes node "${@:2}"
 	perfpin sync
 	kill_job "$pid"
 }
