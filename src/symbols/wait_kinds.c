@@ -72,6 +72,8 @@ static const struct rule {
 		     "lock_wait_suspend_thread", "take_gil", "PyEval_RestoreThread",
 		     "ObjectMonitor::enter", "ObjectMonitor::EnterI", "ReentrantLock.lock",
 		     "ReadLock.lock", "WriteLock.lock" } },
+	/* In execSync(), node polls for the child while its own event loop stands still. */
+	{ .kind = WAIT_OTHER, .names = { "SyncProcessRunner" } },
 	{ .kind = WAIT_TIMER, .names = { "JVM_Sleep", "Thread.sleep", "pg_usleep" } },
 	{ .kind = WAIT_IDLE,
 	  .names = { "pthread_cond_", "pthread_join", "pthread_clockjoin", "runtime.notesleep",

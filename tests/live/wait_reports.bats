@@ -68,7 +68,7 @@ waits_for() {
 	sync_program waiter sleep 600000
 	start_agent --archive archive
 	start_stuck 3
-	monitored_in_background waiter sleep 3200 >measured
+	monitored_in_background waiter sleep 4500 >measured
 	sleeper=$!
 	eventually has_samples 1 ';long_sleep;.*sleeping' -e off-cpu --pid $sleeper
 	from=$(date +%s.%N -d "$(mark_time)")
@@ -77,7 +77,7 @@ waits_for() {
 	as_nobody perfpin snapshot >a.snap
 	equal "$(samples ';long_sleep;' -e off-cpu --socket socket)" "$(samples ';long_sleep;' -e off-cpu)"
 	as_nobody waits default >by-library
-	at_least "$(sed -n 's/ ms sleeping$//p' by-library)" 3200
+	at_least "$(sed -n 's/ ms sleeping$//p' by-library)" 4500
 	as_nobody waits default socket | grep ' ms sleeping$'
 	kill_agent TERM
 	at_least "$(find archive -name '*.snap' | wc -l)" 3
@@ -109,7 +109,7 @@ waits_for() {
 	monitored waiter spin 300 >spun
 	monitored waiter woken 300 >measured
 	slept=$(samples ';read_pipe;.*\[sleeping\]$' -e off-cpu)
-	within "$slept" 250000 $(($(measured read_pipe) + 1000))
+	within "$slept" 50000 $(($(measured read_pipe) + 1000))
 	perfpin report -e off-cpu -o waits.pb.gz
 	contains "$(pprof -raw waits.pb.gz)" "off_cpu/nanoseconds"
 	about "$(($(pprof_total waits.pb.gz off_cpu) / 1000))" "$(count_in folded .)" 1

@@ -37,6 +37,7 @@ TEST(a_sleep_is_judged_by_the_first_rule_that_any_frame_matches)
 		{ "lock", "futex_wait_[k]<pthread_cond_wait<ObjectMonitor::enter" },
 		{ "idle", "__x64_sys_epoll_wait_[k]<epoll_wait<WaitEventSetWait<secure_read" },
 		{ "lock", "__x64_sys_epoll_wait_[k]<epoll_wait<WaitLatch<ProcSleep" },
+		{ "other", "__x64_sys_epoll_pwait_[k]<uv_run<node::SyncProcessRunner::Run" },
 		{ "idle", "worker_thread_[k]<kthread_[k]" },
 		{ "other",
 		  "wait_for_completion_[k]<process_one_work_[k]<worker_thread_[k]<kthread_[k]" },

@@ -69,14 +69,16 @@ export function timeline(svg, select) {
     return element;
   }
 
-  // Of marks that would cover each other, only the first is drawn.
+  // Of marks that would cover each other, the earlier in the list is on top.
   function drawMarks() {
     const taken = new Set();
+    let previous = null;
     for (const { time, kind, title, open } of shown.marks ?? []) {
       const column = Math.round(x(time) / (MARK_WIDTH / 2));
       if (time < shown.from || time > shown.to || taken.has(column)) continue;
       taken.add(column);
       const mark = addShape('path', { class: `mark ${kind}`, d: `M${x(time)} ${HEIGHT - 12}l${MARK_WIDTH / 2} 12h${-MARK_WIDTH}Z` });
+      previous = svg.insertBefore(mark, previous);
       mark.appendChild(addShape('title', {}, title));
       mark.addEventListener('pointerdown', (event) => event.stopPropagation());
       mark.addEventListener('click', open);
