@@ -210,7 +210,6 @@ has_archived() {
 	refuses 2 "add --archive DIR" perfpin agent --snapshot-on oom
 }
 
-# These are the steps of docs/guides/after-a-crash.md.
 # bats test_tags=6-12
 @test "what a service was doing before it was killed is there after a neighbour has overwritten it" {
 	service=$cgroup/shop.service

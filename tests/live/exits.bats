@@ -129,6 +129,7 @@ callers='inner outer main'
 	bpftool -j map dump pinned "$PERFPIN_ROOT/default/private/exits_pages" | holds_secret && fail "it is not wiped"
 	inside one "$work/dies" peaks || true
 	eventually has_callers "status recovers secret status peaks" -i archive
+	contains "$(perfpin why -i archive)" "status 6"
 }
 
 @test "a crash loop is one entry with a count, and is the same in a snapshot, the library and over HTTP" {
