@@ -114,49 +114,17 @@ static __always_inline void clear_stacks(struct sample *sample)
 	sample->runtime = RUNTIME_NONE;
 }
 
-static __always_inline void unwind_exit(struct scratch *s, const struct exit_state *exit,
-					struct known_process *known, struct task_struct *task)
+static __always_inline void unwind_exit(struct scratch *s, const struct exit_state *exit)
 {
-	if (exit->record.cause.fault == PERFPIN_FAULT_JUMP) {
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct known_process *known = known_process(&s->sample);
+
+	if (known && exit->record.cause.fault == PERFPIN_FAULT_JUMP) {
 		mappings_revalidate(&s->sample, &known->mappings, task);
 		step_out_of_bad_call(s, &s->sample.regs);
 	}
 	unwind_user(&s->sample.regs, s, task);
 	unwind_deep_stack(s);
-}
-
-static __always_inline void take_exit(void *ctx, __u32 bank, const struct death *death,
-				      bool with_stack)
-{
-	struct perfpin_health *account = array_at(&health, bank);
-	struct exit_state *exit = array_at(&exit_states, bank);
-	struct writer *writer = array_at(&writers, bank);
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct scratch *s = array_at(&scratch, bank);
-	struct known_process *known;
-	int verdict;
-
-	if (!account || !exit || !writer || !s)
-		return;
-	bank_begin(s, bank, writer);
-	known = known_process(&s->sample);
-	atomic_add(&account->seen, 1);
-	verdict = judge_exit(s, task);
-	if (verdict == VERDICT_REJECTED) {
-		account->filtered++;
-	} else if (verdict != VERDICT_SELECTED || !known) {
-		account->dropped.cgroup_unreadable++;
-	} else {
-		describe_exit(s, exit, death);
-		clear_stacks(&s->sample);
-		if (with_stack)
-			unwind_exit(s, exit, known, task);
-		account->dropped.ring_fault += !store_exit(s, writer, exit, known, with_stack);
-		if (s->cpu.notices)
-			notify(ctx, s->cpu.notices);
-		s->cpu.notices = 0;
-	}
-	bank_unlock(writer);
 }
 
 /* Returns whether the current thread is to record its process's exit. */
@@ -175,25 +143,101 @@ __global int examine_death(struct death *death)
 	return true;
 }
 
+/* The next program must find the claim, which another process may have replaced meanwhile. */
+static __always_inline void end_exit(struct writer *writer)
+{
+	bank_unlock(writer);
+	claim_exit(bpf_get_current_task_btf());
+}
+
+static __always_inline void drop_exit(void)
+{
+	struct perfpin_health *account = array_at(&health, 0);
+
+	if (!account)
+		return;
+	atomic_add(&account->seen, 1);
+	atomic_add(&account->dropped.reserved[PERFPIN_DROP_BANKS_BUSY], 1);
+}
+
+/*
+ * Returns a locked bank whose state describes the exit, or -1 if there is nothing to store. This is
+ * a function of its own so that its stack is free again when the unwinder needs it.
+ */
+__global int begin_exit(__u32 status)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct death death = { .status = status };
+	struct perfpin_health *account;
+	struct writer *writer;
+	struct scratch *s;
+	int bank, verdict;
+
+	if (!examine_death(&death))
+		return -1;
+	bank = lock_bank_for(task, death.kind);
+	if (bank < 0 || !(account = array_at(&health, bank)) ||
+	    !(writer = array_at(&writers, bank)) || !(s = array_at(&scratch, bank))) {
+		drop_exit();
+		return -1;
+	}
+	bank_begin(s, bank, writer);
+	atomic_add(&account->seen, 1);
+	verdict = judge_exit(s, task);
+	if (verdict == VERDICT_SELECTED) {
+		describe_exit(s, array_at(&exit_states, bank), &death);
+		clear_stacks(&s->sample);
+		return bank;
+	}
+	if (verdict == VERDICT_REJECTED)
+		account->filtered++;
+	else
+		account->dropped.cgroup_unreadable++;
+	end_exit(writer);
+	return -1;
+}
+
+/* Stores the exit, and unlocks its bank. Returns the notices to send. */
+__global __u32 complete_exit(struct scratch *s, struct exit_state *exit)
+{
+	struct perfpin_health *account;
+	struct known_process *known;
+	struct writer *writer;
+	__u32 pending;
+
+	if (!s || !exit || !(writer = array_at(&writers, s->sample.bank)) ||
+	    !(account = array_at(&health, s->sample.bank)))
+		return 0;
+	known = known_process(&s->sample);
+	account->dropped.ring_fault += !known || !store_exit(s, writer, exit, known);
+	pending = s->cpu.notices;
+	s->cpu.notices = 0;
+	end_exit(writer);
+	return pending;
+}
+
 /* Runs in each exiting thread, while that still has its memory. */
 static __always_inline int on_exit(void *ctx, bool with_stack)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
-	struct death death = { .status = process_status(task) };
-	struct perfpin_health *account;
+	const __u32 status = process_status(bpf_get_current_task_btf());
+	struct exit_state *exit;
+	struct scratch *s;
+	__u32 pending;
 	int bank;
 
-	if (likely(!death.status) || !examine_death(&death))
+	if (likely(!status))
 		return 0;
-	bank = lock_bank_for(task, death.kind);
-	if (bank >= 0) {
-		take_exit(ctx, bank, &death, with_stack);
-	} else if ((account = array_at(&health, 0))) {
-		atomic_add(&account->seen, 1);
-		atomic_add(&account->dropped.reserved[PERFPIN_DROP_BANKS_BUSY], 1);
+	bank = begin_exit(status);
+	if (bank < 0 || !(s = array_at(&scratch, bank)) || !(exit = array_at(&exit_states, bank)))
+		return 0;
+	if (with_stack) {
+		unwind_exit(s, exit);
+		exit->is_saved = end_lacks_table(user_stack_end(s)) && save_stack(s, exit);
+		exit->executable = intern_executable(s);
 	}
-	/* The next program must find the claim, which another process may have replaced meanwhile. */
-	claim_exit(task);
+	pending = complete_exit(s, exit);
+	if (pending)
+		notify(ctx, pending);
 	return 0;
 }
 

@@ -173,23 +173,19 @@ static __always_inline void ask_for_tables(struct scratch *s, const struct write
 
 /* Stores the exit with the sample's user stack. Returns false if it is dropped. */
 static __always_inline bool store_exit(struct scratch *s, const struct writer *writer,
-				       struct exit_state *exit, struct known_process *known,
-				       bool with_stack)
+				       struct exit_state *exit, struct known_process *known)
 {
-	const bool is_saved =
-		with_stack && end_lacks_table(user_stack_end(s)) && save_stack(s, exit);
 	__u32 stacks;
 
 	exit->record.oom_cgroup = intern_oom_cgroup(s, writer, exit);
-	if (!intern_program(s, known, with_stack ? intern_executable(s) : 0,
-			    stack_needs_pid(&s->sample.user)))
+	if (!intern_program(s, known, exit->executable, stack_needs_pid(&s->sample.user)))
 		return false;
 	stacks = intern_stacks(s, known->position);
 	*(__u64 *)&exit->record.header =
 		record_header(PERFPIN_RECORD_EXIT, sizeof(exit->record), stacks);
 	if (!stacks || !intern_exit(s, exit) || !publish_exit(s, exit))
 		return false;
-	if (is_saved && exit->record.latest.number == 1) {
+	if (exit->is_saved && exit->record.latest.number == 1) {
 		keep_saved_stack(s, exit->record.latest.record, known->position);
 		ask_for_tables(s, writer, exit->record.latest.record, known->position);
 	}

@@ -27,6 +27,8 @@ struct exit_state {
 	__u64 oom_cgroup_id;
 	__u64 stack_end; /* the address up to which its stack is saved */
 	__u64 lookups;	 /* of the words in that stack */
+	__u32 is_saved;
+	__u32 executable; /* ref, or 0 */
 };
 
 _Static_assert(sizeof(struct exit_state) <= EXIT_STATE_SIZE, "raise EXIT_STATE_SIZE");
