@@ -30,38 +30,53 @@ enable_controllers() {
 	done
 }
 
+# Stops the cgroup "busy", so that its figures stand still.
+freeze() {
+	echo 1 >"$cgroup/busy/cgroup.freeze"
+	eventually grep -q 'frozen 1' "$cgroup/busy/cgroup.events"
+}
+
+# Prints the sum of its processes' time on run queues.
+run_delay() {
+	sed 's|.*|/proc/&/schedstat|' "$cgroup/busy/cgroup.procs" | xargs cat |
+		awk '{ sum += $2 } END { printf "%.0f", sum }'
+}
+
+has_processes() {
+	equal "$(wc -l <"$cgroup/busy/cgroup.procs")" "$1"
+}
+
+# agrees_with_schedstat CPU...: moves the processes to each of these in turn. It compares growth,
+# because schedstat also has the time before a process entered the cgroup.
+agrees_with_schedstat() {
+	local ours theirs cpu
+	freeze
+	ours=$(account /busy .run_queue_ns) theirs=$(run_delay)
+	echo 0 >"$cgroup/busy/cgroup.freeze"
+	for cpu; do
+		xargs -n 1 taskset -pc "$cpu" <"$cgroup/busy/cgroup.procs" >/dev/null
+		sleep 0.1
+	done
+	freeze
+	theirs=$(($(run_delay) - theirs))
+	at_least "$theirs" 100000000
+	figure_is 5 /busy ".run_queue_ns - $ours" "$theirs"
+}
+
 # bats test_tags=6-1,6-12,arm64
 @test "run-queue time agrees with schedstat, also for threads that are moved between CPUs" {
-	local pids=()
 	start_accounting --unwind fp
-	for i in 1 2 3; do
-		inside pinned taskset -c 1 spin 250 /bin/cat /proc/self/schedstat >"pinned-$i" 3>&- &
-		pids+=($!)
+	mkdir "$cgroup/busy"
+	for _ in 1 2 3; do
+		exec_in_cgroup "$cgroup/busy" spin 600000 3>&- &
 	done
-	wait "${pids[@]}"
-	figure_is 5 /pinned .run_queue_ns "$(awk '{ sum += $2 } END { printf "%.0f", sum }' pinned-*)"
-
+	eventually has_processes 3
+	agrees_with_schedstat 1 1 1 1
 	# Each move takes a waiting thread off one run queue, with no context switch to show it.
-	pids=()
-	mkdir "$cgroup/moved"
-	for i in 1 2 3 4; do
-		exec_in_cgroup "$cgroup/moved" spin 600000 3>&- &
-		pids+=($!)
-	done
-	for i in {1..10}; do
-		for pid in "${pids[@]}"; do
-			taskset -pc $((i % 2)) "$pid" >/dev/null
-		done
-		sleep 0.04
-	done
-	echo 1 >"$cgroup/moved/cgroup.freeze"
-	eventually grep -q 'frozen 1' "$cgroup/moved/cgroup.events"
-	waited=$(for pid in "${pids[@]}"; do cat "/proc/$pid/schedstat"; done |
-		awk '{ sum += $2 } END { printf "%.0f", sum }')
-	figure_is 5 /moved .run_queue_ns "$waited"
+	agrees_with_schedstat 0 1 0 1 0 1
 	account "" '.run_queue_ns > .own.run_queue_ns and .oom_kills == 0'
 	# Without the controllers, these are not measured.
-	account /moved '[.throttled_ns, .memory_bytes, .memory_peak_bytes, .memory_limit_bytes] | all(. == null)'
+	account /busy '[.throttled_ns, .memory_bytes, .memory_peak_bytes, .memory_limit_bytes] | all(. == null)'
 	perfpin stat | grep -E '^ +CPU +RUN-QUEUE +OOM-KILLS +CGROUP$'
 }
 
