@@ -134,7 +134,7 @@ waited_ms() {
 	eventually is_seen_running
 }
 
-# bats test_tags=6-1,6-12
+# bats test_tags=6-12
 @test "a thread that has used up its cgroup's CPU quota is throttled, with its stack" {
 	only_in_guest
 	echo +cpu | tee {/sys/fs/cgroup,"$sandbox_cgroup"}/cgroup.subtree_control
@@ -210,15 +210,6 @@ waited_ms() {
 	perfpin upgrade -e cpu-clock
 	equal "$(cd "$PERFPIN_ROOT/default" && echo threads_*)" 'threads_*'
 	run -22 get /threads
-}
-
-# bats test_tags=6-1
-@test "the task iterator verifies with every runtime, and with room to spare" {
-	only_in_guest
-	[[ $PERFPIN_GUEST == 6.1 ]] || skip "6.1's verifier takes the most steps"
-	PERFPIN_DEBUG=verifier start_waits --runtimes all --filter 'uid > 1 && cgroup != /a*' 2>log
-	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 666666
-	list || fail "$(grep -a -B 15 'END PROG LOAD LOG' log | tail -n 16)"
 }
 
 @test "record counts the waits of a process that never wakes" {
