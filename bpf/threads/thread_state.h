@@ -86,16 +86,20 @@ static __always_inline enum perfpin_thread_state state_of(const struct task_stru
 	return task_is_throttled(task) ? PERFPIN_THREAD_THROTTLED : PERFPIN_THREAD_RUNNABLE;
 }
 
-static __always_inline void add_waits(struct perfpin_thread_item *item,
-				      const struct wait_stamp *stamp,
-				      const struct task_struct *task)
+/* Sets the item's waits, and the start of its state. */
+static __always_inline void take_stamp(struct perfpin_thread_item *item,
+				       const struct wait_stamp *stamp,
+				       const struct task_struct *task)
 {
 	__u64 lengths[WAIT_PARTS];
 
+	wait_split(stamp, task, item->time_ns, lengths);
+	item->since_ns = item->time_ns - lengths[WAIT_THROTTLED] - lengths[WAIT_RUNNABLE];
+	if (item->state != PERFPIN_THREAD_RUNNABLE && item->state != PERFPIN_THREAD_THROTTLED)
+		item->since_ns -= lengths[WAIT_ASLEEP];
 	/* The hooks store nothing on a CPU that the monitor leaves out. */
 	if (settings.bank_of_cpu[bounded(LISTED(task)->wake_cpu, PERFPIN_MAX_CPUS)] == NO_BANK)
 		return;
-	wait_split(stamp, task, item->time_ns, lengths);
 	for (int part = 0; part < WAIT_PARTS; part++)
 		item->waited_ns[bounded(part_state(stamp, part), PERFPIN_WAIT_STATES)] +=
 			lengths[part];
@@ -119,8 +123,7 @@ static __always_inline __u64 read_thread_state(struct perfpin_thread_item *item,
 	item->since_ns = item->time_ns;
 	if (stamp && item->state != PERFPIN_THREAD_RUNNING && stamp_is_current(stamp, task)) {
 		off_since_ns = stamp->since_ns;
-		item->since_ns = MIN(stamp->woken_ns ?: off_since_ns, item->time_ns);
-		add_waits(item, stamp, task);
+		take_stamp(item, stamp, task);
 	}
 	/* The hooks rewrite the stamp of a thread that has run meanwhile, and record its waits. */
 	if (!has_stood_still(task, switches)) {

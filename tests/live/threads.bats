@@ -218,6 +218,7 @@ waited_ms() {
 	at_least "$(count_in folded ';left_then_right;take_both;.*;\[sleeping\]$')" 500000
 }
 
+# bats test_tags=slow
 @test "the agent loads the tables of a program that blocked before any sample" {
 	start_waits -c 1000000000
 	get_stuck 0
