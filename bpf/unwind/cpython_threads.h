@@ -2,6 +2,7 @@
 /*
  * Finds the sampled thread's PyThreadState in the interpreters' lists. That needs nothing from the
  * C library but that pthread_self() is at or just below the thread pointer, as in glibc and musl.
+ * The state that was found last and the values of the thread's pthread keys are tried first.
  */
 #pragma once
 
@@ -22,6 +23,14 @@
 #define MAX_PTHREAD_SIZE	    4096
 #define THREAD_POINTER_CAN_BE_STALE true
 #endif
+
+/* Where glibc has the values of the first pthread keys, from the thread pointer; a guess. */
+#if defined(__TARGET_ARCH_x86)
+#define FIRST_KEYS_OFFSET 0x310
+#else
+#define FIRST_KEYS_OFFSET (-0x640)
+#endif
+#define FIRST_KEYS 32 /* each is a sequence number and a value */
 
 static __always_inline __u64 *known_thread(struct scratch *s)
 {
@@ -99,6 +108,38 @@ __global int cpython_thread_search(struct scratch *s)
 	return s->cpython.frame != 0;
 }
 
+/* Takes a guess at the state, if it is right. One is freed only when it has no frames. */
+__global int cpython_thread_try(struct scratch *s, __u64 thread)
+{
+	const struct cpython_offsets *offsets;
+	struct cpython_search *search;
+
+	if (!s || !cpython_is_on() || !thread)
+		return false;
+	offsets = cpython_offsets(s);
+	search = &s->cpython.search;
+	if (!thread_copy(s, thread) ||
+	    cpython_field(s, offsets->thread.interp) != search->interpreter ||
+	    !cpython_thread_take(s))
+		return false;
+	*known_thread(s) = thread;
+	search->interpreter = cpython_word(s, search->interpreter + offsets->interpreter.next);
+	return true;
+}
+
+/* Up to 3.14 a pthread key leads to the state, which saves a walk past every other thread's. */
+static __always_inline bool try_pthread_keys(struct scratch *s)
+{
+	__u64 *keys = (__u64 *)s->cpython.frames;
+
+	if (read_user(keys, FIRST_KEYS * 16, s->cpython.search.thread_pointer + FIRST_KEYS_OFFSET))
+		return false;
+	for (__u32 i = 0; i < FIRST_KEYS; i++)
+		if (cpython_thread_try(s, keys[2 * i + 1]))
+			return true;
+	return false;
+}
+
 /* Sets the walk's first frame. Returns whether the thread has one. */
 __global int cpython_thread_find(struct scratch *s)
 {
@@ -121,13 +162,6 @@ __global int cpython_thread_find(struct scratch *s)
 		search->is_idle = true;
 		return false;
 	}
-	/* A state is freed only when it has no frames, so one that has some is still in use. */
-	if (thread_copy(s, *known_thread(s)) &&
-	    cpython_field(s, offsets->thread.interp) == search->interpreter &&
-	    cpython_thread_take(s)) {
-		search->interpreter =
-			cpython_word(s, search->interpreter + offsets->interpreter.next);
-		return true;
-	}
-	return cpython_thread_search(s);
+	return cpython_thread_try(s, *known_thread(s)) || try_pthread_keys(s) ||
+	       cpython_thread_search(s);
 }

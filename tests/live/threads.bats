@@ -292,7 +292,7 @@ is_at() {
 	javac -d . "$workloads/Deadlock.java"
 	monitored_in_background java -XX:-UsePerfData -cp . Deadlock 100
 	monitored_in_background node "$workloads/blocked.js"
-	monitored_in_background /usr/bin/python3 "$workloads/deadlock.py" 100
+	monitored_in_background /usr/bin/python3 "$workloads/deadlock.py" 600
 	python=$!
 	start_waits
 
@@ -309,6 +309,6 @@ is_at() {
 	eventually has_frames 1 {waitForever,descend,descend}' (blocked.js)'
 	eventually has_frames 1 {take_both,right_then_left,right_then_left}' (deadlock.py)'
 	eventually has_frames 1 {take_both,left_then_right}' (deadlock.py)' 'Thread.run (threading.py)'
-	has_frames 100 'Event.wait (threading.py)' 'wait_for_work (deadlock.py)'
+	has_frames 600 'Event.wait (threading.py)' 'wait_for_work (deadlock.py)'
 	at_least "$(waited_ms ';left_then_right \(deadlock.py\);take_both \(deadlock.py\);' --pid "$python")" 1
 }
