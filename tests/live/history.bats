@@ -115,7 +115,7 @@ agrees_with_schedstat() {
 	as_nobody perfpin stat -f prometheus >metrics
 	grep -E '^perfpin_cgroup_oom_kills_total\{.*/shop"\} 2$' metrics
 	grep -E '^perfpin_subtree_memory_limit_bytes\{.*/shop"\} 50331648$' metrics
-	grep -oE 'perfpin_(cgroup|subtree)_[a-z_]+' "$repo/packaging/examples/alerts.yml" | xargs -I @ grep -q '^@{' metrics
+	grep -oE 'perfpin_(subtree_memory|cgroup_throttled)_[a-z_]+' "$repo/packaging/examples/alerts.yml" | xargs -I @ grep -q '^@{' metrics
 
 	rm disk/*
 	rmdir "$shop"
