@@ -4,8 +4,8 @@
  * Compiled methods do not, but each has a frame of one size. The step_*() functions here store the
  * walk's frame, and return an enum walk_result.
  *
- * Linux 6.1 allows eight levels of calls, and hotspot_step() can be the fourth. So much is inlined
- * in hotspot_step_frame().
+ * Linux 6.1 allows eight levels of calls, and hotspot_step() can be the fourth. So the names are
+ * found at most two levels below it.
  */
 #pragma once
 
@@ -156,10 +156,13 @@ static __always_inline void interpreted_push(struct scratch *s)
 	runtime_push(s, next_place(s), s->runtime.function.ref ? PERFPIN_RUNTIME_REPLACES : 0);
 }
 
-static __always_inline int step_interpreted(struct scratch *s)
+__global int step_interpreted(struct scratch *s)
 {
-	struct walk *walk = &s->unwinder.walk;
+	struct walk *walk;
 
+	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
+		return WALK_ENDED;
+	walk = &s->unwinder.walk;
 	if (walk->is_innermost && is_between_frames(s))
 		return step_between_frames(s);
 	if (walk->fp - walk->sp > MAX_JAVA_FRAME_SIZE)
@@ -206,10 +209,13 @@ static __always_inline bool restore_original_pc(struct scratch *s)
 	return true;
 }
 
-static __always_inline int step_compiled(struct scratch *s)
+__global int step_compiled(struct scratch *s)
 {
-	bool is_in_body = s->unwinder.walk.pc >= s->hotspot.blob.frame_complete;
+	bool is_in_body;
 
+	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
+		return WALK_ENDED;
+	is_in_body = s->unwinder.walk.pc >= s->hotspot.blob.frame_complete;
 	if (s->unwinder.walk.is_innermost)
 		is_in_body = shape_of_interrupted(s);
 	else if (!restore_original_pc(s))
@@ -252,12 +258,16 @@ static __always_inline bool is_return_barrier(struct scratch *s)
 	       !follows_call(&s->hotspot);
 }
 
-static __always_inline int step_stub(struct scratch *s)
+__global int step_stub(struct scratch *s)
 {
-	const struct walk *walk = &s->unwinder.walk;
-	struct hotspot *h = &s->hotspot;
+	const struct walk *walk;
+	struct hotspot *h;
 	int result;
 
+	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
+		return WALK_ENDED;
+	walk = &s->unwinder.walk;
+	h = &s->hotspot;
 	if (!walk->is_innermost && !h->blob.frame_size && is_return_barrier(s)) {
 		s->runtime.function = (struct name_ref){};
 		s->runtime.end = PERFPIN_RUNTIME_TOO_DEEP;
@@ -288,18 +298,18 @@ static __always_inline int step_over_call_stub(struct scratch *s)
 	return result;
 }
 
-/* follows_native means that the frame's callee is not generated code. */
-__global int hotspot_step_frame(struct scratch *s, int follows_native)
+/*
+ * Loads the blob of the walk's frame, and sets the shape that it has during a call. follows_native
+ * means that the callee is not generated code. Returns WALK_GOES_ON if the frame can be stepped
+ * over.
+ */
+__global int prepare_blob_frame(struct scratch *s, int follows_native)
 {
 	struct walk *walk;
 
 	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s)
 		return WALK_ENDED;
 	walk = &s->unwinder.walk;
-	if (is_interpreted(s, walk->pc))
-		return step_interpreted(s);
-	if (!walk->is_innermost && walk->pc + 1 == s->hotspot.jvm.call_stub_return)
-		return step_over_call_stub(s);
 	if (!blob_find(s))
 		return is_in_code_cache(s, walk->pc) ? end_walk_at_pc(s, PERFPIN_END_BROKEN) :
 						       WALK_DECLINED;
@@ -308,6 +318,21 @@ __global int hotspot_step_frame(struct scratch *s, int follows_native)
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
 	if (follows_native && !walk->is_innermost && s->hotspot.blob.frame_size)
 		walk->sp += pushed_for_call(s);
+	return WALK_GOES_ON;
+}
+
+static __always_inline int step_generated(struct scratch *s, bool follows_native)
+{
+	const struct walk *walk = &s->unwinder.walk;
+	int result;
+
+	if (is_interpreted(s, walk->pc))
+		return step_interpreted(s);
+	if (walk->pc + 1 == s->hotspot.jvm.call_stub_return && !walk->is_innermost)
+		return step_over_call_stub(s);
+	result = prepare_blob_frame(s, follows_native);
+	if (result != WALK_GOES_ON)
+		return result;
 	return s->hotspot.blob.compile_id ? step_compiled(s) : step_stub(s);
 }
 
@@ -315,19 +340,20 @@ __global int hotspot_step_frame(struct scratch *s, int follows_native)
 __global int hotspot_step(struct scratch *s)
 {
 	const struct walk *walk;
-	int result;
 
 	if (!runtime_is_on(RUNTIME_HOTSPOT) || !s || !is_anonymous(&s->unwinder.walk.mapping))
 		return WALK_DECLINED;
 	walk = &s->unwinder.walk;
 	if (!s->runtime.walked && !jvm_refresh(s))
 		return WALK_DECLINED;
-	result = hotspot_step_frame(s, true);
-	for (__u32 i = 1; i < JAVA_RUN && result == WALK_GOES_ON; i++) {
+	for (__u32 i = 0; i < JAVA_RUN; i++) {
+		const int result = step_generated(s, i == 0);
+
+		if (result != WALK_GOES_ON)
+			return result;
 		if (walk->pc - walk->mapping.start >= walk->mapping.size ||
 		    s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1)
 			break;
-		result = hotspot_step_frame(s, false);
 	}
-	return result;
+	return WALK_GOES_ON;
 }
