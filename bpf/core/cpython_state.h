@@ -7,6 +7,16 @@
 #define CPYTHON_KNOWN_THREADS 128
 #define CPYTHON_COPY_SIZE     1024
 
+#define CPYTHON_WINDOW_SIZE 2048
+
+/* A copy of the latest object of one kind, or of the aligned window that it is in. */
+struct cpython_window {
+	__u64 start;
+	__u32 size;
+	__u32 object; /* where it is in the copy */
+	char copy[CPYTHON_WINDOW_SIZE + CPYTHON_STRING_SIZE + 8];
+};
+
 /* The search for the sampled thread's PyThreadState. */
 struct cpython_search {
 	__u64 thread_pointer;
@@ -66,8 +76,9 @@ struct cpython_state {
 	__u64 frames_start;
 	__u64 frames_size;
 	char frames[CPYTHON_COPY_SIZE + 8];
-	char code_copy[CPYTHON_CODE_SIZE + 8];
-	char copy[CPYTHON_COPY_SIZE + CPYTHON_STRING_SIZE + 8];
+	char copy[CPYTHON_COPY_SIZE + 8];
+	struct cpython_window codes;
+	struct cpython_window strings;
 
 	/* Addresses of thread states, by thread. They outlive a sample, and are only hints. */
 	__u64 known_threads[CPYTHON_KNOWN_THREADS];

@@ -118,7 +118,7 @@ struct filter_input {
 };
 
 /* Room for struct scratch, which each bank has once per loaded set of programs. */
-#define SCRATCH_SIZE (33 * 1024 - 256)
+#define SCRATCH_SIZE (37 * 1024 - 256)
 
 #define KNOWN_PROCESS_SIZE 488
 

@@ -35,7 +35,8 @@ static __always_inline bool copy_frames(struct scratch *s)
 
 static __always_inline __u64 frame_field(const struct cpython_state *python, __u64 offset)
 {
-	return field_of(const __u64, python->frames, python->frame - python->frames_start + offset);
+	offset += python->frame - python->frames_start;
+	return *(const __u64 *)&python->frames[bounded(offset, CPYTHON_COPY_SIZE)];
 }
 
 /* Before 3.11. throw() links the generators that it passes through, but does not run them. */
@@ -135,7 +136,7 @@ __global int cpython_walk(struct scratch *s)
 	python = &s->cpython;
 	python->cycle_mark = python->cframe = python->frames_size = 0;
 	python->code = python->filename = python->tlbc_index = 0;
-	python->placed = python->native = 0;
+	python->placed = python->native = python->codes.size = python->strings.size = 0;
 	if (!cpython_thread_find(s)) {
 		s->runtime.end = python->search.is_idle ? PERFPIN_RUNTIME_NO_FRAMES :
 							  PERFPIN_RUNTIME_NO_THREAD;

@@ -89,8 +89,7 @@ static __always_inline __s64 instruction_offset(struct scratch *s)
 		return (__s64)(__s32)python->instruction * (layout->minor == 10 ? CODE_UNIT : 1);
 	/* The array of a code object's copies begins with its size. */
 	if (python->tlbc_index)
-		bytecode = cpython_word(s, field_of(__u64, python->code_copy,
-						    layout->offsets.code.tlbc) +
+		bytecode = cpython_word(s, code_field(s, layout->offsets.code.tlbc) +
 						   (1 + python->tlbc_index) * sizeof(__u64));
 	return (__s64)(python->instruction - bytecode);
 }
@@ -106,10 +105,10 @@ __global int cpython_line(struct scratch *s)
 		return false;
 	offsets = cpython_offsets(s);
 	lines = &s->cpython.lines;
-	table = field_of(__u64, s->cpython.code_copy, offsets->code.linetable);
+	table = code_field(s, offsets->code.linetable);
 	*lines = (struct cpython_lines){
 		.table = table + offsets->object.bytes,
-		.line = field_of(__s32, s->cpython.code_copy, offsets->code.firstlineno),
+		.line = (__s32)code_field(s, offsets->code.firstlineno),
 	};
 	lines->wanted = instruction_offset(s);
 	if (lines->wanted < -CODE_UNIT)

@@ -13,11 +13,6 @@ enum cpython_code {
 	CODE_IS_HIDDEN,
 };
 
-static __always_inline __u64 code_field(const struct scratch *s, __u64 offset)
-{
-	return field_of(const __u64, s->cpython.code_copy, offset);
-}
-
 /* Before 3.12 new code often gets the addresses of freed code and of all its strings. */
 static __always_inline bool check_strings(struct scratch *s)
 {
@@ -31,7 +26,7 @@ static __always_inline bool check_strings(struct scratch *s)
 		python->filename = filename;
 		python->filename_hash = python->string.hash;
 	}
-	if (!cpython_string_read(s, code_field(s, offsets->code.name), false))
+	if (!string_read(s, code_field(s, offsets->code.name), false))
 		return false;
 	python->check = hash_add(python->check + python->filename_hash, python->string.hash);
 	return true;
@@ -39,19 +34,14 @@ static __always_inline bool check_strings(struct scratch *s)
 
 /* Copies a code object and makes the check for its keys in the cache. Returns an enum cpython_code.
  */
-__global int cpython_code_read(struct scratch *s, __u64 code)
+static __always_inline int cpython_code_read(struct scratch *s, __u64 code)
 {
-	const struct cpython_offsets *offsets;
-	struct cpython_state *python;
+	const struct cpython_offsets *offsets = cpython_offsets(s);
+	struct cpython_state *python = &s->cpython;
 	__u64 check;
 
-	if (!s || !cpython_is_on())
-		return CODE_IS_CORRUPT;
-	offsets = cpython_offsets(s);
-	python = &s->cpython;
 	python->code = 0;
-	if (read_user(python->code_copy, bounded(cpython_layout(s)->code_size, CPYTHON_CODE_SIZE),
-		      code))
+	if (!window_show(&python->codes, code, cpython_layout(s)->code_size))
 		return CODE_IS_CORRUPT;
 	/* 3.13 calls __init__() through a frame that it leaves out of its own tracebacks. */
 	if (cpython_layout(s)->minor >= 13 && !(__u32)code_field(s, offsets->code.firstlineno) &&

@@ -23,9 +23,6 @@
 /* A longer name is taken for corrupt memory. */
 #define MAX_STRING_LENGTH (1 << 20)
 
-/* The field of this type in a copy whose size is a power of two and a word. */
-#define field_of(type, copy, offset) (*(type *)&(copy)[bounded(offset, sizeof(copy) - 8)])
-
 static __always_inline bool cpython_is_on(void)
 {
 	return runtime_is_on(RUNTIME_CPYTHON);
@@ -55,6 +52,43 @@ static __always_inline __u64 cpython_word(struct scratch *s, __u64 address)
 }
 
 /*
+ * Makes the window show an object. Reads are most of a sample's cost, and a module's objects are
+ * often neighbours. So after two objects from one window, this copies all of it.
+ */
+static __always_inline bool window_show(struct cpython_window *window, __u64 address, __u64 size)
+{
+	const __u64 in_window = address % CPYTHON_WINDOW_SIZE;
+	__u64 start = address;
+
+	if (address - window->start >= window->size ||
+	    address - window->start + size > window->size) {
+		if (window->size && (address ^ window->start) < CPYTHON_WINDOW_SIZE &&
+		    in_window + size <= CPYTHON_WINDOW_SIZE) {
+			start -= in_window;
+			size = CPYTHON_WINDOW_SIZE;
+		}
+		window->size = 0;
+		if (read_user(window->copy, bounded(size - 1, CPYTHON_WINDOW_SIZE) + 1, start))
+			return false;
+		window->start = start;
+		window->size = size;
+	}
+	window->object = address - window->start;
+	return true;
+}
+
+static __always_inline const __u64 *window_at(const struct cpython_window *window, __u64 offset)
+{
+	return (const void *)&window->copy[bounded(window->object + offset, CPYTHON_WINDOW_SIZE)];
+}
+
+/* The word at an offset in the latest code object. */
+static __always_inline __u64 code_field(const struct scratch *s, __u64 offset)
+{
+	return *window_at(&s->cpython.codes, offset);
+}
+
+/*
  * Types are known by their fields. A stripped program has no symbols for them, a copy relocation
  * can move one out of libpython, and their names are in pages that a forked child has not mapped.
  */
@@ -81,11 +115,12 @@ static __always_inline bool string_locate(struct scratch *s, __u64 address)
 {
 	const struct cpython_offsets *offsets = cpython_offsets(s);
 	struct cpython_string *string = &s->cpython.string;
-	const __u32 state = cpython_field(s, offsets->string.state) >> offsets->string.kind_shift;
-	const __u64 length = cpython_field(s, offsets->object.size);
+	const __u32 state = *window_at(&s->cpython.strings, offsets->string.state) >>
+			    offsets->string.kind_shift;
+	const __u64 length = *window_at(&s->cpython.strings, offsets->object.size);
 	const __u32 kind = state & 7;
 
-	string->type = cpython_field(s, offsets->object.type);
+	string->type = *window_at(&s->cpython.strings, offsets->object.type);
 	string->text = address + offsets->string.compact_text;
 	/* An instance of a subclass has a pointer to its characters in their place. */
 	if (!(state & STRING_IS_COMPACT))
@@ -97,51 +132,58 @@ static __always_inline bool string_locate(struct scratch *s, __u64 address)
 	return length <= MAX_STRING_LENGTH && kind && !(kind & (kind - 1));
 }
 
-/* Hashes the string from the copy, where its text starts at an offset. */
-__global int string_hash(struct cpython_state *python, __u32 offset, __u32 size)
+/* Hashes size bytes of the string's text. most is a constant. */
+static __always_inline void string_hash(struct cpython_string *string, const __u64 *words,
+					__u32 size, __u32 most)
 {
-	const __u64 *words;
-	__u64 hash;
+	__u64 hash = string->size * 8ULL + string->encoding;
 
-	if (!python || !cpython_is_on())
-		return 0;
-	words = (const void *)&python->copy[bounded(offset, CPYTHON_STRING_SIZE)];
-	*(__u64 *)((char *)words + bounded(size, CPYTHON_COPY_SIZE)) = 0;
-	hash = python->string.size * 8ULL + python->string.encoding;
-	for (__u32 i = 0; i < CPYTHON_COPY_SIZE / 8 && i * 8 < size; i++)
-		hash = hash_add(hash, words[i]);
-	python->string.hash = hash;
-	return 0;
+	/* Otherwise clang drops the constant bound, which Linux 6.1 needs. */
+	barrier_var(size);
+	for (__u32 i = 0; i < most / 8 && i * 8 < size; i++) {
+		const __u32 left = size - i * 8;
+
+		hash = hash_add(hash, left < 8 ? words[i] << (64 - 8 * left) : words[i]);
+	}
+	string->hash = hash;
 }
 
-/*
- * Fills in s->cpython.string. Its hash covers all that a record would keep: the end of a long
- * file name, and the start of anything else.
- */
+/* This covers all that a record would keep: the end of a file name, and the start of any other. */
+__global int long_string_hash(struct cpython_state *python, bool is_filename)
+{
+	__u64 size;
+
+	if (!python || !cpython_is_on())
+		return false;
+	size = MIN(python->string.size, CPYTHON_COPY_SIZE - 8);
+	if (read_user(python->copy, bounded(size, CPYTHON_COPY_SIZE),
+		      python->string.text + (is_filename ? python->string.size - size : 0)))
+		return false;
+	string_hash(&python->string, (const void *)python->copy, size, CPYTHON_COPY_SIZE);
+	return true;
+}
+
+/* Fills in s->cpython.string. This can run for each frame, and so is inlined. */
+static __always_inline bool string_read(struct scratch *s, __u64 address, bool is_filename)
+{
+	struct cpython_window *window = &s->cpython.strings;
+	struct cpython_string *string = &s->cpython.string;
+	__u64 offset, size;
+
+	/* One read gets a short string whole. The next window need not be mapped. */
+	size = MIN(CPYTHON_WINDOW_SIZE - address % CPYTHON_WINDOW_SIZE, CPYTHON_STRING_SIZE);
+	if (size < cpython_offsets(s)->string.ascii_text)
+		size = cpython_offsets(s)->string.ascii_text;
+	if (!window_show(window, address, size) || !string_locate(s, address))
+		return false;
+	offset = string->text - address;
+	if (offset >= size || offset + string->size > size)
+		return long_string_hash(&s->cpython, is_filename);
+	string_hash(string, window_at(window, offset), string->size, CPYTHON_STRING_SIZE);
+	return true;
+}
+
 __global int cpython_string_read(struct scratch *s, __u64 address, bool is_filename)
 {
-	const struct cpython_string *string;
-	__u64 size, offset, copied = CPYTHON_STRING_SIZE;
-
-	if (!s || !cpython_is_on())
-		return false;
-	string = &s->cpython.string;
-	/* One read gets a short string whole, unless it lies at the end of its mapping. */
-	if (read_user(s->cpython.copy, CPYTHON_STRING_SIZE, address)) {
-		copied = bounded(cpython_offsets(s)->string.ascii_text, CPYTHON_STRING_SIZE);
-		if (read_user(s->cpython.copy, copied, address))
-			return false;
-	}
-	if (!string_locate(s, address))
-		return false;
-	size = MIN(string->size, CPYTHON_COPY_SIZE - 8);
-	offset = string->text - address;
-	if (offset >= copied || offset + size > copied) {
-		offset = 0;
-		if (read_user(s->cpython.copy, bounded(size, CPYTHON_COPY_SIZE),
-			      string->text + (is_filename ? string->size - size : 0)))
-			return false;
-	}
-	string_hash(&s->cpython, offset, size);
-	return true;
+	return s && cpython_is_on() && string_read(s, address, is_filename);
 }
