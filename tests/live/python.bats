@@ -8,7 +8,7 @@ load helper
 start_python() {
 	cp "$repo/tests/workloads/cases.py" .
 	start_accounting --max-cgroups 0 --runtimes python --memory 64M "$@"
-	sync_with "${python:=/usr/bin/python3}" cases.py touch
+	sync_with "${python:=/usr/bin/python3.11}" cases.py touch
 }
 
 sync_with() {

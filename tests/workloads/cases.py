@@ -2,7 +2,6 @@
 """cases.py CASE [NUMBER]: Python whose stacks are known.
 
 Most cases cause page faults in touch(), so a monitor of page faults gets an exact number of samples.
-Debian's python3.11-minimal has all that this imports.
 """
 import _thread
 import mmap
