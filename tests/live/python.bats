@@ -157,7 +157,7 @@ churn_has_no_wrong_name() {
 @test "waits and blocked threads show the Python line behind them" {
 	local sleepers
 	sleepers=$(on_host_or_guest 200 5)
-	start_python -e page-faults/period=1/,off-cpu
+	start_python -e page-faults/period=1/,off-cpu/period=100us/
 	monitored "$python" cases.py contends 20
 	at_least "$(samples "napper \\(cases.py:$(line_of nap)\\);.*nanosleep" -e off-cpu --lines)" 10000
 	at_least "$(count_in folded "napper \\(cases.py:$(line_of nap)\\);.*PyEval_RestoreThread.*futex")" 10000
