@@ -26,6 +26,11 @@ static __always_inline bool v8_in_builtins(const struct scratch *s)
 	       offset - v8_layout(s)->builtins_start < v8_layout(s)->builtins_size;
 }
 
+static __always_inline bool v8_in_own_code(const struct scratch *s)
+{
+	return is_anonymous(&s->unwinder.walk.mapping) || v8_in_builtins(s);
+}
+
 /* Makes sure that the copy of the stack has the frame's record and the two words below it. */
 static __always_inline bool v8_copy_frame(struct walk *walk)
 {
@@ -80,7 +85,7 @@ __global int v8_step_by_record(struct scratch *s)
 	if (s->sample.user.depth >= PERFPIN_MAX_DEPTH - 1 ||
 	    (walk->pc - walk->mapping.start >= walk->mapping.size && !mapping_select_cached(s)))
 		return false;
-	return (is_anonymous(&walk->mapping) || v8_in_builtins(s)) && v8_copy_frame(walk);
+	return v8_in_own_code(s) && v8_copy_frame(walk);
 }
 
 static __always_inline bool v8_code_is_of(struct scratch *s, __u64 closure)
@@ -116,9 +121,10 @@ static __always_inline int v8_step_frameless(struct scratch *s, __u64 pushed)
 {
 	struct walk *walk = &s->unwinder.walk;
 	const __u64 pc = walk->pc, to_frame = walk->mapping.to_frame;
+	const bool is_under_javascript = v8_frame_closure(walk);
 
 	walk->pc = caller_pc(v8_return_address(walk, pushed));
-	if (mapping_select(s) == LOOKUP_FOUND) {
+	if (mapping_select(s) == LOOKUP_FOUND && (!is_under_javascript || v8_in_own_code(s))) {
 		store_frame(s, s->sample.user.depth++, pc + to_frame, walk->sp);
 		walk->sp += pushed + BARE_FRAME_SIZE;
 		walk->is_innermost = false;
@@ -151,8 +157,10 @@ static __always_inline void v8_push_marked_frame(struct scratch *s)
 	runtime_push(s, next_place(s), PERFPIN_RUNTIME_REPLACES);
 }
 
-/* The next three push a frame's functions. They return this, or what it has pushed if it has no
- * record. */
+/*
+ * The next three add a frame's functions. They return this, or if the frame has no record, how many
+ * bytes it has put on the stack.
+ */
 #define V8_BY_RECORD (-1)
 
 static __always_inline int v8_push_jit_frame(struct scratch *s)
@@ -193,8 +201,7 @@ static __always_inline int v8_push_builtin_frame(struct scratch *s)
 	    rule->cfa_register == DWARF_SP && rule->cfa_offset >= BARE_FRAME_SIZE &&
 	    walk->sp + rule->cfa_offset + rule->fp_offset != walk->fp)
 		return rule->cfa_offset - BARE_FRAME_SIZE;
-	/* If the frame is JavaScript's, then either the builtin has none, or it is the interpreter.
-	 */
+	/* On JavaScript's frame, the builtin has none of its own, or else is the interpreter. */
 	return v8_find_closure(s, v8_frame_closure(walk)) == V8_NOT_JAVASCRIPT ? V8_BY_RECORD : 0;
 }
 
