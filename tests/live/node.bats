@@ -40,6 +40,12 @@
 	contains "$(perfpin report -i a.snap --focus 'optimised \(faults')" "# node $(node -p 'parseInt(process.versions.node)'): 100.0% of"
 }
 
+@test "node: a stored snapshot still has its frames" {
+	perfpin report -f folded -i "$repo/tests/fixtures/node.snap" >folded
+	equal "$(count_in folded ';batch \(split.js\);three \(split.js\);mix \(split.js\)$')" 5
+	equal "$(count_in folded ';batch \(split.js\);one \(split.js\);mix \(split.js\)$')" 4
+}
+
 # bats test_tags=slow
 @test "node: a blocked function is in threads and in the waits" {
 	start_knowing node -e off-cpu
