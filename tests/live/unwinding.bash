@@ -4,7 +4,8 @@
 . "$BATS_TEST_DIRNAME/helper.bash"
 
 start_unwinding() {
-	perfpin start --cgroup "$cgroup" --readers nogroup --max-cgroups 0 "$@"
+	perfpin start --cgroup "$cgroup" --readers nogroup --max-cgroups 0 \
+		${PERFPIN_GUEST:+--runtimes none --exits=no} "$@"
 }
 
 # complete_within PERCENT: of the stacks in the latest report.
