@@ -5,7 +5,6 @@
 # shellcheck source=tests/live/node.bash
 . "$BATS_TEST_DIRNAME/node.bash"
 
-# bats test_tags=6-1,arm64
 @test "node: every tier and every kind of call has its frames" {
 	every_call_is_named node
 }
