@@ -155,6 +155,19 @@ pulls_add_up() {
 	answers 503 "not allowed to read monitor 'private'" '/profile?monitor=private'
 }
 
+@test "the dashboard's queries are valid, and ask for metrics that exist" {
+	needs_prometheus
+	start
+	start_server
+	get /metrics >metrics
+	jq '{groups: [{name: "dashboard", rules: [.panels[] | {record: "panel\(.id)",
+		expr: .targets[0].expr | sub("\\$__rate_interval"; "5m"; "g")}]}]}' "$repo/packaging/examples/grafana.json" >rules.yml
+	"$build/promtool" check rules rules.yml
+	grep -oE 'perfpin_[a-z_]+' rules.yml | sort -u >used
+	at_least "$(wc -l <used)" 8
+	equal "$(awk '$2 == "TYPE" { print $3 }' metrics | sort | comm -13 - used)" ""
+}
+
 @test "beyond loopback it needs a token or a flag; tokens, TLS and the Host header hold" {
 	only_on_host "needs curl and openssl"
 	start_faults
