@@ -89,3 +89,8 @@ make_sanitized() {
 	flock "$build/sanitize" make -C "$repo" -s -j"$(nproc)" O="$build/sanitize" CC=clang \
 		CFLAGS="-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" "$@" >/dev/null
 }
+
+# image_tool ARGUMENT...: runs buildah with its storage in $build/image.
+image_tool() {
+	buildah --root "$build/image/storage" --runroot "$build/image/run" "$@"
+}

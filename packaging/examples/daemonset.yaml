@@ -10,6 +10,10 @@ metadata: {name: perfpin, namespace: perfpin}
 data:
   default.conf: |
     readers = 9477
+    event = cpu-clock
+    event = off-cpu
+    # Enough for 64 CPUs. If you raise it, raise the agent's request by as much.
+    memory = 128M
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -30,15 +34,19 @@ spec:
       initContainers:
         - name: start
           image: perfpin:1.1.0
+          # Some runtimes give even a privileged container a cgroup namespace, so enter the node's.
+          command: [nsenter, --target, "1", --cgroup, sh, -ec]
           # If an earlier pod left a monitor, upgrade it: it keeps its history, and gets this pod's
-          # BPF programs and settings.
-          command: [sh, -ec]
+          # BPF programs and settings. A node that is itself a container, as in kind, has a cgroup
+          # namespace of its own, where a monitor can sample but not account.
           args:
             - |
               if perfpin status >/dev/null 2>&1; then verb=upgrade; else verb=start; fi
-              exec perfpin $verb --config /etc/perfpin/default.conf
+              [ "$(readlink /proc/self/ns/cgroup)" = "cgroup:[4026531835]" ] || limits=--max-cgroups=0
+              exec perfpin $verb --config /etc/perfpin/default.conf $limits
           securityContext: {privileged: true, runAsUser: 0}
           volumeMounts:
+            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
             # perfpin mounts a bpffs here, which must propagate to the node to outlive the pod.
             - {name: pins, mountPath: /run/perfpin, mountPropagation: Bidirectional}
             - {name: cache, mountPath: /var/cache/perfpin}
@@ -67,20 +75,25 @@ spec:
           volumeMounts:
             - {name: socket, mountPath: /run/perfpin-agent, readOnly: true}
             - {name: token, mountPath: /secret, readOnly: true}
-        # Without the agent, pods that start later would have truncated stacks and no function names.
+        # Without the agent, pods that start later would have truncated stacks, and no names for
+        # their functions or themselves.
         - name: agent
           image: perfpin:1.1.0
-          args: [agent, --socket, /run/perfpin-agent/socket]
+          command: [nsenter, --target, "1", --cgroup, perfpin, agent, --socket, /run/perfpin-agent/socket]
+          env: [{name: PERFPIN_HOST_ROOT, value: /proc/1/root}]
           resources:
-            requests: {cpu: 10m, memory: 64Mi}
+            # The monitor's maps stay charged to the pod, so this includes them.
+            requests: {cpu: 10m, memory: 192Mi}
           securityContext: {privileged: true, runAsUser: 0}
           volumeMounts:
+            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
             - {name: pins, mountPath: /run/perfpin, mountPropagation: HostToContainer}
             - {name: cache, mountPath: /var/cache/perfpin}
             - {name: socket, mountPath: /run/perfpin-agent}
       volumes:
         - {name: pins, hostPath: {path: /run/perfpin, type: DirectoryOrCreate}}
         - {name: cache, hostPath: {path: /var/cache/perfpin, type: DirectoryOrCreate}}
+        - {name: cgroups, hostPath: {path: /sys/fs/cgroup, type: Directory}}
         - {name: socket, emptyDir: {}}
         - {name: settings, configMap: {name: perfpin}}
         - {name: token, secret: {secretName: perfpin, defaultMode: 288}} # 0440
