@@ -54,7 +54,7 @@ every_call_is_named() {
 	has_callers 1 "$main;demo.Places.throughC;Java_demo_Places_throughC;[^;]*;demo.Places.fromC"
 	has_callers 1 "$main;demo.Places.größe"
 	has_callers 400 "$main;demo.Places.compiled;demo.Places.middle;demo.Places.inner"
-	has_callers 1 ';start_thread;.*;java.lang.Thread.run;.*Lambda[^+;]*.run;demo.Places.inThread'
+	has_callers 1 ';thread_native_entry.*;java.lang.Thread.run;.*Lambda[^+;]*.run;demo.Places.inThread'
 	printf -v recursion ';demo.Places.recurse%.0s' {1..200}
 	has_callers 1 "$main$recursion"
 
@@ -64,7 +64,7 @@ every_call_is_named() {
 
 # Call it after every_call_is_named.
 virtual_threads_are_on_their_carriers() {
-	local carrier=';start_thread;.*ForkJoinWorkerThread.run;.*;jdk.internal.vm.Continuation.run'
+	local carrier=';thread_native_entry.*ForkJoinWorkerThread.run;.*;jdk.internal.vm.Continuation.run'
 	has_callers 1 "$carrier;.*;java.lang.VirtualThread.run;.*;demo.Places.inVirtualThread"
 	# After the yield its outer frames are still on the heap.
 	equal "$(samples "^[^[]*$carrier;\[truncated\];demo.Places.inVirtualThread;demo.Places.afterYield;.*_touch\$")" 1
