@@ -13,9 +13,13 @@
 	for caller in long_sleep lock_mutex poll_pipe read_pipe; do
 		near "$(count_in folded ";$caller;")" "$(measured $caller)" 10
 	done
-	for caller in brief_nap briefer_nap sync_file; do
-		near "$(count_in folded ";$caller;")" "$(measured $caller)" 3 \
-			"$(sampling_error "$(measured $caller)" 200)"
+	brief=(brief_nap briefer_nap)
+	# On a tmpfs, as in the guests, fsync() has nothing to wait for.
+	(($(measured sync_file) < 10000)) || brief+=(sync_file)
+	for caller in "${brief[@]}"; do
+		# The kernel can count a wake-up as CPU time, and under emulation that takes 100 us.
+		near "$(count_in folded ";$caller;")" "$(measured "$caller")" "$(on_host_or_guest 3 30)" \
+			"$(sampling_error "$(measured "$caller")" 200)"
 	done
 	at_least "$(count_in folded ';sleep_in_turns;long_sleep;.*;do_nanosleep_\[k\];.*\[sleeping\]$')" 290000
 	within "$(count_in folded '\[truncated\]')" 0 $(($(count_in folded .) / 20))
