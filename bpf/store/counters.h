@@ -125,10 +125,11 @@ static __always_inline void tallies_draft(struct scratch *s)
 {
 	struct perfpin_count_tallies *tallies = &s->builder.draft.tallies;
 
-	*tallies = (struct perfpin_count_tallies){ .charged = deltas_are_charged(&s->sample) };
-	if (tallies->charged)
-		for_each_counter(i)
-			tallies->tallies[i] = tally_of(&s->sample, i);
+	/* Only the monitor's counters are written, because a runtime's link may follow them. */
+	tallies->charged = deltas_are_charged(&s->sample);
+	for_each_counter(i)
+		tallies->tallies[i] =
+			tallies->charged ? tally_of(&s->sample, i) : (struct perfpin_tally){};
 }
 
 /* position is that of a struct perfpin_count_tallies. */

@@ -100,8 +100,8 @@ churn_has_no_wrong_name() {
 	equal "$(grep -vxFf found truth)" ""
 }
 
-@test "Python, the C that it calls and the Python which that calls back are in order" {
-	start_python -e page-faults -c 1
+@test "Python, the C that it calls and the Python which that calls back are in order, beside counters" {
+	start_python -e page-faults -c 1 --counter context-switches
 	c_calls_back_in_order
 }
 
