@@ -38,7 +38,7 @@ waits_for() {
 		max_by(.weight).waits_for' waits.json
 }
 
-# bats test_tags=6-1,6-12,arm64
+# bats test_tags=arm64
 @test "a report says what each wait is for and who woke it, and puts idle workers last" {
 	start_waits -F 999
 	sync_program waiter sleep 600000
