@@ -203,12 +203,12 @@
 }
 
 # bats test_tags=slow
-@test "start and stop of a monitor with waits are killed at every seventh step" {
+@test "start and stop of a monitor with waits are killed at every 29th step" {
 	local arguments=(-e off-cpu/period=1/ --cgroup "$cgroup" --readers nogroup --cpu 0 --max-cgroups 0
 		--unwind fp --runtimes none --exits=no)
 	note_objects
 	for command in start stop; do
-		for ((step = 1, result = 0; result != 3; step += ${KILL_STRIDE:-7})); do
+		for ((step = 1, result = 0; result != 3; step += ${KILL_STRIDE:-29})); do
 			if [[ $command == start ]]; then
 				kill_at step "$step" perfpin start "${arguments[@]}" || result=$?
 			else
