@@ -114,16 +114,20 @@ stacks_are_whole() {
 	equal "$(grep -v '\[truncated\]' folded | grep demo.Calls.fib | grep -v ';demo.Calls.main;demo.Calls.round;')" ""
 }
 
-# Prints the whole stacks of Churn whose generated names do not fit their depth.
+# Prints the whole stacks of Churn whose generated names do not fit their depth. A call can go to
+# the previous class's method first, whose check of the receiver then sends it on.
 wrong_names() {
 	awk -F';' '/demo.Gen_/ && !/\[truncated\]/ {
 		depth = 0
 		sub(/ [0-9]+$/, "")
+		for (innermost = NF; $innermost ~ /_\[k\]$/; innermost--);
 		for (i = 2; i <= NF; i++) {
 			depth += $i == "demo.Churn.via"
 			if ($i !~ /^demo.Gen_[0-9]*\.(run|apply)/)
 				continue
 			number = substr($i, 10, 5)
+			if (i == innermost && $i ~ /apply/ && (number + 1) % 13 + 1 == depth)
+				continue
 			if (number % 13 + 1 != depth || ($i ~ /run_/ && substr($i, 20) != number))
 				print
 		}
