@@ -128,8 +128,10 @@ static __always_inline void tallies_draft(struct scratch *s)
 	/* Only the monitor's counters are written, because a runtime's link may follow them. */
 	tallies->charged = deltas_are_charged(&s->sample);
 	for_each_counter(i)
-		tallies->tallies[i] =
-			tallies->charged ? tally_of(&s->sample, i) : (struct perfpin_tally){};
+		tallies->tallies[i] = (struct perfpin_tally){};
+	if (tallies->charged)
+		for_each_counter(i)
+			tallies->tallies[i] = tally_of(&s->sample, i);
 }
 
 /* position is that of a struct perfpin_count_tallies. */
