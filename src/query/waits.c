@@ -7,7 +7,7 @@
 
 struct scan_state {
 	struct wait_scan scan;
-	__u64 counted_before_ns; /* waits that ended earlier are taken from the counts */
+	__u64 counted_before_ns; /* the counts give the waits of threads that ran again earlier */
 	struct dict seen;	 /* the tid of a waiting thread -> when it was seen */
 };
 
@@ -114,7 +114,7 @@ static int visit_ended(const struct perfpin_entry *entry, void *context)
 		if (*seen_ns && entry->time_ns >= *seen_ns)
 			return 0;
 	}
-	return visit_single(scan, entry, wait_span(entry).to_ns < state->counted_before_ns);
+	return visit_single(scan, entry, entry->time_ns < state->counted_before_ns);
 }
 
 static int visit_open(const struct perfpin_entry *entry, void *context)
@@ -137,9 +137,10 @@ static __u64 choose_counted_before(const struct status *status)
 {
 	const __u64 open_ns = rounddown(status->now_ns, status->meta.config.window_ns);
 
-	if (status->snapshot || status->samples_since_ns > MAX(open_ns, status->earliest_ns))
+	if (status->snapshot || !open_ns ||
+	    status->samples_since_ns > MAX(open_ns, status->earliest_ns))
 		return FOREVER;
-	return MAX(open_ns, 1);
+	return open_ns;
 }
 
 /* Returns the time of the first single wait that is needed, or FOREVER. */

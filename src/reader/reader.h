@@ -40,8 +40,8 @@ __u32 reader_last_generation(const struct perfpin_reader *reader);
 size_t reader_file_count(const struct perfpin_reader *reader);
 
 /*
- * Like perfpin_reader_counts(), but a monitor's waits count only if they ended in a window that
- * starts before before_ns.
+ * Like perfpin_reader_counts(), but a monitor's waits count only if their threads ran again in a
+ * window that starts before before_ns.
  */
 int reader_counts_before(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns, __u64 before_ns,
 			 perfpin_visit_fn visit, void *context);
