@@ -200,19 +200,22 @@ static void hand_back(struct client *client)
 /* Returns the waiting client that is due first, or NULL if workers or memory are used up. */
 static struct client *next_to_work(struct server *server)
 {
-	const unsigned int working = count_in(server, WORKING);
 	struct client *next = NULL;
+	bool is_checking = false;
 	__u64 unsent = 0;
 
+	/* A health check needs no token, so only one at a time may go ahead of the others. */
+	for_each_row(client, server->clients)
+		is_checking |= client->stage == WORKING && checks_health(client);
 	for_each_row(client, server->clients) {
-		if (client->stage == WAITING && checks_health(client) && working <= MAX_WORKERS)
+		if (client->stage == WAITING && checks_health(client) && !is_checking)
 			return client;
 		if (client->stage == SENDING && client->exchange.job)
 			unsent += client->exchange.job->body_size;
 		if (client->stage == WAITING && (!next || client->due_ns < next->due_ns))
 			next = client;
 	}
-	return unsent < MAX_UNSENT_SIZE && working < MAX_WORKERS ? next : NULL;
+	return unsent < MAX_UNSENT_SIZE && count_in(server, WORKING) < MAX_WORKERS ? next : NULL;
 }
 
 static void start_jobs(struct server *server)
