@@ -112,6 +112,9 @@ int batch_follow(const struct push_request *request, struct source *source, Push
 	__u64 position_ns = rounddown(meta->started_ns, meta->config.window_ns), stored = 0;
 	int err;
 
+	/* Open the stores now, because their pins go when the monitor stops. */
+	for_each_extra_store(store)
+		reader_store(source_whole(source), store);
 	if (*state->name && !streq(state->name, meta->name))
 		return log_usage("%s is the state of monitor '%s'; give each monitor its own --state",
 				 request->settings->state, state->name);

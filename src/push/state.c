@@ -95,13 +95,17 @@ int state_load(const char *path, const char *protocol, Push__State **ret)
 int state_save(const char *path, const Push__State *state)
 {
 	AUTO(replacement_discard) struct replacement output = {};
+	char target[PATH_MAX];
 	int err;
 
 	if (!path)
 		return 0;
-	err = replacement_open(&output, path);
+	/* A link would be written in place, where a kill could leave half a state. */
+	err = replacement_open(&output, realpath(path, target) ?: path);
 	if (!err) {
 		output.durable = true;
+		/* It holds profiles, which only the monitor's readers may see. */
+		fchmod(fileno(output.file), 0600);
 		protobuf_write(&state->base, output.file);
 		err = replacement_commit(&output);
 	}

@@ -108,6 +108,8 @@ static int open_from_monitor(struct perfpin_reader *monitor, enum perfpin_store 
 {
 	int fds[STORE_MAPS], err = -ENOENT;
 
+	if (!meta_has_store(perfpin_reader_meta(monitor), store))
+		return -ENOMSG;
 	if (monitor->socket)
 		err = ask_agent(monitor, store, fds);
 	else if (monitor->directory)

@@ -118,6 +118,7 @@ total() {
 	equal "$(<pusher/state)" text
 	rm pusher/state
 	push "${nowhere[@]}" --state pusher/state 2>push.log
+	equal "$(stat -c %a pusher/state)" 600
 	refuses 2 "is the state of monitor 'default'" push other "${nowhere[@]}" --state pusher/state
 	refuses 2 "another protocol" push --pyroscope http://127.0.0.1:1 --state pusher/state
 	refuses 1 "another push uses" flock pusher/state.lock perfpin push "${nowhere[@]}" --state pusher/state
