@@ -46,8 +46,10 @@ static const char *only_event(const struct capture_options *options)
 
 	if (!event || store_of_event(event))
 		return event;
-	return meta->layout.events > 1 ? meta->config.events[options->query.event_index].name :
-					 NULL;
+	if (meta->layout.events > 1 || meta_has_store(meta, PERFPIN_STORE_WAITS) ||
+	    meta_has_store(meta, PERFPIN_STORE_MEMORY))
+		return meta->config.events[options->query.event_index].name;
+	return NULL;
 }
 
 int snapshot_take(const struct capture_options *options, struct draft *draft)
