@@ -85,7 +85,10 @@ stack_of() {
 	}
 	places "$build/perfpin" 5000 | tidy >ours
 	at_least "$(wc -l <ours)" 16000
-	grep ^0x ours | addr2line -afis -e "$build/perfpin" | tidy | diff ours -
+	grep ^0x ours | addr2line -afis -e "$build/perfpin" | tidy >binutils
+	# binutils 2.40 names the wrong file where a unit begins with a function from a header.
+	grep ^0x ours | llvm-addr2line -afis -e "$build/perfpin" | tidy >llvm
+	equal "$(paste ours binutils llvm | awk -F '\t' '$1 != $2 && ($1 != $3 || $1 !~ /\.h:/)')" ""
 }
 
 @test "stripped Go is named and whole, with the callers of its leaves; Rust is demangled" {
