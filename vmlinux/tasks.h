@@ -16,7 +16,7 @@
 #define FUSE_SUPER_MAGIC 0x65735546
 #define NFS_SUPER_MAGIC	 0x6969
 #define CEPH_SUPER_MAGIC 0x00c36400
-#define SMB2_SUPER_MAGIC 0xfe534d42
+#define CIFS_SUPER_MAGIC 0xff534d42 /* of every dialect of SMB */
 
 /* For a struct user_regs. */
 #if defined(__TARGET_ARCH_x86)

@@ -64,7 +64,7 @@ static __always_inline bool is_served(const struct file *file)
 	const __u64 magic = BPF_CORE_READ(file, f_inode, i_sb, s_magic);
 
 	return magic == FUSE_SUPER_MAGIC || magic == NFS_SUPER_MAGIC || magic == CEPH_SUPER_MAGIC ||
-	       magic == SMB2_SUPER_MAGIC;
+	       magic == CIFS_SUPER_MAGIC;
 }
 
 enum access {
@@ -79,8 +79,6 @@ enum access {
  */
 __global int check_access(struct lookup *l, __u64 address)
 {
-	const struct vm_area_struct *vma;
-
 	if (!l || mmap_lock_is_stuck(read_field(sampled_task(), mm)))
 		return ACCESS_BUSY;
 	if (address - l->start >= l->end - l->start) {
@@ -89,9 +87,8 @@ __global int check_access(struct lookup *l, __u64 address)
 		if (!l->entry)
 			return ACCESS_REFUSED;
 	}
-	vma = (void *)l->entry;
 	if ((l->flags & (VM_READ | VM_IO | VM_PFNMAP)) != VM_READ ||
-	    (l->file && is_served((void *)l->file) && !read_field(vma, anon_vma)))
+	    (l->file && is_served((void *)l->file)))
 		return ACCESS_REFUSED;
 	return ACCESS_ALLOWED;
 }
