@@ -21,7 +21,10 @@ static __always_inline __u32 process_status(const struct task_struct *task)
 	return process->flags & SIGNAL_GROUP_EXIT ? process->group_exit_code : 0;
 }
 
-/* Whether this thread of the process dies of the signal, rather than having exited before it. */
+/*
+ * Whether this thread of the process dies of the signal, rather than having exited before it. The
+ * kernel's workers in a process record nothing, so they do not count.
+ */
 static __always_inline bool dies_of_signal(__u64 address, __u32 tid, __u32 pid)
 {
 	const struct task_struct *thread = (const void *)address;
@@ -29,6 +32,7 @@ static __always_inline bool dies_of_signal(__u64 address, __u32 tid, __u32 pid)
 
 	return (__u32)BPF_CORE_READ(thread, pid) == tid &&
 	       (__u32)BPF_CORE_READ(thread, tgid) == pid &&
+	       !(flags & (PF_IO_WORKER | PF_USER_WORKER)) &&
 	       (flags & PF_SIGNALED || !(flags & PF_EXITING));
 }
 
@@ -47,7 +51,8 @@ static __always_inline bool explains_exit(const struct task_struct *task, __u32 
 		return true;
 	if (note->tid && dies_of_signal(note->thread, note->tid, task->tgid))
 		return false;
-	return task->pid == task->tgid ||
+	/* A main thread that has passed the hook may have deferred to a note that is now replaced. */
+	return task->pid == task->tgid || (!note->tid && !BPF_CORE_READ(task, group_leader, mm)) ||
 	       !dies_of_signal((__u64)task->group_leader, task->tgid, task->tgid);
 }
 
