@@ -132,6 +132,9 @@ static __always_inline int v8_step_frameless(struct scratch *s, __u64 pushed)
 		return WALK_GOES_ON;
 	}
 	walk->pc = pc;
+	/* The rest of the mapping is the wrong guess's, so let it cover this frame alone. */
+	walk->mapping.start = pc;
+	walk->mapping.size = 1;
 	walk->mapping.to_frame = to_frame;
 	if (!v8_copy_frame(walk))
 		return end_walk_at_pc(s, PERFPIN_END_BROKEN);
