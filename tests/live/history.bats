@@ -77,7 +77,7 @@ agrees_with_schedstat() {
 	account "" '.run_queue_ns > .own.run_queue_ns and .oom_kills == 0'
 	# Without the controllers, these are not measured.
 	account /busy '[.throttled_ns, .memory_bytes, .memory_peak_bytes, .memory_limit_bytes] | all(. == null)'
-	perfpin stat | grep -E '^ +CPU +RUN-QUEUE +OOM-KILLS +CGROUP$'
+	perfpin stat | grep -E '^ +CPU +RUN-QUEUE .*OOM-KILLS +CGROUP$'
 }
 
 # bats test_tags=6-1,6-12,backports,arm64

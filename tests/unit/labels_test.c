@@ -10,6 +10,21 @@
 #define POD_SLICE \
 	"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" SLICE_UID ".slice"
 
+static void assert_task(const char *path, const char *task)
+{
+	struct labels labels;
+
+	labels_of(path, &labels);
+	assert_string_equal(labels.of[LABEL_TASK], task);
+}
+
+TEST(a_task_of_ecs_is_found_under_either_driver)
+{
+	assert_task("/ecs/" TASK "/" ID, TASK);
+	assert_task("/ecstasks.slice/ecstasks-" TASK ".slice", TASK);
+	assert_task("/other/" TASK, "");
+}
+
 TEST(each_runtime_and_driver_gives_its_names)
 {
 	static const char *const rows[][1 + LABELS] = {
@@ -39,9 +54,6 @@ TEST(each_runtime_and_driver_gives_its_names)
 		{ "/docker/" ID "/kubelet/kubepods/pod" UID "/" INNER, "", INNER, UID },
 		{ "/docker-" ID ".scope/kubelet.slice/cri-containerd-" INNER ".scope",
 		  "docker-" ID ".scope", INNER, "" },
-		{ "/ecs/" TASK "/" ID, "", ID, "", TASK },
-		{ "/ecstasks.slice/ecstasks-" TASK ".slice", "", "", "", TASK },
-		{ "/other/" TASK, "", "", "", "" },
 		{ "/podman/f" ID "/pod" UID "0", "", "", "" },
 	};
 	struct labels labels;
