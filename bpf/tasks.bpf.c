@@ -84,6 +84,7 @@ static __always_inline void look_at_thread(const struct run *run)
 
 	if (workspace->tid != workspace->item.tid) {
 		workspace->tid = workspace->item.tid;
+		workspace->begun_ns = workspace->item.time_ns;
 		workspace->reach = REACH_WHOLE;
 		workspace->restarts = 0;
 		workspace->resumptions = 0;

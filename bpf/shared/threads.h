@@ -47,7 +47,8 @@ enum reach {
 struct workspace {
 	__u64 session; /* the open file that it served last */
 	__u64 used_ns;
-	__u64 first; /* that file has been sent the ring's positions [first, sent) */
+	__u64 begun_ns; /* when it began on its thread */
+	__u64 first;	/* that file has been sent the ring's positions [first, sent) */
 	__u64 sent;
 
 	/* The thread that is being unwound, which can take many runs of the program. */

@@ -10,11 +10,15 @@
 /* A reader that stops in the middle of a thread keeps its workspace for this long. */
 #define LEASE_NS (NSEC_PER_SEC / 20)
 
+/* One that goes on slowly keeps it for this long, so that a few cannot shut out the rest. */
+#define LONGEST_LEASE_NS (2 * NSEC_PER_SEC)
+
 static __always_inline bool is_available(const struct workspace *workspace, __u64 session,
 					 __u64 now_ns)
 {
 	return workspace->session == session || !workspace->tid ||
-	       now_ns > workspace->used_ns + LEASE_NS;
+	       now_ns > workspace->used_ns + LEASE_NS ||
+	       now_ns > workspace->begun_ns + LONGEST_LEASE_NS;
 }
 
 /* Returns the session's own workspace, else the one that has been unused for longest; or -1. */
