@@ -84,7 +84,7 @@
 		sed -En '/;cold /{/;main((;d[0-9]){5})\1;cold 1$/!p}' folded
 	}
 	start_faults small --memory 256K --cpu 0 --max-cgroups 0
-	start_faults large --memory 16M --cpu 0
+	start_faults large --memory 24M --cpu 0
 	monitored taskset -c 0 paths 20000
 
 	equal "$(samples ';main;hot$' large)" 20000
