@@ -71,8 +71,14 @@ int stores_load(struct monitor *monitor, const struct sampler_settings *settings
 
 	for_each_extra_store(id) {
 		struct store *store = &monitor->stores[id];
-		const int result = load_store(monitor, store, settings);
+		const bool is_new = store->fds[PERFPIN_MAP_HEALTH] < 0;
+		int result = load_store(monitor, store, settings);
 
+		/* Nobody asked for it, and it has no records that would be lost. */
+		if (result < 0 && is_new && store_is_optional(id)) {
+			log_warning("going on without %s", store_types[id].name);
+			result = STORE_UNSUPPORTED;
+		}
 		if (result < 0)
 			return result;
 		if (result == STORE_UNSUPPORTED) {
