@@ -37,7 +37,6 @@ int read_token(const char *path, char **ret)
 {
 	int err = read_secret(path, ret);
 	const char *blanks = " \t\r\n", *token;
-	struct stat status;
 	size_t length = 0;
 
 	if (err || !*ret)
@@ -49,7 +48,13 @@ int read_token(const char *path, char **ret)
 		return -EILSEQ;
 	memmove(*ret, token, length);
 	(*ret)[length] = '\0';
-	if (stat(path, &status) == 0 && status.st_mode & S_IROTH)
-		log_warning("every user can read the token in %s; run 'chmod o-r' on it", path);
 	return 0;
+}
+
+void warn_of_public_token(const char *path)
+{
+	struct stat status;
+
+	if (path && stat(path, &status) == 0 && status.st_mode & S_IROTH)
+		log_warning("every user can read the token in %s; run 'chmod o-r' on it", path);
 }

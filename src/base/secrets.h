@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Small files that hold a token, a key or headers. Both functions do nothing if path is NULL. */
+/* Small files that hold a token, a key or headers. The functions do nothing if path is NULL. */
 #pragma once
 
 #include "base/base.h"
@@ -10,3 +10,5 @@ int read_secret(const char *path, char **ret);
 /* Also removes the blanks around the token. Returns -EILSEQ, without logging, unless it is one
  * word. */
 int read_token(const char *path, char **ret);
+
+void warn_of_public_token(const char *path);

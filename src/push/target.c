@@ -234,7 +234,10 @@ int target_init(struct target *target, const struct push_settings *settings,
 	if (err)
 		return err;
 	/* Read the files once now, so that a mistake in one ends the command at once. */
-	return target_each_header(target, ignore_header, NULL);
+	err = target_each_header(target, ignore_header, NULL);
+	if (!err)
+		warn_of_public_token(settings->token_file);
+	return err;
 }
 
 void target_release(struct target *target)

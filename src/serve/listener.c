@@ -22,6 +22,8 @@ static int read_own_token(const char *path, char **ret)
 		return log_error(-EINVAL,
 				 "%s must hold one word of %d to %d ASCII characters; make one with 'head -c 24 /dev/urandom | base64'",
 				 path, MIN_TOKEN, MAX_TOKEN);
+	if (!err)
+		warn_of_public_token(path);
 	return err;
 }
 
