@@ -152,7 +152,7 @@ waited_ms() {
 
 # bats test_tags=6-1
 @test "many readers get the same list, beside ones that stall, and through upgrades" {
-	local reader readers=() stalled
+	local reader readers=() stalled unread
 	get_stuck "$(on_host_or_guest 300 40)"
 	start_waits
 	list
@@ -163,6 +163,7 @@ waited_ms() {
 		exec {stalled}<"$PERFPIN_ROOT/default/threads_1"
 		dd bs=64 count=1 of=/dev/null <&"$stalled" 2>/dev/null || true
 	done
+	exec {unread}<"$PERFPIN_ROOT/default/threads_1"
 	for reader in {1..6}; do
 		as_nobody perfpin threads --json >"list-$reader" 3>&- &
 		readers+=($!)
@@ -175,7 +176,7 @@ waited_ms() {
 
 	# An iterator of an earlier generation lists nothing more.
 	equal "$(cd "$PERFPIN_ROOT/default" && echo threads_*)" threads_2
-	equal "$(wc -c <&"$stalled")" 0
+	equal "$(wc -c <&"$unread")" 0
 	list
 	timeless | diff expected -
 }
