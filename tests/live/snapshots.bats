@@ -54,7 +54,7 @@ answers() {
 
 @test "a longer snapshot takes nothing from shorter ones, even if it is corrupt" {
 	only_on_host "does not depend on the kernel"
-	start_faults --window 300ms --memory 2M
+	start_faults --window 300ms --memory 4M
 	for name in 1 2; do
 		monitored taskset -c 0 faults 1000
 		perfpin snapshot -o "$name.snap"
