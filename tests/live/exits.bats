@@ -38,7 +38,8 @@ callers='inner outer main'
 	exit_is overflows '.cause == "SIGSEGV (stack overflow)" and .stack[0] == "recurse"
 		and (calls | endswith("recurse overflows '"$callers"'"))'
 	exit_is null_call '.cause == "SIGSEGV (jump to a bad address)" and calls == "null_call '"$callers"'" and whole'
-	exit_is bad_stack '.signal == 11 and .stack == ["bad_stack"] and .truncated'
+	# On arm64 the link register still has the first caller.
+	exit_is bad_stack '.signal == 11 and .stack - ["inner"] == ["bad_stack"] and .truncated'
 	exit_is bad_return '.cause == "SIGSEGV (jump to a bad address)" and .stack == ["[unresolved]"] and .truncated'
 	exit_is illegal '.signal == 4 and calls == "illegal '"$callers"'"'
 	exit_is short_file '.signal == 7 and calls == "short_file '"$callers"'"'
