@@ -39,7 +39,7 @@ stacks_are_pythons_own() {
 	samples . --lines -e page-faults --from "$since" >/dev/null
 	python_frames folded | awk '$NF >= 100 { sub(/ [0-9]+$/, ""); print }' >found
 	equal "$(grep -vxFf found truth)" ""
-	at_least "$(count_in folded 'reads_without_gil \(cases.py:[0-9]+\);.*read_zero')" 100
+	at_least "$(count_in folded 'reads_without_gil \(cases.py:[0-9]+\);.*vfs_read')" 100
 	# No Python frame is outside of the thread's first native frames.
 	equal "$(count_in folded '\.py:.*;(_start|start_thread)')" 0
 }
