@@ -5,6 +5,11 @@
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/helper.bash"
 
+# Verifying the runtimes' unwinders takes a third of the time of a start, and adds no step to it.
+start_monitor() {
+	start_faults --runtimes none
+}
+
 readers_group() {
 	stat -c %g "$PERFPIN_ROOT/default"
 }
@@ -37,9 +42,9 @@ kill_one() {
 	echo "killing $*"
 	if [[ $command == start ]]; then
 		[[ ! -d $PERFPIN_ROOT/default ]] || perfpin stop
-		arguments=(-e page-faults -c 1 --cgroup "$cgroup" --readers nogroup --net)
+		arguments=(-e page-faults -c 1 --cgroup "$cgroup" --readers nogroup --net --runtimes none)
 	else
-		[[ -d $PERFPIN_ROOT/default ]] || start_faults
+		[[ -d $PERFPIN_ROOT/default ]] || start_monitor
 	fi
 	[[ $command != upgrade ]] || arguments=(--readers "$(other_group)")
 	kill_at "$2" "$3" perfpin "$command" "${arguments[@]}" || result=$?
@@ -103,7 +108,7 @@ kill_at_each_step() {
 	note_objects
 	for command in start upgrade stop; do
 		began=${EPOCHREALTIME/[.,]/}
-		if [[ $command == start ]]; then start_faults; else perfpin "$command"; fi
+		if [[ $command == start ]]; then start_monitor; else perfpin "$command"; fi
 		took[$command]=$((${EPOCHREALTIME/[.,]/} - began))
 	done
 
