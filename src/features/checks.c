@@ -27,7 +27,7 @@
 /*
  * The most memory that the loader itself needs, for the kernel's BTF, its symbols and the verifier.
  */
-#define LOADER_MEMORY (36 * MIB)
+#define LOADER_MEMORY (24 * MIB)
 
 PRINTF(4)
 static void report(struct finding *finding, enum outcome outcome, const char *fix,
