@@ -40,7 +40,9 @@ callers='inner outer main'
 	exit_is null_call '.cause == "SIGSEGV (jump to a bad address)" and calls == "null_call '"$callers"'" and whole'
 	# On arm64 the link register still has the first caller.
 	exit_is bad_stack '.signal == 11 and .stack - ["inner"] == ["bad_stack"] and .truncated'
-	exit_is bad_return '.cause == "SIGSEGV (jump to a bad address)" and .stack == ["[unresolved]"] and .truncated'
+	# Only the frame pointer leads on from there, and arm64's C library keeps one.
+	exit_is bad_return '.cause == "SIGSEGV (jump to a bad address)" and .stack[0] == "[unresolved]"
+		and if .truncated then .stack[1:] == [] else .stack[1:] == ["__libc_start_main", "_start"] end'
 	exit_is illegal '.signal == 4 and calls == "illegal '"$callers"'"'
 	exit_is short_file '.signal == 7 and calls == "short_file '"$callers"'"'
 	exit_is broken_pipe '.cause == "SIGPIPE from the kernel" and (calls | endswith("broken_pipe '"$callers"'"))'
