@@ -65,12 +65,12 @@ static const struct cpython_offsets from_headers = {
 
 int main(void)
 {
-	const __u16 *ours =
-		(const void *)&cpython_old_offsets[PY_MINOR_VERSION - CPYTHON_FIRST_MINOR];
-	const __u16 *theirs = (const void *)&from_headers;
+	__u16 ours[sizeof(from_headers) / sizeof(__u16)], theirs[sizeof(ours) / sizeof(*ours)];
 	int differences = 0;
 
-	for (size_t i = 0; i < sizeof(from_headers) / sizeof(*ours); i++) {
+	memcpy(ours, &cpython_old_offsets[PY_MINOR_VERSION - CPYTHON_FIRST_MINOR], sizeof(ours));
+	memcpy(theirs, &from_headers, sizeof(theirs));
+	for (size_t i = 0; i < sizeof(ours) / sizeof(*ours); i++) {
 		if (ours[i] != theirs[i]) {
 			printf("field %zu is %u, and should be %u\n", i, ours[i], theirs[i]);
 			differences++;
