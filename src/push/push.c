@@ -68,12 +68,13 @@ static bool is_news(struct pusher *pusher, const struct answer *answer)
 /* The random part keeps a fleet from coming back all at once. */
 static void back_off(struct pusher *pusher, const struct answer *answer)
 {
-	__u64 random = 0;
+	__u64 random;
 
+	if (getentropy(&random, sizeof(random)))
+		random = 0;
 	if (is_news(pusher, answer))
 		log_warning("cannot push, and will go on trying: %s", answer->reason);
 	pusher->backoff_ns = MIN(2 * pusher->backoff_ns ?: FIRST_BACKOFF_NS, LAST_BACKOFF_NS);
-	getentropy(&random, sizeof(random));
 	pause_for(MAX(answer->retry_after_ns, pusher->backoff_ns / 2) +
 		  random % (pusher->backoff_ns / 2));
 }
