@@ -24,7 +24,8 @@ dpkg() {
 	package=("$build"/deb/perfpin_*.deb)
 	dpkg --install "${package[@]}"
 	install -m 755 "$build/tests/programs/faults" /usr/local/bin
-	cat /usr/share/doc/perfpin/examples/default.conf - >/etc/perfpin/default.conf <<-END
+	sed 's|^event = .*|event = off-cpu/period=10ms/|' /usr/share/doc/perfpin/examples/default.conf - \
+		>/etc/perfpin/default.conf <<-END
 		cgroup = /system.slice/work.service
 		event = faults:u
 		period = 1
@@ -46,6 +47,12 @@ dpkg() {
 	# With the binary gone, only the symbol cache can name its functions.
 	mv /usr/local/bin/faults /root
 	equal "$(get '/profile?format=folded' | count_in - '^faults;_start;.*;main;descend;touch$')" 20
+
+	# Nothing listens there, so the push keeps its requests.
+	echo 'PERFPIN_PUSH_FLAGS="--otlp http://127.0.0.1:1 --last 1h"' >/etc/default/perfpin
+	systemctl start perfpin-push.service
+	eventually grep -qas touch /var/lib/perfpin-push/state
+	systemctl stop perfpin-push.service
 
 	# With the timer stopped, the udev rule must bring the CPU's events back.
 	systemctl stop perfpin-sync.timer
