@@ -24,7 +24,7 @@ dpkg() {
 	package=("$build"/deb/perfpin_*.deb)
 	dpkg --install "${package[@]}"
 	install -m 755 "$build/tests/programs/faults" /usr/local/bin
-	sed 's|^event = .*|event = off-cpu/period=10ms/|' /usr/share/doc/perfpin/examples/default.conf - \
+	sed 's|^event = cpu-clock.*|event = off-cpu/period=10ms/|' /usr/share/doc/perfpin/examples/default.conf - \
 		>/etc/perfpin/default.conf <<-END
 		cgroup = /system.slice/work.service
 		event = faults:u
