@@ -316,7 +316,7 @@ const struct setting setting_table[SETTINGS] = {
 	  FIELD(max_cgroups) },
 	{ .name = "memory",
 	  .value_name = "SIZE",
-	  .help = "Hard budget for all maps (default 4M a CPU up to 256M, plus 21M)",
+	  .help = "Hard budget for all maps (default 4M a CPU up to 256M, plus 24M or more)",
 	  .parse = set_memory,
 	  FIELD(memory) },
 	{ .name = "window",
