@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Reading single samples in order of time, from the ring that each CPU keeps of them. */
 #include "base/host.h"
+#include "reader/bank_heap.h"
 #include "reader/private.h"
 
 /* The head is read once for each batch, because each read takes its cache line from the writer. */
@@ -24,6 +25,7 @@ struct perfpin_cursor {
 	struct perfpin_reader *reader;
 	__u64 from_ns;
 	__u64 until_ns;
+	struct bank_heap heap;	    /* its entries follow the banks */
 	struct bank_cursor banks[]; /* a snapshot uses only the first position, as a row number */
 };
 
@@ -46,14 +48,16 @@ struct saved_bank {
 
 static int cursor_new(struct perfpin_reader *reader, __u64 from_ns, struct perfpin_cursor **ret)
 {
+	const size_t bank_size = sizeof(struct bank_cursor) + sizeof(struct bank_heap_entry);
 	struct perfpin_cursor *cursor =
-		calloc(1, sizeof(*cursor) + reader->layout.banks * sizeof(struct bank_cursor));
+		calloc(1, sizeof(*cursor) + reader->layout.banks * bank_size);
 
 	if (!cursor)
 		return -ENOMEM;
 	cursor->reader = reader;
 	cursor->from_ns = from_ns;
 	cursor->until_ns = UINT64_MAX;
+	cursor->heap.entries = (void *)&cursor->banks[reader->layout.banks];
 	*ret = cursor;
 	return 0;
 }
@@ -215,25 +219,37 @@ static int report_sample(struct perfpin_cursor *cursor, __u32 bank, perfpin_visi
 	return visit(&reader->entry, context);
 }
 
-static bool find_earliest(struct perfpin_cursor *cursor, __u32 *ret_bank)
+/* Reports the samples of all banks, the earliest first. */
+static int merge_banks(struct perfpin_cursor *cursor, perfpin_visit_fn visit, void *context)
 {
-	const struct perfpin_sample *earliest = NULL;
+	struct bank_heap *heap = &cursor->heap;
+	const struct perfpin_sample *sample;
 
+	heap->count = 0;
 	for (__u32 bank = 0; bank < cursor->reader->layout.banks; bank++) {
-		const struct perfpin_sample *sample = bank_cursor_peek(cursor, bank);
-
-		if (sample && (!earliest || sample->time_ns < earliest->time_ns)) {
-			earliest = sample;
-			*ret_bank = bank;
-		}
+		sample = bank_cursor_peek(cursor, bank);
+		if (sample)
+			bank_heap_add(heap, bank, sample->time_ns);
 	}
-	return earliest;
+	while (heap->count) {
+		const __u32 bank = heap->entries[0].bank;
+		int err = report_sample(cursor, bank, visit, context);
+
+		if (err)
+			return err;
+		sample = bank_cursor_peek(cursor, bank);
+		if (sample)
+			bank_heap_delay_first(heap, sample->time_ns);
+		else
+			bank_heap_remove_first(heap);
+	}
+	return 0;
 }
 
 int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit, void *context)
 {
 	__u32 banks = cursor->reader->layout.banks, bank;
-	int err = 0;
+	int err;
 
 	if (cursor->reader->snapshot)
 		return snapshot_visit_samples(cursor->reader, &cursor->banks->position,
@@ -243,8 +259,7 @@ int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit, v
 	 */
 	for (bank = 0; bank < banks; bank++)
 		cursor->banks[bank].end = samples_head(cursor->reader, bank);
-	while (!err && find_earliest(cursor, &bank))
-		err = report_sample(cursor, bank, visit, context);
+	err = merge_banks(cursor, visit, context);
 	for (bank = 0; bank < banks && !err; bank++)
 		err = report_loss(cursor, bank, visit, context);
 	return err;
