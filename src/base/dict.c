@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/dict.h"
 
-#define FIRST_CAPACITY	64
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+#define FIRST_CAPACITY 64
 
 struct dict_entry {
 	uint64_t hash;
@@ -111,6 +110,11 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 	memcpy(entry_key(*slot), key, key_size);
 	dict->count++;
 	return (*slot)->data;
+}
+
+const void *dict_key(const void *value)
+{
+	return entry_key((void *)((char *)value - offsetof(struct dict_entry, data)));
 }
 
 void dict_clear(struct dict *dict, void (*release)(void *value))

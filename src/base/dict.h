@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
 struct dict {
 	struct dict_entry **slots;
 	struct arena entries;
@@ -20,6 +22,17 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 
 /* Returns NULL if the key is missing. */
 void *dict_find(const struct dict *dict, const void *key, size_t key_size);
+
+/* Returns the table's own copy of the key of one of its values. It follows the value in memory. */
+const void *dict_key(const void *value);
+
+/* A quick hash of two words, for tables that are never stored. */
+static inline __u32 hash_pair(__u64 first, __u64 second)
+{
+	const __u64 mixed = (first * HASH_MULTIPLIER >> 16) + second;
+
+	return mixed * HASH_MULTIPLIER >> 32;
+}
 
 /* Snapshots store this hash, so the function must not change. */
 __u64 hash_bytes(__u64 seed, const void *data, size_t size);

@@ -83,7 +83,7 @@ static void write_nodes(struct writer *writer, const struct node *node, __u64 de
 	}
 	writer->node_count++;
 	for (size_t i = 0; i < node->child_count; i++)
-		write_nodes(writer, node->children[i], depth + 1);
+		write_nodes(writer, node_child(node, i), depth + 1);
 }
 
 static const char *const kind_names[] = {

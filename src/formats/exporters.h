@@ -42,6 +42,7 @@ int svg_write(const struct profile *profile, FILE *out);
 int timeline_write(const struct profile *profile, FILE *out);
 int json_write(const struct profile *profile, FILE *out);
 void pprof_prepare(struct report_options *options);
+void pprof_prepare_file(struct report_options *options); /* which pprof_write() needs */
 int pprof_write(const struct profile *profile, FILE *out);
 int otlp_write(const struct profile *profile, FILE *out);
 void speedscope_prepare(struct report_options *options);

@@ -14,6 +14,12 @@
 #define MAX_LABELS     (GROUP_KEYS + MAX_HOST_LABELS)
 #define TYPE_NAME_SIZE (PERFPIN_EVENT_NAME_SIZE + MAX_TYPES)
 
+struct sample_labels {
+	const struct node *group; /* the innermost that they are of */
+	Pprof__Label of[MAX_LABELS], *pointers[MAX_LABELS];
+	size_t count;
+};
+
 struct writer {
 	ProtobufCBuffer buffer; /* first: see append() */
 	const struct profile *profile;
@@ -22,6 +28,9 @@ struct writer {
 	char type_names[MAX_TYPES][TYPE_NAME_SIZE];
 	size_t type_count;
 	struct host_labels host;
+	struct sample_labels labels;	 /* of the latest sample */
+	unsigned char pending[16 * KIB]; /* protobuf-c appends a few bytes at a time */
+	size_t pending_size;
 	int err;
 };
 
@@ -33,9 +42,23 @@ struct writer {
 #define EMIT_ONE(writer, field, element) \
 	EMIT(writer, .n_##field = 1, .field = (__typeof__(element)[]){ element })
 
+static void flush(struct writer *writer)
+{
+	compressor_add(&writer->compressor, writer->pending, TAKE(writer->pending_size, 0));
+}
+
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
 {
-	compressor_add(&((struct writer *)buffer)->compressor, data, size);
+	struct writer *writer = (struct writer *)buffer;
+
+	if (size > sizeof(writer->pending) - writer->pending_size)
+		flush(writer);
+	if (size > sizeof(writer->pending)) {
+		compressor_add(&writer->compressor, data, size);
+	} else if (size) {
+		memcpy(writer->pending + writer->pending_size, data, size);
+		writer->pending_size += size;
+	}
 }
 
 /* Returns whether the key is new. */
@@ -123,53 +146,120 @@ static uint64_t location_id(struct writer *writer, const struct function *functi
 
 /* Every label is a string, even a pid, because Pyroscope drops numeric labels. */
 static void add_label(struct writer *writer, const char *key, const char *value,
-		      Pprof__Sample *sample, Pprof__Label *labels)
+		      struct sample_labels *labels)
 {
-	Pprof__Label *label = &labels[sample->n_label];
+	Pprof__Label *label = &labels->of[labels->count];
 
-	pprof__label__init(sample->label[sample->n_label++] = label);
+	pprof__label__init(labels->pointers[labels->count++] = label);
 	label->key = string_index(writer, key);
 	label->str = string_index(writer, value);
 }
 
-static int write_sample(const struct node *leaf, void *context)
+static void find_labels(struct writer *writer, const struct node *group, struct sample_labels *ret)
 {
-	struct writer *writer = context;
 	const struct grouping *grouping = &writer->profile->options->grouping;
-	int64_t values[MAX_TYPES] = { (int64_t)leaf->self.samples, (int64_t)leaf->self.weight };
-	Pprof__Label labels[MAX_LABELS], *pointers[MAX_LABELS];
-	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	const struct function *functions[MAX_NAMED_DEPTH];
 	const struct node *groups[GROUP_KEYS];
-	uint64_t stack[MAX_NAMED_DEPTH];
 
-	sample.location_id = stack;
-	sample.label = pointers;
-	sample.value = values;
-	sample.n_value = writer->type_count;
-	for (size_t i = 2; i < writer->type_count; i++)
-		values[i] = (int64_t)leaf->tallies[i - 2].sum;
-	sample.n_location_id = leaf_stack(leaf, functions);
-	for (size_t i = 0; i < sample.n_location_id; i++)
-		stack[i] = location_id(writer, functions[i]);
-	leaf_groups(writer->profile, leaf, groups);
+	ret->group = group;
+	ret->count = 0;
+	leaf_groups(writer->profile, group, groups);
 	for (size_t level = grouping_levels(grouping); level--;)
 		if (!grouping_lacks(grouping, level, groups[level]->function->name))
 			add_label(writer, grouping_key_name(grouping, level),
-				  groups[level]->function->name, &sample, labels);
+				  groups[level]->function->name, ret);
 	for (size_t i = 0; i < writer->host.count; i++)
-		add_label(writer, writer->host.of[i].key, writer->host.of[i].value, &sample,
-			  labels);
+		add_label(writer, writer->host.of[i].key, writer->host.of[i].value, ret);
+}
+
+static int write_sample(struct writer *writer, const struct node *group,
+			const struct flat_stack *stack, struct cost cost,
+			const struct perfpin_tally *tallies)
+{
+	int64_t values[MAX_TYPES] = { (int64_t)cost.samples, (int64_t)cost.weight };
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	uint64_t locations[MAX_NAMED_DEPTH];
+
+	sample.value = values;
+	sample.n_value = writer->type_count;
+	for (size_t i = 2; i < writer->type_count; i++)
+		values[i] = (int64_t)tallies[i - 2].sum;
+	sample.location_id = locations;
+	sample.n_location_id = MAX(stack->depth, 1);
+	for (size_t i = 0; i < sample.n_location_id; i++)
+		locations[i] = location_id(writer, stack->depth ? stack->functions[i] : &no_stack);
+	if (writer->labels.group != group)
+		find_labels(writer, group, &writer->labels);
+	sample.label = writer->labels.pointers;
+	sample.n_label = writer->labels.count;
 	EMIT_ONE(writer, sample, &sample);
 	return writer->err;
+}
+
+static int write_leaf(const struct node *leaf, void *context)
+{
+	const struct function *functions[MAX_NAMED_DEPTH];
+	const struct flat_stack stack = { .functions = functions,
+					  .depth = leaf_stack(leaf, functions) };
+	const struct node *group = leaf;
+
+	while (group->function->kind != FUNCTION_GROUP)
+		group = group->parent;
+	return write_sample(context, group, &stack, leaf->self, leaf->tallies);
+}
+
+static int write_group(const struct node *group, void *context)
+{
+	int err = 0;
+
+	for (const struct stack_cost *cost = group->stacks; !err && cost; cost = cost->next)
+		if (cost->self.samples)
+			err = write_sample(context, group, stack_of_cost(cost), cost->self,
+					   cost->tallies);
+	return err;
+}
+
+/* Counts from the outermost function. Returns NULL beyond the innermost. */
+static const struct function *function_at(const struct stack_cost *cost, size_t level)
+{
+	const struct flat_stack *stack = stack_of_cost(cost);
+
+	return level < stack->depth ? stack->functions[stack->depth - 1 - level] : NULL;
+}
+
+/* Among sorted stacks that agree above the level, finds the function there with the most weight. */
+static const struct function *narrow_to_heaviest(const struct stack_cost **first,
+						 const struct stack_cost **end, size_t level)
+{
+	const struct stack_cost *cost = *first, *const last = *end;
+	const struct function *heaviest = NULL;
+	__u64 most = 0;
+
+	while (cost != last) {
+		const struct function *function = function_at(cost, level);
+		const struct stack_cost *start = cost;
+		__u64 weight = 0;
+
+		for (; cost != last && function_at(cost, level) == function; cost = cost->next)
+			weight += cost->self.weight;
+		if (function && (!heaviest || weight > most)) {
+			heaviest = function;
+			most = weight;
+			*first = start;
+			*end = cost;
+		}
+	}
+	return heaviest;
 }
 
 /* pprof takes the first mapping for the program's. The outermost frame of most samples is in that. */
 static void write_first_mapping(struct writer *writer)
 {
 	const struct node *node = &writer->profile->root;
+	const struct stack_cost *first, *end = NULL;
+	const struct function *function;
+	size_t level = 0;
 
-	while (node->child_count && !(node->function && node->function->location)) {
+	while (node->child_count) {
 		const struct node *heaviest = node->children[0];
 
 		for (size_t i = 1; i < node->child_count; i++)
@@ -177,8 +267,12 @@ static void write_first_mapping(struct writer *writer)
 				heaviest = node->children[i];
 		node = heaviest;
 	}
-	if (node->function && node->function->location)
-		mapping_id(writer, node->function->location->mapping);
+	first = node->stacks;
+	do
+		function = narrow_to_heaviest(&first, &end, level++);
+	while (function && !function->location);
+	if (function)
+		mapping_id(writer, function->location->mapping);
 }
 
 /* Equal names get a '_'. */
@@ -229,8 +323,15 @@ void pprof_prepare(struct report_options *options)
 		grouping_parse(&options->grouping, CGROUP_KEY_NAMES ",comm,pid");
 }
 
+void pprof_prepare_file(struct report_options *options)
+{
+	pprof_prepare(options);
+	options->flat_stacks = true;
+}
+
 static void writer_release(struct writer *writer)
 {
+	flush(writer);
 	compressor_end(&writer->compressor);
 	dict_clear(&writer->strings, NULL);
 	dict_clear(&writer->mappings, NULL);
@@ -247,7 +348,7 @@ int pprof_write(const struct profile *profile, FILE *out)
 	host_labels_of(&profile->status->meta.config, &writer.host);
 	write_header(&writer);
 	write_first_mapping(&writer);
-	profile_each_leaf(&profile->root, write_sample, &writer);
+	profile_each_leaf(&profile->root, write_group, &writer);
 	writer_release(&writer);
 	return writer.err;
 }
@@ -261,7 +362,7 @@ int pprof_write_samples(const struct profile *profile, struct sample_list list, 
 		return -ENOMEM;
 	write_header(&writer);
 	for (size_t i = 0; !writer.err && i < list.count; i++)
-		write_sample(list.leaves[i], &writer);
+		write_leaf(list.leaves[i], &writer);
 	writer_release(&writer);
 	return writer.err;
 }

@@ -8,8 +8,6 @@
 #include "query/waits.h"
 #include "reader/reader.h"
 
-#define PREFETCHED_NODES 8
-
 static int define_wall_event(struct profiles *profiles)
 {
 	struct perfpin_meta *meta = profiles->wall_meta = malloc(sizeof(*meta));
@@ -58,6 +56,8 @@ int profiles_use_store(struct profiles *profiles, struct perfpin_reader *reader,
 	const struct perfpin_config *ours = &profiles->meta->config, *theirs = &status->meta.config;
 	__u32 shared = 0;
 
+	/* More names of containers may have been learnt. */
+	dict_clear(&profiles->cgroup_groups, NULL);
 	profiles->reader = reader;
 	profiles->adding_waits = status->store == PERFPIN_STORE_WAITS;
 	profiles->query = *query;
@@ -89,7 +89,8 @@ void profiles_clear(struct profiles *profiles)
 {
 	for_each_row(profile, profiles->of) {
 		arena_clear(&profile->tree);
-		dict_clear(&profile->later_children, NULL);
+		pair_map_clear(&profile->later_children);
+		stack_table_clear(&profile->stacks);
 		dict_clear(&profile->processes, NULL);
 		dict_clear(&profile->windows_by_start, NULL);
 		free(profile->windows);
@@ -100,6 +101,7 @@ void profiles_clear(struct profiles *profiles)
 	profiles->covered = (struct coverage){};
 	profiles->visited_samples = 0;
 	dict_clear(&profiles->wait_rules, NULL);
+	dict_clear(&profiles->cgroup_groups, NULL);
 }
 
 void profiles_release(struct profiles *profiles)
@@ -109,78 +111,6 @@ void profiles_release(struct profiles *profiles)
 	frame_filter_release(&profiles->filter);
 	free(TAKE_PTR(profiles->wall_meta));
 	free_symbolizer(&profiles->symbolizer);
-}
-
-static void charge(struct cost *cost, const struct perfpin_entry *entry)
-{
-	cost->samples += entry->count;
-	cost->weight += entry->weight;
-}
-
-static void charge_total(const struct profiles *profiles, struct node *node,
-			 const struct perfpin_entry *entry)
-{
-	if (profiles->adding_base)
-		node->base_total += entry->weight;
-	else
-		charge(&node->total, entry);
-}
-
-static struct node *add_child(struct profile *profile, __u32 counters, struct node *parent,
-			      const struct function *function)
-{
-	const size_t count = parent->child_count;
-	const size_t extra_size = function->kind == FUNCTION_STATE ?
-					  sizeof(struct wait_site) :
-					  counters * sizeof(struct perfpin_tally);
-	struct node **children = count ? parent->children : &parent->first_child, *node;
-
-	/* The array doubles whenever its count is a power of two, as in grow_array(). */
-	if (count && !(count & (count - 1)))
-		children = arena_allocate(&profile->tree, 2 * count * sizeof(struct node *));
-	node = arena_allocate(&profile->tree, sizeof(*node) + extra_size);
-	if (!children || !node)
-		return NULL;
-	if (count && children != parent->children)
-		memcpy(children, parent->children, count * sizeof(struct node *));
-	parent->children = children;
-	node->function = function;
-	node->parent = parent;
-	node->tallies = (struct perfpin_tally *)(node + 1);
-	return children[parent->child_count++] = node;
-}
-
-/*
- * Adds the child if it is new. Most nodes have one child, which lies next to them in memory,
- * whereas a lookup in a table of them all would miss the cache at every frame.
- */
-static struct node *find_child(struct profile *profile, __u32 counters, struct node *parent,
-			       const struct function *function)
-{
-	const void *key[] = { parent, function };
-	struct node **later;
-
-	if (!parent->child_count)
-		return add_child(profile, counters, parent, function);
-	if (parent->first_child->function == function)
-		return parent->first_child;
-	later = dict_get(&profile->later_children, key, sizeof(key), sizeof(struct node *), NULL);
-	if (later && !*later)
-		*later = add_child(profile, counters, parent, function);
-	return later ? *later : NULL;
-}
-
-static struct node *descend(struct profiles *profiles, struct node *parent,
-			    const struct function *function, const struct perfpin_entry *entry)
-{
-	struct node *node;
-
-	if (!parent || !function)
-		return NULL;
-	node = find_child(profiles->of_event[entry->event], profiles->counters, parent, function);
-	if (node)
-		charge_total(profiles, node, entry);
-	return node;
 }
 
 static struct window *window_of(struct profiles *profiles, const struct perfpin_entry *entry)
@@ -231,7 +161,7 @@ static int charge_window(const struct perfpin_entry *entry, void *context)
 
 	if (!window)
 		return -ENOMEM;
-	charge(&window->cost, entry);
+	cost_add(&window->cost, entry);
 	if (entry->charged && profiles->same_counters)
 		tallies_add(window->tallies, entry->counters, profiles->counters);
 	return 0;
@@ -265,7 +195,7 @@ static int charge_leaf(struct profiles *profiles, struct node *node,
 	if (charge_windows(profiles, entry) ||
 	    !dict_get(&profile->processes, process, sizeof(process), 0, NULL))
 		return -ENOMEM;
-	charge(&node->self, entry);
+	cost_add(&node->self, entry);
 	runtime_shares_add(&profile->runtimes, entry);
 	if (cut || entry->user.end == PERFPIN_END_GUESSED)
 		profile->incomplete_samples += entry->count;
@@ -349,10 +279,53 @@ static int name_and_filter(struct profiles *profiles, const struct perfpin_entry
 	return result;
 }
 
+/* Returns the node of the entry's innermost group, or NULL when out of memory. */
+static struct node *descend_groups(struct profiles *profiles, const struct perfpin_entry *entry)
+{
+	const struct grouping *grouping = &profiles->options->grouping;
+	struct node *node = &profiles->of_event[entry->event]->root;
+	const struct function **of_cgroup = NULL;
+	char buffer[PERFPIN_CGROUP_NAME_SIZE];
+
+	profiles_charge_total(profiles, node, entry);
+	for (size_t level = 0; node && level < grouping_levels(grouping); level++) {
+		const struct function *own = NULL, **group = &own;
+
+		if (grouping_follows_cgroup(grouping, level)) {
+			if (!of_cgroup)
+				of_cgroup = dict_get(&profiles->cgroup_groups, entry->cgroup,
+						     strlen(entry->cgroup),
+						     grouping->count * sizeof(void *), NULL);
+			if (!of_cgroup)
+				return NULL;
+			group = &of_cgroup[level];
+		}
+		if (!*group)
+			*group = symbolizer_name_group(profiles->symbolizer,
+						       grouping_value(grouping, level, entry,
+								      buffer));
+		node = *group ? profiles_descend(profiles, node, group, 1, entry) : NULL;
+	}
+	return node;
+}
+
+static int add_flat_stack(struct profiles *profiles, struct node *group,
+			  const struct perfpin_entry *entry, const struct named_stack *stack)
+{
+	struct stack_cost *cost = stack_table_get(&profiles->of_event[entry->event]->stacks, group,
+						  stack, profiles->counters);
+
+	if (!cost)
+		return -ENOMEM;
+	cost_add(&cost->self, entry);
+	if (entry->charged && profiles->same_counters)
+		tallies_add(cost->tallies, entry->counters, profiles->counters);
+	return charge_leaf(profiles, group, entry, stack->cut);
+}
+
 static int add_entry(struct profiles *profiles, const struct perfpin_entry *entry)
 {
 	struct profile *profile = profiles->of_event[entry->event];
-	char buffer[PERFPIN_CGROUP_NAME_SIZE];
 	struct named_stack stack;
 	struct node *node;
 	int err;
@@ -364,17 +337,10 @@ static int add_entry(struct profiles *profiles, const struct perfpin_entry *entr
 	err = name_and_filter(profiles, entry, &stack);
 	if (err <= 0)
 		return err;
-	node = &profile->root;
-	charge_total(profiles, node, entry);
-	for (size_t level = 0; level < grouping_levels(&profiles->options->grouping); level++) {
-		const char *name =
-			grouping_value(&profiles->options->grouping, level, entry, buffer);
-
-		node = descend(profiles, node, symbolizer_name_group(profiles->symbolizer, name),
-			       entry);
-	}
-	for (size_t i = stack.depth; i--;)
-		node = descend(profiles, node, stack.functions[i], entry);
+	node = descend_groups(profiles, entry);
+	if (node && profiles->options->flat_stacks)
+		return add_flat_stack(profiles, node, entry, &stack);
+	node = profiles_descend(profiles, node, stack.functions, stack.depth, entry);
 	if (!node || note_wait(profiles, node, entry, &stack))
 		return -ENOMEM;
 	return charge_leaf(profiles, node, entry, stack.cut);
@@ -393,33 +359,4 @@ int profiles_add_entry(const struct perfpin_entry *entry, void *context)
 	kept = *entry;
 	kept.count = MIN(entry->count, howmany(entry->weight, MAX(period, 4 * KIB)));
 	return kept.count ? add_entry(profiles, &kept) : 0;
-}
-
-__u64 node_off_cpu_weight(const struct node *node)
-{
-	__u64 weight = wait_site_of(node) ? node->self.weight : 0;
-
-	for (size_t i = 0; i < node->child_count; i++)
-		weight += node_off_cpu_weight(node->children[i]);
-	return weight;
-}
-
-/* Prefetches a node and the chain of only children that was allocated right after it. */
-static void prefetch_chain(const struct node *node)
-{
-	for (size_t offset = 0; offset < PREFETCHED_NODES * sizeof(*node); offset += 64)
-		__builtin_prefetch((const char *)node + offset);
-}
-
-int profile_each_leaf(const struct node *node, int (*visit)(const struct node *leaf, void *context),
-		      void *context)
-{
-	int err = node->self.samples ? visit(node, context) : 0;
-
-	for (size_t i = 0; !err && i < node->child_count; i++) {
-		if (i + 1 < node->child_count)
-			prefetch_chain(node->children[i + 1]);
-		err = profile_each_leaf(node->children[i], visit, context);
-	}
-	return err;
 }

@@ -2,22 +2,21 @@
 /* The answer to a query: a call tree of named functions, which every format is written from. */
 #pragma once
 
-#include "base/dict.h"
+#include "base/pair_map.h"
 #include "model/frame_filter.h"
 #include "model/report_options.h"
+#include "model/stack_table.h"
 #include "model/wait_sites.h"
 #include "query/query.h"
 #include "symbols/symbolizer.h"
 
-struct cost {
-	__u64 samples;
-	__u64 weight; /* the sum of the periods; percentages use it, since a period can change */
-};
-
 struct node {
 	const struct function *function; /* NULL at the root, whose children are groups */
 	const struct node *parent;
-	struct node **children;	  /* in order of name */
+	union {
+		struct node **children;	   /* in order of name */
+		struct stack_cost *stacks; /* of an innermost group, with flat_stacks */
+	};
 	struct node *first_child; /* the first that was added; also serves as the array of an only
 				     child */
 	size_t child_count;
@@ -65,9 +64,10 @@ struct coverage {
 struct profile {
 	struct symbolizer *symbolizer;
 	struct node root;
-	struct arena tree;	    /* the other nodes, and all lists of children */
-	struct dict later_children; /* parent and function -> struct node *: see find_child() */
-	struct dict processes;	    /* pid and start time */
+	struct arena tree;		/* the other nodes, and all lists of children */
+	struct pair_map later_children; /* parent and function -> node: see find_child() */
+	struct stack_table stacks;	/* with flat_stacks, when the tree has only groups */
+	struct dict processes;		/* pid and start time */
 	struct dict windows_by_start;
 	struct window **windows; /* in order of time */
 	size_t window_count;
@@ -104,6 +104,7 @@ struct profiles {
 	struct frame_filter filter;
 	struct perfpin_meta *wall_meta; /* what meta points to, with options->wall */
 	struct dict wait_rules;		/* for wait_judge() */
+	struct dict cgroup_groups;	/* a path -> the group at each level that follows from it */
 	bool adding_base;		/* set while the base of a comparison is added */
 	bool adding_singles;		/* set while single samples are added, not counts */
 	struct coverage covered, base_covered;
@@ -163,9 +164,41 @@ int profiles_cover(struct profiles *profiles, const struct status *status, struc
 /* Call once, after adding. */
 void profiles_finish(struct profiles *profiles, const struct status *status);
 
+/* Adds the entry to the total of the node, or to that of the base. */
+void profiles_charge_total(const struct profiles *profiles, struct node *node,
+			   const struct perfpin_entry *entry);
+
+/*
+ * Follows functions, which are innermost first, down from the node, and charges the total of each
+ * node below it. Returns the last, or NULL when out of memory or if node is NULL.
+ */
+struct node *profiles_descend(struct profiles *profiles, struct node *node,
+			      const struct function *const *functions, size_t depth,
+			      const struct perfpin_entry *entry);
+
+#define PREFETCHED_NODES 8
+
+/*
+ * For a walk over a whole tree. Siblings are far apart in memory, so this prefetches the next, and
+ * the chain of only children that was allocated right after that.
+ */
+static inline struct node *node_child(const struct node *node, size_t index)
+{
+	if (index + 1 < node->child_count)
+		for (size_t offset = 0; offset < PREFETCHED_NODES * sizeof(*node); offset += 64)
+			__builtin_prefetch((const char *)node->children[index + 1] + offset);
+	return node->children[index];
+}
+
 /* Calls visit() on each node that has samples of its own, until it returns anything but 0. */
 int profile_each_leaf(const struct node *node, int (*visit)(const struct node *leaf, void *context),
 		      void *context);
+
+/* The order of a node's children. Several addresses of one function compare by their index. */
+static inline int function_order(const struct function *a, const struct function *b)
+{
+	return function_compare(a, b) ?: COMPARE(a->index, b->index);
+}
 
 /* Scales a weight of the base to the profile's own duration. */
 static inline double profile_scale_base(const struct profile *profile, __u64 weight)

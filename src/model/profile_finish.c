@@ -10,8 +10,7 @@ static int compare_nodes(const void *left, const void *right)
 {
 	const struct node *const *a = left, *const *b = right;
 
-	return function_compare((*a)->function, (*b)->function) ?:
-		       COMPARE((*a)->function->index, (*b)->function->index);
+	return function_order((*a)->function, (*b)->function);
 }
 
 static void sort_children(struct node *node)
@@ -19,7 +18,7 @@ static void sort_children(struct node *node)
 	if (node->child_count > 1)
 		qsort(node->children, node->child_count, sizeof(struct node *), compare_nodes);
 	for (size_t i = 0; i < node->child_count; i++)
-		sort_children(node->children[i]);
+		sort_children(node_child(node, i));
 }
 
 static int compare_windows(const void *left, const void *right)
@@ -137,6 +136,7 @@ void profiles_finish(struct profiles *profiles, const struct status *status)
 		profile->base_ns =
 			profiles->options->compare ? MAX(profiles->base_covered.duration_ns, 1) : 0;
 		sort_children(&profile->root);
+		stack_table_sort(&profile->stacks);
 		if (profile->window_count)
 			qsort(profile->windows, profile->window_count, sizeof(struct window *),
 			      compare_windows);

@@ -38,6 +38,7 @@ struct report_options {
 	bool skips_idle_waits;
 	bool wall;	   /* time on and off the CPU make one profile */
 	bool skips_stacks; /* count groups only, and name no frame */
+	bool flat_stacks;  /* keep stacks in a table, not in the tree; not for a comparison */
 	__u64 step_ns; /* of the timeline, where single samples are retained; 0 for whole windows */
 	struct attribute attributes[MAX_GIVEN_ATTRIBUTES]; /* of every sample */
 	size_t attribute_count;

@@ -3,6 +3,8 @@
 
 #include <limits.h>
 
+const struct function no_stack = { .name = "[no stack]", .file = "", .index = UINT_MAX };
+
 static int append(const struct node *leaf, void *context)
 {
 	struct sample_list *list = context;
@@ -41,9 +43,6 @@ void leaf_groups(const struct profile *profile, const struct node *leaf,
 
 size_t leaf_stack(const struct node *leaf, const struct function *functions[static MAX_NAMED_DEPTH])
 {
-	static const struct function no_stack = { .name = "[no stack]",
-						  .file = "",
-						  .index = UINT_MAX };
 	size_t depth = 0;
 
 	for (; leaf->function->kind != FUNCTION_GROUP; leaf = leaf->parent)

@@ -35,9 +35,9 @@ __u64 sample_list_samples(struct sample_list list);
 void leaf_groups(const struct profile *profile, const struct node *leaf,
 		 const struct node *groups[static GROUP_KEYS]);
 
-/*
- * Fills functions with the leaf's stack, innermost first, and returns its depth. An empty stack
- * becomes "[no stack]", because profile stores drop a sample that has no frame.
- */
+/* Stands for an empty stack, because profile stores drop a sample that has no frame. */
+extern const struct function no_stack;
+
+/* Fills functions with the leaf's stack, innermost first, or with no_stack. Returns the depth. */
 size_t leaf_stack(const struct node *leaf,
 		  const struct function *functions[static MAX_NAMED_DEPTH]);

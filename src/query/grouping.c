@@ -88,3 +88,10 @@ bool grouping_has_tid(const struct grouping *grouping)
 {
 	return memchr(grouping->keys, KEY_TID, grouping->count);
 }
+
+bool grouping_follows_cgroup(const struct grouping *grouping, size_t level)
+{
+	const int key = grouping->keys[level];
+
+	return key == KEY_CGROUP || (key >= KEY_LABELS && key < KEY_LABELS + LABELS);
+}

@@ -35,3 +35,6 @@ const char *grouping_value(const struct grouping *grouping, size_t level,
 bool grouping_lacks(const struct grouping *grouping, size_t level, const char *value);
 bool grouping_is_numeric(const struct grouping *grouping, size_t level);
 bool grouping_has_tid(const struct grouping *grouping);
+
+/* Whether the value depends on nothing but the entry's cgroup. */
+bool grouping_follows_cgroup(const struct grouping *grouping, size_t level);

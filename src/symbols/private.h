@@ -4,6 +4,8 @@
 
 #include "symbols/symbolizer.h"
 
+#define RECENT_FRAMES 4096
+
 struct symbolizer {
 	struct names names;
 	struct locations locations;
@@ -12,6 +14,9 @@ struct symbolizer {
 	struct dict functions;	    /* kind, name and file -> struct stored_function */
 	struct dict runtime_frames; /* a runtime's function and a line -> struct function * */
 	struct dict roles;	    /* a native function and a language -> enum native_role */
+	struct dict groups;	    /* a name as it was given -> struct function * */
+	const struct function *cut; /* or NULL */
+	const struct named_frame *recent_frames[RECENT_FRAMES]; /* by a hash of file and offset */
 };
 
 struct named_frame {

@@ -39,6 +39,7 @@ int symbolizer_new(const struct symbol_options *symbol_options, struct symbolize
 static void forget_frames(struct symbolizer *symbolizer)
 {
 	dict_clear(&symbolizer->frames, release_frame);
+	memset(symbolizer->recent_frames, 0, sizeof(symbolizer->recent_frames));
 	dict_clear(&symbolizer->jit_names, NULL);
 	dict_clear(&symbolizer->runtime_frames, NULL);
 }
@@ -46,6 +47,8 @@ static void forget_frames(struct symbolizer *symbolizer)
 static void forget_functions(struct symbolizer *symbolizer)
 {
 	dict_clear(&symbolizer->functions, NULL);
+	dict_clear(&symbolizer->groups, NULL);
+	symbolizer->cut = NULL;
 	dict_clear(&symbolizer->roles, NULL);
 	locations_clear(&symbolizer->locations);
 }
@@ -208,13 +211,9 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 	return named->function ? 0 : -ENOMEM;
 }
 
-/* Returns NULL when out of memory. */
-static const struct named_frame *find_frame(struct symbolizer *symbolizer,
-					    const struct perfpin_entry *entry,
-					    const struct perfpin_frame *frame,
-					    enum function_kind side)
+static struct frame_key key_of(const struct perfpin_frame *frame, enum function_kind side)
 {
-	const struct frame_key key = {
+	return (struct frame_key){
 		.file = frame->file,
 		.build_id = frame->file ? frame->file->build_id : NULL,
 		.symbol = frame->symbol,
@@ -222,6 +221,15 @@ static const struct named_frame *find_frame(struct symbolizer *symbolizer,
 		.kind = frame->kind,
 		.side = side,
 	};
+}
+
+/* Returns NULL when out of memory. */
+static const struct named_frame *intern_frame(struct symbolizer *symbolizer,
+					      const struct perfpin_entry *entry,
+					      const struct perfpin_frame *frame,
+					      enum function_kind side)
+{
+	const struct frame_key key = key_of(frame, side);
 	bool created;
 	struct named_frame *named =
 		dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(*named), &created);
@@ -233,6 +241,26 @@ static const struct named_frame *find_frame(struct symbolizer *symbolizer,
 			named->function = NULL;
 	}
 	return named && named->function ? named : NULL;
+}
+
+/* This runs for each frame of each entry, so it first tries a cache that needs no call. */
+static inline const struct named_frame *find_frame(struct symbolizer *symbolizer,
+						   const struct perfpin_entry *entry,
+						   const struct perfpin_frame *frame,
+						   enum function_kind side)
+{
+	const struct frame_key key = key_of(frame, side);
+	const struct named_frame **recent =
+		&symbolizer->recent_frames[hash_pair((uintptr_t)key.file, key.offset) %
+					   RECENT_FRAMES];
+	/* A dict keeps each key right after its value. */
+	const struct frame_key *known = *recent ? (const void *)(*recent + 1) : NULL;
+
+	if (!known || known->offset != key.offset || known->file != key.file ||
+	    known->symbol != key.symbol || known->build_id != key.build_id ||
+	    known->kind != key.kind || known->side != key.side)
+		*recent = intern_frame(symbolizer, entry, frame, side);
+	return *recent;
 }
 
 /* A JIT's name depends on the process and the time, so it is looked up for each entry. */
@@ -268,11 +296,11 @@ void append_frame(const struct named_frame *named, struct named_stack *stack)
 
 int append_cut(struct symbolizer *symbolizer, struct named_stack *stack)
 {
-	const struct function *mark = intern_function(symbolizer, FUNCTION_CUT, "[truncated]", "");
-
-	if (!mark)
+	if (!symbolizer->cut)
+		symbolizer->cut = intern_function(symbolizer, FUNCTION_CUT, "[truncated]", "");
+	if (!symbolizer->cut)
 		return -ENOMEM;
-	stack->functions[stack->depth++] = mark;
+	stack->functions[stack->depth++] = symbolizer->cut;
 	stack->cut = true;
 	return 0;
 }
@@ -319,7 +347,12 @@ int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_en
 
 const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name)
 {
-	return intern_function(symbolizer, FUNCTION_GROUP, name, "");
+	const struct function **group =
+		dict_get(&symbolizer->groups, name, strlen(name), sizeof(void *), NULL);
+
+	if (group && !*group)
+		*group = intern_function(symbolizer, FUNCTION_GROUP, name, "");
+	return group ? *group : NULL;
 }
 
 const struct function *symbolizer_name_state(struct symbolizer *symbolizer, const char *name)
