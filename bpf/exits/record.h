@@ -31,15 +31,22 @@ static __always_inline __u64 intern_oom_cgroup(struct scratch *s, const struct w
 	return ring_ref(position);
 }
 
-/* A JIT's frames are named by their process's id. A deep stack may have some out of sight. */
-__global int stack_needs_pid(const struct stack *stack)
+static __always_inline bool has_jit_frame(const __u64 *frames, __u32 capacity, __u32 count)
 {
-	if (!stack || stack->end == PERFPIN_END_TOO_DEEP)
-		return true;
-	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && i < stack->depth; i++)
-		if (stack->frames[i] >> PERFPIN_FRAME_KIND_SHIFT == PERFPIN_FRAME_ANON)
+	for (__u32 i = 0; i < capacity && i < count; i++)
+		if (frames[i] >> PERFPIN_FRAME_KIND_SHIFT == PERFPIN_FRAME_ANON)
 			return true;
 	return false;
+}
+
+/* A JIT's frames are named by their process's id. Only the frames that are stored matter. */
+__global int stack_needs_pid(const struct scratch *s)
+{
+	if (!s)
+		return true;
+	if (has_deep_stack(s))
+		return has_jit_frame(s->deep.frames, ARRAY_SIZE(s->deep.frames), s->deep.walked);
+	return has_jit_frame(s->sample.user.frames, PERFPIN_MAX_DEPTH, s->sample.user.depth);
 }
 
 /* Returns the ref of the process's executable, or 0. */
@@ -178,7 +185,7 @@ static __always_inline bool store_exit(struct scratch *s, const struct writer *w
 	__u32 stacks;
 
 	exit->record.oom_cgroup = intern_oom_cgroup(s, writer, exit);
-	if (!intern_program(s, known, exit->executable, stack_needs_pid(&s->sample.user)))
+	if (!intern_program(s, known, exit->executable, stack_needs_pid(s)))
 		return false;
 	stacks = intern_stacks(s, known->position);
 	*(__u64 *)&exit->record.header =

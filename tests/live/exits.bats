@@ -171,6 +171,31 @@ callers='inner outer main'
 	equal "$(perfpin exits --json -i all.snap --from "$middle" | wc -l)" 2
 }
 
+count_exit_records() {
+	bpftool map dump pinned "$PERFPIN_ROOT/default/exits_samples" | jq '[.[].value.record] - [0] | unique | length'
+}
+
+@test "the repeats of a stack overflow share a record, unless a JIT's frame needs their pids" {
+	only_on_host "does not depend on the kernel"
+	local shared
+	install_dies
+	start_exits
+	die_in status
+	perfpin sync
+	for _ in {1..10}; do
+		die_in overflows
+	done
+	# The stack starts at a random address, so either the call or the store can be what faults.
+	shared=$(count_exit_records)
+	within "$shared" 2 3
+	for _ in {1..5}; do
+		die_in jit_overflows
+	done
+	equal "$(count_exit_records)" $((shared + 5))
+	read_exits
+	equal "$(jq 'select(.cause == "SIGSEGV (stack overflow)") | .pid' exits | sort -u | wc -l)" 15
+}
+
 @test "exits follow the scope and the filter, and an upgrade turns them off and on" {
 	only_on_host "does not depend on the kernel"
 	install_dies

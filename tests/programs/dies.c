@@ -151,6 +151,27 @@ WAY overflows(void)
 	NO_TAIL_CALL();
 }
 
+/* The stack overflows below anonymous code, which is at the same address in every process. */
+WAY jit_overflows(void)
+{
+	/* A function with a frame, which calls its argument. */
+#ifdef __x86_64__
+	static const unsigned char function[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+#else
+	static const unsigned int function[] = { 0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd,
+						 0xd65f03c0 };
+#endif
+	char *code = mmap((void *)0x10000000, sizeof(function), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	if (code == MAP_FAILED)
+		err(1, "mmap");
+	memcpy(code, function, sizeof(function));
+	__builtin___clear_cache(code, code + sizeof(function));
+	((void (*)(void (*)(void)))code)(overflows);
+	NO_TAIL_CALL();
+}
+
 WAY null_call(void)
 {
 	((void (*)(void))nowhere)();
@@ -318,7 +339,7 @@ static const struct {
 	ROW(broken_pipe),    ROW(reraises),	 ROW(reraises_blocked), ROW(handler_kills),
 	ROW(handler_aborts), ROW(handler_exits), ROW(recovers),		ROW(cleans_up),
 	ROW(leaks),	     ROW(peaks),	 ROW(secret),		ROW(bad_stack),
-	ROW(bad_return),
+	ROW(bad_return),     ROW(jit_overflows),
 };
 
 WAY inner(void (*way)(void))
