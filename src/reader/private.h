@@ -69,6 +69,8 @@ struct perfpin_reader {
 	__u32 last_generation;	      /* before the monitor stopped */
 	__u32 cpus[PERFPIN_MAX_CPUS]; /* by bank */
 
+	__u64 clock_ns; /* the latest result of host_now_ns(), which is too slow for each record */
+
 	struct dict files;  /* by id and path */
 	struct dict images; /* by id, for the files that have a build id */
 	struct known_file known_files[256];

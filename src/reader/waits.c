@@ -2,6 +2,7 @@
 /* Turns the records of the store of waits into entries. */
 #include "reader/waits.h"
 
+#include "base/host.h"
 #include "reader/private.h"
 
 /* Returns false if the record is not a wait's, or contradicts itself. */
@@ -47,6 +48,19 @@ static __u64 weight_in_window(const struct perfpin_wait_record *wait, __u64 wind
 	return window == wait->last_window ? wait->last_ns : wait->count.count * window_ns;
 }
 
+/* Whether a wait can have lasted through that many windows, and has ended by now. */
+static bool span_is_possible(struct perfpin_reader *reader, const struct perfpin_wait_record *wait)
+{
+	const __u64 window_ns = reader->window_ns;
+
+	if (wait->first_window == wait->last_window)
+		return true;
+	if (wait->last_window > reader->clock_ns / window_ns)
+		reader->clock_ns = host_now_ns();
+	return wait->last_window <= reader->clock_ns / window_ns &&
+	       wait->last_window - wait->first_window <= wait->count.weight / window_ns + 1;
+}
+
 int wait_visit_windows(struct perfpin_reader *reader, __u32 bank, __u64 position,
 		       const union record *record, __u64 from_ns, __u64 to_ns,
 		       perfpin_visit_fn visit, void *context)
@@ -55,9 +69,10 @@ int wait_visit_windows(struct perfpin_reader *reader, __u32 bank, __u64 position
 	struct perfpin_wait_record wait;
 	__u64 window;
 
-	if (!copy_wait_record(record, &wait) ||
-	    wait.last_window - wait.first_window > wait.count.weight / window_ns + 1)
+	/* A record can name 2^32 windows. Only those of the monitor's life are visited. */
+	if (!copy_wait_record(record, &wait) || !span_is_possible(reader, &wait))
 		return 0;
+	from_ns = MAX(from_ns, rounddown(reader->meta.started_ns, window_ns));
 	window = from_ns / window_ns + (from_ns % window_ns != 0);
 	for (window = MAX(window, wait.first_window);
 	     window <= wait.last_window && window * window_ns < to_ns; window++) {

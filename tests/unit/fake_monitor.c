@@ -52,6 +52,23 @@ int fake_open(struct fake_monitor *fake)
 	return reader_adopt(memcpy(given, fake->maps, sizeof(given)), &fake->reader);
 }
 
+int fake_open_store(struct fake_monitor *fake, enum perfpin_store type, struct fake_monitor *store)
+{
+	AUTO(close_reader) struct perfpin_reader *reader = reader_new();
+	int err;
+
+	memcpy(reader->maps, store->maps, STORE_MAPS * sizeof(*store->maps));
+	for (size_t i = STORE_MAPS; i < SHARED_MAPS; i++)
+		array_unmap(&store->maps[i]);
+	reader->store = type;
+	err = reader_take_layout(reader);
+	if (!err)
+		err = reader_check_shapes(reader, STORE_MAPS);
+	if (!err)
+		store->reader = fake->reader->stores[type] = TAKE_PTR(reader);
+	return err;
+}
+
 void fake_add_history(struct fake_monitor *fake)
 {
 	struct mapped_array *maps = fake->reader->history;
@@ -68,8 +85,8 @@ void fake_release(struct fake_monitor *fake)
 	close_reader(&fake->reader);
 }
 
-static __u64 append(struct fake_monitor *fake, __u64 time_ns, union record *record,
-		    struct perfpin_record header)
+__u64 fake_append(struct fake_monitor *fake, __u64 time_ns, union record *record,
+		  struct perfpin_record header)
 {
 	struct perfpin_block *blocks = fake->maps[PERFPIN_MAP_PROFILE].base, *block;
 	__u64 position = fake->health->profile_head;
@@ -90,39 +107,76 @@ static __u64 append(struct fake_monitor *fake, __u64 time_ns, union record *reco
 	return position;
 }
 
-#define HEADER(size, type, value) ((struct perfpin_record){ size, PERFPIN_RECORD_##type, value })
-
-void fake_sample(struct fake_monitor *fake, __u64 time_ns, __u32 pid, const char *comm,
-		 const char *name, __u64 offset)
+struct perfpin_count_record fake_stack(struct fake_monitor *fake, __u64 time_ns, __u32 pid,
+				       const char *comm, const char *name, __u64 offset)
 {
-	struct perfpin_sample *samples = fake->maps[PERFPIN_MAP_SAMPLES].base;
 	union record record = { .cgroup = { .id = 1, .path = "/a" } };
-	__u64 cgroup = append(fake, time_ns, &record, HEADER(24, CGROUP, 0));
-	__u64 process, frame, callers, count;
+	__u64 cgroup = fake_append(fake, time_ns, &record, FAKE_HEADER(24, CGROUP, 0));
+	__u64 process, frame, callers;
 
 	record = (union record){ .process.pid = pid };
 	memcpy(record.process.comm, comm, strnlen(comm, PERFPIN_COMM_SIZE));
-	process = append(fake, time_ns, &record, HEADER(48, PROCESS, cgroup / 8));
+	process = fake_append(fake, time_ns, &record, FAKE_HEADER(48, PROCESS, cgroup / 8));
 
 	record = (union record){};
 	snprintf(record.file.path, 32, "/nowhere/%s", name);
 	snprintf((char *)&record.file.id, sizeof(record.file.id), "%s", name);
-	frame = append(fake, time_ns, &record, HEADER(80, FILE, 0)) / 8 %
+	frame = fake_append(fake, time_ns, &record, FAKE_HEADER(80, FILE, 0)) / 8 %
 		(1 << PERFPIN_FRAME_REF_BITS);
 	frame = (__u64)PERFPIN_FRAME_FILE << PERFPIN_FRAME_KIND_SHIFT |
 		frame << PERFPIN_FRAME_REF_SHIFT | offset;
 
 	record = (union record){ .callers.frames = { frame + 1 } };
-	callers = append(fake, time_ns, &record, HEADER(16, CALLERS, 1));
+	callers = fake_append(fake, time_ns, &record, FAKE_HEADER(16, CALLERS, 1));
 
-	record = (union record){ .count = { .process = process / 8,
-					    .user_end = PERFPIN_END_COMPLETE,
-					    .user_callers = callers / 8,
-					    .user_leaf = frame,
-					    .count = 1,
-					    .weight = 10 } };
-	count = append(fake, time_ns, &record, HEADER(56, COUNT, time_ns / FAKE_WINDOW_NS));
-	samples[fake->health->stored++ % FAKE_SLOTS] =
-		(struct perfpin_sample){ time_ns, 10, count, pid, pid };
+	return (struct perfpin_count_record){ .process = process / 8,
+					      .user_end = PERFPIN_END_COMPLETE,
+					      .user_callers = callers / 8,
+					      .user_leaf = frame,
+					      .count = 1,
+					      .weight = 10 };
+}
+
+void fake_publish(struct fake_monitor *fake, const void *sample)
+{
+	struct perfpin_sample *samples = fake->maps[PERFPIN_MAP_SAMPLES].base;
+
+	memcpy(&samples[fake->health->stored++ % FAKE_SLOTS], sample, sizeof(*samples));
 	fake->health->seen++;
+}
+
+void fake_sample(struct fake_monitor *fake, __u64 time_ns, __u32 pid, const char *comm,
+		 const char *name, __u64 offset)
+{
+	union record record = { .count = fake_stack(fake, time_ns, pid, comm, name, offset) };
+	const __u64 count = fake_append(fake, time_ns, &record,
+					FAKE_HEADER(56, COUNT, time_ns / FAKE_WINDOW_NS));
+
+	fake_publish(fake, &(struct perfpin_sample){ time_ns, 10, count, pid, pid });
+}
+
+struct perfpin_wait_record *fake_wait(struct fake_monitor *fake, __u32 tid, __u64 begin_ns,
+				      __u64 end_ns, __u64 ran_ns)
+{
+	const __u64 window_ns = fake->meta->config.window_ns;
+	struct perfpin_wait_record wait = { .count = fake_stack(fake, ran_ns, tid, "comm", "a", 0),
+					    .first_window = begin_ns / window_ns,
+					    .last_window = (end_ns - 1) / window_ns };
+	struct perfpin_wait_sample sample = { .time_ns = ran_ns,
+					      .weight = end_ns - begin_ns,
+					      .delay_us = (ran_ns - end_ns) / NSEC_PER_USEC,
+					      .tid = tid };
+	const struct mapped_array *profile = &fake->maps[PERFPIN_MAP_PROFILE];
+	union record record;
+
+	wait.count.weight = sample.weight;
+	if (wait.first_window != wait.last_window) {
+		wait.first_ns = window_ns - begin_ns % window_ns;
+		wait.last_ns = end_ns - wait.last_window * window_ns;
+	}
+	memcpy(&record, &wait, sizeof(wait));
+	sample.record = fake_append(fake, ran_ns, &record,
+				    FAKE_HEADER(sizeof(wait), COUNT, ran_ns / window_ns));
+	fake_publish(fake, &sample);
+	return (void *)((char *)profile->base + sample.record % profile->size);
 }
