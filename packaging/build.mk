@@ -46,4 +46,4 @@ install-manual: $(MANUALS)
 	$(Q)for page in $^; do install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man$${page##*.} $$page || exit; done
 	$(Q)install -D -m 644 -t $(DESTDIR)$(DOCDIR) docs/*.md docs/*.png
 	$(Q)for page in $(wildcard docs/guides/*.md); do install -D -m 644 -t $(DESTDIR)$(DOCDIR)/guides $$page || exit; done
-	$(Q)install -D -m 644 -t $(DESTDIR)$(DOCDIR)/examples packaging/examples/* examples/*.c
+	$(Q)install -D -m 644 -t $(DESTDIR)$(DOCDIR)/examples packaging/examples/* examples/*.c examples/*.py
