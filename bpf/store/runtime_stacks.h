@@ -80,6 +80,19 @@ static long copy_runtime_frame(__u32 index, struct runtime_copy *copy)
 	return 0;
 }
 
+/* Does the same for all the frames of a record, if none of either kind is omitted before them. */
+static __always_inline void copy_inner_frames(struct scratch *s, __u32 first, __u32 count)
+{
+	const __u64 *frames = &s->runtime.frames[bounded(first - 1, PERFPIN_DEPTH_AT_EACH_END)];
+
+#pragma nounroll
+	for (__u32 i = 1; i <= PERFPIN_RUNTIME_CALLERS_PER_RECORD; i++) {
+		s->builder.draft.words[i] = frames[i] - (frames[i - 1] & PERFPIN_RUNTIME_STEP_MASK);
+		if (i == count)
+			break;
+	}
+}
+
 /* Interns count frames, whose callers are in the link. The link then refers to them. */
 __global int intern_runtime_callers(struct scratch *s, __u32 first, __u32 count)
 {
@@ -87,7 +100,10 @@ __global int intern_runtime_callers(struct scratch *s, __u32 first, __u32 count)
 
 	if (!s || !settings.runtimes)
 		return false;
-	bpf_loop(1 + count, copy_runtime_frame, &copy, 0);
+	if (likely(first + count <= PERFPIN_DEPTH_AT_EACH_END && !has_deep_stack(s)))
+		copy_inner_frames(s, first, count);
+	else
+		bpf_loop(1 + count, copy_runtime_frame, &copy, 0);
 	s->builder.draft.words[0] = record_header(PERFPIN_RECORD_RUNTIME_CALLERS,
 						  (1 + count) * 8ULL, s->runtime.link.callers);
 	intern_draft(s);
