@@ -9,12 +9,15 @@
 
 #define CPYTHON_WINDOW_SIZE 2048
 
+/* The room after a copy. The verifier knows only that a field's offset fits in a byte. */
+#define CPYTHON_FIELD_ROOM (256 + 8)
+
 /* A copy of the latest object of one kind, or of the aligned window that it is in. */
 struct cpython_window {
 	__u64 start;
 	__u32 size;
 	__u32 object; /* where it is in the copy */
-	char copy[CPYTHON_WINDOW_SIZE + CPYTHON_STRING_SIZE + 8];
+	__u64 copy[(CPYTHON_WINDOW_SIZE + CPYTHON_FIELD_ROOM) / 8];
 };
 
 /* The search for the sampled thread's PyThreadState. */
@@ -56,6 +59,7 @@ struct cpython_state {
 	__u64 cframe;	    /* 3.11 and 3.12: of the call of the loop that runs that frame */
 	__u64 outer_cframe; /* 3.11: that of the call before, and its current frame */
 	__u64 outer_frame;
+	__u64 next_cframe; /* 3.11: the one before the latest that was read */
 	__u32 placed;	   /* how many frames have their place */
 	__u32 native;	   /* the first native frame that can still be a place */
 	__u32 outer_loops; /* before 3.11: the calls of the loop beyond a deep stack's gap */
@@ -72,11 +76,11 @@ struct cpython_state {
 	struct cpython_string string;
 	struct cpython_lines lines;
 
-	/* Each copy has a word to spare, because the verifier cannot tell that fields are aligned. */
 	__u64 frames_start;
 	__u64 frames_size;
-	char frames[CPYTHON_COPY_SIZE + 8];
-	char copy[CPYTHON_COPY_SIZE + 8];
+	/* These are words because clang would load a word from an array of char byte by byte. */
+	__u64 frames[(CPYTHON_WINDOW_SIZE + CPYTHON_FIELD_ROOM) / 8];
+	__u64 copy[CPYTHON_COPY_SIZE / 8 + 1];
 	struct cpython_window codes;
 	struct cpython_window strings;
 

@@ -26,23 +26,24 @@ static __always_inline bool copy_frames(struct scratch *s)
 	if (python->frame - python->frames_start < python->frames_size)
 		return true;
 	if (layout->minor >= 11)
-		below = MIN(python->frame % SMALLEST_PAGE, CPYTHON_COPY_SIZE - CPYTHON_FRAME_SIZE);
+		below = MIN(python->frame % SMALLEST_PAGE,
+			    CPYTHON_WINDOW_SIZE - CPYTHON_FRAME_SIZE);
 	python->frames_start = python->frame - below;
 	python->frames_size = below + 1;
-	return !read_user(python->frames, bounded(below + layout->frame_size, CPYTHON_COPY_SIZE),
+	return !read_user(python->frames, bounded(below + layout->frame_size, CPYTHON_WINDOW_SIZE),
 			  python->frames_start);
 }
 
-static __always_inline __u64 frame_field(const struct cpython_state *python, __u64 offset)
+static __always_inline const void *frame_copy(const struct cpython_state *python)
 {
-	offset += python->frame - python->frames_start;
-	return *(const __u64 *)&python->frames[bounded(offset, CPYTHON_COPY_SIZE)];
+	return (const void *)python->frames +
+	       bounded(python->frame - python->frames_start, CPYTHON_WINDOW_SIZE);
 }
 
 /* Before 3.11. throw() links the generators that it passes through, but does not run them. */
 static __always_inline bool has_own_call(const struct scratch *s)
 {
-	const __u64 state = frame_field(&s->cpython, cpython_offsets(s)->frame.state);
+	const __u64 state = field_at(frame_copy(&s->cpython), cpython_offsets(s)->frame.state);
 
 	return cpython_layout(s)->minor == 9 ? (__u8)state != 0 : (__s32)state <= 0;
 }
@@ -50,15 +51,10 @@ static __always_inline bool has_own_call(const struct scratch *s)
 /* 3.11: finds the frame at which the current cframe's frames end. */
 __global int cpython_read_outer_cframe(struct scratch *s)
 {
-	const struct cpython_offsets *offsets;
-	struct cpython_state *python;
-
 	if (!s || !cpython_is_on())
 		return 0;
-	offsets = cpython_offsets(s);
-	python = &s->cpython;
-	python->outer_cframe = cpython_word(s, python->cframe + offsets->cframe.previous);
-	python->outer_frame = cpython_word(s, python->outer_cframe + offsets->cframe.current_frame);
+	s->cpython.outer_cframe = s->cpython.next_cframe;
+	s->cpython.outer_frame = cframe_read(s, s->cpython.outer_cframe);
 	return 0;
 }
 
@@ -67,25 +63,29 @@ static __always_inline bool cpython_take_frame(struct scratch *s)
 {
 	const struct cpython_offsets *offsets = cpython_offsets(s);
 	struct cpython_state *python = &s->cpython;
+	const void *frame;
 	int code;
 
 	if (python->frame % 8 || python->frame == python->cycle_mark || !copy_frames(s))
 		return false;
+	frame = frame_copy(python);
 	if (offsets->frame.owner &&
-	    (__u8)frame_field(python, offsets->frame.owner) >= FRAME_OWNED_BY_C_STACK) {
+	    (__u8)field_at(frame, offsets->frame.owner) >= FRAME_OWNED_BY_C_STACK) {
 		cpython_place_at(s, python->frame);
 	} else {
-		python->instruction = frame_field(python, offsets->frame.instruction);
+		python->instruction = field_at(frame, offsets->frame.instruction);
 		if (cpython_layout(s)->minor <= 10)
 			python->instruction = (__u32)python->instruction;
 		if (offsets->frame.tlbc_index)
-			python->tlbc_index = (__u32)frame_field(python, offsets->frame.tlbc_index);
-		code = cpython_function(s,
-					frame_field(python, offsets->frame.code) & ~STACK_REF_TAGS);
+			python->tlbc_index = (__u32)field_at(frame, offsets->frame.tlbc_index);
+		code = cpython_function(s, field_at(frame, offsets->frame.code) & ~STACK_REF_TAGS);
 		if (code == CODE_IS_CORRUPT)
 			return false;
 		if (code == CODE_IS_SHOWN)
-			runtime_push(s, 0, has_own_call(s) ? PERFPIN_RUNTIME_REPLACES : 0);
+			runtime_push(s, 0,
+				     cpython_layout(s)->minor <= 10 && has_own_call(s) ?
+					     PERFPIN_RUNTIME_REPLACES :
+					     0);
 	}
 	return true;
 }
@@ -102,7 +102,7 @@ static long cpython_step(__u32 index, struct scratch **context)
 	/* Brent's method finds a cycle with one mark. */
 	if (!(index & (index + 1)))
 		python->cycle_mark = python->frame;
-	python->frame = frame_field(python, cpython_offsets(s)->frame.previous);
+	python->frame = field_at(frame_copy(python), cpython_offsets(s)->frame.previous);
 	if (cpython_layout(s)->minor == 11 && python->frame == python->outer_frame) {
 		cpython_place_at(s, python->cframe);
 		python->cframe = python->outer_cframe;

@@ -72,7 +72,7 @@ static long take_line_byte(__u32 index, struct scratch **context)
 		if (lines->has_failed)
 			return 1;
 	}
-	byte = s->cpython.copy[bounded(index, LINE_CHUNK)];
+	byte = ((const __u8 *)s->cpython.copy)[bounded(index, LINE_CHUNK)];
 	if (minor >= 11 ? take_entry_byte(lines, byte) : take_pair_byte(lines, byte, index, minor))
 		return 1;
 	return 0;

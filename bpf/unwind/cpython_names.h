@@ -14,10 +14,10 @@ enum cpython_code {
 };
 
 /* Before 3.12 new code often gets the addresses of freed code and of all its strings. */
-static __always_inline bool check_strings(struct scratch *s)
+static __always_inline bool check_strings(struct scratch *s, const void *object)
 {
 	const struct cpython_offsets *offsets = cpython_offsets(s);
-	const __u64 filename = code_field(s, offsets->code.filename);
+	const __u64 filename = field_at(object, offsets->code.filename);
 	struct cpython_state *python = &s->cpython;
 
 	if (filename != python->filename) {
@@ -26,7 +26,7 @@ static __always_inline bool check_strings(struct scratch *s)
 		python->filename = filename;
 		python->filename_hash = python->string.hash;
 	}
-	if (!string_read(s, code_field(s, offsets->code.name), false))
+	if (!string_read(s, field_at(object, offsets->code.name), false))
 		return false;
 	python->check = hash_add(python->check + python->filename_hash, python->string.hash);
 	return true;
@@ -38,29 +38,31 @@ static __always_inline int cpython_code_read(struct scratch *s, __u64 code)
 {
 	const struct cpython_offsets *offsets = cpython_offsets(s);
 	struct cpython_state *python = &s->cpython;
+	const void *object;
 	__u64 check;
 
 	python->code = 0;
 	if (!window_show(&python->codes, code, cpython_layout(s)->code_size))
 		return CODE_IS_CORRUPT;
+	object = window_object(&python->codes);
 	/* 3.13 calls __init__() through a frame that it leaves out of its own tracebacks. */
-	if (cpython_layout(s)->minor >= 13 && !(__u32)code_field(s, offsets->code.firstlineno) &&
-	    code_field(s, offsets->code.name) == code_field(s, offsets->code.filename))
+	if (cpython_layout(s)->minor >= 13 && !(__u32)field_at(object, offsets->code.firstlineno) &&
+	    field_at(object, offsets->code.name) == field_at(object, offsets->code.filename))
 		return CODE_IS_HIDDEN;
 	/* Up to 3.11 a frame is still current while its code is freed, which frees the names first.
 	 */
-	if (cpython_layout(s)->minor <= 11 && !code_field(s, 0))
+	if (cpython_layout(s)->minor <= 11 && !field_at(object, 0))
 		return CODE_IS_HIDDEN;
 
-	check = code_field(s, offsets->object.type) * HASH_MULTIPLIER;
-	check = (check + code_field(s, offsets->code.name)) * HASH_MULTIPLIER;
-	check = (check + code_field(s, offsets->code.filename)) * HASH_MULTIPLIER;
-	check = (check + code_field(s, offsets->code.linetable)) * HASH_MULTIPLIER;
-	check = (check + (__u32)code_field(s, offsets->code.firstlineno)) * HASH_MULTIPLIER;
+	check = field_at(object, offsets->object.type) * HASH_MULTIPLIER;
+	check = (check + field_at(object, offsets->code.name)) * HASH_MULTIPLIER;
+	check = (check + field_at(object, offsets->code.filename)) * HASH_MULTIPLIER;
+	check = (check + field_at(object, offsets->code.linetable)) * HASH_MULTIPLIER;
+	check = (check + (__u32)field_at(object, offsets->code.firstlineno)) * HASH_MULTIPLIER;
 	python->check = check;
 	if (offsets->code.version)
-		python->check += (__u32)code_field(s, offsets->code.version);
-	else if (!check_strings(s))
+		python->check += (__u32)field_at(object, offsets->code.version);
+	else if (!check_strings(s, object))
 		return CODE_IS_CORRUPT;
 	python->code = code;
 	return CODE_IS_SHOWN;

@@ -17,6 +17,7 @@
 
 #define CODE_UNIT 2 /* the size of an instruction */
 
+#define STRING_KINDS	  (1 << 1 | 1 << 2 | 1 << 4) /* the sizes that a character can have */
 #define STRING_IS_COMPACT (1 << 3)
 #define STRING_IS_ASCII	  (1 << 4)
 
@@ -38,10 +39,16 @@ static __always_inline const struct cpython_offsets *cpython_offsets(const struc
 	return &cpython_layout(s)->offsets;
 }
 
-/* The word at an offset in the latest object that was copied. */
-static __always_inline __u64 cpython_field(const struct scratch *s, __u64 offset)
+/* The word at an offset in a copy of an object. cpython_describe() refuses offsets over a byte. */
+static __always_inline __u64 field_at(const void *object, __u8 offset)
 {
-	return *(const __u64 *)&s->cpython.copy[bounded(offset, CPYTHON_COPY_SIZE)];
+	return *(const __u64 *)(object + offset);
+}
+
+/* The word at an offset in the latest object that was copied. */
+static __always_inline __u64 cpython_field(const struct scratch *s, __u8 offset)
+{
+	return field_at(s->cpython.copy, offset);
 }
 
 /* Returns 0 if the word cannot be read. */
@@ -51,9 +58,15 @@ static __always_inline __u64 cpython_word(struct scratch *s, __u64 address)
 	return cpython_field(s, 0);
 }
 
+static __always_inline bool is_near(const struct cpython_window *window, __u64 address)
+{
+	return address - window->start + CPYTHON_WINDOW_SIZE / 2 <
+	       window->size + CPYTHON_WINDOW_SIZE;
+}
+
 /*
  * Makes the window show an object. Reads are most of a sample's cost, and a module's objects are
- * often neighbours. So after two objects from one window, this copies all of it.
+ * often neighbours. So this copies a whole window for an object that is near the last.
  */
 static __always_inline bool window_show(struct cpython_window *window, __u64 address, __u64 size)
 {
@@ -62,7 +75,7 @@ static __always_inline bool window_show(struct cpython_window *window, __u64 add
 
 	if (address - window->start >= window->size ||
 	    address - window->start + size > window->size) {
-		if (window->size && (address ^ window->start) < CPYTHON_WINDOW_SIZE &&
+		if (window->size && is_near(window, address) &&
 		    in_window + size <= CPYTHON_WINDOW_SIZE) {
 			start -= in_window;
 			size = CPYTHON_WINDOW_SIZE;
@@ -77,15 +90,15 @@ static __always_inline bool window_show(struct cpython_window *window, __u64 add
 	return true;
 }
 
-static __always_inline const __u64 *window_at(const struct cpython_window *window, __u64 offset)
+static __always_inline const void *window_object(const struct cpython_window *window)
 {
-	return (const void *)&window->copy[bounded(window->object + offset, CPYTHON_WINDOW_SIZE)];
+	return (const void *)window->copy + bounded(window->object, CPYTHON_WINDOW_SIZE);
 }
 
 /* The word at an offset in the latest code object. */
-static __always_inline __u64 code_field(const struct scratch *s, __u64 offset)
+static __always_inline __u64 code_field(const struct scratch *s, __u8 offset)
 {
-	return *window_at(&s->cpython.codes, offset);
+	return field_at(window_object(&s->cpython.codes), offset);
 }
 
 /*
@@ -115,12 +128,12 @@ static __always_inline bool string_locate(struct scratch *s, __u64 address)
 {
 	const struct cpython_offsets *offsets = cpython_offsets(s);
 	struct cpython_string *string = &s->cpython.string;
-	const __u32 state = *window_at(&s->cpython.strings, offsets->string.state) >>
-			    offsets->string.kind_shift;
-	const __u64 length = *window_at(&s->cpython.strings, offsets->object.size);
+	const void *object = window_object(&s->cpython.strings);
+	const __u32 state = field_at(object, offsets->string.state) >> offsets->string.kind_shift;
+	const __u64 length = field_at(object, offsets->object.size);
 	const __u32 kind = state & 7;
 
-	string->type = *window_at(&s->cpython.strings, offsets->object.type);
+	string->type = field_at(object, offsets->object.type);
 	string->text = address + offsets->string.compact_text;
 	/* An instance of a subclass has a pointer to its characters in their place. */
 	if (!(state & STRING_IS_COMPACT))
@@ -129,7 +142,7 @@ static __always_inline bool string_locate(struct scratch *s, __u64 address)
 		string->text = address + offsets->string.ascii_text;
 	string->size = length * kind;
 	string->encoding = PERFPIN_TEXT_LATIN1 + kind / 2;
-	return length <= MAX_STRING_LENGTH && kind && !(kind & (kind - 1));
+	return length <= MAX_STRING_LENGTH && STRING_KINDS >> kind & 1;
 }
 
 /* Hashes size bytes of the string's text. most is a constant. */
@@ -140,11 +153,10 @@ static __always_inline void string_hash(struct cpython_string *string, const __u
 
 	/* Otherwise clang drops the constant bound, which Linux 6.1 needs. */
 	barrier_var(size);
-	for (__u32 i = 0; i < most / 8 && i * 8 < size; i++) {
-		const __u32 left = size - i * 8;
-
-		hash = hash_add(hash, left < 8 ? words[i] << (64 - 8 * left) : words[i]);
-	}
+	for (__u32 i = 0; i < most / 8 && i < size / 8; i++)
+		hash = hash_add(hash, words[i]);
+	if (size % 8)
+		hash = hash_add(hash, words[bounded(size / 8, most / 8)] << (64 - size % 8 * 8));
 	string->hash = hash;
 }
 
@@ -159,7 +171,7 @@ __global int long_string_hash(struct cpython_state *python, bool is_filename)
 	if (read_user(python->copy, bounded(size, CPYTHON_COPY_SIZE),
 		      python->string.text + (is_filename ? python->string.size - size : 0)))
 		return false;
-	string_hash(&python->string, (const void *)python->copy, size, CPYTHON_COPY_SIZE);
+	string_hash(&python->string, python->copy, size, CPYTHON_COPY_SIZE);
 	return true;
 }
 
@@ -179,7 +191,8 @@ static __always_inline bool string_read(struct scratch *s, __u64 address, bool i
 	offset = string->text - address;
 	if (offset >= size || offset + string->size > size)
 		return long_string_hash(&s->cpython, is_filename);
-	string_hash(string, window_at(window, offset), string->size, CPYTHON_STRING_SIZE);
+	string_hash(string, window_object(window) + bounded(offset, CPYTHON_STRING_SIZE),
+		    string->size, CPYTHON_STRING_SIZE);
 	return true;
 }
 

@@ -13,7 +13,8 @@
 /* Two frames that are further apart are on different stacks. */
 #define MAX_NATIVE_FRAME_SIZE (16 << 20)
 
-#define PLACE_BITS (PERFPIN_RUNTIME_STEP_MASK | PERFPIN_RUNTIME_REPLACES)
+#define PLACES_PER_CALL 8
+#define PLACE_BITS	(PERFPIN_RUNTIME_STEP_MASK | PERFPIN_RUNTIME_REPLACES)
 
 static __always_inline __u32 native_depth(const struct scratch *s)
 {
@@ -94,13 +95,24 @@ static long find_loop(__u32 index, struct scratch **context)
 	return 1;
 }
 
-static long give_place(__u32 index, struct scratch **context)
+static __always_inline void give_place(struct scratch *s, __u32 depth)
 {
-	struct scratch *s = *context;
-	__u64 *frame = runtime_frame(s, s->cpython.placed++);
+	__u64 *frame = runtime_frame(s, depth);
 
 	*frame = (*frame & ~(__u64)PLACE_BITS) | s->cpython.place;
-	return 0;
+}
+
+/* A call for each frame would take longer than the work. */
+static long give_places(__u32 index, struct scratch **context)
+{
+	struct scratch *s = *context;
+	__u32 depth = s->cpython.placed;
+
+#pragma nounroll
+	for (int i = 0; i < PLACES_PER_CALL && depth != s->runtime.walked; i++)
+		give_place(s, depth++);
+	s->cpython.placed = depth;
+	return depth == s->runtime.walked;
 }
 
 /* Places the frames that have no place yet. With an anchor of 0, they follow all native frames. */
@@ -112,7 +124,7 @@ __global int cpython_place_at(struct scratch *s, __u64 anchor)
 	s->cpython.place = native_depth(s);
 	if (anchor)
 		bpf_loop(PERFPIN_MAX_USER_DEPTH, find_anchor, &s, 0);
-	bpf_loop(s->runtime.walked - s->cpython.placed, give_place, &s, 0);
+	bpf_loop(s->runtime.walked - s->cpython.placed, give_places, &s, 0);
 	return 0;
 }
 
@@ -152,7 +164,8 @@ static long pair_frame(__u32 index, struct scratch **context)
 		cpython_next_loop(s);
 	else if (python->place & PERFPIN_RUNTIME_REPLACES)
 		python->place = python->native;
-	return give_place(index, context);
+	give_place(s, python->placed++);
+	return 0;
 }
 
 /* Places all the frames of a version before 3.11. */

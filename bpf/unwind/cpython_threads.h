@@ -45,6 +45,17 @@ static __always_inline bool thread_copy(struct scratch *s, __u64 thread)
 			  bounded(cpython_layout(s)->thread_size, CPYTHON_THREAD_SIZE), thread);
 }
 
+/* Returns a cframe's current frame, and notes its last field, the cframe before it. Both can be 0. */
+static __always_inline __u64 cframe_read(struct scratch *s, __u64 cframe)
+{
+	const struct cpython_offsets *offsets = cpython_offsets(s);
+
+	read_user(s->cpython.copy, bounded(offsets->cframe.previous, CPYTHON_FRAME_SIZE) + 8,
+		  cframe);
+	s->cpython.next_cframe = cpython_field(s, offsets->cframe.previous);
+	return cpython_field(s, offsets->cframe.current_frame);
+}
+
 /* If the copied state is the sampled thread's and has frames, this starts the walk at them. */
 __global int cpython_thread_take(struct scratch *s)
 {
@@ -62,7 +73,7 @@ __global int cpython_thread_take(struct scratch *s)
 	python->frame = cpython_field(s, offsets->thread.frame);
 	if (offsets->cframe.previous) {
 		python->cframe = python->frame;
-		python->frame = cpython_word(s, python->cframe + offsets->cframe.current_frame);
+		python->frame = cframe_read(s, python->cframe);
 	}
 	/* A new thread's state can bear its parent's id until it starts, so the search goes on. */
 	python->search.is_idle = !python->frame;
@@ -130,7 +141,7 @@ __global int cpython_thread_try(struct scratch *s, __u64 thread)
 /* Up to 3.14 a pthread key leads to the state, which saves a walk past every other thread's. */
 static __always_inline bool try_pthread_keys(struct scratch *s)
 {
-	__u64 *keys = (__u64 *)s->cpython.frames;
+	__u64 *keys = s->cpython.frames;
 
 	if (read_user(keys, FIRST_KEYS * 16, s->cpython.search.thread_pointer + FIRST_KEYS_OFFSET))
 		return false;

@@ -149,7 +149,8 @@ static bool set_sizes(struct cpython_layout *layout)
 	layout->code_size = code;
 	return thread < CPYTHON_THREAD_SIZE && frame < CPYTHON_FRAME_SIZE &&
 	       code < CPYTHON_CODE_SIZE && offsets->string.compact_text < CPYTHON_STRING_SIZE &&
-	       offsets->string.state < offsets->string.ascii_text;
+	       offsets->string.state < offsets->string.ascii_text &&
+	       MAX(offsets->object.type, offsets->object.size) < offsets->string.ascii_text;
 }
 
 static struct cpython_range code_range(struct elf_file *file, __u64 start, __u64 end)
