@@ -6,9 +6,13 @@ OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
 LIBRARY_PACKAGES := libbpf zlib
 LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARY_PACKAGES))
-# Of src/base, only what never prints.
+# Of the other folders, only what never prints and needs no other package.
+LIBRARY_SYMBOLS := fold jit_copy jit_log jit_process jit_set kernel languages library locations \
+	names problems runtime_stack symbolizer symtab_file wait_kinds
 LIBRARY_OBJS := $(filter $(O)/src/reader/% $(O)/src/pmu/%,$(OBJS)) \
-	$(patsubst %,$(O)/src/base/%.o,arena dict files host text)
+	$(patsubst %,$(O)/src/base/%.o,arena cgroups cpus dict files host mounts text) \
+	$(patsubst %,$(O)/src/symbols/%.o,$(LIBRARY_SYMBOLS)) \
+	$(O)/src/elf/symtab.o $(O)/src/query/health.o $(O)/lib/no_host_files.o
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 library: $(O)/libperfpin.a $(O)/$(SONAME)
@@ -24,6 +28,7 @@ $(O)/libperfpin.a: $(LIBRARY_OBJS)
 $(O)/$(SONAME): $(LIBRARY_OBJS) lib/libperfpin.map
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined-version \
+		$(if $(findstring -fsanitize,$(CFLAGS)),,-Wl,--no-undefined) \
 		-Wl,--version-script,lib/libperfpin.map $(LIBRARY_OBJS) $(LIBRARY_LIBS) -o $@
 
 $(EXAMPLES): $(O)/%: %.c $(O)/libperfpin.a
@@ -37,3 +42,5 @@ install-library: library
 	$(Q)sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
 		-e 's|@PACKAGES@|$(LIBRARY_PACKAGES)|' lib/perfpin.pc.in | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(LIBDIR)/pkgconfig/perfpin.pc
+
+-include $(O)/lib/no_host_files.d

@@ -86,6 +86,13 @@ PERFPIN_API int perfpin_reader_open(const struct perfpin_reader_opts *opts,
 PERFPIN_API void perfpin_reader_close(struct perfpin_reader *reader);
 
 /*
+ * Opens the monitor that has taken the name since reader's own was stopped, with the same options.
+ * reader stays open, so that the rest of its samples can be read first. -EAGAIN: no other monitor
+ * has the name, or the store, yet. -EOPNOTSUPP: reader was not opened by name.
+ */
+PERFPIN_API int perfpin_reader_reopen(struct perfpin_reader *reader, struct perfpin_reader **ret);
+
+/*
  * Lists the monitors at opts' root or socket. Begin with an empty name, which each call replaces
  * with the next. Returns -ENOENT after the last.
  */
@@ -134,6 +141,28 @@ PERFPIN_API const struct perfpin_bank *perfpin_reader_bank(struct perfpin_reader
 
 /* Returns the number of dropped samples, whatever their cause. */
 PERFPIN_API __u64 perfpin_dropped(const struct perfpin_health *health);
+
+/* A later release can add to these. */
+enum perfpin_problem {
+	PERFPIN_PROBLEM_STOPPED,
+	PERFPIN_PROBLEM_SILENT_CPU,	  /* is online, and not measured */
+	PERFPIN_PROBLEM_ADDED_CPU,	  /* has no bank */
+	PERFPIN_PROBLEM_RECREATED_CGROUP, /* with kernel_scope, it is not measured */
+	PERFPIN_PROBLEM_THROTTLED,
+	PERFPIN_PROBLEM_OLDER_PROGRAMS,
+	PERFPIN_PROBLEM_DROPS,
+	PERFPIN_PROBLEM_UNWIND_TABLES, /* most of the latest stacks are cut off for lack of one */
+};
+
+/* message names the cause and the fix, for a person. It can hold the raw bytes of a cgroup's path. */
+typedef int (*perfpin_problem_fn)(enum perfpin_problem problem, const char *message, void *context);
+
+/*
+ * Visits each problem for which `perfpin status --check` fails. A monitor with none is healthy.
+ * Call it on a reader of PERFPIN_STORE_SAMPLES, which checks the other stores too.
+ */
+PERFPIN_API int perfpin_reader_check(struct perfpin_reader *reader, perfpin_problem_fn visit,
+				     void *context);
 
 /* Stands for a process's code that has no file, with its pid for inode and its start for mtime_ns. */
 #define PERFPIN_ANON_DEVICE 0xffffffffU

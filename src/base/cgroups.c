@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "base/host.h"
-#include "base/log.h"
 #include "base/mounts.h"
 
 static bool next_cgroup_mount(struct mount_table *table, struct mount_entry *ret)
@@ -134,7 +133,7 @@ static bool begins_in_namespace(const char *root, const char *path)
 	return false;
 }
 
-static int normalize(const char *argument, const char *root, char path[static PATH_MAX])
+int cgroup_normalize(const char *argument, const char *root, char path[static PATH_MAX])
 {
 	AUTO(close_mounts) struct mount_table table = open_mounts();
 	char joined[PATH_MAX];
@@ -157,29 +156,6 @@ static int normalize(const char *argument, const char *root, char path[static PA
 		return tidy_path(root, joined, path);
 	}
 	return begins_in_namespace(root, path) ? tidy_path(root, argument, path) : 0;
-}
-
-int cgroup_parse_in(const char *root, const char *argument, char path[static PATH_MAX])
-{
-	int err = normalize(argument, root, path);
-
-	if (err == -EMEDIUMTYPE)
-		return log_usage("'%s' is a cgroup v1 directory; give the path from the 0:: line of /proc/PID/cgroup",
-				 argument);
-	if (err)
-		return log_usage("bad cgroup '%s'; give a path with no . or .., such as /system.slice/nginx.service",
-				 argument);
-	return 0;
-}
-
-int cgroup_parse(const char *argument, char path[static PATH_MAX])
-{
-	/* A monitor uses the host's paths, and a namespace shows only the end of each. */
-	if (!in_host_cgroup_namespace())
-		return log_error(-EXDEV,
-				 "cannot select cgroup '%s' from inside a cgroup namespace; run perfpin in the host's (--cgroupns=host)",
-				 argument);
-	return cgroup_parse_in("/", argument, path);
 }
 
 int cgroup_namespace_root(const char *own_on_host, char root[static PATH_MAX])

@@ -24,6 +24,9 @@ int cgroup_parse(const char *argument, char path[static PATH_MAX]);
  */
 int cgroup_parse_in(const char *root, const char *argument, char path[static PATH_MAX]);
 
+/* Does that without logging. Returns -EMEDIUMTYPE for a directory of cgroup v1. */
+int cgroup_normalize(const char *argument, const char *root, char path[static PATH_MAX]);
+
 /*
  * Finds the root of this process's cgroup namespace, given the process's cgroup as the host sees
  * it. Returns -EXDEV if the process has been moved out of that root.

@@ -10,8 +10,7 @@ int cmd_status(const struct options *options)
 
 	if (err)
 		return err;
-	status_check_stacks(source.reader, &source.status);
-	status_read_stores(source.reader, &source.status);
+	status_check(source.reader, &source.status);
 	runtime_shares_read(&source.status.runtimes, source.reader);
 	if (options->json)
 		status_write_json(&source.status, &json);

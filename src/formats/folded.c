@@ -5,6 +5,7 @@
  * and for memory growth in bytes.
  */
 #include "formats/exporters.h"
+#include "symbols/fold.h"
 
 /* The path from the root to the node being written. */
 struct line {
@@ -12,31 +13,6 @@ struct line {
 	char *text;
 	size_t size;
 };
-
-/* What a consumer would take for syntax is escaped in the way of text_escape(). */
-static bool reads_as_syntax(const char *name, const char *at)
-{
-	if (*at == ' ')
-		/* Lines are trimmed, and a number at the end passes for a second count. */
-		return at == name || !at[1 + strspn(at + 1, "0123456789.")];
-	return *at == ';' || (at > name && streq(at - 1, "_[k]"));
-}
-
-static void append_function(FILE *stream, const struct function *function)
-{
-	const char *name = function->name;
-
-	if (ftell(stream))
-		fputc(';', stream);
-	for (const char *at = name; *at; at++) {
-		if (reads_as_syntax(name, at))
-			fprintf(stream, "\\x%02x", *at);
-		else
-			fputc_unlocked(*at, stream);
-	}
-	if (function->kind == FUNCTION_KERNEL)
-		fputs("_[k]", stream);
-}
 
 /*
  * Scales the base to this profile's duration and mean period, or to its own period if this is
@@ -72,7 +48,7 @@ static void write_children(const struct profile *profile, const struct node *par
 		const struct node *node = parent->children[i];
 
 		fseek(line->stream, length, SEEK_SET);
-		append_function(line->stream, node->function);
+		fold_function(line->stream, node->function);
 		if ((node->self.samples || node->base_self) && fflush(line->stream) == 0) {
 			fwrite(line->text, 1, line->size, out);
 			if (profile->base_ns)

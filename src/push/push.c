@@ -24,6 +24,7 @@ struct pusher {
 	struct client *client;
 	struct source source; /* stays open, so that the end of a stopped monitor can be read */
 	Push__State *state;
+	struct counts_position position;
 	int lock;
 	__u64 backoff_ns;     /* 0 unless the last request failed */
 	struct answer logged; /* so that a failure that goes on is logged once */
@@ -44,6 +45,11 @@ static void pusher_release(struct pusher *pusher)
 	source_close(&pusher->source);
 	target_release(&pusher->target);
 	close_fd(&pusher->lock);
+}
+
+static int save(const struct pusher *pusher)
+{
+	return state_save(pusher->request.settings->state, pusher->state, &pusher->position);
 }
 
 /* It sleeps in steps, because a signal can come just before one. */
@@ -113,7 +119,7 @@ static int send_first_request(struct pusher *pusher)
 	if (answer.delivery != DELIVERY_FAILED) {
 		count_answer(pusher, &answer, request->samples);
 		state_remove_first_request(pusher->state);
-		return state_save(pusher->request.settings->state, pusher->state);
+		return save(pusher);
 	}
 	if (pusher->request.settings->once)
 		return log_error(-EIO, "cannot push: %s", answer.reason);
@@ -127,53 +133,54 @@ static int follow_monitor(struct pusher *pusher)
 	int err;
 
 	pusher->source.quiet = true;
-	err = batch_follow(&pusher->request, &pusher->source, pusher->state);
+	err = batch_follow(&pusher->request, &pusher->source, &pusher->position);
 	if (err)
 		return err;
-	return state_save(pusher->request.settings->state, pusher->state);
+	return save(pusher);
 }
 
 static int wait_for_next_monitor(struct pusher *pusher)
 {
-	log_info("monitor '%s' has stopped; waiting for another of that name", pusher->state->name);
-	while (!stop) {
-		int err;
+	struct perfpin_reader *next = NULL;
+	int err;
 
-		source_close(&pusher->source);
+	log_info("monitor '%s' has stopped; waiting for another of that name",
+		 pusher->position.name);
+	while (!stop && perfpin_reader_reopen(pusher->source.reader, &next))
 		pause_for(POLL_NS);
-		log_set_quiet(true);
-		err = source_open(pusher->request.source, &pusher->source);
-		log_set_quiet(false);
-		if (!err && pusher->source.status.meta.generation)
-			return follow_monitor(pusher);
-	}
-	return 0;
+	if (!next)
+		return 0;
+	source_close(&pusher->source);
+	pusher->source.reader = next;
+	err = source_refresh(&pusher->source);
+	return err ? err : follow_monitor(pusher);
 }
 
 /* Returns -ENODATA if there is nothing to add, and nothing to wait for. */
 static int add_next_batch(struct pusher *pusher, __u64 began_ns)
 {
 	const struct push_request *request = &pusher->request;
-	const struct status *status = &pusher->source.status;
 	const bool once = request->settings->once;
-	int err = source_refresh(&pusher->source);
-	__u64 due_ns;
+	const struct counts_pace pace = { .interval_ns = request->interval_ns, .is_eager = once };
+	struct counts_span span;
+	int err = position_next(&pusher->position, pusher->source.reader, &pace, &span);
 
-	if (err)
-		return err;
-	if (once && (pusher->state->has_ended || pusher->state->position_ns > began_ns))
+	if (once && (err || span.from_ns > began_ns))
 		return -ENODATA;
-	if (pusher->state->has_ended)
+	if (err == -ESHUTDOWN)
 		return wait_for_next_monitor(pusher);
-	due_ns = batch_due_ns(request, status, pusher->state);
-	if (!once && status->now_ns < due_ns) {
-		pause_for(MIN(due_ns - status->now_ns, POLL_NS));
+	if (err) {
+		pause_for(MIN(span.wait_ns, POLL_NS));
 		return 0;
 	}
-	err = batch_add(request, pusher->target.protocol, &pusher->source, pusher->state);
+	err = source_refresh(&pusher->source);
 	if (err)
 		return err;
-	return state_save(request->settings->state, pusher->state);
+	err = batch_add(request, pusher->target.protocol, &pusher->source, &span, pusher->state,
+			&pusher->position);
+	if (err)
+		return err;
+	return save(pusher);
 }
 
 static int pusher_open(struct pusher *pusher)
@@ -188,7 +195,8 @@ static int pusher_open(struct pusher *pusher)
 		if (pusher->lock < 0)
 			return pusher->lock;
 	}
-	err = state_load(settings->state, pusher->target.protocol->name, &pusher->state);
+	err = state_load(settings->state, pusher->target.protocol->name, &pusher->state,
+			 &pusher->position);
 	if (err)
 		return err;
 	err = client_new(&pusher->target, &stop, &pusher->client);

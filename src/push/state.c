@@ -64,7 +64,8 @@ static int state_new(const char *protocol, Push__State **ret)
 	return *ret ? 0 : log_oom();
 }
 
-int state_load(const char *path, const char *protocol, Push__State **ret)
+int state_load(const char *path, const char *protocol, Push__State **ret,
+	       struct counts_position *position)
 {
 	AUTO(close_fd) int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 	AUTO(free_state) Push__State *state = NULL;
@@ -75,6 +76,9 @@ int state_load(const char *path, const char *protocol, Push__State **ret)
 	if (fd < 0 || lseek(fd, 0, SEEK_END) == 0)
 		return state_new(protocol, ret);
 	err = state_read(fd, &state);
+	if (!err && state->version == STATE_VERSION &&
+	    position_load(position, state->position.data, state->position.len))
+		err = -EBADMSG;
 	if (err == -EBADMSG)
 		return log_error(err,
 				 "%s is not a state of 'perfpin push'; remove it, or give another --state",
@@ -92,8 +96,9 @@ int state_load(const char *path, const char *protocol, Push__State **ret)
 	return 0;
 }
 
-int state_save(const char *path, const Push__State *state)
+int state_save(const char *path, const Push__State *state, const struct counts_position *position)
 {
+	Push__State saved = *state;
 	AUTO(replacement_discard) struct replacement output = {};
 	char target[PATH_MAX];
 	int err;
@@ -106,32 +111,12 @@ int state_save(const char *path, const Push__State *state)
 		output.durable = true;
 		/* It holds profiles, which only the monitor's readers may see. */
 		fchmod(fileno(output.file), 0600);
-		protobuf_write(&state->base, output.file);
+		saved.position = (ProtobufCBinaryData){ .data = (uint8_t *)position,
+							.len = sizeof(*position) };
+		protobuf_write(&saved.base, output.file);
 		err = replacement_commit(&output);
 	}
 	return err ? log_errno(err, "cannot save the state in %s", path) : 0;
-}
-
-static int set_text(char **field, const char *text)
-{
-	char *copy = strdup(text);
-
-	if (!copy)
-		return log_oom();
-	if (*field != protobuf_c_empty_string)
-		free(*field);
-	*field = copy;
-	return 0;
-}
-
-int state_set_monitor(Push__State *state, const struct perfpin_meta *meta)
-{
-	int err = set_text(&state->name, meta->name);
-
-	if (err)
-		return err;
-	state->started_ns = meta->started_ns;
-	return set_text(&state->boot_id, meta->boot_id);
 }
 
 int state_add_request(Push__State *state, void *body, size_t size, __u64 samples)

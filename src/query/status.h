@@ -56,6 +56,7 @@ struct status {
 
 	/* Each names a cause and its fix. A monitor with none is healthy. */
 	char problems[MAX_PROBLEMS][512];
+	enum perfpin_problem problem_kinds[MAX_PROBLEMS];
 	size_t problem_count;
 };
 
@@ -63,6 +64,9 @@ struct status {
 int learn_container_names(struct perfpin_reader *reader);
 
 int status_read(struct perfpin_reader *reader, struct status *ret);
+
+/* The same, without the names of containers. */
+int status_read_health(struct perfpin_reader *reader, struct status *ret);
 void status_release(struct status *status);
 
 /*
@@ -73,6 +77,9 @@ void status_check_stacks(struct perfpin_reader *reader, struct status *status);
 
 /* Adds the totals and problems of the other stores. Call it once after status_read(). */
 void status_read_stores(struct perfpin_reader *reader, struct status *status);
+
+/* Does both, which gives the verdict of `status --check`. */
+void status_check(struct perfpin_reader *reader, struct status *status);
 
 /* The sum is unsigned, because a time from the maps can be large enough to overflow. */
 static inline __s64 status_epoch_ns(const struct status *status, __u64 ns)

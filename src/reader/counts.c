@@ -7,6 +7,7 @@ struct scan {
 	__u64 from_ns;
 	__u64 to_ns;
 	__u64 before_ns;	/* if not 0, the records of later windows are skipped */
+	bool has_whole_waits;	/* a wait is one entry, in the window of its record */
 	perfpin_visit_fn visit; /* or NULL to add up the samples alone */
 	void *context;
 	__u64 samples;
@@ -25,7 +26,7 @@ static int scan_block(struct scan *scan, __u32 bank, __u64 start, __u64 end)
 
 		if (scan->before_ns && window_start >= scan->before_ns)
 			continue;
-		if (reader->store == PERFPIN_STORE_WAITS && scan->visit) {
+		if (reader->store == PERFPIN_STORE_WAITS && scan->visit && !scan->has_whole_waits) {
 			err = wait_visit_windows(reader, bank, position, &record, scan->from_ns,
 						 scan->to_ns, scan->visit, scan->context);
 			if (err)
@@ -41,6 +42,8 @@ static int scan_block(struct scan *scan, __u32 bank, __u64 start, __u64 end)
 			continue;
 		}
 		err = decode_count(reader, bank, position, &record);
+		if (!err && reader->store == PERFPIN_STORE_WAITS)
+			err = wait_decode_sample(reader, &record, &(struct perfpin_sample){});
 		if (err == -ESTALE)
 			continue;
 		if (err)
@@ -72,6 +75,26 @@ static int scan_bank(struct scan *scan, __u32 bank)
 	return 0;
 }
 
+static int scan_banks(struct scan *scan)
+{
+	int err = 0;
+
+	for (__u32 bank = 0; bank < scan->reader->layout.banks && !err; bank++)
+		err = scan_bank(scan, bank);
+	return err;
+}
+
+int counts_visit_stored(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+			perfpin_visit_fn visit, void *context)
+{
+	return scan_banks(&(struct scan){ .reader = reader,
+					  .from_ns = from_ns,
+					  .to_ns = to_ns,
+					  .has_whole_waits = true,
+					  .visit = visit,
+					  .context = context });
+}
+
 __u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_ns)
 {
 	struct scan scan = { .reader = reader, .from_ns = from_ns, .to_ns = FOREVER };
@@ -89,15 +112,12 @@ int reader_counts_before(struct perfpin_reader *reader, __u64 from_ns, __u64 to_
 			     .before_ns = before_ns,
 			     .visit = visit,
 			     .context = context };
-	int err = 0;
 
 	if (reader->snapshot)
 		return snapshot_visit_counts(reader, from_ns, to_ns, visit, context);
 	if (reader->store == PERFPIN_STORE_EXITS)
 		return exits_visit_counts(reader, from_ns, to_ns, visit, context);
-	for (__u32 bank = 0; bank < reader->layout.banks && !err; bank++)
-		err = scan_bank(&scan, bank);
-	return err;
+	return scan_banks(&scan);
 }
 
 int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,

@@ -81,6 +81,7 @@ void perfpin_reader_forget_files(struct perfpin_reader *reader)
 	dict_clear(&reader->functions, NULL);
 	memset(reader->known_functions, 0, sizeof(reader->known_functions));
 	reader->anon = NULL;
+	reader->files_epoch = 0;
 	for_each_extra_store(store)
 		if (reader->stores[store])
 			perfpin_reader_forget_files(reader->stores[store]);

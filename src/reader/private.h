@@ -71,6 +71,7 @@ struct perfpin_reader {
 
 	__u64 clock_ns; /* the latest result of host_now_ns(), which is too slow for each record */
 
+	__u64 files_epoch;  /* see reader_files_epoch(); 0 until that is called */
 	struct dict files;  /* by id and path */
 	struct dict images; /* by id, for the files that have a build id */
 	struct known_file known_files[256];
@@ -100,6 +101,13 @@ int reader_adopt(struct mapped_array maps[SHARED_MAPS], struct perfpin_reader **
 struct perfpin_reader *reader_new(void);
 int reader_take_layout(struct perfpin_reader *reader);
 int reader_check_shapes(struct perfpin_reader *reader, size_t maps);
+
+/* Whether an error of perfpin_reader_open() can end when a monitor or the agent is started. */
+static inline bool monitor_may_come(int err)
+{
+	return err == -ENOENT || err == -ENOMSG || err == -EAGAIN || err == -ECONNREFUSED ||
+	       err == -ECONNRESET || err == -EPIPE || err == -ETIMEDOUT;
+}
 
 /* The reader owns the snapshot from then on, even if this fails. */
 int reader_adopt_snapshot(struct snapshot *snapshot, struct perfpin_reader **ret);
@@ -153,6 +161,10 @@ __u64 profile_since(const struct perfpin_reader *reader, __u32 bank);
 
 /* counts.c. Adds up the bank's samples in the windows that start at from_ns or later. */
 __u64 count_samples_since(struct perfpin_reader *reader, __u32 bank, __u64 from_ns);
+
+/* Visits the counts by the window in which they were stored, so that no wait is split. */
+int counts_visit_stored(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
+			perfpin_visit_fn visit, void *context);
 
 /* snapshot_rows.c */
 int snapshot_visit_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,

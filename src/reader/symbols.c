@@ -28,6 +28,20 @@ struct file_key file_key(const struct perfpin_file_id *id)
 	return key;
 }
 
+struct perfpin_file_id vdso_file_id(const char *boot_id)
+{
+	/* The first 16 digits of the boot id, which reads xxxxxxxx-xxxx-xxxx-... */
+	struct perfpin_file_id id = {};
+
+	for (int digits = 0; *boot_id && digits < 16; boot_id++) {
+		if (*boot_id == '-')
+			continue;
+		id.size = id.size << 4 | strtoul((char[]){ *boot_id, '\0' }, NULL, 16);
+		digits++;
+	}
+	return id;
+}
+
 int cache_open(const char *directory, const char *name)
 {
 	char path[PATH_MAX];
@@ -43,6 +57,15 @@ int reader_cache_directory(struct perfpin_reader *reader, char directory[static 
 {
 	return cache_directory(cache_choose(reader->cache, reader->meta.cache),
 			       reader->meta.config.readers, directory);
+}
+
+__u64 reader_files_epoch(struct perfpin_reader *reader)
+{
+	static __u64 last_epoch;
+
+	if (!reader->files_epoch)
+		reader->files_epoch = __atomic_add_fetch(&last_epoch, 1, __ATOMIC_RELAXED);
+	return reader->files_epoch;
 }
 
 struct containers_file containers_file(const char *monitor)

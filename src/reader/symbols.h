@@ -21,6 +21,12 @@ struct file_key {
 
 struct file_key file_key(const struct perfpin_file_id *id);
 
+/* The identity under which the cache has the functions of the vDSO. */
+struct perfpin_file_id vdso_file_id(const char *boot_id);
+
+/* A number that no other reader has, and that changes when this one forgets its files. */
+__u64 reader_files_epoch(struct perfpin_reader *reader);
+
 struct containers_file {
 	char text[sizeof("containers-") + PERFPIN_NAME_SIZE];
 };

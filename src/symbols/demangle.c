@@ -99,17 +99,8 @@ static char *demangle_with(demangler *demangle, int style, const char *symbol)
 
 char *symbol_demangle(const char *symbol)
 {
-	const char *plt = strstr(symbol, "@plt") ?: "";
-	AUTO(free_ptr) char *bare = strndup(symbol, strlen(symbol) - strlen(plt));
-	AUTO(free_ptr) char *demangled = NULL;
-	char *name;
-
-	if (!bare)
-		return NULL;
 	/* Rust goes first, because its legacy symbols are also valid C++ ones. */
-	demangled = demangle_with(rust_demangle_callback, STYLE, bare);
-	if (!demangled)
-		demangled = demangle_with(cplus_demangle_v3_callback, STYLE | DMGL_NO_RECURSE_LIMIT,
-					  bare);
-	return asprintf(&name, "%s%s", demangled ?: bare, plt) >= 0 ? name : NULL;
+	return demangle_with(rust_demangle_callback, STYLE, symbol) ?:
+		       demangle_with(cplus_demangle_v3_callback, STYLE | DMGL_NO_RECURSE_LIMIT,
+				     symbol);
 }

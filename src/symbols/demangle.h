@@ -3,7 +3,7 @@
 #pragma once
 
 /*
- * Returns the name in new memory, or NULL when out of memory. A symbol stays as it is if it is not
- * mangled, if it is over 256 KiB long, or if it would demangle to more than 1 MiB.
+ * Returns the name in new memory. Returns NULL if the symbol is not mangled, if it is over 256 KiB
+ * long, or if it would demangle to more than 1 MiB.
  */
 char *symbol_demangle(const char *symbol);

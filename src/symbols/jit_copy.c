@@ -2,9 +2,6 @@
 /* It is a symbol table in the order of announcement. All else is in lines that others skip. */
 #include "symbols/jit_copy.h"
 
-#include <sys/stat.h>
-
-#include "base/host.h"
 #include "reader/symbols.h"
 #include "symbols/symtab_file.h"
 
@@ -13,19 +10,6 @@
 #define SOURCE	"# source-1"
 #define MAPPING "# mapping-1"
 #define TIMES	"# times-1"
-
-/*
- * Knowing that a file has not changed narrows the time of its next change. For that, an unchanged
- * copy is written again, but at no more than this rate.
- */
-#define IDLE_BYTES_PER_SEC (16 * KIB)
-
-struct copy_reader {
-	struct jit_process *process;
-	struct jit_log *log;
-	struct time_range written;
-	bool is_in_entries;
-};
 
 struct perfpin_file_id jit_file_id(const struct jit_process *process)
 {
@@ -168,13 +152,13 @@ static int read_copy_line(struct copy_reader *reader, char *line)
 			      -EBADMSG;
 }
 
-static int read_lines(struct copy_reader *reader, FILE *file, bool stops_at_entries)
+static int read_lines(struct copy_reader *reader, bool stops_at_entries)
 {
 	AUTO(free_ptr) char *line = NULL;
 	size_t capacity = 0;
 
 	while (!stops_at_entries || !reader->is_in_entries) {
-		int result = table_read_line(file, &line, &capacity);
+		int result = table_read_line(reader->file, &line, &capacity);
 
 		if (result <= 0)
 			return result;
@@ -185,79 +169,44 @@ static int read_lines(struct copy_reader *reader, FILE *file, bool stops_at_entr
 	return 0;
 }
 
-/* An older release's copy is sorted by address and has no times. Its overlaps stay unnamed. */
-static struct copy_reader copy_reader_of(struct jit_process *process)
+int jit_copy_open(int fd, struct jit_process *process, struct copy_reader *reader)
 {
-	return (struct copy_reader){
+	__u64 size;
+	int err;
+
+	/* An older release's copy is sorted by address and has no times. Its overlaps stay unnamed.
+	 */
+	*reader = (struct copy_reader){
 		.process = process,
 		.log = &process->sources[JIT_PERF_MAP].log,
 		.written.latest_ns = FOREVER,
 	};
+	err = table_open(fd, key_of(process).text, &reader->file, &size);
+	return err ? err : read_lines(reader, true);
 }
 
-static int read_entries(struct copy_reader *reader, FILE *file)
+int jit_copy_read_entries(struct copy_reader *reader)
 {
-	int err = read_lines(reader, file, false);
+	int err = read_lines(reader, false);
 
 	for (int i = 0; !err && i < JIT_FORMATS; i++)
 		err = jit_log_index(&reader->process->sources[i].log);
 	return err;
 }
 
+void jit_copy_close(struct copy_reader *reader)
+{
+	close_file(&reader->file);
+}
+
 int jit_copy_read(int fd, struct jit_process *process)
 {
-	struct copy_reader reader = copy_reader_of(process);
-	AUTO(close_file) FILE *file = NULL;
-	__u64 size;
-	int err = table_open(fd, key_of(process).text, &file, &size);
+	AUTO(jit_copy_close) struct copy_reader reader = {};
+	int err = jit_copy_open(fd, process, &reader);
 
-	if (err)
-		return err;
-	err = read_entries(&reader, file);
+	if (!err)
+		err = jit_copy_read_entries(&reader);
 	if (err)
 		jit_process_clear(process);
-	return err;
-}
-
-static bool is_recent(FILE *copy)
-{
-	struct stat status;
-
-	return !fstat(fileno(copy), &status) &&
-	       epoch_now_ns() / (__s64)NSEC_PER_SEC - status.st_mtime <
-		       status.st_size / (__s64)IDLE_BYTES_PER_SEC;
-}
-
-int jit_copy_update(const struct perfpin_file *file, const char *directory,
-		    int (*drop_privileges)(void), FILE *out)
-{
-	AUTO(jit_process_clear)
-	struct jit_process process = { .pid = file->id.inode, .start_ns = file->id.mtime_ns };
-	AUTO(jit_files_close) struct jit_files files = NO_JIT_FILES;
-	struct copy_reader reader = copy_reader_of(&process);
-	const struct file_key key = key_of(&process);
-	AUTO(close_file) FILE *copy = NULL;
-	__u64 size;
-	bool has_copy = !table_open(cache_open(directory, key.text), key.text, &copy, &size) &&
-			!read_lines(&reader, copy, true);
-	int err;
-
-	if (!jit_process_open(&process, JIT_SCAN_ALWAYS, &files))
-		return has_copy ? -EALREADY : -ENOENT;
-	if (has_copy && !jit_process_has_changed(&process, &files) && is_recent(copy))
-		return -EALREADY;
-	err = drop_privileges();
-	if (err)
-		return err;
-	/* If the copy is corrupt, the files are read from their beginnings. */
-	if (!has_copy || read_entries(&reader, copy)) {
-		for_each_row(source, process.sources) {
-			jit_log_clear(&source->log);
-			*source = (struct jit_source){};
-		}
-	}
-	err = jit_process_read(&process, &files);
-	if (!err)
-		jit_copy_write(out, &process);
 	return err;
 }

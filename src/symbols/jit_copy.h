@@ -13,6 +13,19 @@ struct perfpin_file_id jit_file_id(const struct jit_process *process);
 /* Fills a cleared process. Closes fd, which may be a negative errno instead. */
 int jit_copy_read(int fd, struct jit_process *process);
 
+struct copy_reader {
+	FILE *file;
+	struct jit_process *process;
+	struct jit_log *log;
+	struct time_range written;
+	bool is_in_entries;
+};
+
+/* The same in two steps. The first reads only the lines about the process and its files. */
+int jit_copy_open(int fd, struct jit_process *process, struct copy_reader *reader);
+int jit_copy_read_entries(struct copy_reader *reader);
+void jit_copy_close(struct copy_reader *reader);
+
 /* The caller checks out for errors. */
 void jit_copy_write(FILE *out, const struct jit_process *process);
 

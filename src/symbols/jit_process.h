@@ -74,6 +74,10 @@ bool jit_process_has_changed(const struct jit_process *process, const struct jit
 int jit_process_read(struct jit_process *process, struct jit_files *files);
 
 int jit_process_add_mapping(struct jit_process *process, struct jit_mapping mapping);
+void jit_process_clear_mappings(struct jit_process *process);
+
+/* The time of the last look at its files. An address may have been reused since then. */
+__u64 jit_process_seen_ns(const struct jit_process *process);
 
 /* Both work as jit_log_find() does. */
 const char *jit_process_find(const struct jit_process *process, __u64 address,

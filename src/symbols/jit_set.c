@@ -55,8 +55,8 @@ static void read_copy_if_new(struct jit_set_member *member, struct perfpin_reade
 /* A full refresh also looks at the copy in the cache and at the process's mappings. */
 static void refresh(struct jit_set_member *member, const struct jit_request *request, bool is_full)
 {
-	AUTO(jit_files_close) struct jit_files files = NO_JIT_FILES;
 	const __u64 began_ns = monotonic_ns();
+	const __u64 looked_ns = host_now_ns();
 	enum jit_scan scan = JIT_SCAN_NEVER;
 	__u64 pause_ns;
 
@@ -65,15 +65,11 @@ static void refresh(struct jit_set_member *member, const struct jit_request *req
 		if (!member->has_files || !member->has_read_mappings)
 			read_copy_if_new(member, request->reader);
 	}
-	if (!request->cache_only) {
-		member->has_files = jit_process_open(&member->process, scan, &files);
-		member->has_read_mappings |= files.has_read_mappings;
-	}
-	if (member->has_files) {
-		member->seen_ns = host_now_ns();
-		if (jit_process_read(&member->process, &files))
-			jit_process_clear(&member->process);
-	}
+	if (request->files)
+		member->has_files = request->files->read_jit(&member->process, scan,
+							     &member->has_read_mappings);
+	if (member->has_files)
+		member->seen_ns = looked_ns;
 	pause_ns = (monotonic_ns() - began_ns) * PAUSE_FACTOR;
 	member->follow_due_ns = began_ns + MAX(pause_ns, FOLLOW_REFRESH_NS);
 	if (!member->has_files && !member->has_anonymous_code && !member->copy_inode)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/dict.h"
-#include "symbols/jit_process.h"
+#include "symbols/host_files.h"
 
 /* A zeroed struct is empty. Both dicts map a pid and a start time to a struct jit_set_member *. */
 struct jit_set {
@@ -16,7 +16,7 @@ struct jit_request {
 	struct perfpin_reader *reader;
 	const struct perfpin_entry *entry;
 	bool is_anonymous; /* whether the frame has no file, which shows that there is a JIT */
-	bool cache_only;
+	const struct host_files *files; /* or NULL to read only the copy in the cache */
 };
 
 /* Returns NULL when out of memory. The process is valid until the next call. */

@@ -2,7 +2,6 @@
 #include "symbols/locations.h"
 
 #include "base/text.h"
-#include "symbols/demangle.h"
 #include "symbols/languages.h"
 
 static const void *intern(struct dict *dict, const void *content, size_t size)
@@ -54,10 +53,10 @@ static int place_frame(struct locations *locations, struct names *names,
 	return mapping.path && mapping.build_id && location->mapping ? 0 : -ENOMEM;
 }
 
-static int name_line(struct locations *locations, const char *symbol,
+static int name_line(struct locations *locations, const struct names *names, const char *symbol,
 		     const struct source_place *place, struct source_line *line)
 {
-	AUTO(free_ptr) char *name = symbol_demangle(symbol);
+	AUTO(free_ptr) char *name = names_demangle(names, symbol);
 
 	*line = (struct source_line){
 		.function = intern_text(locations, name),
@@ -80,7 +79,8 @@ const struct location *locations_find(struct locations *locations, struct names 
 
 	places[count - 1].function = names_find(names, frame) ?: name;
 	for (size_t i = 0; !err && i < count; i++)
-		err = name_line(locations, places[i].function, &places[i], &location->lines[i]);
+		err = name_line(locations, names, places[i].function, &places[i],
+				&location->lines[i]);
 	if (err)
 		return NULL;
 	location->line_count = count;

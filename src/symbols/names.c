@@ -2,12 +2,8 @@
 #include "symbols/names.h"
 
 #include "base/host.h"
-#include "base/log.h"
-#include "elf/functions.h"
 #include "reader/reader.h"
 #include "reader/symbols.h"
-#include "symbols/binary.h"
-#include "symbols/debug_info.h"
 #include "symbols/kernel.h"
 #include "symbols/symtab_file.h"
 
@@ -31,11 +27,10 @@ struct binary {
 	__u64 retry_ns;	      /* when to read its symbols again, or FOREVER */
 };
 
-/* The sampled file, and the root directory of the process that it was found through. */
-struct opened_file {
-	int fd;
-	int root;
-};
+static const struct host_files *files_of(const struct names *names)
+{
+	return names->symbol_options.cache_only ? NULL : host_files;
+}
 
 static void release_binary(void *value)
 {
@@ -43,7 +38,7 @@ static void release_binary(void *value)
 
 	symtab_clear(&binary->symtab);
 	if (binary->lines)
-		lines_close(binary->lines);
+		host_files->close_lines(binary->lines);
 }
 
 void names_clear(struct names *names)
@@ -57,82 +52,71 @@ void names_clear(struct names *names)
 	*names = (struct names){ .reader = names->reader, .symbol_options = names->symbol_options };
 }
 
-bool names_trim(struct names *names)
+bool names_trim_tables(struct names *names)
 {
 	const __u64 now_ns = monotonic_ns();
-	const bool is_due = now_ns >= names->trim_due_ns;
+	const bool is_time = now_ns >= names->trim_due_ns;
 
-	if (is_due || names->jits.recent.count >= MAX_RECENT)
+	if (is_time || names->jits.recent.count >= MAX_RECENT)
 		jit_set_trim(&names->jits);
-	if (!is_due && reader_file_count(names->reader) < MAX_RECENT)
+	if (!is_time)
 		return false;
-	if (is_due) {
-		if (names->binaries.count > MAX_KEPT_TABLES || names->symbols > MAX_KEPT_SYMBOLS ||
-		    names->kernel_error)
-			names_clear(names);
-		names->trim_due_ns = now_ns + TRIM_NS;
-	}
+	if (names->binaries.count > MAX_KEPT_TABLES || names->symbols > MAX_KEPT_SYMBOLS ||
+	    names->kernel_error)
+		names_clear(names);
+	names->trim_due_ns = now_ns + TRIM_NS;
+	return true;
+}
+
+bool names_trim(struct names *names)
+{
+	if (!names_trim_tables(names) && reader_file_count(names->reader) < MAX_RECENT)
+		return false;
 	perfpin_reader_forget_files(names->reader);
 	return true;
+}
+
+static bool is_due(__u64 retry_ns)
+{
+	return retry_ns != FOREVER && retry_ns <= monotonic_ns();
+}
+
+static __u64 next_retry(const struct names *names, int err)
+{
+	return err && !files_of(names) ? monotonic_ns() + RETRY_NS : FOREVER;
 }
 
 static const char *find_in_kernel(struct names *names, __u64 offset)
 {
 	struct perfpin_reader *reader = names->reader;
 
-	if (!names->kernel_tried) {
+	if (is_due(names->kernel_retry_ns)) {
 		int err = table_read(perfpin_reader_symbols(reader, NULL),
 				     perfpin_reader_meta(reader)->boot_id, &names->kernel);
 
-		if (err && kernel_read_functions(&names->kernel))
-			names->kernel_error = err;
-		names->kernel_tried = true;
+		names->kernel_error = err && kernel_read_functions(&names->kernel) ? err : 0;
+		names->kernel_retry_ns = next_retry(names, names->kernel_error);
 	}
 	return symtab_find(&names->kernel, offset);
 }
 
-/* A live monitor runs on this kernel, so every process has the same vDSO as this one. */
+static int read_cached_vdso(struct perfpin_reader *reader, struct symtab *ret)
+{
+	const struct perfpin_file file = { .id = vdso_file_id(perfpin_reader_meta(reader)->boot_id),
+					   .path = "[vdso]" };
+
+	return table_read(perfpin_reader_symbols(reader, &file), file_key(&file.id).text, ret);
+}
+
 static const char *find_in_vdso(struct names *names, __u64 offset)
 {
-	AUTO(elf_file_close) struct elf_file file = NO_ELF_FILE;
-
-	if (!TAKE(names->vdso_tried, true) && !elf_file_open_vdso(&file)) {
-		elf_add_functions(&file, &names->vdso);
-		symtab_sort(&names->vdso);
-	}
+	/* The vDSO comes from the kernel, so even a privileged process may parse it. */
+	if (is_due(names->vdso_retry_ns))
+		names->vdso_retry_ns =
+			next_retry(names, host_files ?
+						  host_files->read_vdso(&names->vdso) :
+						  read_cached_vdso(names->reader, &names->vdso));
 	return symtab_find(&names->vdso, offset);
-}
-
-static void close_opened_file(struct opened_file *opened)
-{
-	close_fd(&opened->fd);
-	close_fd(&opened->root);
-}
-
-/* entry may be NULL. */
-static void open_sampled_file(const struct perfpin_file *file, const struct perfpin_entry *entry,
-			      struct opened_file *ret)
-{
-	struct binary_search search = { .file = file };
-
-	if (entry) {
-		search.pid = entry->pid;
-		search.start_ns = entry->process_start_ns;
-		search.cgroup = entry->cgroup;
-	}
-	ret->fd = binary_locate(&search, &ret->root);
-}
-
-static struct debug_search search_for(const struct names *names, const struct perfpin_file *file,
-				      const struct opened_file *opened)
-{
-	return (struct debug_search){
-		.path = file->path,
-		.root = opened->root,
-		.directories = names->symbol_options.directories,
-		.may_download = true,
-		.wants_copy = opened->fd < 0,
-	};
 }
 
 static int read_from_snapshot(const struct snapshot *snapshot, const struct perfpin_file *file,
@@ -154,17 +138,12 @@ static int read_from_snapshot(const struct snapshot *snapshot, const struct perf
 static int read_functions(const struct names *names, const struct perfpin_file *file,
 			  const struct perfpin_entry *entry, struct symtab *ret)
 {
-	AUTO(close_opened_file) struct opened_file opened = { .fd = -1, .root = -1 };
 	const struct snapshot *snapshot = reader_snapshot(names->reader);
-	const bool has_places_to_look =
-		names->symbol_options.directories.count || debuginfod_is_wanted();
-	struct debug_search search;
-	int err = 0;
+	int err;
 
 	if (snapshot) {
 		err = read_from_snapshot(snapshot, file, ret);
-		/* Unless asked to look, a report of a snapshot is the same on every machine. */
-		if (err || !has_places_to_look)
+		if (err)
 			return err;
 	} else {
 		err = table_read(perfpin_reader_symbols(names->reader, file),
@@ -172,23 +151,8 @@ static int read_functions(const struct names *names, const struct perfpin_file *
 		/* If the file is out of reach, the header that the sampler read leads to a copy. */
 		if (err && file_image(file))
 			ret->image = *file_image(file);
-		if (names->symbol_options.cache_only)
-			return err;
 	}
-	if (err || (has_places_to_look && !ret->image.has_symtab))
-		open_sampled_file(file, entry, &opened);
-	if (err)
-		err = binary_read_functions(opened.fd < 0 ? opened.fd : dup(opened.fd), &file->id,
-					    ret);
-	if (err)
-		close_fd(&opened.fd);
-	search = search_for(names, file, &opened);
-	search.wants_copy &= !ret->count;
-	/* Builds that differ only in the names of static functions can have the same build id. */
-	search.path_has_changed = err == -ESTALE || opened.fd == -ESTALE;
-	if (debug_add_functions(&search, opened.fd, ret))
-		return -ENOMEM;
-	return ret->count ? 0 : err;
+	return files_of(names) ? host_files->add_functions(names, file, entry, err, ret) : err;
 }
 
 static void read_binary(struct names *names, const struct perfpin_file *file,
@@ -202,8 +166,7 @@ static void read_binary(struct names *names, const struct perfpin_file *file,
 	if (err && !binary->is_not_elf && !binary->retry_ns)
 		problems_note(&names->problems, PROBLEM_UNREADABLE, file->path, err);
 	binary->awaits_build_id = err && !file->build_id;
-	binary->retry_ns =
-		err && names->symbol_options.cache_only ? monotonic_ns() + RETRY_NS : FOREVER;
+	binary->retry_ns = next_retry(names, err);
 }
 
 /* Returns NULL for anonymous code, or when out of memory. entry may be NULL. */
@@ -223,29 +186,10 @@ static struct binary *binary_of(struct names *names, const struct perfpin_file *
 	if (binary && binary->awaits_build_id && file->build_id) {
 		binary->lines_tried = binary->lines;
 		read_binary(names, file, entry, binary);
-	} else if (binary && binary->retry_ns != FOREVER && binary->retry_ns <= monotonic_ns()) {
+	} else if (binary && is_due(binary->retry_ns)) {
 		read_binary(names, file, entry, binary);
 	}
 	return binary;
-}
-
-static void read_lines(struct names *names, const struct perfpin_file *file,
-		       const struct perfpin_entry *entry, struct binary *binary)
-{
-	AUTO(close_opened_file) struct opened_file opened = { .fd = -1, .root = -1 };
-	enum symbol_problem problem = PROBLEM_LINES_STRIPPED;
-	struct debug_search search;
-	int err;
-
-	open_sampled_file(file, entry, &opened);
-	search = search_for(names, file, &opened);
-	err = debug_open_lines(&search, opened.fd, &binary->symtab.image, &binary->lines);
-	if (err == -ENOLINK)
-		problem = PROBLEM_LINES_NO_ALT_FILE;
-	else if (opened.fd < 0 && err == -ENOENT)
-		problem = PROBLEM_LINES_UNREADABLE;
-	if (err && !names->symbol_options.lines_are_optional)
-		problems_note(&names->problems, problem, file->path, err);
 }
 
 void names_load_file(struct names *names, const struct perfpin_file *file,
@@ -253,13 +197,13 @@ void names_load_file(struct names *names, const struct perfpin_file *file,
 {
 	struct binary *binary = binary_of(names, file, entry);
 
-	if (!names->symbol_options.lines)
+	if (!names->symbol_options.lines || !host_files)
 		return;
 	if (is_anon(file) && !names->symbol_options.lines_are_optional)
 		problems_note(&names->problems, PROBLEM_LINES_JIT, file->path, 0);
 	/* A kernel module has no path. */
 	else if (binary && *file->path == '/' && !TAKE(binary->lines_tried, true))
-		read_lines(names, file, entry, binary);
+		host_files->open_lines(names, file, entry, &binary->symtab.image, &binary->lines);
 }
 
 const char *names_find(struct names *names, const struct perfpin_frame *frame)
@@ -323,6 +267,16 @@ static const char *find_in_window(struct names *names, const struct jit_process 
 	return name;
 }
 
+/* A reader that has only the copy of a JIT's names cannot look for newer ones. */
+static bool may_be_renamed(const struct names *names, const struct jit_process *process,
+			   const struct perfpin_entry *entry)
+{
+	const __u64 span_ns = entry->tid ? 0 : reader_window_ns(names->reader) - 1;
+
+	return names->symbol_options.needs_later_jit_copy &&
+	       entry->time_ns + span_ns > jit_process_seen_ns(process);
+}
+
 const char *names_find_jit(struct names *names, const struct perfpin_entry *entry,
 			   const struct perfpin_frame *frame)
 {
@@ -331,7 +285,7 @@ const char *names_find_jit(struct names *names, const struct perfpin_entry *entr
 		.reader = names->reader,
 		.entry = entry,
 		.is_anonymous = frame->kind == PERFPIN_FRAME_ANON,
-		.cache_only = names->symbol_options.cache_only,
+		.files = files_of(names),
 	};
 	const struct jit_process *process;
 	const struct binary *binary;
@@ -344,6 +298,8 @@ const char *names_find_jit(struct names *names, const struct perfpin_entry *entr
 	for_each_row(source, process->sources)
 		if (source->log.has_dropped)
 			problems_note(&names->problems, PROBLEM_JIT_TOO_LARGE, "", 0);
+	if (request.is_anonymous && may_be_renamed(names, process, entry))
+		return NULL;
 	if (request.is_anonymous)
 		return entry->tid ? find_at(process, frame->offset, entry->time_ns) :
 				    find_in_window(names, process, frame->offset, entry->time_ns);
@@ -364,7 +320,7 @@ size_t names_find_places(struct names *names, const struct perfpin_frame *frame,
 	if (!binary || !binary->lines ||
 	    !image_address(&binary->symtab.image, frame->offset, &address))
 		return 0;
-	return lines_find(binary->lines, address, places);
+	return host_files->find_lines(binary->lines, address, places);
 }
 
 const struct code_range *names_find_unnamed(struct names *names, const struct perfpin_frame *frame)
@@ -381,16 +337,24 @@ struct image names_image(struct names *names, const struct perfpin_file *file)
 	return binary ? binary->symtab.image : (struct image){};
 }
 
+char *names_demangle(const struct names *names, const char *symbol)
+{
+	const char *plt = strstr(symbol, "@plt") ?: "";
+	AUTO(free_ptr) char *bare = strndup(symbol, strlen(symbol) - strlen(plt));
+	AUTO(free_ptr) char *demangled = NULL;
+	char *name;
+
+	if (!bare)
+		return NULL;
+	if (names->symbol_options.demangle)
+		demangled = names->symbol_options.demangle(bare);
+	else if (host_files)
+		demangled = host_files->demangle(bare);
+	return asprintf(&name, "%s%s", demangled ?: bare, plt) >= 0 ? name : NULL;
+}
+
 bool is_exception_entry(const char *symbol)
 {
 	return symbol && (after_prefix(symbol, "asm_") ||
 			  (after_prefix(symbol, "el1h_64_") && !strstr(symbol, "_handler")));
-}
-
-void names_warn(const struct names *names)
-{
-	if (names->kernel_error)
-		log_warning("kernel frames have no names: cannot read the cached symbols (%s); ask the owner to run 'perfpin sync'",
-			    strerror(-names->kernel_error));
-	problems_warn(&names->problems);
 }

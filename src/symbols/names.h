@@ -13,12 +13,14 @@
 struct symbol_options {
 	struct words directories; /* of debug files */
 	bool lines;
-	bool interpreter_frames; /* keeps the native frames that only run a runtime's functions */
-	bool lines_are_optional; /* do not warn of files without them */
-	bool by_name;		 /* merges functions of one name, whichever file they are in */
-	bool by_address;	 /* makes each address a function of its own, with a location */
-	bool merges_unnamed;	 /* code without a symbol is named by the start of its function */
-	bool cache_only;	 /* for a privileged process, which must parse no ELF file */
+	bool interpreter_frames;   /* keeps the native frames that only run a runtime's functions */
+	bool lines_are_optional;   /* do not warn of files without them */
+	bool by_name;		   /* merges functions of one name, whichever file they are in */
+	bool by_address;	   /* makes each address a function of its own, with a location */
+	bool merges_unnamed;	   /* code without a symbol is named by the start of its function */
+	bool cache_only;	   /* for a privileged process, which must parse no ELF file */
+	bool needs_later_jit_copy; /* names JIT code only from a look that came after the sample */
+	char *(*demangle)(const char *symbol); /* replaces symbol_demangle(), unless NULL */
 };
 
 /* Set the first two fields, and zero the rest. */
@@ -29,7 +31,7 @@ struct names {
 	struct dict binaries; /* by file */
 	size_t symbols;	      /* the total in those */
 	struct symtab kernel, vdso;
-	bool kernel_tried, vdso_tried;
+	__u64 kernel_retry_ns, vdso_retry_ns; /* when to read them, or FOREVER */
 	int kernel_error;
 
 	struct jit_set jits;
@@ -50,6 +52,9 @@ void names_clear(struct names *names);
  */
 bool names_trim(struct names *names);
 
+/* The part of that which leaves the reader alone. If it returns true, every name may be freed. */
+bool names_trim_tables(struct names *names);
+
 /*
  * Reads a file's symbols, and its lines if they are wanted. If the file is in a container or has
  * been deleted, it is opened through the entry's process. names_find() can do without this call.
@@ -66,6 +71,9 @@ const char *names_find(struct names *names, const struct perfpin_frame *frame);
  */
 const char *names_find_jit(struct names *names, const struct perfpin_entry *entry,
 			   const struct perfpin_frame *frame);
+
+/* Returns the name as reports show it, in new memory, or NULL when out of memory. */
+char *names_demangle(const struct names *names, const char *symbol);
 
 /* Fills places, innermost first. Returns how many, or 0 unless names_load_file() found lines. */
 size_t names_find_places(struct names *names, const struct perfpin_frame *frame,

@@ -26,6 +26,9 @@ struct named_frame {
 	bool has_symbol;
 };
 
+/* Frees every function, and keeps the symbol tables. */
+void symbolizer_forget(struct symbolizer *symbolizer);
+
 /* These three return NULL when out of memory. */
 struct function *intern_function(struct symbolizer *symbolizer, enum function_kind kind,
 				 const char *name, const char *file);

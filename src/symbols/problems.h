@@ -28,5 +28,4 @@ struct symbol_problems {
 /* err is a negative errno, or 0. */
 void problems_note(struct symbol_problems *problems, enum symbol_problem problem, const char *path,
 		   int err);
-void problems_warn(const struct symbol_problems *problems);
 void problems_clear(struct symbol_problems *problems);

@@ -5,7 +5,6 @@
 
 #include "base/dict.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
 #include "symbols/private.h"
 
 struct frame_key {
@@ -60,12 +59,16 @@ void symbolizer_use(struct symbolizer *symbolizer, struct perfpin_reader *reader
 	symbolizer->names.reader = reader;
 }
 
-void symbolizer_trim(struct symbolizer *symbolizer)
+void symbolizer_forget(struct symbolizer *symbolizer)
 {
-	if (!names_trim(&symbolizer->names))
-		return;
 	forget_frames(symbolizer);
 	forget_functions(symbolizer);
+}
+
+void symbolizer_trim(struct symbolizer *symbolizer)
+{
+	if (names_trim(&symbolizer->names))
+		symbolizer_forget(symbolizer);
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
@@ -129,7 +132,7 @@ static const struct function *intern_symbol(struct symbolizer *symbolizer, enum 
 					    const char *symbol, const char *file,
 					    const struct source_place *place)
 {
-	AUTO(free_ptr) char *demangled = symbol_demangle(symbol);
+	AUTO(free_ptr) char *demangled = names_demangle(&symbolizer->names, symbol);
 	AUTO(free_ptr) char *name = NULL;
 	char where[NAME_MAX + 32] = "";
 
@@ -189,11 +192,16 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 			 unnamed_offset(&symbolizer->names, frame));
 	named->has_symbol = symbol;
 	if (symbolizer->names.symbol_options.by_address) {
-		named->function =
+		struct function *located =
 			intern_location(symbolizer, side,
 					locations_find(&symbolizer->locations, &symbolizer->names,
 						       frame, unnamed));
-		return named->function ? 0 : -ENOMEM;
+
+		if (!located)
+			return -ENOMEM;
+		located->is_unnamed = !symbol;
+		named->function = located;
+		return 0;
 	}
 	count = names_find_places(&symbolizer->names, frame, places);
 	if (symbol || count)
@@ -385,9 +393,4 @@ bool symbolizer_needs_single_samples(struct symbolizer *symbolizer, __u64 from_n
 unsigned int symbolizer_function_count(const struct symbolizer *symbolizer)
 {
 	return symbolizer->functions.count;
-}
-
-void symbolizer_warn(const struct symbolizer *symbolizer)
-{
-	names_warn(&symbolizer->names);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Caches a file's functions for readers that cannot open it. */
 #include "symbols/cache.h"
+#include "symbols/host_files.h"
 #include "symbols/jit_copy.h"
 #include "symbols/symtab_file.h"
 #include "sync/indexing.h"
@@ -13,6 +14,16 @@ static bool is_cached(const char *directory, const char *key)
 
 	return cache_touch(directory, key) &&
 	       !table_read_size(cache_open(directory, key), key, &size);
+}
+
+void pass_cache_vdso(struct sync_pass *pass)
+{
+	const struct perfpin_file_id id = vdso_file_id(pass->meta->boot_id);
+	const struct file_key key = file_key(&id);
+	AUTO(symtab_clear) struct symtab symtab = {};
+
+	if (!is_cached(pass->directory, key.text) && !host_files->read_vdso(&symtab))
+		cache_save(pass->directory, key.text, key.text, &symtab);
 }
 
 int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed)

@@ -25,6 +25,9 @@ void pass_load_vdso(struct sync_pass *pass);
 /* Writes the file's functions to the cache, unless they are there. */
 int pass_cache_symbols(struct sync_pass *pass, const struct needed_file *needed);
 
+/* Does the same for the vDSO, for libperfpin, which parses no ELF file. */
+void pass_cache_vdso(struct sync_pass *pass);
+
 /* Adds to the cache the names of the containers and pods that the scope's reader knows. */
 int pass_cache_containers(struct sync_pass *pass, const struct sync_scope *scope);
 

@@ -164,6 +164,8 @@ void sync_run(struct sync_state *sync_state, const struct perfpin_meta *meta,
 		pass_cache_containers(&pass, scope);
 	if (has_tables)
 		load_tables(&pass);
+	if (*pass.directory)
+		pass_cache_vdso(&pass);
 	for (size_t i = 0; *pass.directory && i < files->count; i++) {
 		show_progress(&pass, "symbols", i);
 		attempt(&pass, files->all[i], SYNC_JOB_FUNCTIONS);

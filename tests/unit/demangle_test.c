@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/base.h"
-#include "symbols/demangle.h"
+#include "symbols/names.h"
 #include "unit.h"
 
 static char *repeat(const char *head, const char *piece, size_t count, const char *tail)
@@ -16,7 +16,7 @@ static char *repeat(const char *head, const char *piece, size_t count, const cha
 
 static void expect_name(const char *symbol, const char *expected)
 {
-	AUTO(free_ptr) char *name = symbol_demangle(symbol);
+	AUTO(free_ptr) char *name = names_demangle(&(struct names){}, symbol);
 
 	assert_string_equal(name, expected);
 }
