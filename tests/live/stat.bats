@@ -92,16 +92,20 @@ shows() {
 
 	press p
 	eventually shows PAUSED
-	paused=$(in_tmux capture-pane -p)
+	# The second line is about the monitor's health now, so it goes on changing.
+	reading() {
+		in_tmux capture-pane -p | sed 2d
+	}
+	paused=$(reading)
 	sleep 0.6
-	equal "$(in_tmux capture-pane -p)" "$paused"
+	equal "$(reading)" "$paused"
 	has_changed() {
-		[[ $(in_tmux capture-pane -p) != "$1" ]]
+		[[ $(reading) != "$1" ]]
 	}
 	# Waits for each step to be drawn, or a slow top would be sent past the window that is wanted.
 	step_back_to() {
 		local screen
-		until screen=$(in_tmux capture-pane -p) && [[ ${screen//$'\n'/|} =~ $1 ]]; do
+		until screen=$(reading) && [[ ${screen//$'\n'/|} =~ $1 ]]; do
 			press Left
 			eventually has_changed "$screen" || return
 		done
