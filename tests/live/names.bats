@@ -264,10 +264,15 @@ ctypes.CFUNCTYPE(None)(start)()'
 @test "a BPF program's frames have no name, before and after it is replaced" {
 	only_on_host "needs thousands of samples"
 	start --net -F 4999
-	for _ in before after; do
+	in_program=';__cgroup_bpf_run_filter_skb_\[k\];\[unresolved\]'
+	send_until() {
 		unshare -n traffic udp 4 100000 1 "$cgroup" "$cgroup" >/dev/null
+		has_samples "$1" "$in_program"
+	}
+	for _ in before after; do
+		eventually send_until $(($(samples "$in_program") + 5))
 		perfpin upgrade
 	done
-	at_least "$(samples ';__cgroup_bpf_run_filter_skb_\[k\];\[unresolved\]')" 10
+	at_least "$(samples "$in_program")" 10
 	equal "$(count_in folded ';bpf_prog_[0-9a-f]{16}|;_e(init)?text')" 0
 }
