@@ -97,8 +97,8 @@ void threads_write_text(const struct status *status, const struct thread_list *l
 void threads_write_json(const struct status *status, const struct thread_list *list,
 			struct json *json)
 {
-	for (const struct thread *thread = list->threads; thread < list->threads + list->count;
-	     thread++) {
+	for (size_t i = 0; i < list->count; i++) {
+		const struct thread *thread = &list->threads[i];
 		const struct thread_group *group = thread->group;
 		struct named_stack stack;
 

@@ -168,8 +168,8 @@ static int filter_threads(struct gathering *gathering)
 	struct thread_list *list = gathering->list;
 	size_t kept = 0;
 
-	for (struct thread *thread = list->threads; thread < list->threads + list->count;
-	     thread++) {
+	for (size_t i = 0; i < list->count; i++) {
+		const struct thread *thread = &list->threads[i];
 		struct thread_group *group = thread->group;
 		struct named_stack stack;
 		int keeps;
