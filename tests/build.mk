@@ -65,7 +65,8 @@ $(UNIT_TESTS): PERFPIN_LIBS += -lcmocka
 $(UNIT_TESTS): %: %.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
 	$(link)
 
-$(FUZZERS): PERFPIN_LIBS += -fsanitize=fuzzer -Wl,--wrap=kernel_read_functions
+$(FUZZERS): PERFPIN_LIBS += -fsanitize=fuzzer -Wl,--wrap=kernel_read_functions,--wrap=host_now_ns
+$(O)/tests/fuzz/maps_fuzz: PERFPIN_LIBS += -Wl,--wrap=bpf_iter_create
 $(FUZZERS): %: %.o $(O)/tests/fuzz/fuzz.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
 	$(link)
 

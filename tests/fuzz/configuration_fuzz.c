@@ -1,8 +1,27 @@
 // SPDX-License-Identifier: MIT
-/* A file either gets an error message, or gives settings within their limits. */
+/*
+ * A file either gets an error message, or gives settings within their limits. It is also read as
+ * the state of a push.
+ */
 #include "config/filter.h"
 #include "config/settings.h"
 #include "fuzz.h"
+#include "push/state.h"
+
+/* A state that loads must survive the changes that a push makes to it. */
+static void check_push_state(const char *path)
+{
+	AUTO(free_state) Push__State *state = NULL;
+	const int err = state_load(path, "otlp", &state);
+
+	require(has_logged() == (err != 0));
+	if (err)
+		return;
+	require(!state_set_monitor(state, &(struct perfpin_meta){ .name = "a" }));
+	require(!state_add_request(state, strdup("body"), strlen("body"), 1));
+	while (state->n_requests)
+		state_remove_first_request(state);
+}
 
 FUZZ(data, size)
 {
@@ -11,6 +30,7 @@ FUZZ(data, size)
 	struct settings settings = {};
 	struct filter filter;
 
+	check_push_state(path_of(file));
 	if (settings_read_file(&settings, path_of(file))) {
 		require(has_logged());
 		return 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Notes, symbols, PLTs, packed sections, lines and unwind rows. */
+/* Notes, symbols, PLTs, packed sections, lines, runtimes and unwind rows. */
 #include "fuzz.h"
 
 FUZZ(data, size)

@@ -8,13 +8,16 @@
 #include "elf/lines.h"
 #include "elf/unwind.h"
 #include "formats/accounts.h"
+#include "formats/exits.h"
 #include "formats/exporters.h"
 #include "formats/prometheus.h"
 #include "formats/samples.h"
 #include "formats/status.h"
+#include "formats/threads.h"
 #include "formats/trend.h"
 #include "model/past.h"
 #include "model/report.h"
+#include "runtimes/runtimes.h"
 #include "symbols/kernel.h"
 
 static FILE *messages;
@@ -36,6 +39,13 @@ int __wrap_kernel_read_functions(struct symtab *ret);
 int __wrap_kernel_read_functions(struct symtab *ret)
 {
 	return -ENOENT;
+}
+
+/* It substitutes this too, so that an input does the same however long the host has been up. */
+__u64 __wrap_host_now_ns(void);
+__u64 __wrap_host_now_ns(void)
+{
+	return FUZZ_NOW_NS;
 }
 
 char *text_of(const uint8_t *data, size_t size)
@@ -85,7 +95,7 @@ static void write_profile(struct source *source, const char *format, FILE *out)
 {
 	const struct exporter *exporter = exporter_by_name(format);
 	struct report_options options = { .symbols.cache_only = true };
-	const struct selector everything = {};
+	const struct selector everything = { .event = store_types[source->status.store].event };
 	AUTO(profiles_release) struct profiles profiles = {};
 	AUTO(close_file) FILE *nowhere = exporter->is_binary ? fopen("/dev/null", "we") : NULL;
 
@@ -153,19 +163,56 @@ static void write_past(struct source *source, FILE *out)
 	trend_write_text(&trend, SIZE_MAX, "", out);
 }
 
-void write_everything(struct source *source)
+static void write_exits(struct source *source, FILE *out)
+{
+	AUTO(exits_release) struct exits exits = {};
+	struct selector selector = {};
+
+	if (exits_focus(source, &selector) ||
+	    exits_gather(source, &selector, &(struct symbol_options){ .cache_only = true }, &exits))
+		return;
+	exits_write_text(&exits, out);
+	exits_write_json_lines(&exits, out);
+	exit_groups_write_json(&exits, &(struct json){ .out = out }, NULL);
+	exits_write_totals(&source->status, out);
+	exits_write_last_times(&source->status, &exits, out);
+}
+
+static void write_threads(struct source *source, FILE *out)
+{
+	AUTO(thread_list_release) struct thread_list list = {};
+
+	if (thread_list_gather(source, &(struct selector){},
+			       &(struct report_options){ .symbols.cache_only = true }, &list))
+		return;
+	threads_write_text(&source->status, &list, out);
+	threads_write_json(&source->status, &list, &(struct json){ .out = out });
+}
+
+void write_everything(struct source *source, enum perfpin_store store)
 {
 	const struct status *status = &source->status;
 	char formats[] = EXPORTER_NAMES, *rest = formats;
 	AUTO(free_ptr) char *text = NULL;
 	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	FILE *out;
 
+	if (source_use_store(source, store_types[store].event)) {
+		has_logged();
+		return;
+	}
+	out = open_memstream(&text, &size);
 	for (const char *format; (format = strsep(&rest, "|"));)
 		write_profile(source, format, out);
 	write_samples(source, out);
-	write_accounts(source, out);
-	write_past(source, out);
+	if (store == PERFPIN_STORE_EXITS) {
+		write_exits(source, out);
+	} else if (store == PERFPIN_STORE_WAITS) {
+		write_threads(source, out);
+	} else if (store == PERFPIN_STORE_SAMPLES) {
+		write_accounts(source, out);
+		write_past(source, out);
+	}
 	status_write_text(status, out);
 	status_write_json(status, &(struct json){ .out = out });
 	status_write_metrics(&status, 1, out);
@@ -195,12 +242,16 @@ void read_elf(const void *data, size_t size)
 	AUTO(close_file) FILE *nowhere = fopen("/dev/null", "we");
 	AUTO(symtab_clear) struct symtab symtab = {};
 	struct source_place places[MAX_INLINE_DEPTH];
+	struct runtime_descriptor runtime;
 	struct lines *lines;
 
 	if (elf_file_open(file_of(data, size), &file))
 		return;
 	read_rows(&file);
 	elf_write_needs(&file, nowhere);
+	runtime_write_needs(&file, nowhere);
+	require(!runtime_describe(&file, &runtime) ||
+		memchr(runtime.name, 0, sizeof(runtime.name)));
 	symtab.image = file.image;
 	elf_add_functions(&file, &symtab);
 	symtab_sort(&symtab);

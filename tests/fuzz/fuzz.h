@@ -28,8 +28,11 @@ const char *path_of(int fd);
 /* Whether anything has been logged since the last call. It must have been text. */
 bool has_logged(void);
 
-/* Writes a source in every format, each of which must give text. */
-void write_everything(struct source *source);
+/* What host_now_ns() gives. */
+#define FUZZ_NOW_NS 9500
 
-/* Reads a file's names, lines and unwind rows, which must be in order. */
+/* Writes one of a source's stores, if it has that, in every format. Each must give text. */
+void write_everything(struct source *source, enum perfpin_store store);
+
+/* Reads a file's names, lines, runtime and unwind rows, which must be in order. */
 void read_elf(const void *data, size_t size);
