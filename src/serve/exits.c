@@ -11,11 +11,8 @@ int answer_exits(const struct http_request *request, FILE *out, struct outcome *
 	struct json json = { .out = out };
 	struct source *source = NULL;
 	bool is_recorded;
-	int err = served_open(request, &served);
+	int err = served_open_one(request, &served, &source);
 
-	if (err)
-		return err;
-	err = served_choose(&served, &source);
 	if (err)
 		return err;
 	/* The web view sends its selection as it is, with the event of its profile. */

@@ -74,8 +74,12 @@ int served_open_checked(const struct http_request *request, struct served *serve
 	return err;
 }
 
-int served_choose(const struct served *served, struct source **ret)
+int served_open_one(const struct http_request *request, struct served *served, struct source **ret)
 {
+	int err = served_open(request, served);
+
+	if (err)
+		return err;
 	for (size_t i = 0; i < served->count; i++) {
 		*ret = &served->sources[i];
 		if (served->count == 1 || streq((*ret)->status.meta.name, PERFPIN_DEFAULT_NAME))

@@ -19,8 +19,8 @@ int served_open(const struct http_request *request, struct served *served);
 int served_open_checked(const struct http_request *request, struct served *served);
 void served_close(struct served *served);
 
-/* Gives the only monitor, or else the default one. Logs why if there is neither. */
-int served_choose(const struct served *served, struct source **ret);
+/* Opens them and gives the only one, or else the default. Logs why if there is neither. */
+int served_open_one(const struct http_request *request, struct served *served, struct source **ret);
 
 /* exits.c. This comes last in /metrics, because it leaves the sources on their exits. */
 int write_exit_metrics(const struct http_request *request, struct served *served, FILE *out);

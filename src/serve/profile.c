@@ -71,11 +71,8 @@ static int gather_base(const struct http_request *request, struct selector selec
 {
 	AUTO(served_close) struct served served = {};
 	struct source *source = NULL;
-	int err = served_open(request, &served);
+	int err = served_open_one(request, &served, &source);
 
-	if (err)
-		return err;
-	err = served_choose(&served, &source);
 	if (err)
 		return err;
 	selector.from_ns = request->base_from_ns;
@@ -99,11 +96,8 @@ int answer_profile(const struct http_request *request, FILE *out, struct outcome
 	AUTO(profiles_release) struct profiles profiles = {};
 	struct selector selector = request->selector;
 	struct source *source = NULL;
-	int err = served_open(request, &served);
+	int err = served_open_one(request, &served, &source);
 
-	if (err)
-		return err;
-	err = served_choose(&served, &source);
 	if (err)
 		return err;
 	err = source_choose_store(source, &selector);

@@ -9,11 +9,8 @@ int answer_threads(const struct http_request *request, FILE *out, struct outcome
 	AUTO(thread_list_release) struct thread_list list = {};
 	struct json json = { .out = out };
 	struct source *source = NULL;
-	int err = served_open(request, &served);
+	int err = served_open_one(request, &served, &source);
 
-	if (err)
-		return err;
-	err = served_choose(&served, &source);
 	if (err)
 		return err;
 	err = thread_list_gather(source, &request->selector, &request->report, &list);
