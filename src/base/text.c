@@ -84,6 +84,15 @@ char *text_escape_dup(const char *raw)
 	return worst ? strdup(text_escape(worst, raw)) : NULL;
 }
 
+char *text_trim(char *text)
+{
+	static const char blanks[] = " \t\r";
+
+	for (char *end = strchr(text, '\0'); end > text && strchr(blanks, end[-1]);)
+		*--end = '\0';
+	return text + strspn(text, blanks);
+}
+
 bool word_is(const char *text, size_t length, const char *word)
 {
 	return length == strlen(word) && strncasecmp(text, word, length) == 0;

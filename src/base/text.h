@@ -19,6 +19,9 @@ char *text_escape_dup(const char *raw);
 /* Returns the length in bytes of the character at text, or 0 if it is not well-formed UTF-8. */
 size_t utf8_length(const char *text);
 
+/* Cuts spaces, tabs and carriage returns off the end, and returns what follows those at the start. */
+char *text_trim(char *text);
+
 /* Returns true if the first length bytes of text equal word, ignoring case. */
 bool word_is(const char *text, size_t length, const char *word);
 

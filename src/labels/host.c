@@ -51,15 +51,6 @@ void host_labels_of(const struct perfpin_config *config, struct host_labels *ret
 	}
 }
 
-static char *trim_spaces(char *text)
-{
-	size_t length = strlen(text += strspn(text, " \t"));
-
-	while (length && isblank((unsigned char)text[length - 1]))
-		text[--length] = '\0';
-	return text;
-}
-
 int config_add_label(struct perfpin_config *config, const char *text)
 {
 	char *all = (char *)&config->later[CONFIG_HOST_LABELS];
@@ -72,8 +63,8 @@ int config_add_label(struct perfpin_config *config, const char *text)
 		return 0;
 	if (!copy)
 		return log_oom();
-	key = trim_spaces(strsep(&value, "="));
-	if (!value || !is_key(key) || !*(value = trim_spaces(value)) || strchr(value, '\n'))
+	key = text_trim(strsep(&value, "="));
+	if (!value || !is_key(key) || !*(value = text_trim(value)) || strchr(value, '\n'))
 		return log_usage("bad label '%s'; write KEY=VALUE, with a key of letters, digits and '_' that starts with a letter",
 				 text);
 	host_labels_of(config, &labels);

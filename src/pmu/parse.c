@@ -96,22 +96,15 @@ static int set_rate(struct event_parser *parser, const char *key, const char *va
 	return 0;
 }
 
-static char *trim(char *text)
-{
-	for (char *end = strchr(text, '\0'); end > text && strchr(SPACES, end[-1]);)
-		*--end = '\0';
-	return text + strspn(text, SPACES);
-}
-
 static int apply_terms(struct event_parser *parser, char *terms, bool of_pmu,
 		       struct perfpin_event *event, const char **name)
 {
 	int err = 0;
 
 	for (char *value; !err && (value = strsep(&terms, ","));) {
-		const char *key = trim(strsep(&value, "="));
+		const char *key = text_trim(strsep(&value, "="));
 
-		value = value ? trim(value) : NULL;
+		value = value ? text_trim(value) : NULL;
 		if (streq(key, "period") || streq(key, "freq"))
 			err = set_rate(parser, key, value, &event->rate);
 		else if (streq(key, "name") && value && *value)
@@ -277,7 +270,7 @@ static int parse_item(struct event_parser *parser, struct event_list *list, cons
 				  sizeof(event) - 1);
 	snprintf(event, sizeof(event), "%.*s", (int)length, at);
 	if (!err)
-		err = parse_event(parser, list, trim(event));
+		err = parse_event(parser, list, text_trim(event));
 	at += length;
 	if (*at == '}' && list->group) {
 		at += strcspn(at, "," SPACES);

@@ -10,7 +10,6 @@
 #include "formats/exporters.h"
 
 #define DEFAULT_TIMEOUT_MS 10000
-#define BLANKS		   " \t\r"
 
 static const struct protocol otlp = {
 	.name = "otlp",
@@ -89,15 +88,6 @@ static int choose_protocol(struct target *target)
 	return log_usage("say where to push: give --otlp URL or --pyroscope URL");
 }
 
-static char *trim(char *text)
-{
-	size_t length = strlen(text += strspn(text, BLANKS));
-
-	while (length && strchr(BLANKS, text[length - 1]))
-		text[--length] = '\0';
-	return text;
-}
-
 static void decode_percents(char *text)
 {
 	char *to = text;
@@ -124,13 +114,13 @@ static int each_pair(struct target *target, const char *name, const char *list, 
 	int err = rest ? 0 : log_oom();
 
 	while (!err && (pair = strsep(&rest, ","))) {
-		char *value = pair, *key = trim(strsep(&value, "="));
+		char *value = pair, *key = text_trim(strsep(&value, "="));
 
 		if (!*key && !value)
 			continue;
 		if (!*key || !value)
 			return log_usage("bad $%s; write KEY=VALUE,KEY=VALUE", name);
-		value = trim(value);
+		value = text_trim(value);
 		decode_percents(value);
 		err = visit(target, key, value, context);
 	}
@@ -274,7 +264,7 @@ static int visit_header_file(const char *path, int (*visit)(const char *header, 
 	char *rest = text, *line;
 
 	for (int number = 1; !err && (line = strsep(&rest, "\n")); number++) {
-		line = trim(line);
+		line = text_trim(line);
 		if (!*line || *line == '#')
 			continue;
 		if (!is_header(line))
