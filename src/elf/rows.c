@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "elf/rows.h"
 
+#include "base/search.h"
+
 #define X86_SP	 7
 #define ARM64_LR 30
 #define ARM64_SP 31
@@ -126,17 +128,7 @@ void rows_sort(struct rows *rows)
 
 size_t rows_first_after(const struct rows *rows, size_t count, __u64 offset)
 {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (rows->all[middle].end <= offset)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return count_up_to(rows->all, count, end, offset);
 }
 
 bool rows_cover(const struct rows *rows, __u64 address)

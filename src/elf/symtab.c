@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "elf/symtab.h"
 
+#include "base/search.h"
+
 int symtab_add(struct symtab *symtab, const char *name, __u64 start, __u64 size, int rank)
 {
 	char *copy;
@@ -74,32 +76,16 @@ void symtab_sort(struct symtab *symtab)
 	symtab->count = kept;
 }
 
-/* Returns how many symbols start at or before offset. */
-static size_t count_up_to(const struct symtab *symtab, __u64 offset)
-{
-	size_t low = 0, high = symtab->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symtab->symbols[middle].start <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 __u64 symtab_next_start(const struct symtab *symtab, __u64 offset)
 {
-	const size_t next = count_up_to(symtab, offset);
+	const size_t next = count_up_to(symtab->symbols, symtab->count, start, offset);
 
 	return next < symtab->count ? symtab->symbols[next].start : UINT64_MAX;
 }
 
 const char *symtab_find(const struct symtab *symtab, __u64 offset)
 {
-	size_t low = count_up_to(symtab, offset);
+	size_t low = count_up_to(symtab->symbols, symtab->count, start, offset);
 
 	while (low-- && offset < symtab->symbols[low].reach)
 		if (offset < symtab->symbols[low].end)

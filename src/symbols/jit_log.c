@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "symbols/jit_log.h"
 
+#include "base/search.h"
+
 #define ENTRY_OVERHEAD 32
 
 /* One huge entry would make every lookup visit the whole log. */
@@ -128,16 +130,9 @@ int jit_log_index(struct jit_log *log)
 /* Finds the part of the index that can cover the address. Returns false if it is too long. */
 static bool find_range(const struct jit_log *log, __u64 address, size_t *ret_first, size_t *ret_end)
 {
-	size_t low = 0, high = log->indexed;
+	const size_t high = count_up_to(log->index, log->indexed, start, address);
+	size_t low = high;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (log->index[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (low && address < log->index[low - 1].reach && high - low < MAX_VISITED)
 		low--;
 	*ret_first = low;
