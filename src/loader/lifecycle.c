@@ -371,6 +371,20 @@ static int reopen_events(struct monitor *monitor)
 	return monitor_advance(monitor);
 }
 
+/* Begins a session on the running monitor, and opens that as a reader too. */
+static int begin_reading(struct session *session, const struct request *request,
+			 struct perfpin_reader **ret)
+{
+	int err = session_begin(session, request, false);
+
+	if (err)
+		return err;
+	err = open_running(session, request, &session->monitor);
+	if (err)
+		return err;
+	return monitor_read(&session->monitor, request->cache, ret);
+}
+
 int lifecycle_sync(const struct request *request)
 {
 	AUTO(session_end) struct session session;
@@ -383,13 +397,7 @@ int lifecycle_sync(const struct request *request)
 	int err;
 
 	session_init(&session);
-	err = session_begin(&session, request, false);
-	if (err)
-		return err;
-	err = open_running(&session, request, monitor);
-	if (err)
-		return err;
-	err = monitor_read(monitor, request->cache, &reader);
+	err = begin_reading(&session, request, &reader);
 	if (err)
 		return err;
 	monitor_cache_symbols(monitor, request->cache);
@@ -403,13 +411,7 @@ int lifecycle_sync(const struct request *request)
 
 	/* The monitor may have been upgraded or replaced meanwhile. */
 	perfpin_reader_close(TAKE_PTR(reader));
-	err = session_begin(&session, request, false);
-	if (err)
-		return err;
-	err = open_running(&session, request, monitor);
-	if (err)
-		return err;
-	err = monitor_read(monitor, request->cache, &reader);
+	err = begin_reading(&session, request, &reader);
 	if (err)
 		return err;
 	monitor_finish_stacks(monitor);
