@@ -29,6 +29,7 @@ struct mm_struct___segments {
 	unsigned long start_code;
 	unsigned long end_code;
 	unsigned long start_data;
+	unsigned long exec_vm;
 };
 
 struct task_struct___parent {

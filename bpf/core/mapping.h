@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/runtime.h"
+#include "shared/label_source.h"
 
 /* Executable addresses [start, start + size), whose frames are address + to_frame. */
 struct mapping {
@@ -27,6 +28,16 @@ struct mapping_cache {
 	struct mapping entries[CACHED_MAPPINGS];
 };
 
+/* Where a process has its labels, or how far the search for that has got. */
+struct known_labels {
+	__u64 process;	   /* a hash, which changes with the process and with its program */
+	__u64 next;	   /* the address to look at, or 0 when the search is over */
+	__u64 searched_ns; /* when the search began */
+	__u32 state;	   /* a hash of the size of the code, and of the catalog's serial, then */
+	__u32 searches;
+	struct label_source source; /* with the slot's address in this process */
+};
+
 /* What a CPU remembers of a process from one of its samples to the next. */
 struct known_process {
 	/* The position of a process record, and a copy of its key. */
@@ -38,6 +49,7 @@ struct known_process {
 	__u64 comm[2];
 	struct mapping_cache mappings;
 	struct known_jit jit;
+	struct known_labels labels;
 };
 
 _Static_assert(sizeof(struct known_process) == KNOWN_PROCESS_SIZE, "change KNOWN_PROCESS_SIZE");

@@ -23,6 +23,7 @@ union draft {
 	struct perfpin_file_record file;
 	struct perfpin_cgroup_record cgroup;
 	struct perfpin_process_record process;
+	struct perfpin_labels_record labels;
 	struct {
 		struct perfpin_count_record count;
 		struct perfpin_count_tallies tallies;
@@ -88,6 +89,7 @@ struct sample {
 	__u64 time_ns;
 	__u64 horizon;	       /* records below this position are too old to refer to */
 	__s64 runtime;	       /* enum runtime_kind, of the user stack */
+	__u64 labels;	       /* ref of the record of the application's labels, or 0 */
 	struct user_regs regs; /* of a tracepoint */
 	struct perfpin_deltas deltas;
 	struct stack kernel;

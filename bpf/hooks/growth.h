@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/handover.h"
+#include "sample/app_labels.h"
 #include "sample/filter.h"
 #include "store/notices.h"
 #include "store/records.h"
@@ -71,6 +72,7 @@ static __always_inline void sample_page(void *ctx, struct scratch *s, struct wri
 	sample_begin(&s->sample, writer, task, bpf_ktime_get_boot_ns());
 	unwind_user(trigger.regs, s, task);
 	unwind_deep_stack(s);
+	label_sample(s);
 	store_sample(s, writer, account, task);
 	/* No NOTICE_RING: the sooner the agent saves a sample, the less can still be taken back. */
 	notices_flush(ctx, &s->cpu, s->sample.time_ns);

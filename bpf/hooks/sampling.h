@@ -4,6 +4,7 @@
 
 #include "cgroup/accounts.h"
 #include "cgroup/history.h"
+#include "sample/app_labels.h"
 #include "sample/filter.h"
 #include "sample/heartbeat.h"
 #include "sample/nesting.h"
@@ -86,6 +87,7 @@ static __always_inline void take_sample(const struct trigger *trigger, const str
 	unwind_kernel(trigger->ctx, trigger->regs, s);
 	unwind_user(trigger->regs, s, task);
 	unwind_deep_stack(s);
+	label_sample(s);
 	store_sample(s, bank->writer, bank->account, task);
 	notices_after_sample(trigger->ctx, s, bank->writer);
 }

@@ -7,6 +7,7 @@
 
 #include "core/handover.h"
 #include "hooks/wait_stamps.h"
+#include "sample/app_labels.h"
 #include "sample/brief_waits.h"
 #include "sample/filter.h"
 #include "store/notices.h"
@@ -195,6 +196,7 @@ static __always_inline void record_absence(void *ctx, bool is_kprobe, __u32 bank
 	trim_kernel_stack(&s->sample.kernel, is_kprobe);
 	unwind_user(&s->sample.regs, s, task);
 	unwind_deep_stack(s);
+	label_sample(s);
 	for (enum wait_part part = 0; part < WAIT_PARTS; part++)
 		if (draft_wait(&s->sample, absence, stamp, part))
 			store_wait(s);

@@ -120,7 +120,7 @@ struct filter_input {
 /* Room for struct scratch, which each bank has once per loaded set of programs. */
 #define SCRATCH_SIZE (37 * 1024 - 256)
 
-#define KNOWN_PROCESS_SIZE 488
+#define KNOWN_PROCESS_SIZE 544
 
 /* The latest reading of a counter, from which the next delta is taken. */
 struct baseline {
@@ -183,6 +183,7 @@ struct sampler_settings {
 	__u16 tracer_nests;	/* other programs can interrupt the tracepoint program */
 	__u16 masks_interrupts; /* the tracepoint program disables interrupts */
 	__u64 runtimes;		/* the RUNTIME_BIT()s of those that are on */
+	__u64 app_labels;	/* whether the application's labels are read */
 	struct event_settings events[PERFPIN_MAX_EVENTS];
 	struct filter filter;
 	__u16 bank_of_cpu[PERFPIN_MAX_CPUS]; /* NO_BANK unless it is selected */

@@ -128,7 +128,8 @@ __global int intern_draft(struct scratch *s)
 {
 	const struct writer *writer;
 
-	if (!s || !settings.runtimes || !(writer = array_at(&writers, s->sample.bank)))
+	if (!s || !(settings.runtimes | settings.app_labels) ||
+	    !(writer = array_at(&writers, s->sample.bank)))
 		return 0;
 	s->builder.file_position = 0;
 	if (s->builder.draft.header.type == PERFPIN_RECORD_FUNCTION &&

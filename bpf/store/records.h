@@ -7,6 +7,7 @@
 #include "store/counters.h"
 #include "store/details.h"
 #include "store/files.h"
+#include "store/labels.h"
 #include "store/runtime_stacks.h"
 
 #define CGROUP_KEY_WORDS  (offsetof(struct perfpin_cgroup_record, path) / 8)
@@ -201,13 +202,14 @@ static __always_inline void store_sample(struct scratch *s, struct writer *write
 {
 	struct known_process *known = known_process(&s->sample);
 	struct perfpin_sample *sample;
-	__u64 record;
+	__u64 process, record;
 
 	if (known && !process_is_known(&s->sample, known, task) && !process_load(s, known)) {
 		account->dropped.cgroup_unreadable++;
 		return;
 	}
-	record = known && known->position ? count_sample(s, writer, known->position) : 0;
+	process = known && known->position ? process_of_sample(s, known) : 0;
+	record = process ? count_sample(s, writer, process) : 0;
 	sample = recorder_reserve(&s->sample, writer);
 	if (!record || !sample) {
 		account->dropped.ring_fault++;

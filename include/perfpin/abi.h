@@ -306,7 +306,7 @@ struct perfpin_process_record {
 	struct perfpin_record header; /* value: ref of the cgroup */
 	__u64 start_ns;		      /* tells apart processes that had the same pid */
 	__u32 pid;
-	__u32 reserved;
+	__u32 reserved;		      /* see struct perfpin_labels_record */
 	char comm[PERFPIN_COMM_SIZE]; /* of the thread */
 	__u64 executable; /* ref of the file, or 0. It can be overwritten before this is */
 };

@@ -15,6 +15,7 @@
 #include <perfpin/counters.h>
 #include <perfpin/exits.h>
 #include <perfpin/history.h>
+#include <perfpin/labels.h>
 #include <perfpin/runtimes.h>
 #include <perfpin/stores.h>
 #include <perfpin/threads.h>
@@ -256,6 +257,8 @@ struct perfpin_entry {
 	const void *details; /* what the store adds to an entry, aligned to 8 bytes; or NULL */
 	size_t details_size;
 	struct perfpin_runtime_stack runtime; /* with PERFPIN_READ_RUNTIME_FRAMES */
+	const struct perfpin_label *labels;   /* the application's, in order of their keys */
+	size_t label_count;
 };
 
 /*

@@ -36,6 +36,9 @@ The headers describe every function; these are the ones to start with.
 *perfpin_cursor_open*(), *perfpin_cursor_read*(), *perfpin_cursor_wait*()
 	Follow individual samples, and report exactly how many were overwritten before they were read.
 
+*perfpin_entry_label*(), *perfpin_entry_trace*()
+	Give one of the application's labels of an entry, or its trace and span id.
+
 *perfpin_reader_threads*()
 	Iterates over the threads in scope, with the state and the stack that each has now.
 

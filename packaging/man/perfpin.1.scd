@@ -124,6 +124,10 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 	Select a process, the threads with one name, or one of the monitor's events. *off-cpu* selects
 	the time that threads waited. *top* takes *-e* too.
 
+*--label* _KEY_=_VALUE_, *--trace* _ID_
+	Select the samples that have one of the application's labels, or that belong to a trace. The
+	monitor needs *--app-labels*.
+
 *--tid* _TID_
 	Select a thread in *threads*, or in *report* or *tail* as far back as single samples are retained.
 
@@ -137,7 +141,8 @@ snapshot file or an archive instead of a live monitor; *list*, *top* and *snapsh
 
 *--group-by* _KEYS_
 	Split the profile by any of comm, pid, tid, cpu, cgroup, unit, container, pod, task, namespace,
-	pod_name, container_name and image.
+	pod_name, container_name and image. Any other word, or label:_KEY_, is the key of one of the
+	application's labels, and labels stands for all of them.
 
 *--focus* _REGEX_, *--ignore* _REGEX_
 	Keep, or drop, the stacks that have a matching function. *-f callers* starts at the focus.

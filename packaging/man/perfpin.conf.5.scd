@@ -91,6 +91,10 @@ without that.
 	The runtimes whose functions are named: any of python, java and node, or
 	none. The default is all.
 
+*app-labels* = yes|no
+	Read Go's pprof labels and the thread's trace and span id with each sample. Every reader of the
+	monitor then sees them. The default is no.
+
 *unwind-memory* = _SIZE_, *max-cgroups* = _N_
 	Set aside this much of that memory for unwind tables, and room for this many cgroups. Fixed.
 

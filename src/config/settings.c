@@ -4,6 +4,8 @@
 #include <grp.h>
 #include <strings.h>
 
+#include <perfpin/labels.h>
+
 #include "base/cpus.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -89,6 +91,16 @@ static int set_exits(struct perfpin_config *values, const char *text)
 
 	if (!err)
 		values->later[PERFPIN_CONFIG_NO_EXITS] = !is_on;
+	return err;
+}
+
+static int set_app_labels(struct perfpin_config *values, const char *text)
+{
+	__u8 is_on;
+	int err = set_switch(&is_on, text);
+
+	if (!err)
+		values->later[PERFPIN_CONFIG_APP_LABELS] = is_on;
 	return err;
 }
 
@@ -301,6 +313,10 @@ const struct setting setting_table[SETTINGS] = {
 	  .help = "Name the functions of python,java,node; or all (default), or none",
 	  .parse = set_runtimes,
 	  FIELD(later[CONFIG_RUNTIMES_OFF]) },
+	{ .name = "app-labels",
+	  .help = "Read Go's pprof labels and the thread's trace id with each sample",
+	  .parse = set_app_labels,
+	  FIELD(later[PERFPIN_CONFIG_APP_LABELS]) },
 	{ .name = "exits",
 	  .help = "Record crashes, kills and failures (default); --exits=no turns that off",
 	  .parse = set_exits,

@@ -35,7 +35,7 @@ struct setting {
 	__u32 later_words; /* a bit for each word of later[] that it sets besides that field */
 };
 
-#define SETTINGS 19
+#define SETTINGS 20
 extern const struct setting setting_table[SETTINGS];
 
 /* These log what is wrong and return -EUSAGE. */

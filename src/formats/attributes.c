@@ -115,6 +115,28 @@ static void add_ungrouped(const struct profile *profile, const struct node **gro
 	ret->ungrouped = ret->resource.count;
 }
 
+static bool take_id(const struct group_pairs *pairs, const char *key, __u8 *id, size_t size)
+{
+	for (size_t i = 0; i < pairs->count; i++)
+		if (streq(pairs->of[i].key, key))
+			return parse_trace_id(pairs->of[i].value, id, size);
+	return false;
+}
+
+static void add_app_labels(struct sample_attributes *ret)
+{
+	const struct group_pairs *pairs = &ret->app_labels;
+
+	ret->has_trace =
+		take_id(pairs, PERFPIN_LABEL_TRACE_ID, ret->trace_id, sizeof(ret->trace_id)) &&
+		take_id(pairs, PERFPIN_LABEL_SPAN_ID, ret->span_id, sizeof(ret->span_id));
+	for (const struct group_pair *pair = pairs->of; pair < pairs->of + pairs->count; pair++)
+		if (!ret->has_trace || !(streq(pair->key, PERFPIN_LABEL_TRACE_ID) ||
+					 streq(pair->key, PERFPIN_LABEL_SPAN_ID)))
+			add(&ret->sample,
+			    (struct attribute){ .key = pair->key, .value = pair->value });
+}
+
 void attributes_of(const struct profile *profile, const struct node *leaf,
 		   struct sample_attributes *ret)
 {
@@ -122,20 +144,23 @@ void attributes_of(const struct profile *profile, const struct node *leaf,
 	const size_t of_resource = resource_levels(grouping);
 	const struct node *groups[GROUP_KEYS];
 
-	ret->resource.count = ret->sample.count = 0;
+	ret->resource.count = ret->sample.count = ret->app_labels.count = 0;
 	leaf_groups(profile, leaf, groups);
 	add_ungrouped(profile, groups, ret);
 	for (size_t level = 0; level < grouping_levels(grouping); level++) {
 		const struct convention *convention = convention_of(grouping, level);
-		const struct attribute attribute = {
-			.key = convention ? convention->key : grouping_key_name(grouping, level),
-			.value = groups[level]->function->name,
-			.is_numeric = grouping_is_numeric(grouping, level),
-		};
+		const char *value = groups[level]->function->name;
 
-		if (!grouping_lacks(grouping, level, attribute.value))
-			add(level < of_resource ? &ret->resource : &ret->sample, attribute);
+		if (!convention)
+			grouping_add_pairs(grouping, level, value, &ret->app_labels);
+		else if (!grouping_lacks(grouping, level, value))
+			add(level < of_resource ? &ret->resource : &ret->sample,
+			    (struct attribute){ .key = convention->key,
+						.value = value,
+						.is_numeric =
+							grouping_is_numeric(grouping, level) });
 	}
+	add_app_labels(ret);
 	if (value_of(&ret->resource, "k8s.pod.uid"))
 		add(&ret->resource,
 		    (struct attribute){ .key = "k8s.container.name",

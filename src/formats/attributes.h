@@ -13,7 +13,8 @@
 
 #define SERVICE_NAME "service.name"
 
-#define MAX_ATTRIBUTES (MAX_GIVEN_ATTRIBUTES + MAX_HOST_LABELS + GROUP_KEYS + 3)
+#define MAX_ATTRIBUTES \
+	(MAX_GIVEN_ATTRIBUTES + MAX_HOST_LABELS + GROUP_KEYS + PERFPIN_MAX_LABELS + 3)
 
 /* No two have the same key. */
 struct attributes {
@@ -25,6 +26,10 @@ struct sample_attributes {
 	struct attributes resource; /* begins with those that are not groups */
 	size_t ungrouped;	    /* how many those are */
 	struct attributes sample;
+	bool has_trace; /* the ids are then here, and not among the attributes */
+	__u8 trace_id[PERFPIN_TRACE_ID_SIZE];
+	__u8 span_id[PERFPIN_SPAN_ID_SIZE];
+	struct group_pairs app_labels;
 	struct host_labels labels;
 	char service[ESCAPED_SIZE(PERFPIN_CGROUP_NAME_SIZE)];
 	char host[ESCAPED_SIZE(HOST_NAME_MAX)];

@@ -38,6 +38,7 @@ static ProtobufCBinaryData pack_sample(struct otlp_dictionary *dictionary,
 		indices[i] = otlp_attribute(dictionary, &attributes.sample.of[i]);
 	message.attribute_indices = indices;
 	message.n_attribute_indices = attributes.sample.count;
+	message.link_index = otlp_link(dictionary, &attributes);
 	message.stack_index = otlp_stack(dictionary, leaf);
 	message.values = &value;
 	message.n_values = 1;

@@ -108,6 +108,19 @@ int32_t otlp_attribute(struct otlp_dictionary *dictionary, const struct attribut
 	return intern_message(dictionary, OTLP_ATTRIBUTES, &message.base);
 }
 
+int32_t otlp_link(struct otlp_dictionary *dictionary, struct sample_attributes *attributes)
+{
+	Otlp__Link message = OTLP__LINK__INIT;
+
+	if (!attributes->has_trace)
+		return 0;
+	message.trace_id = (ProtobufCBinaryData){ .data = attributes->trace_id,
+						  .len = sizeof(attributes->trace_id) };
+	message.span_id = (ProtobufCBinaryData){ .data = attributes->span_id,
+						 .len = sizeof(attributes->span_id) };
+	return intern_message(dictionary, OTLP_LINKS, &message.base);
+}
+
 static int32_t mapping_index(struct otlp_dictionary *dictionary, const struct mapping *mapping)
 {
 	Otlp__Mapping message = OTLP__MAPPING__INIT;

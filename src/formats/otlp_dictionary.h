@@ -41,6 +41,7 @@ Otlp__AnyValue otlp_value(const struct attribute *attribute);
 /* Each adds what is missing from the tables, and returns an index. */
 int32_t otlp_string(struct otlp_dictionary *dictionary, const char *text);
 int32_t otlp_attribute(struct otlp_dictionary *dictionary, const struct attribute *attribute);
+int32_t otlp_link(struct otlp_dictionary *dictionary, struct sample_attributes *attributes);
 int32_t otlp_stack(struct otlp_dictionary *dictionary, const struct node *leaf);
 
 /* Valid until more is added. */

@@ -11,7 +11,7 @@
 #include "pprof.pb-c.h"
 
 #define MAX_TYPES      (2 + PERFPIN_MAX_COUNTERS)
-#define MAX_LABELS     (GROUP_KEYS + MAX_HOST_LABELS)
+#define MAX_LABELS     (GROUP_KEYS + PERFPIN_MAX_LABELS + MAX_HOST_LABELS)
 #define TYPE_NAME_SIZE (PERFPIN_EVENT_NAME_SIZE + MAX_TYPES)
 
 struct sample_labels {
@@ -159,14 +159,15 @@ static void find_labels(struct writer *writer, const struct node *group, struct 
 {
 	const struct grouping *grouping = &writer->profile->options->grouping;
 	const struct node *groups[GROUP_KEYS];
+	struct group_pairs pairs;
 
 	ret->group = group;
-	ret->count = 0;
+	ret->count = pairs.count = 0;
 	leaf_groups(writer->profile, group, groups);
 	for (size_t level = grouping_levels(grouping); level--;)
-		if (!grouping_lacks(grouping, level, groups[level]->function->name))
-			add_label(writer, grouping_key_name(grouping, level),
-				  groups[level]->function->name, ret);
+		grouping_add_pairs(grouping, level, groups[level]->function->name, &pairs);
+	for (size_t i = 0; i < pairs.count; i++)
+		add_label(writer, pairs.of[i].key, pairs.of[i].value, ret);
 	for (size_t i = 0; i < writer->host.count; i++)
 		add_label(writer, writer->host.of[i].key, writer->host.of[i].value, ret);
 }
@@ -320,7 +321,7 @@ void pprof_prepare(struct report_options *options)
 	/* Stores add up the type "cpu" as CPU time used, which idle time is not. */
 	options->skips_idle = true;
 	if (!options->grouping.count)
-		grouping_parse(&options->grouping, CGROUP_KEY_NAMES ",comm,pid");
+		grouping_parse(&options->grouping, CGROUP_KEY_NAMES ",comm,pid," ALL_LABELS_KEY);
 }
 
 void pprof_prepare_file(struct report_options *options)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/counters.h"
 #include "labels/labels.h"
+#include "query/app_labels.h"
 #include "query/waits.h"
 
 #define SHORT_ID 12 /* digits of a container's id, as runtimes print it */
@@ -67,6 +68,26 @@ void labels_write_text(const char *path, FILE *out)
 			fprintf(out, "%s=%.*s ", label_names[label],
 				label == LABEL_CONTAINER ? SHORT_ID : INT_MAX,
 				text_escape(text, labels.of[label]));
+}
+
+static void write_app_labels_text(const struct perfpin_entry *entry, FILE *out)
+{
+	char line[LABEL_LINE_SIZE], text[ESCAPED_SIZE(LABEL_LINE_SIZE)];
+
+	if (entry->label_count)
+		fprintf(out, "{%s} ", text_escape(text, labels_join(entry, line)));
+}
+
+static void write_app_labels_json(const struct perfpin_entry *entry, struct json *json)
+{
+	char key[ESCAPED_SIZE(PERFPIN_MAX_LABEL_KEY)];
+
+	if (!entry->label_count)
+		return;
+	json_open(json, "labels", '{');
+	for (size_t i = 0; i < entry->label_count; i++)
+		json_name(json, text_escape(key, entry->labels[i].key), entry->labels[i].value);
+	json_close(json, '}');
 }
 
 static const struct perfpin_wait *wait_of_sample(const struct status *status,
@@ -133,6 +154,7 @@ void sample_write_text(const struct status *status, const struct perfpin_entry *
 		entry->pid, entry->tid, text_escape(comm, entry->comm),
 		text_escape(cgroup, entry->cgroup));
 	labels_write_text(entry->cgroup, out);
+	write_app_labels_text(entry, out);
 	if (status->meta.layout.events > 1)
 		fprintf(out, "%s ",
 			text_escape(event, status->meta.config.events[entry->event].name));
@@ -191,6 +213,7 @@ void sample_write_json(const struct status *status, const struct perfpin_entry *
 	json_name(&json, "comm", entry->comm);
 	json_name(&json, "cgroup", entry->cgroup);
 	labels_write_json(entry->cgroup, &json);
+	write_app_labels_json(entry, &json);
 	json_name(&json, "event", status->meta.config.events[entry->event].name);
 	json_number(&json, "period", entry->weight);
 	stack_write_json(stack, &json);

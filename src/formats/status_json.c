@@ -123,6 +123,7 @@ static void write_settings(const struct perfpin_config *config, struct json *jso
 	write_host_labels(config, json);
 	json_name(json, "filter", config->filter[0] ? config->filter : NULL);
 	json_bool(json, "net", config->net);
+	json_bool(json, "app_labels", config->later[PERFPIN_CONFIG_APP_LABELS]);
 	json_number(json, "window_ns", config->window_ns);
 	json_number_if(json, "readers_gid", config->readers != PERFPIN_NO_READERS, config->readers);
 }

@@ -66,6 +66,8 @@ static void write_settings(const struct status *status, FILE *out)
 	if (config->kernel_scope)
 		write_line(out, "scope", "is applied by the kernel (--kernel-scope)");
 	write_line(out, "unwind", describe_unwinding(&status->meta));
+	if (config->later[PERFPIN_CONFIG_APP_LABELS])
+		write_line(out, "labels", "the application's are read (--app-labels)");
 	if (config->filter[0])
 		write_line(out, "filter", config->filter);
 	write_host_labels(config, out);

@@ -79,10 +79,11 @@ static int check_allowed(const struct perfpin_config *config)
 {
 	int err;
 
+	if (config->later[PERFPIN_CONFIG_APP_LABELS] && config->unwind != PERFPIN_UNWIND_AUTO)
+		return log_usage(
+			"--app-labels finds labels through the unwind tables; give --unwind auto, or --app-labels=no");
 	err = check_host();
-
 	if (err)
-
 		return err;
 	err = check_accounting(config);
 	if (err)

@@ -126,6 +126,8 @@ int monitor_make_settings(const struct monitor *monitor, struct sampler_settings
 		.tick_ns = tick_ns(),
 		.unwind = config->unwind,
 		.runtimes = ALL_RUNTIMES & ~config->later[CONFIG_RUNTIMES_OFF],
+		.app_labels = config->later[PERFPIN_CONFIG_APP_LABELS] &&
+			      config->unwind == PERFPIN_UNWIND_AUTO,
 		.page_shift = __builtin_ctz(getpagesize()),
 		.kernel_max_depth = MIN(kernel_depth, PERFPIN_MAX_DEPTH),
 	};

@@ -36,6 +36,8 @@ int profiles_init(struct profiles *profiles, const struct perfpin_meta *meta,
 				       .options = options,
 				       .counters = meta->layout.counters,
 				       .count = meta->layout.events };
+	if (grouping_check(&options->grouping, &meta->config))
+		return -EUSAGE;
 	if (symbolizer_new(&symbols, &profiles->symbolizer))
 		return log_oom();
 	if (options->wall && define_wall_event(profiles))
@@ -285,7 +287,7 @@ static struct node *descend_groups(struct profiles *profiles, const struct perfp
 	const struct grouping *grouping = &profiles->options->grouping;
 	struct node *node = &profiles->of_event[entry->event]->root;
 	const struct function **of_cgroup = NULL;
-	char buffer[PERFPIN_CGROUP_NAME_SIZE];
+	char buffer[GROUP_VALUE_SIZE];
 
 	profiles_charge_total(profiles, node, entry);
 	for (size_t level = 0; node && level < grouping_levels(grouping); level++) {

@@ -95,6 +95,7 @@ bool query_selects(const struct resolved_query *query, const struct perfpin_entr
 	for (size_t i = 0; i < selector->tid_count; i++)
 		tid |= entry->tid == selector->tids[i];
 	return comm && pid && tid && query_selects_event(query, entry->event) &&
+	       selector_matches_app_labels(selector, entry) &&
 	       selector_matches_cgroup(selector, entry->cgroup);
 }
 

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "query/selector.h"
 
+#include <strings.h>
+
 #include "base/cgroups.h"
 #include "base/dict.h"
 #include "base/host.h"
 #include "base/log.h"
+#include "reader/labels.h"
 
 int take_duration(const char *text, __u64 *ret_ns)
 {
@@ -69,6 +72,32 @@ static int add_id(__u32 **ids, size_t *count, const char *key, const char *text)
 	return 0;
 }
 
+static int add_app_label(struct selector *selector, const char *text)
+{
+	const size_t key_size = strcspn(text, "=");
+
+	if (!key_size || !text[key_size])
+		return log_usage("bad label '%s'; give KEY=VALUE, or KEY= for the samples without it",
+				 text);
+	if (key_size > PERFPIN_MAX_LABEL_KEY)
+		return log_usage("bad label '%s'; keys of over %d bytes are not recorded", text,
+				 PERFPIN_MAX_LABEL_KEY);
+	if (strlen(text + key_size + 1) > PERFPIN_MAX_LABEL_VALUE)
+		return log_usage("bad label '%s'; a value of over %d bytes is cut, so give its first %d and '...'",
+				 text, PERFPIN_MAX_LABEL_VALUE, PERFPIN_MAX_LABEL_VALUE - 3);
+	return words_add(&selector->app_labels, text);
+}
+
+static int add_trace(struct selector *selector, const char *text)
+{
+	__u8 id[PERFPIN_TRACE_ID_SIZE];
+
+	if (!parse_trace_id(text, id, sizeof(id)))
+		return log_usage("bad trace id '%s'; give 32 hexadecimal digits, not all zeros",
+				 text);
+	return words_add(&selector->traces, text);
+}
+
 int selector_set(struct selector *selector, const char *key, const char *text)
 {
 	for (int label = 0; label < LABELS; label++)
@@ -88,6 +117,10 @@ int selector_set(struct selector *selector, const char *key, const char *text)
 		return add_id(&selector->tids, &selector->tid_count, key, text);
 	if (streq(key, "comm"))
 		return words_add(&selector->comms, text);
+	if (streq(key, "label"))
+		return add_app_label(selector, text);
+	if (streq(key, "trace"))
+		return add_trace(selector, text);
 	if (!streq(key, "event"))
 		return -ENOKEY;
 	selector->event = text;
@@ -102,6 +135,8 @@ void selector_release(struct selector *selector)
 	for_each_row(list, selector->labels)
 		free(list->words);
 	free(selector->comms.words);
+	free(selector->app_labels.words);
+	free(selector->traces.words);
 	free(selector->pids);
 	free(selector->tids);
 }
@@ -157,6 +192,10 @@ struct selection selector_describe(const struct selector *selector, const char *
 	}
 	for (size_t i = 0; i < selector->comms.count; i++)
 		select_by(&selection, "comm", selector->comms.words[i], "");
+	for (size_t i = 0; i < selector->app_labels.count; i++)
+		select_by(&selection, "label", selector->app_labels.words[i], "");
+	for (size_t i = 0; i < selector->traces.count; i++)
+		select_by(&selection, "trace", selector->traces.words[i], "");
 	if (event)
 		select_by(&selection, "event", event, "");
 	selection.hash |= *selection.text != '\0';
@@ -175,4 +214,32 @@ bool selector_matches_cgroup(const struct selector *selector, const char *path)
 			selected |= label_matches(label, path, selector->labels[label].words[i]);
 	}
 	return selected && (!selector->subtree || cgroup_is_within(path, selector->subtree));
+}
+
+/* Whether the entry has any of the values that the list gives for the key of this member. */
+static bool matches_key_of(const struct words *list, const char *member,
+			   const struct perfpin_entry *entry)
+{
+	const size_t key_size = strcspn(member, "=");
+	char key[PERFPIN_MAX_LABEL_KEY + 1] = "";
+	const char *value = perfpin_entry_label(entry, memcpy(key, member, key_size)) ?: "";
+
+	for (size_t i = 0; i < list->count; i++)
+		if (strncmp(list->words[i], member, key_size + 1) == 0 &&
+		    streq(list->words[i] + key_size + 1, value))
+			return true;
+	return false;
+}
+
+bool selector_matches_app_labels(const struct selector *selector, const struct perfpin_entry *entry)
+{
+	bool selected = !selector->traces.count;
+
+	for (size_t i = 0; i < selector->traces.count; i++)
+		selected |= strcasecmp(perfpin_entry_label(entry, PERFPIN_LABEL_TRACE_ID) ?: "",
+				       selector->traces.words[i]) == 0;
+	for (size_t i = 0; selected && i < selector->app_labels.count; i++)
+		selected =
+			matches_key_of(&selector->app_labels, selector->app_labels.words[i], entry);
+	return selected;
 }

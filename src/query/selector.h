@@ -15,6 +15,8 @@ struct selector {
 	const char *subtree; /* a cgroup path that is not read as a glob, or NULL */
 	struct words labels[LABELS];
 	struct words comms;
+	struct words app_labels; /* KEY=VALUE; those with one key are one list */
+	struct words traces;
 	__u32 *pids;
 	size_t pid_count;
 	__u32 *tids; /* only single samples have one */
@@ -38,6 +40,10 @@ void selector_anchor(struct selector *selector, const struct status *status);
 
 /* A cgroup below a selected one is selected too. */
 bool selector_matches_cgroup(const struct selector *selector, const char *path);
+
+/* Tests --label and --trace. */
+bool selector_matches_app_labels(const struct selector *selector,
+				 const struct perfpin_entry *entry);
 
 /* The selectors other than times, written as flags. With none, text is empty and hash is 0. */
 struct selection {

@@ -16,6 +16,9 @@ struct sampled {
 	struct values cgroups;
 	struct values comms;
 	struct dict pids;
+	const struct selector *selector;
+	bool has_app_labels;
+	bool matches_app_labels;
 };
 
 static void values_release(struct values *values)
@@ -47,6 +50,8 @@ static int add_entry(const struct perfpin_entry *entry, void *context)
 	const char *cgroup = entry->cgroup;
 	int err = add_value(&sampled->comms, entry->comm, strlen(entry->comm));
 
+	sampled->has_app_labels |= entry->label_count;
+	sampled->matches_app_labels |= selector_matches_app_labels(sampled->selector, entry);
 	/* The ancestors can be selected too. */
 	for (size_t length = 1; !err && length <= strlen(cgroup); length++)
 		if (!cgroup[length] || cgroup[length] == '/')
@@ -139,9 +144,22 @@ static void check_pid(struct sampled *sampled, __u32 pid)
 		log_warning("no sample matches --pid %u; for a thread's id, give --tid", pid);
 }
 
+static void check_app_labels(const struct sampled *sampled, const struct perfpin_meta *meta)
+{
+	if (sampled->has_app_labels)
+		log_warning(
+			"no sample has those labels; --group-by labels lists those that samples have");
+	else if (meta->config.later[PERFPIN_CONFIG_APP_LABELS])
+		log_warning("no sample has any labels; a program's are read once 'perfpin sync %s' or the agent has seen it",
+			    meta->name);
+	else
+		log_warning("monitor '%s' reads no labels; run 'perfpin upgrade %s --app-labels'",
+			    meta->name, meta->name);
+}
+
 void warn_of_unmatched_selectors(struct source *source, const struct selector *selector)
 {
-	AUTO(sampled_release) struct sampled sampled = {};
+	AUTO(sampled_release) struct sampled sampled = { .selector = selector };
 	bool was_quiet;
 	int err;
 
@@ -162,4 +180,6 @@ void warn_of_unmatched_selectors(struct source *source, const struct selector *s
 		check_comm(&sampled, selector->comms.words[i]);
 	for (size_t i = 0; i < selector->pid_count; i++)
 		check_pid(&sampled, selector->pids[i]);
+	if ((selector->app_labels.count || selector->traces.count) && !sampled.matches_app_labels)
+		check_app_labels(&sampled, &source->status.meta);
 }

@@ -204,12 +204,30 @@ static int decode_stack(struct ring_position count, __u64 leaf, __u32 callers_re
 	return err;
 }
 
+static int decode_labels(struct ring_position at)
+{
+	union record record;
+	int count, err = read_typed(at, PERFPIN_RECORD_LABELS,
+				    offsetof(struct perfpin_labels_record, text), &record);
+
+	if (err)
+		return err;
+	count = labels_decode(&record.labels, &at.reader->labels);
+	if (count < 0)
+		return count;
+	at.reader->entry.labels = at.reader->labels.of;
+	at.reader->entry.label_count = count;
+	return 0;
+}
+
 static int decode_process(struct ring_position at)
 {
 	struct perfpin_reader *reader = at.reader;
 	union record record;
 	int err = read_typed(at, PERFPIN_RECORD_PROCESS, sizeof(record.process), &record);
 
+	if (!err && record.process.reserved)
+		err = decode_labels(follow(at, record.process.reserved, REF_BITS));
 	if (err)
 		return err;
 	if (record.process.executable)

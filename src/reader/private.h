@@ -14,6 +14,7 @@ union record {
 	struct perfpin_file_record file;
 	struct perfpin_cgroup_record cgroup;
 	struct perfpin_process_record process;
+	struct perfpin_labels_record labels;
 	struct perfpin_callers_record callers;
 	struct perfpin_runtime_record runtime;
 	struct perfpin_exit_record exit;
@@ -89,6 +90,7 @@ struct perfpin_reader {
 	struct perfpin_runtime_frame runtime_frames[PERFPIN_MAX_USER_DEPTH];
 	char runtime_name[PERFPIN_RUNTIME_NAME_SIZE + 1];
 	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS];
+	struct decoded_labels labels;
 	union record cgroup;
 	union record details;
 	char comm[PERFPIN_COMM_SIZE + 1];

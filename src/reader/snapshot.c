@@ -42,6 +42,8 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_CGROUP_STATS] = sizeof(struct perfpin_cgroup_stats),
 	[SECTION_HISTORY_INFO] = sizeof(struct perfpin_history_info),
 	[SECTION_HISTORY] = sizeof(__u64),
+	[SECTION_PROCESS_LABELS] = sizeof(struct snapshot_process_labels),
+	[SECTION_LABELS] = sizeof(struct snapshot_label),
 };
 
 struct decompressor {
@@ -275,7 +277,7 @@ static bool is_valid(const struct snapshot *snapshot)
 		valid = banks[i].health.cpu < PERFPIN_MAX_CPUS;
 	valid &= COUNT_OF(snapshot, IMAGES) == COUNT_OF(snapshot, FILES);
 	return valid && tables_are_valid(snapshot) && deep_stacks_are_valid(snapshot) &&
-	       rows_are_valid(snapshot, SECTION_COUNTS) &&
+	       snapshot_labels_are_valid(snapshot) && rows_are_valid(snapshot, SECTION_COUNTS) &&
 	       rows_are_valid(snapshot, SECTION_SAMPLES);
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/image.h"
+#include "reader/labels.h"
 #include "reader/pins.h"
 #include "reader/snapshot_runtimes.h"
 
@@ -55,6 +56,8 @@ enum section {
 	SECTION_HISTORY_INFO,
 	SECTION_HISTORY,	 /* words of 64 bits: the rows */
 	SECTION_CONTAINERS = 44, /* text, as in the symbol cache */
+	SECTION_PROCESS_LABELS,	 /* in order of their processes */
+	SECTION_LABELS,
 	SECTIONS,
 };
 

@@ -93,6 +93,8 @@ static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enu
 		.charged = row->charged,
 		.interval_ns = row->interval_ns,
 		.marks = row->marks,
+		.labels = reader->labels.of,
+		.label_count = snapshot_decode_labels(snapshot, row->process, &reader->labels),
 	};
 	if (process->details) {
 		const __u64 *details = SECTION(snapshot, DETAILS, __u64) + process->details;

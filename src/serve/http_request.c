@@ -134,6 +134,8 @@ static const struct parameter {
 	{ .key = "pid", .asked_by = ASKS_PROFILE | ASKS_STACKS },
 	{ .key = "tid", .asked_by = ASKS_PROFILE | ASKS_STACKS },
 	{ .key = "comm", .asked_by = ASKS_PROFILE | ASKS_STACKS },
+	{ .key = "label", .asked_by = ASKS_PROFILE },
+	{ .key = "trace", .asked_by = ASKS_PROFILE },
 	{ .key = "event", .asked_by = ASKS_PROFILE },
 	{ .key = "group-by", .asked_by = ASKS_PROFILE },
 	{ .key = "focus", .asked_by = ASKS_PROFILE | ASKS_STACKS },

@@ -178,21 +178,58 @@ static __u32 intern_details(struct snapshot_builder *builder, const struct perfp
 	return 1 + intern(builder, SECTION_DETAILS, words, size, size);
 }
 
+/* Returns where the labels begin in SECTION_LABELS. */
+static __u32 intern_labels(struct snapshot_builder *builder, const struct perfpin_entry *entry)
+{
+	struct snapshot_label labels[PERFPIN_MAX_LABELS];
+
+	if (!entry->label_count)
+		return 0;
+	for (size_t i = 0; i < entry->label_count; i++)
+		labels[i] = (struct snapshot_label){
+			.key = builder_intern_string(builder, entry->labels[i].key),
+			.value = builder_intern_string(builder, entry->labels[i].value),
+		};
+	return builder_intern(builder, SECTION_LABELS, labels,
+			      entry->label_count * sizeof(*labels));
+}
+
+/* The labels are stored apart, but are part of the key. */
+static __u32 intern_process(struct snapshot_builder *builder, const struct perfpin_entry *entry)
+{
+	const struct {
+		struct snapshot_process process;
+		__u32 first_label;
+		__u32 label_count;
+	} key = {
+		.process = { .start_ns = entry->process_start_ns,
+			     .pid = entry->pid,
+			     .comm = builder_intern_string(builder, entry->comm),
+			     .cgroup = builder_intern_string(builder, entry->cgroup),
+			     .details = intern_details(builder, entry) },
+		.first_label = intern_labels(builder, entry),
+		.label_count = entry->label_count,
+	};
+	const struct column *processes = &builder->draft->sections[SECTION_PROCESSES];
+	const size_t before = processes->size;
+	const struct snapshot_process_labels labels = {
+		.process =
+			intern(builder, SECTION_PROCESSES, &key, sizeof(key), sizeof(key.process)),
+		.first = key.first_label,
+		.count = key.label_count,
+	};
+
+	if (labels.count && processes->size != before)
+		builder_append(builder, SECTION_PROCESS_LABELS, &labels, sizeof(labels));
+	return labels.process;
+}
+
 struct snapshot_row builder_row_of(struct snapshot_builder *builder,
 				   const struct perfpin_entry *entry)
 {
-	const struct snapshot_process process = {
-		.start_ns = entry->process_start_ns,
-		.pid = entry->pid,
-		.comm = builder_intern_string(builder, entry->comm),
-		.cgroup = builder_intern_string(builder, entry->cgroup),
-		.details = intern_details(builder, entry),
-	};
-
 	return (struct snapshot_row){
 		.time_ns = entry->time_ns,
-		.process = intern(builder, SECTION_PROCESSES, &process, sizeof(process),
-				  sizeof(process)),
+		.process = intern_process(builder, entry),
 		.kernel_stack =
 			intern_stack(builder, &entry->kernel, (struct snapshot_runtime_stack){}),
 		.user_stack = intern_stack(builder, &entry->user,

@@ -8,6 +8,7 @@
 #include "elf/unwind.h"
 #include "features/probes.h"
 #include "reader/symbols.h"
+#include "runtimes/label_source.h"
 #include "runtimes/runtimes.h"
 #include "symbols/binary.h"
 #include "symbols/debug_info.h"
@@ -98,7 +99,8 @@ static int write_unwind_table(void *context)
 	struct job *job = context;
 	int fd = open_and_drop_privileges(job), err;
 	struct runtime_descriptor runtime = {};
-	size_t runtime_words = 0;
+	struct label_source labels = {};
+	size_t own_words, label_words = 0, runtime_words = 0;
 	__u64 *words = NULL;
 
 	if (fd < 0)
@@ -111,9 +113,13 @@ static int write_unwind_table(void *context)
 		return err;
 	if (header.table.rows && runtime_describe(&file, &runtime))
 		runtime_words = RUNTIME_WORDS;
-	header.table.words += runtime_words;
+	if (header.table.rows && label_source_describe(&file, &labels))
+		label_words = sizeof(labels) / sizeof(*words);
+	own_words = header.table.words;
+	header.table.words += label_words + runtime_words;
 	fwrite(&header, sizeof(header), 1, job->out);
-	fwrite(words, sizeof(*words), header.table.words - runtime_words, job->out);
+	fwrite(words, sizeof(*words), own_words, job->out);
+	fwrite(&labels, sizeof(*words), label_words, job->out);
 	fwrite(&runtime, sizeof(*words), runtime_words, job->out);
 	if (file.elf) {
 		elf_write_needs(&file, job->out);
