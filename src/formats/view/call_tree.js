@@ -15,7 +15,44 @@ function hashName(hash, name) {
   return Math.imul(hash ^ ';'.charCodeAt(0), 16777619);
 }
 
+// Sums of nodes' costs by function. As in pprof, a stack counts once towards a function's total,
+// however often recursion repeats the function.
+class Tally {
+  constructor(tree) {
+    this.tree = tree;
+    this.keys = [];
+    this.countedUpTo = new Int32Array(tree.functions.length);
+    this.selves = new Float64Array(3 * tree.functions.length);
+    this.totals = new Float64Array(3 * tree.functions.length);
+  }
+
+  #addRange(sums, key, from, to) {
+    const { samples, weights, baseWeights } = this.tree;
+    sums[3 * key] += samples[to] - samples[from];
+    sums[3 * key + 1] += weights[to] - weights[from];
+    sums[3 * key + 2] += baseWeights[to] - baseWeights[from];
+  }
+
+  // Nodes must come in preorder.
+  add(key, node) {
+    const { tree, countedUpTo } = this;
+    if (tree.hasCost[node]) this.#addRange(this.selves, key, node, node + 1);
+    if (node < countedUpTo[key]) return;
+    if (!countedUpTo[key]) this.keys.push(key);
+    countedUpTo[key] = tree.end[node];
+    this.#addRange(this.totals, key, node, tree.end[node]);
+  }
+
+  rows() {
+    const costOf = (sums, key) =>
+      ({ samples: sums[3 * key], weight: sums[3 * key + 1], base: sums[3 * key + 2] * this.tree.baseScale });
+    return this.keys.map((key) => ({ key, self: costOf(this.selves, key), total: costOf(this.totals, key) }));
+  }
+}
+
 export class CallTree {
+  #rootRows = null;
+
   constructor({ functions, nodes, node_count: size, duration_ns: duration, base_ns: baseDuration }) {
     this.size = size;
     this.functions = functions.map(([name, file, kind, language]) => ({ name, file, kind, language }));
@@ -29,20 +66,21 @@ export class CallTree {
     const { size } = this;
     const [depth, functionOf, callerOf, parent] = Array.from({ length: 4 }, () => new Int32Array(size));
     const [samples, weights, baseWeights] = Array.from({ length: 3 }, () => new Float64Array(size + 1));
+    const hasCost = new Uint8Array(size);
     // The latest node at each depth, after the root's lack of a parent.
     const path = [-1];
     for (let node = ROOT, at = 0; node < size; node++) {
-      const hasCost = numbers[at] & 1;
+      hasCost[node] = numbers[at] & 1;
       depth[node] = numbers[at++] >> 1;
       functionOf[node] = numbers[at++];
-      samples[node + 1] = samples[node] + (hasCost && numbers[at++]);
-      weights[node + 1] = weights[node] + (hasCost && numbers[at++]);
-      baseWeights[node + 1] = baseWeights[node] + (hasCost && numbers[at++]);
+      samples[node + 1] = samples[node] + (hasCost[node] && numbers[at++]);
+      weights[node + 1] = weights[node] + (hasCost[node] && numbers[at++]);
+      baseWeights[node + 1] = baseWeights[node] + (hasCost[node] && numbers[at++]);
       parent[node] = path[depth[node]];
       if (node !== ROOT) callerOf[node] = functionOf[parent[node]];
       path[depth[node] + 1] = node;
     }
-    Object.assign(this, { depth, functionOf, callerOf, parent, samples, weights, baseWeights });
+    Object.assign(this, { depth, functionOf, callerOf, parent, hasCost, samples, weights, baseWeights });
   }
 
   // A subtree ends where its last child's does, and going backwards meets that child first.
@@ -105,47 +143,35 @@ export class CallTree {
     return path.reverse();
   }
 
-  // Sums the nodes in a range by keyOf[node]. With a filter, only those count whose filter[node] is
-  // wanted. As in pprof, a stack counts once towards a key's total, however often recursion repeats
-  // the key. It takes arrays rather than callbacks because it visits up to a million nodes.
-  #tally(from, to, keyOf, filter, wanted) {
-    const { end, samples, weights, baseWeights, baseScale } = this;
-    const countedUpTo = new Int32Array(this.functions.length);
-    const [selves, totals] = Array.from({ length: 2 }, () => new Float64Array(3 * this.functions.length));
-    const keys = [];
-
-    function addCost(sums, key, first, after) {
-      sums[3 * key] += samples[after] - samples[first];
-      sums[3 * key + 1] += weights[after] - weights[first];
-      sums[3 * key + 2] += baseWeights[after] - baseWeights[first];
-    }
-
-    for (let node = from; node < to; node++) {
-      if (filter !== null && filter[node] !== wanted) continue;
-      const key = keyOf[node];
-      if (!countedUpTo[key]) keys.push(key);
-      addCost(selves, key, node, node + 1);
-      if (node < countedUpTo[key]) continue;
-      countedUpTo[key] = end[node];
-      addCost(totals, key, node, end[node]);
-    }
-    const costOf = (sums, key) =>
-      ({ samples: sums[3 * key], weight: sums[3 * key + 1], base: sums[3 * key + 2] * baseScale });
-    return keys.map((key) => ({ key, self: costOf(selves, key), total: costOf(totals, key) }));
-  }
-
   // These three return rows of { key, self, total }, where key is the index of a function.
   byFunction(top) {
-    return this.#tally(top, this.end[top], this.functionOf, null, 0);
+    // The root's rows are kept, since each reset of the zoom wants them again.
+    if (top === ROOT && this.#rootRows) return this.#rootRows;
+    const { functionOf, end } = this;
+    const tally = new Tally(this);
+    for (let node = top; node < end[top]; node++) tally.add(functionOf[node], node);
+    const rows = tally.rows();
+    if (top === ROOT) this.#rootRows = rows;
+    return rows;
   }
 
   callers(top, callee) {
-    return this.#tally(top, this.end[top], this.callerOf, this.functionOf, callee)
+    return this.#tallyWhere(this.functionOf, callee, top, this.end[top], this.callerOf)
       .filter(({ key }) => key !== this.functionOf[ROOT]);
   }
 
   callees(top, caller) {
-    return this.#tally(top + 1, this.end[top], this.functionOf, this.callerOf, caller);
+    return this.#tallyWhere(this.callerOf, caller, top + 1, this.end[top], this.functionOf);
+  }
+
+  // Sums by keyOf[node] the nodes in a range that have the wanted value in column. indexOf() passes
+  // over the others many times faster than a loop that has yet to be compiled.
+  #tallyWhere(column, wanted, from, to, keyOf) {
+    const range = column.subarray(0, to);
+    const tally = new Tally(this);
+    for (let node = range.indexOf(wanted, from); node >= 0; node = range.indexOf(wanted, node + 1))
+      tally.add(keyOf[node], node);
+    return tally.rows();
   }
 
   // The cost of the stacks that have a marked function at or below top.
