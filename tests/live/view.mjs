@@ -128,6 +128,14 @@ check('a long table grows on request, and an empty selection leaves no frame', a
   await shows(ALL);
 });
 
+check('a name that has its file in it is not followed by that file', async () => {
+  const files = () => page.run(() => [...document.querySelectorAll('#functions .file')].map((cell) => cell.textContent));
+  await open({ search: '/^touch$/' });
+  assert.deepEqual(await files(), ['faults']);
+  await page.fill('#search', '+0x');
+  assert.deepEqual([...new Set(await files())], ['']);
+});
+
 check('a time that is typed without Enter is used by a download, the base and the link', async () => {
   await open();
   await page.fill('#from', stamp(middle));

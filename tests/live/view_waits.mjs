@@ -42,6 +42,7 @@ check('waits are an event, and idle ones can be hidden from the graph, the link 
 check('wall time is orange on a CPU and blue off it', async () => {
   await open({ event: 'wall', idle: 'no' });
   await says('#summary', /Orange is time on a CPU/);
+  assert.equal(await page.run(() => document.querySelector('#timeline .activity').matches('.cpu, .waits')), false);
   const [red, , blue] = await view.pixel(0.02, 2);
   assert.ok(blue > red + 100, `${red} ${blue}`);
   await page.click('.pick[title$="busy.service"]');
@@ -67,6 +68,8 @@ check('threads are grouped by stack, with the idle ones last, and unfold from th
   const isIdle = items.map((text) => text.includes('idle'));
   assert.deepEqual(isIdle, isIdle.toSorted());
   assert.equal(items.filter((text) => /idle20 threads.*wait_for_work/.test(text)).length, 1);
+  const lefts = await page.run(() => [...document.querySelectorAll('#list summary .note')].map((place) => place.offsetLeft));
+  assert.ok(new Set(lefts).size <= 2, `the stacks are not in a column: ${lefts}`);
   await view.tabTo('#list summary');
   await page.press(...Array(items.findIndex((text) => text.includes('left_then_right'))).fill('ArrowDown'), 'Enter');
   await says('#list details[open]', /sleeping for .*lock.*left \d+\/\d+.*futex.*take_both/s);

@@ -24,6 +24,9 @@ function sortRows(tree, rows, { column, reversed }) {
   return reversed ? rows.reverse() : rows;
 }
 
+// As in gzip+0x4290 and fill (textwrap.py).
+const namesFile = (name, file) => name.startsWith(`${file}+0x`) || name.endsWith(`(${file})`);
+
 // Returns a function that fills the body of a table with rows, with a cell for each of costs.
 function rowList(body, costs, select) {
   const redraw = keyboardList(body);
@@ -43,7 +46,7 @@ function rowList(body, costs, select) {
     });
     button.dataset.key = row.key;
     add(button, 'span', { className: 'name', textContent: name });
-    add(button, 'span', { className: 'file', textContent: file });
+    add(button, 'span', { className: 'file', textContent: namesFile(name, file) ? '' : file });
   }
 
   function addLastLine(tag, properties) {

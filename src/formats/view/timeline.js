@@ -3,11 +3,19 @@ import { clockUnit, counted, isClock } from './figures.js';
 import { milliseconds, Zone } from './zone.js';
 
 const HEIGHT = 64;
+// The room for the labels at the top.
+const TOP = 16;
 const LEAST_DRAG = 3;
 const MARK_WIDTH = 10;
 const TICK_ROOM = 110;
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200,
   21600, 43200, 86400, 604800];
+
+// In the graph orange is time on a CPU and blue is time off it, so wall time has a third colour.
+function kindOfTime({ is_wall: isWall, has_waits: hasWaits }) {
+  if (isWall) return 'wall';
+  return hasWaits ? 'waits' : 'cpu';
+}
 
 // Calls select(from, to) after a drag, and select() after a click; without select, it only shows.
 // Returns a function that shows { profile, selection, base, marks }, or nothing if it is given null.
@@ -52,7 +60,7 @@ export function timeline(svg, select) {
     // Ticks fall on round times of the zone's clock.
     const offset = shown.zone.offsetAt(shown.to);
     for (let time = Math.ceil((shown.from + offset) / step) * step - offset; time < shown.to; time += step) {
-      addShape('line', { x1: x(time), x2: x(time), y1: 0, y2: HEIGHT + 16 });
+      addShape('line', { x1: x(time), x2: x(time), y1: TOP, y2: HEIGHT + 16 });
       if (x(time) + TICK_ROOM / 2 < svg.clientWidth)
         addShape('text', { class: 'tick', x: x(time) + 3, y: HEIGHT + 14 }, shown.zone.format(time).slice(...part).replace('T', ' '));
     }
@@ -64,7 +72,7 @@ export function timeline(svg, select) {
   }
 
   function drawInterval(name, interval) {
-    const element = addShape('rect', { class: name, y: 0.5, height: HEIGHT - 1 });
+    const element = addShape('rect', { class: name, y: TOP - 1.5, height: HEIGHT - TOP + 1 });
     if (interval) place(element, x(interval.from), x(interval.to));
     return element;
   }
@@ -92,9 +100,9 @@ export function timeline(svg, select) {
     const peak = Math.max(...columns);
     const step = svg.clientWidth / columns.length;
     const steps = columns.map((rate, i) =>
-      `V${HEIGHT - (HEIGHT - 16) * rate / (peak || 1)}H${(i + 1) * step}`);
+      `V${HEIGHT - (HEIGHT - TOP) * rate / (peak || 1)}H${(i + 1) * step}`);
     drawTicks();
-    addShape('path', { class: shown.profile.has_waits && !shown.profile.is_wall ? 'activity waits' : 'activity', d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
+    addShape('path', { class: `activity ${kindOfTime(shown.profile)}`, d: `M0 ${HEIGHT}${steps.join('')}V${HEIGHT}Z` });
     addShape('text', { x: 3, y: 11 }, `peak ${shown.isClock ? `${(peak / 1e9).toFixed(2)} ${clockUnit(shown.profile)}s`
       : `${counted(Math.round(peak), shown.profile.weight_unit === 'bytes' ? 'byte' : 'event')} a second`}`);
     addShape('text', { id: 'zone', x: '100%', y: 11, 'text-anchor': 'end' }, `Times are in ${shown.zone}`);

@@ -54,7 +54,7 @@ function exitItems({ exits }, zone, selectTime) {
     ];
     return {
       key: exitKey(exit),
-      cells: [format(exit.time_ns), exit.comm, exit.cause, exit.count > 1 && counted(exit.count, 'time')],
+      cells: [format(exit.time_ns), exit.comm, exit.count > 1 ? `${exit.cause}, ${counted(exit.count, 'time')}` : exit.cause],
       facts: facts.filter(Boolean).join(', '),
       stack: exit.stack,
       truncated: exit.truncated,
@@ -85,8 +85,7 @@ export function lists(selectTime) {
     const item = add(container, 'details', { open: key === openKey });
     const summary = add(item, 'summary');
     summary.dataset.key = key;
-    for (const [index, text] of cells.filter(Boolean).entries())
-      add(summary, 'span', { textContent: text, className: index ? '' : 'lead' });
+    for (const text of cells) add(summary, 'span', { textContent: text || '', className: 'cell' });
     add(summary, 'span', { textContent: placeOf(stack), className: 'note' });
     add(item, 'p', { textContent: facts });
     const frames = add(item, 'ol');
