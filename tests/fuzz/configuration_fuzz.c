@@ -7,17 +7,37 @@
 #include "config/settings.h"
 #include "fuzz.h"
 #include "push/state.h"
+#include "tests/unit/fake_monitor.h"
+
+/* Whatever a position holds, the next batch of a monitor that has stopped is no negative span. */
+static void check_position(struct counts_position *position)
+{
+	struct fake_monitor fake;
+	struct counts_span span;
+
+	fake_create(&fake);
+	fake_sample(&fake, 1, 1, "comm", "a", 0);
+	fake.meta->generation = 0;
+	require(!fake_open(&fake));
+	position_follow(position, fake.reader);
+	if (!position_next(position, fake.reader, &(struct counts_pace){}, &span)) {
+		require(span.from_ns <= span.to_ns);
+		position_count(position, fake.reader, &span, 1);
+	}
+	fake_release(&fake);
+}
 
 /* A state that loads must survive the changes that a push makes to it. */
 static void check_push_state(const char *path)
 {
 	AUTO(free_state) Push__State *state = NULL;
-	const int err = state_load(path, "otlp", &state);
+	struct counts_position position = position_new();
+	const int err = state_load(path, "otlp", &state, &position);
 
 	require(has_logged() == (err != 0));
 	if (err)
 		return;
-	require(!state_set_monitor(state, &(struct perfpin_meta){ .name = "a" }));
+	check_position(&position);
 	require(!state_add_request(state, strdup("body"), strlen("body"), 1));
 	while (state->n_requests)
 		state_remove_first_request(state);

@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include <locale.h>
+#include <perfpin/symbolizer.h>
 #include <sys/mman.h>
 
 #include "elf/functions.h"
@@ -110,7 +111,9 @@ static void write_profile(struct source *source, const char *format, FILE *out)
 
 struct tail {
 	const struct status *status;
+	struct perfpin_reader *reader;
 	struct symbolizer *symbolizer;
+	struct perfpin_symbolizer *library;
 	FILE *out;
 };
 
@@ -118,23 +121,28 @@ static int write_sample(const struct perfpin_entry *entry, void *context)
 {
 	const struct tail *tail = context;
 	struct named_stack stack;
+	const char *folded;
 
 	require(entry->lost || !symbolizer_name_entry(tail->symbolizer, entry, &stack));
 	sample_write_text(tail->status, entry, &stack, tail->out);
 	sample_write_json(tail->status, entry, &stack, tail->out);
+	if (!perfpin_symbolizer_fold(tail->library, tail->reader, entry, &folded))
+		fputs(folded, tail->out);
 	return 0;
 }
 
 static void write_samples(struct source *source, FILE *out)
 {
-	struct tail tail = { .status = &source->status, .out = out };
+	struct tail tail = { .status = &source->status, .reader = source->reader, .out = out };
 	struct perfpin_cursor *cursor;
 
 	require(!symbolizer_new(&(struct symbol_options){ .cache_only = true }, &tail.symbolizer));
 	symbolizer_use(tail.symbolizer, source->reader);
+	require(!perfpin_symbolizer_new(NULL, &tail.library));
 	require(!perfpin_cursor_open(source->reader, 0, &cursor));
 	perfpin_cursor_read(cursor, write_sample, &tail);
 	perfpin_cursor_close(cursor);
+	perfpin_symbolizer_free(tail.library);
 	symbolizer_free(tail.symbolizer);
 }
 
