@@ -181,13 +181,18 @@ def name_frame(holder: Record, frame: int) -> str:
     kind, location = divmod(frame, 1 << 60)
     if kind == KERNEL_FRAME:
         return holder.monitor.find_symbol(None, location) or f"[kernel]+{location:#x}"
+    if kind == VDSO_FRAME:
+        size = int(holder.monitor.boot_id.replace("-", "")[:16], 16)
+        return (holder.monitor.find_symbol(struct.pack("<8xQ24x", size), location)
+                or f"[vdso]+{location:#x}")
     if kind == FILE_FRAME:
         ref, offset = divmod(location, 1 << 36)
         file = holder.follow(ref, 24).data
         return (holder.monitor.find_symbol(file[8:48], offset)
                 or f"{os.path.basename(text(file[48:]))}+{offset:#x}")
-    return {ANON_FRAME: f"[anon]+{location:#x}", VDSO_FRAME: f"[vdso]+{location:#x}",
-            OMITTED_FRAME: "[truncated]"}.get(kind, "[unresolved]")
+    if kind == ANON_FRAME:
+        return f"[anon]+{location:#x}"
+    return "[truncated]" if kind == OMITTED_FRAME else "[unresolved]"
 
 
 def native_stack(count: Record, leaf: int, ref: int) -> list[str]:

@@ -9,12 +9,12 @@ reader() {
 	as_nobody /usr/bin/python3 - "$@" <"$repo/examples/reader.py"
 }
 
-# Reads the samples of either reader. Times are quoted, because jq would round them. The Python
-# reader does not name the vDSO's clocks, and marks the gap in a deep stack.
+# Reads the samples of either reader. Times are quoted, because jq would round them. Only the
+# Python reader marks the gap in a deep stack.
 comparable_samples() {
 	sed -E 's/("time_ns": )([0-9]+)/\1"\2"/g' | jq -c 'select(.lost | not) |
 		[.time_ns, .cpu, .pid, .tid, .comm, .cgroup, .event, .period, .counters["page-faults", "context-switches"],
-			(.stack // (.kernel | map(. + "_[k]")) + .user | map(select(test("^.vdso.|^.truncated.$|time(ofday)?$") | not)))]' | sort
+			(.stack // (.kernel | map(. + "_[k]")) + .user | . - ["[truncated]"])]' | sort
 }
 
 sum_of() {
@@ -40,12 +40,14 @@ python_agrees() {
 		--memory "$((300 + 100 * $(nproc --all)))K"
 	start_agent
 	inside a/b faults 100
+	inside a date
 	inside a faults 2 400
 	inside a faults 2 700
 	python_agrees
 	equal "$(sum_of lost <python.json)" 0
 	equal "$(reader counts | sum_of count)" "$(status_of .samples.stored)"
 	at_least "$(grep -c '"user": \["touch"' python.json)" 104
+	grep -q '"user": \["[^"]*\(vdso\|clock_gettime\)' python.json
 	at_least "$(jq 'select(.kernel != []) | .tid' python.json | wc -l)" 1
 	equal "$(jq -s 'map(.user | length) | max' python.json)" 513
 
