@@ -9,7 +9,9 @@
 #include <sys/signalfd.h>
 
 #include "agent/server.h"
+#include "agent/tenant_server.h"
 #include "agent/watch.h"
+#include "base/child.h"
 #include "base/host.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -23,6 +25,7 @@ struct agent {
 	const struct agent_settings *settings;
 	struct archive archive;
 	struct server *server;
+	pid_t tenant_server; /* or 0 */
 	struct watch *watches;
 	struct dict refused; /* monitors that could not be watched, and were logged once */
 	int signals;
@@ -47,6 +50,7 @@ int agent_parse_incidents(struct agent_settings *settings, const char *list)
 
 static void agent_release(struct agent *agent)
 {
+	tenant_server_stop(&agent->tenant_server);
 	stop_server(&agent->server);
 	while (agent->watches)
 		watch_close(TAKE(agent->watches, agent->watches->next));
@@ -214,6 +218,12 @@ int agent_run(const struct request *request, const struct agent_settings *settin
 	err = prepare(&agent);
 	if (err)
 		return err;
+	/* Start it before the locks and the maps are open, so that it inherits none. */
+	if (settings->tenants) {
+		err = tenant_server_start(request, settings->tenants, &agent.tenant_server);
+		if (err)
+			return err;
+	}
 	err = archive_open(&agent.archive, settings);
 	if (err)
 		return err;
@@ -227,11 +237,16 @@ int agent_run(const struct request *request, const struct agent_settings *settin
 	}
 
 	while (read(agent.signals, &signal, sizeof(signal)) < 0) {
+		if (agent.tenant_server && child_has_ended(agent.tenant_server)) {
+			err = log_error(-ECHILD,
+					"the server for tenants has ended; start the agent again");
+			break;
+		}
 		epoll_wait(agent.epoll, &event, 1, run_iteration(&agent, false));
 		/* Let notices accumulate: cgroups can end thousands of times a second. */
 		sleep_ns(NSEC_PER_MSEC);
 		adopt_new_monitors(&agent);
 	}
 	run_iteration(&agent, true);
-	return 0;
+	return err;
 }

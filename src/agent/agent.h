@@ -5,7 +5,8 @@
 #include "loader/lifecycle.h"
 
 struct agent_settings {
-	const char *socket; /* both NULL unless given */
+	const char *socket; /* these three are NULL unless given */
+	const char *tenants;
 	const char *archive;
 	__u64 archive_size; /* both 0 for the default */
 	__u64 archive_age_ns;

@@ -78,18 +78,24 @@ int child_finish(pid_t *pid, bool kills)
 	return WIFEXITED(status) ? -WEXITSTATUS(status) : -ETIME;
 }
 
-int child_drop_privileges(void)
+int child_drop_privileges_but(__u32 capabilities)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+	struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = {};
 	int death_signal = 0;
 
 	prctl(PR_GET_PDEATHSIG, &death_signal, 0, 0, 0);
+	if (capabilities &&
+	    (syscall(SYS_capget, &header, kept) || prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0)))
+		return negative_errno();
+	capabilities &= kept[0].permitted;
+	memset(kept, 0, sizeof(kept));
+	kept[0].effective = kept[0].permitted = capabilities;
 	/* An owner without CAP_SETUID stays who it is. */
 	if (setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
 	    setresuid(NOBODY, NOBODY, NOBODY) && errno != EPERM)
 		return negative_errno();
-	if (syscall(SYS_capset, &header, none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	if (syscall(SYS_capset, &header, kept) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0))
 		return negative_errno();
 	/* A change of user clears this. */

@@ -24,5 +24,13 @@ bool child_has_ended(pid_t pid);
 /* Waits for the child and sets *pid to 0. Returns its result, or -ETIME if it was killed. */
 int child_finish(pid_t *pid, bool kills);
 
-/* For work(), once it has opened what it needs. Drops our user, groups and capabilities. */
-int child_drop_privileges(void);
+/*
+ * For work(), once it has opened what it needs. Drops our user, groups and capabilities, but for a
+ * mask of those below 32.
+ */
+int child_drop_privileges_but(__u32 capabilities);
+
+static inline int child_drop_privileges(void)
+{
+	return child_drop_privileges_but(0);
+}

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "formats/exits.h"
 #include "cli/cli.h"
+#include "reader/view.h"
 
 static int explain_no_exits(const struct status *status)
 {
 	const char *name = status->meta.name;
 
-	if (status->snapshot)
+	if (status->snapshot && !snapshot_is_view(status->snapshot))
 		return log_error(-ENOENT,
 				 "this snapshot of monitor '%s' has no exit records; take one with this version of perfpin and without -e, from a monitor that records exits",
 				 name);

@@ -22,6 +22,20 @@ static int set_duration(struct options *options, const char *text)
 	return take_duration(text, &options->duration_ns);
 }
 
+static int set_burst(struct options *options, const char *text)
+{
+	return take_duration(text, &options->source_options.burst_ns);
+}
+
+static int set_burst_frequency(struct options *options, const char *text)
+{
+	__u64 *frequency = &options->source_options.burst_frequency;
+
+	if (parse_number(text, UINT32_MAX, frequency) || !*frequency)
+		return log_usage("bad frequency '%s'; give samples a second, from 1", text);
+	return 0;
+}
+
 static int add_input(struct options *options, const char *text)
 {
 	return words_add(&options->source_options.inputs, text);
@@ -171,6 +185,21 @@ static const struct flag flag_table[] = {
 	  .help = "Hand the monitors to their readers on this socket",
 	  .taken_by = TAKES_AGENT,
 	  SETS(agent.socket) },
+	{ .name = "burst",
+	  .value_name = "DURATION",
+	  .help = "As a tenant, sample at a higher rate for this long",
+	  .taken_by = TAKES_BURST,
+	  .set = set_burst },
+	{ .name = "burst-frequency",
+	  .value_name = "HZ",
+	  .help = "The rate of that burst (default: the highest allowed)",
+	  .taken_by = TAKES_BURST,
+	  .set = set_burst_frequency },
+	{ .name = "tenants",
+	  .value_name = "FILE",
+	  .help = "Give the tenants in this INI file their own cgroups' data",
+	  .taken_by = TAKES_AGENT,
+	  SETS(agent.tenants) },
 	{ .name = "archive",
 	  .value_name = "DIR",
 	  .help = "Write each closed window here, as a snapshot",

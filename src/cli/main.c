@@ -38,7 +38,7 @@ static const struct command commands[] = {
 	{ .name = "report",
 	  .run = cmd_report,
 	  .takes = READS | TAKES_BASE | TAKES_BASE_TIMES | TAKES_THREADS | TAKES_SELECTORS |
-		   TAKES_CGROUPS | TAKES_OUTPUT,
+		   TAKES_CGROUPS | TAKES_OUTPUT | TAKES_BURST,
 	  .help = "Write a profile as a table, a flame graph, pprof or another format" },
 	{ .name = "tail",
 	  .run = cmd_tail,
@@ -69,7 +69,8 @@ static const struct command commands[] = {
 	  .help = "Watch the cgroups, and look into their functions and their past" },
 	{ .name = "snapshot",
 	  .run = cmd_snapshot,
-	  .takes = TAKES_NAME | TAKES_SOCKET | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_FILE,
+	  .takes = TAKES_NAME | TAKES_SOCKET | TAKES_SELECTORS | TAKES_CGROUPS | TAKES_FILE |
+		   TAKES_BURST,
 	  .help = "Save a monitor's data and symbols in a file" },
 	{ .name = "agent",
 	  .run = cmd_agent,

@@ -203,6 +203,13 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 	    (options->source_options.socket || options->follow || options->interval_ns))
 		return log_usage(
 			"a snapshot stands still; give -i without --socket, --follow and --interval");
+	if (options->source_options.burst_frequency && !options->source_options.burst_ns)
+		return log_usage("--burst-frequency is the rate of a burst; add --burst 10s");
+	if (options->source_options.burst_ns &&
+	    (options->source_options.inputs.count || selector->last_ns || selector->from_ns ||
+	     selector->to_ns || options->base_from_ns || options->base_to_ns))
+		return log_usage(
+			"a burst samples from now on; give it without -i and without times");
 	options->request.symbols = options->report.symbols.directories;
 	options->source_options.root = options->request.root;
 	options->source_options.cache = options->request.cache;

@@ -33,6 +33,7 @@ enum {
 	TAKES_THREADS = 1 << 19,
 	TAKES_BASE_TIMES = 1 << 20,
 	TAKES_PUSH = 1 << 21,
+	TAKES_BURST = 1 << 24,
 	TAKES_EVENT = 1 << 25,
 	TAKES_STACKS = 1 << 27, /* the flags that select and name stacks, without times */
 	TAKES_LINES = 1 << 29,

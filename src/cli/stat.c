@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "formats/accounts.h"
 #include "model/past.h"
+#include "query/view.h"
 
 static const struct format {
 	const char *name;
@@ -52,7 +53,7 @@ static void warn_of_shortfalls(const struct accounts *accounts)
 	else if (status->census.untracked)
 		log_warning("%llu cgroups have had no slot, and are charged to an ancestor; a monitor with a larger --max-cgroups than %u has more",
 			    status->census.untracked, status->meta.layout.cgroups);
-	if (status->snapshot && status->snapshot->selection)
+	if (status->snapshot && status->snapshot->selection && !snapshot_is_view(status->snapshot))
 		log_warning("a snapshot that was taken with %s has no accounts; take one with no selector but times",
 			    status->snapshot->selectors);
 	else if (!accounts->count)
@@ -113,6 +114,8 @@ int cmd_stat(const struct options *options)
 	if (err)
 		return err;
 	err = source_open(&options->source_options, &source);
+	if (!err && options->interval_ns)
+		err = source_check_is_live(&source, "--interval");
 	if (err)
 		return err;
 	err = read_accounts(&source, &selector, options->depth, &accounts);

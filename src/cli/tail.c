@@ -2,6 +2,7 @@
 #include "base/host.h"
 #include "cli/cli.h"
 #include "formats/samples.h"
+#include "query/view.h"
 
 /* How soon a follower notices an upgrade, or its --to, while no samples come. */
 #define QUIET_MS 200
@@ -117,6 +118,8 @@ int cmd_tail(const struct options *options)
 	struct selector selector = options->selector;
 	int err = source_open(&options->source_options, &source);
 
+	if (!err && options->follow)
+		err = source_check_is_live(&source, "--follow");
 	if (err)
 		return err;
 	err = source_focus(&source, &selector);

@@ -4,6 +4,7 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "reader/reader.h"
+#include "reader/view.h"
 
 /* The stack of a thread that is on a CPU cannot be read, so a sample this recent stands for it. */
 #define RECENT_NS NSEC_PER_SEC
@@ -156,6 +157,8 @@ static int add_sampled_stacks(struct gathering *gathering, struct perfpin_reader
 
 	if (!gathering->running_count)
 		return 0;
+	if (reader_snapshot(monitor))
+		symbolizer_use(gathering->list->symbolizer, monitor);
 	err = perfpin_cursor_open(monitor, now_ns - MIN(RECENT_NS, now_ns), &cursor);
 	if (err)
 		return err;
@@ -213,7 +216,7 @@ static int explain_no_list(int err, const struct source *source)
 
 	switch (err) {
 	case -ENOMSG:
-		if (source->status.snapshot)
+		if (source->status.snapshot && !snapshot_is_view(source->status.snapshot))
 			return log_usage(
 				"a snapshot has no list of threads; its waits are in the off-cpu profile");
 		if (source->status.meta.config.later[PERFPIN_CONFIG_WAITS])
@@ -261,8 +264,11 @@ int thread_list_gather(struct source *source, const struct selector *selector,
 		return err;
 	if (symbolizer_new(&options->symbols, &list->symbolizer))
 		return log_oom();
-	symbolizer_use(list->symbolizer, monitor);
-	list->time_ns = host_now_ns();
+	/* In a tenant's view, each store has its own table of files. */
+	symbolizer_use(list->symbolizer,
+		       (source->status.snapshot ? reader_store(monitor, PERFPIN_STORE_WAITS) : NULL) ?:
+			       monitor);
+	list->time_ns = source->status.snapshot ? source->status.now_ns : host_now_ns();
 	err = perfpin_reader_threads(monitor, add_thread, &gathering);
 	if (err)
 		return explain_no_list(err, source);

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "push/batch.h"
 #include "push/client.h"
+#include "query/view.h"
 
 #define FIRST_BACKOFF_NS (500 * NSEC_PER_MSEC)
 #define LAST_BACKOFF_NS	 (30 * NSEC_PER_SEC)
@@ -203,6 +204,8 @@ static int pusher_open(struct pusher *pusher)
 	if (err)
 		return err;
 	err = source_open(pusher->request.source, &pusher->source);
+	if (!err)
+		err = source_check_is_live(&pusher->source, "push");
 	if (err)
 		return err;
 	err = batch_check_event(&pusher->request, &pusher->source);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "pmu/parse.h"
 #include "reader/stores.h"
+#include "reader/view.h"
 
 /* A time before boot becomes 1, because 0 means that no time was given. */
 static __u64 to_monitor_clock(const struct status *status, __s64 epoch_ns)
@@ -43,7 +44,7 @@ static int explain_no_store(const char *event, const struct status *status)
 {
 	const char *name = status->meta.name;
 
-	if (status->snapshot)
+	if (status->snapshot && !snapshot_is_view(status->snapshot))
 		return log_error(-ENOENT,
 				 "this snapshot of monitor '%s' has no %s events; take one with this version of perfpin, from a monitor that records them",
 				 name, event);

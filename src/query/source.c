@@ -7,7 +7,7 @@
 #include "base/cgroups.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "reader/handoff.h"
+#include "query/view.h"
 #include "reader/reader.h"
 
 static int explain_no_access(const char *root, const char *name)
@@ -39,7 +39,7 @@ int explain_no_agent(int err, const char *socket)
 	return log_errno(err, "cannot ask the agent at %s", socket);
 }
 
-static int explain_refusal(int err, const char *socket, const char *name)
+int explain_agent_error(int err, const char *socket, const char *name)
 {
 	if (err == -ENOENT)
 		return log_error(err,
@@ -47,8 +47,17 @@ static int explain_refusal(int err, const char *socket, const char *name)
 				 name, socket);
 	if (err == -EACCES)
 		return log_error(err,
-				 "not allowed to read monitor '%s' through %s; join its readers group",
+				 "not allowed to read monitor '%s' through %s; join its readers group, or ask to be made a tenant",
 				 name, socket);
+	if (err == -EBUSY)
+		return log_error(err,
+				 "the agent has too many requests from this tenant; make fewer at once");
+	if (err == -ETIME || err == -EFBIG)
+		return log_error(err,
+				 "this tenant's data is more than the agent gives at once; use 'perfpin snapshot --last' with a short time");
+	if (err == -EREMOTEIO)
+		return log_error(err,
+				 "the agent could not run the burst; ask its operator, whose log has the cause");
 	return explain_no_agent(err, socket);
 }
 
@@ -83,7 +92,7 @@ int source_find_cgroup_root(const struct source_options *options, char root[stat
 		return log_error(-EXDEV,
 				 "the agent cannot place a path from inside a cgroup namespace; run an agent of this version in the host's pid and cgroup namespaces, or use --unit, --container or --pod");
 	if (err)
-		return explain_refusal(err, options->socket, name);
+		return explain_agent_error(err, options->socket, name);
 	if (cgroup_namespace_root(own, root))
 		return log_error(-EXDEV,
 				 "cannot select a cgroup from inside a cgroup namespace that this process is not below; enter the namespace's cgroup too, or use --unit, --container or --pod");
@@ -152,9 +161,11 @@ int source_open(const struct source_options *options, struct source *source)
 			return err;
 		return source_open_latest(source);
 	}
+	if (options->burst_ns)
+		return source_open_burst(options, source);
 	err = perfpin_reader_open(&opts, &source->reader);
 	if (err && err != -EPROTO && options->socket)
-		return explain_refusal(err, options->socket, name);
+		return explain_agent_error(err, options->socket, name);
 	switch (err) {
 	case 0:
 		return source_refresh(source);

@@ -13,7 +13,9 @@ struct source_options {
 	const char *cache;
 	const char *socket;
 	struct words inputs;
-	bool is_base; /* for --base, where a file can be of another monitor */
+	bool is_base;	/* for --base, where a file can be of another monitor */
+	__u64 burst_ns; /* if not 0, the source is a burst of this length */
+	__u64 burst_frequency;
 };
 
 struct source {
@@ -56,6 +58,7 @@ static inline struct perfpin_reader *source_whole(const struct source *source)
 int source_find_cgroup_root(const struct source_options *options, char root[static PATH_MAX]);
 
 int explain_no_agent(int err, const char *socket);
+int explain_agent_error(int err, const char *socket, const char *name);
 
 /* source_iter.c */
 

@@ -73,7 +73,7 @@ static int receive(struct agent *agent, struct handoff *reply, int fds[static SH
 	return (int)count;
 }
 
-int agent_ask(struct agent *agent, struct handoff *message, int *fds, size_t count)
+static int ask_once(struct agent *agent, struct handoff *message, int *fds, size_t count)
 {
 	int err = send_request(agent, message), received[SHARED_MAPS], got = 0;
 	bool may_be_woken = agent->will_wake;
@@ -97,6 +97,17 @@ int agent_ask(struct agent *agent, struct handoff *message, int *fds, size_t cou
 			fds[i] = received[i];
 	}
 	return err;
+}
+
+int agent_ask(struct agent *agent, struct handoff *message, int *fds, size_t count)
+{
+	const int err = ask_once(agent, message, fds, count);
+
+	/* The socket for tenants has returned the request with a token, to learn who sends it. */
+	if (err != -ENOKEY || !message->reserved)
+		return err;
+	message->error = 0;
+	return ask_once(agent, message, fds, count);
 }
 
 int agent_nap(struct agent *agent, int ms)

@@ -21,18 +21,32 @@ enum handoff_operation {
 
 	HANDOFF_HISTORY = 11,	 /* the reply carries the maps by enum history_map, and then meta */
 	HANDOFF_CONTAINERS = 12, /* the reply carries the names of containers and pods */
+
+	/* Only the socket for tenants has these. The reply carries a snapshot. */
+	HANDOFF_VIEW = 13,
+	HANDOFF_BURST = 14,
 };
+
+#define HANDOFF_MAX_BURST_NS (300 * NSEC_PER_SEC)
 
 /* A request, or its reply. */
 struct handoff {
 	__u32 version;
 	__u32 operation;
-	__s32 error; /* a negative errno */
-	__u32 reserved;
+	__s32 error;	/* a negative errno */
+	__u32 reserved; /* 0, or the token that came with an -ENOKEY */
 	char name[PERFPIN_NAME_SIZE];
 	union {
 		struct perfpin_file_id file;
 		__u32 store; /* enum perfpin_store */
+		struct {
+			__u64 from_ns;
+			__u64 to_ns; /* 0 for now */
+		} view;
+		struct {
+			__u64 duration_ns;
+			__u64 frequency; /* 0 for the highest that is allowed */
+		} burst;
 	};
 };
 

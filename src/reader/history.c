@@ -210,9 +210,8 @@ int perfpin_reader_history_since(struct perfpin_reader *reader, __u64 *ret_ns)
 	return 0;
 }
 
-/* Writes the path backwards from the end of buffer. Returns NULL if the slot leads to no root. */
-static const char *path_of_slot(const struct cgroup_table *table, __u32 index,
-				char buffer[static PATH_MAX])
+const char *cgroup_table_path(const struct cgroup_table *table, __u32 index,
+			      char buffer[static PATH_MAX])
 {
 	char *start = buffer + PATH_MAX - 1;
 
@@ -243,7 +242,7 @@ int perfpin_reader_history(struct perfpin_reader *reader, __u64 from_ns, __u64 t
 	err = history_rows_copy(reader, &table, from_ns, to_ns, &rows);
 	for (size_t i = 0; !err && i < rows.count; i++) {
 		const struct perfpin_history_row *row = &rows.all[i];
-		const char *path = path_of_slot(&table, row->slot ?: row->parent, buffer);
+		const char *path = cgroup_table_path(&table, row->slot ?: row->parent, buffer);
 
 		if (path && row->time_ns >= from_ns)
 			err = visit(path, row, context);

@@ -2,6 +2,8 @@
 /* The cgroups' slots and history, copied out of a monitor or snapshot. */
 #pragma once
 
+#include <limits.h>
+
 #include "reader/pins.h"
 
 #include "bpf/shared/history.h"
@@ -32,6 +34,10 @@ struct cgroup_table {
 
 int cgroup_table_copy(struct perfpin_reader *reader, struct cgroup_table *table);
 void cgroup_table_release(struct cgroup_table *table);
+
+/* Writes the path backwards from the end of buffer. Returns NULL if the slot leads to no root. */
+const char *cgroup_table_path(const struct cgroup_table *table, __u32 index,
+			      char buffer[static PATH_MAX]);
 
 struct history_rows {
 	/*

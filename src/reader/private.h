@@ -173,6 +173,7 @@ int snapshot_visit_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to
 			  perfpin_visit_fn visit, void *context);
 int snapshot_visit_samples(struct perfpin_reader *reader, __u64 *position, __u64 from_ns,
 			   perfpin_visit_fn visit, void *context);
+int snapshot_visit_threads(struct perfpin_reader *reader, perfpin_thread_fn visit, void *context);
 
 /* decode.c. Fills reader->entry from a count record and all that it refers to. */
 int decode_count(struct perfpin_reader *reader, __u32 bank, __u64 position,

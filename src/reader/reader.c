@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/host.h"
+#include "reader/view.h"
 
 #define META_ATTEMPTS 1000
 #define OPEN_ATTEMPTS 8
@@ -227,6 +228,8 @@ static int open_through_agent(const char *socket, const char *name, struct perfp
 	if (err)
 		return err;
 	err = agent_ask(&agent, &message, fds, SHARED_MAPS);
+	if (err == -EACCES)
+		return view_open_in_place_of_maps(&agent, name, ret);
 	if (err)
 		return err;
 	err = open_fds(fds, SHARED_MAPS, ret);

@@ -36,6 +36,7 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_EXITS] = 1,
 	[SECTION_MEMORY] = 1,
 	[SECTION_DETAILS] = sizeof(__u64),
+	[SECTION_THREADS] = sizeof(struct snapshot_row),
 	[SECTION_RUNTIME_STACKS] = sizeof(struct snapshot_runtime_stack),
 	[SECTION_RUNTIME_FRAMES] = sizeof(struct snapshot_runtime_frame),
 	[SECTION_RUNTIME_FUNCTIONS] = sizeof(struct snapshot_runtime_function),
@@ -278,6 +279,7 @@ static bool is_valid(const struct snapshot *snapshot)
 	valid &= COUNT_OF(snapshot, IMAGES) == COUNT_OF(snapshot, FILES);
 	return valid && tables_are_valid(snapshot) && deep_stacks_are_valid(snapshot) &&
 	       snapshot_labels_are_valid(snapshot) && rows_are_valid(snapshot, SECTION_COUNTS) &&
+	       rows_are_valid(snapshot, SECTION_THREADS) &&
 	       rows_are_valid(snapshot, SECTION_SAMPLES);
 }
 
@@ -310,8 +312,7 @@ static int decode_files(struct snapshot *snapshot)
 	return 0;
 }
 
-/* Closes the file, which is NULL if it could not be opened. */
-static int load(FILE *file, struct snapshot **ret)
+int snapshot_load_file(FILE *file, struct snapshot **ret)
 {
 	AUTO(decompressor_release) struct decompressor decompressor = { .file = file };
 	AUTO(free_snapshot) struct snapshot *snapshot = NULL;
@@ -337,14 +338,15 @@ static int load(FILE *file, struct snapshot **ret)
 
 int snapshot_load(const char *path, struct snapshot **ret)
 {
-	return load(fopen(path, "re"), ret);
+	return snapshot_load_file(fopen(path, "re"), ret);
 }
 
 int snapshot_load_store(const struct snapshot *outer, enum perfpin_store store,
 			struct snapshot **ret)
 {
 	const struct mapped_array *bytes = &outer->sections[SECTION_OF_STORE(store)];
-	int err = bytes->base ? load(fmemopen(bytes->base, bytes->size, "r"), ret) : -ENOMSG;
+	int err = bytes->base ? snapshot_load_file(fmemopen(bytes->base, bytes->size, "r"), ret) :
+				-ENOMSG;
 
 	/* The outer file is whole, so these are signs of corruption. */
 	return err == -EMEDIUMTYPE || err == -ENODATA ? -EBADMSG : err;

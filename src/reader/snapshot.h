@@ -49,6 +49,7 @@ enum section {
 	SECTION_EXITS,
 	SECTION_MEMORY,
 	SECTION_DETAILS, /* words of 64 bits: a size in bytes, then that much of details */
+	SECTION_THREADS, /* rows, in a tenant's snapshot of waits. 25 is kept for their tallies */
 	SECTION_RUNTIME_STACKS = 28, /* in order of their stacks */
 	SECTION_RUNTIME_FRAMES,
 	SECTION_RUNTIME_FUNCTIONS,
@@ -131,6 +132,13 @@ struct snapshot_row {
 	__u64 interval_ns;
 };
 
+/* The details of a row in SECTION_THREADS. */
+struct snapshot_thread {
+	__u32 state; /* enum perfpin_thread_state */
+	__u32 reserved;
+	__u64 waited_ns[PERFPIN_WAIT_STATES];
+};
+
 PERFPIN_ASSERT_SIZE(snapshot_header, 512);
 PERFPIN_ASSERT_SIZE(perfpin_bank, 528);
 PERFPIN_ASSERT_SIZE(snapshot_row, 64);
@@ -152,6 +160,9 @@ struct snapshot {
 };
 
 int snapshot_load(const char *path, struct snapshot **ret);
+
+/* Closes the file, which is NULL if it could not be opened. */
+int snapshot_load_file(FILE *file, struct snapshot **ret);
 
 /* Unpacks the snapshot of a store from within another. Returns -ENOMSG if there is none. */
 int snapshot_load_store(const struct snapshot *outer, enum perfpin_store store,

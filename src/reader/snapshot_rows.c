@@ -138,3 +138,22 @@ int snapshot_visit_samples(struct perfpin_reader *reader, __u64 *position, __u64
 	}
 	return err;
 }
+
+int snapshot_visit_threads(struct perfpin_reader *reader, perfpin_thread_fn visit, void *context)
+{
+	int err = 0;
+
+	for (__u32 i = 0; !err && i < COUNT_OF(reader->snapshot, THREADS); i++) {
+		struct perfpin_entry entry = *decode_row(reader, SECTION_THREADS, i);
+		const struct snapshot_thread *details = TAKE_PTR(entry.details);
+
+		if (TAKE(entry.details_size, 0) < sizeof(*details) ||
+		    details->state > PERFPIN_THREAD_STOPPED)
+			return -EBADMSG;
+		err = visit(&(struct perfpin_thread){ .entry = &entry,
+						      .state = details->state,
+						      .waited_ns = details->waited_ns },
+			    context);
+	}
+	return err;
+}

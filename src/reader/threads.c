@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/host.h"
 #include "reader/private.h"
+#include "reader/view.h"
 
 #define READ_SIZE     (32 * KIB)
 #define MAX_LIST_SIZE (1024 * MIB)
@@ -276,8 +277,13 @@ int perfpin_reader_threads(struct perfpin_reader *reader, perfpin_thread_fn visi
 {
 	AUTO(bytes_release) struct bytes list = {};
 	struct perfpin_reader *waits;
-	int err = open_list(reader, &waits, &list);
+	int err;
 
+	if (snapshot_is_view(perfpin_reader_snapshot(reader))) {
+		err = reader_open_store(reader, PERFPIN_STORE_WAITS, &waits);
+		return err ? err : snapshot_visit_threads(waits, visit, context);
+	}
+	err = open_list(reader, &waits, &list);
 	return err ? err : visit_list(waits, &list, visit, context);
 }
 

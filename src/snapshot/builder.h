@@ -42,5 +42,8 @@ int builder_add_cgroups(struct snapshot_builder *builder, struct interval interv
 void builder_name_frames(struct snapshot_builder *builder);
 void builder_add_images(struct snapshot_builder *builder);
 
+/* threads.c. Only for a view. */
+int builder_add_threads(struct snapshot_builder *builder);
+
 /* containers.c. Call it once the rows are in. */
 int builder_add_containers(struct snapshot_builder *builder);

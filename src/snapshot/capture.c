@@ -5,13 +5,28 @@
 #include "reader/reader.h"
 #include "snapshot/builder.h"
 #include "snapshot/jit_frames.h"
+#include "snapshot/view.h"
+
+/* Returns what the snapshot gets of the entry, or NULL. */
+static const struct perfpin_entry *choose(const struct snapshot_builder *builder,
+					  const struct perfpin_entry *entry,
+					  struct view_entry *room)
+{
+	const struct view *view = builder->options->view;
+
+	if (!query_selects(&builder->options->query, entry))
+		return NULL;
+	return view ? view_of_entry(view, reader_store_type(builder->reader), entry, room) : entry;
+}
 
 static int take_count(const struct perfpin_entry *entry, void *context)
 {
 	struct snapshot_builder *builder = context;
+	struct view_entry room;
 	struct snapshot_row row;
 
-	if (entry->count && query_selects(&builder->options->query, entry)) {
+	entry = entry->count ? choose(builder, entry, &room) : NULL;
+	if (entry) {
 		row = builder_row_of(builder, entry);
 		builder_add_to_counts(builder, &row, entry);
 	}
@@ -25,11 +40,16 @@ static struct snapshot_row append_sample(struct snapshot_builder *builder,
 	struct snapshot_row row = { .time_ns = entry->time_ns,
 				    .cpu = entry->cpu,
 				    .weight = entry->lost };
+	struct view_entry room;
 
 	if (TAKE(builder->after_loss, entry->lost != 0) && !entry->lost)
 		builder->whole_since_ns = entry->time_ns;
+	/* A loss counts the samples of every tenant. */
+	if (entry->lost && builder->options->view)
+		return row;
 	if (!entry->lost) {
-		if (!query_selects(&builder->options->query, entry))
+		entry = choose(builder, entry, &room);
+		if (!entry)
 			return row;
 		row = builder_row_of(builder, entry);
 	}
@@ -292,6 +312,8 @@ int snapshot_take_store(const struct capture_options *options, struct draft *dra
 
 	err = status->store == PERFPIN_STORE_WAITS ? take_waits(&builder, all) :
 						     take_samples(&builder, all);
+	if (!err && options->view && status->store == PERFPIN_STORE_WAITS)
+		err = builder_add_threads(&builder);
 	if (err)
 		return err;
 	builder_drop_empty_counts(&builder);
@@ -303,5 +325,7 @@ int snapshot_take_store(const struct capture_options *options, struct draft *dra
 	if (err)
 		return err;
 	err = builder_add_cgroups(&builder, all);
-	return err ? err : builder.err;
+	if (err || builder.err)
+		return err ? err : builder.err;
+	return options->view ? view_finish(options->view, status, draft) : 0;
 }

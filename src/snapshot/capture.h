@@ -13,6 +13,8 @@ struct column {
 	size_t capacity;
 };
 
+struct view;
+
 struct capture_options {
 	struct names *names; /* and its reader */
 	const struct status *status;
@@ -21,7 +23,8 @@ struct capture_options {
 	const char *reason;
 	const struct column *cursors; /* by store, saved at the interval's start; or NULL */
 	__u64 reason_ns;
-	const char *only_event; /* set by snapshot_take(), if it leaves others out */
+	const struct view *view; /* set by view_take() */
+	const char *only_event;	 /* set by snapshot_take(), if it leaves others out */
 	/*
 	 * The paths of the snapshots that hold the earlier parts of the first window. If any of
 	 * those or this one lost samples, this one gets the window's counts minus theirs.

@@ -4,8 +4,10 @@
 #include "reader/reader.h"
 #include "reader/symbols.h"
 #include "snapshot/builder.h"
+#include "snapshot/view.h"
 
 struct choice {
+	const struct view *view; /* or NULL */
 	struct containers known;
 	struct containers chosen;
 };
@@ -33,7 +35,11 @@ static int choose_path(struct choice *choice, const char *path)
 
 static int choose_cgroup(const struct perfpin_cgroup *cgroup, void *context)
 {
-	return choose_path(context, cgroup->path);
+	struct choice *choice = context;
+
+	if (choice->view && !view_has_cgroup(choice->view, cgroup->path))
+		return 0;
+	return choose_path(choice, cgroup->path);
 }
 
 static int choose(struct snapshot_builder *builder, struct choice *choice)
@@ -53,7 +59,7 @@ static int choose(struct snapshot_builder *builder, struct choice *choice)
 int builder_add_containers(struct snapshot_builder *builder)
 {
 	AUTO(close_file) FILE *names = reader_open_containers(builder->reader);
-	AUTO(choice_release) struct choice choice = {};
+	AUTO(choice_release) struct choice choice = { .view = builder->options->view };
 	AUTO(free_ptr) char *text = NULL;
 	size_t size = 0;
 	FILE *memory;

@@ -145,6 +145,7 @@ void builder_name_jit_frames(struct snapshot_builder *builder)
 
 	name_rows(&namer, SECTION_COUNTS);
 	name_rows(&namer, SECTION_SAMPLES);
+	name_rows(&namer, SECTION_THREADS);
 	dict_clear(&namer.frames, NULL);
 	dict_clear(&namer.stacks, NULL);
 }
