@@ -191,6 +191,7 @@ struct perfpin_frame {
 /*
  * Opens the functions of a file, or for NULL the kernel's, in the format of docs/layout.md. Returns
  * a descriptor. -ENOENT until `perfpin sync` or the agent has cached that file's symbols.
+ * <perfpin/symbolizer.h> reads these tables for you.
  */
 PERFPIN_API int perfpin_reader_symbols(struct perfpin_reader *reader,
 				       const struct perfpin_file *file);
@@ -267,7 +268,10 @@ struct perfpin_entry {
  */
 typedef int (*perfpin_visit_fn)(const struct perfpin_entry *entry, void *context);
 
-/* Visits the counts of the windows that start in [from_ns, to_ns), the open one included. */
+/*
+ * Visits the counts of the windows that start in [from_ns, to_ns), the open one included. Its
+ * counts still grow, so to get each sample once, use <perfpin/counts.h>.
+ */
 PERFPIN_API int perfpin_reader_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,
 				      perfpin_visit_fn visit, void *context);
 
@@ -375,6 +379,13 @@ PERFPIN_API int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit
  * is filling. -ETIMEDOUT unless timeout_ms is negative. -ESHUTDOWN: nothing more will come. -EINTR.
  */
 PERFPIN_API int perfpin_cursor_wait(struct perfpin_cursor *cursor, int timeout_ms);
+
+/*
+ * Returns a descriptor for poll() and epoll, which is the cursor's. It is readable from the start,
+ * 20 ms after a read that found samples, and a second after one that found none. -EOPNOTSUPP for a
+ * snapshot.
+ */
+PERFPIN_API int perfpin_cursor_fd(struct perfpin_cursor *cursor);
 
 /* Saves the position after the last visited sample. Sets *size; -ERANGE if the buffer is smaller. */
 PERFPIN_API int perfpin_cursor_save(const struct perfpin_cursor *cursor, void *buffer,

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The cursor over counts: a position, the monitor that it is in, and a timer. */
 #include <perfpin/growth.h>
-#include <sys/timerfd.h>
 
 #include "base/host.h"
 #include "reader/position.h"
 #include "reader/private.h"
-
-/* Nothing tells a reader that a monitor has stopped or started, so it looks this often. */
-#define TICK_NS NSEC_PER_SEC
+#include "reader/timer.h"
 
 #define MAX_INTERVAL_NS (366ULL * 24 * 3600 * NSEC_PER_SEC)
 
@@ -27,21 +24,6 @@ struct perfpin_counts_cursor {
 };
 
 DEFINE_RELEASE(close_counts_cursor, struct perfpin_counts_cursor *, perfpin_counts_cursor_close)
-
-/* Setting a timer makes it unreadable until it expires. */
-static int set_timer(int timer, __u64 ns)
-{
-	const struct itimerspec time = { .it_value = { .tv_sec = (time_t)(ns / NSEC_PER_SEC),
-						       .tv_nsec = (long)(ns % NSEC_PER_SEC) } };
-
-	return timerfd_settime(timer, 0, &time, NULL) ? negative_errno() : 0;
-}
-
-static int open_timer(struct perfpin_counts_cursor *cursor)
-{
-	cursor->timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-	return cursor->timer < 0 ? negative_errno() : set_timer(cursor->timer, 1);
-}
 
 static int keep_monitor_options(struct perfpin_counts_cursor *cursor,
 				const struct perfpin_reader_opts *given)
@@ -131,12 +113,11 @@ int perfpin_counts_cursor_open(const struct perfpin_reader_opts *given_monitor,
 		.from_ns = opts.from_ns,
 		.pace = { .interval_ns = opts.interval_ns, .delay_ns = opts.delay_ns },
 		.position = position_new(),
+		.timer = timer_open(),
 	};
 	if (monitor.store == PERFPIN_STORE_MEMORY)
 		cursor->pace.delay_ns = MAX(opts.delay_ns, PERFPIN_GROWTH_HOLD_NS);
-	err = open_timer(cursor);
-	if (!err)
-		err = keep_monitor_options(cursor, &monitor);
+	err = cursor->timer < 0 ? cursor->timer : keep_monitor_options(cursor, &monitor);
 	if (!err && opts.position_size)
 		err = position_load(&cursor->position, opts.position, opts.position_size);
 	if (!err)
@@ -271,7 +252,7 @@ int perfpin_counts_cursor_read(struct perfpin_counts_cursor *cursor, perfpin_vis
 		return 0;
 	}
 	/* The last tick before a batch is stretched, so that it comes just when that is due. */
-	set_timer(cursor->timer, span.wait_ns / TICK_NS == 1 ? span.wait_ns : TICK_NS);
+	timer_set(cursor->timer, span.wait_ns / IDLE_TICK_NS == 1 ? span.wait_ns : IDLE_TICK_NS);
 	return err;
 }
 

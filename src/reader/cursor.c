@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "reader/bank_heap.h"
 #include "reader/private.h"
+#include "reader/timer.h"
 
 /* The head is read once for each batch, because each read takes its cache line from the writer. */
 #define BATCH 64
@@ -25,6 +26,7 @@ struct perfpin_cursor {
 	struct perfpin_reader *reader;
 	__u64 from_ns;
 	__u64 until_ns;
+	int timer;		    /* or negative, until perfpin_cursor_fd() */
 	struct bank_heap heap;	    /* its entries follow the banks */
 	struct bank_cursor banks[]; /* a snapshot uses only the first position, as a row number */
 };
@@ -57,6 +59,7 @@ static int cursor_new(struct perfpin_reader *reader, __u64 from_ns, struct perfp
 	cursor->reader = reader;
 	cursor->from_ns = from_ns;
 	cursor->until_ns = UINT64_MAX;
+	cursor->timer = -1;
 	cursor->heap.entries = (void *)&cursor->banks[reader->layout.banks];
 	*ret = cursor;
 	return 0;
@@ -129,7 +132,18 @@ int reader_samples_before(struct perfpin_reader *reader, __u64 ns, __u64 *ret)
 
 void perfpin_cursor_close(struct perfpin_cursor *cursor)
 {
+	if (cursor)
+		close_fd(&cursor->timer);
 	free(cursor);
+}
+
+int perfpin_cursor_fd(struct perfpin_cursor *cursor)
+{
+	if (cursor->reader->snapshot)
+		return -EOPNOTSUPP;
+	if (cursor->timer < 0)
+		cursor->timer = timer_open();
+	return cursor->timer;
 }
 
 static __u64 next_position(const struct bank_cursor *bank_cursor)
@@ -249,6 +263,7 @@ static int merge_banks(struct perfpin_cursor *cursor, perfpin_visit_fn visit, vo
 int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit, void *context)
 {
 	__u32 banks = cursor->reader->layout.banks, bank;
+	bool is_idle = true;
 	int err;
 
 	if (cursor->reader->snapshot)
@@ -257,8 +272,11 @@ int perfpin_cursor_read(struct perfpin_cursor *cursor, perfpin_visit_fn visit, v
 
 	/* Fix the end first, or a writer that is faster than the visitor would never let us return.
 	 */
-	for (bank = 0; bank < banks; bank++)
+	for (bank = 0; bank < banks; bank++) {
 		cursor->banks[bank].end = samples_head(cursor->reader, bank);
+		is_idle &= next_position(&cursor->banks[bank]) >= cursor->banks[bank].end;
+	}
+	timer_set(cursor->timer, is_idle ? IDLE_TICK_NS : NAP_MS * NSEC_PER_MSEC);
 	err = merge_banks(cursor, visit, context);
 	for (bank = 0; bank < banks && !err; bank++)
 		err = report_loss(cursor, bank, visit, context);
