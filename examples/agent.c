@@ -9,7 +9,6 @@
 #define _GNU_SOURCE 1
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <search.h>
 #include <stdio.h>
@@ -20,17 +19,14 @@
 #include <perfpin/counts.h>
 #include <perfpin/symbolizer.h>
 
-#define SECOND 1000000000ULL
-
 struct stack {
-	char *text;
 	__u64 count;
+	char text[];
 };
 
 static struct perfpin_counts_cursor *cursor;
 static struct perfpin_symbolizer *symbolizer;
 static void *stacks; /* of this batch: a tree for tsearch() */
-static int directory;
 
 static void check(int result, const char *what)
 {
@@ -41,12 +37,6 @@ static void check(int result, const char *what)
 static int compare_stacks(const void *a, const void *b)
 {
 	return strcmp(((const struct stack *)a)->text, ((const struct stack *)b)->text);
-}
-
-static void free_stack(void *stack)
-{
-	free(((struct stack *)stack)->text);
-	free(stack);
 }
 
 /* A stack has an entry for each window, CPU, process and instruction, so they are added up. */
@@ -61,13 +51,15 @@ static int add_entry(const struct perfpin_entry *entry, void *context)
 	check(perfpin_symbolizer_fold(symbolizer, perfpin_counts_cursor_reader(cursor), entry,
 				      &text),
 	      "name a stack");
-	stack = calloc(1, sizeof(*stack));
-	if (!stack || !(stack->text = strdup(text)) ||
-	    !(found = tsearch(stack, &stacks, compare_stacks)))
+	stack = calloc(1, sizeof(*stack) + strlen(text) + 1);
+	if (stack)
+		memcpy(stack->text, text, strlen(text) + 1);
+	found = stack ? tsearch(stack, &stacks, compare_stacks) : NULL;
+	if (!found)
 		errx(1, "out of memory");
 	(*found)->count += entry->count;
 	if (*found != stack)
-		free_stack(stack);
+		free(stack);
 	return 0;
 }
 
@@ -80,11 +72,10 @@ static FILE *begin_file(void)
 	return file;
 }
 
-/* The file appears whole or not at all, even after a power failure. */
+/* The file appears whole or not at all. */
 static void commit_file(FILE *file, const char *name)
 {
-	if (fflush(file) || ferror(file) || fsync(fileno(file)) || fclose(file) ||
-	    rename(".new", name) || fsync(directory))
+	if (ferror(file) || fclose(file) || rename(".new", name))
 		err(1, "cannot write %s", name);
 }
 
@@ -114,7 +105,7 @@ static void ship(const struct perfpin_batch *batch)
 	FILE *file = begin_file();
 
 	twalk_r(stacks, write_stack, file);
-	tdestroy(stacks, free_stack);
+	tdestroy(stacks, free);
 	stacks = NULL;
 	snprintf(name, sizeof(name), "%s.folded", batch->id);
 	commit_file(file, name);
@@ -159,11 +150,10 @@ int main(int argc, char **argv)
 
 	if (argc < 4 || argc > 5)
 		errx(2, "usage: agent NAME DIRECTORY SECONDS [SOCKET]");
-	directory = open(argv[2], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (directory < 0 || fchdir(directory))
+	if (chdir(argv[2]))
 		err(1, "cannot use %s", argv[2]);
 	check(perfpin_symbolizer_new(NULL, &symbolizer), "make a symbolizer");
-	open_cursor(argv[1], argv[4], strtoull(argv[3], NULL, 10) * SECOND);
+	open_cursor(argv[1], argv[4], strtoull(argv[3], NULL, 10) * 1000000000);
 
 	ready.fd = perfpin_counts_cursor_fd(cursor);
 	while (poll(&ready, 1, -1) >= 0 || errno == EINTR) {
@@ -178,9 +168,7 @@ int main(int argc, char **argv)
 			warnx("the last monitor was stopped before its end was read");
 		if (stacks)
 			ship(batch);
-		/* An idle host costs no write: reading an empty batch again does no harm. */
-		if (batch->samples || batch->lost || batch->flags)
-			save_position();
+		save_position();
 		check(perfpin_reader_check(perfpin_counts_cursor_reader(cursor), print_problem,
 					   NULL),
 		      "check the monitor");

@@ -29,6 +29,8 @@ $(SPINS): tests/programs/spin.c tests/programs/program.h
 $(O)/tests/programs/pins $(O)/tests/programs/with: PROGRAM_FLAGS = $(PERFPIN_LIBS)
 $(O)/tests/programs/own_cycles $(O)/tests/programs/file_ids: $(O)/libperfpin.a
 $(O)/tests/programs/own_cycles $(O)/tests/programs/file_ids: PROGRAM_FLAGS = $(O)/libperfpin.a $(LIBRARY_LIBS)
+$(O)/tests/programs/consumer: $(O)/libperfpin.a
+$(O)/tests/programs/consumer: PROGRAM_FLAGS = $(O)/libperfpin.a $(LIBRARY_LIBS) -liberty
 $(O)/tests/programs/log_objects: PROGRAM_FLAGS = -shared
 $(O)/tests/programs/dies: PROGRAM_FLAGS = -O2 -fomit-frame-pointer -momit-leaf-frame-pointer \
 	-fno-reorder-blocks-and-partition

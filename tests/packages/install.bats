@@ -3,6 +3,8 @@
 # What users get: the Debian packages that tools/build-deb has built, and `make install` of a clone.
 # shellcheck source=tests/live/helper.bash
 . "$BATS_TEST_DIRNAME/../live/helper.bash"
+# shellcheck source=tests/live/library.bash
+. "$BATS_TEST_DIRNAME/../live/library.bash"
 
 # works_from PREFIX: uses the installation there, and nothing from the checkout.
 works_from() {
@@ -39,6 +41,7 @@ completes() {
 		dpkg-deb --extract "$package" root
 	done
 	works_from "$work/root/usr"
+	ships_each_sample_once "$work/agent"
 }
 
 @test "make install of a fresh clone works without it, and systemd accepts the units" {
