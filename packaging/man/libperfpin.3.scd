@@ -7,6 +7,8 @@ libperfpin - read perfpin's monitors and snapshots, and a program's own counters
 # SYNOPSIS
 
 *#include <perfpin/perfpin.h>*++
+*#include <perfpin/counts.h>*++
+*#include <perfpin/symbolizer.h>*++
 *#include <perfpin/counters.h>*
 
 cc program.c $(pkg-config --cflags --libs perfpin)
@@ -25,6 +27,21 @@ The headers describe every function; these are the ones to start with.
 
 *perfpin_reader_counts*(), *perfpin_reader_cgroups*()
 	Iterate over the profile's sample counts, and over each cgroup's totals.
+
+*perfpin_counts_cursor_open*(), *perfpin_counts_cursor_read*(), *perfpin_counts_cursor_save*()
+	Read the counts in batches, with each sample exactly once, also after a restart.
+
+*perfpin_symbolizer_name*(), *perfpin_symbolizer_fold*()
+	Name an entry's kernel, native and runtime frames, from the symbol cache or through the socket.
+
+*perfpin_counts_cursor_fd*(), *perfpin_cursor_fd*()
+	Give a descriptor for *poll*(2) and *epoll*(7).
+
+*perfpin_reader_check*()
+	Iterates over the problems for which *perfpin status --check* fails.
+
+*perfpin_reader_reopen*()
+	Opens the monitor that has taken the name of a stopped one.
 
 *perfpin_reader_exits*()
 	Iterates over the processes that ended by a signal or with a status other than 0.
