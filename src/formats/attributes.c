@@ -137,16 +137,11 @@ static void add_app_labels(struct sample_attributes *ret)
 			    (struct attribute){ .key = pair->key, .value = pair->value });
 }
 
-void attributes_of(const struct profile *profile, const struct node *leaf,
-		   struct sample_attributes *ret)
+static void add_groups(const struct grouping *grouping, const struct node **groups,
+		       struct sample_attributes *ret)
 {
-	const struct grouping *grouping = &profile->options->grouping;
 	const size_t of_resource = resource_levels(grouping);
-	const struct node *groups[GROUP_KEYS];
 
-	ret->resource.count = ret->sample.count = ret->app_labels.count = 0;
-	leaf_groups(profile, leaf, groups);
-	add_ungrouped(profile, groups, ret);
 	for (size_t level = 0; level < grouping_levels(grouping); level++) {
 		const struct convention *convention = convention_of(grouping, level);
 		const char *value = groups[level]->function->name;
@@ -161,6 +156,27 @@ void attributes_of(const struct profile *profile, const struct node *leaf,
 							grouping_is_numeric(grouping, level) });
 	}
 	add_app_labels(ret);
+}
+
+void attributes_of_groups(const struct profile *profile, const struct node *leaf,
+			  struct sample_attributes *ret)
+{
+	const struct node *groups[GROUP_KEYS];
+
+	ret->resource.count = ret->ungrouped = ret->sample.count = ret->app_labels.count = 0;
+	leaf_groups(profile, leaf, groups);
+	add_groups(&profile->options->grouping, groups, ret);
+}
+
+void attributes_of(const struct profile *profile, const struct node *leaf,
+		   struct sample_attributes *ret)
+{
+	const struct node *groups[GROUP_KEYS];
+
+	ret->resource.count = ret->sample.count = ret->app_labels.count = 0;
+	leaf_groups(profile, leaf, groups);
+	add_ungrouped(profile, groups, ret);
+	add_groups(&profile->options->grouping, groups, ret);
 	if (value_of(&ret->resource, "k8s.pod.uid"))
 		add(&ret->resource,
 		    (struct attribute){ .key = "k8s.container.name",

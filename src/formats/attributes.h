@@ -38,6 +38,10 @@ struct sample_attributes {
 void attributes_of(const struct profile *profile, const struct node *leaf,
 		   struct sample_attributes *ret);
 
+/* The same without those of the host and the service, which is quick enough for each sample. */
+void attributes_of_groups(const struct profile *profile, const struct node *leaf,
+			  struct sample_attributes *ret);
+
 /* Removes from a list that is not empty the leaves of its first resource, and returns them. */
 struct sample_list sample_list_take_resource(const struct profile *profile,
 					     struct sample_list *list);

@@ -9,12 +9,6 @@
 
 #define PROFILE_ID_SIZE 16
 
-/* Stores recognise a CPU profile by a count of samples whose period is CPU time. */
-static bool counts_samples(const struct profile *profile)
-{
-	return streq(sample_type_of(profile).name, "cpu");
-}
-
 static Otlp__ValueType value_type(struct otlp_dictionary *dictionary, const char *name,
 				  const char *unit)
 {
@@ -26,14 +20,15 @@ static Otlp__ValueType value_type(struct otlp_dictionary *dictionary, const char
 }
 
 static ProtobufCBinaryData pack_sample(struct otlp_dictionary *dictionary,
-				       const struct profile *profile, const struct node *leaf)
+				       const struct profile *profile, const struct node *leaf,
+				       bool is_count)
 {
 	Otlp__Sample message = OTLP__SAMPLE__INIT;
-	int64_t value = (int64_t)(counts_samples(profile) ? leaf->self.samples : leaf->self.weight);
+	int64_t value = (int64_t)(is_count ? leaf->self.samples : leaf->self.weight);
 	struct sample_attributes attributes;
 	int32_t indices[MAX_ATTRIBUTES];
 
-	attributes_of(profile, leaf, &attributes);
+	attributes_of_groups(profile, leaf, &attributes);
 	for (size_t i = 0; i < attributes.sample.count; i++)
 		indices[i] = otlp_attribute(dictionary, &attributes.sample.of[i]);
 	message.attribute_indices = indices;
@@ -80,9 +75,11 @@ static int write_profile(struct otlp_dictionary *dictionary, const struct profil
 			 struct sample_list list, FILE *out)
 {
 	const struct sample_type sampled = sample_type_of(profile);
+	/* Stores recognise a CPU profile by a count of samples whose period is CPU time. */
+	const bool is_count = streq(sampled.name, "cpu");
 	Otlp__ValueType of_period = value_type(dictionary, sampled.name, sampled.unit);
 	Otlp__ValueType of_sample =
-		counts_samples(profile) ? value_type(dictionary, "samples", "count") : of_period;
+		is_count ? value_type(dictionary, "samples", "count") : of_period;
 	Otlp__Profile message = OTLP__PROFILE__INIT;
 	struct sample_attributes attributes;
 	uint8_t id[PROFILE_ID_SIZE];
@@ -98,7 +95,7 @@ static int write_profile(struct otlp_dictionary *dictionary, const struct profil
 	message.samples = otlp_allocate(dictionary, list.count * sizeof(*message.samples));
 	for (; !dictionary->err && message.n_samples < list.count; message.n_samples++)
 		message.samples[message.n_samples] =
-			pack_sample(dictionary, profile, list.leaves[message.n_samples]);
+			pack_sample(dictionary, profile, list.leaves[message.n_samples], is_count);
 	if (dictionary->err)
 		return dictionary->err;
 	attributes_of(profile, list.leaves[0], &attributes);
