@@ -224,6 +224,7 @@ static void apply(struct fake_monitor *fake, const struct regions *regions, cons
 {
 	struct perfpin_census *census = fake->maps[PERFPIN_MAP_CENSUS].base;
 
+	require(regions->count);
 	for (struct change change; size >= sizeof(change);
 	     size -= sizeof(change), data += sizeof(change)) {
 		memcpy(&change, data, sizeof(change));
