@@ -21,6 +21,7 @@ static const struct language languages[] = {
 				  "gen_send*", "gen_iternext*", "builtin_exec*", "builtin_eval*",
 "*gen_throw*", "pythread_wrapper*", "thread_run*", "t_bootstrap*"),
 		.needs_same_file = true,
+		.folds_unnamed = true,
 	},
 	[PERFPIN_LANGUAGE_JAVA] = {
 		.name = "java",
@@ -39,6 +40,7 @@ static const struct language languages[] = {
 				  "v8::internal::(anonymous namespace)::Invoke*",
 				  "v8::internal::Execution::*", "v8::Function::Call*",
 				  "v8::internal::*HandleApiCall*"),
+		.folds_unnamed = true,
 	},
 };
 

@@ -16,6 +16,8 @@ struct language {
 	const char *const *calls;
 	/* Other libraries use the same prefixes, so those apply only to the interpreter's file. */
 	bool needs_same_file;
+	/* A stripped interpreter has symbols only for its API, so the rest count as calls. */
+	bool folds_unnamed;
 };
 
 /* A language that this release does not know gets defaults. */

@@ -161,9 +161,8 @@ static bool is_folded(const struct merge *merge, const struct perfpin_frame *fra
 
 	if (!merge->folds || (merge->language->needs_same_file && !in_interpreter))
 		return false;
-	/* A stripped interpreter has symbols only for its API. */
 	if (!named->has_symbol)
-		return is_caller && merge->language->needs_same_file;
+		return is_caller && in_interpreter && merge->language->folds_unnamed;
 	role = role_of(merge, named->function);
 	return role == ROLE_DISPATCH || (role == ROLE_CALL && is_caller);
 }
@@ -182,12 +181,21 @@ static int append_native_frame(struct merge *merge, const struct perfpin_frame *
 	return 0;
 }
 
+/* Returns the file of an interpreted frame, or if all are JIT code, that of their caller. */
 static const struct perfpin_file *find_interpreter(const struct perfpin_entry *entry)
 {
-	for (__u32 i = 0; i < entry->runtime.depth; i++)
-		if (entry->runtime.frames[i].flags & PERFPIN_RUNTIME_REPLACES)
-			return entry->user.frames[entry->runtime.frames[i].place].file;
-	return NULL;
+	__u32 caller = entry->user.depth;
+
+	for (__u32 i = 0; i < entry->runtime.depth; i++) {
+		const struct perfpin_runtime_frame *frame = &entry->runtime.frames[i];
+
+		if (!(frame->flags & PERFPIN_RUNTIME_REPLACES))
+			continue;
+		if (entry->user.frames[frame->place].kind != PERFPIN_FRAME_ANON)
+			return entry->user.frames[frame->place].file;
+		caller = frame->place + 1;
+	}
+	return caller < entry->user.depth ? entry->user.frames[caller].file : NULL;
 }
 
 int name_runtime_stack(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
