@@ -44,6 +44,11 @@ struct v8_state {
 	__u64 thread;	       /* see v8_unique() */
 	__u64 lines[V8_LINES]; /* the addresses of those that this sample has copied */
 
+	__u64 script;	  /* the latest that this sample has met */
+	__u64 script_key; /* see v8_script_key() */
+	__u64 caller_key; /* see v8_push_cached_caller() */
+	__u64 callees;	  /* how many functions were pushed before that caller */
+
 	struct v8_code code;
 	struct v8_positions positions;
 	struct v8_safepoints safepoints;

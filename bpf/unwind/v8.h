@@ -216,6 +216,62 @@ __global int v8_push_frame(struct scratch *s)
 							 v8_push_builtin_frame(s);
 }
 
+/*
+ * The quick way to name a caller that had no inlined call at this return address before. It takes
+ * the name from the closure, without a look at the code. If the function has since been compiled
+ * again, with a call at the same address, the frame at worst lacks its inlined calls.
+ *
+ * Returns whether it has pushed the function. If not, caller_key is the key that it lacked, or 0.
+ */
+__global int v8_push_cached_caller(struct scratch *s)
+{
+	const struct v8_layout *layout;
+	struct rule_cache *cached;
+	__u64 closure, shared, script;
+	__u32 literal_id;
+
+	if (!runtime_is_on(RUNTIME_V8) || USER_READS_CAN_MISS || !s ||
+	    !(cached = array_at(&rule_caches, s->sample.bank)))
+		return false;
+	layout = v8_layout(s);
+	s->v8.caller_key = 0;
+	s->v8.has_failed = false;
+	closure = v8_frame_closure(&s->unwinder.walk);
+	if (!v8_is_object(closure))
+		return false;
+	shared = v8_load_through(s, cached, closure - V8_OBJECT_TAG + layout->function_shared);
+	script = v8_load_through(s, cached, shared - V8_OBJECT_TAG + layout->shared_script);
+	literal_id = v8_load_through(s, cached, shared - V8_OBJECT_TAG + layout->shared_literal_id);
+	s->v8.caller_key = hash_add(v8_function_key(s, script, literal_id), s->unwinder.walk.pc);
+	if (s->v8.has_failed)
+		s->v8.caller_key = 0;
+	if (!s->v8.caller_key || !function_find(s, s->v8.caller_key))
+		return false;
+	runtime_push(s, next_place(s), PERFPIN_RUNTIME_REPLACES);
+	return true;
+}
+
+/* Caches the frame that has just been pushed, if it is one function. */
+__global int v8_remember_caller(struct scratch *s)
+{
+	if (runtime_is_on(RUNTIME_V8) && s && s->v8.caller_key &&
+	    s->runtime.walked == s->v8.callees + 1 &&
+	    v8_find_closure(s, v8_frame_closure(&s->unwinder.walk)) == V8_NAMED)
+		function_remember(s, s->v8.caller_key);
+	return 0;
+}
+
+/* The task iterator has no room for the quick way in the verifier's budget. */
+static __always_inline void v8_push_caller(struct scratch *s)
+{
+	if (!USER_READS_CAN_MISS && v8_push_cached_caller(s))
+		return;
+	s->v8.callees = s->runtime.walked;
+	v8_push_frame(s);
+	if (!USER_READS_CAN_MISS)
+		v8_remember_caller(s);
+}
+
 /* Takes one frame, and any more of V8's that need no lookup. Returns an enum walk_result. */
 __global int v8_step(struct scratch *s)
 {
@@ -238,6 +294,6 @@ __global int v8_step(struct scratch *s)
 	if (pushed != V8_BY_RECORD)
 		return v8_step_frameless(s, pushed);
 	for (__u32 i = 0; v8_step_by_record(s) && i < PERFPIN_MAX_DEPTH; i++)
-		v8_push_frame(s);
+		v8_push_caller(s);
 	return WALK_GOES_ON;
 }

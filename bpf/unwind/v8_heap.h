@@ -12,6 +12,7 @@
 #define V8_OBJECT_TAG 1
 #define V8_WEAK_TAG   2
 #define V8_NO_TYPE    0x10000
+#define V8_NO_SCRIPT  (~0ULL)
 
 #define V8_LINE_SIZE (V8_LINE_WORDS * 8)
 #define V8_NO_LINE   1 /* like an address with the bits of an error, it is not aligned */
@@ -38,6 +39,7 @@ static __always_inline __u32 v8_integer(__u64 word)
 static __always_inline void v8_begin_sample(struct scratch *s)
 {
 	s->v8.thread = read_field(sampled_task(), start_time) * HASH_MULTIPLIER;
+	s->v8.script = V8_NO_SCRIPT;
 	for (int i = 0; i < V8_LINES; i++)
 		s->v8.lines[i] = V8_NO_LINE;
 }
@@ -46,21 +48,28 @@ static __always_inline void v8_begin_sample(struct scratch *s)
  * Returns the bytes from an address to the end of its word. Reading a line takes little longer than
  * reading a word, and V8 allocates related objects side by side, so each sample keeps its lines.
  */
-__global __u64 v8_load(struct scratch *s, __u64 address)
+static __always_inline __u64 v8_load_through(struct scratch *s, struct rule_cache *cached,
+					     __u64 address)
 {
-	struct rule_cache *cached;
 	const __u64 line = address - address % V8_LINE_SIZE;
 	const __u64 slot = bounded(line * HASH_MULTIPLIER >> 40, V8_LINES);
 
-	if (!runtime_is_on(RUNTIME_V8) || !s || !(cached = array_at(&rule_caches, s->sample.bank)))
-		return 0;
-	if (s->v8.lines[slot] != line) {
+	if (unlikely(s->v8.lines[slot] != line)) {
 		const __u32 err = read_user(cached->v8_lines[slot], V8_LINE_SIZE, line);
 
 		s->v8.has_failed |= err;
 		s->v8.lines[slot] = line | err;
 	}
 	return cached->v8_lines[slot][bounded(address / 8, V8_LINE_WORDS)] >> address % 8 * 8;
+}
+
+__global __u64 v8_load(struct scratch *s, __u64 address)
+{
+	struct rule_cache *cached;
+
+	if (!runtime_is_on(RUNTIME_V8) || !s || !(cached = array_at(&rule_caches, s->sample.bank)))
+		return 0;
+	return v8_load_through(s, cached, address);
 }
 
 static __always_inline __u64 v8_field(struct scratch *s, __u64 object, __u64 offset)

@@ -120,11 +120,28 @@ __global __u64 v8_name_in_scope(struct scratch *s, __u64 scope)
 	return v8_field(s, scope, offset);
 }
 
+/* Addresses are reused, so a script's key in the cache has its number too. */
+static __always_inline __u64 v8_script_key(struct scratch *s, __u64 script)
+{
+	if (script != s->v8.script) {
+		const __u64 id = v8_field(s, script, v8_layout(s)->script_id);
+
+		s->v8.script_key = function_key(s, script, 0, v8_unique(s, id));
+		s->v8.script = s->v8.has_failed ? V8_NO_SCRIPT : script;
+	}
+	return s->v8.script_key;
+}
+
+/* A function's key is made of its script's, and of its number within the script. */
+static __always_inline __u64 v8_function_key(struct scratch *s, __u64 script, __u32 literal_id)
+{
+	return hash_add(v8_script_key(s, script), literal_id);
+}
+
 /* Sets the source of the next function. Code from eval() has none. */
 static __always_inline bool v8_intern_script(struct scratch *s, __u64 script)
 {
-	const __u64 key = function_key(s, script, ~0ULL,
-				       v8_unique(s, v8_field(s, script, v8_layout(s)->script_id)));
+	const __u64 key = v8_script_key(s, script);
 
 	if (!function_find(s, key)) {
 		name_begin(s, PERFPIN_RECORD_SOURCE);
@@ -172,17 +189,13 @@ __global int v8_read_function(struct scratch *s, __u64 shared)
 	return V8_NAMED;
 }
 
-/*
- * Sets the runtime's function, to zeros if it cannot be named. Returns an enum v8_naming. Addresses
- * are reused, so the key is the script's number and the function's number within the script.
- */
+/* Sets the runtime's function, to zeros if it cannot be named. Returns an enum v8_naming. */
 static __always_inline int v8_find_function(struct scratch *s, __u64 shared)
 {
 	const struct v8_layout *layout = v8_layout(s);
 	const __u32 literal_id = v8_field(s, shared, layout->shared_literal_id);
 	const __u64 script = v8_field(s, shared, layout->shared_script);
-	const __u64 key = function_key(s, script, literal_id,
-				       v8_unique(s, v8_field(s, script, layout->script_id)));
+	const __u64 key = v8_function_key(s, script, literal_id);
 	int naming;
 
 	if (function_find(s, key))
