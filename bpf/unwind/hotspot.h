@@ -172,6 +172,15 @@ __global int step_interpreted(struct scratch *s)
 	return step_by_record(s, walk->fp, frame_word(walk, INTERPRETER_SENDER_SP));
 }
 
+/* Returns whether the pc is in the function's body, and not in an epilogue. */
+static __always_inline bool shape_after_prologue(struct scratch *s)
+{
+	if (shape_in_epilogue(&s->hotspot))
+		return false;
+	s->hotspot.shape.size += pushed_by_intrinsic(s);
+	return true;
+}
+
 /* Corrects the shape of an interrupted frame. Returns whether the pc is in the function's body. */
 __global int shape_of_interrupted(struct scratch *s)
 {
@@ -190,7 +199,7 @@ __global int shape_of_interrupted(struct scratch *s)
 	    pc - BLOB(s, __u64, nmethod_osr_entry) < OSR_PROLOGUE_SIZE)
 		entry = BLOB(s, __u64, nmethod_osr_entry);
 	else if (pc >= h->blob.frame_complete)
-		return !shape_in_epilogue(h);
+		return shape_after_prologue(s);
 	shape_in_prologue(h, entry, pc);
 	return false;
 }

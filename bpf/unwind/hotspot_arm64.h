@@ -108,6 +108,11 @@ static __always_inline __u64 bare_return_address(struct walk *walk, __u64 size)
 	return walk->registers[DWARF_LR] & settings.code_mask;
 }
 
+static __always_inline __u64 pushed_by_intrinsic(struct scratch *s)
+{
+	return 0;
+}
+
 /* A stub that has made a frame has the link register in its record. */
 static __always_inline bool shape_in_stub(struct scratch *s)
 {

@@ -13,6 +13,7 @@
 #define INTERPRETER_FIXED_WORDS 9
 
 #define DWARF_AX  0
+#define DWARF_CX  2
 #define DWARF_R13 13
 
 /* The first bytes of instructions, as little-endian numbers. */
@@ -42,6 +43,9 @@
 
 /* The length of an on-stack replacement's prologue, which has no frame_complete of its own. */
 #define OSR_PROLOGUE_SIZE 12
+
+/* Two strings of 16 bytes, and four registers. */
+#define MAX_INTRINSIC_STACK 64
 
 static __always_inline __u32 code_at(const struct hotspot *h, __s64 offset, __u32 size)
 {
@@ -143,6 +147,23 @@ __global int shape_in_epilogue(struct hotspot *h)
 static __always_inline __u64 bare_return_address(struct walk *walk, __u64 size)
 {
 	return stack_read(walk, walk->sp + size - 8) ? walk->word : 0;
+}
+
+/*
+ * Returns how much an interrupted method has put below its frame. String.indexOf()'s intrinsic
+ * works there. It keeps the frame's stack pointer in cx, and then pushes that last.
+ */
+static __always_inline __u64 pushed_by_intrinsic(struct scratch *s)
+{
+	struct walk *walk = &s->unwinder.walk;
+	__u64 pushed = walk->registers[DWARF_CX] - walk->sp;
+
+	if (pushed > MAX_INTRINSIC_STACK)
+		pushed = stack_read(walk, walk->sp) ? walk->word - walk->sp : 0;
+	if (!pushed || pushed > MAX_INTRINSIC_STACK ||
+	    is_in_code_cache(s, bare_return_address(walk, s->hotspot.blob.frame_size)))
+		return 0;
+	return pushed;
 }
 
 /* A stub has either a frame pointer or no frame at all. Sets the shape unless it is the former. */

@@ -29,6 +29,7 @@ public class Calls {
 
   static final Step[] steps = {new Add(), new Shift(), new Flip()};
   static byte[] bytes = new byte[4096];
+  static String text = "a<b", word = "<b";
   static int sink;
 
   static void dispatch() {
@@ -43,6 +44,10 @@ public class Calls {
     bytes = Arrays.copyOf(bytes, bytes.length);
   }
 
+  static void search() {
+    for (int i = 0; i < 20; i++) sink += text.indexOf(word);
+  }
+
   static void fail() {
     try {
       sink += Integer.parseInt("x");
@@ -55,6 +60,7 @@ public class Calls {
     dispatch();
     sink += fib(12) + (int) System.nanoTime();
     copy();
+    search();
     if (number % 8 == 0) fail();
   }
 
