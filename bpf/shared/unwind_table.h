@@ -134,13 +134,15 @@ struct cached_function {
 	__u32 line;
 };
 
-#define CACHED_NMETHODS 512
+#define NMETHOD_SETS 256
 
 /* Leads from a pc to the heap block of the method that HotSpot compiled there. */
 struct cached_nmethod {
 	__u64 key;
 	__u32 distance;
 	__u32 compile_id;
+	__u32 frame_size;  /* or 0 if a frame at this pc needs more than that */
+	__u32 collections; /* their count when the method was last seen to be there */
 };
 
 #define V8_LINES      32
@@ -151,7 +153,7 @@ struct rule_cache {
 	struct cached_step steps[CACHED_STEPS];
 	struct cached_rule rules[CACHED_RULES];
 	struct cached_function functions[FUNCTION_SETS][2]; /* the younger way is first */
-	struct cached_nmethod nmethods[CACHED_NMETHODS];
+	struct cached_nmethod nmethods[NMETHOD_SETS][2];
 	__u32 v8_hints[V8_HINTS];		 /* see v8_find_optimised_code() */
 	__u64 v8_lines[V8_LINES][V8_LINE_WORDS]; /* see v8_load() */
 };

@@ -233,6 +233,38 @@ __global int step_compiled(struct scratch *s)
 	return step_by_shape(s);
 }
 
+/*
+ * The quick way over a compiled caller, for a return address that this CPU has met before. Returns
+ * whether it has taken the frame. The task iterator has no room for it in the verifier's budget.
+ */
+__global int step_cached_caller(struct scratch *s)
+{
+	struct cached_nmethod *known;
+	struct walk *walk;
+	__u64 record;
+
+	if (!runtime_is_on(RUNTIME_HOTSPOT) || USER_READS_CAN_MISS || !s)
+		return false;
+	walk = &s->unwinder.walk;
+	known = nmethod_find(s);
+	if (!known || known->frame_size < FRAME_RECORD_SIZE || !walk->sp_is_exact)
+		return false;
+	record = walk->sp + known->frame_size - FRAME_RECORD_SIZE;
+	if (record % 8 || !copy_holds(walk, record))
+		return false;
+	if (!nmethod_is_unchanged(s, known) && !nmethod_load(s, known))
+		return false;
+	known->collections = s->hotspot.jvm.collections;
+	s->hotspot.blob.compile_id = known->compile_id;
+	if (!copied_word(walk, record + 8 - walk->copy_start) || !nmethod_push_cached(s))
+		return false;
+	store_pc(s);
+	walk->pc = caller_pc(copied_word(walk, record + 8 - walk->copy_start));
+	walk->fp = copied_word(walk, record - walk->copy_start);
+	walk->sp = record + FRAME_RECORD_SIZE;
+	return true;
+}
+
 /* These replace a compiled frame with interpreted ones, which at first hold stale words. */
 static __always_inline bool may_be_deoptimizing(const struct hotspot *h)
 {
@@ -339,6 +371,8 @@ static __always_inline int step_generated(struct scratch *s, bool follows_native
 		return step_interpreted(s);
 	if (walk->pc + 1 == s->hotspot.jvm.call_stub_return && !walk->is_innermost)
 		return step_over_call_stub(s);
+	if (!USER_READS_CAN_MISS && !follows_native && step_cached_caller(s))
+		return WALK_GOES_ON;
 	result = prepare_blob_frame(s, follows_native);
 	if (result != WALK_GOES_ON)
 		return result;

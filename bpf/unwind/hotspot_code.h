@@ -213,33 +213,6 @@ __global int blob_search(struct scratch *s)
 	return false;
 }
 
-/* Loads the blob that holds the walk's pc. Returns whether there is one. */
-static __always_inline bool blob_find(struct scratch *s)
-{
-	struct rule_cache *cached = array_at(&rule_caches, s->sample.bank);
-	const struct code_blob *blob = &s->hotspot.blob;
-	const __u64 pc = s->unwinder.walk.pc;
-	const __u64 key = hash_add(s->runtime.process, pc);
-	struct cached_nmethod *known;
-
-	if (!cached)
-		return false;
-	known = &cached->nmethods[bounded(key, CACHED_NMETHODS)];
-	/* If the nmethod has been freed, the block is either not in use or has other contents. */
-	if (known->key == key && blob_load(s, pc - known->distance) &&
-	    blob->compile_id == known->compile_id)
-		return true;
-	if (!blob_search(s))
-		return false;
-	if (blob->compile_id)
-		*known = (struct cached_nmethod){
-			.key = key,
-			.distance = pc - (blob->address - jvm_layout(s)->block_sizeof),
-			.compile_id = blob->compile_id,
-		};
-	return true;
-}
-
 /* Where a caller that has checked the receiver's class enters the nmethod. */
 static __always_inline __u64 verified_entry(const struct scratch *s)
 {
@@ -257,6 +230,83 @@ static __always_inline bool is_deopt_handler(const struct scratch *s, __u64 addr
 		       offset == BLOB(s, __u32, nmethod_deopt_mh);
 	return address == BLOB(s, __u64, nmethod_deopt) ||
 	       address == BLOB(s, __u64, nmethod_deopt_mh);
+}
+
+static __always_inline __u64 nmethod_key(const struct scratch *s)
+{
+	return hash_add(s->runtime.process, s->unwinder.walk.pc);
+}
+
+static __always_inline struct cached_nmethod *nmethod_set(const struct scratch *s, __u64 key)
+{
+	struct rule_cache *cached = array_at(&rule_caches, s->sample.bank);
+
+	return cached ? cached->nmethods[bounded(key, NMETHOD_SETS)] : NULL;
+}
+
+/* Returns what was once at the walk's pc, or NULL. */
+static __always_inline struct cached_nmethod *nmethod_find(const struct scratch *s)
+{
+	const __u64 key = nmethod_key(s);
+	struct cached_nmethod *way = nmethod_set(s, key);
+
+	if (!way)
+		return NULL;
+	if (way->key != key)
+		way++;
+	return way->key == key ? way : NULL;
+}
+
+/* Caches the loaded blob, which is an nmethod that holds the walk's pc. */
+static __always_inline void nmethod_remember(const struct scratch *s)
+{
+	const struct code_blob *blob = &s->hotspot.blob;
+	const __u64 key = nmethod_key(s), pc = s->unwinder.walk.pc;
+	struct cached_nmethod *ways = nmethod_set(s, key);
+
+	if (!ways)
+		return;
+	if (ways[0].key != key)
+		ways[1] = ways[0];
+	ways[0] = (struct cached_nmethod){
+		.key = key,
+		.distance = pc - (blob->address - jvm_layout(s)->block_sizeof),
+		.compile_id = blob->compile_id,
+		.frame_size = is_deopt_handler(s, pc + 1) ? 0 : blob->frame_size,
+		.collections = s->hotspot.jvm.collections,
+	};
+}
+
+/* If the nmethod has been freed, its block is either not in use or has other contents. */
+static __always_inline bool nmethod_load(struct scratch *s, const struct cached_nmethod *known)
+{
+	return blob_load(s, s->unwinder.walk.pc - known->distance) &&
+	       s->hotspot.blob.compile_id == known->compile_id;
+}
+
+/*
+ * Since Java 20 only a collection frees an nmethod, and it spares those that run while it is under
+ * way. So one that was on a stack is still there while the count of collections stays the same.
+ */
+static __always_inline bool nmethod_is_unchanged(const struct scratch *s,
+						 const struct cached_nmethod *known)
+{
+	return jvm_layout(s)->version >= 21 && s->hotspot.jvm.collections_at &&
+	       known->collections == s->hotspot.jvm.collections;
+}
+
+/* Loads the blob that holds the walk's pc. Returns whether there is one. */
+static __always_inline bool blob_find(struct scratch *s)
+{
+	const struct cached_nmethod *known = nmethod_find(s);
+
+	if (known && nmethod_load(s, known))
+		return true;
+	if (!blob_search(s))
+		return false;
+	if (s->hotspot.blob.compile_id)
+		nmethod_remember(s);
+	return true;
 }
 
 /* Copies the instructions around an address. Returns whether they could be read. */

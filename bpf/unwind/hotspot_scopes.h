@@ -193,6 +193,17 @@ __global int scope_push_cached(struct scratch *s, __u32 index)
 	return true;
 }
 
+/* Pushes all the methods at the walk's pc, or none if one of them is not cached. */
+static __always_inline bool nmethod_push_cached(struct scratch *s)
+{
+	s->hotspot.limit = s->runtime.walked;
+	for (__u32 i = 0; i < MAX_INLINE_DEPTH && scope_push_cached(s, i); i++)
+		if (!(s->runtime.function.line & IS_INLINED))
+			return true;
+	s->runtime.walked = s->hotspot.limit;
+	return false;
+}
+
 /* Returns how many methods there are at the walk's pc, or 0 if that cannot be read. */
 static __always_inline __u32 count_methods(struct scratch *s)
 {
@@ -210,12 +221,8 @@ static __always_inline void nmethod_push(struct scratch *s, int is_in_body)
 {
 	__u32 count;
 
-	s->hotspot.limit = s->runtime.walked;
-	for (__u32 i = 0; i < MAX_INLINE_DEPTH && scope_push_cached(s, i); i++)
-		if (!(s->runtime.function.line & IS_INLINED))
-			return;
-	s->runtime.walked = s->hotspot.limit;
-
+	if (nmethod_push_cached(s))
+		return;
 	s->hotspot.after.count = 0;
 	count = is_in_body ? count_methods(s) : 1;
 	if (!count) {
