@@ -115,7 +115,8 @@ stacks_are_whole() {
 }
 
 # Prints the whole stacks of Churn whose generated names do not fit their depth. A call can go to
-# the previous class's method first, whose check of the receiver then sends it on.
+# the method that it reached last time, whose check of the receiver then sends it on. via() has
+# several compiled versions, so that can be of any of the four classes that are not yet unloaded.
 wrong_names() {
 	awk -F';' '/demo.Gen_/ && !/\[truncated\]/ {
 		depth = 0
@@ -126,7 +127,7 @@ wrong_names() {
 			if ($i !~ /^demo.Gen_[0-9]*\.(run|apply)/)
 				continue
 			number = substr($i, 10, 5)
-			if (i == innermost && $i ~ /apply/ && (number + 1) % 13 + 1 == depth)
+			if (i == innermost && $i ~ /apply/ && (depth + 12 - number % 13) % 13 <= 4)
 				continue
 			if (number % 13 + 1 != depth || ($i ~ /run_/ && substr($i, 20) != number))
 				print
@@ -134,8 +135,9 @@ wrong_names() {
 	}' folded
 }
 
-# no_name_is_wrong SAMPLES [FLAG...]
+# no_name_is_wrong SAMPLES [FLAG...]: CHURN_SAMPLES can ask for more.
 no_name_is_wrong() {
+	set -- "${CHURN_SAMPLES:-$1}" "${@:2}"
 	run_for_samples "$1" -Xmx32m -Xlog:class+unload:file=unloaded "${@:2}" demo.Churn
 	at_least "$(count_in folded ';demo.Gen_')" $(($1 / 50))
 	at_least "$(grep -c demo.Gen_ unloaded)" 10

@@ -22,10 +22,15 @@ start_knowing() {
 }
 
 # has_callers FRAME...: touch() has its ten faults with exactly these callers. A frame is a function
-# of faults.js, unless it has a ( or a *. Code that is paged in can add a few faults.
+# of faults.js, unless it has a ( or a *. "builtins" stands for any number of V8's, which a stripped
+# build leaves out. Code that is paged in can add a few faults.
 has_callers() {
 	local frame pattern=
 	for frame in "$@" touch; do
+		if [[ $frame == builtins ]]; then
+			pattern+='(;Builtins_[^;]*)*'
+			continue
+		fi
 		[[ $frame == *[\(*]* ]] || frame+=" (faults.js)"
 		frame=${frame//\(/\\(}
 		pattern+=";${frame//\)/\\)}"
@@ -47,8 +52,8 @@ every_call_is_named() {
 	has_callers calls run names.inferred
 	has_callers run constructs Shape
 	has_callers run gets 'get area'
-	has_callers run resumes '.*' generate
-	has_callers run maps '[^;]*' element
+	has_callers run resumes builtins generate
+	has_callers run maps builtins element
 	has_callers run parses '.*' revive
 	has_callers run größe 大きさ
 	has_callers run 'evaluated *'
@@ -75,6 +80,16 @@ split_is_measured() {
 	status_is '.runtimes[0] | .language == "javascript" and .stacks.broken + .stacks.unnamed < .samples / 100'
 }
 
+# Call it after split_is_measured. Builtins, allocation and collections take most of the time.
+stacks_are_whole() {
+	monitored_in_background "$1" "$repo/tests/workloads/work.js" 1000
+	eventually has_stored $(($(status_of .samples.stored) + 3000))
+	kill_job $!
+	has_samples 1000 '\(work.js\)' --pid $!
+	complete_within 99
+	within "$(count_in folded '\[anon\]|;\[unresolved\](;|$)')" 0 $(($(count_in folded '\(work.js\)') / 50))
+}
+
 # Prints the stacks of churn.js in which a name is not of the thread's number, or is out of order.
 wrong_names() {
 	awk -F';' '$1 ~ /^n[0-9]+$/ {
@@ -97,8 +112,9 @@ has_stored() {
 	at_least "$(perfpin list --json | jq '.monitors[0].samples.stored')" "$1"
 }
 
-# no_name_is_wrong NODE SAMPLES
+# no_name_is_wrong NODE SAMPLES: CHURN_SAMPLES can ask for more.
 no_name_is_wrong() {
+	set -- "$1" "${CHURN_SAMPLES:-$2}"
 	start_knowing "$1" -F "$(on_host_or_guest 19997 997)" --memory 256M
 	monitored_in_background "$1" --allow-natives-syntax --expose-gc "$scripts/churn.js"
 	eventually has_stored "$2"

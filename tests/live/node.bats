@@ -5,13 +5,16 @@
 # shellcheck source=tests/live/node.bash
 . "$BATS_TEST_DIRNAME/node.bash"
 
+# The arm64 guest has Debian's node, which is stripped.
+# bats test_tags=6-1,arm64
 @test "node: every tier and every kind of call has its frames" {
 	every_call_is_named node
 }
 
-@test "node: inlined functions get their shares, in processes that have gone" {
+@test "node: inlined functions get their shares, and stacks are whole, in processes that have gone" {
 	only_on_host "needs CPU time"
 	split_is_measured node
+	stacks_are_whole node
 }
 
 @test "node: the frames are in snapshots, tail and every format" {
@@ -28,6 +31,7 @@
 	# An interpreted frame is the trampoline's, and an optimised one has its inlined calls.
 	equal "$(samples Builtins_InterpreterEntryTrampoline.*touch -i a.snap)" 0
 	has_samples 10 ';Builtins_InterpreterEntryTrampoline;interpreted \(' -i a.snap --interpreter-frames
+	at_least "$(count_in folded ';maps [^;]*;Builtins_ArrayMap;.*;element ')" 10
 	at_least "$(count_in folded ';\[anon\][^;]*;optimised [^;]*;middle [^;]*;touch [^;]*$')" 10
 
 	perfpin report -i a.snap --focus 'optimised \(faults' -o a.pb
@@ -90,8 +94,9 @@
 }
 
 # bats test_tags=runtimes
-@test "node 22: inlined functions get their shares" {
+@test "node 22: inlined functions get their shares, and stacks are whole" {
 	split_is_measured "$(conda_node 22)"
+	stacks_are_whole "$(conda_node 22)"
 }
 
 # bats test_tags=runtimes
@@ -106,8 +111,9 @@
 }
 
 # bats test_tags=runtimes
-@test "node 24: inlined functions get their shares" {
+@test "node 24: inlined functions get their shares, and stacks are whole" {
 	split_is_measured "$(conda_node 24)"
+	stacks_are_whole "$(conda_node 24)"
 }
 
 # bats test_tags=runtimes
