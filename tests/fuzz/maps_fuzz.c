@@ -224,13 +224,13 @@ static void apply(struct fake_monitor *fake, const struct regions *regions, cons
 {
 	struct perfpin_census *census = fake->maps[PERFPIN_MAP_CENSUS].base;
 
-	require(regions->count);
 	for (struct change change; size >= sizeof(change);
 	     size -= sizeof(change), data += sizeof(change)) {
 		memcpy(&change, data, sizeof(change));
 		if ((change.how & CHANGE_IS_LATE) != when)
 			continue;
 		change.region %= regions->count;
+		require(regions->all[change.region].size);
 		for (size_t i = 0; i <= (change.how & CHANGE_SIZE); i++) {
 			const size_t at = 4 * (size_t)change.place + i;
 			__u8 *byte = &regions->all[change.region]
