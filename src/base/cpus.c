@@ -8,7 +8,7 @@
 unsigned int cpus_next(const struct perfpin_cpus *cpus, unsigned int cpu)
 {
 	while (cpu < PERFPIN_MAX_CPUS && !cpus_has(cpus, cpu))
-		cpu++;
+		cpu = cpus->bits[cpu / 64] ? cpu + 1 : roundup(cpu + 1, 64);
 	return cpu;
 }
 

@@ -23,7 +23,7 @@ void *dict_get(struct dict *dict, const void *key, size_t key_size, size_t value
 /* Returns NULL if the key is missing. */
 void *dict_find(const struct dict *dict, const void *key, size_t key_size);
 
-/* Returns the table's own copy of the key of one of its values. It follows the value in memory. */
+/* Returns the table's own copy of the key of one of its values. */
 const void *dict_key(const void *value);
 
 /* A quick hash of two words, for tables that are never stored. */

@@ -79,7 +79,7 @@ static bool prefers_singles(const struct profiles *profiles, __u64 from_ns, __u6
 {
 	const struct report_options *options = profiles->options;
 
-	if (options->keeps_entries || options->step_ns)
+	if (report_prefers_singles(options))
 		return true;
 	return !options->skips_stacks &&
 	       symbolizer_needs_single_samples(profiles->symbolizer, from_ns, to_ns);

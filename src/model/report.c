@@ -115,9 +115,12 @@ static int gather_event(struct source *source, const struct selector *selector,
 {
 	const bool by_thread =
 		selector->tid_count || grouping_has_tid(&profiles->options->grouping);
-	int err = source_each(source, selector, by_thread, by_thread ? gather_threads : gather_part,
-			      profiles);
+	int err;
 
+	source->reads_only_counts = !by_thread && !report_prefers_singles(profiles->options);
+	err = source_each(source, selector, by_thread, by_thread ? gather_threads : gather_part,
+			  profiles);
+	source->reads_only_counts = false;
 	if (err || profiles->selected || profiles->adding_base)
 		return err;
 	/* Even an empty profile must name its event. */

@@ -44,6 +44,12 @@ struct report_options {
 	size_t attribute_count;
 };
 
+/* Whether whole windows, too, are read sample by sample where that is possible. */
+static inline bool report_prefers_singles(const struct report_options *options)
+{
+	return options->keeps_entries || options->step_ns;
+}
+
 /*
  * key is the name of a long flag: group-by, focus, ignore, sort or limit. The options keep a
  * pointer to text. Logs a bad value. Returns -ENOKEY, without logging, for any other key.

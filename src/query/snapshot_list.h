@@ -2,13 +2,13 @@
 /* A list of snapshot files with their headers: an archive's, or those given to a command. */
 #pragma once
 
+#include "query/archive_names.h"
 #include "query/query.h"
-
-#define SNAPSHOT_SUFFIX ".snap"
 
 struct snapshot_info {
 	char *path;
 	__u64 size;
+	__u64 unpacked_size;
 	struct perfpin_snapshot of;
 	bool is_optional; /* it was found in a directory, so an error in it is only a warning */
 	bool is_corrupt;
@@ -30,7 +30,13 @@ static inline bool snapshot_is_archived(const struct snapshot_info *info)
 struct snapshot_list {
 	struct snapshot_info *all;
 	size_t count;
+	struct archive_names *unread; /* more files, whose headers have not been read */
+	size_t unread_count;
 };
+
+/* Does not log. For only_counts, see snapshot_load_counts(). */
+int snapshot_info_open(const struct snapshot_info *info, bool only_counts,
+		       struct perfpin_reader **ret);
 
 void snapshot_list_release(struct snapshot_list *snapshots);
 void snapshot_list_remove(struct snapshot_list *snapshots, size_t index);
@@ -39,16 +45,26 @@ void snapshot_list_remove(struct snapshot_list *snapshots, size_t index);
 int snapshot_list_add_file(struct snapshot_list *snapshots, const char *path);
 int snapshot_list_add_directory(struct snapshot_list *snapshots, const char *path);
 
-/* Adds every snapshot among the inputs, which can be files and directories. */
+/*
+ * Adds the snapshots among the inputs, which can be files and directories. Of each monitor's
+ * archive it reads only the first and the last file, and leaves the others unread.
+ */
 int snapshot_list_add_inputs(const struct words *inputs, struct snapshot_list *snapshots);
 
 /*
  * Lists the snapshots of the named monitor. With any_file, a file that is given directly can be of
  * any monitor. Without a name, a directory gives its only monitor, or else the default one. The
- * result is sorted by series (monitor and selectors), and within each series by end time.
+ * result is sorted by series (monitor and selectors), and within each series by end time. It
+ * has unread files too, as above, and keeps pointers to the inputs.
  */
 int snapshot_list_choose(const struct words *inputs, const char *name, bool any_file,
 			 struct snapshot_list *ret);
+
+/*
+ * Adds the unread files that can hold any of these times, forgets the others, and sorts the list
+ * again. The times are since the epoch, or 0 for no limit.
+ */
+int snapshot_list_add_times(struct snapshot_list *snapshots, __s64 from_ns, __s64 to_ns);
 
 /*
  * Whether a and b are of the same run of a monitor. Each is a perfpin_snapshot or a perfpin_meta.

@@ -99,13 +99,8 @@ int source_find_cgroup_root(const struct source_options *options, char root[stat
 	return 0;
 }
 
-int source_open_snapshot(const struct snapshot_info *info, struct source *source)
+int source_adopt_snapshot(struct source *source, const struct snapshot_info *info, int err)
 {
-	const struct perfpin_reader_opts opts = { .size = sizeof(opts),
-						  .snapshot = info->path,
-						  .flags = READ_WHOLE_STACKS };
-	int err = perfpin_reader_open(&opts, &source->reader);
-
 	return err ? explain_bad_snapshot(err, info->path, info->is_optional ? "warning: " : "") :
 		     source_refresh(source);
 }
@@ -134,13 +129,35 @@ int source_open_latest(struct source *source)
 
 	close_readers(source);
 	for (;;) {
+		const struct snapshot_info *latest;
+
 		source->last_snapshot = latest_snapshot(snapshots);
-		err = source_open_snapshot(&snapshots->all[source->last_snapshot], source);
-		if (!err || !snapshots->all[source->last_snapshot].is_optional ||
-		    snapshots->count == 1)
+		latest = &snapshots->all[source->last_snapshot];
+		err = snapshot_info_open(latest, false, &source->reader);
+		err = source_adopt_snapshot(source, latest, err);
+		if (!err || !latest->is_optional || snapshots->count == 1)
 			return err;
 		snapshot_list_remove(snapshots, source->last_snapshot);
+		err = snapshot_list_add_times(snapshots, 0, 0);
+		if (err)
+			return err;
 	}
+}
+
+int source_add_times(struct source *source, const struct selector *selector)
+{
+	struct snapshot_list *snapshots = &source->snapshots;
+	const char *open_path;
+	int err;
+
+	if (!snapshots->unread_count)
+		return 0;
+	open_path = snapshots->all[source->last_snapshot].path;
+	err = snapshot_list_add_times(snapshots, selector->from_ns, selector->to_ns);
+	for (size_t i = 0; i < snapshots->count; i++)
+		if (snapshots->all[i].path == open_path)
+			source->last_snapshot = i;
+	return err;
 }
 
 int source_open(const struct source_options *options, struct source *source)

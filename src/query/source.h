@@ -24,14 +24,20 @@ struct source {
 	struct status status;	       /* as of the last source_refresh() */
 	struct snapshot_list snapshots;
 	size_t last_snapshot;
-	bool quiet; /* do not warn of missing data */
+	bool reads_only_counts; /* source_each()'s visitor needs no more of a whole snapshot */
+	bool quiet;		/* do not warn of missing data */
 };
 
 int source_open(const struct source_options *options, struct source *source);
-int source_open_snapshot(const struct snapshot_info *info, struct source *source);
 int source_open_latest(struct source *source);
 int source_refresh(struct source *source);
 void source_close(struct source *source);
+
+/* Call after opening source->reader from the file, with the result. Explains a failure. */
+int source_adopt_snapshot(struct source *source, const struct snapshot_info *info, int err);
+
+/* Lists the files of an archive that can hold the selector's times. Only the first call counts. */
+int source_add_times(struct source *source, const struct selector *selector);
 
 /*
  * Points reader and status at the store that has the event, which may be NULL. Returns -ENOMSG,

@@ -2,8 +2,10 @@
 /* Iterates over the monitor or the snapshots that hold a selector's times. */
 #include "base/log.h"
 #include "query/gaps.h"
+#include "query/read_ahead.h"
 #include "query/source.h"
 #include "query/time_slices.h"
+#include "reader/stores.h"
 
 struct source_iter {
 	struct source *source;
@@ -12,6 +14,7 @@ struct source_iter {
 	int (*visit)(struct part *part, void *context);
 	void *context;
 
+	struct read_ahead ahead;
 	struct covered_time *covered; /* one for each visit */
 	size_t visited;
 	unsigned int of_other_events;
@@ -19,6 +22,7 @@ struct source_iter {
 
 static void source_iter_release(struct source_iter *iter)
 {
+	read_ahead_release(&iter->ahead);
 	free(iter->covered);
 }
 
@@ -34,6 +38,29 @@ static bool is_reached(const struct selector *selector, const struct snapshot_in
 		info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS);
 }
 
+/* Splitting a window needs its single samples, so the counts do only for all of a file. */
+static bool needs_only_counts(const struct source_iter *iter, const struct snapshot_info *info)
+{
+	const struct selector *selector = iter->selector;
+
+	return iter->source->reads_only_counts && !store_of_event(selector->event) &&
+	       !(info->of.flags & PERFPIN_SNAPSHOT_LEFTOVERS) &&
+	       selector->from_ns <= snapshot_begin(info) &&
+	       (!selector->to_ns || selector->to_ns >= snapshot_end(info));
+}
+
+static int open_slice(struct source_iter *iter, const struct time_slice *slice,
+		      struct source *source)
+{
+	const struct snapshot_info *info = slice->info;
+	const bool only_counts = needs_only_counts(iter, info) &&
+				 slice->interval.from_ns <= info->of.from_ns &&
+				 slice->interval.to_ns >= info->of.to_ns;
+	int err = read_ahead_open(&iter->ahead, info, only_counts, &source->reader);
+
+	return source_adopt_snapshot(source, info, err);
+}
+
 static int visit_slice(struct source_iter *iter, const struct time_slice *slice)
 {
 	AUTO(source_close) struct source own = { .quiet = true };
@@ -42,7 +69,7 @@ static int visit_slice(struct source_iter *iter, const struct time_slice *slice)
 	struct part part = { .source = is_open ? iter->source : &own };
 	struct interval *interval = &part.query.interval;
 	const struct status *status = &part.source->status;
-	int err = is_open ? 0 : source_open_snapshot(info, &own);
+	int err = is_open ? 0 : open_slice(iter, slice, &own);
 
 	info->is_corrupt = err;
 	if (err)
@@ -97,6 +124,20 @@ static int visit_series(struct source_iter *iter, struct snapshot_info *first,
 	return err;
 }
 
+static int start_reading_ahead(struct source_iter *iter)
+{
+	const struct snapshot_list *snapshots = &iter->source->snapshots;
+
+	for (size_t i = 0; i < snapshots->count; i++)
+		if (i != iter->source->last_snapshot &&
+		    is_reached(iter->selector, &snapshots->all[i]) &&
+		    read_ahead_add(&iter->ahead, &snapshots->all[i],
+				   needs_only_counts(iter, &snapshots->all[i])))
+			return log_oom();
+	read_ahead_start(&iter->ahead);
+	return 0;
+}
+
 static void warn_of_gaps(struct source_iter *iter)
 {
 	const struct snapshot_list *snapshots = &iter->source->snapshots;
@@ -127,6 +168,8 @@ int source_focus(struct source *source, struct selector *selector)
 	int err = source_choose_store(source, selector);
 
 	selector_anchor(selector, &source->status);
+	if (!err)
+		err = source_add_times(source, selector);
 	while (!err && snapshots->count > 1) {
 		const struct perfpin_snapshot latest = snapshots->all[source->last_snapshot].of;
 		const bool has_event = query_find_event(selector, &source->status.meta) >= 0;
@@ -153,7 +196,7 @@ int source_focus(struct source *source, struct selector *selector)
 int source_each(struct source *source, const struct selector *selector, bool skips_counts,
 		int (*visit)(struct part *part, void *context), void *context)
 {
-	struct snapshot_info *snapshots = source->snapshots.all, *end;
+	struct snapshot_info *snapshots, *end;
 	struct part part = { .source = source };
 	AUTO(source_iter_release)
 	struct source_iter iter = { .source = source,
@@ -171,6 +214,10 @@ int source_each(struct source *source, const struct selector *selector, bool ski
 			query_warn_of_gaps(&source->status, part.query.interval, part.since_ns);
 		return err;
 	}
+	err = source_add_times(source, selector);
+	if (!err)
+		err = start_reading_ahead(&iter);
+	snapshots = source->snapshots.all;
 	end = snapshots + source->snapshots.count;
 	for (struct snapshot_info *first = snapshots, *next = first; !err && first < end;
 	     first = next) {

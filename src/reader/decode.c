@@ -75,11 +75,13 @@ static int add_build_id(struct perfpin_reader *reader, struct perfpin_file *file
 
 void perfpin_reader_forget_files(struct perfpin_reader *reader)
 {
+	if (reader->files.count)
+		memset(reader->known_files, 0, sizeof(reader->known_files));
+	if (reader->functions.count)
+		memset(reader->known_functions, 0, sizeof(reader->known_functions));
 	dict_clear(&reader->files, NULL);
 	dict_clear(&reader->images, NULL);
-	memset(reader->known_files, 0, sizeof(reader->known_files));
 	dict_clear(&reader->functions, NULL);
-	memset(reader->known_functions, 0, sizeof(reader->known_functions));
 	reader->anon = NULL;
 	reader->files_epoch = 0;
 	for_each_extra_store(store)

@@ -152,7 +152,9 @@ int array_count_entries(int fd, __u64 *ret)
 
 void array_unmap(struct mapped_array *array)
 {
-	if (array->base)
+	if (array->is_allocated)
+		free(TAKE_PTR(array->base));
+	else if (array->base)
 		munmap(TAKE_PTR(array->base), array->size);
 }
 

@@ -36,6 +36,7 @@ struct mapped_array {
 	__u32 value_size;
 	__u32 entries;
 	__u32 id;
+	bool is_allocated; /* by malloc(), as a snapshot's small sections are */
 };
 
 /* Returns -EBADMSG if fd is not an mmapable array. */

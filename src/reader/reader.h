@@ -11,6 +11,9 @@
 DEFINE_RELEASE(close_reader, struct perfpin_reader *, perfpin_reader_close)
 DEFINE_RELEASE(close_cursor, struct perfpin_cursor *, perfpin_cursor_close)
 
+/* Opens a snapshot with READ_WHOLE_STACKS, for its counts alone: see snapshot_load_counts(). */
+int reader_open_counts(const char *path, struct perfpin_reader **ret);
+
 /* Returns NULL for a reader of a live monitor. */
 const struct snapshot *reader_snapshot(const struct perfpin_reader *reader);
 
@@ -45,6 +48,12 @@ size_t reader_file_count(const struct perfpin_reader *reader);
  */
 int reader_counts_before(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns, __u64 before_ns,
 			 perfpin_visit_fn visit, void *context);
+
+/*
+ * Returns false only if no count from from_ns on has an unnamed frame of JIT code. This is much
+ * quicker than decoding them.
+ */
+bool reader_may_have_jit_frames(const struct perfpin_reader *reader, __u64 from_ns);
 
 /* How many samples a monitor stored before ns, on all CPUs. -ESTALE if that is no longer known. */
 int reader_samples_before(struct perfpin_reader *reader, __u64 ns, __u64 *ret);

@@ -11,6 +11,8 @@
 /* zlib cannot compress by more than this factor. */
 #define MAX_DEFLATE_RATIO 1032
 
+#define MAX_ALLOCATED_SECTION MIB
+
 const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_META] = sizeof(struct perfpin_meta),
 	[SECTION_ONLINE] = sizeof(struct perfpin_cpus),
@@ -43,6 +45,7 @@ const __u32 section_element_sizes[SECTIONS] = {
 	[SECTION_CGROUP_STATS] = sizeof(struct perfpin_cgroup_stats),
 	[SECTION_HISTORY_INFO] = sizeof(struct perfpin_history_info),
 	[SECTION_HISTORY] = sizeof(__u64),
+	[SECTION_END_OF_COUNTS] = 1,
 	[SECTION_PROCESS_LABELS] = sizeof(struct snapshot_process_labels),
 	[SECTION_LABELS] = sizeof(struct snapshot_label),
 };
@@ -53,6 +56,7 @@ struct decompressor {
 	struct snapshot_header header;
 	__u64 unread; /* of the packed bytes */
 	__u32 crc;
+	bool wants_only_counts;
 	unsigned char input[16 * KIB];
 };
 
@@ -137,13 +141,34 @@ static int unpack(struct decompressor *decompressor, void *to, size_t size)
 	return 0;
 }
 
+/*
+ * With mmap(), a false size costs no memory until its bytes really arrive. But for the small files
+ * of an archive, the system calls and page faults would cost as much as unpacking them.
+ */
+static int allocate_section(const struct section_header *section, struct mapped_array *ret)
+{
+	const size_t size = section->count * section->element_size;
+	const bool is_small = size <= MAX_ALLOCATED_SECTION;
+	void *base = is_small ? malloc(size) :
+				mmap(NULL, size, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (!base || base == MAP_FAILED)
+		return -ENOMEM;
+	*ret = (struct mapped_array){ .base = base,
+				      .size = size,
+				      .value_size = section->element_size,
+				      .entries = section->count,
+				      .is_allocated = is_small };
+	return 0;
+}
+
 static int unpack_section(struct decompressor *decompressor, struct snapshot *snapshot)
 {
 	AUTO(array_unmap) struct mapped_array array = {};
 	struct section_header section;
 	int err = unpack(decompressor, &section, sizeof(section));
 	bool is_known;
-	void *base;
 
 	if (err)
 		return err;
@@ -155,19 +180,13 @@ static int unpack_section(struct decompressor *decompressor, struct snapshot *sn
 	    (is_known && (section.element_size != section_element_sizes[section.type] ||
 			  snapshot->sections[section.type].base)))
 		return -EBADMSG;
+	if (section.type == SECTION_END_OF_COUNTS && decompressor->wants_only_counts)
+		snapshot->has_only_counts = !snapshot_has_unnamed_jit_frame(snapshot);
 	if (!section.count)
 		return 0;
-
-	/* Use mmap(), so that a false size costs no memory until its bytes really arrive. */
-	array.size = section.count * section.element_size;
-	base = mmap(NULL, array.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (base == MAP_FAILED)
-		return negative_errno();
-	array = (struct mapped_array){ .base = base,
-				       .size = array.size,
-				       .value_size = section.element_size,
-				       .entries = section.count };
-	err = unpack(decompressor, base, array.size);
+	err = allocate_section(&section, &array);
+	if (!err)
+		err = unpack(decompressor, array.base, array.size);
 	if (!err && is_known)
 		snapshot->sections[section.type] = TAKE(array, (struct mapped_array){});
 	return err;
@@ -179,8 +198,12 @@ static int unpack_all(struct decompressor *decompressor, struct snapshot *snapsh
 
 	if (!err && inflateInit(&decompressor->stream) != Z_OK)
 		err = -ENOMEM;
+	/* The header's CRC covers the packed bytes, so zlib's own checksum would add only time. */
+	if (!err)
+		inflateValidate(&decompressor->stream, false);
 	decompressor->unread = decompressor->header.packed_size;
-	while (!err && decompressor->stream.total_out < decompressor->header.unpacked_size)
+	while (!err && !snapshot->has_only_counts &&
+	       decompressor->stream.total_out < decompressor->header.unpacked_size)
 		err = unpack_section(decompressor, snapshot);
 	while (!err && decompressor->unread)
 		err = refill(decompressor);
@@ -272,7 +295,8 @@ static bool is_valid(const struct snapshot *snapshot)
 	const struct perfpin_bank *banks = SECTION(snapshot, BANKS, struct perfpin_bank);
 	bool valid = meta && census && COUNT_OF(snapshot, ONLINE) && meta_is_sane(meta) &&
 		     meta->sequence % 2 == 0 && COUNT_OF(snapshot, BANKS) == meta->layout.banks &&
-		     census->sequence % 2 == 0 && census->used < COUNT_OF(snapshot, CGROUPS);
+		     census->sequence % 2 == 0 &&
+		     (snapshot->has_only_counts || census->used < COUNT_OF(snapshot, CGROUPS));
 
 	for (__u32 i = 0; valid && i < meta->layout.banks; i++)
 		valid = banks[i].health.cpu < PERFPIN_MAX_CPUS;
@@ -312,9 +336,11 @@ static int decode_files(struct snapshot *snapshot)
 	return 0;
 }
 
-int snapshot_load_file(FILE *file, struct snapshot **ret)
+/* Closes the file, which is NULL if it could not be opened. */
+static int load(FILE *file, bool wants_only_counts, struct snapshot **ret)
 {
-	AUTO(decompressor_release) struct decompressor decompressor = { .file = file };
+	AUTO(decompressor_release)
+	struct decompressor decompressor = { .file = file, .wants_only_counts = wants_only_counts };
 	AUTO(free_snapshot) struct snapshot *snapshot = NULL;
 	int err;
 
@@ -338,15 +364,24 @@ int snapshot_load_file(FILE *file, struct snapshot **ret)
 
 int snapshot_load(const char *path, struct snapshot **ret)
 {
-	return snapshot_load_file(fopen(path, "re"), ret);
+	return load(fopen(path, "re"), false, ret);
+}
+
+int snapshot_load_file(FILE *file, struct snapshot **ret)
+{
+	return load(file, false, ret);
+}
+
+int snapshot_load_counts(const char *path, struct snapshot **ret)
+{
+	return load(fopen(path, "re"), true, ret);
 }
 
 int snapshot_load_store(const struct snapshot *outer, enum perfpin_store store,
 			struct snapshot **ret)
 {
 	const struct mapped_array *bytes = &outer->sections[SECTION_OF_STORE(store)];
-	int err = bytes->base ? snapshot_load_file(fmemopen(bytes->base, bytes->size, "r"), ret) :
-				-ENOMSG;
+	int err = bytes->base ? load(fmemopen(bytes->base, bytes->size, "r"), false, ret) : -ENOMSG;
 
 	/* The outer file is whole, so these are signs of corruption. */
 	return err == -EMEDIUMTYPE || err == -ENODATA ? -EBADMSG : err;

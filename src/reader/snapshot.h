@@ -59,6 +59,7 @@ enum section {
 	SECTION_CONTAINERS = 44, /* text, as in the symbol cache */
 	SECTION_PROCESS_LABELS,	 /* in order of their processes */
 	SECTION_LABELS,
+	SECTION_END_OF_COUNTS = 48, /* empty; what follows it is not needed to read the counts */
 	SECTIONS,
 };
 
@@ -157,12 +158,20 @@ struct snapshot {
 	struct mapped_array sections[SECTIONS];
 	struct perfpin_file *files;
 	struct perfpin_function *functions;
+	bool has_only_counts;
 };
 
 int snapshot_load(const char *path, struct snapshot **ret);
 
 /* Closes the file, which is NULL if it could not be opened. */
 int snapshot_load_file(FILE *file, struct snapshot **ret);
+
+/*
+ * Like snapshot_load(), but may leave out the single samples, the cgroups and the stores. It does
+ * not if the counts have JIT frames without a name, because single samples can name those.
+ */
+int snapshot_load_counts(const char *path, struct snapshot **ret);
+bool snapshot_has_unnamed_jit_frame(const struct snapshot *snapshot);
 
 /* Unpacks the snapshot of a store from within another. Returns -ENOMSG if there is none. */
 int snapshot_load_store(const struct snapshot *outer, enum perfpin_store store,

@@ -157,3 +157,15 @@ int snapshot_visit_threads(struct perfpin_reader *reader, perfpin_thread_fn visi
 	}
 	return err;
 }
+
+int reader_open_counts(const char *path, struct perfpin_reader **ret)
+{
+	struct snapshot *snapshot;
+	int err = snapshot_load_counts(path, &snapshot);
+
+	if (!err)
+		err = reader_adopt_snapshot(snapshot, ret);
+	if (!err)
+		(*ret)->gives_deep_stacks = (*ret)->gives_runtime_frames = true;
+	return err;
+}

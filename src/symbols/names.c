@@ -44,6 +44,7 @@ static void release_binary(void *value)
 void names_clear(struct names *names)
 {
 	dict_clear(&names->binaries, release_binary);
+	free(names->snapshot_binaries);
 	symtab_clear(&names->kernel);
 	symtab_clear(&names->vdso);
 	jit_set_clear(&names->jits);
@@ -169,9 +170,8 @@ static void read_binary(struct names *names, const struct perfpin_file *file,
 	binary->retry_ns = next_retry(names, err);
 }
 
-/* Returns NULL for anonymous code, or when out of memory. entry may be NULL. */
-static struct binary *binary_of(struct names *names, const struct perfpin_file *file,
-				const struct perfpin_entry *entry)
+static struct binary *look_up_binary(struct names *names, const struct perfpin_file *file,
+				     const struct perfpin_entry *entry)
 {
 	/* The key has no pointer, so that the table outlives perfpin_reader_forget_files(). */
 	const struct {
@@ -190,6 +190,23 @@ static struct binary *binary_of(struct names *names, const struct perfpin_file *
 		read_binary(names, file, entry, binary);
 	}
 	return binary;
+}
+
+/* Returns NULL for anonymous code, or when out of memory. entry may be NULL. */
+static struct binary *binary_of(struct names *names, const struct perfpin_file *file,
+				const struct perfpin_entry *entry)
+{
+	const struct snapshot *snapshot = reader_snapshot(names->reader);
+	struct binary **known;
+
+	if (snapshot && !names->snapshot_binaries)
+		names->snapshot_binaries = calloc(COUNT_OF(snapshot, FILES), sizeof(void *));
+	if (!snapshot || !names->snapshot_binaries)
+		return look_up_binary(names, file, entry);
+	known = &names->snapshot_binaries[file - snapshot->files];
+	if (!*known)
+		*known = look_up_binary(names, file, entry);
+	return *known;
 }
 
 void names_load_file(struct names *names, const struct perfpin_file *file,

@@ -28,8 +28,9 @@ struct names {
 	struct perfpin_reader *reader;
 	struct symbol_options symbol_options;
 
-	struct dict binaries; /* by file */
-	size_t symbols;	      /* the total in those */
+	struct dict binaries;		   /* by file */
+	struct binary **snapshot_binaries; /* those of a snapshot's files, by index; or NULL */
+	size_t symbols;			   /* the total in those */
 	struct symtab kernel, vdso;
 	__u64 kernel_retry_ns, vdso_retry_ns; /* when to read them, or FOREVER */
 	int kernel_error;

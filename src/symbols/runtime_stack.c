@@ -35,6 +35,26 @@ static struct function *intern_runtime_function(struct symbolizer *symbolizer,
 	return located;
 }
 
+static const struct function *recall_runtime_function(struct symbolizer *symbolizer,
+						      const struct perfpin_function *source,
+						      __u32 line)
+{
+	const struct function **known =
+		recall_function(symbolizer,
+				(struct raw_name){ .name = source->name,
+						   .file = source->file,
+						   .numbers = { RAW_RUNTIME + source->language,
+								source->first_line, line } });
+	struct function *function;
+
+	if (*known)
+		return *known;
+	function = intern_runtime_function(symbolizer, source, line);
+	if (function)
+		function->language = source->language;
+	return *known = function;
+}
+
 /* Returns NULL when out of memory. */
 static const struct function *find_runtime_function(struct symbolizer *symbolizer,
 						    const struct perfpin_runtime_frame *frame)
@@ -42,17 +62,14 @@ static const struct function *find_runtime_function(struct symbolizer *symbolize
 	const struct symbol_options *options = &symbolizer->names.symbol_options;
 	const __u32 line = options->lines || options->by_address ? frame->line : 0;
 	const uintptr_t key[] = { (uintptr_t)frame->function, line };
-	struct function **known;
+	const struct function **known;
 
 	if (!frame->function)
 		return intern_function(symbolizer, FUNCTION_USER, "[unresolved]", "");
 	known = dict_get(&symbolizer->runtime_frames, key, sizeof(key), sizeof(struct function *),
 			 NULL);
-	if (known && !*known) {
-		*known = intern_runtime_function(symbolizer, frame->function, line);
-		if (*known)
-			(*known)->language = frame->function->language;
-	}
+	if (known && !*known)
+		*known = recall_runtime_function(symbolizer, frame->function, line);
 	return known ? *known : NULL;
 }
 

@@ -5,16 +5,8 @@
 
 #include "base/dict.h"
 #include "base/text.h"
+#include "reader/reader.h"
 #include "symbols/private.h"
-
-struct frame_key {
-	const struct perfpin_file *file;
-	const char *build_id; /* a file can get it late, and then names too */
-	const char *symbol;
-	__u64 offset;
-	__u32 kind;
-	__u32 side; /* enum function_kind */
-};
 
 struct stored_function {
 	struct function function;
@@ -32,13 +24,14 @@ int symbolizer_new(const struct symbol_options *symbol_options, struct symbolize
 	if (!*ret)
 		return -ENOMEM;
 	(*ret)->names.symbol_options = *symbol_options;
+	(*ret)->era = 1;
 	return 0;
 }
 
 static void forget_frames(struct symbolizer *symbolizer)
 {
 	dict_clear(&symbolizer->frames, release_frame);
-	memset(symbolizer->recent_frames, 0, sizeof(symbolizer->recent_frames));
+	symbolizer->era++;
 	dict_clear(&symbolizer->jit_names, NULL);
 	dict_clear(&symbolizer->runtime_frames, NULL);
 }
@@ -47,6 +40,7 @@ static void forget_functions(struct symbolizer *symbolizer)
 {
 	dict_clear(&symbolizer->functions, NULL);
 	dict_clear(&symbolizer->groups, NULL);
+	dict_clear(&symbolizer->by_raw_name, NULL);
 	symbolizer->cut = NULL;
 	dict_clear(&symbolizer->roles, NULL);
 	locations_clear(&symbolizer->locations);
@@ -179,8 +173,22 @@ static __u64 unnamed_offset(struct names *names, const struct perfpin_frame *fra
 	return function ? function->start : frame->offset;
 }
 
-static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *frame,
-		   enum function_kind side, struct named_frame *named)
+const struct function **recall_function(struct symbolizer *symbolizer, struct raw_name raw)
+{
+	const size_t name_size = strlen(raw.name) + 1, file_length = strlen(raw.file);
+	char key[2 * KIB], *end;
+
+	symbolizer->unremembered = NULL;
+	if (sizeof(raw.numbers) + name_size + file_length > sizeof(key))
+		return &symbolizer->unremembered;
+	end = mempcpy(key, raw.numbers, sizeof(raw.numbers));
+	end = mempcpy(mempcpy(end, raw.name, name_size), raw.file, file_length);
+	return dict_get(&symbolizer->by_raw_name, key, end - key, sizeof(void *), NULL) ?:
+		       &symbolizer->unremembered;
+}
+
+static int resolve_anew(struct symbolizer *symbolizer, const struct perfpin_frame *frame,
+			enum function_kind side, struct named_frame *named)
 {
 	struct source_place places[MAX_INLINE_DEPTH];
 	const char *symbol = names_find(&symbolizer->names, frame), *file = file_of(frame, side);
@@ -219,36 +227,74 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 	return named->function ? 0 : -ENOMEM;
 }
 
-static struct frame_key key_of(const struct perfpin_frame *frame, enum function_kind side)
+/* Whether a frame's function follows from its symbol and its file alone. */
+static bool names_by_symbol(const struct symbolizer *symbolizer)
+{
+	const struct symbol_options *options = &symbolizer->names.symbol_options;
+
+	return !options->lines && !options->by_address;
+}
+
+static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *frame,
+		   enum function_kind side, struct named_frame *named)
+{
+	struct names *names = &symbolizer->names;
+	const struct function **known;
+	const char *symbol;
+	int err;
+
+	if (!names_by_symbol(symbolizer))
+		return resolve_anew(symbolizer, frame, side, named);
+	symbol = names_find(names, frame);
+	known = recall_function(symbolizer,
+				(struct raw_name){
+					.name = symbol ?: "",
+					.file = file_of(frame, side),
+					.numbers = { side, symbol ? 0 : frame->kind,
+						     symbol ? 0 : unnamed_offset(names, frame) } });
+	*named = (struct named_frame){ .function = *known, .has_symbol = symbol };
+	if (*known)
+		return 0;
+	err = resolve_anew(symbolizer, frame, side, named);
+	*known = named->function;
+	return err;
+}
+
+static struct frame_key key_of(const struct symbolizer *symbolizer,
+			       const struct perfpin_frame *frame, enum function_kind side)
 {
 	return (struct frame_key){
 		.file = frame->file,
 		.build_id = frame->file ? frame->file->build_id : NULL,
 		.symbol = frame->symbol,
-		.offset = frame->offset,
+		.offset = frame->symbol && names_by_symbol(symbolizer) ? 0 : frame->offset,
 		.kind = frame->kind,
 		.side = side,
 	};
 }
 
-/* Returns NULL when out of memory. */
-static const struct named_frame *intern_frame(struct symbolizer *symbolizer,
-					      const struct perfpin_entry *entry,
-					      const struct perfpin_frame *frame,
-					      enum function_kind side)
+static int intern_frame(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
+			const struct perfpin_frame *frame, enum function_kind side,
+			struct named_frame *ret)
 {
-	const struct frame_key key = key_of(frame, side);
+	const struct frame_key key = key_of(symbolizer, frame, side);
+	struct named_frame *named;
 	bool created;
-	struct named_frame *named =
-		dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(*named), &created);
 
+	/* Keeping a snapshot's frames would take longer than naming them again. */
+	if (reader_snapshot(symbolizer->names.reader) && names_by_symbol(symbolizer))
+		return resolve(symbolizer, frame, side, ret);
+	named = dict_get(&symbolizer->frames, &key, sizeof(key), sizeof(*named), &created);
 	if (named && created) {
 		if (frame->file)
 			names_load_file(&symbolizer->names, frame->file, entry);
 		if (resolve(symbolizer, frame, side, named))
 			named->function = NULL;
 	}
-	return named && named->function ? named : NULL;
+	if (!named || !named->function)
+		return -ENOMEM;
+	*ret = *named;
+	return 0;
 }
 
 /* This runs for each frame of each entry, so it first tries a cache that needs no call. */
@@ -257,18 +303,23 @@ static inline const struct named_frame *find_frame(struct symbolizer *symbolizer
 						   const struct perfpin_frame *frame,
 						   enum function_kind side)
 {
-	const struct frame_key key = key_of(frame, side);
-	const struct named_frame **recent =
-		&symbolizer->recent_frames[hash_pair((uintptr_t)key.file, key.offset) %
+	const struct frame_key key = key_of(symbolizer, frame, side);
+	struct recent_frame *recent =
+		&symbolizer->recent_frames[hash_pair((uintptr_t)key.file,
+						     (uintptr_t)key.symbol + key.offset) %
 					   RECENT_FRAMES];
-	/* A dict keeps each key right after its value. */
-	const struct frame_key *known = *recent ? (const void *)(*recent + 1) : NULL;
+	const struct frame_key *known = &recent->key;
 
-	if (!known || known->offset != key.offset || known->file != key.file ||
-	    known->symbol != key.symbol || known->build_id != key.build_id ||
-	    known->kind != key.kind || known->side != key.side)
-		*recent = intern_frame(symbolizer, entry, frame, side);
-	return *recent;
+	if (recent->era == symbolizer->era && known->offset == key.offset &&
+	    known->file == key.file && known->symbol == key.symbol &&
+	    known->build_id == key.build_id && known->kind == key.kind && known->side == key.side)
+		return &recent->named;
+	recent->era = 0;
+	if (intern_frame(symbolizer, entry, frame, side, &recent->named))
+		return NULL;
+	recent->key = key;
+	recent->era = symbolizer->era;
+	return &recent->named;
 }
 
 /* A JIT's name depends on the process and the time, so it is looked up for each entry. */
@@ -385,7 +436,7 @@ bool symbolizer_needs_single_samples(struct symbolizer *symbolizer, __u64 from_n
 	struct names *names = &symbolizer->names;
 
 	names->needs_single_samples = false;
-	if (from_ns < to_ns)
+	if (from_ns < to_ns && reader_may_have_jit_frames(names->reader, from_ns))
 		perfpin_reader_counts(names->reader, from_ns, to_ns, check_jit_frames, names);
 	return names->needs_single_samples;
 }
