@@ -7,8 +7,10 @@ PROGRAM_CFLAGS := -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
 SPINS := $(addprefix $(O)/tests/programs/spin_,a b cxx fixed)
 # These compare perfpin's own code with an independent answer.
 CHECKERS := $(addprefix $(O)/tests/programs/,filter_agrees inference_agrees rows_agree places)
+# These make up monitors and archives for the benchmarks.
+MAKERS := $(patsubst %.c,$(O)/%,$(wildcard tests/bench/*.c))
 PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS) \
-	$(CHECKERS)
+	$(CHECKERS) $(MAKERS)
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
 FUZZERS := $(patsubst %.c,$(O)/%,$(wildcard tests/fuzz/*_fuzz.c))
 
@@ -61,6 +63,9 @@ $(O)/tests/agree/filter_agrees.o: | $(O)/skel/trial.skel.h
 $(O)/skel/trial.skel.h: $(O)/tests/agree/trial.bpf.o
 	$(make-skeleton)
 $(CHECKERS): $(O)/tests/programs/%: $(O)/tests/agree/%.o $(CORE_OBJS)
+	$(link)
+
+$(MAKERS): %: %.o $(CORE_OBJS)
 	$(link)
 
 $(UNIT_TESTS): PERFPIN_LIBS += -lcmocka

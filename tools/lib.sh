@@ -94,3 +94,28 @@ make_sanitized() {
 image_tool() {
 	buildah --root "$build/image/storage" --runroot "$build/image/run" "$@"
 }
+
+# The repository may belong to the user who ran sudo.
+in_history() {
+	git -c safe.directory="$repo" -C "$repo" "$@"
+}
+
+# extract_release COMMIT DIRECTORY
+extract_release() {
+	[[ -e $repo/.git ]] ||
+		die "release $1 is built from git history, and $repo has none; run this in a git clone"
+	in_history cat-file -e "$1^{commit}" 2>/dev/null ||
+		die "release $1 is not in this clone's history; fetch it with 'git fetch --unshallow'"
+	rm -rf "$2.partial"
+	mkdir -p "$2.partial"
+	in_history archive "$1" | tar -x -C "$2.partial"
+	mv "$2.partial" "$2"
+}
+
+# build_release COMMIT DIRECTORY
+build_release() {
+	[[ -d $2 ]] || extract_release "$@"
+	# The options of a make that called this script are not meant for the release.
+	MAKEFLAGS='' make -C "$2" -s -j"$(nproc)" O=build all build/tests/programs/{faults,frames,spin} >"$2/make.log" 2>&1 ||
+		die "cannot build release $1; see $2/make.log"
+}
