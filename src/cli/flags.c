@@ -8,6 +8,8 @@
 #define MIN_INTERVAL_NS (100 * NSEC_PER_MSEC)
 
 #define EVERY_COMMAND (~0U)
+/* report, tail, snapshot and push. Exits have no labels, and to `record` --label is a setting. */
+#define READS_LABELS (TAKES_BASE | TAKES_FOLLOW | TAKES_FILE | TAKES_PUSH)
 
 static int set_config(struct options *options, const char *text)
 {
@@ -381,12 +383,12 @@ static const struct flag flag_table[] = {
 	{ .name = "label",
 	  .value_name = "KEY=VALUE",
 	  .help = "Only samples with this label of the application's (repeatable)",
-	  .taken_by = TAKES_SELECTORS,
+	  .taken_by = READS_LABELS,
 	  SELECTS },
 	{ .name = "trace",
 	  .value_name = "ID",
 	  .help = "Only the samples of this trace (repeatable)",
-	  .taken_by = TAKES_SELECTORS,
+	  .taken_by = READS_LABELS,
 	  SELECTS },
 	{ .name = "event",
 	  .letter = 'e',

@@ -5,10 +5,11 @@
 . "$BATS_TEST_DIRNAME/helper.bash"
 
 @test "the release has exact totals of samples that have labels" {
+	cp "$build/tests/programs/requests" .
 	today start -e faults:u -c 1 --app-labels
-	monitored requests faults 1
+	monitored ./requests faults 1
 	today perfpin sync
-	monitored requests faults 30
+	monitored ./requests faults 30
 	today perfpin snapshot >today.snap
 	release perfpin snapshot >release.snap
 	at_least "$(today samples ';serve$' -i today.snap --label span_id=000000000000001d)" 12

@@ -18,6 +18,7 @@
 #include "formats/trend.h"
 #include "model/past.h"
 #include "model/report.h"
+#include "runtimes/label_source.h"
 #include "runtimes/runtimes.h"
 #include "symbols/kernel.h"
 
@@ -260,6 +261,7 @@ void read_elf(const void *data, size_t size)
 	runtime_write_needs(&file, nowhere);
 	require(!runtime_describe(&file, &runtime) ||
 		memchr(runtime.name, 0, sizeof(runtime.name)));
+	label_source_describe(&file, &(struct label_source){});
 	symtab.image = file.image;
 	elf_add_functions(&file, &symtab);
 	symtab_sort(&symtab);

@@ -80,6 +80,13 @@ limits_hold() {
 		any(any(.[]; length == 120) and length - 1 + (.labels_omitted | tonumber) == 10)'
 }
 
+# Lists the functions of the sampler that the verifier has kept.
+sampler_functions() {
+	local id
+	id=$(bpftool -j link show pinned "$(find "$PERFPIN_ROOT" -name 'event0*' -print -quit)" | jq -e .prog_id)
+	bpftool prog dump xlated id "$id" | grep -oP '^\w[\w ]* \K\w+(?=\(.*\):$)'
+}
+
 # bats test_tags=6-1,arm64
 @test "each fault has the trace id of its own request, and no other" {
 	start_labelled -e faults:u -c 1
@@ -199,9 +206,12 @@ limits_hold() {
 	refuses 2 "32 hexadecimal digits" perfpin tail --trace abc
 	refuses 2 "give --unwind auto" perfpin upgrade --app-labels --unwind fp
 
+	equal "$(sampler_functions | grep -c label)" 0
+
 	echo 'app-labels = yes' >on.conf
 	perfpin upgrade --app-labels
 	status_is .app_labels
+	contains "$(sampler_functions)" read_labels
 	monitored requests faults 3
 	perfpin upgrade --app-labels=no
 	monitored requests faults 3
