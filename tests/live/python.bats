@@ -73,15 +73,16 @@ churn_has_no_wrong_name() {
 	samples . --lines -e page-faults --from "$since" >/dev/null
 	python_frames folded >faulted
 	equal "$(awk '/inner[0-9]+ .*;touch / && $NF == 20' faulted | wc -l)" "$1"
-	python_frames timed | cat - faulted | awk '{
+	python_frames timed | cat - faulted | awk '
+	function is(frame, name, line) {
+		return frame == name " (" file ")" || frame == name " (" file ":" n % 7 + line ")"
+	} {
 		n = match($0, /outer[0-9]+/) ? substr($0, RSTART + 5, 7) : ""
 		file = sprintf("made%07d.py", n / 2)
 		for (i = split($0, frames, ";"); n != "" && i > 0; i--) {
 			sub(/ [0-9]+$/, "", frames[i])
-			if (frames[i] ~ /made|inner|outer/ &&
-			    frames[i] != "inner" n " (" file ":" n % 7 + 1 ")" &&
-			    frames[i] !~ "^(outer" n "|(outer" n ".<locals>.)?<lambda>) \\(" file "(:" n % 7 + 2 ")?\\)$" &&
-			    frames[i] != "inner" n " (" file ")")
+			if (frames[i] ~ /made|inner|outer/ && !is(frames[i], "inner" n, 1) && !is(frames[i], "outer" n, 2) &&
+			    !is(frames[i], "<lambda>", 2) && !is(frames[i], "outer" n ".<locals>.<lambda>", 2))
 				print
 		} }' >wrong
 	equal "$(head -n 3 wrong)" ""
