@@ -25,7 +25,7 @@ declarations() {
 		END
 		clang -I "$include" -fsyntax-only -Xclang -ast-dump=json headers.h | jq -rf "$BATS_TEST_DIRNAME/declarations.jq"
 		clang -I "$include" -E -dM headers.h |
-			awk '$2 ~ /^PERFPIN_[A-Z0-9_]*$/ && NF > 2 && $2 !~ /^PERFPIN_(API|VERSION)$/ { printf "SHOW(\"%s\", %s);\n", $2, $2 }'
+			awk '$2 ~ /^PERFPIN_[A-Z0-9_]*$/ && NF > 2 && $2 !~ /^PERFPIN_(API|TRACE_FUNCTION|VERSION)$/ { printf "SHOW(\"%s\", %s);\n", $2, $2 }'
 		echo "}"
 	} >declarations.c
 	clang -I "$include" declarations.c -o declarations
