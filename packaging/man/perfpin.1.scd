@@ -46,14 +46,18 @@ These need root, or CAP_BPF and CAP_PERFMON. *stop* needs only the user who star
 *stop* [_NAME_]
 	Stop a monitor, discard its data and free its memory.
 
-*agent* [*--socket* _PATH_] [*--archive* _DIR_] [*--archive-size* _SIZE_] [*--archive-age* _D_] [*--snapshot-on* oom,exit]
+*agent* [*--socket* _PATH_] [*--tenants* _FILE_] [*--archive* _DIR_] [*--archive-size* _SIZE_] [*--archive-age* _D_] [*--snapshot-on* oom,exit]
 	Run as a daemon that syncs each monitor as soon as it needs it. The agent can also pass monitors to
-	readers in containers through a socket, and keep an archive of snapshots.
+	readers in containers through a socket, and keep an archive of snapshots. With *--tenants*, it gives
+	tenants their own cgroups' data through a second socket; see *perfpin-tenants*(5).
 
 # COMMANDS THAT READ
 
 With *--socket* _PATH_, these read through the agent. With *-i*, *--input* _SNAPSHOT_, they read a
 snapshot file or an archive instead of a live monitor; *list*, *top* and *snapshot* do not take that flag.
+
+A tenant can give *report* and *snapshot* *--burst* _DURATION_ and *--burst-frequency* _HZ_, to sample its
+cgroups at a higher rate for that long.
 
 *list* [*--json*]
 	List the monitors.

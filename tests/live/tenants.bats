@@ -10,9 +10,9 @@ start_tenants() {
 	{
 		echo "socket = $work/tenants/socket"
 		cat
-	} >tenants.conf
+	} >tenants.ini
 	install "$BATS_TEST_DIRNAME/tenant.py" .
-	start_agent --tenants tenants.conf
+	start_agent --tenants tenants.ini
 }
 
 # exec_as TENANT COMMAND...: in a container without the bpffs, the cache or bpf(). Tenant crimson
