@@ -79,6 +79,9 @@ struct perfpin_reader_opts {
  * -EBADMSG: not a monitor's maps. -EINVAL: not a monitor's name, or an unknown flag. With fds or a
  * socket, bpf() is not called; -ECONNREFUSED: no agent listens there.
  *
+ * The socket for tenants gives the reader of a snapshot, of the caller's cgroups up to now. Unlike
+ * a file, it also has their threads. -EBUSY: the tenant has too many requests.
+ *
  * For a snapshot, -EMEDIUMTYPE: some other file. -ENODATA: truncated. -EBADMSG: corrupt. -EPROTO:
  * of a later version. -EFBIG: it would unpack to more than PERFPIN_MAX_SNAPSHOT_SIZE.
  */
@@ -116,7 +119,7 @@ struct perfpin_snapshot {
 	__s64 epoch_offset_ns;
 	char boot_id[40];
 	char name[PERFPIN_NAME_SIZE];
-	char reason[16]; /* "snapshot", "archive", "oom" or "exit" */
+	char reason[16]; /* "snapshot", "archive", "oom", "exit", "view" or "burst" */
 	__u64 flags;
 	__u64 selection; /* 0, or a hash of the cgroups, processes and event that it is limited to */
 	__u64 taken_ns;	 /* the time of its health and its cgroups' accounts */

@@ -212,6 +212,18 @@ static int open_listener(struct tenant_server *server)
 	return err;
 }
 
+static void warn_of_absent_monitors(const struct tenant_server *server)
+{
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < server->config.monitor_count; i++)
+		if (format_path(path, "%s/%s", pins_root(server->request->root),
+				server->config.monitors[i]) ||
+		    access(path, F_OK))
+			log_warning("there is no monitor '%s' for tenants yet; start it, or correct the key monitor",
+				    server->config.monitors[i]);
+}
+
 int tenant_server_start(const struct request *request, const char *path, pid_t *ret)
 {
 	AUTO(tenant_server_release)
@@ -230,6 +242,7 @@ int tenant_server_start(const struct request *request, const char *path, pid_t *
 		err = open_listener(&server);
 	if (err)
 		return err;
+	warn_of_absent_monitors(&server);
 	pid = fork();
 	if (pid < 0)
 		return log_errno(negative_errno(), "cannot serve %s", server.config.socket);

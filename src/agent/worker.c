@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "agent/worker.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <pthread.h>
 #include <signal.h>
@@ -204,6 +205,9 @@ static int be_worker(void *context)
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) || getppid() != worker->parent)
 		return -ECANCELED;
+	/* Descriptor 0 is free, and a sync's children would close a file that got it. */
+	if (open("/dev/null", O_RDONLY) < 0)
+		return negative_errno();
 	err = perfpin_reader_open(&opts, &reader);
 	if (err)
 		return err;

@@ -9,6 +9,7 @@
 #include "query/status.h"
 #include "reader/programs.h"
 #include "reader/reader.h"
+#include "reader/view.h"
 
 /*
  * A smaller difference between two readings of the clocks is noise, not a step of the wall clock.
@@ -185,7 +186,7 @@ int status_read_health(struct perfpin_reader *reader, struct status *ret)
 	status.cpus = calloc(status.meta.layout.banks, sizeof(*status.cpus));
 	if (!status.cpus)
 		return -ENOMEM;
-	status.missed_is_known = true;
+	status.missed_is_known = !snapshot_is_view(status.snapshot);
 	for_each_event(event, config->events)
 		status.missed_is_known &= event_audited_period(event, config) != 0;
 

@@ -120,8 +120,9 @@ has_touched() {
 	done
 
 	contains "$(as cobalt perfpin why)" "CPU and memory of $place"
+	contains "$(as cobalt waits default tenants/socket)" " ms sleeping"
 	as cobalt perfpin snapshot >own.snap
-	equal "$(as cobalt perfpin status --json | jq '.samples | [.filtered, .seen == .stored]' -c)" "[0,true]"
+	equal "$(as cobalt perfpin status --json | jq '.samples | [.filtered, .missed, .seen == .stored]' -c)" "[0,null,true]"
 	equal "$(perfpin report -i own.snap -f folded --cgroup "$place")" "$(perfpin report -f folded --cgroup "$place")"
 	equal "$(perfpin status -i own.snap --json | jq .samples.stored)" "$(samples . -i own.snap)"
 	refuses 1 "a tenant gets only snapshots" as cobalt perfpin tail --follow
@@ -137,6 +138,7 @@ touches_for() {
 	count_in folded ';touch$'
 }
 
+# bats test_tags=6-1
 @test "grants go by user, group and own cgroup, and a stalled tenant holds up nobody" {
 	start_faults --filter 'comm == "faults"'
 	start_tenants <<-EOF
@@ -210,14 +212,16 @@ start_long_burst() {
 	refuses 1 "limited to 5m at 999 Hz" as crimson perfpin report --burst 301s
 
 	mkdir "$cgroup/crimson/busy" "$cgroup/cobalt"
-	exec_in_cgroup "$cgroup/crimson/busy" spin 600000 3>&- &
+	exec_in_cgroup "$cgroup/crimson/busy" waiter spin 600000 3>&- &
 	own=$!
+	eventually grep -qx waiter "/proc/$own/comm"
 	exec_in_cgroup "$cgroup/cobalt" faults 0 >/dev/null 3>&- &
 	as crimson perfpin snapshot --burst 1s --burst-frequency 500 >burst.snap
 	kill_job $!
 	kill_job "$own"
-	equal "$(perfpin tail -i burst.snap --json --comm spin | jq -s -c 'map(.period) | unique')" "[2000000]"
-	has_samples 1 ';main;' -i burst.snap
+	equal "$(perfpin tail -i burst.snap --json --comm waiter | jq -s -c 'map(.period) | unique')" "[2000000]"
+	has_samples 1 '^waiter;_start;.*;main;' -i burst.snap
+	equal "$(perfpin status -i burst.snap --json | jq '.user_stacks.waiting + .user_stacks.guessed')" 0
 	equal "$(samples faults -i burst.snap)" 0
 	eventually burst_is_gone
 
