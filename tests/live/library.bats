@@ -86,9 +86,9 @@ wake_ups() {
 	eventually has_followed "$(status_of .samples.stored)"
 }
 
-# bats test_tags=6-1
 @test "frames have report's names and their build ids, from the cache, the socket and a snapshot" {
 	local address
+	only_on_host "needs binutils"
 	start -F 999 --window 1h "${quick[@]}"
 	install -d -m 700 private
 	install "$sandbox/bin/spin_cxx" private
