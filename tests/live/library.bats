@@ -88,7 +88,7 @@ wake_ups() {
 
 @test "frames have report's names and their build ids, from the cache, the socket and a snapshot" {
 	local address
-	only_on_host "needs binutils"
+	only_on_host "is too slow under emulation"
 	start -F 999 --window 1h "${quick[@]}"
 	install -d -m 700 private
 	install "$sandbox/bin/spin_cxx" private
