@@ -247,6 +247,18 @@ void cfi_add_eh_frame_rows(struct rows *rows)
 	add_functions(rows, cfi, fdes, count);
 }
 
+__u64 cfi_end_of_row(struct elf_file *file, __u64 address)
+{
+	AUTO(end_elf) Elf *whole = reopen_without_eh_frame(file);
+	AUTO(end_cfi) Dwarf_CFI *cfi = dwarf_getcfi_elf(whole ?: file->elf);
+	AUTO(free_ptr) Dwarf_Frame *frame = NULL;
+	Dwarf_Addr end = address;
+
+	if (cfi && dwarf_cfi_addrframe(cfi, address, &frame) == 0)
+		dwarf_frame_info(frame, NULL, &end, NULL);
+	return end;
+}
+
 /* libdw reads and decompresses every debug section that it sees, which can be gigabytes. */
 static Dwarf *open_one_section(const struct elf_file *file, const Elf_Scn *kept)
 {

@@ -49,6 +49,9 @@ struct rule rule_of_leaf(const struct rows *rows, int pushed);
 void cfi_add_eh_frame_rows(struct rows *rows);
 void cfi_add_debug_frame_rows(struct rows *rows);
 
+/* Returns where the row of .eh_frame that has the address ends, or without one the address. */
+__u64 cfi_end_of_row(struct elf_file *file, __u64 address);
+
 /* go_rows.c */
 void go_add_rows(struct rows *rows);
 

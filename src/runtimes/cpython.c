@@ -2,9 +2,8 @@
 /* Recognises CPython in an executable or in libpython, and finds the offsets of its version. */
 #include <ctype.h>
 
-#include <elfutils/libdw.h>
-
 #include "elf/decode.h"
+#include "elf/rows.h"
 #include "runtimes/cpython_offsets.h"
 #include "runtimes/runtimes.h"
 
@@ -54,8 +53,6 @@ static const struct debug_members {
 /* PY_VERSION_HEX. Layouts are fixed from the first release candidate. */
 #define VERSION_MINOR(hex)    ((hex) >> 16 & 0xff)
 #define VERSION_IS_FIXED(hex) (((hex) >> 4 & 0xf) >= 0xc)
-
-DEFINE_RELEASE(end_cfi, Dwarf_CFI *, dwarf_cfi_end)
 
 /* Returns the address of _PyRuntime, or 0. A program that embeds Python need not export it. */
 static __u64 find_runtime(struct elf_file *file)
@@ -162,18 +159,6 @@ static struct cpython_range code_range(struct elf_file *file, __u64 start, __u64
 	return (struct cpython_range){ .offset = offset, .size = end - start };
 }
 
-/* Widens a range to the end of the unwind row that its last address is in. */
-static __u64 end_of_row(struct elf_file *file, __u64 address)
-{
-	AUTO(end_cfi) Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
-	AUTO(free_ptr) Dwarf_Frame *frame = NULL;
-	Dwarf_Addr end = address;
-
-	if (cfi && dwarf_cfi_addrframe(cfi, address, &frame) == 0)
-		dwarf_frame_info(frame, NULL, &end, NULL);
-	return end;
-}
-
 /*
  * GCC moves a function's unlikely blocks to another place, which has no symbol in a stripped file.
  * The function's conditional jumps lead there and nowhere else outside it.
@@ -198,7 +183,7 @@ static struct cpython_range find_cold_part(struct elf_file *file, const GElf_Sym
 	}
 	if (!last || last - first > 2 * loop->st_size)
 		return (struct cpython_range){};
-	return code_range(file, first, end_of_row(file, last));
+	return code_range(file, first, cfi_end_of_row(file, last));
 }
 
 static void find_loop(struct elf_file *file, struct cpython_layout *layout)
