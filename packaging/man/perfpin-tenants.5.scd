@@ -49,7 +49,8 @@ what all the sections that apply to it grant. The first four keys can be repeate
 
 *each* = _GLOB_
 	Makes each cgroup that matches a tenant. A reader that runs in or below one gets that one. A
-	section cannot have both this key and *cgroup*.
+	section cannot have both this key and *cgroup*. Such a reader gets nothing from the sections that
+	grant a path, since a container's root can take any user or group id.
 
 *burst-frequency* = _HZ_
 	Allows bursts of up to this many samples a second. By default there are none.

@@ -12,7 +12,7 @@
 
 #include "base/cgroups.h"
 
-int identity_read(const struct peer *peer, struct identity *ret)
+int identity_read(const struct tenants *tenants, const struct peer *peer, struct identity *ret)
 {
 	char pid[16];
 
@@ -20,7 +20,10 @@ int identity_read(const struct peer *peer, struct identity *ret)
 					  (int)syscall(SYS_pidfd_open, peer->credentials.pid, 0) };
 	snprintf(pid, sizeof(pid), "%d", peer->credentials.pid);
 	if (ret->process < 0 || cgroup_of_process(pid, "", ret->cgroup))
-		*ret->cgroup = '\0';
+		return -ESRCH;
+	for (size_t i = 0; i < tenants->count; i++)
+		ret->is_contained |= *tenants->grants[i].each &&
+				     grant_home_length(&tenants->grants[i], ret->cgroup);
 	if (getentropy(&ret->token, sizeof(ret->token)) ||
 	    setsockopt(peer->fd, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int)))
 		return negative_errno();
@@ -47,8 +50,7 @@ int identity_confirm(struct identity *identity, const struct peer *peer, pid_t s
 		return -ENOKEY;
 	}
 	if (TAKE(request->reserved, 0) != identity->token || !identity->is_challenged ||
-	    sender != peer->credentials.pid || identity->process < 0 ||
-	    has_exited(identity->process))
+	    sender != peer->credentials.pid || has_exited(identity->process))
 		return -EACCES;
 	return 0;
 }
@@ -67,8 +69,10 @@ static bool is_listed(const struct grant *grant, const struct peer *peer)
 bool grant_applies(const struct grant *grant, const struct peer *peer,
 		   const struct identity *identity)
 {
-	return is_listed(grant, peer) &&
-	       (*grant->cgroups || grant_home_length(grant, identity->cgroup));
+	/* A container's root can take any user's id, but cannot leave its cgroup. */
+	if (*grant->cgroups)
+		return !identity->is_contained && is_listed(grant, peer);
+	return grant_home_length(grant, identity->cgroup) && is_listed(grant, peer);
 }
 
 int grant_add_to_view(const struct grant *grant, const struct identity *identity, struct view *view)

@@ -10,10 +10,11 @@ struct identity {
 	int process;	       /* a pidfd, or -1 */
 	__u32 token;	       /* that the peer must send back */
 	bool is_challenged;    /* it has been sent the token */
-	char cgroup[PATH_MAX]; /* empty if it is not known. Trust it only after identity_confirm() */
+	bool is_contained;     /* it runs in a match of some grant's each */
+	char cgroup[PATH_MAX]; /* trust it only after identity_confirm() */
 };
 
-int identity_read(const struct peer *peer, struct identity *ret);
+int identity_read(const struct tenants *tenants, const struct peer *peer, struct identity *ret);
 void identity_release(struct identity *identity);
 
 /*

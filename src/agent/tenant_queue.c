@@ -160,7 +160,7 @@ void queue_admit(struct tenant_queue *queue, struct peer peer)
 	connection->peer = peer;
 	connection->file = -1;
 	enter(connection, STAGE_IDLE);
-	if (!identity_read(&peer, &connection->identity))
+	if (!identity_read(queue->config, &peer, &connection->identity))
 		connection->tenant = join_tenant(queue, connection);
 	if (connection->tenant && has_room(queue, connection->tenant))
 		queue->connections[queue->count++] = connection;

@@ -171,6 +171,8 @@ static int take_burst(struct worker *worker, const struct perfpin_meta *shared)
 	int err = configure_burst(&worker->work, &config);
 
 	monitor_init(&burst.monitor);
+	/* What the operator left out of the shared monitor stays out. */
+	worker->work.view.within = shared->config.cgroups;
 	if (!err)
 		err = lifecycle_start_unpinned(&request, &config,
 					       &(struct sync_scope){ .running = true },

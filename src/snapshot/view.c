@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "snapshot/view.h"
 
+#include <perfpin/growth.h>
+
 #include "base/cgroups.h"
 #include "reader/reader.h"
+
+#include "bpf/shared/runtime.h"
 
 /* Each is filled only from the rows that view_of_entry() has passed, or by this file. */
 static const bool section_is_allowed[SECTIONS] = {
@@ -37,8 +41,16 @@ static const bool section_is_allowed[SECTIONS] = {
 	[SECTION_LABELS] = true,
 };
 
+/* Indices in perfpin_config.later. The host's labels are not among them. */
+static const int allowed_settings[] = {
+	PERFPIN_CONFIG_WAITS,	 PERFPIN_CONFIG_WAIT_PERIOD,   CONFIG_RUNTIMES_OFF,
+	PERFPIN_CONFIG_NO_EXITS, PERFPIN_CONFIG_GROWTH_PERIOD, PERFPIN_CONFIG_APP_LABELS,
+};
+
 bool view_has_cgroup(const struct view *view, const char *path)
 {
+	if (view->within && !cgroup_in_scope(path, view->within))
+		return false;
 	return (*view->home && cgroup_is_within(path, view->home)) ||
 	       (*view->globs && cgroup_in_scope(path, view->globs));
 }
@@ -178,7 +190,8 @@ const struct perfpin_entry *view_of_entry(const struct view *view, enum perfpin_
 	return &room->entry;
 }
 
-/* The operator's settings, but for those that name cgroups, processes, groups or directories. */
+/* The operator's settings, but for those that name cgroups, processes, groups, directories or the
+ * host. */
 static int describe_monitor(const struct view *view, struct perfpin_meta *meta)
 {
 	const struct perfpin_meta whole = *meta;
@@ -210,7 +223,8 @@ static int describe_monitor(const struct view *view, struct perfpin_meta *meta)
 	memcpy(meta->later, whole.later, sizeof(meta->later));
 	memcpy(meta->config.events, config->events, sizeof(config->events));
 	memcpy(meta->config.counters, config->counters, sizeof(config->counters));
-	memcpy(meta->config.later, config->later, sizeof(config->later));
+	for_each_row(word, allowed_settings)
+		meta->config.later[*word] = config->later[*word];
 	return view_scope(view, meta->config.cgroups);
 }
 

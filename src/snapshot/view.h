@@ -13,6 +13,7 @@ struct view {
 	/* The tenant has the cgroups in and below these. Either can be empty, for none. */
 	char home[PATH_MAX];		/* a path, in which '*' and '?' stand for themselves */
 	char globs[PERFPIN_SCOPE_SIZE]; /* as in perfpin_config.cgroups */
+	const char *within; /* if not NULL, only those of them that this scope selects */
 
 	struct dict processes; /* the pids and names that were seen in those cgroups */
 };

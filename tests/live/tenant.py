@@ -63,7 +63,7 @@ def unpack(data):
 
 def try_all():
     worked = set()
-    for operation in range(64):
+    for operation in range(32):
         arguments = [struct.pack("<I", store) for store in range(4)]
         if operation in (VIEW, BURST):
             arguments = [struct.pack("<Q", 300_000_000 if operation == BURST else 0)]

@@ -79,11 +79,14 @@ has_touched() {
 	install_programs crimson
 	install_programs cobalt
 	perfpin start --cgroup "$cgroup/crimson" --cgroup "$cgroup/cobalt" -e page-faults/period=1/ -e off-cpu --app-labels \
-		--filter 'comm != "crimson_x" && comm != "cobalt_x" && comm != "perfpin" && comm != "python3"' --memory 64M
+		--filter 'comm != "crimson_x" && comm != "cobalt_x" && comm != "perfpin" && comm != "python3"' --memory 32M --label zone=crimson-cobalt
 	start_tenants <<-EOF
 		[tenant containers]
 		each = $(cgroup_path)/*
 		burst-frequency = 499
+		[tenant operators]
+		user = root
+		cgroup = $(cgroup_path)
 	EOF
 	inside crimson/crimson_work crimson/crimson_faults 300
 	inside cobalt/cobalt_work cobalt/cobalt_faults 200
@@ -199,7 +202,7 @@ start_long_burst() {
 
 @test "a burst samples a tenant at a higher rate, within limits, and ends with its reader or the agent" {
 	only_on_host "does not depend on the kernel"
-	start -F 1 --max-cgroups 0 --exits=no --runtimes none
+	perfpin start --cgroup "$cgroup/*/busy" -F 1 --max-cgroups 0 --exits=no --runtimes none
 	note_objects
 	start_tenants <<-EOF
 		max-bursts = 1
@@ -211,14 +214,17 @@ start_long_burst() {
 	refuses 1 "limited to 5m at 999 Hz" as crimson perfpin report --burst 1s --burst-frequency 1000
 	refuses 1 "limited to 5m at 999 Hz" as crimson perfpin report --burst 301s
 
-	mkdir "$cgroup/crimson/busy" "$cgroup/cobalt"
+	mkdir -p "$cgroup"/crimson/{busy,unmonitored} "$cgroup/cobalt/busy"
 	exec_in_cgroup "$cgroup/crimson/busy" waiter spin 600000 3>&- &
 	own=$!
 	eventually grep -qx waiter "/proc/$own/comm"
-	exec_in_cgroup "$cgroup/cobalt" faults 0 >/dev/null 3>&- &
+	exec_in_cgroup "$cgroup/cobalt/busy" faults 0 >/dev/null 3>&- &
+	other=$!
+	exec_in_cgroup "$cgroup/crimson/unmonitored" faults 0 >/dev/null 3>&- &
 	as crimson perfpin snapshot --burst 1s --burst-frequency 500 >burst.snap
 	kill_job $!
 	kill_job "$own"
+	kill_job "$other"
 	equal "$(perfpin tail -i burst.snap --json --comm waiter | jq -s -c 'map(.period) | unique')" "[2000000]"
 	has_samples 1 '^waiter;_start;.*;main;' -i burst.snap
 	equal "$(perfpin status -i burst.snap --json | jq '.user_stacks.waiting + .user_stacks.guessed')" 0
