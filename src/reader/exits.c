@@ -327,10 +327,14 @@ int perfpin_reader_exits(struct perfpin_reader *reader, __u64 from_ns, __u64 to_
 	struct exit_visitor visitor = {
 		.from_ns = from_ns, .to_ns = to_ns, .visit = visit, .context = context
 	};
-	int err = reader_open_store(reader, PERFPIN_STORE_EXITS, &reader);
+	struct perfpin_reader *exits;
+	int err = reader_open_store(reader, PERFPIN_STORE_EXITS, &exits);
 
 	if (err)
 		return err;
-	return perfpin_reader_counts(reader, rounddown(from_ns, reader->window_ns), to_ns,
-				     visit_exit, &visitor);
+	reader->visited_store = exits;
+	err = perfpin_reader_counts(exits, rounddown(from_ns, exits->window_ns), to_ns, visit_exit,
+				    &visitor);
+	reader->visited_store = NULL;
+	return err;
 }

@@ -72,6 +72,8 @@ struct perfpin_reader {
 
 	__u64 clock_ns; /* the latest result of host_now_ns(), which is too slow for each record */
 
+	struct perfpin_reader *visited_store; /* whose exits or threads are being visited */
+
 	__u64 files_epoch;  /* see reader_files_epoch(); 0 until that is called */
 	struct dict files;  /* by id and path */
 	struct dict images; /* by id, for the files that have a build id */
@@ -110,6 +112,9 @@ static inline bool monitor_may_come(int err)
 	return err == -ENOENT || err == -ENOMSG || err == -EAGAIN || err == -ECONNREFUSED ||
 	       err == -ECONNRESET || err == -EPIPE || err == -ETIMEDOUT;
 }
+
+/* Like perfpin_reader_reopen(), but returns -EALREADY if the name still has the same monitor. */
+int reader_reopen(struct perfpin_reader *reader, struct perfpin_reader **ret);
 
 /* The reader owns the snapshot from then on, even if this fails. */
 int reader_adopt_snapshot(struct snapshot *snapshot, struct perfpin_reader **ret);

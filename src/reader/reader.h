@@ -27,6 +27,9 @@ int reader_open_store(struct perfpin_reader *reader, enum perfpin_store store,
 /* The same, but returns NULL on any error. */
 struct perfpin_reader *reader_store(struct perfpin_reader *reader, enum perfpin_store store);
 
+/* While its exits or threads are visited, the reader of their store. Else the reader itself. */
+struct perfpin_reader *reader_of_entries(struct perfpin_reader *reader);
+
 enum perfpin_store reader_store_type(const struct perfpin_reader *reader);
 
 /* Lets a reader that was opened from descriptors find its stores among the pins in ROOT/NAME. */

@@ -178,6 +178,11 @@ struct perfpin_reader *reader_store(struct perfpin_reader *reader, enum perfpin_
 	return reader_open_store(reader, store, &opened) ? NULL : opened;
 }
 
+struct perfpin_reader *reader_of_entries(struct perfpin_reader *reader)
+{
+	return reader->visited_store ?: reader;
+}
+
 enum perfpin_store reader_store_type(const struct perfpin_reader *reader)
 {
 	return reader->store;

@@ -276,15 +276,18 @@ static int open_list(struct perfpin_reader *reader, struct perfpin_reader **wait
 int perfpin_reader_threads(struct perfpin_reader *reader, perfpin_thread_fn visit, void *context)
 {
 	AUTO(bytes_release) struct bytes list = {};
+	const bool is_view = snapshot_is_view(perfpin_reader_snapshot(reader));
 	struct perfpin_reader *waits;
-	int err;
+	int err = is_view ? reader_open_store(reader, PERFPIN_STORE_WAITS, &waits) :
+			    open_list(reader, &waits, &list);
 
-	if (snapshot_is_view(perfpin_reader_snapshot(reader))) {
-		err = reader_open_store(reader, PERFPIN_STORE_WAITS, &waits);
-		return err ? err : snapshot_visit_threads(waits, visit, context);
-	}
-	err = open_list(reader, &waits, &list);
-	return err ? err : visit_list(waits, &list, visit, context);
+	if (err)
+		return err;
+	reader->visited_store = waits;
+	err = is_view ? snapshot_visit_threads(waits, visit, context) :
+			visit_list(waits, &list, visit, context);
+	reader->visited_store = NULL;
+	return err;
 }
 
 struct wait_visitor {

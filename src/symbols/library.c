@@ -109,7 +109,7 @@ static int name_functions(struct perfpin_symbolizer *self, struct perfpin_reader
 
 	if (entry->lost)
 		return -EINVAL;
-	use_reader(self, reader);
+	use_reader(self, reader_of_entries(reader));
 	err = symbolizer_name_entry(self->symbolizer, entry, &self->functions);
 	if (err || !wait)
 		return err;

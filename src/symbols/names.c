@@ -199,6 +199,9 @@ static struct binary *binary_of(struct names *names, const struct perfpin_file *
 	const struct snapshot *snapshot = reader_snapshot(names->reader);
 	struct binary **known;
 
+	/* A caller of the library may give an entry with the wrong reader. */
+	if (snapshot && (size_t)(file - snapshot->files) >= COUNT_OF(snapshot, FILES))
+		return NULL;
 	if (snapshot && !names->snapshot_binaries)
 		names->snapshot_binaries = calloc(COUNT_OF(snapshot, FILES), sizeof(void *));
 	if (!snapshot || !names->snapshot_binaries)

@@ -5,6 +5,7 @@
  *
  *   fold     prints each entry as a folded stack, with its count
  *   frames   prints each frame: name, function, path, build id, address, line, flags, kind of wait
+ *   exits    prints each exit as `fold` does
  *   check    prints each problem, with its number
  *   follow   prints each single sample as `fold` does, when the cursor's descriptor says so
  *   batches  for each line of input, reads the batches that are due, and prints their entries as
@@ -65,6 +66,11 @@ static int print_frames(const struct perfpin_entry *entry, void *reader)
 	/* The symbolizer must notice that what it knew of the reader's files has been freed. */
 	perfpin_reader_forget_files(reader);
 	return 0;
+}
+
+static int print_exit(const struct perfpin_exit *exit, void *reader)
+{
+	return print_folded(exit->entry, reader);
 }
 
 static int print_problem(enum perfpin_problem problem, const char *message, void *context)
@@ -133,6 +139,8 @@ int main(int argc, char **argv)
 	check(perfpin_reader_open(&monitor, &reader));
 	if (strcmp(command, "check") == 0)
 		check(perfpin_reader_check(reader, print_problem, NULL));
+	else if (strcmp(command, "exits") == 0)
+		check(perfpin_reader_exits(reader, 0, -1ULL, print_exit, reader));
 	else if (strcmp(command, "follow") == 0)
 		follow(reader);
 	else
