@@ -15,10 +15,10 @@ struct perfpin_counts_cursor {
 	struct perfpin_reader *successor; /* read once reader has no more */
 	__u32 checked_generation;	  /* the last in which reader was known to have the name */
 	bool follows;
+	bool has_waited; /* for its first monitor, perhaps before the position was saved */
 	__u64 from_ns;
 	struct counts_pace pace;
 	struct counts_position position;
-	unsigned int flags; /* for the next batch */
 	int timer;
 	struct perfpin_batch batch;
 };
@@ -44,15 +44,22 @@ static int keep_monitor_options(struct perfpin_counts_cursor *cursor,
 	return 0;
 }
 
-static void adopt(struct perfpin_counts_cursor *cursor, struct perfpin_reader *reader)
+/*
+ * Returns whether the position was in another monitor. The oldest whole window moves on, so a
+ * cursor begins there only if its caller can save that choice before the first batch.
+ */
+static bool adopt(struct perfpin_counts_cursor *cursor, struct perfpin_reader *reader)
 {
 	perfpin_reader_close(cursor->reader);
 	cursor->reader = reader;
 	cursor->checked_generation = reader->meta.generation;
 	if (*cursor->position.name)
-		cursor->flags |= position_follow(&cursor->position, reader);
+		return position_follow(&cursor->position, reader);
+	if (cursor->has_waited)
+		position_seek(&cursor->position, reader, cursor->from_ns);
 	else
 		position_begin(&cursor->position, reader, cursor->from_ns);
+	return false;
 }
 
 /* A cursor that follows can go without a monitor. */
@@ -69,12 +76,13 @@ static int open_monitor(struct perfpin_counts_cursor *cursor,
 	if (*position->name &&
 	    (position->store != cursor->monitor.store || !streq(position->name, name)))
 		return -ESTALE;
-	if (!reader)
+	if (!reader) {
+		cursor->has_waited = true;
 		return 0;
+	}
 	if (reader->snapshot)
 		return -EOPNOTSUPP;
-	adopt(cursor, TAKE_PTR(reader));
-	return cursor->flags && !cursor->follows ? -ESTALE : 0;
+	return adopt(cursor, TAKE_PTR(reader)) && !cursor->follows ? -ESTALE : 0;
 }
 
 static int check_options(const struct perfpin_reader_opts *monitor,
@@ -110,6 +118,7 @@ int perfpin_counts_cursor_open(const struct perfpin_reader_opts *given_monitor,
 		return -ENOMEM;
 	*cursor = (struct perfpin_counts_cursor){
 		.follows = opts.flags & PERFPIN_COUNTS_FOLLOW,
+		.has_waited = opts.position_size,
 		.from_ns = opts.from_ns,
 		.pace = { .interval_ns = opts.interval_ns, .delay_ns = opts.delay_ns },
 		.position = position_new(),
@@ -174,10 +183,11 @@ static int look_for_successor(struct perfpin_counts_cursor *cursor)
 	if (cursor->successor ||
 	    (generation && generation == cursor->checked_generation && !is_silent(cursor->reader)))
 		return 0;
-	err = perfpin_reader_reopen(cursor->reader, &cursor->successor);
-	cursor->checked_generation = generation;
+	err = reader_reopen(cursor->reader, &cursor->successor);
+	if (err == -EALREADY)
+		cursor->checked_generation = generation;
 	/* The samples of this monitor come before any trouble with the next. */
-	return cursor->position.has_ended ? err : 0;
+	return cursor->position.has_ended && err != -EALREADY ? err : 0;
 }
 
 static int find_next_span(struct perfpin_counts_cursor *cursor, struct counts_span *span)
@@ -186,14 +196,16 @@ static int find_next_span(struct perfpin_counts_cursor *cursor, struct counts_sp
 
 	if (err || !cursor->reader)
 		return err ?: -EAGAIN;
-	err = cursor->follows ? look_for_successor(cursor) : 0;
+	if (cursor->position.has_ended && !cursor->follows)
+		return -ESHUTDOWN;
+	err = look_for_successor(cursor);
 	if (err)
 		return err;
 	if (cursor->successor && cursor->position.has_ended)
 		adopt(cursor, TAKE_PTR(cursor->successor));
 	cursor->pace.is_replaced = cursor->successor;
 	err = position_next(&cursor->position, cursor->reader, &cursor->pace, span);
-	return err == -ESHUTDOWN && cursor->follows ? -EAGAIN : err;
+	return err == -ESHUTDOWN ? -EAGAIN : err;
 }
 
 struct counting_visitor {
@@ -228,7 +240,7 @@ static int read_span(struct perfpin_counts_cursor *cursor, const struct counts_s
 		.epoch_offset_ns = host_epoch_offset_ns(),
 		.samples = visitor->samples,
 		.lost = position_count(position, cursor->reader, span, visitor->samples),
-		.flags = TAKE(cursor->flags, 0) | (span->is_last ? PERFPIN_BATCH_LAST : 0),
+		.flags = position->flags | (span->is_last ? PERFPIN_BATCH_LAST : 0),
 	};
 	/* The boot id is hashed, because nothing from the maps is trusted to be a file's name. */
 	snprintf(batch->id, sizeof(batch->id), "%016llx-%016llx-%x-%016llx",

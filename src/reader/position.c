@@ -25,7 +25,8 @@ static struct extent read_extent(struct perfpin_reader *reader, bool is_replaced
 {
 	const struct perfpin_meta *meta = perfpin_reader_meta(reader);
 	const __u64 window_ns = reader->window_ns, started_ns = meta->started_ns;
-	struct extent extent = { .has_stopped = is_replaced || !meta->generation,
+	const bool is_dropped = reader->store && !meta_has_store(meta, reader->store);
+	struct extent extent = { .has_stopped = is_replaced || is_dropped || !meta->generation,
 				 .now_ns = host_now_ns() };
 
 	/* This comes after the clock, because it waits for a sample that a stalled CPU has begun. */
@@ -108,12 +109,10 @@ static void move_to_start(struct counts_position *position, const struct perfpin
 	position->next_ns = rounddown(position->started_ns, reader->window_ns);
 }
 
-void position_begin(struct counts_position *position, struct perfpin_reader *reader, __u64 from_ns)
+void position_seek(struct counts_position *position, struct perfpin_reader *reader, __u64 from_ns)
 {
-	const __u64 whole_ns = read_extent(reader, false).whole_ns;
-
 	move_to_start(position, reader);
-	from_ns = MAX(rounddown(MIN(from_ns, INT64_MAX), reader->window_ns), whole_ns);
+	from_ns = rounddown(MIN(from_ns, INT64_MAX), reader->window_ns);
 	if (from_ns <= position->next_ns)
 		return;
 	position->next_ns = from_ns;
@@ -121,15 +120,23 @@ void position_begin(struct counts_position *position, struct perfpin_reader *rea
 	count_stored_before(reader, from_ns, &position->stored);
 }
 
+void position_begin(struct counts_position *position, struct perfpin_reader *reader, __u64 from_ns)
+{
+	position_seek(position, reader, MAX(from_ns, read_extent(reader, false).whole_ns));
+}
+
 unsigned int position_follow(struct counts_position *position, struct perfpin_reader *reader)
 {
-	const bool has_ended = position->has_ended;
+	const unsigned int flags =
+		PERFPIN_BATCH_NEW_MONITOR | (position->has_ended ? 0 : PERFPIN_BATCH_MISSED_END);
+	const unsigned int earlier_flags = position->flags;
 
 	if (position->started_ns == reader->meta.started_ns &&
 	    streq(position->boot_id, reader->meta.boot_id))
 		return 0;
 	move_to_start(position, reader);
-	return PERFPIN_BATCH_NEW_MONITOR | (has_ended ? 0 : PERFPIN_BATCH_MISSED_END);
+	position->flags = earlier_flags | flags;
+	return flags;
 }
 
 int position_next(const struct counts_position *position, struct perfpin_reader *reader,
@@ -174,4 +181,5 @@ void position_pass(struct counts_position *position, const struct counts_span *s
 {
 	position->next_ns = span->to_ns;
 	position->has_ended = span->is_last;
+	position->flags = 0;
 }

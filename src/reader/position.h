@@ -18,7 +18,8 @@ struct counts_position {
 	__u64 stored;	/* how many of the samples before that were read, or are counted as lost */
 	__u8 has_gap;	/* some samples before it were overwritten, and are not yet counted */
 	__u8 has_ended; /* the monitor has stopped, and all of it has been read */
-	__u8 reserved[6];
+	__u8 flags;	/* enum perfpin_batch_flag, for the next batch */
+	__u8 reserved[5];
 };
 
 PERFPIN_ASSERT_SIZE(counts_position, 152);
@@ -29,12 +30,15 @@ struct counts_position position_new(void);
 /* Returns -EBADMSG, or -EPROTO for a later version. */
 int position_load(struct counts_position *position, const void *saved, size_t size);
 
-/* Moves to the window of from_ns, or to the oldest whole one if that is later. */
+/* Moves to the window of from_ns, or to the monitor's first if that is later. */
+void position_seek(struct counts_position *position, struct perfpin_reader *reader, __u64 from_ns);
+
+/* The same, but not to a window of which some samples have been overwritten. */
 void position_begin(struct counts_position *position, struct perfpin_reader *reader, __u64 from_ns);
 
 /*
- * If the position is of another monitor, moves it to the start of this one. Returns the flags of
- * the next batch that say so, or 0.
+ * If the position is of another monitor, moves it to the start of this one. Returns the flags that
+ * this adds to the next batch, or 0.
  */
 unsigned int position_follow(struct counts_position *position, struct perfpin_reader *reader);
 

@@ -2,7 +2,7 @@
 /* Finding the monitor that has taken the name of a stopped one. */
 #include "reader/private.h"
 
-int perfpin_reader_reopen(struct perfpin_reader *reader, struct perfpin_reader **ret)
+int reader_reopen(struct perfpin_reader *reader, struct perfpin_reader **ret)
 {
 	AUTO(close_reader) struct perfpin_reader *next = NULL;
 	char root[PATH_MAX];
@@ -29,7 +29,14 @@ int perfpin_reader_reopen(struct perfpin_reader *reader, struct perfpin_reader *
 	if (err)
 		return monitor_may_come(err) ? -EAGAIN : err;
 	if (next->meta.started_ns == reader->meta.started_ns)
-		return -EAGAIN;
+		return -EALREADY;
 	*ret = TAKE_PTR(next);
 	return 0;
+}
+
+int perfpin_reader_reopen(struct perfpin_reader *reader, struct perfpin_reader **ret)
+{
+	const int err = reader_reopen(reader, ret);
+
+	return err == -EALREADY ? -EAGAIN : err;
 }

@@ -197,6 +197,35 @@ wake_ups() {
 	contains "$(as_nobody consumer -w frames | cut -f 1,7,8)" $'[sleeping]\t8\ttimer'
 }
 
+# bats test_tags=slow
+@test "the counts cursor goes from a dropped store to the next, though the agent was away" {
+	only_on_host "does not depend on the kernel"
+	start -e cpu-clock -e off-cpu --window 100ms "${quick[@]}"
+	start_agent
+	start_batches -w -s socket
+	mv socket away
+	perfpin upgrade -e cpu-clock
+	perfpin upgrade -e cpu-clock -e off-cpu
+	read_batches
+	mv away socket
+	monitored waiter sleep 150 >/dev/null
+	eventually has_read "$(status_of .stores.waits.samples.stored)"
+	at_least "$(count_in stacks ';\[sleeping\]$')" 1
+}
+
+@test "an exit's frames are named, in the monitor and in a snapshot" {
+	only_on_host "does not depend on the kernel"
+	start_faults --runtimes none
+	monitored faults 1
+	for _ in unknown known; do
+		run ! monitored dies null_pointer
+		perfpin sync
+	done
+	perfpin snapshot -o a.snap
+	at_least "$(count_in <(consumer exits) '^dies;.*;main;')" 1
+	diff <(consumer exits | merged) <(consumer -i a.snap exits | merged)
+}
+
 @test "the library's verdict is that of status --check" {
 	only_on_host "does not depend on the kernel"
 	start_faults "${quick[@]}"

@@ -56,6 +56,25 @@ TEST(a_position_in_another_monitor_says_whether_that_was_read_to_its_end)
 	position.has_ended = true;
 	assert_int_equal(position_follow(&position, fake.reader), PERFPIN_BATCH_NEW_MONITOR);
 	assert_false(position.has_ended);
+	/* No batch has been read meanwhile, so the saved position must still tell of both. */
+	assert_int_equal(position.flags, PERFPIN_BATCH_NEW_MONITOR | PERFPIN_BATCH_MISSED_END);
+	position_pass(&position, &(struct counts_span){});
+	assert_int_equal(position.flags, 0);
+}
+
+TEST(only_one_way_to_begin_depends_on_what_has_been_overwritten)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	struct counts_position position;
+
+	fake_create(&fake);
+	assert_int_equal(fake_open(&fake), 0);
+	for (__u64 now_ns = 0; now_ns < 100ULL * FAKE_WINDOW_NS; now_ns += 100)
+		fake_sample(&fake, now_ns + 1, 1, "comm", "file", now_ns);
+	position_begin(&position, fake.reader, 0);
+	assert_true(position.next_ns > 0);
+	position_seek(&position, fake.reader, 0);
+	assert_int_equal(position.next_ns, 0);
 }
 
 static int add_count(const struct perfpin_entry *entry, void *samples)
