@@ -18,22 +18,23 @@ def faults(count):
     return (time.perf_counter_ns() - began) / count
 
 
-def interruptions(seconds):
-    """Watches the clock, and returns the µs that interrupts take from a second, in its quieter tenths."""
-    tenths = []
-    for _ in range(10 * seconds):
-        began = before = time.perf_counter_ns()
-        lost = away = 0
-        while before - began - away < 100_000_000:
-            now = time.perf_counter_ns()
-            # In so long a gap another task has had the CPU.
-            if now - before > 300_000:
-                away += now - before
-            elif now - before > 1000:
-                lost += now - before
-            before = now
-        tenths.append(lost)
-    return sorted(tenths)[len(tenths) // 4] / 100
+def interruptions(rate):
+    """Watches the clock for 3 s, and returns the median µs of the gaps that recur at that rate."""
+    period = 10**9 // rate
+    gaps = []
+    before = time.perf_counter_ns()
+    end = before + 3 * 10**9
+    while before < end:
+        now = time.perf_counter_ns()
+        if now - before > 1000:
+            gaps.append((before % period, now - before))
+        before = now
+    # A timer's gaps all begin at one point of its period, give or take its latency.
+    groups = ([size for begin, size in gaps if (begin - first) % period < 20_000] for first in range(0, period, 10_000))
+    sizes = sorted(max(groups, key=len))
+    if len(sizes) < rate / 2:
+        sys.exit(f"only {len(sizes)} gaps recur at {rate} Hz; the machine may be too busy")
+    return sizes[len(sizes) // 2] / 1000
 
 
 layer0 = globals()[sys.argv[1]]
