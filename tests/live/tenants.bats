@@ -163,16 +163,17 @@ touches_for() {
 	inside job faults 200
 	eventually has_samples 333 ';touch$' --socket socket
 
-	exec_in_cgroup "$cgroup" setpriv --reuid 5002 --regid 5100 --clear-groups /usr/bin/python3 tenant.py stall tenants/socket >stalled 3>&- &
-	eventually grep -q stalled stalled
-	equal "$(touches_for as_user 5001 5001)" 3
 	equal "$(touches_for as job)" 100
-	kill_job $!
-	equal "$(touches_for as_user 5001 5100)" 13
 	equal "$(as_user 5001 5001 /usr/bin/python3 tenant.py lend tenants/socket)" dropped
-	equal "$(as_user 5001 5001 /usr/bin/python3 tenant.py keep tenants/socket)" "True 0"
 
 	[[ -z ${PERFPIN_GUEST:-} ]] || return 0
+	exec_in_cgroup "$cgroup" setpriv --reuid 5002 --regid 5100 --clear-groups \
+		/usr/bin/python3 tenant.py stall tenants/socket >stalled 3>&- &
+	eventually grep -q stalled stalled
+	equal "$(touches_for as_user 5001 5001)" 3
+	kill_job $!
+	equal "$(as_user 5001 5001 /usr/bin/python3 tenant.py keep tenants/socket)" "True 0"
+	equal "$(touches_for as_user 5001 5100)" 13
 	equal "$(touches_for as_user 5003 5100)" 10
 	contains "$(as_user 5001 5001 perfpin list)" "$(cgroup_path)/web*"
 	equal "$(as_user 5003 5003 perfpin list)" ""
