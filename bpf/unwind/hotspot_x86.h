@@ -151,19 +151,19 @@ static __always_inline __u64 bare_return_address(struct walk *walk, __u64 size)
 
 /*
  * Returns how much an interrupted method has put below its frame. String.indexOf()'s intrinsic
- * works there. It keeps the frame's stack pointer in cx, and then pushes that last.
+ * keeps the frame's stack pointer in cx, and then pushes that last. compareTo()'s pushes one word,
+ * which shows because frames are aligned to two.
  */
 static __always_inline __u64 pushed_by_intrinsic(struct scratch *s)
 {
 	struct walk *walk = &s->unwinder.walk;
 	__u64 pushed = walk->registers[DWARF_CX] - walk->sp;
 
-	if (pushed > MAX_INTRINSIC_STACK)
-		pushed = stack_read(walk, walk->sp) ? walk->word - walk->sp : 0;
-	if (!pushed || pushed > MAX_INTRINSIC_STACK ||
-	    is_in_code_cache(s, bare_return_address(walk, s->hotspot.blob.frame_size)))
+	if (is_in_code_cache(s, bare_return_address(walk, s->hotspot.blob.frame_size)))
 		return 0;
-	return pushed;
+	if (pushed > MAX_INTRINSIC_STACK && stack_read(walk, walk->sp))
+		pushed = walk->word - walk->sp;
+	return pushed <= MAX_INTRINSIC_STACK ? pushed : walk->sp % 16;
 }
 
 /* A stub has either a frame pointer or no frame at all. Sets the shape unless it is the former. */

@@ -29,7 +29,7 @@ public class Calls {
 
   static final Step[] steps = {new Add(), new Shift(), new Flip()};
   static byte[] bytes = new byte[4096];
-  static String text = "a<b", word = "<b";
+  static String text = "a<b", word = "<b", other = "a<c";
   static int sink;
 
   static void dispatch() {
@@ -45,7 +45,7 @@ public class Calls {
   }
 
   static void search() {
-    for (int i = 0; i < 20; i++) sink += text.indexOf(word);
+    for (int i = 0; i < 20; i++) sink += text.indexOf(word) + text.compareTo(other);
   }
 
   static void fail() {
