@@ -5,8 +5,8 @@
 # shellcheck source=tests/live/node.bash
 . "$BATS_TEST_DIRNAME/node.bash"
 
-# The arm64 guest has Debian's node, which is stripped.
-# bats test_tags=6-1,arm64
+# The arm64 guest has Debian's node, which is stripped. The host's takes minutes in a guest.
+# bats test_tags=arm64
 @test "node: every tier and every kind of call has its frames" {
 	every_call_is_named node
 }
