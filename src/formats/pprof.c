@@ -24,7 +24,9 @@ struct writer {
 	ProtobufCBuffer buffer; /* first: see append() */
 	const struct profile *profile;
 	struct compressor compressor;
-	struct dict strings, mappings, functions, locations; /* to their position plus one */
+	struct dict strings, mappings, functions; /* to their position plus one */
+	uint64_t *location_ids; /* by function->index plus one, or at 0 for no_stack */
+	uint64_t location_count;
 	char type_names[MAX_TYPES][TYPE_NAME_SIZE];
 	size_t type_count;
 	struct host_labels host;
@@ -119,16 +121,14 @@ static uint64_t function_id(struct writer *writer, const struct source_line *lin
 	return message.id;
 }
 
-static uint64_t location_id(struct writer *writer, const struct function *function)
+static uint64_t write_location(struct writer *writer, const struct function *function)
 {
 	const struct location *location = function->location;
 	const struct source_line mark = { .function = function->name, .symbol = "", .path = "" };
 	Pprof__Location message = PPROF__LOCATION__INIT;
 	Pprof__Line lines[MAX_INLINE_DEPTH], *pointers[MAX_INLINE_DEPTH];
 
-	if (!take_id(writer, &writer->locations, &function->index, sizeof(function->index),
-		     &message.id))
-		return message.id;
+	message.id = ++writer->location_count;
 	message.mapping_id = location ? mapping_id(writer, location->mapping) : 0;
 	message.address = location ? location->address : 0;
 	message.n_line = location ? location->line_count : 1;
@@ -142,6 +142,15 @@ static uint64_t location_id(struct writer *writer, const struct function *functi
 	}
 	EMIT_ONE(writer, location, &message);
 	return message.id;
+}
+
+static uint64_t location_id(struct writer *writer, const struct function *function)
+{
+	uint64_t *id = &writer->location_ids[function == &no_stack ? 0 : function->index + 1];
+
+	if (!*id)
+		*id = write_location(writer, function);
+	return *id;
 }
 
 /* Every label is a string, even a pid, because Pyroscope drops numeric labels. */
@@ -212,10 +221,12 @@ static int write_group(const struct node *group, void *context)
 {
 	int err = 0;
 
-	for (const struct stack_cost *cost = group->stacks; !err && cost; cost = cost->next)
+	for (const struct stack_cost *cost = group->stacks; !err && cost; cost = cost->next) {
+		stack_cost_prefetch(cost->next);
 		if (cost->self.samples)
 			err = write_sample(context, group, stack_of_cost(cost), cost->self,
 					   cost->tallies);
+	}
 	return err;
 }
 
@@ -330,6 +341,17 @@ void pprof_prepare_file(struct report_options *options)
 	options->flat_stacks = true;
 }
 
+static int writer_begin(struct writer *writer, int level, FILE *out)
+{
+	const size_t functions = symbolizer_function_count(writer->profile->symbolizer);
+	AUTO(free_ptr) uint64_t *location_ids = calloc(functions + 1, sizeof(*location_ids));
+
+	if (!location_ids || compressor_begin(&writer->compressor, WRAPPER_GZIP, level, out))
+		return -ENOMEM;
+	writer->location_ids = TAKE_PTR(location_ids);
+	return 0;
+}
+
 static void writer_release(struct writer *writer)
 {
 	flush(writer);
@@ -337,14 +359,14 @@ static void writer_release(struct writer *writer)
 	dict_clear(&writer->strings, NULL);
 	dict_clear(&writer->mappings, NULL);
 	dict_clear(&writer->functions, NULL);
-	dict_clear(&writer->locations, NULL);
+	free(writer->location_ids);
 }
 
 int pprof_write(const struct profile *profile, FILE *out)
 {
 	struct writer writer = { .buffer.append = append, .profile = profile };
 
-	if (compressor_begin(&writer.compressor, WRAPPER_GZIP, Z_DEFAULT_COMPRESSION, out))
+	if (writer_begin(&writer, Z_DEFAULT_COMPRESSION, out))
 		return -ENOMEM;
 	host_labels_of(&profile->status->meta.config, &writer.host);
 	write_header(&writer);
@@ -359,7 +381,7 @@ int pprof_write_samples(const struct profile *profile, struct sample_list list, 
 	struct writer writer = { .buffer.append = append, .profile = profile };
 
 	/* Pyroscope's limits are on the size before compression, so let the file show that size. */
-	if (compressor_begin(&writer.compressor, WRAPPER_GZIP, Z_NO_COMPRESSION, out))
+	if (writer_begin(&writer, Z_NO_COMPRESSION, out))
 		return -ENOMEM;
 	write_header(&writer);
 	for (size_t i = 0; !writer.err && i < list.count; i++)

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "model/profile.h"
 
+/* Enough for a struct flat_stack and 20 functions, which follow it. */
+#define PREFETCHED_BYTES 192
+
 struct cost_key {
 	struct node *group;
 	const struct flat_stack *stack;
@@ -40,6 +43,18 @@ struct stack_cost *stack_table_get(struct stack_table *table, struct node *group
 const struct flat_stack *stack_of_cost(const struct stack_cost *cost)
 {
 	return ((const struct cost_key *)dict_key(cost))->stack;
+}
+
+void stack_cost_prefetch(const struct stack_cost *cost)
+{
+	if (!cost)
+		return;
+	for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += 64)
+		__builtin_prefetch((const char *)stack_of_cost(cost) + offset);
+	if (cost->next) {
+		__builtin_prefetch(cost->next);
+		__builtin_prefetch((const char *)(cost->next + 1) + sizeof(struct cost_key) - 1);
+	}
 }
 
 static int compare_stacks(const struct flat_stack *a, const struct flat_stack *b)

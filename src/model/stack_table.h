@@ -40,4 +40,7 @@ void stack_table_sort(struct stack_table *table);
 
 const struct flat_stack *stack_of_cost(const struct stack_cost *cost);
 
+/* A sorted list is scattered in memory. Prefetches the cost's stack, and the cost after it. */
+void stack_cost_prefetch(const struct stack_cost *cost);
+
 void stack_table_clear(struct stack_table *table);
