@@ -253,4 +253,69 @@ TEST(pprof_keeps_the_rules_of_parca_and_pyroscope)
 	pprof__profile__free_unpacked(profile, NULL);
 }
 
+/* Returns the pprof of a profile's table of stacks, or else of its call tree. */
+static Pprof__Profile *pprof_of(struct fake_monitor *fake, bool flat_stacks)
+{
+	AUTO(status_release) struct status status = {};
+	AUTO(profiles_release) struct profiles profiles = {};
+	AUTO(sample_list_release) struct sample_list list = {};
+	struct report_options options = { .flat_stacks = flat_stacks };
+	AUTO(free_ptr) char *packed = NULL;
+	FILE *out = open_memstream(&packed, &report_size);
+
+	pprof_prepare(&options);
+	assert_int_equal(status_read(fake->reader, &status), 0);
+	assert_int_equal(profiles_init(&profiles, &status.meta, &options), 0);
+	assert_int_equal(profiles_use(&profiles, fake->reader, &status, &everything), 0);
+	assert_int_equal(profiles_add_windows(&profiles, (struct interval){ .to_ns = FOREVER }), 0);
+	profiles_finish(&profiles, &status);
+	assert_int_equal(sample_list_fill(profiles.of, &list), 0);
+	assert_int_equal(flat_stacks ? pprof_write(profiles.of, out) :
+				       pprof_write_samples(profiles.of, list, out),
+			 0);
+	fclose(out);
+	return unpack_pprof(packed);
+}
+
+TEST(a_table_of_stacks_gives_the_samples_of_the_call_tree_in_its_order)
+{
+	AUTO(fake_release) struct fake_monitor fake;
+	Pprof__Profile *table, *tree;
+	__u64 seed = 9;
+
+	fake_create(&fake);
+	for (int i = 0; i < 120; i++) {
+		union record record = { .count = fake_stack(&fake, 5, 1 + i % 3, "comm", "f",
+							    next_random(&seed) % 7) };
+
+		/* Some stacks are the beginning of others, and some are empty. */
+		if (i % 4 == 0)
+			record.count.user_callers = 0;
+		if (i % 10 == 0)
+			record.count.user_leaf = 0;
+		fake_append(&fake, 5, &record, FAKE_HEADER(56, COUNT, 0));
+	}
+	assert_int_equal(fake_open(&fake), 0);
+	table = pprof_of(&fake, true);
+	tree = pprof_of(&fake, false);
+
+	assert_in_range(tree->n_sample, 30, 45);
+	assert_int_equal(table->n_sample, tree->n_sample);
+	for (size_t i = 0; i < tree->n_sample; i++) {
+		const Pprof__Sample *a = table->sample[i], *b = tree->sample[i];
+
+		assert_memory_equal(a->value, b->value, b->n_value * sizeof(*b->value));
+		assert_int_equal(a->n_location_id, b->n_location_id);
+		for (size_t j = 0; j < b->n_location_id; j++)
+			assert_int_equal(table->location[a->location_id[j] - 1]->address,
+					 tree->location[b->location_id[j] - 1]->address);
+		assert_int_equal(a->n_label, b->n_label);
+		for (size_t j = 0; j < b->n_label; j++)
+			assert_string_equal(table->string_table[a->label[j]->str],
+					    tree->string_table[b->label[j]->str]);
+	}
+	pprof__profile__free_unpacked(table, NULL);
+	pprof__profile__free_unpacked(tree, NULL);
+}
+
 RUN_TESTS()
