@@ -111,6 +111,9 @@ sampler_functions() {
 	gcc "${library[@]}" -ftls-model=initial-exec -o initial.so
 	gcc "${library[@]}" -mtls-dialect="${dialects[0]}" -o general.so
 	gcc "${library[@]}" -mtls-dialect="${dialects[1]}" -o descriptor.so
+	# A library this small may never be on a sampled stack, so `sync` must find it in a process.
+	monitored_in_background env LD_PRELOAD="./initial.so ./general.so ./descriptor.so" sleep infinity
+	eventually grep -q descriptor.so "/proc/$!/maps"
 	for tracer in initial general descriptor; do
 		TRACER=./$tracer.so ids_are_exact 5 ./loads
 	done
