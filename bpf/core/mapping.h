@@ -35,6 +35,8 @@ struct known_labels {
 	__u64 searched_ns; /* when the search began */
 	__u32 state;	   /* a hash of the size of the code, and of the catalog's serial, then */
 	__u32 searches;
+	__u64 library;	/* the address of its code, or 0 if the source is the executable's */
+	__u64 sequence; /* of the address space, when the library was last seen there */
 	struct label_source source; /* with the slot's address in this process */
 };
 

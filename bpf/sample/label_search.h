@@ -63,6 +63,7 @@ __global int label_search_step(struct scratch *s, struct known_labels *known)
 	if (known->source.tls_model != TLS_LOCAL_EXEC)
 		known->source.context +=
 			(__s64)(l->start - (l->page_offset << settings.page_shift));
+	known->library = is_first ? 0 : l->start;
 	known->next = 0;
 	return false;
 }
@@ -88,6 +89,22 @@ static __always_inline void restart_search_if_due(struct known_process *process,
 	known->searches++;
 }
 
+/* A library can be unloaded, and its slot must not be read from whatever takes its place. */
+static __always_inline void check_library(struct scratch *s, struct known_process *process)
+{
+	struct known_labels *known = &process->labels;
+
+	if (!known->library ||
+	    (process->mappings.reusable && process->mappings.sequence == known->sequence))
+		return;
+	known->source.magic = 0;
+	known->next = known->library;
+	known->library = 0;
+	label_search_step(s, known);
+	if (!has_label_source(known))
+		known->next = SEARCH_EXECUTABLE;
+}
+
 /* Returns whether the process's source of labels is known. Its mappings must be revalidated. */
 __global int find_label_source(struct scratch *s, struct known_process *process)
 {
@@ -101,6 +118,8 @@ __global int find_label_source(struct scratch *s, struct known_process *process)
 		       process->mappings.exec_id);
 	if (known->process != key)
 		*known = (struct known_labels){ .process = key };
+	check_library(s, process);
+	known->sequence = process->mappings.reusable ? process->mappings.sequence : ~0ULL;
 	if (has_label_source(known))
 		return true;
 	restart_search_if_due(process, s->sample.time_ns);

@@ -120,7 +120,7 @@ struct filter_input {
 /* Room for struct scratch, which each bank has once per loaded set of programs. */
 #define SCRATCH_SIZE (37 * 1024 - 256)
 
-#define KNOWN_PROCESS_SIZE 544
+#define KNOWN_PROCESS_SIZE 560
 
 /* The latest reading of a counter, from which the next delta is taken. */
 struct baseline {

@@ -164,6 +164,19 @@ static void add_label(struct writer *writer, const char *key, const char *value,
 	label->str = string_index(writer, value);
 }
 
+/* An application must not pass for another host. */
+static void add_pair(struct writer *writer, const struct group_pair *pair,
+		     struct sample_labels *labels)
+{
+	char key[sizeof(LABEL_PREFIX) + LABEL_NAME_SIZE];
+	bool is_taken = false;
+
+	for (size_t i = 0; pair->is_applications && i < writer->host.count; i++)
+		is_taken |= streq(writer->host.of[i].key, pair->key);
+	stpcpy(stpcpy(key, is_taken ? LABEL_PREFIX : ""), pair->key);
+	add_label(writer, key, pair->value, labels);
+}
+
 static void find_labels(struct writer *writer, const struct node *group, struct sample_labels *ret)
 {
 	const struct grouping *grouping = &writer->profile->options->grouping;
@@ -176,7 +189,7 @@ static void find_labels(struct writer *writer, const struct node *group, struct 
 	for (size_t level = grouping_levels(grouping); level--;)
 		grouping_add_pairs(grouping, level, groups[level]->function->name, &pairs);
 	for (size_t i = 0; i < pairs.count; i++)
-		add_label(writer, pairs.of[i].key, pairs.of[i].value, ret);
+		add_pair(writer, &pairs.of[i], ret);
 	for (size_t i = 0; i < writer->host.count; i++)
 		add_label(writer, writer->host.of[i].key, writer->host.of[i].value, ret);
 }

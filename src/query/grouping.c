@@ -38,16 +38,29 @@ static int own_key(const char *word, size_t length)
 	return key;
 }
 
-/* A label is shown with its prefix if its key means something else here, or in the JSON format. */
+/* A label is shown with its prefix if its key means something else here, or in a format. */
 static void name_label(const char *escaped_key, char name[static LABEL_NAME_SIZE])
 {
-	static const char *const of_json[] = {
-		"stack",  "truncated", "waits_for", "wakers",	    "samples",
-		"weight", "counters",  "ipc",	    "frequency_hz",
+	static const char *const of_formats[] = {
+		"stack",
+		"truncated",
+		"waits_for",
+		"wakers",
+		"samples",
+		"weight",
+		"counters",
+		"ipc",
+		"frequency_hz",
+		"thread.name",
+		"thread.id",
+		"process.pid",
+		"cpu.logical_number",
+		"service_name",
+		"__name__",
 	};
 	bool is_taken = own_key(escaped_key, strlen(escaped_key)) != KEY_APP_LABELS;
 
-	for_each_row(word, of_json)
+	for_each_row(word, of_formats)
 		is_taken |= streq(escaped_key, *word);
 	stpcpy(stpcpy(name, is_taken ? LABEL_PREFIX : ""), escaped_key);
 }
@@ -162,12 +175,12 @@ bool grouping_follows_cgroup(const struct grouping *grouping, size_t level)
 	return key == KEY_CGROUP || (key >= KEY_LABELS && key < KEY_LABELS + LABELS);
 }
 
-static void add_pair(struct group_pairs *pairs, const char *key, const char *value)
+static void add_pair(struct group_pairs *pairs, struct group_pair pair)
 {
 	for (size_t i = 0; i < pairs->count; i++)
-		if (streq(pairs->of[i].key, key))
+		if (streq(pairs->of[i].key, pair.key))
 			return;
-	pairs->of[pairs->count++] = (struct group_pair){ .key = key, .value = value };
+	pairs->of[pairs->count++] = pair;
 }
 
 static void add_split_pairs(struct group_pairs *pairs, const char *line)
@@ -178,7 +191,9 @@ static void add_split_pairs(struct group_pairs *pairs, const char *line)
 		labels_take_word(&line, key, sizeof(key));
 		name_label(key, pairs->split[i].key);
 		labels_take_word(&line, pairs->split[i].value, sizeof(pairs->split[i].value));
-		add_pair(pairs, pairs->split[i].key, pairs->split[i].value);
+		add_pair(pairs, (struct group_pair){ .key = pairs->split[i].key,
+						     .value = pairs->split[i].value,
+						     .is_applications = true });
 	}
 }
 
@@ -190,5 +205,8 @@ void grouping_add_pairs(const struct grouping *grouping, size_t level, const cha
 	if (grouping->keys[level] == KEY_ALL_APP_LABELS)
 		add_split_pairs(pairs, value);
 	else
-		add_pair(pairs, grouping_key_name(grouping, level), value);
+		add_pair(pairs, (struct group_pair){ .key = grouping_key_name(grouping, level),
+						     .value = value,
+						     .is_applications = grouping->keys[level] >=
+									KEY_APP_LABELS });
 }

@@ -60,6 +60,7 @@ struct group_pairs {
 	struct group_pair {
 		const char *key;
 		const char *value;
+		bool is_applications;
 	} of[GROUP_KEYS + PERFPIN_MAX_LABELS];
 	size_t count;
 	struct {

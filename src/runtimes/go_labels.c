@@ -11,7 +11,11 @@
 #define SETTER "runtime/pprof.runtime_setProfLabel"
 
 #define FIRST_SLICE_MINOR 24
+
+/* The size of .go.buildinfo's header, and its flag that says that the version follows it. */
 #define BUILD_INFO_HEADER 32
+#define BUILD_INFO_FLAGS  15
+#define VERSION_FOLLOWS	  2
 
 /* g.labels lies beyond this. The setter's other stores, to the write barrier's buffer, do not. */
 #define LEAST_LABELS_OFFSET 128
@@ -88,10 +92,15 @@ static enum go_labels find_layout(struct elf_file *file)
 
 	if (!info || info->d_size < BUILD_INFO_HEADER)
 		return GO_LABELS_NONE;
+	if (!(((const __u8 *)info->d_buf)[BUILD_INFO_FLAGS] & VERSION_FOLLOWS))
+		return GO_LABELS_MAP;
 	memcpy(version, (const char *)info->d_buf + BUILD_INFO_HEADER,
 	       MIN(info->d_size - BUILD_INFO_HEADER, sizeof(version) - 1));
 	minor = strstr(version, "go1.");
-	if (minor && strtoul(minor + strlen("go1."), NULL, 10) >= FIRST_SLICE_MINOR)
+	/* A wrong guess would copy other parts of the heap. */
+	if (!minor)
+		return GO_LABELS_NONE;
+	if (strtoul(minor + strlen("go1."), NULL, 10) >= FIRST_SLICE_MINOR)
 		return GO_LABELS_SLICE;
 	return GO_LABELS_MAP;
 }

@@ -117,6 +117,7 @@ sampler_functions() {
 	for tracer in initial general descriptor; do
 		TRACER=./$tracer.so ids_are_exact 5 ./loads
 	done
+	FIRST_TRACER=./initial.so TRACER=./general.so ids_are_exact 5 ./loads
 	# With no room left beside the executable's variables, the descriptor leads to a block of its own.
 	GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0 TRACER=./descriptor.so ids_are_exact 5 ./loads
 
@@ -144,7 +145,7 @@ sampler_functions() {
 @test "each fault of a stripped Go program has its own goroutine's labels, within the limits" {
 	only_on_host "needs the compiler"
 	build_routes routes -ldflags '-s -w'
-	start_labelled -e faults:u -c 1
+	start_labelled -e faults:u -c 1 --label case=host
 	routes_are_exact ./routes
 	limits_hold ./routes
 
@@ -155,7 +156,8 @@ sampler_functions() {
 	perfpin report --from "$since" --label case=bytes -o odd.pb.gz
 	pprof -raw odd.pb.gz >raw
 	contains "$(<raw)" 'a,b=%:[x=\xff\x0a%41,"y"]'
-	contains "$(<raw)" 'label:pid:[mine]'
+	contains "$(<raw)" ' case:[host] '
+	contains "$(<raw)" 'label:case:[bytes] label:pid:[mine]'
 }
 
 # bats test_tags=runtimes

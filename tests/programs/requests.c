@@ -8,7 +8,8 @@
  * requests split N: each thread serves N requests that spin and sleep alike. Three in four are of
  *   trace aa...a, and the rest of bb...b.
  *
- * With -DFROM_LIBRARY, the two functions come from the library $TRACER.
+ * With -DFROM_LIBRARY, the two functions come from the library $TRACER. If $FIRST_TRACER is set,
+ * that library sets an id first, and is unloaded.
  */
 #include <dlfcn.h>
 #include <endian.h>
@@ -21,14 +22,30 @@
 static void (*perfpin_trace_set)(const uint8_t *trace_id, const uint8_t *span_id, uint8_t flags);
 static void (*perfpin_trace_clear)(void);
 
-static void load_tracer(void)
+static void *open_tracer(const char *path)
 {
-	void *library = dlopen(getenv("TRACER"), RTLD_NOW);
+	void *library = dlopen(path, RTLD_NOW);
 
 	if (!library)
 		errx(1, "%s", dlerror());
 	perfpin_trace_set = dlsym(library, "perfpin_trace_set");
 	perfpin_trace_clear = dlsym(library, "perfpin_trace_clear");
+	return library;
+}
+
+static void load_tracer(void)
+{
+	struct fresh_pages pages = fresh_pages();
+	const uint8_t id[16] = { 1 };
+
+	if (getenv("FIRST_TRACER")) {
+		void *first = open_tracer(getenv("FIRST_TRACER"));
+
+		perfpin_trace_set(id, id, 1);
+		fault_once(&pages);
+		dlclose(first);
+	}
+	open_tracer(getenv("TRACER"));
 }
 #else
 #include <perfpin/thread_context.h>
