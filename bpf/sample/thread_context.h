@@ -34,6 +34,7 @@ static __always_inline __u64 thread_pointer(void)
 /* index is the address of a module's number and an offset. Returns 0 if there is no block yet. */
 static __always_inline __u64 dynamic_tls_address(const struct label_source *source, __u64 index)
 {
+	/* NOLINTNEXTLINE(bugprone-branch-clone): the two differ on arm64 */
 	const __u64 vector = user_word(thread_pointer() + (source->is_musl ? MUSL_DTV : GLIBC_DTV));
 	const __u64 module = user_word(index), entry_size = source->is_musl ? 8 : 16;
 	__u64 block;
