@@ -33,7 +33,7 @@ struct stack_table {
 
 /* Adds the stack to the group if it is new there. Returns NULL when out of memory. */
 struct stack_cost *stack_table_get(struct stack_table *table, struct node *group,
-				   const struct named_stack *stack, __u32 counters);
+				   const struct named_stack *named, __u32 counters);
 
 /* Call once, after adding. Lists each group's costs in its node, in the order of a call tree. */
 void stack_table_sort(struct stack_table *table);

@@ -66,7 +66,7 @@ int snapshot_info_open(const struct snapshot_info *info, bool only_counts,
 	return only_counts ? reader_open_counts(info->path, ret) : perfpin_reader_open(&opts, ret);
 }
 
-static int add_snapshot(struct snapshot_list *snapshots, const char *path)
+static int add_snapshot(struct snapshot_list *snapshots, const char *path, bool is_optional)
 {
 	struct snapshot_header header;
 	AUTO(close_file) FILE *file = NULL;
@@ -89,13 +89,14 @@ static int add_snapshot(struct snapshot_list *snapshots, const char *path)
 		(struct snapshot_info){ .path = strdup(path),
 					.size = status.st_size,
 					.unpacked_size = header.unpacked_size,
-					.of = header.of };
+					.of = header.of,
+					.is_optional = is_optional };
 	return snapshots->all[snapshots->count++].path ? 0 : -ENOMEM;
 }
 
 int snapshot_list_add_file(struct snapshot_list *snapshots, const char *path)
 {
-	int err = add_snapshot(snapshots, path);
+	int err = add_snapshot(snapshots, path, false);
 
 	if (err == -ESPIPE)
 		return log_error(err, "%s is not a regular file; save the snapshot in one first",
@@ -113,14 +114,11 @@ struct listing {
 /* A damaged file only gets a warning. */
 static int add_listed(struct listing *listing, const char *name)
 {
-	struct snapshot_list *snapshots = listing->snapshots;
 	char file[PATH_MAX];
 	int err = format_path(file, "%s/%s", listing->path, name);
 
 	if (!err)
-		err = add_snapshot(snapshots, file);
-	if (!err)
-		snapshots->all[snapshots->count - 1].is_optional = true;
+		err = add_snapshot(listing->snapshots, file, true);
 	if (err == -ENOMEM)
 		return log_oom();
 	listing->forbidden += err == -EACCES;
