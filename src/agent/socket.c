@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "agent/socket.h"
 
+#include <fcntl.h>
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/log.h"
 
 #define MAX_GROUPS 4096
@@ -143,9 +145,18 @@ void peer_reply(struct peer *peer, struct handoff message, int err, const int *f
 		close_fd(&peer->fd);
 }
 
+int open_read_only(int memfd)
+{
+	/* Without the seals, a peer that is root could open it again for writing. */
+	if (fchmod(memfd, 0444) ||
+	    fcntl(memfd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SEAL))
+		return negative_errno();
+	return reopen_regular(memfd);
+}
+
 int text_to_file(const char *text)
 {
-	AUTO(close_fd) int fd = memfd_create("text", MFD_CLOEXEC);
+	AUTO(close_fd) int fd = memfd_create("text", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	if (fd < 0 || pwrite(fd, text, strlen(text), 0) < 0)
 		return negative_errno();

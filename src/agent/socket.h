@@ -35,3 +35,6 @@ void peer_reply(struct peer *peer, struct handoff message, int err, const int *f
 
 /* Returns the descriptor of a file in memory, for text that may not fit in a message. */
 int text_to_file(const char *text);
+
+/* Seals a file in memory, which its owner can then only empty, and opens it for a peer. */
+int open_read_only(int memfd);

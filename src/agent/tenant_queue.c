@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/cgroups.h"
 #include "base/child.h"
 #include "base/host.h"
 #include "base/log.h"
@@ -16,6 +17,9 @@
 /* For a peer to ask, for a request to get a worker, for that to finish, and for a reply to be read.
  */
 #define STAGE_NS (CHILD_TIME_LIMIT_MS * NSEC_PER_MSEC)
+
+/* After a burst a tenant rests for as long as that took, and at least this, so others get a turn. */
+#define MIN_REST_NS (10 * NSEC_PER_SEC)
 
 /* What some connections are using. */
 struct load {
@@ -72,7 +76,9 @@ static struct tenant *join_tenant(struct tenant_queue *queue, const struct conne
 	for (size_t i = 0; !grant && i < config->count; i++)
 		if (grant_applies(&config->grants[i], &connection->peer, &connection->identity))
 			grant = &config->grants[i];
-	length = grant ? grant_home_length(grant, cgroup) : 0;
+	/* A user must not get more limits by making more cgroups. */
+	length = MIN(grant ? grant_home_length(grant, cgroup) : 0,
+		     cgroup_undelegated_length(cgroup));
 	for (tenant = queue->tenants; tenant; tenant = tenant->next)
 		if (tenant->grant == grant && strlen(tenant->home) == length &&
 		    after_prefix(cgroup, tenant->home))
@@ -89,18 +95,20 @@ static struct tenant *join_tenant(struct tenant_queue *queue, const struct conne
 	return tenant;
 }
 
-static void leave_tenant(struct tenant_queue *queue, struct tenant *tenant)
+/* A tenant outlives its connections, so that a new one ends neither its turn nor its rest. */
+static void forget_idle_tenants(struct tenant_queue *queue, __u64 now_ns)
 {
-	struct tenant **link = &queue->tenants;
+	for (struct tenant **link = &queue->tenants, *tenant; (tenant = *link);) {
+		const __u64 turn_ns = tenant->served_ns ? tenant->served_ns + STAGE_NS : 0;
 
-	if (--tenant->connections)
-		return;
-	while (*link != tenant)
-		link = &(*link)->next;
-	free(TAKE(*link, tenant->next));
+		if (tenant->connections || now_ns < MAX(turn_ns, tenant->rested_ns))
+			link = &tenant->next;
+		else
+			free(TAKE(*link, tenant->next));
+	}
 }
 
-static void connection_free(struct tenant_queue *queue, struct connection *connection)
+static void connection_free(struct connection *connection)
 {
 	if (connection->worker)
 		child_finish(&connection->worker, true);
@@ -111,13 +119,13 @@ static void connection_free(struct tenant_queue *queue, struct connection *conne
 	close_fd(&connection->peer.fd);
 	identity_release(&connection->identity);
 	if (connection->tenant)
-		leave_tenant(queue, connection->tenant);
+		connection->tenant->connections--;
 	free(connection);
 }
 
 static void drop(struct tenant_queue *queue, size_t index)
 {
-	connection_free(queue, queue->connections[index]);
+	connection_free(queue->connections[index]);
 	memmove(&queue->connections[index], &queue->connections[index + 1],
 		(--queue->count - index) * sizeof(void *));
 }
@@ -165,7 +173,7 @@ void queue_admit(struct tenant_queue *queue, struct peer peer)
 	if (connection->tenant && has_room(queue, connection->tenant))
 		queue->connections[queue->count++] = connection;
 	else
-		connection_free(queue, connection);
+		connection_free(connection);
 }
 
 int queue_submit(struct tenant_queue *queue, struct connection *connection)
@@ -175,6 +183,7 @@ int queue_submit(struct tenant_queue *queue, struct connection *connection)
 	if (own.requests >= REQUESTS_PER_TENANT)
 		return -EBUSY;
 	if (is_burst(connection) && (own.bursts || own.reply_bytes >= MAX_REPLY_SIZE ||
+				     monotonic_ns() < connection->tenant->rested_ns ||
 				     load_of(queue, NULL).bursts >= queue->config->max_bursts))
 		return -EBUSY;
 	enter(connection, STAGE_QUEUED);
@@ -183,13 +192,19 @@ int queue_submit(struct tenant_queue *queue, struct connection *connection)
 
 static void answer(struct connection *connection, int err)
 {
+	/* A tenant in the middle of a write would hold the lock that emptying the file needs. */
+	AUTO(close_fd) int reply = err ?: open_read_only(connection->file);
+	const __u64 now_ns = monotonic_ns();
 	struct stat status;
 
-	if (!err && fstat(connection->file, &status) == 0)
+	if (is_burst(connection) && connection->stage == STAGE_WORKING)
+		connection->tenant->rested_ns =
+			now_ns + MAX(now_ns - connection->started_ns, MIN_REST_NS);
+	if (reply >= 0 && fstat(reply, &status) == 0)
 		connection->file_size = status.st_size;
 	else
 		close_fd(&connection->file);
-	peer_reply(&connection->peer, connection->work.message, err, &connection->file, 1);
+	peer_reply(&connection->peer, connection->work.message, MIN(reply, 0), &reply, 1);
 	enter(connection, STAGE_ANSWERED);
 }
 
@@ -202,8 +217,8 @@ static void start_worker(struct connection *connection)
 		log_info("a burst of %s at %llu Hz, for user %u in cgroup %s",
 			 format_duration(message->burst.duration_ns).text, message->burst.frequency,
 			 connection->peer.credentials.uid, connection->identity.cgroup);
-	connection->tenant->served_ns = monotonic_ns();
-	connection->file = memfd_create("view", MFD_CLOEXEC);
+	connection->started_ns = connection->tenant->served_ns = monotonic_ns();
+	connection->file = memfd_create("view", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	err = connection->file < 0 ?
 		      negative_errno() :
 		      worker_start(&connection->work, connection->file, &connection->worker);
@@ -264,6 +279,7 @@ __u64 queue_advance(struct tenant_queue *queue)
 	for (size_t i = queue->count; i--;)
 		if (!advance(queue->connections[i], now_ns))
 			drop(queue, i);
+	forget_idle_tenants(queue, now_ns);
 	for (struct connection *next; (next = next_in_turn(queue));)
 		start_worker(next);
 	for (size_t i = 0; i < queue->count; i++)
@@ -275,4 +291,5 @@ void queue_release(struct tenant_queue *queue)
 {
 	while (queue->count)
 		drop(queue, queue->count - 1);
+	forget_idle_tenants(queue, FOREVER);
 }

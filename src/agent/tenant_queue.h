@@ -14,6 +14,7 @@ struct tenant {
 	struct tenant *next;
 	const struct grant *grant; /* NULL for all those that have none */
 	__u64 served_ns;	   /* when its latest worker started */
+	__u64 rested_ns;	   /* when it may have a burst again */
 	size_t connections;
 	char home[];
 };
@@ -33,7 +34,8 @@ struct connection {
 	__u64 deadline_ns; /* of this stage, on the monotonic clock */
 	struct work work;
 	pid_t worker;
-	int file; /* that the worker writes, or -1 */
+	__u64 started_ns; /* of the worker */
+	int file;	  /* that the worker writes, or -1 */
 	__u64 file_size;
 };
 
@@ -47,7 +49,7 @@ struct tenant_queue {
 /* Takes over the peer. If there is no room, it or another connection is dropped. */
 void queue_admit(struct tenant_queue *queue, struct peer peer);
 
-/* Queues connection->work. -EBUSY if there are too many requests. */
+/* Queues connection->work. -EBUSY if there are too many requests, or a burst comes too soon. */
 int queue_submit(struct tenant_queue *queue, struct connection *connection);
 
 /* Starts and reaps workers, replies, and drops connections. Returns the next deadline, or FOREVER. */

@@ -141,10 +141,10 @@ static void listen_to(struct tenant_server *server, struct connection *connectio
 	if (!err && message.operation == HANDOFF_NEXT_NAME) {
 		err = find_next_name(server, message.name);
 	} else if (!err && message.operation == HANDOFF_OWN_CGROUP) {
-		fd = text_to_file(connection->identity.cgroup);
-		err = MIN(fd, 0);
 		/* This file too is charged to the agent. */
-		connection->file = fd < 0 ? -1 : dup(fd);
+		connection->file = text_to_file(connection->identity.cgroup);
+		fd = connection->file < 0 ? connection->file : open_read_only(connection->file);
+		err = MIN(fd, 0);
 		connection->stage = STAGE_ANSWERED;
 	} else if (!err) {
 		err = submit(server, connection, &message);

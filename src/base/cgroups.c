@@ -187,6 +187,26 @@ int cgroup_directory(const char *path, char directory[static PATH_MAX])
 	return -ENOENT;
 }
 
+size_t cgroup_undelegated_length(const char *path)
+{
+	char directory[PATH_MAX], name[NAME_MAX + 1];
+	AUTO(close_fd) int parent = -1;
+	size_t length = 0;
+	struct stat status;
+
+	if (cgroup_directory("/", directory) == 0)
+		parent = open(directory, O_PATH | O_CLOEXEC);
+	while (path[length] && fstat(parent, &status) == 0 && status.st_uid == 0) {
+		AUTO(close_fd) int above = TAKE_FD(parent);
+		const size_t size = strcspn(path + length + 1, "/");
+
+		snprintf(name, sizeof(name), "%.*s", (int)size, path + length + 1);
+		parent = openat(above, name, O_PATH | O_CLOEXEC);
+		length += 1 + size;
+	}
+	return length;
+}
+
 int cgroup_of_process(const char *pid, const char *controller, char path[static PATH_MAX])
 {
 	AUTO(close_file)

@@ -36,6 +36,12 @@ int cgroup_namespace_root(const char *own_on_host, char root[static PATH_MAX]);
 /* Finds a cgroup's directory. Returns -ENOENT if no mount shows it. */
 int cgroup_directory(const char *path, char directory[static PATH_MAX]);
 
+/*
+ * The length of the part of a path whose names only root can have chosen. It ends with the first
+ * cgroup that is delegated to another user, or that has gone and so may have been.
+ */
+size_t cgroup_undelegated_length(const char *path);
+
 /* controller is "" for cgroup2, or names a v1 hierarchy. */
 int cgroup_of_process(const char *pid, const char *controller, char path[static PATH_MAX]);
 

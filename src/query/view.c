@@ -34,7 +34,7 @@ static int explain(int err, const struct source_options *options, const struct h
 				 reply->burst.frequency);
 	if (err == -EBUSY && options->burst_ns)
 		return log_error(err,
-				 "this tenant has a burst running, or the host has all that it allows; try again later");
+				 "this tenant has a burst running or has just had one, or the host has all that it allows; try again later");
 	return explain_agent_error(err, options->socket, options->name ?: PERFPIN_DEFAULT_NAME);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Saves the names of the containers and pods that a snapshot has, and of no others. */
 #include "labels/containers.h"
+#include "base/cgroups.h"
 #include "reader/reader.h"
 #include "reader/symbols.h"
 #include "snapshot/builder.h"
@@ -18,12 +19,34 @@ static void choice_release(struct choice *choice)
 	containers_release(&choice->chosen);
 }
 
+/*
+ * A tenant could name a cgroup after another's container, to learn that one's names. So only the
+ * ids count that no tenant can have chosen: none in a delegated cgroup, or in a container.
+ */
+static void find_trusted_ids(const char *path, struct labels *labels)
+{
+	const size_t limit = cgroup_undelegated_length(path);
+	char prefix[PATH_MAX];
+	size_t length = 0;
+
+	labels_of_path("/", labels);
+	/* A pod is never delegated, so its containers count even after it has gone. */
+	while (path[length] && !*labels->of[LABEL_CONTAINER] &&
+	       (length < limit || (length == limit && *labels->of[LABEL_POD]))) {
+		length += 1 + strcspn(path + length + 1, "/");
+		snprintf(prefix, sizeof(prefix), "%.*s", (int)length, path);
+		labels_of_path(prefix, labels);
+	}
+}
+
 static int choose_path(struct choice *choice, const char *path)
 {
 	struct labels labels;
 	const char *const ids[] = { labels.of[LABEL_CONTAINER], labels.of[LABEL_POD] };
 
 	labels_of_path(path, &labels);
+	if (choice->view && (*ids[0] || *ids[1]))
+		find_trusted_ids(path, &labels);
 	for_each_row(id, ids) {
 		const struct container *container = containers_find(&choice->known, *id);
 

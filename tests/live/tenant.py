@@ -7,6 +7,7 @@ tenant.py lend SOCKET     lets a child use its connection; prints the outcome
 tenant.py keep SOCKET     keeps a reply after its connection; prints its size before and after
 tenant.py unpack          unpacks the snapshot on its standard input
 """
+import fcntl
 import os
 import signal
 import socket
@@ -107,6 +108,8 @@ def keep():
     with connect() as peer:
         fd = ask(peer, VIEW)[2][0]
         before = os.fstat(fd).st_size
+        assert fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY
+        assert not os.access(f"/proc/self/fd/{fd}", os.W_OK)
     deadline = time.monotonic() + 120
     while os.fstat(fd).st_size and time.monotonic() < deadline:
         time.sleep(0.02)

@@ -15,11 +15,11 @@ start_tenants() {
 	start_agent --tenants tenants.ini
 }
 
-# exec_as TENANT COMMAND...: in a container without the bpffs, the cache or bpf(). Tenant crimson
+# exec_as TENANT COMMAND...: in a container without the bpffs, the cache or bpf(). A crimson tenant
 # keeps user id 0, and any other is root only in a user namespace.
 exec_as() {
 	local become=(setpriv --reuid daemon --regid daemon --clear-groups unshare --map-root-user)
-	[[ $1 != crimson ]] || become=(setpriv --bounding-set -all)
+	[[ $1 != crimson* ]] || become=(setpriv --bounding-set -all)
 	mkdir -p "$cgroup/$1/shell"
 	exec_in_cgroup "$cgroup/$1/shell" unshare --cgroup --mount --pid --kill-child --mount-proc sh -ec '
 		mount -t tmpfs none "$1/bpf"
@@ -186,6 +186,33 @@ touches_for() {
 	[[ ! -e tenants/socket ]]
 }
 
+container_names() {
+	"$@" perfpin stat --json | jq -r '[.cgroups[].container_name // empty] | unique | join(" ")'
+}
+
+@test "a tenant does not learn another container's names by naming a cgroup after it" {
+	only_on_host "does not depend on the kernel"
+	export PERFPIN_HOST_ROOT=$work/node
+	own=$(printf 'a%063d' 0) other=$(printf 'b%063d' 0)
+	for name in own other; do
+		install -D /dev/stdin "node/var/lib/docker/containers/${!name}/config.v2.json" <<<"{\"Name\": \"/$name\", \"Config\": {}}"
+	done
+	start_faults --exits=no --runtimes none
+	mkdir -p "$cgroup/tenant/delegated"
+	chown 5001 "$cgroup/tenant/delegated"
+	for place in "docker-$other.scope" "tenant/docker-$own.scope"{,"/docker-$other.scope"} "tenant/delegated/docker-$other.scope"; do
+		inside "$place" faults 1
+	done
+	perfpin sync
+	start_tenants <<-EOF
+		[tenant]
+		user = 5001
+		cgroup = $(cgroup_path)/tenant
+	EOF
+	equal "$(container_names)" "other own"
+	equal "$(container_names as_user 5001 5001)" own
+}
+
 has_sampler() {
 	[[ $(perfpin_objects) == *perfpin_sample* ]]
 }
@@ -232,12 +259,15 @@ start_long_burst() {
 	equal "$(samples faults -i burst.snap)" 0
 	eventually burst_is_gone
 
-	start_long_burst crimson
-	refuses 1 "all that it allows" as cobalt perfpin report --burst 1s
-	contains "$(as crimson perfpin status)" "at 1 Hz"
+	start_long_burst crimson2
+	refuses 1 "all that it allows" as amber perfpin report --burst 1s
+	contains "$(as cobalt perfpin status)" "at 1 Hz"
+	ended=$SECONDS
 	kill_job $!
 	eventually burst_is_gone
-	start_long_burst cobalt
+	# The rest takes at least 10 s, which may be over on a slow machine.
+	refuses 1 "has just had one" as crimson2 perfpin report --burst 1ms || ((SECONDS - ended >= 10))
+	start_long_burst amber
 	kill_agent KILL
 	eventually burst_is_gone
 	status_is '.samples.dropped | add == 0'
