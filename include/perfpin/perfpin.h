@@ -24,7 +24,7 @@
 extern "C" {
 #endif
 
-#define PERFPIN_VERSION "1.1.0"
+#define PERFPIN_VERSION "1.3.0"
 
 #define PERFPIN_DEFAULT_ROOT  "/run/perfpin"
 #define PERFPIN_DEFAULT_NAME  "default"

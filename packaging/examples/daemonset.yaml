@@ -33,7 +33,7 @@ spec:
       securityContext: {fsGroup: 9477}
       initContainers:
         - name: start
-          image: perfpin:1.1.0
+          image: perfpin:1.3.0
           # Some runtimes give even a privileged container a cgroup namespace, so enter the node's.
           command: [nsenter, --target, "1", --cgroup, sh, -ec]
           # If an earlier pod left a monitor, upgrade it: it keeps its history, and gets this pod's
@@ -53,7 +53,7 @@ spec:
             - {name: settings, mountPath: /etc/perfpin, readOnly: true}
       containers:
         - name: serve
-          image: perfpin:1.1.0
+          image: perfpin:1.3.0
           # The server reads through the agent's socket, because the default seccomp profile forbids bpf().
           args: [serve, --socket, /run/perfpin-agent/socket, --listen, "0.0.0.0:9477", --token-file, /secret/token]
           ports: [{name: http, containerPort: 9477}]
@@ -78,7 +78,7 @@ spec:
         # Without the agent, pods that start later would have truncated stacks, and no names for
         # their functions or themselves.
         - name: agent
-          image: perfpin:1.1.0
+          image: perfpin:1.3.0
           command: [nsenter, --target, "1", --cgroup, perfpin, agent, --socket, /run/perfpin-agent/socket]
           env: [{name: PERFPIN_HOST_ROOT, value: /proc/1/root}]
           resources:
