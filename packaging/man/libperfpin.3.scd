@@ -24,15 +24,17 @@ The headers describe every function; these are the ones to start with.
 	A stack is cut off after 127 frames. With the flag *PERFPIN_READ_DEEP_STACKS*, a user stack has up to
 	512, and an entry of kind *PERFPIN_FRAME_OMITTED* stands for the middle of a deeper one.
 	The option *store* chooses waits, exits or memory growth in place of the perf events' samples.
+	The socket for tenants gives a snapshot of the caller's own cgroups.
 
 *perfpin_reader_counts*(), *perfpin_reader_cgroups*()
 	Iterate over the profile's sample counts, and over each cgroup's totals.
 
 *perfpin_counts_cursor_open*(), *perfpin_counts_cursor_read*(), *perfpin_counts_cursor_save*()
-	Read the counts in batches, with each sample exactly once, also after a restart.
+	Read a live monitor's counts in batches, with each sample exactly once, also after a restart.
 
 *perfpin_symbolizer_name*(), *perfpin_symbolizer_fold*()
-	Name an entry's kernel, native and runtime frames, from the symbol cache or through the socket.
+	Name an entry's kernel, native and runtime frames, from the symbol cache, through the socket or from
+	the snapshot. They parse no binary, and demangle only with a function that the caller gives.
 
 *perfpin_counts_cursor_fd*(), *perfpin_cursor_fd*()
 	Give a descriptor for *poll*(2) and *epoll*(7).
@@ -60,7 +62,7 @@ The headers describe every function; these are the ones to start with.
 	Iterates over the threads in scope, with the state and the stack that each has now.
 
 *perfpin_reader_symbols*()
-	Opens the function names of a frame's file. The file's _build_id_, if it is known, identifies its
+	Opens the whole symbol table of a frame's file. The file's _build_id_, if it is known, identifies its
 	debug file.
 
 *perfpin_reader_forget_files*()

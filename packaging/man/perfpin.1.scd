@@ -54,10 +54,12 @@ These need root, or CAP_BPF and CAP_PERFMON. *stop* needs only the user who star
 # COMMANDS THAT READ
 
 With *--socket* _PATH_, these read through the agent. With *-i*, *--input* _SNAPSHOT_, they read a
-snapshot file or an archive instead of a live monitor; *list*, *top* and *snapshot* do not take that flag.
+snapshot file or an archive instead of a live monitor; *list*, *threads*, *top*, *snapshot* and *push* do
+not take that flag.
 
-A tenant can give *report* and *snapshot* *--burst* _DURATION_ and *--burst-frequency* _HZ_, to sample its
-cgroups at a higher rate for that long.
+Through the agent's socket for tenants, they read only the tenant's own cgroups, and *top*, *push*,
+*tail --follow* and *stat --interval* refuse. There, *report* and *snapshot* take *--burst* _D_ and
+*--burst-frequency* _HZ_, to sample those cgroups at a higher rate for that long.
 
 *list* [*--json*]
 	List the monitors.
@@ -104,7 +106,7 @@ cgroups at a higher rate for that long.
 *push* [_NAME_] [_SELECTORS_] {*--otlp* _URL_ | *--pyroscope* _URL_} [*--state* _FILE_] [*--interval* _D_] [*--once*]
 	Send each closed interval to a profile store. With *--state*, resume after a restart.
 	*--token-file*, *--header-file*, *--tls-ca*, *--tls-cert* and *--tls-key* each take a _FILE_.
-	*--group-by* chooses the labels.
+	*--group-by* chooses the labels. By default, only OTLP carries the application's.
 
 # OTHER COMMANDS
 
@@ -130,10 +132,11 @@ cgroups at a higher rate for that long.
 
 *--label* _KEY_=_VALUE_, *--trace* _ID_
 	Select the samples that have one of the application's labels, or that belong to a trace. The
-	monitor needs *--app-labels*.
+	monitor needs *--app-labels*. Only *report*, *tail*, *snapshot* and *push* take these. _KEY_= selects
+	the samples without that key. Among the _SETTINGS_, *--label* describes the host instead.
 
 *--tid* _TID_
-	Select a thread in *threads*, or in *report* or *tail* as far back as single samples are retained.
+	Select a thread in *threads* or *exits*, or in *report* or *tail* as far back as single samples are retained.
 
 # OUTPUT
 
@@ -181,7 +184,7 @@ cgroups at a higher rate for that long.
 	Where *sync* and the agent find the node's root directory, for the names of containers. The default is /.
 
 *PERFPIN_SOCKET*
-	The default of *--socket* for the commands that read.
+	The default of *--socket* for the commands that read. It can name the socket for tenants.
 
 *OTEL_EXPORTER_OTLP_ENDPOINT*, *OTEL_RESOURCE_ATTRIBUTES*
 	With OpenTelemetry's other variables for an OTLP exporter, the defaults of *push*.
@@ -196,4 +199,4 @@ command that it ran.
 
 # SEE ALSO
 
-*perfpin.conf*(5), *libperfpin*(3), and the manual in /usr/share/doc/perfpin.
+*perfpin.conf*(5), *perfpin-tenants*(5), *libperfpin*(3), and the manual in /usr/share/doc/perfpin.

@@ -84,8 +84,7 @@ without that.
 	Limit all of the monitor's maps to this size. Fixed.
 
 *label* = _KEY_=_VALUE_
-	A label of the host, for profiles and metrics. It can be given up to 8
-	times, with 127 bytes in all.
+	A label of the host, for profiles and metrics. Repeatable, up to 8 times and 127 bytes in all.
 
 *runtimes* = _LIST_
 	The runtimes whose functions are named: any of python, java and node, or
@@ -93,24 +92,25 @@ without that.
 
 *app-labels* = yes|no
 	Read Go's pprof labels and the thread's trace and span id with each sample. Every reader of the
-	monitor then sees them. The default is no.
+	monitor then sees them. It needs *unwind = auto*. The default is no.
 
 *unwind-memory* = _SIZE_, *max-cgroups* = _N_
-	Set aside this much of that memory for unwind tables, and room for this many cgroups. Fixed.
+	Set aside this much of *memory* for unwind tables, and room for this many cgroups. Fixed.
 
 *window* = _DURATION_
 	Add up identical samples over this interval. The default is 10s. Fixed.
 
 *readers* = _GROUP_
-	Let this group read the monitor, besides the user who started it. *perfpin-serve.service* runs in the
-	group *perfpin*.
+	Let this group read all of the monitor, besides the user who started it. *perfpin-serve.service* runs
+	in the group *perfpin*. To give someone only their own cgroups, see *perfpin-tenants*(5).
 
 # FILES
 
 /etc/default/perfpin
-	This file may set *PERFPIN_SERVE_FLAGS* for *perfpin-serve.service*, and *PERFPIN_AGENT_FLAGS* for
-	*perfpin-agent.service*.
+	This file may set *PERFPIN_SERVE_FLAGS* for *perfpin-serve.service*, *PERFPIN_PUSH_FLAGS* for
+	*perfpin-push.service*, and *PERFPIN_AGENT_FLAGS* for *perfpin-agent.service*. The last replaces
+	the agent's default, *--archive /var/lib/perfpin --snapshot-on oom*.
 
 # SEE ALSO
 
-*perfpin*(1), and configuration.md in /usr/share/doc/perfpin.
+*perfpin*(1), *perfpin-tenants*(5), and configuration.md in /usr/share/doc/perfpin.
