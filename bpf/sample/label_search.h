@@ -101,8 +101,9 @@ static __always_inline void check_library(struct scratch *s, struct known_proces
 	known->next = known->library;
 	known->library = 0;
 	label_search_step(s, known);
+	/* The search then starts afresh, and notes the mappings as they are without the library. */
 	if (!has_label_source(known))
-		known->next = SEARCH_EXECUTABLE;
+		known->next = known->searches = 0;
 }
 
 /* Returns whether the process's source of labels is known. Its mappings must be revalidated. */
