@@ -147,7 +147,7 @@ void peer_reply(struct peer *peer, struct handoff message, int err, const int *f
 
 int open_read_only(int memfd)
 {
-	/* Without the seals, a peer that is root could open it again for writing. */
+	/* A peer that is root can open it again for writing, but the seals keep it from growing. */
 	if (fchmod(memfd, 0444) ||
 	    fcntl(memfd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SEAL))
 		return negative_errno();

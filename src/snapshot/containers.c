@@ -11,24 +11,27 @@ struct choice {
 	const struct view *view; /* or NULL */
 	struct containers known;
 	struct containers chosen;
+	struct dict tried; /* cgroup paths */
 };
 
 static void choice_release(struct choice *choice)
 {
 	containers_release(&choice->known);
 	containers_release(&choice->chosen);
+	dict_clear(&choice->tried, NULL);
 }
 
 /*
  * A tenant could name a cgroup after another's container, to learn that one's names. So only the
- * ids count that no tenant can have chosen: none in a delegated cgroup, or in a container.
+ * ids count that it cannot have chosen: none in its home, in a delegated cgroup or in a container.
  */
-static void find_trusted_ids(const char *path, struct labels *labels)
+static void find_trusted_ids(const struct view *view, const char *path, struct labels *labels)
 {
-	const size_t limit = cgroup_undelegated_length(path);
+	size_t limit = cgroup_undelegated_length(path), length = 0;
 	char prefix[PATH_MAX];
-	size_t length = 0;
 
+	if (*view->home && cgroup_is_within(path, view->home))
+		limit = MIN(limit, strlen(view->home));
 	labels_of_path("/", labels);
 	/* A pod is never delegated, so its containers count even after it has gone. */
 	while (path[length] && !*labels->of[LABEL_CONTAINER] &&
@@ -43,10 +46,15 @@ static int choose_path(struct choice *choice, const char *path)
 {
 	struct labels labels;
 	const char *const ids[] = { labels.of[LABEL_CONTAINER], labels.of[LABEL_POD] };
+	bool is_new = false;
 
+	if (!dict_get(&choice->tried, path, strlen(path), 0, &is_new))
+		return -ENOMEM;
+	if (!is_new)
+		return 0;
 	labels_of_path(path, &labels);
 	if (choice->view && (*ids[0] || *ids[1]))
-		find_trusted_ids(path, &labels);
+		find_trusted_ids(choice->view, path, &labels);
 	for_each_row(id, ids) {
 		const struct container *container = containers_find(&choice->known, *id);
 

@@ -200,7 +200,8 @@ container_names() {
 	start_faults --exits=no --runtimes none
 	mkdir -p "$cgroup/tenant/delegated"
 	chown 5001 "$cgroup/tenant/delegated"
-	for place in "docker-$other.scope" "tenant/docker-$own.scope"{,"/docker-$other.scope"} "tenant/delegated/docker-$other.scope"; do
+	for place in "docker-$other.scope" "tenant/docker-$own.scope"{,"/docker-$other.scope"} "tenant/delegated/docker-$other.scope" \
+		"crimson/docker-$other.scope"; do
 		inside "$place" faults 1
 	done
 	perfpin sync
@@ -208,9 +209,12 @@ container_names() {
 		[tenant]
 		user = 5001
 		cgroup = $(cgroup_path)/tenant
+		[tenant]
+		each = $(cgroup_path)/crimson
 	EOF
 	equal "$(container_names)" "other own"
 	equal "$(container_names as_user 5001 5001)" own
+	equal "$(container_names as crimson)" ""
 }
 
 has_sampler() {
