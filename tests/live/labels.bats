@@ -31,17 +31,19 @@ ids_are_exact() {
 }
 
 # splits_3_to_1 HEAVY LIGHT: the samples with these two selectors, on and off the CPU.
+# A stall lengthens a sleep, so the true share of the waits is the one in the workload's file "slept".
 splits_3_to_1() {
-	local heavy light
+	local heavy light share
+	share=$(awk '{ ns[$1] += $2 } END { print int(1000 * ns["heavy"] / (ns["heavy"] + ns["light"])) }' slept)
 	heavy=$(samples . --from "$since" -e cpu-clock "$1")
 	light=$(samples . --from "$since" -e cpu-clock "$2")
 	echo "on the CPU: $heavy and $light"
 	at_least "$heavy" 1000
 	within $((1000 * heavy / (heavy + light))) 720 780
-	heavy=$(samples 'nanosleep.*sleeping' --from "$since" -e off-cpu "$1")
-	light=$(samples 'nanosleep.*sleeping' --from "$since" -e off-cpu "$2")
+	heavy=$(samples nanosleep --from "$since" -e off-cpu "$1")
+	light=$(samples nanosleep --from "$since" -e off-cpu "$2")
 	echo "off the CPU: $heavy and $light"
-	within $((1000 * heavy / (heavy + light))) 720 780
+	within $((1000 * heavy / (heavy + light))) $((share - 30)) $((share + 30))
 }
 
 # build_routes NAME [BUILD FLAG...]
@@ -129,7 +131,7 @@ sampler_functions() {
 @test "two traces of a C server split 3:1, on and off the CPU" {
 	start_labelled -F 4999 -e cpu-clock -e off-cpu
 	learn requests split 1
-	monitored requests split 12
+	monitored requests split 12 >slept
 	splits_3_to_1 --trace=aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa --trace=BBBBBBBBBBBBBBBBBBBBBBBBBBBBBBBB
 }
 
@@ -138,7 +140,7 @@ sampler_functions() {
 	build_routes routes
 	start_labelled -F 4999 -e cpu-clock -e off-cpu
 	learn ./routes split 1
-	monitored ./routes split 48
+	monitored ./routes split 48 >slept
 	splits_3_to_1 --label=route=/cart --label=route=/search
 }
 

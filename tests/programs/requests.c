@@ -6,7 +6,7 @@
  *   request's number, and the span id is that number. Request n takes 1 + n % 3 faults in
  *   serve(), and one more follows in idle(), outside any trace.
  * requests split N: each thread serves N requests that spin and sleep alike. Three in four are of
- *   trace aa...a, and the rest of bb...b.
+ *   trace aa...a, and the rest of bb...b. Each prints "heavy" or "light", and the ns that it slept.
  *
  * With -DFROM_LIBRARY, the two functions come from the library $TRACER. If $FIRST_TRACER is set,
  * that library sets an id first, and is unloaded.
@@ -14,6 +14,7 @@
 #include <dlfcn.h>
 #include <endian.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "program.h"
@@ -96,10 +97,15 @@ static void *serve_split(void *unused)
 	uint8_t id[16];
 
 	for (long n = 0; n < requests; n++) {
+		int64_t began_ns;
+
 		memset(id, n % 4 ? 0xaa : 0xbb, sizeof(id));
 		perfpin_trace_set(id, id, 1);
 		burn_ms(10);
+		began_ns = clock_ns(CLOCK_MONOTONIC);
 		usleep(50000);
+		printf("%s %lld\n", n % 4 ? "heavy" : "light",
+		       (long long)(clock_ns(CLOCK_MONOTONIC) - began_ns));
 		perfpin_trace_clear();
 	}
 	return NULL;

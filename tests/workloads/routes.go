@@ -5,6 +5,7 @@
 //	routes faults N  request n has the labels route and n, and takes 1 + n%3 faults in touch().
 //	                 One more follows with no labels.
 //	routes split N   the requests spin and sleep alike. Three in four are for /cart.
+//	                 Each prints "heavy" or "light", and the ns that it slept.
 //	routes odd 1     takes one fault with each of some sets of labels that meet the limits.
 package main
 
@@ -18,6 +19,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -88,16 +90,21 @@ func odd() {
 }
 
 func serve(mode string, n int) {
-	route := "/cart"
+	route, share := "/cart", "heavy"
 	if n%4 == 0 {
-		route = "/search"
+		route, share = "/search", "light"
 	}
 	switch mode {
 	case "faults":
 		with(func() { runtime.Gosched(); fault(1 + n%3) }, "route", route, "n", strconv.Itoa(n))
 		fault(1)
 	case "split":
-		with(func() { spin(10e6); block(50e6) }, "route", route)
+		with(func() {
+			spin(10e6)
+			began := time.Now()
+			block(50e6)
+			fmt.Println(share, time.Since(began).Nanoseconds())
+		}, "route", route)
 	default:
 		odd()
 	}
