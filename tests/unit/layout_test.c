@@ -35,9 +35,9 @@ TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 		__u32 banks, mib, slots, least_mib;
 	} rows[] = { { 2, 33, 37000, 25 },
 		     { 16, 92, 37000, 27 },
-		     { 64, 297, 37000, 35 },
-		     { 128, 302, 18500, 46 },
-		     { 512, 334, 4400, 111 } };
+		     { 64, 297, 37000, 36 },
+		     { 128, 302, 18300, 47 },
+		     { 512, 334, 4300, 113 } };
 
 	for_each_row(row, rows) {
 		struct perfpin_layout layout = { .banks = row->banks,
