@@ -71,14 +71,15 @@ static struct tenant *join_tenant(struct tenant_queue *queue, const struct conne
 	const char *cgroup = connection->identity.cgroup;
 	const struct grant *grant = NULL;
 	struct tenant *tenant;
-	size_t length;
+	const size_t undelegated_length = cgroup_undelegated_length(cgroup);
+	size_t home_length, length;
 
 	for (size_t i = 0; !grant && i < config->count; i++)
 		if (grant_applies(&config->grants[i], &connection->peer, &connection->identity))
 			grant = &config->grants[i];
+	home_length = grant ? grant_home_length(grant, cgroup) : 0;
 	/* A user must not get more limits by making more cgroups. */
-	length = MIN(grant ? grant_home_length(grant, cgroup) : 0,
-		     cgroup_undelegated_length(cgroup));
+	length = MIN(home_length, undelegated_length);
 	for (tenant = queue->tenants; tenant; tenant = tenant->next)
 		if (tenant->grant == grant && strlen(tenant->home) == length &&
 		    after_prefix(cgroup, tenant->home))

@@ -156,9 +156,11 @@ static void listen_to(struct tenant_server *server, struct connection *connectio
 
 static int timeout_ms(__u64 deadline_ns)
 {
+	const __u64 now_ns = monotonic_ns();
+
 	if (deadline_ns == FOREVER)
 		return -1;
-	return (int)howmany(deadline_ns - MIN(deadline_ns, monotonic_ns()), NSEC_PER_MSEC);
+	return (int)howmany(deadline_ns - MIN(deadline_ns, now_ns), NSEC_PER_MSEC);
 }
 
 static int serve(struct tenant_server *server)

@@ -133,6 +133,7 @@ static int keep_up_until(const struct monitor *monitor, struct perfpin_reader *r
 		err = notices_open(&notices, monitor->fds[OBJECT_NOTICES]);
 	for (bool is_over = false; !err && !is_over;) {
 		const __u64 now_ns = host_now_ns();
+		__u64 synced_ns;
 
 		is_over = now_ns >= end_ns;
 		notices_read(&notices);
@@ -140,7 +141,8 @@ static int keep_up_until(const struct monitor *monitor, struct perfpin_reader *r
 			sync_run(&sync_state, &meta, &scope);
 			scope.since_ns = now_ns;
 		}
-		sleep_ns(MIN(BURST_SYNC_NS, end_ns - MIN(end_ns, host_now_ns())));
+		synced_ns = host_now_ns();
+		sleep_ns(MIN(BURST_SYNC_NS, end_ns - MIN(end_ns, synced_ns)));
 	}
 	return err;
 }

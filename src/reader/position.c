@@ -122,7 +122,9 @@ void position_seek(struct counts_position *position, struct perfpin_reader *read
 
 void position_begin(struct counts_position *position, struct perfpin_reader *reader, __u64 from_ns)
 {
-	position_seek(position, reader, MAX(from_ns, read_extent(reader, false).whole_ns));
+	const __u64 whole_ns = read_extent(reader, false).whole_ns;
+
+	position_seek(position, reader, MAX(from_ns, whole_ns));
 }
 
 unsigned int position_follow(struct counts_position *position, struct perfpin_reader *reader)
