@@ -265,7 +265,7 @@ int perfpin_death_kp(void *ctx)
 	return on_exit(ctx, true);
 }
 
-/* The notes are this generation's own, so it takes them before its commit too. */
+/* During an upgrade both generations run this, and the second writes the same note again. */
 SEC("tp_btf/signal_generate")
 int BPF_PROG(perfpin_signal, int signal, void *given, struct task_struct *target,
 	     int is_for_process, int result)

@@ -3,6 +3,9 @@
  * Notes on the signals that may end a process, taken as they are sent and read when it exits. The
  * tables are indexed by a hash, so a later note can replace one that is still needed. The exit is
  * then recorded without it.
+ *
+ * An upgrade can fall between a signal and its exit. So the notes are in the pinned map of pages,
+ * and their layout and their keys are frozen.
  */
 #pragma once
 
@@ -59,11 +62,8 @@ struct fault_note {
 	struct user_regs regs;
 };
 
-_Static_assert(sizeof(struct signal_note) <= SIGNAL_NOTE_SIZE, "raise SIGNAL_NOTE_SIZE");
-_Static_assert(sizeof(struct fault_note) <= FAULT_NOTE_SIZE, "raise FAULT_NOTE_SIZE");
-
-array_map(signal_notes, struct signal_note, 0);
-array_map(fault_notes, struct fault_note, 0);
+_Static_assert(sizeof(struct signal_note) <= SIGNAL_NOTE_SIZE, "a note has no room");
+_Static_assert(sizeof(struct fault_note) <= FAULT_NOTE_SIZE, "a note has no room");
 
 static __always_inline bool signal_is_in(__u32 signal, __u64 set)
 {
@@ -85,15 +85,28 @@ static __always_inline __u64 fault_key(const struct task_struct *task)
 	return make_key(task->start_boottime, task->self_exec_id << 32 | (__u32)task->pid);
 }
 
+static __always_inline void *note_at(__u32 first_page, __u32 index, __u32 size)
+{
+	const __u32 per_page = EXIT_PAGE_SIZE / size;
+	char *page = array_at(&pages, first_page + index / per_page);
+	__u64 slot = index % per_page;
+
+	/* The verifier knows no bounds of a remainder. */
+	barrier_var(slot);
+	return page && slot < per_page ? page + slot * size : NULL;
+}
+
 /* Processes that are killed together tend to have neighbouring pids, which do not collide. */
 static __always_inline struct signal_note *signal_slot(const struct task_struct *task, __u32 signal)
 {
-	return array_at(&signal_notes, (task->tgid + signal * 37) % exit_settings.signal_notes);
+	return note_at(FIRST_SIGNAL_PAGE, (task->tgid + signal * 37) % exit_settings.signal_notes,
+		       SIGNAL_NOTE_SIZE);
 }
 
 static __always_inline struct fault_note *fault_slot(const struct task_struct *task)
 {
-	return array_at(&fault_notes, (__u32)task->pid % exit_settings.fault_notes);
+	return note_at(FIRST_FAULT_PAGE(exit_settings),
+		       (__u32)task->pid % exit_settings.fault_notes, FAULT_NOTE_SIZE);
 }
 
 /* Returns false if another CPU is writing the note. Otherwise call note_publish(). */

@@ -4,10 +4,8 @@
 
 #include <perfpin/exits.h>
 
-/* Room for the structs in bpf/exits/, for the memory budget. */
-#define SIGNAL_NOTE_SIZE 56
-#define FAULT_NOTE_SIZE	 312
-#define EXIT_STATE_SIZE	 256
+/* Room for struct exit_state, for the memory budget. */
+#define EXIT_STATE_SIZE 256
 
 struct exit_settings {
 	__u32 signal_notes;
@@ -19,12 +17,22 @@ struct exit_settings {
 
 /*
  * The rest is the layout of the private map of pages, which is pinned, and so frozen. It begins
- * with the claims. Then each bank has a ring of saved stacks, and a ring of their contents.
+ * with the claims, the notes on signals and those on faults (see exits/signals.h). Then each bank
+ * has a ring of saved stacks, and a ring of their contents.
  */
 #define EXIT_PAGE_SIZE	4096
 #define EXIT_PAGE_WORDS (EXIT_PAGE_SIZE / 8)
 #define CLAIM_PAGES	2
 #define MAX_STACK_PAGES 16
+
+#define SIGNAL_NOTE_SIZE 56
+#define FAULT_NOTE_SIZE	 312
+
+#define NOTE_PAGES(count, size) (((count)-1) / (EXIT_PAGE_SIZE / (size)) + 1)
+
+#define FIRST_SIGNAL_PAGE CLAIM_PAGES
+#define FIRST_FAULT_PAGE(settings) \
+	(FIRST_SIGNAL_PAGE + NOTE_PAGES((settings).signal_notes, SIGNAL_NOTE_SIZE))
 
 #define SAVED_MAPPINGS	     56
 #define SAVED_REGISTER_WORDS 34
@@ -66,5 +74,6 @@ enum {
 };
 
 /* The index of a bank's first saved stack. For the number of banks, it is the map's size. */
-#define FIRST_EXIT_PAGE(settings, bank) \
-	(CLAIM_PAGES + (bank) * ((settings).saved_stacks + (settings).stack_pages))
+#define FIRST_EXIT_PAGE(settings, bank)                                                     \
+	(FIRST_FAULT_PAGE(settings) + NOTE_PAGES((settings).fault_notes, FAULT_NOTE_SIZE) + \
+	 (bank) * ((settings).saved_stacks + (settings).stack_pages))

@@ -17,8 +17,8 @@
 #define SIGNAL_NOTES_PER_BLOCK 8
 #define PAGES_PER_STACK	       3
 
-/* What the kernel adds to the maps of notes, of states and of pages. */
-#define MAP_OVERHEAD (16 * KIB)
+/* What the kernel adds to the maps of states and of pages. */
+#define MAP_OVERHEAD (12 * KIB)
 
 bool exits_are_wanted(const struct perfpin_config *config)
 {
@@ -38,7 +38,7 @@ void exits_adjust_layout(struct perfpin_layout *layout, __u64 blocks)
 			       sample_rings_per_bank(PERFPIN_STORE_EXITS);
 }
 
-/* The last two settings give the layout of a pinned map, so their rules must not change. */
+/* These settings give the layout of a pinned map, so their rules must not change. */
 struct exit_settings exits_settings(const struct perfpin_layout *layout)
 {
 	const __u32 blocks = layout->banks * layout->profile_blocks;
@@ -58,7 +58,5 @@ __u64 exits_extra_memory(const struct perfpin_layout *layout)
 	const struct exit_settings settings = exits_settings(layout);
 
 	return (__u64)FIRST_EXIT_PAGE(settings, layout->banks) * EXIT_PAGE_SIZE +
-	       (__u64)settings.signal_notes * SIGNAL_NOTE_SIZE +
-	       (__u64)settings.fault_notes * FAULT_NOTE_SIZE +
 	       (__u64)layout->banks * EXIT_STATE_SIZE + MAP_OVERHEAD;
 }

@@ -28,8 +28,6 @@ static int size_maps(struct exits_bpf *skel, const struct perfpin_layout *layout
 		struct bpf_map *map;
 		__u32 entries;
 	} maps[] = {
-		{ .map = skel->maps.signal_notes, .entries = settings->signal_notes },
-		{ .map = skel->maps.fault_notes, .entries = settings->fault_notes },
 		{ .map = skel->maps.exit_states, .entries = layout->banks },
 		{ .map = skel->maps.pages, .entries = FIRST_EXIT_PAGE(*settings, layout->banks) },
 	};

@@ -309,3 +309,27 @@ dies_without_stack() {
 	wait "$upgrader"
 	equal "$(as_nobody perfpin exits --json | jq -s 'map(.count) | add')" "$forked"
 }
+
+@test "an upgrade between a signal and its exit does not lose the sender" {
+	local pid
+	only_on_host "does not depend on the kernel"
+	install_dies
+	start_exits --unwind none --runtimes none
+	mkdir "$cgroup/waits"
+	mkfifo ready
+	exec_in_cgroup "$cgroup/waits" "$work/dies" waits >ready 3>&- &
+	pid=$!
+	cat ready
+	kill -STOP "$pid"
+	eventually is_stopped "$pid"
+	kill -TERM "$pid"
+	perfpin upgrade
+	kill -CONT "$pid"
+	wait "$pid" 2>/dev/null || true
+	read_exits
+	exit_is waits '.signal == 15 and .sender.pid == $shell and .tid == .pid'
+}
+
+is_stopped() {
+	! grep -qE '^State:\s[^T]' "/proc/$1/task/"*/status
+}

@@ -110,7 +110,10 @@ disturb() {
 	status_is '.samples | .stored > 100 and ([.dropped[]] | add) == 0'
 	status_is '.stores.waits.samples | .stored > 100 and .seen == .stored + .filtered + ([.dropped[]] | add)'
 	status_is '.stores.exits.samples | .stored > 20 and .seen == .stored + .filtered + ([.dropped[]] | add)'
-	perfpin exits --json | jq -se 'map(select(.signal)) | length > 1 and all(.stack[0] == "null_pointer")'
+	perfpin exits --json >exits
+	equal "$(jq -c 'select(.signal and .stack != [] and .stack[0] != "null_pointer")' exits)" ""
+	# Now and then an exit has no stack, because another was preempted while it was being recorded.
+	jq -se 'map(select(.signal)) | (map(select(.stack != []).count) | add) > 0.9 * (map(.count) | add)' exits
 	used=$(cpu_usage_us /storm)
 	# In a guest one of the two CPUs goes off and on, and is then not measured until the next sync.
 	# Nothing tells how long it ran meanwhile, so up to its half of the time may be missing.
