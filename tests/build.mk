@@ -7,8 +7,8 @@ PROGRAM_CFLAGS := -O1 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
 SPINS := $(addprefix $(O)/tests/programs/spin_,a b cxx fixed)
 # These compare perfpin's own code with an independent answer.
 CHECKERS := $(addprefix $(O)/tests/programs/,filter_agrees inference_agrees rows_agree places)
-# These make up monitors and archives for the benchmarks.
-MAKERS := $(patsubst %.c,$(O)/%,$(wildcard tests/bench/*.c))
+# These make up monitors and archives for the benchmarks, and time BPF programs.
+MAKERS := $(patsubst %.c,$(O)/%,$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))
 PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c)) $(SPINS) \
 	$(CHECKERS) $(MAKERS)
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*_test.c))
@@ -65,6 +65,10 @@ $(O)/skel/trial.skel.h: $(O)/tests/agree/trial.bpf.o
 $(CHECKERS): $(O)/tests/programs/%: $(O)/tests/agree/%.o $(CORE_OBJS)
 	$(link)
 
+skeletons: $(O)/skel/stopwatch.skel.h
+$(O)/tests/bench/stopwatch.o: $(O)/skel/stopwatch.skel.h
+$(O)/skel/stopwatch.skel.h: $(O)/tests/bench/stopwatch.bpf.o
+	$(make-skeleton)
 $(MAKERS): %: %.o $(CORE_OBJS)
 	$(link)
 

@@ -13,7 +13,7 @@ last_cpu=$(($(nproc) - 1))
 need_root
 enter_mount_namespace "$@"
 "$repo/tools/install-deps" bench
-open_sandbox "$build"/tests/programs/{faults,own_cycles,paths,traffic,volley,with}
+open_sandbox "$build"/tests/programs/{faults,own_cycles,paths,traffic,volley,with} "$build/tests/bench/stopwatch"
 cd "$sandbox" || exit
 
 # Sets $gcc to the compiling of 30 files, from anywhere.
@@ -45,11 +45,17 @@ fastest() {
 	done | awk '{ print $NF }' | sort -g | sed -n 1p
 }
 
-# spread EXPRESSION FORMAT: the median, least and greatest over the rounds of an awk expression.
+# spread EXPRESSION FORMAT: the median over the rounds of an awk expression, and its 95% confidence
+# interval. That runs from the kth least to the kth greatest, where fewer than k heads in as many
+# tosses of a coin have a chance of 2.5%. With under nine rounds, k is 1.
 spread() {
 	awk "{ print $1 }" "$sandbox/rounds" | sort -g | awk -v f="$2" '
 		{ v[NR] = $1 }
-		END { printf f " (" f " to " f ")", v[int((NR + 1) / 2)], v[1], v[NR] }'
+		END {
+			chance = tail = 0.5 ^ NR
+			for (k = 1; (tail += chance *= (NR - k + 1) / k) <= 0.025; k++);
+			printf f " (" f " to " f ")", (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2, v[k], v[NR + 1 - k]
+		}'
 }
 
 row() {
@@ -91,6 +97,41 @@ run_bpftrace() {
 stop_bpftrace() {
 	kill -TERM "$tracer"
 	wait "$tracer"
+}
+
+# The stopwatch times BPF programs, where they run for the sandbox's cgroup. See tests/bench/stopwatch.c.
+# Call open_stopwatch HOOK..., attach the programs, and call close_stopwatch.
+open_stopwatch() {
+	stopwatch open "$sandbox/bpf/stopwatch" "$sandbox_cgroup" "$@"
+}
+
+close_stopwatch() {
+	stopwatch close "$sandbox/bpf/stopwatch"
+	lap >/dev/null
+}
+
+# Prints "HOOK PROGRAM RUNS NS" for the time since the last lap.
+lap() {
+	stopwatch lap "$sandbox/bpf/stopwatch"
+}
+
+remove_stopwatch() {
+	rm -r "$sandbox/bpf/stopwatch"
+}
+
+# program_of_monitor NAME: the id of the monitor's attached program of that name.
+program_of_monitor() {
+	local link
+	for link in "$PERFPIN_ROOT"/default/private/generation-*/*; do
+		bpftool -j link show pinned "$link" 2>/dev/null || true
+	done | jq '.prog_id // empty' | sort -u | xargs -n 1 bpftool -j prog show id |
+		jq -es --arg name "$1" 'map(select(.name == $name))[0].id'
+}
+
+# The id of the largest program that $tracer has loaded.
+program_of_tracer() {
+	sed -n 's/^prog_id:\s*//p' "/proc/$tracer/fdinfo/"* | sort -u | xargs -n 1 bpftool -j prog show id |
+		jq -es 'max_by(.bytes_xlated).id'
 }
 
 # wanted PART: whether PARTS, if it is set, names it.

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * with empty-sampler COMMAND...  runs it while an empty BPF program samples every page fault
- * with bpf-stats COMMAND...      runs it while the kernel times BPF programs
  *
- * Each stays in effect while a descriptor is open, which the command inherits.
+ * The program stays attached while the descriptors are open, which the command inherits.
  */
 #include <linux/perf_event.h>
 #include <string.h>
@@ -32,12 +31,9 @@ static void attach_empty_sampler(void)
 
 int main(int argc, char **argv)
 {
-	if (argc < 3)
+	if (argc < 3 || strcmp(argv[1], "empty-sampler") != 0)
 		errx(2, "see the top of with.c");
-	if (strcmp(argv[1], "empty-sampler") == 0)
-		attach_empty_sampler();
-	else if (fcntl(bpf_enable_stats(BPF_STATS_RUN_TIME), F_SETFD, 0))
-		err(1, "cannot time BPF programs");
+	attach_empty_sampler();
 	execvp(argv[2], argv + 2);
 	err(1, "%s", argv[2]);
 }
