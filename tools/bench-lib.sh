@@ -119,13 +119,12 @@ remove_stopwatch() {
 	rm -r "$sandbox/bpf/stopwatch"
 }
 
-# program_of_monitor NAME: the id of the monitor's attached program of that name.
-program_of_monitor() {
+# Prints "ID NAME" for each of the monitor's attached programs.
+programs_of_monitor() {
 	local link
 	for link in "$PERFPIN_ROOT"/default/private/generation-*/*; do
 		bpftool -j link show pinned "$link" 2>/dev/null || true
-	done | jq '.prog_id // empty' | sort -u | xargs -n 1 bpftool -j prog show id |
-		jq -es --arg name "$1" 'map(select(.name == $name))[0].id'
+	done | jq '.prog_id // empty' | sort -u | xargs -n 1 bpftool -j prog show id | jq -r '"\(.id) \(.name)"'
 }
 
 # The id of the largest program that $tracer has loaded.
@@ -137,4 +136,27 @@ program_of_tracer() {
 # wanted PART: whether PARTS, if it is set, names it.
 wanted() {
 	[[ " ${PARTS:-$1} " == *" $1 "* ]]
+}
+
+# measure_parts PART...: calls measure_PART for each that is wanted.
+measure_parts() {
+	local part
+	for part in "$@"; do
+		! wanted "$part" || "measure_$part"
+	done
+}
+
+# unpack PACKAGE...: puts Debian's packages in the sandbox. Installing them would start servers.
+unpack() {
+	local package
+	mkdir -p "$build/debs"
+	for package in "$@"; do
+		compgen -G "$build/debs/${package}_*.deb" >/dev/null ||
+			(cd "$build/debs" && apt-get -qq -o APT::Sandbox::User=root download "$package")
+		dpkg-deb --extract "$build/debs/${package}_"*.deb "$sandbox"
+	done
+}
+
+free_port() {
+	python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
 }
