@@ -16,6 +16,40 @@ enter_mount_namespace "$@"
 open_sandbox "$build"/tests/programs/{faults,own_cycles,paths,traffic,volley,with} "$build/tests/bench/stopwatch"
 cd "$sandbox" || exit
 
+# Debian sid has today's peers. They are used if this has installed them:
+#	sudo tools/debian-root sid apt-get install -y --no-install-recommends bpftrace libbpf-tools
+sid=$build/roots/sid
+
+# adopt_peer NAME PATH: makes a command of a program in sid. It runs in this root, on sid's libraries.
+adopt_peer() {
+	local libraries
+	libraries=$sid/usr/lib/$(uname -m)-linux-gnu
+	[[ -x $sid/$2 ]] || return 0
+	printf '#!/bin/bash\nexec %q --library-path %q %q "$@"\n' "$libraries"/ld-linux-*.so.? "$libraries" "$sid/$2" >"bin/$1"
+	chmod 755 "bin/$1"
+}
+
+[[ -d /sys/kernel/tracing/events ]] || mount -t tracefs tracefs /sys/kernel/tracing
+adopt_peer bpftrace-sid usr/bin/bpftrace
+adopt_peer profile usr/sbin/profile-libbpf
+adopt_peer offcputime usr/sbin/offcputime-libbpf
+
+# has_peer NAME: says so if it is missing.
+has_peer() {
+	[[ -x $sandbox/bin/$1 ]] && return
+	echo "${0##*/}: there is no $1 to compare with; tools/bench-lib.sh says how to install it" >&2
+	return 1
+}
+
+# peer_name bpftrace|bpftrace-sid|profile|offcputime: with its version.
+peer_name() {
+	if [[ $1 == bpftrace* ]]; then
+		"$1" --version | sed 's/ v/ /'
+	else
+		echo "$1 $(dpkg-query --admindir "$sid/var/lib/dpkg" -W -f '${Version}' libbpf-tools | sed 's/[+-].*//')"
+	fi
+}
+
 # Sets $gcc to the compiling of 30 files, from anywhere.
 set_gcc() {
 	local flags
@@ -82,10 +116,10 @@ start_bpftrace() {
 	run_bpftrace "$1 /cgroup == cgroupid(\"$sandbox_cgroup\")/ { @[pid, comm, kstack, ustack] = count(); }"
 }
 
-# run_bpftrace PROGRAM: returns once it is attached. Sets $tracer.
+# run_bpftrace PROGRAM [FLAG...]: returns once it is attached. Sets $tracer. $bpftrace is the command.
 run_bpftrace() {
 	: >bpftrace.log
-	bpftrace -e "$1
+	"${bpftrace:-bpftrace}" "${@:2}" -e "$1
 		interval:ms:200 { printf(\"ready\\n\"); }" >bpftrace.log 2>&1 &
 	tracer=$!
 	until grep -q '^ready' bpftrace.log; do
@@ -96,6 +130,24 @@ run_bpftrace() {
 
 stop_bpftrace() {
 	kill -TERM "$tracer"
+	wait "$tracer"
+}
+
+# start_libbpf_tool profile|offcputime FLAG...: returns once it is attached. Sets $tracer. Always give
+# it -p, which takes up to 30 pids. Its report is in NAME.log after stop_libbpf_tool.
+start_libbpf_tool() {
+	"$@" >"$1.log" 2>&1 &
+	tracer=$!
+	until grep -qs '^link_id' "/proc/$tracer/fdinfo/"*; do
+		kill -0 "$tracer" 2>/dev/null || die "$1 failed: $(<"$1.log")"
+		sleep 0.05
+	done
+	# It has a link for each CPU, or only one, and installs its signal handler next.
+	sleep 0.1
+}
+
+stop_libbpf_tool() {
+	kill -INT "$tracer"
 	wait "$tracer"
 }
 
