@@ -86,6 +86,11 @@ wake_ups() {
 	eventually has_followed "$(status_of .samples.stored)"
 }
 
+is_sampled_in_system_call() {
+	monitored dd if=/dev/zero of=/dev/null bs=1 count=100000 status=none
+	has_samples 1 '^dd;.*sys_[a-z]*_\[k\]'
+}
+
 @test "frames have report's names and their build ids, from the cache, the socket and a snapshot" {
 	local address
 	only_on_host "is too slow under emulation"
@@ -94,7 +99,7 @@ wake_ups() {
 	install "$sandbox/bin/spin_cxx" private
 	start_agent
 	monitored private/spin_cxx 50
-	monitored dd if=/dev/zero of=/dev/null bs=1 count=30000 status=none
+	eventually is_sampled_in_system_call
 	perfpin sync
 	perfpin snapshot -o a.snap
 	chmod 644 a.snap
