@@ -51,14 +51,20 @@ def light():
 
 
 def split(milliseconds):
-    """Prints the share of heavy() in the CPU time, in tenths of a percent."""
-    spent = [0, 0]
-    while sum(spent) < milliseconds / 1000:
-        for index, function in enumerate((heavy, light)):
-            start = time.thread_time()
-            function()
-            spent[index] += time.thread_time() - start
-    print(round(1000 * spent[0] / sum(spent)))
+    """Prints the share of heavy() in the CPU time, in tenths of a percent.
+
+    A virtual CPU that stalls takes no samples while its clock goes on, so this is the median round's.
+    """
+    shares, total = [], 0
+    while total < milliseconds / 1000:
+        start = time.thread_time()
+        heavy()
+        middle = time.thread_time()
+        light()
+        spent = time.thread_time() - start
+        shares.append((middle - start) / spent)
+        total += min(spent, 0.02)
+    print(round(1000 * sorted(shares)[len(shares) // 2]))
 
 
 class Shape:
