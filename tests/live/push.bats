@@ -21,9 +21,9 @@ push() {
 	no_proxy='*' as_nobody perfpin push "$@"
 }
 
-# Sets $pusher. It gives a request half a second.
+# Sets $pusher.
 push_in_background() {
-	no_proxy='*' OTEL_EXPORTER_OTLP_TIMEOUT=500 setpriv --reuid nobody --regid nogroup --clear-groups \
+	no_proxy='*' setpriv --reuid nobody --regid nogroup --clear-groups \
 		perfpin push --state pusher/state --interval 1s "$@" 2>>push.log 3>&- &
 	pusher=$!
 	undo+=("kill -KILL $pusher 2>/dev/null")
@@ -36,6 +36,11 @@ await_next_window() {
 
 has_requests() {
 	at_least "$(grep -c " ${2:-[^ ]*} /" store/log)" "$1"
+}
+
+# push says so once the store has answered the last of a monitor's samples.
+has_ended_monitors() {
+	equal "$(grep -c "has stopped" push.log)" "$1"
 }
 
 otlp() {
@@ -146,7 +151,7 @@ total() {
 
 # bats test_tags=slow
 @test "push waits as long as it is told, never repeats a refusal, and reads a stopped monitor to its end" {
-	local stored
+	local stored requests
 	start_receiver
 	printf '%s\n' "429 2" 200 400 partial >store/script
 	start_faults --window 1s
@@ -157,13 +162,15 @@ total() {
 	eventually grep -q "populated 0" "$cgroup/cgroup.events"
 	stored=$(status_of .samples.stored)
 	perfpin stop
-	eventually grep -q "has stopped" push.log
+	eventually has_ended_monitors 1
 
+	requests=$(wc -l <store/log)
 	start_faults --window 1s
 	monitored faults 100
 	stored=$((stored + $(status_of .samples.stored)))
-	eventually grep -qa faults store/"$(($(wc -l <store/log)))".body
-	await_next_window
+	eventually has_requests $((requests + 1))
+	perfpin stop
+	eventually has_ended_monitors 2
 	kill "$pusher"
 	wait "$pusher"
 
@@ -189,12 +196,12 @@ resident_kib() {
 	monitored_in_background bash -c 'while sleep 0.2; do :; done'
 	RANDOM=1
 	for ((kills = 0; kills < 10; kills++)); do
-		push_in_background --otlp "$store" --last 1h
+		OTEL_EXPORTER_OTLP_TIMEOUT=500 push_in_background --otlp "$store" --last 1h
 		eventually has_requests $(($(wc -l <store/log) + 1))
 		sleep "0.$((RANDOM % 10))"
 		kill_job "$pusher"
 	done
-	push_in_background --otlp "$store"
+	OTEL_EXPORTER_OTLP_TIMEOUT=500 push_in_background --otlp "$store"
 	eventually has_requests 16
 	before=$(resident_kib "$pusher")
 
