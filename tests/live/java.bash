@@ -84,6 +84,8 @@ run_for_samples() {
 	eventually has_stored $((before + $1))
 	kill_job $!
 	has_samples 1 . --pid $!
+	# Until its exec the process was the shell, whose tables the monitor does not have.
+	sed -i '/^bash;/d' folded
 }
 
 # A JVM chooses G1 by itself unless it has one CPU, and C2 then puts safepoint polls in loops.
