@@ -56,7 +56,7 @@ routes_are_exact() {
 	learn "$1" faults 1
 	monitored "$1" faults 200
 	as_nobody perfpin report -f json --group-by route,n --from "$since" >report.json
-	jq -e '[.stacks[] | select(any(.stack[]; . == "main.touch"))] | group_by(.n) |
+	jq -e '[.stacks[] | select(.stack[0] == "main.touch")] | group_by(.n) |
 		map({ n: (.[0].n // "0" | tonumber), routes: map(.route) | unique, samples: map(.samples) | add }) |
 		length == 201 and all(if .n == 0 then .samples == 200 and .routes == [null] else
 			.samples == 1 + .n % 3 and .routes == [if .n % 4 == 0 then "/search" else "/cart" end] end)
@@ -66,7 +66,7 @@ routes_are_exact() {
 # labels_of CASE JQ_CONDITION: tests the labels of that fault of `routes odd`.
 labels_of() {
 	perfpin tail --json --from "$since" --label "case=$1" >samples.json
-	jq -se "map(select(any(.stack[]; . == \"main.touch\"))) | length == 1 and (.[0].labels | $2)" samples.json >/dev/null ||
+	jq -se "map(select(.stack[0] == \"main.touch\")) | length == 1 and (.[0].labels | $2)" samples.json >/dev/null ||
 		fail "$1: $(<samples.json)"
 }
 
