@@ -103,9 +103,8 @@ include packaging/build.mk
 -include tests/build.mk
 -include tests/check.mk
 
-BENCHMARKS := $(filter-out %.sh %.mjs,$(wildcard tools/bench-*))
 bench: all test-programs
-	$(Q)for bench in $(BENCHMARKS); do O=$(O) $$bench || exit; done
+	$(Q)O=$(O) tools/bench
 
 clean:
 	$(Q)rm -rf $(O)

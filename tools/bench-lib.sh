@@ -6,7 +6,8 @@
 # shellcheck source=tools/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
-rounds=${ROUNDS:-21}
+# Nine is the fewest for which the interval leaves out the least and the greatest.
+rounds=${ROUNDS:-9}
 # shellcheck disable=SC2034 # for the benchmarks
 last_cpu=$(($(nproc) - 1))
 
@@ -15,6 +16,26 @@ enter_mount_namespace "$@"
 "$repo/tools/install-deps" bench
 open_sandbox "$build"/tests/programs/{faults,own_cycles,paths,traffic,volley,with} "$build/tests/bench/stopwatch"
 cd "$sandbox" || exit
+
+# A failure must not leave a peer attached.
+end_jobs() {
+	jobs -p | xargs -r kill 2>/dev/null || true
+}
+
+trap 'end_jobs; close_sandbox' EXIT
+
+# apart COMMAND...: runs it in a subshell that ends at its first error, and sets $status. Calling it
+# in a condition would turn that off.
+apart() {
+	set +e
+	(
+		set -e
+		trap end_jobs EXIT
+		"$@"
+	)
+	status=$?
+	set -e
+}
 
 # Debian sid has today's peers. They are used if this has installed them:
 #	sudo tools/debian-root sid apt-get install -y --no-install-recommends bpftrace libbpf-tools
@@ -34,16 +55,30 @@ adopt_peer bpftrace-sid usr/bin/bpftrace
 adopt_peer profile usr/sbin/profile-libbpf
 adopt_peer offcputime usr/sbin/offcputime-libbpf
 
-# has_peer NAME: says so if it is missing.
+# has_peer NAME: says so, once, if it is missing.
 has_peer() {
-	[[ -x $sandbox/bin/$1 ]] && return
-	echo "${0##*/}: there is no $1 to compare with; tools/bench-lib.sh says how to install it" >&2
+	command -v "$1" >/dev/null && return
+	[[ -e $sandbox/no-$1 ]] ||
+		echo "${0##*/}: there is no $1 to compare with; tools/bench-lib.sh says how to install it" | tee "$sandbox/no-$1" >&2
 	return 1
+}
+
+# by_peer NAME COMMAND...: a turn that needs that peer. If the peer is missing or fails, its figure is
+# "-", and its rows say "not measured". For a bpftrace, it sets $bpftrace.
+by_peer() {
+	local status=1 bpftrace=bpftrace
+	[[ $1 != bpftrace* ]] || bpftrace=$1
+	if has_peer "$1"; then
+		apart "${@:2}"
+	fi
+	((status == 0)) || echo " -"
 }
 
 # peer_name bpftrace|bpftrace-sid|profile|offcputime: with its version.
 peer_name() {
-	if [[ $1 == bpftrace* ]]; then
+	if ! command -v "$1" >/dev/null; then
+		echo "$1"
+	elif [[ $1 == bpftrace* ]]; then
 		"$1" --version | sed 's/ v/ /'
 	else
 		echo "$1 $(dpkg-query --admindir "$sid/var/lib/dpkg" -W -f '${Version}' libbpf-tools | sed 's/[+-].*//')"
@@ -83,9 +118,12 @@ fastest() {
 # interval. That runs from the kth least to the kth greatest, where fewer than k heads in as many
 # tosses of a coin have a chance of 2.5%. With under nine rounds, k is 1.
 spread() {
-	awk "{ print $1 }" "$sandbox/rounds" | sort -g | awk -v f="$2" '
+	local measured
+	measured=$(grep -oE '\$[0-9]+' <<<"$1" | sed 's/$/ != "-" \&\&/' | tr '\n' ' ')
+	awk "$measured 1 { print ($1) }" "$sandbox/rounds" | sort -g | awk -v f="$2" '
 		{ v[NR] = $1 }
 		END {
+			if (!NR) { printf "not measured"; exit }
 			chance = tail = 0.5 ^ NR
 			for (k = 1; (tail += chance *= (NR - k + 1) / k) <= 0.025; k++);
 			printf f " (" f " to " f ")", (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2, v[k], v[NR + 1 - k]
@@ -93,12 +131,18 @@ spread() {
 }
 
 row() {
-	printf '%-36s %-28s %-28s %s\n' "$@"
+	printf '%-44s %-28s %-28s %s\n' "$@"
 }
 
 # compare WHAT OURS THEIRS [FORMAT]: a row of two awk expressions and their ratio.
 compare() {
 	row "$1" "$(spread "$2" "${4:-%.0f}")" "$(spread "$3" "${4:-%.0f}")" "$(spread "($2) / ($3)" %.3g)"
+}
+
+# compare_bpftraces WHAT OURS BARE OLD NEW: a row for each bpftrace, of what is added to the column BARE.
+compare_bpftraces() {
+	compare "$1; $(peer_name bpftrace)" "$2" "$4 - $3"
+	compare "  $(peer_name bpftrace-sid)" "$2" "$5 - $3"
 }
 
 # heading WHAT OURS THEIRS
@@ -111,6 +155,13 @@ monitored() {
 	(exec_in_cgroup "$sandbox_cgroup" "$@")
 }
 
+# tracer_lives LOG
+tracer_lives() {
+	kill -0 "$tracer" 2>/dev/null && return
+	echo "${0##*/}: ${1%.log} failed: $(<"$1")" >&2
+	return 1
+}
+
 # start_bpftrace PROBE: as perfpin would be asked. Sets $tracer.
 start_bpftrace() {
 	run_bpftrace "$1 /cgroup == cgroupid(\"$sandbox_cgroup\")/ { @[pid, comm, kstack, ustack] = count(); }"
@@ -118,13 +169,15 @@ start_bpftrace() {
 
 # run_bpftrace PROGRAM [FLAG...]: returns once it is attached. Sets $tracer. $bpftrace is the command.
 run_bpftrace() {
+	# An earlier bpftrace may still be writing to its log.
+	rm -f bpftrace.log
 	: >bpftrace.log
 	"${bpftrace:-bpftrace}" "${@:2}" -e "$1
-		interval:ms:200 { printf(\"ready\\n\"); }" >bpftrace.log 2>&1 &
+		interval:ms:100 { printf(\"ready\\n\"); }" >bpftrace.log 2>&1 &
 	tracer=$!
 	until grep -q '^ready' bpftrace.log; do
-		kill -0 "$tracer" 2>/dev/null || die "bpftrace failed: $(<bpftrace.log)"
-		sleep 0.1
+		tracer_lives bpftrace.log || return
+		sleep 0.05
 	done
 }
 
@@ -139,7 +192,7 @@ start_libbpf_tool() {
 	"$@" >"$1.log" 2>&1 &
 	tracer=$!
 	until grep -qs '^link_id' "/proc/$tracer/fdinfo/"*; do
-		kill -0 "$tracer" 2>/dev/null || die "$1 failed: $(<"$1.log")"
+		tracer_lives "$1.log" || return
 		sleep 0.05
 	done
 	# It has a link for each CPU, or only one, and installs its signal handler next.
@@ -190,12 +243,20 @@ wanted() {
 	[[ " ${PARTS:-$1} " == *" $1 "* ]]
 }
 
-# measure_parts PART...: calls measure_PART for each that is wanted.
+# measure_parts PART...: calls measure_PART for each that is wanted. Fails at the end if one did.
 measure_parts() {
-	local part
+	local part status failed=()
 	for part in "$@"; do
-		! wanted "$part" || "measure_$part"
+		wanted "$part" || continue
+		apart "measure_$part"
+		((status)) || continue
+		failed+=("$part")
+		# The next part must not meet this one's monitors or processes.
+		rm -rf "$sandbox"/bpf/*/
+		echo 1 >"$sandbox_cgroup/cgroup.kill"
+		echo 0 >"$sandbox_cgroup/cgroup.freeze"
 	done
+	((${#failed[@]} == 0)) || die "these parts failed: ${failed[*]}"
 }
 
 # unpack PACKAGE...: puts Debian's packages in the sandbox. Installing them would start servers.
