@@ -14,6 +14,7 @@
 
 #define DWARF_AX  0
 #define DWARF_CX  2
+#define DWARF_SI  4
 #define DWARF_R13 13
 
 /* The first bytes of instructions, as little-endian numbers. */
@@ -46,6 +47,7 @@
 
 /* Two strings of 16 bytes, and four registers. */
 #define MAX_INTRINSIC_STACK 64
+#define SEARCH_STACK	    32
 
 static __always_inline __u32 code_at(const struct hotspot *h, __s64 offset, __u32 size)
 {
@@ -150,6 +152,17 @@ static __always_inline __u64 bare_return_address(struct walk *walk, __u64 size)
 }
 
 /*
+ * While String.indexOf()'s intrinsic searches, it has pushed the substring's length, the substring,
+ * which is also in si, the string, and the frame's stack pointer.
+ */
+static __always_inline bool is_searching_string(struct walk *walk)
+{
+	return stack_read(walk, walk->sp) && walk->word == walk->sp + SEARCH_STACK &&
+	       stack_read(walk, walk->sp + 16) && walk->word == walk->registers[DWARF_SI] &&
+	       stack_read(walk, walk->sp + 24) && walk->word >> 32 == 0;
+}
+
+/*
  * Returns how much an interrupted method has put below its frame. String.indexOf()'s intrinsic
  * keeps the frame's stack pointer in cx, and then pushes that last. compareTo()'s pushes one word,
  * which shows because frames are aligned to two.
@@ -159,6 +172,9 @@ static __always_inline __u64 pushed_by_intrinsic(struct scratch *s)
 	struct walk *walk = &s->unwinder.walk;
 	__u64 pushed = walk->registers[DWARF_CX] - walk->sp;
 
+	/* This comes first, because an unused slot of the frame can hold an old return address. */
+	if (is_searching_string(walk))
+		return SEARCH_STACK;
 	if (is_in_code_cache(s, bare_return_address(walk, s->hotspot.blob.frame_size)))
 		return 0;
 	if (pushed > MAX_INTRINSIC_STACK && stack_read(walk, walk->sp))
