@@ -140,7 +140,8 @@ sampler_functions() {
 	build_routes routes
 	start_labelled -F 4999 -e cpu-clock -e off-cpu
 	learn ./routes split 1
-	monitored ./routes split 48 >slept
+	# With fewer processors than requests, a sleep would be timed with the wait for one that follows it.
+	GOMAXPROCS=8 monitored ./routes split 48 >slept
 	splits_3_to_1 --label=route=/cart --label=route=/search
 }
 
