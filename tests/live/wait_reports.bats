@@ -114,7 +114,7 @@ waits_for() {
 	contains "$(pprof -raw waits.pb.gz)" "off_cpu/nanoseconds"
 	about "$(($(pprof_total waits.pb.gz off_cpu) / 1000))" "$(count_in folded .)" 1
 	contains "$(perfpin report -e off-cpu -f tree)" "[sleeping]"
-	perfpin report -e off-cpu -f speedscope | jq -e '[.profiles[] | select(.name | test("^alarm ")).weights[]] | max >= 3e8'
+	perfpin report -e off-cpu -f speedscope | jq -e '[.profiles[] | select(.name | test("^alarm ")).weights[]] | max >= 2.9e8'
 	perfpin tail -e off-cpu --json >waits.json
 	jq -es --argjson tid "$(measured alarm)" --argjson us "$slept" \
 		'map(select(.waker.tid == $tid and .waits_for == "pipe"))[0] |
@@ -195,7 +195,8 @@ waits_for() {
 	status_is '.stores.waits == null'
 	perfpin stop
 	start -e off-cpu
-	monitored waiter sleep 100 >/dev/null
+	# A sleep's timer starts before its thread leaves the CPU, and an interrupt can come in between.
+	monitored waiter sleep 110 >/dev/null
 	at_least "$(samples '\[sleeping\]$')" 100000
 	refuses 1 "needs a clock too" perfpin report --wall
 }
