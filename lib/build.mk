@@ -7,10 +7,10 @@ OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 LIBRARY_PACKAGES := libbpf zlib
 LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARY_PACKAGES))
 # Of the other folders, only what never prints and needs no other package.
-LIBRARY_SYMBOLS := fold jit_copy jit_log jit_process jit_set kernel languages library locations \
-	names problems runtime_stack symbolizer symtab_file wait_kinds
+LIBRARY_SYMBOLS := fold jit_copy jit_log jit_process jit_set kernel known_functions languages library \
+	locations names problems runtime_stack symbolizer symtab_file wait_kinds
 LIBRARY_OBJS := $(filter $(O)/src/reader/% $(O)/src/pmu/%,$(OBJS)) \
-	$(patsubst %,$(O)/src/base/%.o,arena cgroups cpus dict files host mounts text) \
+	$(patsubst %,$(O)/src/base/%.o,arena cgroups cpus dict files host mounts pair_map text) \
 	$(patsubst %,$(O)/src/symbols/%.o,$(LIBRARY_SYMBOLS)) \
 	$(O)/src/elf/symtab.o $(O)/src/query/health.o $(O)/lib/no_host_files.o
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))

@@ -235,7 +235,7 @@ static struct wait_verdict judge_wait(struct profiles *profiles, const struct pe
 static int note_wait(struct profiles *profiles, struct node *leaf,
 		     const struct perfpin_entry *entry, const struct named_stack *stack)
 {
-	if (!wait_site_of(leaf))
+	if (!profiles->adding_waits || !wait_site_of(leaf))
 		return 0;
 	/* No wait is of this kind, so the stack has not been judged yet. */
 	if (leaf->site->verdict.kind == WAIT_NONE)

@@ -26,12 +26,20 @@ static struct node *add_child(struct profile *profile, __u32 counters, struct no
 	return children[parent->child_count++] = node;
 }
 
+/* A chain of only children was allocated in one piece. */
+static void prefetch_chain(const struct node *first, size_t length)
+{
+	for (size_t offset = 0; offset < MIN(length, PREFETCHED_NODES) * sizeof(*first);
+	     offset += 64)
+		__builtin_prefetch((const char *)first + offset);
+}
+
 /*
  * Adds the child if it is new. Most nodes have one child, which lies next to them in memory,
  * whereas a lookup in a table of them all would miss the cache at every frame.
  */
 static struct node *find_child(struct profile *profile, __u32 counters, struct node *parent,
-			       const struct function *function)
+			       const struct function *function, size_t levels_left)
 {
 	void **later;
 
@@ -40,9 +48,13 @@ static struct node *find_child(struct profile *profile, __u32 counters, struct n
 	if (parent->first_child->function == function)
 		return parent->first_child;
 	later = pair_map_get(&profile->later_children, parent, function);
-	if (later && !*later)
+	if (!later)
+		return NULL;
+	if (*later)
+		prefetch_chain(*later, levels_left);
+	else
 		*later = add_child(profile, counters, parent, function);
-	return later ? *later : NULL;
+	return *later;
 }
 
 void profiles_charge_total(const struct profiles *profiles, struct node *node,
@@ -61,7 +73,7 @@ struct node *profiles_descend(struct profiles *profiles, struct node *node,
 	struct profile *profile = profiles->of_event[entry->event];
 
 	while (node && depth--) {
-		node = find_child(profile, profiles->counters, node, functions[depth]);
+		node = find_child(profile, profiles->counters, node, functions[depth], depth + 1);
 		if (node)
 			profiles_charge_total(profiles, node, entry);
 	}

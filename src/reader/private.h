@@ -89,6 +89,7 @@ struct perfpin_reader {
 	struct perfpin_entry entry;
 	struct perfpin_frame kernel_frames[PERFPIN_MAX_DEPTH];
 	struct perfpin_frame user_frames[PERFPIN_MAX_USER_DEPTH];
+	struct frame_indices frame_indices; /* of those two, in a snapshot */
 	struct perfpin_runtime_frame runtime_frames[PERFPIN_MAX_USER_DEPTH];
 	char runtime_name[PERFPIN_RUNTIME_NAME_SIZE + 1];
 	struct perfpin_tally tallies[PERFPIN_MAX_COUNTERS];

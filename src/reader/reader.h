@@ -17,6 +17,16 @@ int reader_open_counts(const char *path, struct perfpin_reader **ret);
 /* Returns NULL for a reader of a live monitor. */
 const struct snapshot *reader_snapshot(const struct perfpin_reader *reader);
 
+/* Where each frame of an entry is in SECTION_FRAMES. An index can be beyond its end. */
+struct frame_indices {
+	__u32 kernel[PERFPIN_MAX_DEPTH];
+	__u32 user[PERFPIN_MAX_USER_DEPTH];
+};
+
+/* Returns NULL unless the entry has the stacks of the row that this snapshot gave last. */
+const struct frame_indices *reader_frame_indices(const struct perfpin_reader *reader,
+						 const struct perfpin_entry *entry);
+
 /*
  * Gives the reader of one of the monitor's or snapshot's stores, which is closed with the first.
  * Returns -ENOMSG if there is no such store; each call looks again, since an upgrade can add one.

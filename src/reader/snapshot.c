@@ -336,6 +336,13 @@ static int decode_files(struct snapshot *snapshot)
 	return 0;
 }
 
+static int compare_unnamed(const void *left, const void *right)
+{
+	const struct snapshot_unnamed *a = left, *b = right;
+
+	return COMPARE(a->file, b->file) ?: COMPARE(a->start, b->start);
+}
+
 /* Closes the file, which is NULL if it could not be opened. */
 static int load(FILE *file, bool wants_only_counts, struct snapshot **ret)
 {
@@ -358,6 +365,9 @@ static int load(FILE *file, bool wants_only_counts, struct snapshot **ret)
 	err = snapshot_load_runtimes(snapshot);
 	if (err)
 		return err;
+	if (COUNT_OF(snapshot, UNNAMED))
+		qsort(SECTION(snapshot, UNNAMED, void), COUNT_OF(snapshot, UNNAMED),
+		      sizeof(struct snapshot_unnamed), compare_unnamed);
 	*ret = TAKE_PTR(snapshot);
 	return 0;
 }

@@ -152,7 +152,8 @@ __u32 snapshot_header_crc(const struct snapshot_header *header);
 /* Reads and checks the header alone. Errors are as for perfpin_reader_open(). */
 int snapshot_read_header(FILE *file, struct snapshot_header *ret);
 
-/* A snapshot in memory, with every reference in it checked. */
+/* A snapshot in memory, with every reference in it checked, and SECTION_UNNAMED in order of file
+ * and start. */
 struct snapshot {
 	struct perfpin_snapshot of;
 	struct mapped_array sections[SECTIONS];

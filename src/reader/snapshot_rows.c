@@ -18,10 +18,11 @@ static struct perfpin_frame decode_frame(const struct snapshot *snapshot, __u32 
 }
 
 static struct perfpin_stack decode_stack(const struct snapshot *snapshot, __u32 at, __u8 end,
-					 struct perfpin_frame *frames)
+					 struct perfpin_frame *frames, __u32 *indices)
 {
 	const __u32 *words = SECTION(snapshot, STACKS, __u32) + at;
 
+	memcpy(indices, words + 1, words[0] * sizeof(*words));
 	for (__u32 i = 0; i < words[0]; i++)
 		frames[i] = decode_frame(snapshot, words[1 + i]);
 	return (struct perfpin_stack){ .frames = frames, .depth = words[0], .end = end };
@@ -50,8 +51,9 @@ static void decode_outer_frames(struct perfpin_reader *reader, __u32 stack)
 	user->end = (__u8)deep->end;
 	for (__u32 i = deep->first; i < deep->first + deep->count; i++) {
 		const __u32 index = SECTION(snapshot, OUTER_FRAMES, __u32)[i];
-		struct perfpin_frame *frame = &reader->user_frames[user->depth++];
+		struct perfpin_frame *frame = &reader->user_frames[user->depth];
 
+		reader->frame_indices.user[user->depth++] = index;
 		*frame = decode_frame(snapshot, index);
 		if (index == SNAPSHOT_OMITTED_FRAMES)
 			frame->kind = PERFPIN_FRAME_OMITTED;
@@ -87,8 +89,9 @@ static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enu
 		.comm = strings + process->comm,
 		.cgroup = strings + process->cgroup,
 		.kernel = decode_stack(snapshot, row->kernel_stack, row->kernel_end,
-				       reader->kernel_frames),
-		.user = decode_stack(snapshot, row->user_stack, row->user_end, reader->user_frames),
+				       reader->kernel_frames, reader->frame_indices.kernel),
+		.user = decode_stack(snapshot, row->user_stack, row->user_end, reader->user_frames,
+				     reader->frame_indices.user),
 		.counters = tallies ? tallies + index * reader->layout.counters : reader->tallies,
 		.charged = row->charged,
 		.interval_ns = row->interval_ns,
@@ -107,6 +110,15 @@ static const struct perfpin_entry *decode_row(struct perfpin_reader *reader, enu
 	if (reader->gives_runtime_frames)
 		snapshot_decode_runtime_stack(reader, row->user_stack);
 	return &reader->entry;
+}
+
+const struct frame_indices *reader_frame_indices(const struct perfpin_reader *reader,
+						 const struct perfpin_entry *entry)
+{
+	if (!reader->snapshot || entry->kernel.frames != reader->kernel_frames ||
+	    entry->user.frames != reader->user_frames)
+		return NULL;
+	return &reader->frame_indices;
 }
 
 int snapshot_visit_counts(struct perfpin_reader *reader, __u64 from_ns, __u64 to_ns,

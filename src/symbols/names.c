@@ -2,6 +2,7 @@
 #include "symbols/names.h"
 
 #include "base/host.h"
+#include "base/search.h"
 #include "reader/reader.h"
 #include "reader/symbols.h"
 #include "symbols/kernel.h"
@@ -125,14 +126,13 @@ static int read_from_snapshot(const struct snapshot *snapshot, const struct perf
 {
 	const struct snapshot_unnamed *unnamed =
 		SECTION(snapshot, UNNAMED, struct snapshot_unnamed);
-	const size_t index = file - snapshot->files;
+	const size_t index = file - snapshot->files, count = COUNT_OF(snapshot, UNNAMED);
 
 	ret->image = SECTION(snapshot, IMAGES, struct image)[index];
-	for (__u32 i = 0; i < COUNT_OF(snapshot, UNNAMED); i++)
-		if (unnamed[i].file == index &&
-		    symtab_add_unnamed(ret, unnamed[i].start, unnamed[i].size))
+	for (size_t i = index ? count_up_to(unnamed, count, file, index - 1) : 0;
+	     i < count && unnamed[i].file == index; i++)
+		if (symtab_add_unnamed(ret, unnamed[i].start, unnamed[i].size))
 			return -ENOMEM;
-	symtab_sort(ret);
 	return 0;
 }
 

@@ -2,7 +2,7 @@
 /* What symbolizer.c shares with runtime_stack.c. */
 #pragma once
 
-#include "symbols/symbolizer.h"
+#include "symbols/known_functions.h"
 
 #define RECENT_FRAMES 4096
 
@@ -20,6 +20,7 @@ struct named_frame {
 	const struct function **inlined; /* the calls inlined into function, innermost first */
 	__u32 inlined_count;
 	bool has_symbol;
+	__u8 side; /* enum function_kind */
 };
 
 struct recent_frame {
@@ -37,31 +38,16 @@ struct symbolizer {
 	struct dict runtime_frames; /* a runtime's function and a line -> struct function * */
 	struct dict roles;	    /* a native function and a language -> enum native_role */
 	struct dict groups;	    /* a name as it was given -> struct function * */
-	struct dict by_raw_name;    /* see recall_function() */
-	const struct function *unremembered;
-	const struct function *cut; /* or NULL */
+	struct known_functions known;
+	const struct function *cut;	     /* or NULL */
+	struct named_frame *snapshot_frames; /* by their indices; or NULL */
+	__u32 snapshot_frame_count;
 	__u64 era;
 	struct recent_frame recent_frames[RECENT_FRAMES]; /* by a hash of their keys */
 };
 
 /* Frees every function, and keeps the symbol tables. */
 void symbolizer_forget(struct symbolizer *symbolizer);
-
-/* All that a function's name is made from. */
-struct raw_name {
-	const char *name;
-	const char *file;
-	__u64 numbers[3]; /* the first is an enum function_kind, or RAW_RUNTIME plus a language */
-};
-
-#define RAW_RUNTIME 0x100
-
-/*
- * Each file of an archive has the same symbols again, and demangling and escaping them would take
- * most of the time. This returns the place of the name's function, which the caller fills if it
- * holds NULL.
- */
-const struct function **recall_function(struct symbolizer *symbolizer, struct raw_name raw);
 
 /* These three return NULL when out of memory. A named frame is valid until the next is found. */
 struct function *intern_function(struct symbolizer *symbolizer, enum function_kind kind,
@@ -72,7 +58,40 @@ const struct named_frame *find_frame_with_jit(struct symbolizer *symbolizer,
 					      const struct perfpin_entry *entry,
 					      struct perfpin_frame frame, enum function_kind side);
 
-void append_frame(const struct named_frame *named, struct named_stack *stack);
+#define NO_FRAME_INDEX UINT32_MAX
+
+const struct named_frame *remember_frame(struct symbolizer *symbolizer,
+					 const struct perfpin_entry *entry,
+					 const struct perfpin_frame *frame, enum function_kind side,
+					 __u32 index);
+
+/*
+ * Like find_frame_with_jit(), for a frame that may have an index in a snapshot. A snapshot has each
+ * frame once, and most stacks share most of theirs.
+ */
+static inline const struct named_frame *find_indexed_frame(struct symbolizer *symbolizer,
+							   const struct perfpin_entry *entry,
+							   const struct perfpin_frame *frame,
+							   enum function_kind side, __u32 index)
+{
+	const struct named_frame *named;
+
+	if (index >= symbolizer->snapshot_frame_count)
+		return find_frame_with_jit(symbolizer, entry, *frame, side);
+	named = &symbolizer->snapshot_frames[index];
+	if (named->function && named->side == side)
+		return named;
+	return remember_frame(symbolizer, entry, frame, side, index);
+}
+
+static inline void append_frame(const struct named_frame *named, struct named_stack *stack)
+{
+	for (__u32 i = 0; i < named->inlined_count && stack->inlined < MAX_INLINED_FRAMES;
+	     i++, stack->inlined++)
+		stack->functions[stack->depth++] = named->inlined[i];
+	stack->functions[stack->depth++] = named->function;
+}
+
 int append_cut(struct symbolizer *symbolizer, struct named_stack *stack);
 
 static inline bool stack_is_cut_off(const struct perfpin_stack *stack)
@@ -83,4 +102,4 @@ static inline bool stack_is_cut_off(const struct perfpin_stack *stack)
 
 /* Appends the user stack of an entry that has a runtime: both kinds of frames, in one order. */
 int name_runtime_stack(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
-		       struct named_stack *ret);
+		       const __u32 *indices, struct named_stack *ret);

@@ -7,6 +7,7 @@
 struct merge {
 	struct symbolizer *symbolizer;
 	const struct perfpin_entry *entry;
+	const __u32 *indices; /* of its native frames in a snapshot, or NULL */
 	const struct language *language;
 	const struct perfpin_file *interpreter; /* or NULL */
 	bool folds;
@@ -39,16 +40,11 @@ static const struct function *recall_runtime_function(struct symbolizer *symboli
 						      const struct perfpin_function *source,
 						      __u32 line)
 {
-	const struct function **known =
-		recall_function(symbolizer,
-				(struct raw_name){ .name = source->name,
-						   .file = source->file,
-						   .numbers = { RAW_RUNTIME + source->language,
-								source->first_line, line } });
+	const struct function **known = recall_source(&symbolizer->known, source, line);
 	struct function *function;
 
-	if (*known)
-		return *known;
+	if (!known || *known)
+		return known ? *known : NULL;
 	function = intern_runtime_function(symbolizer, source, line);
 	if (function)
 		function->language = source->language;
@@ -184,13 +180,15 @@ static bool is_folded(const struct merge *merge, const struct perfpin_frame *fra
 	return role == ROLE_DISPATCH || (role == ROLE_CALL && is_caller);
 }
 
-static int append_native_frame(struct merge *merge, const struct perfpin_frame *frame)
+static int append_native_frame(struct merge *merge, __u32 place)
 {
+	const struct perfpin_frame *frame = &merge->entry->user.frames[place];
 	const struct named_frame *named;
 
 	if (frame->kind == PERFPIN_FRAME_OMITTED)
 		return append_one_cut(merge);
-	named = find_frame_with_jit(merge->symbolizer, merge->entry, *frame, FUNCTION_USER);
+	named = find_indexed_frame(merge->symbolizer, merge->entry, frame, FUNCTION_USER,
+				   merge->indices ? merge->indices[place] : NO_FRAME_INDEX);
 	if (!named)
 		return -ENOMEM;
 	if (!is_folded(merge, frame, named))
@@ -216,11 +214,12 @@ static const struct perfpin_file *find_interpreter(const struct perfpin_entry *e
 }
 
 int name_runtime_stack(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
-		       struct named_stack *ret)
+		       const __u32 *indices, struct named_stack *ret)
 {
 	struct merge merge = {
 		.symbolizer = symbolizer,
 		.entry = entry,
+		.indices = indices,
 		.language = language_of(entry->runtime.language),
 		.interpreter = find_interpreter(entry),
 		.folds = entry->runtime.depth &&
@@ -235,7 +234,7 @@ int name_runtime_stack(struct symbolizer *symbolizer, const struct perfpin_entry
 
 		err = append_runtime_frames(&merge, place, &is_replaced);
 		if (!err && !is_replaced && place < entry->user.depth)
-			err = append_native_frame(&merge, &entry->user.frames[place]);
+			err = append_native_frame(&merge, place);
 		if (!err && merge.next && merge.next == entry->runtime.depth &&
 		    TAKE(needs_mark, false))
 			err = append_one_cut(&merge);

@@ -31,6 +31,9 @@ int symbolizer_new(const struct symbol_options *symbol_options, struct symbolize
 static void forget_frames(struct symbolizer *symbolizer)
 {
 	dict_clear(&symbolizer->frames, release_frame);
+	free(TAKE_PTR(symbolizer->snapshot_frames));
+	symbolizer->snapshot_frame_count = 0;
+	known_functions_forget_files(&symbolizer->known);
 	symbolizer->era++;
 	dict_clear(&symbolizer->jit_names, NULL);
 	dict_clear(&symbolizer->runtime_frames, NULL);
@@ -40,7 +43,7 @@ static void forget_functions(struct symbolizer *symbolizer)
 {
 	dict_clear(&symbolizer->functions, NULL);
 	dict_clear(&symbolizer->groups, NULL);
-	dict_clear(&symbolizer->by_raw_name, NULL);
+	known_functions_clear(&symbolizer->known);
 	symbolizer->cut = NULL;
 	dict_clear(&symbolizer->roles, NULL);
 	locations_clear(&symbolizer->locations);
@@ -97,18 +100,11 @@ struct function *intern_function(struct symbolizer *symbolizer, enum function_ki
 		stored->function = (struct function){ .name = stored->text + 1,
 						      .file = stored->text + file_at,
 						      .kind = kind,
+						      .is_exception_entry =
+							      is_exception_entry(stored->text + 1),
 						      .index = symbolizer->functions.count - 1 };
 	}
 	return stored ? &stored->function : NULL;
-}
-
-static const char *file_of(const struct perfpin_frame *frame, enum function_kind side)
-{
-	if (frame->file)
-		return basename(frame->file->path);
-	if (frame->kind == PERFPIN_FRAME_VDSO)
-		return "[vdso]";
-	return side == FUNCTION_KERNEL ? "[kernel]" : "";
 }
 
 static const struct function *intern_unnamed(struct symbolizer *symbolizer, enum function_kind side,
@@ -150,15 +146,17 @@ struct function *intern_location(struct symbolizer *symbolizer, enum function_ki
 	if (!location)
 		return NULL;
 	function = dict_get(&symbolizer->functions, key, sizeof(key), sizeof(*function), &created);
-	if (function && created)
-		*function = (struct function){
-			.name = location->lines[location->line_count - 1].function,
-			.file = basename(location->mapping ? location->mapping->path :
-							     location->lines->path),
-			.kind = side,
-			.index = symbolizer->functions.count - 1,
-			.location = location,
-		};
+	if (!function || !created)
+		return function;
+	*function = (struct function){
+		.name = location->lines[location->line_count - 1].function,
+		.file = basename(location->mapping ? location->mapping->path :
+						     location->lines->path),
+		.kind = side,
+		.index = symbolizer->functions.count - 1,
+		.location = location,
+	};
+	function->is_exception_entry = is_exception_entry(function->name);
 	return function;
 }
 
@@ -173,25 +171,12 @@ static __u64 unnamed_offset(struct names *names, const struct perfpin_frame *fra
 	return function ? function->start : frame->offset;
 }
 
-const struct function **recall_function(struct symbolizer *symbolizer, struct raw_name raw)
-{
-	const size_t name_size = strlen(raw.name) + 1, file_length = strlen(raw.file);
-	char key[2 * KIB], *end;
-
-	symbolizer->unremembered = NULL;
-	if (sizeof(raw.numbers) + name_size + file_length > sizeof(key))
-		return &symbolizer->unremembered;
-	end = mempcpy(key, raw.numbers, sizeof(raw.numbers));
-	end = mempcpy(mempcpy(end, raw.name, name_size), raw.file, file_length);
-	return dict_get(&symbolizer->by_raw_name, key, end - key, sizeof(void *), NULL) ?:
-		       &symbolizer->unremembered;
-}
-
 static int resolve_anew(struct symbolizer *symbolizer, const struct perfpin_frame *frame,
 			enum function_kind side, struct named_frame *named)
 {
 	struct source_place places[MAX_INLINE_DEPTH];
-	const char *symbol = names_find(&symbolizer->names, frame), *file = file_of(frame, side);
+	const char *symbol = names_find(&symbolizer->names, frame),
+		   *file = frame_file_name(frame, side);
 	char unnamed[PERFPIN_RECORD_SIZE + 32] = "[unresolved]";
 	size_t count;
 
@@ -246,12 +231,11 @@ static int resolve(struct symbolizer *symbolizer, const struct perfpin_frame *fr
 	if (!names_by_symbol(symbolizer))
 		return resolve_anew(symbolizer, frame, side, named);
 	symbol = names_find(names, frame);
-	known = recall_function(symbolizer,
-				(struct raw_name){
-					.name = symbol ?: "",
-					.file = file_of(frame, side),
-					.numbers = { side, symbol ? 0 : frame->kind,
-						     symbol ? 0 : unnamed_offset(names, frame) } });
+	known = symbol ? recall_symbol(&symbolizer->known, frame, side, symbol) :
+			 recall_unnamed(&symbolizer->known, frame, side,
+					unnamed_offset(names, frame));
+	if (!known)
+		return -ENOMEM;
 	*named = (struct named_frame){ .function = *known, .has_symbol = symbol };
 	if (*known)
 		return 0;
@@ -345,12 +329,19 @@ const struct named_frame *find_frame_with_jit(struct symbolizer *symbolizer,
 	return find_frame(symbolizer, entry, &frame, side);
 }
 
-void append_frame(const struct named_frame *named, struct named_stack *stack)
+const struct named_frame *remember_frame(struct symbolizer *symbolizer,
+					 const struct perfpin_entry *entry,
+					 const struct perfpin_frame *frame, enum function_kind side,
+					 __u32 index)
 {
-	for (__u32 i = 0; i < named->inlined_count && stack->inlined < MAX_INLINED_FRAMES;
-	     i++, stack->inlined++)
-		stack->functions[stack->depth++] = named->inlined[i];
-	stack->functions[stack->depth++] = named->function;
+	struct named_frame *named = &symbolizer->snapshot_frames[index];
+
+	if (frame->kind == PERFPIN_FRAME_ANON && !frame->symbol)
+		return find_frame_with_jit(symbolizer, entry, *frame, side);
+	if (intern_frame(symbolizer, entry, frame, side, named))
+		return NULL;
+	named->side = side;
+	return named;
 }
 
 int append_cut(struct symbolizer *symbolizer, struct named_stack *stack)
@@ -365,23 +356,29 @@ int append_cut(struct symbolizer *symbolizer, struct named_stack *stack)
 }
 
 static int name_stack(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
-		      enum function_kind side, struct named_stack *ret)
+		      enum function_kind side, const __u32 *indices, struct named_stack *ret)
 {
 	const struct perfpin_stack *stack = side == FUNCTION_KERNEL ? &entry->kernel : &entry->user;
 	const struct named_frame *named = NULL;
 
 	for (__u32 i = 0; i < stack->depth; i++) {
-		struct perfpin_frame frame = stack->frames[i];
+		const struct perfpin_frame *frame = &stack->frames[i];
 
-		if (frame.kind == PERFPIN_FRAME_OMITTED) {
+		if (frame->kind == PERFPIN_FRAME_OMITTED) {
 			if (append_cut(symbolizer, ret))
 				return -ENOMEM;
 			continue;
 		}
-		if (frame.kind == PERFPIN_FRAME_KERNEL && named &&
-		    is_exception_entry(named->function->name))
-			frame.offset++;
-		named = find_frame_with_jit(symbolizer, entry, frame, side);
+		if (frame->kind == PERFPIN_FRAME_KERNEL && named &&
+		    named->function->is_exception_entry) {
+			struct perfpin_frame interrupted = *frame;
+
+			interrupted.offset++;
+			named = find_frame_with_jit(symbolizer, entry, interrupted, side);
+		} else {
+			named = find_indexed_frame(symbolizer, entry, frame, side,
+						   indices ? indices[i] : NO_FRAME_INDEX);
+		}
 		if (!named)
 			return -ENOMEM;
 		append_frame(named, ret);
@@ -389,19 +386,32 @@ static int name_stack(struct symbolizer *symbolizer, const struct perfpin_entry 
 	return stack_is_cut_off(stack) ? append_cut(symbolizer, ret) : 0;
 }
 
+/* Without this memory, frames are named all the same. */
+static void make_room_for_frames(struct symbolizer *symbolizer)
+{
+	const __u32 count = COUNT_OF(reader_snapshot(symbolizer->names.reader), FRAMES);
+
+	symbolizer->snapshot_frames = calloc(count, sizeof(*symbolizer->snapshot_frames));
+	symbolizer->snapshot_frame_count = symbolizer->snapshot_frames ? count : 0;
+}
+
 int symbolizer_name_entry(struct symbolizer *symbolizer, const struct perfpin_entry *entry,
 			  struct named_stack *ret)
 {
+	const struct frame_indices *indices = reader_frame_indices(symbolizer->names.reader, entry);
+	const __u32 *user = indices ? indices->user : NULL;
 	int err;
 
+	if (indices && !symbolizer->snapshot_frames)
+		make_room_for_frames(symbolizer);
 	ret->depth = ret->inlined = 0;
 	ret->cut = false;
-	err = name_stack(symbolizer, entry, FUNCTION_KERNEL, ret);
+	err = name_stack(symbolizer, entry, FUNCTION_KERNEL, indices ? indices->kernel : NULL, ret);
 	if (err)
 		return err;
 	if (entry->runtime.end != PERFPIN_RUNTIME_ABSENT)
-		return name_runtime_stack(symbolizer, entry, ret);
-	return name_stack(symbolizer, entry, FUNCTION_USER, ret);
+		return name_runtime_stack(symbolizer, entry, user, ret);
+	return name_stack(symbolizer, entry, FUNCTION_USER, user, ret);
 }
 
 const struct function *symbolizer_name_group(struct symbolizer *symbolizer, const char *name)

@@ -20,8 +20,9 @@ struct function {
 	const char *file; /* the base name, or "" */
 	enum function_kind kind;
 	enum perfpin_language language;
-	bool is_unnamed;    /* it has no symbol, so its name is file+0xoffset or [unresolved] */
-	unsigned int index; /* below symbolizer_function_count() */
+	bool is_unnamed; /* it has no symbol, so its name is file+0xoffset or [unresolved] */
+	bool is_exception_entry;
+	unsigned int index;		 /* below symbolizer_function_count() */
 	const struct location *location; /* set only with symbol_options.by_address */
 };
 

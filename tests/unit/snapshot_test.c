@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "fake_monitor.h"
 #include "snapshot/capture.h"
+#include "symbols/symbolizer.h"
 #include "unit.h"
 
 struct digest {
@@ -107,6 +108,51 @@ TEST(a_snapshot_has_what_the_monitor_had_and_had_lost)
 	assert_same(digest_all(saved, false), digest_all(fake.reader, false));
 	assert_true(digest_all(saved, true).lost > 700);
 	assert_int_equal(perfpin_reader_snapshot(saved)->flags, PERFPIN_SNAPSHOT_LEFTOVERS);
+}
+
+struct naming {
+	struct symbolizer *symbolizer;
+	const char *file;
+	size_t entries;
+};
+
+static int check_names(const struct perfpin_entry *entry, void *context)
+{
+	struct naming *naming = context;
+	struct named_stack stack;
+	char expected[32];
+
+	assert_int_equal(symbolizer_name_entry(naming->symbolizer, entry, &stack), 0);
+	assert_int_equal(stack.depth, 2);
+	for (size_t i = 0; i < stack.depth; i++) {
+		snprintf(expected, sizeof(expected), "%s+0x%zx", naming->file, entry->pid + i);
+		assert_string_equal(stack.functions[i]->name, expected);
+	}
+	naming->entries++;
+	return 0;
+}
+
+TEST(the_same_index_is_another_frame_in_the_next_snapshot)
+{
+	AUTO(free_symbolizer) struct symbolizer *symbolizer = NULL;
+
+	assert_int_equal(symbolizer_new(&(struct symbol_options){}, &symbolizer), 0);
+	for (__u32 round = 0; round < 4; round++) {
+		struct naming naming = { .symbolizer = symbolizer, .file = round % 2 ? "a" : "b" };
+		AUTO(close_reader) struct perfpin_reader *saved = NULL;
+		AUTO(fake_release) struct fake_monitor fake;
+		AUTO(draft_release) struct draft draft = {};
+
+		fake_create(&fake);
+		for (__u32 pid = 1 + round; pid <= 5 + round; pid++)
+			fake_sample(&fake, pid, pid, "comm", naming.file, pid);
+		assert_int_equal(fake_open(&fake), 0);
+		take(&fake, (struct interval){ .from_ns = 0, .to_ns = FOREVER }, &draft);
+		assert_int_equal(open_draft(&draft, &saved), 0);
+		symbolizer_use(symbolizer, saved);
+		assert_int_equal(perfpin_reader_counts(saved, 0, FOREVER, check_names, &naming), 0);
+		assert_int_equal(naming.entries, 5);
+	}
 }
 
 TEST(cuts_anywhere_add_up_to_the_whole)
