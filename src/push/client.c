@@ -8,13 +8,6 @@
 #include "base/compress.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "otlp.pb-c.h"
-
-#define HTTP_REQUEST_TIMEOUT   408
-#define HTTP_TOO_MANY_REQUESTS 429
-
-#define MAX_RETRY_AFTER_S 3600
-#define QUOTED_SIZE	  100 /* how much of the store's own message is shown */
 
 /*
  * libcurl brings some thirty libraries. It is loaded only here, so that every other command starts
@@ -152,61 +145,15 @@ static int gzip(const void *data, size_t size, char **ret, size_t *ret_size)
 	return fclose(memory) || err ? -ENOMEM : 0;
 }
 
-/* An error may be text, JSON or a protobuf Status. The printable bytes of any make a message. */
-static void quote(char quoted[static QUOTED_SIZE], const char *bytes, size_t size)
-{
-	size_t length = 0;
-
-	for (size_t i = 0; i < size && length < QUOTED_SIZE - 1; i++)
-		if (bytes[i] >= ' ' && bytes[i] <= '~')
-			quoted[length++] = bytes[i];
-	quoted[length] = '\0';
-}
-
-static void read_partial_success(const struct client *client, struct answer *answer)
-{
-	Otlp__Response *response = otlp__response__unpack(NULL, client->response_size,
-							  (const uint8_t *)client->response);
-	const Otlp__PartialSuccess *partial = response ? response->partial_success : NULL;
-	char quoted[QUOTED_SIZE];
-
-	if (partial) {
-		quote(quoted, partial->error_message, strlen(partial->error_message));
-		if (partial->rejected_profiles > 0) {
-			answer->delivery = DELIVERY_PARTLY_REFUSED;
-			snprintf(answer->reason, sizeof(answer->reason), "%lld of its profiles: %s",
-				 (long long)partial->rejected_profiles, quoted);
-		} else {
-			snprintf(answer->reason, sizeof(answer->reason), "%s", quoted);
-		}
-	}
-	otlp__response__free_unpacked(response, NULL);
-}
-
 static struct answer judge_response(const struct client *client)
 {
-	struct answer answer = { .delivery = DELIVERY_ACCEPTED };
+	struct response response = { .body = client->response, .size = client->response_size };
 	curl_off_t retry_after_s = 0;
-	char quoted[QUOTED_SIZE];
-	long status = 0;
 
-	curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &status);
-	if (status / 100 == 2) {
-		if (client->target->protocol->is_otlp)
-			read_partial_success(client, &answer);
-		return answer;
-	}
+	curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &response.status);
 	curl.easy_getinfo(client->handle, CURLINFO_RETRY_AFTER, &retry_after_s);
-	if (retry_after_s > 0)
-		answer.retry_after_ns = MIN(retry_after_s, MAX_RETRY_AFTER_S) * NSEC_PER_SEC;
-	if (status / 100 == 5 || status == HTTP_TOO_MANY_REQUESTS || status == HTTP_REQUEST_TIMEOUT)
-		answer.delivery = DELIVERY_FAILED;
-	else
-		answer.delivery = DELIVERY_REFUSED;
-	quote(quoted, client->response, client->response_size);
-	snprintf(answer.reason, sizeof(answer.reason), "HTTP %ld%s%s", status, *quoted ? ": " : "",
-		 quoted);
-	return answer;
+	response.retry_after_s = retry_after_s;
+	return answer_of_response(&response, client->target->protocol->is_otlp);
 }
 
 static struct answer failure(const char *reason)

@@ -4,20 +4,8 @@
 
 #include <signal.h>
 
+#include "push/answer.h"
 #include "push/target.h"
-
-enum delivery {
-	DELIVERY_ACCEPTED,
-	DELIVERY_PARTLY_REFUSED,
-	DELIVERY_REFUSED, /* sending it again would not help */
-	DELIVERY_FAILED,  /* it may succeed later, and may also have arrived */
-};
-
-struct answer {
-	enum delivery delivery;
-	__u64 retry_after_ns; /* or 0 */
-	char reason[512];
-};
 
 struct client;
 
