@@ -78,6 +78,8 @@ $(UNIT_TESTS): %: %.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
 
 $(FUZZERS): PERFPIN_LIBS += -fsanitize=fuzzer -Wl,--wrap=kernel_read_functions,--wrap=host_now_ns
 $(O)/tests/fuzz/maps_fuzz: PERFPIN_LIBS += -Wl,--wrap=bpf_iter_create
+$(O)/tests/fuzz/positions_fuzz: PERFPIN_LIBS += -Wl,--wrap=perfpin_reader_open
+$(O)/tests/fuzz/sockets_fuzz: PERFPIN_LIBS += -Wl,--wrap=cgroup_of_process,--wrap=monitor_open,--wrap=worker_start
 $(FUZZERS): %: %.o $(O)/tests/fuzz/fuzz.o $(O)/tests/unit/fake_monitor.o $(CORE_OBJS)
 	$(link)
 

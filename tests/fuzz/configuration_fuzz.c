@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * A file either gets an error message, or gives settings within their limits. It is also read as
- * the state of a push.
+ * the state of a push, and as the tenants' file.
  */
+#include "base/cgroups.h"
 #include "config/filter.h"
 #include "config/settings.h"
+#include "config/tenants.h"
 #include "fuzz.h"
 #include "push/state.h"
 #include "tests/unit/fake_monitor.h"
@@ -43,6 +45,32 @@ static void check_push_state(const char *path)
 		state_remove_first_request(state);
 }
 
+/* No tenant may get the whole host, and a path is never for anyone. */
+static void check_tenants(const char *path)
+{
+	static const char cgroup[] = "/a.slice/b-1.scope/c";
+	AUTO(tenants_release) struct tenants tenants = {};
+	const int err = tenants_read_file(&tenants, path);
+
+	require(has_logged() || !err);
+	if (err)
+		return;
+	require(tenants.count && tenants.monitor_count);
+	for (size_t i = 0; i < tenants.monitor_count; i++)
+		require(monitor_name_is_valid(tenants.monitors[i]));
+	for (const struct grant *grant = tenants.grants; grant < tenants.grants + tenants.count;
+	     grant++) {
+		const size_t length = grant_home_length(grant, cgroup);
+
+		require(length <= strlen(cgroup) && (!cgroup[length] || cgroup[length] == '/'));
+		require(!grant_home_length(grant, "/"));
+		require(!*grant->cgroups || !cgroup_in_scope("/", grant->cgroups));
+		require(!*grant->cgroups || grant->users.count || grant->groups.count);
+		require(grant->burst_ns <= HANDOFF_MAX_BURST_NS);
+		require(!grant->burst_ns == !grant->burst_frequency);
+	}
+}
+
 FUZZ(data, size)
 {
 	AUTO(close_fd) int file = file_of(data, size);
@@ -51,6 +79,7 @@ FUZZ(data, size)
 	struct filter filter;
 
 	check_push_state(path_of(file));
+	check_tenants(path_of(file));
 	if (settings_read_file(&settings, path_of(file))) {
 		require(has_logged());
 		return 0;

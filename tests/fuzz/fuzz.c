@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "fuzz.h"
 
+#include <ftw.h>
 #include <locale.h>
 #include <perfpin/symbolizer.h>
 #include <sys/mman.h>
@@ -74,6 +75,27 @@ const char *path_of(int fd)
 	return path;
 }
 
+static char scratch_directory[PATH_MAX];
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void remove_scratch_directory(void)
+{
+	nftw(scratch_directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *make_scratch_directory(void)
+{
+	snprintf(scratch_directory, sizeof(scratch_directory), "%s/perfpin-fuzz.XXXXXX",
+		 getenv("TMPDIR") ?: "/tmp");
+	require(mkdtemp(scratch_directory));
+	atexit(remove_scratch_directory);
+	return scratch_directory;
+}
+
 __attribute__((no_sanitize("coverage"))) static void require_text(char *text, size_t size)
 {
 	text[size] = '\0';
@@ -101,6 +123,8 @@ static void write_profile(struct source *source, const char *format, FILE *out)
 	AUTO(profiles_release) struct profiles profiles = {};
 	AUTO(close_file) FILE *nowhere = exporter->is_binary ? fopen("/dev/null", "we") : NULL;
 
+	if (streq(format, "json") || streq(format, "otlp"))
+		require(!grouping_parse(&options.grouping, "comm,pod,labels,label:a"));
 	if (exporter->prepare)
 		exporter->prepare(&options);
 	if (profiles_init(&profiles, &source->status.meta, &options) ||
@@ -228,6 +252,29 @@ void write_everything(struct source *source, enum perfpin_store store)
 	fclose(out);
 	require_text(text, size);
 	has_logged();
+}
+
+void write_view(struct source *source, struct view *view, struct interval interval)
+{
+	AUTO(names_clear)
+	struct names names = { .reader = source->reader, .symbol_options.cache_only = true };
+	const struct capture_options options = {
+		.names = &names,
+		.status = &source->status,
+		.query.selector = &(struct selector){},
+		.query.interval = exact_where_retained(interval, &source->status),
+		.reason = "view",
+	};
+	AUTO(draft_release) struct draft draft = {};
+	AUTO(close_file) FILE *file = fdopen(file_of("", 0), "w");
+	AUTO(source_close) struct source copy = {};
+	const char *path = path_of(fileno(file));
+
+	if (view_take(view, options, &draft))
+		return;
+	require(!snapshot_pack(&draft, file) && !fflush(file));
+	require(!source_open(&(struct source_options){ .inputs = { &path, 1 } }, &copy));
+	write_everything(&copy, PERFPIN_STORE_SAMPLES);
 }
 
 static void read_rows(struct elf_file *file)

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "query/source.h"
+#include "snapshot/view.h"
 
 #define FUZZ(data, size) int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
@@ -25,6 +26,9 @@ char *text_of(const uint8_t *data, size_t size);
 int file_of(const void *data, size_t size);
 const char *path_of(int fd);
 
+/* Makes an empty directory, which is removed at exit, and returns its path. Call it once. */
+const char *make_scratch_directory(void);
+
 /* Whether anything has been logged since the last call. It must have been text. */
 bool has_logged(void);
 
@@ -33,6 +37,9 @@ bool has_logged(void);
 
 /* Writes one of a source's stores, if it has that, in every format. Each must give text. */
 void write_everything(struct source *source, enum perfpin_store store);
+
+/* Takes a tenant's snapshot of the source, which must then open and give text. */
+void write_view(struct source *source, struct view *view, struct interval interval);
 
 /* Reads a file's names, lines, runtime and unwind rows, which must be in order. */
 void read_elf(const void *data, size_t size);

@@ -71,7 +71,21 @@ static __u32 append_name(struct fake_monitor *fake, struct perfpin_record header
 	return append(fake, record, header);
 }
 
-/* Stores a count record whose stack goes on in outer callers, and has a runtime's frames. */
+static __u32 append_labelled_process(struct fake_monitor *fake)
+{
+	const union record labels = {
+		.labels = { .trace_id = { 1 }, .span_id = { 2 }, .text = "\1\2abc\3\1pid1" }
+	};
+	const __u32 cgroup = append(fake, (union record){ .cgroup = { .id = 1, .path = "/a" } },
+				    FAKE_HEADER(24, CGROUP, 0));
+	union record process = { .process = { .pid = 7, .comm = "comm" } };
+
+	process.process.reserved = append(fake, labels, FAKE_HEADER(48, LABELS, 1 << 16 | 2));
+	return append(fake, process, FAKE_HEADER(48, PROCESS, cgroup));
+}
+
+/* Stores a count record with labels, whose stack goes on in outer callers and has a runtime's
+ * frames. */
 static __u64 append_rich_stack(struct fake_monitor *fake)
 {
 	union record record = { .count = fake_stack(fake, 1, 7, "comm", "a", 0) };
@@ -91,6 +105,7 @@ static __u64 append_rich_stack(struct fake_monitor *fake)
 	record.count.user_callers =
 		append(fake, (union record){ .callers.frames = { frame, end | outer } },
 		       FAKE_HEADER(24, CALLERS, 1));
+	record.count.process = append_labelled_process(fake);
 	record.count.reserved = PERFPIN_RUNTIME_COMPLETE;
 	memcpy(&record.tallies, &link, sizeof(link));
 	return 8ULL * append(fake, record, FAKE_HEADER(72, COUNT, 0));
