@@ -63,10 +63,16 @@ static __always_inline __u64 scheduler_age(const struct task_struct *task, __u32
 	__u64 since = 0;
 
 	if (bpf_core_field_exists(LISTED(task)->sched_info)) {
+		__u64 arrival = LISTED(task)->sched_info.last_arrival;
+		__u64 queued = LISTED(task)->sched_info.last_queued;
+
+		/* clang would make this one load at a variable offset: six passes for Linux 7.3. */
+		barrier_var(arrival);
+		barrier_var(queued);
 		if (state == PERFPIN_THREAD_RUNNING)
-			since = LISTED(task)->sched_info.last_arrival;
+			since = arrival;
 		else if (state == PERFPIN_THREAD_RUNNABLE)
-			since = LISTED(task)->sched_info.last_queued;
+			since = queued;
 	}
 	if (!since)
 		since = scheduler_departure(task);

@@ -56,7 +56,10 @@ __global __u32 table_search(const struct unwind_table *table, __u32 offset)
 
 	if (!table || !has_tables())
 		return 0;
-	for (__u32 step = 1U << (ROW_BITS - 1); step; step /= 2) {
+		/* Linux 7.3 verifies the whole program twice if one of its loops has no counter. */
+#pragma nounroll
+	for (int bit = ROW_BITS - 1; bit >= 0; bit--) {
+		const __u32 step = 1U << bit;
 		__u64 next = row + step, beyond = (table->rows - 1 - next) >> 63, passed;
 		const __u64 *pair;
 
