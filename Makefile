@@ -74,6 +74,7 @@ $(O)/%.o: %.c
 	$(compile)
 
 $(filter $(O)/src/features/% $(O)/src/loader/%,$(OBJS)): | $(SKELETONS)
+$(O)/src/features/kernel_types.o: $(O)/skel/type_names.h
 $(O)/src/formats/svg.o: $(wildcard src/formats/*.js src/formats/*.css)
 $(O)/src/formats/html.o: $(wildcard src/formats/view/*)
 $(O)/src/serve/routes.o: $(wildcard src/serve/view/*)
@@ -96,7 +97,14 @@ $(O)/%.bpf.o: %.bpf.c
 $(O)/skel/%.skel.h: $(O)/bpf/%.bpf.o
 	$(make-skeleton)
 
-skeletons: $(SKELETONS) $(SCHEMA_HEADERS)
+# The names of all types in the BPF objects, as strings. Those of the kernel are among them.
+$(O)/skel/type_names.h: $(BPF_OBJS)
+	$(call say,TYPES,$@)
+	$(Q)for object in $^; do $(BPFTOOL) btf dump file $$object || exit; done >$@.dump
+	$(Q)awk -F "'" '/^[^ ]* (STRUCT|UNION|ENUM|ENUM64|TYPEDEF) / && !seen[$$2]++ { print "\"" $$2 "\"," }' $@.dump >$@
+	$(Q)rm $@.dump
+
+skeletons: $(SKELETONS) $(SCHEMA_HEADERS) $(O)/skel/type_names.h
 
 include lib/build.mk
 include packaging/build.mk

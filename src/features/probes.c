@@ -15,6 +15,7 @@
 #include "base/maps.h"
 #include "base/units.h"
 #include "bpf/shared/private.h"
+#include "features/kernel_types.h"
 #include "pmu/page.h"
 
 #include "probe.skel.h"
@@ -44,7 +45,7 @@ const struct bpf_object_open_opts *probe_open_opts(void)
 {
 	static struct bpf_object_open_opts opts = { .sz = sizeof(opts) };
 
-	opts.btf_custom_path = secure_getenv("PERFPIN_BTF");
+	opts.btf_custom_path = secure_getenv("PERFPIN_BTF") ?: kernel_types_path();
 	return &opts;
 }
 

@@ -19,7 +19,7 @@ bool probes_want_statistics(void);
 
 /*
  * Returns the options for opening a skeleton. $PERFPIN_BTF names a file to take the kernel's types
- * from.
+ * from, in place of kernel_types().
  */
 const struct bpf_object_open_opts *probe_open_opts(void);
 

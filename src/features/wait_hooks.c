@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "features/wait_hooks.h"
 
-#include <bpf/btf.h>
-
+#include "features/kernel_types.h"
 #include "features/kprobe.h"
 #include "features/probes.h"
 
 #define STILL_WORKS \
 	"-e context-switches still shows where threads block, and stat their time in run queues"
+
+static bool has_tracepoint(void)
+{
+	const struct btf *types = kernel_types();
+
+	return types &&
+	       btf__find_by_name_kind(types, "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) > 0;
+}
 
 int probe_wait_hook(bool *ret_is_kprobe)
 {
@@ -18,7 +25,7 @@ int probe_wait_hook(bool *ret_is_kprobe)
 	if (getenv("PERFPIN_NO_WAIT_HOOK"))
 		return -EOPNOTSUPP;
 	probes_init();
-	if (libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0) {
+	if (has_tracepoint()) {
 		*ret_is_kprobe = false;
 		return 0;
 	}
@@ -44,12 +51,10 @@ static bool has_member(const struct btf *btf, const char *struct_name, const cha
 
 bool probe_needs_wakeup_hook(void)
 {
-	struct btf *btf = btf__load_vmlinux_btf();
-	const bool has_both = btf && has_member(btf, "task_struct", "throttled") &&
-			      has_member(btf, "sched_info", "run_delay");
+	const struct btf *types = kernel_types();
 
-	btf__free(btf);
-	return !has_both;
+	return !types || !has_member(types, "task_struct", "throttled") ||
+	       !has_member(types, "sched_info", "run_delay");
 }
 
 struct finding wait_hook_failure(int err)

@@ -63,7 +63,7 @@ static int load_exits(struct monitor *monitor, struct store *store,
 	bpf_program__set_autoload(skel->progs.perfpin_skipped, hook == EXIT_HOOK_TRACEPOINT);
 	bpf_program__set_autoload(skel->progs.perfpin_death_kp, hook == EXIT_HOOK_KPROBE);
 	bpf_program__set_autoattach(skel->progs.perfpin_death_kp, false);
-	return store_load_object(monitor, store, TAKE_PTR(skel->obj));
+	return store_load_begin(monitor, store, TAKE_PTR(skel->obj));
 }
 
 static int attach_exits(struct monitor *monitor, struct store *store)
@@ -100,7 +100,9 @@ static int load_finisher(struct monitor *monitor, struct store *store,
 	adapt_settings(&skel->rodata->settings);
 	skel->rodata->settings.runtimes = 0;
 	skel->rodata->exit_settings = exits_settings(&store->layout);
-	err = store_load_on_maps(monitor, store, skel->obj);
+	err = store_prepare_object(monitor, store, skel->obj);
+	if (!err)
+		err = bpf_object__load(skel->obj);
 	if (!err)
 		*ret = TAKE_PTR(skel);
 	return err;

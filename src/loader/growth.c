@@ -21,7 +21,7 @@ static int load_growth(struct monitor *monitor, struct store *store,
 	skel->rodata->settings = *settings;
 	skel->rodata->period_bytes = monitor->meta.config.later[PERFPIN_CONFIG_GROWTH_PERIOD];
 	bpf_map__set_max_entries(skel->maps.sampled_pages, PAGE_SETS(&store->layout));
-	return store_load_object(monitor, store, TAKE_PTR(skel->obj));
+	return store_load_begin(monitor, store, TAKE_PTR(skel->obj));
 }
 
 const struct store_loader growth_loader = {

@@ -113,6 +113,9 @@ int monitor_make_settings(const struct monitor *monitor, struct sampler_settings
 /* Makes sure that unprivileged readers can name kernel frames. Warns if they cannot. */
 void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache);
 
+/* Returns a descriptor of the kernel's symbol table in that cache. Does not log. */
+int open_kernel_symbols(const struct perfpin_meta *meta, const char *cache);
+
 /* attach.c */
 
 /* Opens the loaded generation's events on every selected CPU that is online, and links to them. */

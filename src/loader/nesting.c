@@ -2,11 +2,7 @@
 /* Prepares the tracepoint program for kernels on which other programs can interrupt it. */
 #include "loader/nesting.h"
 
-#include <bpf/btf.h>
-
-#include "base/base.h"
-
-DEFINE_RELEASE(free_btf, struct btf *, btf__free)
+#include "features/kernel_types.h"
 
 /*
  * The program does not declare the kfuncs as weak externs. On a kernel that lacks them, libbpf

@@ -2,9 +2,13 @@
 #include "loader/parallel.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 
-DEFINE_RELEASE(free_btf, struct btf *, btf__free)
+#include "features/kernel_types.h"
+#include "features/probes.h"
+#include "loader/monitor.h"
+
+/* Ample for all loads at once. check_memory() has made sure only of the room for one. */
+#define PARALLEL_MEMORY (256 * MIB)
 
 /* The types let bpftool print a map's fields. */
 static int create_map(const struct bpf_map *map, const struct btf *types)
@@ -49,22 +53,30 @@ int create_pinned_maps(struct monitor *monitor, struct bpf_object *sampler)
 	return 0;
 }
 
-static void *load_stores(void *context)
+static void *load_object(void *context)
 {
 	struct parallel_load *load = context;
 
-	load->err = stores_load(load->monitor, &load->settings);
+	load->err = bpf_object__load(load->object);
 	return NULL;
 }
 
-void parallel_load_begin(struct parallel_load *load, struct monitor *monitor,
-			 const struct sampler_settings *settings)
+static bool has_room(const struct monitor *monitor)
 {
-	load->monitor = monitor;
-	load->settings = *settings;
-	load->is_running = pthread_create(&load->thread, NULL, load_stores, load) == 0;
+	struct memory_limit limit;
+
+	probe_memory_limit(&limit);
+	return limit.room >= monitor->meta.layout.memory_bytes + PARALLEL_MEMORY;
+}
+
+void parallel_load_begin(struct parallel_load *load, const struct monitor *monitor,
+			 struct bpf_object *object)
+{
+	load->object = object;
+	load->is_running =
+		has_room(monitor) && pthread_create(&load->thread, NULL, load_object, load) == 0;
 	if (!load->is_running)
-		load_stores(load);
+		load_object(load);
 }
 
 int parallel_load_end(struct parallel_load *load)

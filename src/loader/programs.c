@@ -30,14 +30,17 @@
 DEFINE_RELEASE(destroy_skeleton, struct monitor_bpf *, monitor_bpf__destroy)
 DEFINE_RELEASE(destroy_commit, struct commit_bpf *, commit_bpf__destroy)
 
-static int cached_text_size(const struct perfpin_meta *meta, const char *cache, __u64 *ret)
+int open_kernel_symbols(const struct perfpin_meta *meta, const char *cache)
 {
 	char directory[PATH_MAX];
-	int err = cache_directory(cache, meta->config.readers, directory);
 
-	if (err)
-		return err;
-	return table_read_size(cache_open(directory, KERNEL_SYMBOLS), meta->boot_id, ret);
+	return cache_directory(cache, meta->config.readers, directory) ?:
+		       cache_open(directory, KERNEL_SYMBOLS);
+}
+
+static int cached_text_size(const struct perfpin_meta *meta, const char *cache, __u64 *ret)
+{
+	return table_read_size(open_kernel_symbols(meta, cache), meta->boot_id, ret);
 }
 
 void monitor_cache_symbols(const struct monitor *monitor, const char *given_cache)
@@ -193,8 +196,27 @@ static int prepare_map(struct bpf_map *map, __u64 entries, int object, int exist
 	return bpf_map__set_max_entries(map, MAX(entries, 1));
 }
 
-static int load_programs(struct monitor *monitor, struct monitor_bpf *skel,
-			 struct parallel_load *stores)
+/* The objects that are loaded while the sampler is. */
+struct others {
+	int stores_err; /* which has been logged */
+	struct parallel_load threads;
+};
+
+static void release_others(struct others *others)
+{
+	threads_load_release(&others->threads);
+}
+
+static int begin_others(struct monitor *monitor, const struct sampler_settings *settings,
+			struct others *others)
+{
+	others->stores_err = stores_load_begin(monitor, settings);
+	if (!others->stores_err)
+		threads_load_begin(monitor, settings, &others->threads);
+	return others->stores_err;
+}
+
+static int load_programs(struct monitor *monitor, struct monitor_bpf *skel, struct others *others)
 {
 	const struct perfpin_layout *layout = &monitor->meta.layout;
 	const struct perfpin_config *config = &monitor->meta.config;
@@ -266,9 +288,7 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel,
 		int existing = row->object < PINNED_OBJECTS ? monitor->fds[row->object] : -1;
 
 		err = prepare_map(row->map, row->entries, row->object, existing);
-
 		if (err)
-
 			return err;
 	}
 	if (samples_any(config, true)) {
@@ -286,7 +306,9 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel,
 	err = create_pinned_maps(monitor, skel->obj);
 	if (err)
 		return err;
-	parallel_load_begin(stores, monitor, &skel->rodata->settings);
+	err = begin_others(monitor, &skel->rodata->settings, others);
+	if (err)
+		return err;
 	err = monitor_bpf__load(skel);
 	if (err)
 		return err;
@@ -342,9 +364,7 @@ static int prepare_new_maps(struct monitor *monitor)
 	int err;
 
 	err = load_commit(monitor);
-
 	if (err)
-
 		return err;
 	err = monitor_map_control(monitor);
 	if (err)
@@ -371,7 +391,7 @@ int monitor_load(struct monitor *monitor)
 {
 	AUTO(destroy_skeleton) struct monitor_bpf *skel = NULL;
 	const bool had_synced_files = monitor->fds[OBJECT_SYNCED_FILES] >= 0;
-	struct parallel_load stores = {};
+	AUTO(release_others) struct others others = {};
 	int err;
 
 	probes_init();
@@ -386,16 +406,19 @@ int monitor_load(struct monitor *monitor)
 		return err;
 	adapt_to_kernel(&monitor->meta, &skel->rodata->settings);
 
-	err = load_programs(monitor, skel, &stores);
-	if (parallel_load_end(&stores))
-		return stores.err;
+	err = load_programs(monitor, skel, &others);
+	if (others.stores_err)
+		return others.stores_err;
 	if (!err && !monitor->control.base)
 		err = prepare_new_maps(monitor);
 	else if (!err && !had_synced_files)
 		err = monitor_pin_object(monitor, OBJECT_SYNCED_FILES);
 	if (err)
 		return explain_failure(err, "cannot load the BPF programs");
+	err = stores_load_end(monitor);
+	if (err)
+		return err;
 	warn_of_degraded(monitor->meta.degraded);
-	threads_load(monitor, &skel->rodata->settings);
+	threads_load_end(monitor, &others.threads);
 	return 0;
 }

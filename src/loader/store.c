@@ -20,6 +20,7 @@ void store_init(struct store *store, enum perfpin_store id)
 
 void store_release(struct store *store)
 {
+	parallel_load_end(&store->load);
 	bpf_object__close(store->object);
 	for_each_row(fd, store->fds)
 		close_fd(fd);
@@ -121,45 +122,62 @@ int store_begin(const struct monitor *monitor, const struct store *store)
 	return err;
 }
 
-int store_load_on_maps(const struct monitor *monitor, struct store *store,
-		       struct bpf_object *object)
+int store_prepare_object(const struct monitor *monitor, const struct store *store,
+			 struct bpf_object *object)
 {
-	const bool is_new = store->fds[PERFPIN_MAP_HEALTH] < 0;
 	struct bpf_program *program;
 	int err = object_prepare_maps(monitor, &store->layout, object);
 
-	for (int i = 0; i < STORE_PINS && !err && !is_new; i++)
-		if (find_map(store, object, i))
+	for (int i = 0; i < STORE_PINS && !err; i++)
+		if (store->fds[i] >= 0 && find_map(store, object, i))
 			err = bpf_map__reuse_fd(find_map(store, object, i), store->fds[i]);
-	if (err)
-		return err;
 	bpf_object__for_each_program(program, object) if (probes_want_statistics())
 		bpf_program__set_log_level(program, LOG_STATISTICS);
-	err = bpf_object__load(object);
-	if (err || !is_new)
-		return err;
-	for (int i = 0; i < STORE_PINS; i++) {
-		if (!store_map_name(store, i))
-			continue;
-		store->fds[i] = fcntl(bpf_map__fd(find_map(store, object, i)), F_DUPFD_CLOEXEC, 3);
-		if (store->fds[i] < 0)
-			return negative_errno();
-	}
-	store->is_new = true;
-	return 0;
+	return err;
 }
 
-int store_load_object(const struct monitor *monitor, struct store *store, struct bpf_object *object)
+static int explain_load_failure(int err, const struct store *store)
+{
+	return explain_failure(err, "cannot load the BPF programs for %s",
+			       store_types[store->id].name);
+}
+
+int store_load_begin(const struct monitor *monitor, struct store *store, struct bpf_object *object)
 {
 	int err;
 
+	parallel_load_end(&store->load);
 	bpf_object__close(store->object);
 	store->object = object;
-	err = store_load_on_maps(monitor, store, object);
+	err = store_prepare_object(monitor, store, object);
 	if (err)
-		return explain_failure(err, "cannot load the BPF programs for %s",
-				       store_types[store->id].name);
+		return explain_load_failure(err, store);
+	parallel_load_begin(&store->load, monitor, object);
 	return 0;
+}
+
+static int keep_new_maps(struct store *store)
+{
+	for (int i = 0; i < STORE_PINS; i++) {
+		if (!store_map_name(store, i) || store->fds[i] >= 0)
+			continue;
+		store->fds[i] =
+			fcntl(bpf_map__fd(find_map(store, store->object, i)), F_DUPFD_CLOEXEC, 3);
+		if (store->fds[i] < 0)
+			return negative_errno();
+	}
+	return 0;
+}
+
+int store_load_end(struct store *store)
+{
+	int err = parallel_load_end(&store->load);
+
+	if (!err && store->fds[PERFPIN_MAP_HEALTH] < 0) {
+		store->is_new = true;
+		err = keep_new_maps(store);
+	}
+	return err ? explain_load_failure(err, store) : 0;
 }
 
 static int keep_link(struct monitor *monitor, const struct store *store,

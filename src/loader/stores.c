@@ -64,27 +64,47 @@ static int load_store(struct monitor *monitor, struct store *store,
 	return store_loaders[store->id]->load(monitor, store, &settings);
 }
 
-int stores_load(struct monitor *monitor, const struct sampler_settings *settings)
+/* Takes the result of a step of loading. Returns 0 if the monitor can do without the store. */
+static int drop_if_failed(struct store *store, int result)
+{
+	const bool is_new = store->is_new || store->fds[PERFPIN_MAP_HEALTH] < 0;
+
+	/* Nobody asked for it, and it has no records that would be lost. */
+	if (result < 0 && is_new && store_is_optional(store->id)) {
+		log_warning("going on without %s", store_types[store->id].name);
+		result = STORE_UNSUPPORTED;
+	}
+	if (result != STORE_UNSUPPORTED)
+		return result;
+	store_release(store);
+	return 0;
+}
+
+int stores_load_begin(struct monitor *monitor, const struct sampler_settings *settings)
+{
+	for_each_extra_store(id) {
+		struct store *store = &monitor->stores[id];
+		const int err = drop_if_failed(store, load_store(monitor, store, settings));
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int stores_load_end(struct monitor *monitor)
 {
 	struct perfpin_meta *meta = &monitor->meta;
 	__u64 loaded = 0, bytes = 0;
 
 	for_each_extra_store(id) {
 		struct store *store = &monitor->stores[id];
-		const bool is_new = store->fds[PERFPIN_MAP_HEALTH] < 0;
-		int result = load_store(monitor, store, settings);
+		const int err = store->object ? drop_if_failed(store, store_load_end(store)) : 0;
 
-		/* Nobody asked for it, and it has no records that would be lost. */
-		if (result < 0 && is_new && store_is_optional(id)) {
-			log_warning("going on without %s", store_types[id].name);
-			result = STORE_UNSUPPORTED;
-		}
-		if (result < 0)
-			return result;
-		if (result == STORE_UNSUPPORTED) {
-			store_release(store);
+		if (err)
+			return err;
+		if (!store->object)
 			continue;
-		}
 		loaded |= 1U << id;
 		bytes += store->layout.memory_bytes;
 	}

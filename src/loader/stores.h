@@ -7,6 +7,7 @@
 
 #include <bpf/libbpf.h>
 
+#include "loader/parallel.h"
 #include "reader/stores.h"
 
 #include "bpf/shared/private.h"
@@ -27,6 +28,7 @@ struct store {
 	int fds[STORE_PINS];
 	bool is_new;		   /* its maps are not yet frozen, or pinned */
 	struct bpf_object *object; /* the programs of the generation that is being loaded */
+	struct parallel_load load;
 };
 
 /* For store_loader.load(): the kernel lacks a hook, and the monitor goes on without the store. */
@@ -35,7 +37,7 @@ struct store {
 struct store_loader {
 	/*
 	 * Opens the store's object, gives it the settings, chooses its programs, and calls
-	 * store_load_object(). Logs its failures.
+	 * store_load_begin(). Logs its failures.
 	 */
 	int (*load)(struct monitor *monitor, struct store *store,
 		    const struct sampler_settings *settings);
@@ -67,13 +69,15 @@ void store_settings(const struct perfpin_layout *layout, struct sampler_settings
 int object_prepare_maps(const struct monitor *monitor, const struct perfpin_layout *layout,
 			struct bpf_object *object);
 
-/* Loads an open object on the store's maps, or on new ones if it has none. Does not log. */
-int store_load_on_maps(const struct monitor *monitor, struct store *store,
-		       struct bpf_object *object);
+/* Prepares an open object for the store's maps, or new ones if it has none. Does not log. */
+int store_prepare_object(const struct monitor *monitor, const struct store *store,
+			 struct bpf_object *object);
 
-/* Does that for the object whose programs the generation attaches. Takes the object. */
-int store_load_object(const struct monitor *monitor, struct store *store,
-		      struct bpf_object *object);
+/* Begins to load the object whose programs the generation attaches. Takes the object. */
+int store_load_begin(const struct monitor *monitor, struct store *store, struct bpf_object *object);
+
+/* Waits for that, and keeps the maps of a new store. */
+int store_load_end(struct store *store);
 
 /* Notes in a new store's maps that it begins now, and freezes them. Does not log. */
 int store_begin(const struct monitor *monitor, const struct store *store);
@@ -92,8 +96,11 @@ extern const struct store_loader *const store_loaders[STORES];
 /* Sizes the stores that an upgrade adds. monitor->meta has the new settings. */
 int stores_plan_upgrade(struct monitor *monitor);
 
-/* Loads the stores that the generation has, and notes them in monitor->meta. */
-int stores_load(struct monitor *monitor, const struct sampler_settings *settings);
+/* Begins to load the stores that the generation has. */
+int stores_load_begin(struct monitor *monitor, const struct sampler_settings *settings);
+
+/* Waits until they are loaded, and notes them in monitor->meta. */
+int stores_load_end(struct monitor *monitor);
 
 /* Attaches the generation's programs, and pins the stores that are new. */
 int stores_attach(struct monitor *monitor);

@@ -14,8 +14,8 @@
 
 DEFINE_RELEASE(destroy_skeleton, struct tasks_bpf *, tasks_bpf__destroy)
 
-/* Returns the link. It does nothing until it is read, and lists nothing until the commit. */
-static int load_iterator(const struct monitor *monitor, const struct sampler_settings *of_sampler)
+static int begin_iterator(const struct monitor *monitor, const struct sampler_settings *of_sampler,
+			  struct parallel_load *load)
 {
 	const struct store *waits = &monitor->stores[PERFPIN_STORE_WAITS];
 	const struct perfpin_layout layout = threads_layout(&waits->layout);
@@ -34,27 +34,51 @@ static int load_iterator(const struct monitor *monitor, const struct sampler_set
 	err = bpf_map__reuse_fd(skel->maps.stamps, waits->fds[STORE_MAP_PRIVATE]);
 	if (err)
 		return err;
-	err = tasks_bpf__load(skel);
-	if (err)
-		return err;
-	return bpf_link_create(bpf_program__fd(skel->progs.perfpin_threads), 0, BPF_TRACE_ITER,
-			       NULL);
+	parallel_load_begin(load, monitor, TAKE_PTR(skel->obj));
+	return 0;
 }
 
-void threads_load(struct monitor *monitor, const struct sampler_settings *of_sampler)
+void threads_load_begin(const struct monitor *monitor, const struct sampler_settings *of_sampler,
+			struct parallel_load *load)
+{
+	int err;
+
+	if (!monitor->stores[PERFPIN_STORE_WAITS].object)
+		return;
+	/* bpf_find_vma() needs a task pointer, which the iterator's unwinder does not have. */
+	err = of_sampler->use_find_vma ? -EOPNOTSUPP : begin_iterator(monitor, of_sampler, load);
+	if (err)
+		load->err = err;
+}
+
+/* The link does nothing until it is read, and lists nothing until the commit. */
+static int link_iterator(const struct bpf_object *object)
+{
+	const struct bpf_program *program =
+		bpf_object__find_program_by_name(object, "perfpin_threads");
+
+	return bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, NULL);
+}
+
+void threads_load_end(struct monitor *monitor, struct parallel_load *load)
 {
 	int link;
 
 	close_fd(&monitor->fds[OBJECT_THREADS]);
 	if (!monitor->stores[PERFPIN_STORE_WAITS].object)
 		return;
-	/* bpf_find_vma() needs a task pointer, which the iterator's unwinder does not have. */
-	link = of_sampler->use_find_vma ? -EOPNOTSUPP : load_iterator(monitor, of_sampler);
+	link = parallel_load_end(load) ?: link_iterator(load->object);
 	if (link < 0)
 		log_warning("cannot load the task iterator (%s), so 'perfpin threads' will not work, and a wait will count only once it has ended; PERFPIN_DEBUG=1 shows why",
 			    strerror(-link));
 	else
 		monitor->fds[OBJECT_THREADS] = link;
+}
+
+void threads_load_release(struct parallel_load *load)
+{
+	parallel_load_end(load);
+	bpf_object__close(load->object);
 }
 
 int threads_pin(const struct monitor *monitor)

@@ -158,6 +158,40 @@ int table_read_image(int fd, const char *key, struct image *ret)
 	return 0;
 }
 
+/* Returns "" for a comment, or a line that has no name. */
+static const char *name_in_line(const char *line)
+{
+	const char *space = *line == '#' ? NULL : strchr(line, ' ');
+
+	space = space ? strchr(space + 1, ' ') : NULL;
+	return space ? space + 1 : "";
+}
+
+int table_find_function(int fd, const char *key, const char *name, struct code_range *ret)
+{
+	AUTO(close_file) FILE *file = NULL;
+	AUTO(free_ptr) char *line = NULL;
+	size_t capacity = 0;
+	bool is_found = false;
+	__u64 size;
+	int err = table_open(fd, key, &file, &size);
+
+	if (err)
+		return err;
+	while (table_read_line(file, &line, &capacity) > 0) {
+		char *rest;
+
+		if (streq(name_in_line(line), name)) {
+			ret->start = strtoull(line, &rest, 16);
+			ret->end = ret->start + strtoull(rest, NULL, 16);
+			is_found = true;
+		} else if (is_found) {
+			break;
+		}
+	}
+	return is_found ? 0 : -ENOENT;
+}
+
 int table_read(int fd, const char *key, struct symtab *ret)
 {
 	AUTO(symtab_clear) struct symtab symtab = {};

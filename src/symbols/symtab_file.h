@@ -17,6 +17,12 @@ int table_read_size(int fd, const char *key, __u64 *ret);
 /* Reads only the line that describes the ELF file, and gives zeros if there is none. */
 int table_read_image(int fd, const char *key, struct image *ret);
 
+/*
+ * Finds a function without keeping the table. Of neighbours with one name, such as a kernel
+ * function's padding and its code, it takes the last. Returns -ENOENT if there is none.
+ */
+int table_find_function(int fd, const char *key, const char *name, struct code_range *ret);
+
 /* The parts of those, for a table that is no struct symtab. */
 void table_write_header(FILE *out, const char *key, __u64 size);
 void table_write_symbol(FILE *out, __u64 start, __u64 end, const char *name);

@@ -128,6 +128,33 @@ TEST(cached_kernel_symbols_hold_for_one_boot)
 	assert_int_equal(remove_tree(directory), 0);
 }
 
+TEST(a_cached_function_is_found_without_its_padding)
+{
+	AUTO(symtab_clear) struct symtab saved = {};
+	char directory[] = "/tmp/perfpin-unit.XXXXXX";
+	struct code_range found = {};
+
+	assert_non_null(mkdtemp(directory));
+	symtab_add(&saved, "schedule_tail", 0, 0x20, 0);
+	symtab_add(&saved, "schedule", 0x20, 0x10, 0);
+	symtab_add(&saved, "schedule", 0x30, 0x100, 0);
+	symtab_add(&saved, "io_schedule", 0x130, 0x40, 0);
+	symtab_sort(&saved);
+	assert_int_equal(cache_save(directory, KERNEL_SYMBOLS, "boot", &saved), 0);
+
+	assert_int_equal(table_find_function(cache_open(directory, KERNEL_SYMBOLS), "boot",
+					     "schedule", &found),
+			 0);
+	assert_true(found.start == 0x30 && found.end == 0x130);
+	assert_int_equal(table_find_function(cache_open(directory, KERNEL_SYMBOLS), "boot", "sched",
+					     &found),
+			 -ENOENT);
+	assert_int_equal(table_find_function(cache_open(directory, KERNEL_SYMBOLS), "boot-2",
+					     "schedule", &found),
+			 -ESTALE);
+	assert_int_equal(remove_tree(directory), 0);
+}
+
 TEST(no_path_in_proc_maps_passes_for_another_mapping)
 {
 	static const char head[] = "3000-4000 r-xp 00000000 08:01 13 /";
