@@ -13,15 +13,18 @@
 /* The search starts with the executable, which has no fixed place among the libraries. */
 #define SEARCH_EXECUTABLE (~0ULL)
 
-/* These are constants, so the verifier skips the code of a runtime that is off. */
+/*
+ * These are constants, so the verifier skips the code of a runtime that is off. Unless
+ * has_tables(), the loader turns all off.
+ */
 static __always_inline bool any_runtime_is_on(void)
 {
-	return has_tables() && settings.runtimes;
+	return settings.runtimes;
 }
 
 static __always_inline bool runtime_is_on(enum runtime_kind kind)
 {
-	return has_tables() && settings.runtimes & RUNTIME_BIT(kind);
+	return settings.runtimes & RUNTIME_BIT(kind);
 }
 
 static __always_inline bool is_anonymous(const struct mapping *mapping)

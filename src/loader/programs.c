@@ -119,6 +119,8 @@ static __u32 tick_ns(void)
 int monitor_make_settings(const struct monitor *monitor, struct sampler_settings *settings)
 {
 	const struct perfpin_config *config = &monitor->meta.config;
+	const bool has_tables =
+		config->unwind == PERFPIN_UNWIND_AUTO && monitor->meta.layout.pool_words;
 	long kernel_depth = read_kernel_setting("perf_event_max_stack", PERFPIN_MAX_DEPTH);
 
 	*settings = (struct sampler_settings){
@@ -128,7 +130,7 @@ int monitor_make_settings(const struct monitor *monitor, struct sampler_settings
 		.code_mask = probe_code_mask(),
 		.tick_ns = tick_ns(),
 		.unwind = config->unwind,
-		.runtimes = ALL_RUNTIMES & ~config->later[CONFIG_RUNTIMES_OFF],
+		.runtimes = has_tables ? ALL_RUNTIMES & ~config->later[CONFIG_RUNTIMES_OFF] : 0,
 		.app_labels = config->later[PERFPIN_CONFIG_APP_LABELS] &&
 			      config->unwind == PERFPIN_UNWIND_AUTO,
 		.page_shift = __builtin_ctz(getpagesize()),
@@ -207,13 +209,18 @@ static void release_others(struct others *others)
 	threads_load_release(&others->threads);
 }
 
-static int begin_others(struct monitor *monitor, const struct sampler_settings *settings,
-			struct others *others)
+/* The sampler takes longest, so it begins first. This returns once that one is loaded. */
+static int load_with_others(struct monitor *monitor, struct monitor_bpf *skel,
+			    struct others *others)
 {
-	others->stores_err = stores_load_begin(monitor, settings);
+	const struct sampler_settings settings = skel->rodata->settings;
+	struct parallel_load sampler = {};
+
+	parallel_load_begin(&sampler, monitor, skel->obj);
+	others->stores_err = stores_load_begin(monitor, &settings);
 	if (!others->stores_err)
-		threads_load_begin(monitor, settings, &others->threads);
-	return others->stores_err;
+		threads_load_begin(monitor, &settings, &others->threads);
+	return parallel_load_end(&sampler) ?: others->stores_err;
 }
 
 static int load_programs(struct monitor *monitor, struct monitor_bpf *skel, struct others *others)
@@ -306,10 +313,7 @@ static int load_programs(struct monitor *monitor, struct monitor_bpf *skel, stru
 	err = create_pinned_maps(monitor, skel->obj);
 	if (err)
 		return err;
-	err = begin_others(monitor, &skel->rodata->settings, others);
-	if (err)
-		return err;
-	err = monitor_bpf__load(skel);
+	err = load_with_others(monitor, skel, others);
 	if (err)
 		return err;
 	err = history_keep(monitor, skel);
