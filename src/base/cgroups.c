@@ -252,9 +252,17 @@ static bool has_type(const char *directory, const char *type)
 	return file && fgets(line, sizeof(line), file) && streq(line, type);
 }
 
+/* The directory has a link for each thread, besides the usual two. */
+static bool has_one_thread(const char *task_directory)
+{
+	struct stat status;
+
+	return stat(task_directory, &status) == 0 && status.st_nlink == 3;
+}
+
 bool process_in_scope(const char *pid, const char *scope)
 {
-	char cgroup[PATH_MAX], path[PATH_MAX];
+	char cgroup[PATH_MAX], path[PATH_MAX], tasks[PATH_MAX];
 	AUTO(close_dir) DIR *threads = NULL;
 	const struct dirent *entry;
 
@@ -262,11 +270,12 @@ bool process_in_scope(const char *pid, const char *scope)
 		return false;
 	if (cgroup_in_scope(cgroup, scope))
 		return true;
+	if (format_path(tasks, "/proc/%s/task", pid) || has_one_thread(tasks))
+		return false;
 	/* In a plain domain, all threads are in the main thread's cgroup. */
 	if (!cgroup_directory(cgroup, path) && has_type(path, "domain\n"))
 		return false;
-	if (!format_path(path, "/proc/%s/task", pid))
-		threads = opendir(path);
+	threads = opendir(tasks);
 	while (threads && (entry = readdir(threads)))
 		if (entry->d_name[0] != '.' && !cgroup_of_process(entry->d_name, "", cgroup) &&
 		    cgroup_in_scope(cgroup, scope))
