@@ -4,7 +4,6 @@
 
 #include "vmlinux.h"
 
-#define PF_EXITING	  0x4
 #define PF_SIGNALED	  0x400
 #define SIGNAL_GROUP_EXIT 0x4
 

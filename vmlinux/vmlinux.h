@@ -10,6 +10,7 @@
 #include "types.h"
 
 #define PF_VCPU	       0x00000001
+#define PF_EXITING     0x00000004
 #define PF_IO_WORKER   0x00000010
 #define PF_USER_WORKER 0x00004000 /* a free bit in kernels that lack it */
 #define PF_KTHREAD     0x00200000

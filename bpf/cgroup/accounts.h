@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cgroup/pressure.h"
+#include "cgroup/charges.h"
 #include "store/counters.h"
 
 #define IDLE_SLOT (~0U)
@@ -86,14 +86,6 @@ __global int charge_counter(const struct cpu_account *t, __u32 counter)
 	return 0;
 }
 
-static __always_inline void charge_time(__u32 index, __u64 ns)
-{
-	struct perfpin_cgroup_slot *slot = array_at(&cgroups, index);
-
-	if (slot && index)
-		atomic_add(&slot->own.cpu_ns, ns);
-}
-
 static __always_inline void charge_idle(struct cpu_account *t)
 {
 	struct perfpin_health *account = array_at(&health, t->bank);
@@ -104,21 +96,22 @@ static __always_inline void charge_idle(struct cpu_account *t)
 	t->idle_since_ns = now_ns;
 }
 
-/* Charges what is pending to t->slot, and then sets t->slot to the slot of t->cgroup. */
-__global int cpu_account_settle(struct cpu_account *t)
+/* Charges what the CPU's tasks have run to its cgroup, and makes another its cgroup, or none. */
+static __always_inline void cpu_account_settle(struct cpu_account *t, const struct control *commit,
+					       const struct cgroup *cgroup, __u64 id,
+					       bool may_defer)
 {
 	__u32 next = 0;
 
-	if (!t || !has_accounting())
-		return 0;
-	if (t->active && t->cgroup)
-		next = slot_of_cgroup((void *)t->cgroup, t->cgroup_id, settings.generation);
+	if (t->slot && t->slot != IDLE_SLOT)
+		charge(recent_cgroup(t, t->cgroup_id), t->slot, t->unpaid_ns, t->unpaid_delay_ns,
+		       may_defer);
+	t->unpaid_ns = t->unpaid_delay_ns = 0;
+
+	if (t->active && id)
+		next = recent_slot(recent_cgroup(t, id), commit, cgroup, id);
 	else if (t->active && !settings.filter.scope_size)
 		next = IDLE_SLOT;
-
-	charge_time(t->slot, t->unpaid_ns);
-	charge_run_queue(t->slot, t->unpaid_delay_ns);
-	t->unpaid_ns = t->unpaid_delay_ns = 0;
 	if (t->slot == IDLE_SLOT || next == IDLE_SLOT)
 		charge_idle(t);
 	/* Between two cgroups outside the scope, nothing is read. */
@@ -126,7 +119,7 @@ __global int cpu_account_settle(struct cpu_account *t)
 		for_each_counter(i)
 			charge_counter(t, i);
 	t->slot = next;
-	return 0;
+	t->cgroup_id = id;
 }
 
 static __always_inline __u64 *moved_ns(struct hints *hint, const struct task_struct *task)
@@ -159,34 +152,55 @@ static __always_inline __u64 runtime_since_moved(const struct task_struct *task,
 	return since_ns > 2 * ran_ns + REFRESH_NS ? 0 : MIN(since_ns, ran_ns);
 }
 
-/* Counters cannot be split as time can, and stay with the cgroup that the CPU was last seen in. */
-static __always_inline void cpu_account_add_runtime(struct cpu_account *t,
-						    const struct task_struct *task)
+static __always_inline bool is_exiting(const struct task_struct *task)
+{
+	return task->flags & PF_EXITING;
+}
+
+/*
+ * Accounts for a task that is not the one that the CPU was last seen to run, or not in that cgroup.
+ * Counters cannot be split as time can, and stay with the cgroup that the CPU was last seen in.
+ * This is a function of its own to keep the usual path in few cache lines.
+ */
+static __noinline void cpu_account_add_stray(struct cpu_account *t, const struct control *commit,
+					     const struct task_struct *task)
 {
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
-	__u64 ran_ns = task->se.sum_exec_runtime - t->runtime_ns, elsewhere_ns;
-	__u64 delay_ns = t->run_delay_ns;
+	const __u64 id = cgroup->kn->id;
+	struct recent_cgroup *recent = recent_cgroup(t, id);
+	__u64 ran_ns, delay_ns = t->run_delay_ns;
 	__u32 slot;
 
-	if (!t->active || !task->pid)
-		return;
-	if (unlikely(t->task != (__u64)task)) {
+	if (t->task != (__u64)task) {
 		/* sched_switch did not fire for the switch to this task, as on some kernels. */
-		ran_ns = elsewhere_ns = runtime_since_picked(t, task);
+		ran_ns = runtime_since_picked(t, task);
 		delay_ns = run_delay_before(task);
-	} else if (unlikely(cgroup->kn->id != t->cgroup_id)) {
-		elsewhere_ns = runtime_since_moved(task, ran_ns);
 	} else {
-		t->unpaid_ns += ran_ns;
-		if (t->slot)
-			t->unpaid_delay_ns += run_delay_take(task, t->cgroup_id, delay_ns);
-		return;
+		const __u64 total_ns = task->se.sum_exec_runtime - t->runtime_ns;
+
+		ran_ns = runtime_since_moved(task, total_ns);
+		t->unpaid_ns += total_ns - ran_ns;
 	}
-	t->unpaid_ns += ran_ns - elsewhere_ns;
-	slot = slot_of_cgroup(cgroup, cgroup->kn->id, settings.generation);
-	charge_time(slot, elsewhere_ns);
+	slot = recent_slot(recent, commit, cgroup, id);
 	if (slot)
-		charge_run_queue(slot, run_delay_take(task, cgroup->kn->id, delay_ns));
+		charge(recent, slot, ran_ns, run_delay_take(task, id, delay_ns), !is_exiting(task));
+}
+
+/* Returns whether the task is known to be in the CPU's cgroup still, and to stay there. */
+static __always_inline bool cpu_account_add_runtime(struct cpu_account *t,
+						    const struct control *commit,
+						    const struct task_struct *task)
+{
+	if (!t->active || !task->pid)
+		return false;
+	if (t->task != (__u64)task || task->cgroups->dfl_cgrp->kn->id != t->cgroup_id) {
+		cpu_account_add_stray(t, commit, task);
+		return false;
+	}
+	t->unpaid_ns += task->se.sum_exec_runtime - t->runtime_ns;
+	if (t->slot)
+		t->unpaid_delay_ns += run_delay_take(task, t->cgroup_id, t->run_delay_ns);
+	return !is_exiting(task);
 }
 
 /*
@@ -201,7 +215,7 @@ static __always_inline void accounts_update(const struct task_struct *task,
 	const struct control *commit = array_at(&control, 0);
 	struct cpu_account *t = array_at(&tenancies, bank);
 	__u64 id = next->pid ? cgroup->kn->id : 0;
-	bool active;
+	bool active, stays;
 
 	/*
 	 * Only the loader's call runs with interrupts on, so that a clock's sample can nest in it.
@@ -213,7 +227,7 @@ static __always_inline void accounts_update(const struct task_struct *task,
 		return;
 	*(volatile __u32 *)&t->busy = true;
 	barrier();
-	cpu_account_add_runtime(t, task);
+	stays = cpu_account_add_runtime(t, commit, task);
 	t->task = (__u64)next;
 	t->runtime_ns = next->se.sum_exec_runtime;
 	t->run_delay_ns = run_delay_before(next);
@@ -221,15 +235,13 @@ static __always_inline void accounts_update(const struct task_struct *task,
 	if (!is_switch || id != t->cgroup_id || active != t->active) {
 		t->bank = bank;
 		t->active = active;
-		t->cgroup = id ? (__u64)cgroup : 0;
-		t->cgroup_id = id;
-		cpu_account_settle(t);
+		cpu_account_settle(t, commit, cgroup, id, is_switch && stays && active);
 	}
 	barrier();
 	*(volatile __u32 *)&t->busy = false;
 }
 
-static __always_inline void accounts_refresh(void)
+static __always_inline void accounts_update_current(void)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 
@@ -237,8 +249,16 @@ static __always_inline void accounts_refresh(void)
 		accounts_update(task, task, false);
 }
 
+/* Leaves nothing that has run on this CPU uncharged. */
+static __always_inline void accounts_refresh(void)
+{
+	accounts_update_current();
+	if (has_accounting())
+		flush_bank(this_bank());
+}
+
 /*
- * Samples refresh the accounts too, for smoother rates than the heartbeat gives. Only a clock's
+ * Samples update the accounts too, for smoother rates than the heartbeat gives. Only a clock's
  * samples do, because other events can fire in the middle of a context switch.
  */
 static __always_inline void accounts_after_sample(struct scratch *s)
@@ -247,5 +267,5 @@ static __always_inline void accounts_after_sample(struct scratch *s)
 	    !event_settings(&s->sample)->is_clock)
 		return;
 	s->cpu.refreshed_ns = s->sample.time_ns;
-	accounts_refresh();
+	accounts_update_current();
 }

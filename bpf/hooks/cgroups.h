@@ -108,8 +108,10 @@ static __always_inline void note_end(void *ctx, __u32 index, bool by_oom)
 SEC("tp_btf/cgroup_notify_populated")
 int BPF_PROG(perfpin_empty, struct cgroup *cgroup, const char *path, int populated)
 {
-	if (!populated && !cgroup->root->hierarchy_id)
-		note_end(ctx, slot_by_key(cgroup->kn->id), false);
+	if (populated || cgroup->root->hierarchy_id)
+		return 0;
+	flush_cgroup(cgroup->kn->id);
+	note_end(ctx, slot_by_key(cgroup->kn->id), false);
 	return 0;
 }
 

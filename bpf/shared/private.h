@@ -4,6 +4,7 @@
 
 #include <perfpin/abi.h>
 
+#include "accounts.h"
 #include "scale.h"
 #include "unwind_table.h"
 
@@ -129,23 +130,6 @@ struct baseline {
 };
 
 #define NO_BANK 0xffff
-
-/* Per-CPU accounting state: the running task and the cgroup to charge. */
-struct cpu_account {
-	__u64 task;	  /* struct task_struct * */
-	__u64 runtime_ns; /* the task's runtime at the last update */
-	__u64 clock_ns;	  /* the scheduler's clock at that update */
-	__u64 cgroup;	  /* struct cgroup *, and its id; both 0 while idle */
-	__u64 cgroup_id;
-	__u64 unpaid_ns;    /* what its tasks have run since the last charge */
-	__u64 run_delay_ns; /* the task's time on run queues at the last update */
-	__u64 unpaid_delay_ns;
-	__u64 idle_since_ns;
-	__u32 slot; /* to charge */
-	__u32 bank;
-	__u32 active;
-	__u32 busy;
-};
 
 /* What the programs of one generation remember of cgroups. */
 struct hints {

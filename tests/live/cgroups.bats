@@ -67,6 +67,38 @@ has_used() {
 	agrees_with_cpu_stat ""
 }
 
+@test "a brief run is charged by the next heartbeat, or when its cgroup becomes empty" {
+	only_on_host "a guest has no brief runs"
+	mkdir "$cgroup"/{brief,other}
+	mkfifo pipe
+	start_accounting -e faults
+	exec_in_cgroup "$cgroup/other" taskset -c 1 cat <>pipe >echoed 3>&- &
+	pid=$!
+	has_echoed() {
+		equal "$(wc -l <echoed)" "$1" && grep -q pipe "/proc/$pid/wchan"
+	}
+	# The CPU that moves a task brings its own charges up to date.
+	move_to() {
+		taskset -c 0 sh -c "echo $pid >$cgroup/$1/cgroup.procs"
+	}
+	eventually has_echoed 0
+	move_to brief
+	# One run would do, if the kernel reported every switch.
+	for runs in 1 2 3 4; do
+		echo >pipe
+		eventually has_echoed "$runs"
+	done
+	eventually account /brief '.cpu_ns > 0'
+
+	echo >pipe
+	eventually has_echoed 5
+	move_to other
+	final=$(account /brief .cpu_ns)
+	sleep 0.3
+	equal "$(account /brief .cpu_ns)" "$final"
+	kill_job "$pid"
+}
+
 @test "a task that never switches is up to date, and has a rate" {
 	start_accounting -e faults
 	monitored_in_background chrt --fifo 1 taskset -c 1 spin 60000

@@ -74,6 +74,12 @@ has_touched() {
 	equal "$(count_in folded ";main;descend;$1_touch\$")" "$2"
 }
 
+# has_own_cpu_time TENANT CGROUP: that can grow until the next heartbeat. Leaves the totals in stat.
+has_own_cpu_time() {
+	as "$1" perfpin stat --json >stat
+	equal "$(jq '.cgroups[1].cpu_ns' stat)" "$(perfpin stat --json --cgroup "$2" | jq '.cgroups[0].cpu_ns')"
+}
+
 @test "two tenants in containers each get their own samples, threads and exits, and no byte of the other's" {
 	only_on_host "does not depend on the kernel"
 	install_programs crimson
@@ -109,9 +115,8 @@ has_touched() {
 			"$(perfpin threads --json --comm "${own}_sleep" | jq -c '[.cgroup, .state, .stack]')"
 		equal "$(as "$own" perfpin exits --json | jq -sc 'map([.comm, .cgroup, .sender.comm])')" \
 			"[[\"${own}_sh\",\"$place\",null],[\"${own}_sleep\",\"$place\",null]]"
-		as "$own" perfpin stat --json >stat
+		eventually has_own_cpu_time "$own" "$place"
 		equal "$(jq -c '[.cgroups[].path | split("/")[-1]]' stat)" "[\"$own\",\"${own}_work\",\"shell\"]"
-		equal "$(jq '.cgroups[1].cpu_ns' stat)" "$(perfpin stat --json --cgroup "$place" | jq '.cgroups[0].cpu_ns')"
 
 		as "$own" /usr/bin/python3 tenant.py all tenants/socket >replies 2>worked
 		equal "$(<worked)" "2 6 13 14"
