@@ -72,7 +72,8 @@ has_used() {
 	mkdir "$cgroup"/{brief,other}
 	mkfifo pipe
 	start_accounting -e faults
-	exec_in_cgroup "$cgroup/other" taskset -c 1 cat <>pipe >echoed 3>&- &
+	# Time on a run queue would bring the charge forward.
+	exec_in_cgroup "$cgroup/other" chrt --fifo 1 taskset -c 1 cat <>pipe >echoed 3>&- &
 	pid=$!
 	has_echoed() {
 		equal "$(wc -l <echoed)" "$1" && grep -q pipe "/proc/$pid/wchan"
