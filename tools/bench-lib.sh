@@ -106,10 +106,10 @@ take_turns() {
 	done >"$sandbox/rounds"
 }
 
-# fastest COMMAND...: the least of the last words that ten runs print. In a virtual machine, runs
-# differ by more than a profiler adds to them.
+# fastest COMMAND...: the least of the last words that $runs runs print, by default ten. In a virtual
+# machine, runs differ by more than a profiler adds to them.
 fastest() {
-	for _ in {1..10}; do
+	for _ in $(seq "${runs:-10}"); do
 		"$@"
 	done | awk '{ print $NF }' | sort -g | sed -n 1p
 }
