@@ -2,8 +2,9 @@
 /*
  * made_up_archive HOURS BUSY_HOURS DIRECTORY FILE: writes an archive of that many hours, with a
  * file for each 10 s. The last 30 windows of the default monitor are stretched to five minutes, and
- * repeated through the last BUSY_HOURS; the files before those have no samples. FILE gets the same
- * five minutes as one snapshot.
+ * repeated through the last BUSY_HOURS; the files before those have no samples, and are all
+ * links to the first, because writing a week of them takes minutes. FILE gets the same five minutes
+ * as one snapshot.
  *
  * Only the times of the sampler's rows are changed, not those of other stores or of the cgroups.
  */
@@ -71,14 +72,13 @@ static void save(const struct draft *draft, const char *path)
 		err(1, "%s", path);
 }
 
-static void archive(const struct draft *draft, const char *directory)
+static void path_of(const struct draft *draft, const char *directory, char path[static PATH_MAX])
 {
-	char path[PATH_MAX], name[NAME_MAX + 1];
+	char name[NAME_MAX + 1];
 
 	archive_name_format(draft->of.name, (__s64)draft->of.to_ns + draft->of.epoch_offset_ns,
 			    name);
-	snprintf(path, sizeof(path), "%s/%s", directory, name);
-	save(draft, path);
+	snprintf(path, PATH_MAX, "%s/%s", directory, name);
 }
 
 int main(int argc, char **argv)
@@ -88,6 +88,7 @@ int main(int argc, char **argv)
 	static struct draft busy[WINDOWS], idle, all;
 	static struct status status;
 	static struct names names;
+	char first[PATH_MAX], path[PATH_MAX];
 	__u64 files, busy_files, window_ns, from_ns;
 
 	if (argc != 5)
@@ -117,7 +118,11 @@ int main(int argc, char **argv)
 		struct draft *draft = files - i <= busy_files ? &busy[i % WINDOWS] : &idle;
 
 		move(draft, (1 + i) * WINDOW_NS);
-		archive(draft, argv[3]);
+		path_of(draft, argv[3], i ? path : first);
+		if (!i || draft != &idle)
+			save(draft, i ? path : first);
+		else if (link(first, path))
+			err(1, "%s", path);
 	}
 	return 0;
 }

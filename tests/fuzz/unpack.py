@@ -1,34 +1,67 @@
 # SPDX-License-Identifier: MIT
-"""unpack.py SNAPSHOT...: writes each store of a snapshot beside it, as snapshots_fuzz.c takes it."""
+"""unpack.py SNAPSHOT...: writes each store of a snapshot beside it, as snapshots_fuzz.c takes it.
+
+The fixtures have no labels and are no tenant's views, so this adds those sections.
+"""
 import struct
 import sys
 import zlib
 
 HEADER_SIZE = 512
-STORE_OF_SECTION = {20: 1, 21: 2, 22: 3}
-STRINGS, PROCESS_LABELS, LABELS = 6, 45, 46
+REASON_OFFSET = 176
+WAITS = 1
+STORE_OF_SECTION = {20: WAITS, 21: 2, 22: 3}
+STRINGS, PROCESSES, COUNTS, DETAILS, THREADS, PROCESS_LABELS, LABELS = 6, 10, 11, 23, 24, 45, 46
+
+Sections = dict[int, tuple[int, bytes]]  # by type, the size of an element and all elements
 
 
-def labels_from(strings: bytes) -> bytes:
-    """Two sections that give the first process a label, whose key and value are the last string's end."""
-    at = len(strings) - 2
-    return struct.pack("<IIQ3I", PROCESS_LABELS, 12, 1, 0, 0, 1) + struct.pack("<IIQ2I", LABELS, 8, 1, at, at)
+def read_sections(packed: bytes) -> Sections:
+    data, at = zlib.decompress(packed), 0
+    sections: Sections = {}
+    while at < len(data):
+        kind, size, count = struct.unpack_from("<IIQ", data, at)
+        at += 16
+        sections[kind] = size, data[at:at + size * count]
+        at += size * count
+    return sections
+
+
+def append(sections: Sections, kind: int, size: int, elements: bytes) -> int:
+    """Returns the index of the first new element."""
+    earlier = sections.get(kind, (size, b""))[1]
+    sections[kind] = size, earlier + elements
+    return len(earlier) // size
+
+
+def add_label(sections: Sections) -> None:
+    text = append(sections, STRINGS, 1, b"a\0")
+    label = append(sections, LABELS, 8, struct.pack("<2I", text, text))
+    append(sections, PROCESS_LABELS, 12, struct.pack("<3I", 0, label, 1))
+
+
+def add_thread(sections: Sections) -> None:
+    """It has the stacks of the first count, and details of zeros."""
+    details = append(sections, DETAILS, 8, struct.pack("<Q128x", 128))
+    process = append(sections, PROCESSES, 24, struct.pack("<Q4I", 1, 1, 0, 0, 1 + details))
+    row = sections[COUNTS][1][:64]
+    append(sections, THREADS, 64, row[:8] + struct.pack("<I", process) + row[12:])
 
 
 def unpack(snapshot: bytes, store: int, path: str) -> None:
-    sections, kept, at = zlib.decompress(snapshot[HEADER_SIZE:]), b"", 0
-    while at < len(sections):
-        kind, element_size, count = struct.unpack_from("<IIQ", sections, at)
-        section = sections[at:at + 16 + element_size * count]
-        if kind == STRINGS:
-            kept += section + labels_from(section[16:])
-        elif kind not in (*STORE_OF_SECTION, PROCESS_LABELS, LABELS):
-            kept += section
-        elif kind in STORE_OF_SECTION and count:
-            unpack(section[16:], STORE_OF_SECTION[kind], path)
-        at += len(section)
+    header, sections = bytearray(snapshot[:HEADER_SIZE]), read_sections(snapshot[HEADER_SIZE:])
+    header[0] = store
+    add_label(sections)
+    if store == WAITS:
+        add_thread(sections)
+        struct.pack_into("16s", header, REASON_OFFSET, b"view")
     with open(f"{path}.{store}", "wb") as out:
-        out.write(bytes([store]) + snapshot[1:HEADER_SIZE] + kept)
+        out.write(header)
+        for kind, (size, elements) in sections.items():
+            if kind not in STORE_OF_SECTION:
+                out.write(struct.pack("<IIQ", kind, size, len(elements) // size) + elements)
+            elif elements:
+                unpack(elements, STORE_OF_SECTION[kind], path)
 
 
 for name in sys.argv[1:]:
