@@ -82,12 +82,22 @@ as_nobody() {
 	setpriv --reuid nobody --regid nogroup --clear-groups "$@"
 }
 
+# borrow_bpf_objects DIRECTORY: spares another build the BPF programs, which no CC or CFLAGS changes.
+borrow_bpf_objects() {
+	make -C "$repo" -s -j"$(nproc)" skeletons >/dev/null &&
+		mkdir -p "$1/bpf" &&
+		cp --preserve=timestamps --update "$build"/bpf/*.bpf.o "$1/bpf"
+}
+
 # make_sanitized TARGET...: builds in $build/sanitize, with ASan, UBSan and libFuzzer's coverage.
 make_sanitized() {
 	mkdir -p "$build/sanitize"
 	# The unit and fuzz suites can run at the same time.
-	flock "$build/sanitize" make -C "$repo" -s -j"$(nproc)" O="$build/sanitize" CC=clang \
-		CFLAGS="-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" "$@" >/dev/null
+	{
+		flock 9 && borrow_bpf_objects "$build/sanitize" &&
+			make -C "$repo" -s -j"$(nproc)" O="$build/sanitize" CC=clang LDFLAGS=-fuse-ld=lld \
+				CFLAGS="-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" "$@" >/dev/null
+	} 9<"$build/sanitize"
 }
 
 # image_tool ARGUMENT...: runs buildah with its storage in $build/image.
