@@ -101,7 +101,7 @@ $(O)/skel/%.skel.h: $(O)/bpf/%.bpf.o
 $(O)/skel/type_names.h: $(BPF_OBJS)
 	$(call say,TYPES,$@)
 	$(Q)for object in $^; do $(BPFTOOL) btf dump file $$object || exit; done >$@.dump
-	$(Q)awk -F "'" '/^[^ ]* (STRUCT|UNION|ENUM|ENUM64|TYPEDEF) / && !seen[$$2]++ { print "\"" $$2 "\"," }' $@.dump >$@
+	$(Q)sed -nE "s/^[^ ]* (STRUCT|UNION|ENUM|ENUM64|TYPEDEF) '([^']*)'.*/\"\2\",/p" $@.dump | sort -u >$@
 	$(Q)rm $@.dump
 
 skeletons: $(SKELETONS) $(SCHEMA_HEADERS) $(O)/skel/type_names.h
