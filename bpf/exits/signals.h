@@ -93,7 +93,11 @@ static __always_inline void *note_at(__u32 first_page, __u32 index, __u32 size)
 
 	/* The verifier knows no bounds of a remainder. */
 	barrier_var(slot);
-	return page && slot < per_page ? page + slot * size : NULL;
+	if (!page || slot >= per_page)
+		return NULL;
+	/* clang would add before it checks, which Linux 6.1 refuses. */
+	barrier_var(page);
+	return page + slot * size;
 }
 
 /* Processes that are killed together tend to have neighbouring pids, which do not collide. */

@@ -187,6 +187,7 @@ is_sampled_in_plt() {
 	PERFPIN_DEBUG=verifier start_accounting -e cpu-clock,sched:sched_switch,memory-growth,off-cpu --counter faults,cs \
 		--net --runtimes all --app-labels --exits --exclude idle --filter 'pid > 1 && cgroup != /a*' 2>log
 	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 666666
-	# A monitor starts even if its task iterator is refused.
+	# A monitor starts even if its task iterator or its programs for exits are refused.
+	equal "$(grep "cannot load" log || true)" ""
 	perfpin threads
 }
