@@ -20,8 +20,13 @@ static __always_inline bool filter_accepts(const volatile struct filter *filter,
 	input->next = 0;
 	for (__u32 i = 0; i < FILTER_TESTS && i < filter->test_count; i++) {
 		const volatile struct filter_test *test = &filter->tests[i];
-		__u64 value = input->fields[test->field];
+		const __u64 field = test->field;
+		__u64 value;
 
+		/* Without this bound, Linux 7.3 needs a second pass over the whole program. */
+		if (field >= FILTER_FIELDS)
+			break;
+		value = input->fields[field];
 		if (*(volatile __u64 *)&input->next == i)
 			input->next = (value & test->mask) - test->low <= test->span ?
 					      test->on_true :
