@@ -30,6 +30,18 @@
 /* A store that is a full barrier. clang 14 cannot compile a fence or a release store. */
 #define xchg(pointer, value) ((void)__sync_lock_test_and_set(pointer, value))
 
+/* A store that others see after the stores before it, and before those after it. */
+#if defined(__TARGET_ARCH_x86)
+#define ordered_store(pointer, value)                          \
+	do {                                                   \
+		barrier();                                     \
+		*(volatile typeof(*(pointer)) *)(pointer) = (value); \
+		barrier();                                     \
+	} while (0)
+#else
+#define ordered_store xchg
+#endif
+
 /* This orders no other access to memory. */
 #define atomic_add(pointer, value) ((void)__sync_fetch_and_add(pointer, value))
 

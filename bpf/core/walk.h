@@ -14,7 +14,7 @@ struct walk {
 	__u64 pc;	/* of the next frame to store; for a caller, its return address minus one */
 	__u64 fp;	/* that frame's frame pointer */
 	__u64 sp;	/* its stack pointer, or a lower bound unless sp_is_exact */
-	__u64 bx_at[2]; /* [1] is where bx was last saved, or 0; [0] takes the unwanted stores */
+	__u64 bx_at; /* where bx was last saved, or 0 */
 	__u32 last_depth;  /* walk_copy() stops at this depth */
 	__u32 first_place; /* in a deep stack, the depth of the first frame in the sample's buffer */
 	__u8 sp_is_exact;

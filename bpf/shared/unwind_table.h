@@ -115,12 +115,11 @@ struct cached_rule {
 struct cached_step {
 	__u64 key;
 	__u16 cfa_offset;
-	__u8 ra_below; /* these three count words below the CFA */
-	__u8 fp_below;
-	__u8 bx_below;
-	__u8 from_fp; /* if set, fp points at a frame record */
-	__u8 saves_fp;
-	__u8 saves_bx;
+	__u16 ra_offset; /* from sp */
+	__u8 fp_below;	 /* bytes below the return address, or 0 if fp is not saved */
+	__u8 bx_below;	 /* words below the CFA, or 0 if bx is not saved */
+	__u8 from_fp;	 /* if set, fp points at a frame record */
+	__u8 is_outermost;
 };
 
 #define FUNCTION_SETS 512

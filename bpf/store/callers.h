@@ -11,14 +11,74 @@
 #define CALLERS_PER_RECORD (PERFPIN_MAX_DEPTH - 1)
 #define MAX_OUTER_RECORDS  ((PERFPIN_MAX_USER_DEPTH - 2) / CALLERS_PER_RECORD)
 
+/*
+ * Callers are the longest keys, and every sample has them. So they are hashed and compared a group
+ * of words at a time. The last group ends with the record, and may overlap the one before.
+ */
+#define GROUP_WORDS 4
+
+static __always_inline __u64 group_hash(__u64 hash, const __u64 *group)
+{
+	hash += group[0] + group[1] * 0x6b43a9b5 + group[2] * 0x3c6ef373 + group[3] * 0x1b873593;
+	return hash * HASH_MULTIPLIER;
+}
+
+/* last is the index of the record's last group. */
+static __always_inline __u64 callers_hash(const __u64 *words, __u64 last)
+{
+	__u64 hash = 0;
+
+#pragma nounroll
+	for (__u64 i = 0; i < RECORD_WORDS && i < last; i += GROUP_WORDS)
+		hash = group_hash(hash, &words[i]);
+	hash = group_hash(hash, &words[last]);
+	return (hash ^ hash >> 32) * HASH_MULTIPLIER;
+}
+
+static __always_inline bool group_is_stored(const __u64 *group, const struct perfpin_block *block,
+					    __u64 index)
+{
+	const __u64 *stored;
+
+	barrier_var(index);
+	if (index > BLOCK_WORDS - GROUP_WORDS)
+		return false;
+	stored = &block->words[index];
+	return !((group[0] ^ stored[0]) | (group[1] ^ stored[1]) | (group[2] ^ stored[2]) |
+		 (group[3] ^ stored[3]));
+}
+
+static __always_inline bool callers_are_stored(const __u64 *words, __u64 last,
+					       const struct perfpin_block *block, __u64 position)
+{
+	const __u64 first = position / 8 % BLOCK_WORDS;
+
+#pragma nounroll
+	for (__u64 i = 0; i < RECORD_WORDS && i < last; i += GROUP_WORDS)
+		if (!group_is_stored(&words[i], block, first + i))
+			return false;
+	return group_is_stored(&words[last], block, first + last);
+}
+
 /* Interns the record that has been built in a stack's buffer. Returns its ref, or 0. */
 __global __u32 intern_callers(struct sample *sample, struct stack *stack, __u32 words)
 {
+	__u64 hash, position, last = words - GROUP_WORDS;
+	const struct perfpin_block *block;
 	struct writer *writer;
 
 	if (!sample || !stack || !(writer = array_at(&writers, sample->bank)))
 		return 0;
-	return ring_ref(ring_intern(sample, writer, (union draft *)stack->frames, words));
+	barrier_var(last);
+	if (unlikely(last > RECORD_WORDS - GROUP_WORDS))
+		return ring_ref(ring_intern(sample, writer, (union draft *)stack->frames,
+					    MIN(words, GROUP_WORDS - 1)));
+	hash = callers_hash(stack->frames, last);
+	position = cache_find(sample, writer, hash);
+	if (position && (block = ring_block(sample, writer, position)) &&
+	    callers_are_stored(stack->frames, last, block, position))
+		return ring_ref(position);
+	return ring_ref(ring_store(sample, writer, (union draft *)stack->frames, hash));
 }
 
 /* Where the frame at this depth is kept. */

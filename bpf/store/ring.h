@@ -79,13 +79,12 @@ static __always_inline __u64 way_age(const struct writer *writer, __u64 way)
 	return ((writer->profile_head / 8 - way) & WAY_WORD_MASK) * 8;
 }
 
-/* Finds a record above the horizon that begins with these words. The whole key is compared. */
-static __always_inline __u64 ring_find(const struct sample *sample, const struct writer *writer,
-				       const __u64 *key, __u32 words, __u64 hash)
+/* Returns the position of a record above the horizon whose hash has the same tag, or 0. */
+static __always_inline __u64 cache_find(const struct sample *sample, const struct writer *writer,
+					__u64 hash)
 {
 	struct cache_set *set = cache_set(sample, hash);
-	struct perfpin_block *block;
-	__u64 position, difference, way = 0;
+	__u64 position, way = 0;
 
 	if (!set)
 		return 0;
@@ -93,12 +92,19 @@ static __always_inline __u64 ring_find(const struct sample *sample, const struct
 		if ((set->ways[i] ^ hash) >> WAY_TAG_SHIFT == 0 && !way)
 			way = set->ways[i];
 	position = writer->profile_head - way_age(writer, way);
-	if (!way || position < sample->horizon || position >= writer->profile_head)
-		return 0;
-	block = ring_block(sample, writer, position);
-	if (!block)
-		return 0;
+	return way && position >= sample->horizon && position < writer->profile_head ? position : 0;
+}
 
+/* Finds a record above the horizon that begins with these words. The whole key is compared. */
+static __always_inline __u64 ring_find(const struct sample *sample, const struct writer *writer,
+				       const __u64 *key, __u32 words, __u64 hash)
+{
+	const __u64 position = cache_find(sample, writer, hash);
+	struct perfpin_block *block;
+	__u64 difference;
+
+	if (!position || !(block = ring_block(sample, writer, position)))
+		return 0;
 	difference = HEADER_KEY(*block_word(block, position, 0) ^ key[0]);
 	for (__u32 i = 1; i < RECORD_WORDS && i < words; i++)
 		difference |= *block_word(block, position, i) ^ key[i];
@@ -148,7 +154,7 @@ static __always_inline struct perfpin_block *ring_open_block(const struct sample
 		return NULL;
 
 	/* Paired with block_holds(): a reader sees the new position before any data changes. */
-	xchg(&block->header.position, position);
+	ordered_store(&block->header.position, position);
 	block->header.time_ns = sample->time_ns;
 	block->header.stored = writer->samples_head;
 	writer->profile_head = position + sizeof(block->header);
@@ -185,7 +191,7 @@ __global int ring_append(struct sample *sample, const union draft *draft, __u64 
 	cache_insert(sample, writer, hash, position);
 
 	/* Paired with the acquire in profile_head() in the reader: records below are complete. */
-	xchg(&account->profile_head, writer->profile_head);
+	ordered_store(&account->profile_head, writer->profile_head);
 	return 0;
 }
 
@@ -218,5 +224,5 @@ static __always_inline void recorder_publish(struct writer *writer, struct perfp
 	if (++writer->samples_slot >= settings.layout.sample_slots)
 		writer->samples_slot = 0;
 	/* Paired with samples_head() in the reader, before and after it copies slots. */
-	xchg(&account->stored, ++writer->samples_head);
+	ordered_store(&account->stored, ++writer->samples_head);
 }

@@ -28,8 +28,7 @@ static __always_inline void store_frame(struct scratch *s, __u32 depth, __u64 fr
 	const __u64 index = bounded(depth, RECORD_WORDS);
 
 	s->sample.user.frames[index] = frame;
-	if (runtime_is_on(RUNTIME_CPYTHON))
-		s->unwinder.walk.sps[index] = sp;
+	s->unwinder.walk.sps[index] = sp;
 }
 
 static __always_inline void store_pc(struct scratch *s)

@@ -86,9 +86,10 @@ static __always_inline __u64 to_rule_key(const struct mapping *mapping)
 	       mapping->table.serial * (MAX_FILE_OFFSET + 397);
 }
 
-static __always_inline bool is_step_distance(__s32 offset)
+/* Whether bytes is a whole number of words, at least one. max is a power of two less one. */
+static __always_inline bool is_step_distance(__u32 bytes, __u32 max)
 {
-	return (-offset & ~(0xff * 8)) == 0;
+	return bytes && (bytes & ~(max & ~7)) == 0;
 }
 
 /* Returns whether fp points at the caller's saved fp, with the return address after it. */
@@ -98,23 +99,34 @@ static __always_inline bool has_frame_record(const struct rule *rule)
 	       rule->ra_offset == rule->fp_offset + 8;
 }
 
-static __always_inline void step_remember(struct cached_step *step, __u64 key,
-					  const struct rule *rule)
+/* Caches the rule as a step, if it is one of those that walk_cached() can apply. */
+__global int step_remember(struct cached_step *step, __u64 key, const struct rule *rule)
 {
-	if (rule->kind != RULE_PLAIN || rule->flags || (__u32)rule->cfa_offset > 0xffff ||
-	    !is_step_distance(rule->ra_offset) || !is_step_distance(rule->fp_offset) ||
-	    !is_step_distance(rule->bx_offset) || (rule->from_fp && !has_frame_record(rule)))
-		return;
+	__u32 fp_below, bx_below;
+
+	if (!step || !rule || rule->flags || rule->extension)
+		return 0;
+	/* No copy of the stack reaches this offset, so the loop needs no test for the end. */
+	if (rule->kind == RULE_OUTERMOST)
+		*step = (struct cached_step){ .key = key, .ra_offset = 0xffff, .is_outermost = true };
+
+	fp_below = rule->ra_offset - rule->fp_offset;
+	bx_below = -rule->bx_offset;
+	if (rule->kind != RULE_PLAIN || !is_step_distance(rule->cfa_offset, 0xffff) ||
+	    !is_step_distance(-rule->ra_offset, 0xffff) || -rule->ra_offset > rule->cfa_offset ||
+	    (rule->saves_fp && !is_step_distance(fp_below, 0xff)) ||
+	    (rule->saves_bx && !is_step_distance(bx_below, 0x7ff)) ||
+	    (rule->from_fp && !has_frame_record(rule)))
+		return 0;
 	*step = (struct cached_step){
 		.key = key,
 		.cfa_offset = rule->cfa_offset,
-		.ra_below = (__u32)-rule->ra_offset / 8,
-		.fp_below = (__u32)-rule->fp_offset / 8,
-		.bx_below = (__u32)-rule->bx_offset / 8,
+		.ra_offset = rule->cfa_offset + rule->ra_offset,
+		.fp_below = fp_below * rule->saves_fp,
+		.bx_below = bx_below / 8 * rule->saves_bx,
 		.from_fp = rule->from_fp,
-		.saves_fp = rule->saves_fp,
-		.saves_bx = rule->saves_bx,
 	};
+	return 0;
 }
 
 /* Sets s->unwinder.walk.rule for s->unwinder.walk.pc, whose mapping has rows. */

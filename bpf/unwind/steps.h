@@ -53,7 +53,11 @@ __global int stack_read(struct walk *walk, __u64 address)
 
 static __always_inline __u64 caller_pc(__u64 return_address)
 {
+#if defined(__TARGET_ARCH_x86)
+	return return_address - 1;
+#else
 	return (return_address & settings.code_mask) - 1;
+#endif
 }
 
 #define TAKE_REGISTER(number, field) walk->registers[number] = regs->field;
@@ -64,7 +68,7 @@ static __always_inline void walk_from(struct walk *walk, __u64 pc, __u64 sp, __u
 	walk->pc = pc;
 	walk->sp = sp;
 	walk->fp = fp;
-	walk->bx_at[1] = 0;
+	walk->bx_at = 0;
 	walk->copy_size = 0;
 	walk->sp_is_exact = true;
 	walk->is_innermost = true;
@@ -107,61 +111,74 @@ __global int walk_copy(struct scratch *s)
 	return 0;
 }
 
-/* Like walk_copy(), but follows the cached steps of a table. Returns whether it took any. */
+/*
+ * Like walk_copy(), but follows the cached steps of a table. Returns an enum walk_result. The loop
+ * has keys in place of addresses of code, and offsets in the copy in place of those on the stack.
+ */
 __global int walk_cached(struct scratch *s)
 {
+	const struct cached_step *step;
 	const struct rule_cache *cached;
-	__u64 pc, sp, fp, to_key;
+	__u64 key, sp, to_key, first_key, to_frame, depth;
 	struct walk *walk;
 
 	/* 6.1 verifies a global function even if nothing can call it. */
 	if (!s || !has_tables() || !(cached = array_at(&rule_caches, s->sample.bank)))
-		return false;
+		return WALK_DECLINED;
 	walk = &s->unwinder.walk;
-	pc = walk->pc;
-	sp = walk->sp;
-	fp = walk->fp;
+	depth = s->sample.user.depth;
+	if (walk->sp % 8 || walk->sp < walk->copy_start)
+		return WALK_DECLINED;
 	to_key = to_rule_key(&walk->mapping);
+	first_key = walk->mapping.start + to_key;
+	to_frame = walk->mapping.to_frame - to_key;
+	key = walk->pc + to_key;
+	sp = walk->sp - walk->copy_start;
 	for (__u32 i = 0; i < CACHED_RUN; i++) {
-		const struct cached_step *step = &cached->steps[bounded(pc + to_key, CACHED_STEPS)];
-		const __u32 depth = s->sample.user.depth;
 		__u64 cfa, ra_at, fp_at;
 
-		/* Without this, clang computes the address again at each use. */
+		step = &cached->steps[bounded(key, CACHED_STEPS)];
+		/* Without these, clang keeps more values than there are registers. */
 		barrier_var(step);
-		if (step->key != pc + to_key || pc - walk->mapping.start >= walk->mapping.size ||
+		barrier_var(depth);
+		if (step->key != key || key - first_key >= walk->mapping.size ||
 		    depth >= PERFPIN_MAX_DEPTH - 1)
 			break;
-		/* A branch lets the CPU follow frame pointers before it has loaded the step. */
 		if (step->from_fp) {
-			cfa = fp + step->cfa_offset;
-			fp_at = fp - walk->copy_start;
+			fp_at = walk->fp - walk->copy_start;
 			ra_at = fp_at + 8;
-			if (cfa <= sp || fp % 8 || fp_at >= walk->copy_size)
+			cfa = fp_at + step->cfa_offset;
+			if (fp_at >= walk->copy_size || fp_at % 8 || cfa <= sp)
 				break;
-			fp = copied_word(walk, fp_at);
+			walk->fp = copied_word(walk, fp_at);
 		} else {
+			ra_at = sp + step->ra_offset;
 			cfa = sp + step->cfa_offset;
-			ra_at = cfa - walk->copy_start - step->ra_below * 8ULL;
-			fp_at = cfa - walk->copy_start - step->fp_below * 8ULL;
-			if (cfa <= sp || cfa % 8 || ra_at >= walk->copy_size ||
-			    fp_at >= walk->copy_size)
+			if (ra_at >= walk->copy_size)
 				break;
-			fp ^= (fp ^ copied_word(walk, fp_at)) & -(__u64)step->saves_fp;
+			if (step->fp_below) {
+				fp_at = ra_at - step->fp_below;
+				if (fp_at >= walk->copy_size)
+					break;
+				walk->fp = copied_word(walk, fp_at);
+			}
 		}
-		walk->bx_at[bounded(step->saves_bx, 2)] = cfa - step->bx_below * 8ULL;
-		store_frame(s, depth, pc + walk->mapping.to_frame, sp);
-		s->sample.user.depth = depth + 1;
-		pc = caller_pc(copied_word(walk, ra_at));
+		if (step->bx_below)
+			walk->bx_at = walk->copy_start + cfa - step->bx_below * 8ULL;
+		s->sample.user.frames[depth] = key + to_frame;
+		walk->sps[depth++] = walk->copy_start + sp;
+		key = caller_pc(copied_word(walk, ra_at)) + to_key;
+		barrier_var(key);
 		sp = cfa;
 	}
-	if (sp == walk->sp)
-		return false;
-	walk->pc = pc;
-	walk->sp = sp;
-	walk->fp = fp;
+	if (depth == s->sample.user.depth)
+		return step->key == key && step->is_outermost ? end_walk_at_pc(s, PERFPIN_END_COMPLETE) : WALK_DECLINED;
+	s->sample.user.depth = depth;
+	walk->pc = key - to_key;
+	walk->sp = walk->copy_start + sp;
 	walk->is_innermost = false;
-	return true;
+	walk->rule.kind = RULE_PLAIN; /* for end_at_null_return() */
+	return WALK_GOES_ON;
 }
 
 /* Leaves a register's value in walk->word. Returns whether it is known in this frame. */
@@ -169,8 +186,8 @@ __global int register_read(struct walk *walk, __u32 number)
 {
 	if (!walk)
 		return false;
-	if (number == DWARF_BX && walk->bx_at[1])
-		return stack_read(walk, walk->bx_at[1]);
+	if (number == DWARF_BX && walk->bx_at)
+		return stack_read(walk, walk->bx_at);
 	walk->word =
 		number == DWARF_SP ? walk->sp :
 		number == DWARF_FP ? walk->fp :
@@ -242,7 +259,8 @@ __global int step_by_rule(struct walk *walk)
 		return false;
 	walk->pc = caller_pc(walk->word);
 	walk->fp = fp;
-	walk->bx_at[bounded(rule->saves_bx, 2)] = cfa + rule->bx_offset;
+	if (rule->saves_bx)
+		walk->bx_at = cfa + rule->bx_offset;
 	walk->sp = cfa;
 	walk->sp_is_exact = true;
 	walk->is_innermost = false;

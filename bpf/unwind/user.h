@@ -108,13 +108,13 @@ __global int walk_to_goroutine(struct scratch *s)
  * An epilogue's CFI can name a slot that has been popped. The copy begins at the stack pointer, so
  * walk_cached() stops at such a frame and leaves it to step_by_rule().
  */
-static __always_inline bool walk_by_cached_steps(struct scratch *s)
+static __always_inline int walk_by_cached_steps(struct scratch *s)
 {
 	struct walk *walk = &s->unwinder.walk;
 
 	if (walk->is_innermost && walk->sp % 8 == 0)
 		copy_stack(walk, walk->sp, 8);
-	return walk->sp_is_exact && walk_cached(s);
+	return walk->sp_is_exact ? walk_cached(s) : WALK_DECLINED;
 }
 
 /* Stores one frame, and any more that need no new lookup. Returns an enum walk_result. */
@@ -127,7 +127,7 @@ __global int walk_stretch(struct scratch *s, bool stops_in_runtime)
 	if (!s)
 		return 1;
 	walk = &s->unwinder.walk;
-	if (walk->pc == -1ULL)
+	if (unlikely(walk->pc == -1ULL))
 		return end_walk(s, end_at_null_return(s));
 
 	found = mapping_select(s);
@@ -137,7 +137,7 @@ __global int walk_stretch(struct scratch *s, bool stops_in_runtime)
 		found = mapping_select(s);
 	if (found == LOOKUP_NOT_CODE && s->sample.user.depth)
 		return end_walk(s, PERFPIN_END_BROKEN);
-	if (found != LOOKUP_FOUND)
+	if (unlikely(found != LOOKUP_FOUND))
 		walk->mapping =
 			(struct mapping){ .start = walk->pc,
 					  .size = 1,
@@ -149,10 +149,10 @@ __global int walk_stretch(struct scratch *s, bool stops_in_runtime)
 		return WALK_IN_RUNTIME;
 
 	if (has_tables() && walk->mapping.table.rows) {
-		if (walk_by_cached_steps(s)) {
-			walk->rule.kind = RULE_PLAIN; /* for end_at_null_return() */
-			return 0;
-		}
+		const int result = walk_by_cached_steps(s);
+
+		if (likely(result != WALK_DECLINED))
+			return result;
 		rule_load(s);
 		if (walk->rule.extension >= RULE_GO_SYSTEMSTACK) {
 			const int has_ended = walk_to_goroutine(s);
