@@ -32,11 +32,11 @@
 
 /* A store that others see after the stores before it, and before those after it. */
 #if defined(__TARGET_ARCH_x86)
-#define ordered_store(pointer, value)                          \
-	do {                                                   \
-		barrier();                                     \
+#define ordered_store(pointer, value)                                \
+	do {                                                         \
+		barrier();                                           \
 		*(volatile typeof(*(pointer)) *)(pointer) = (value); \
-		barrier();                                     \
+		barrier();                                           \
 	} while (0)
 #else
 #define ordered_store xchg

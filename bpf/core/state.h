@@ -32,9 +32,9 @@ union draft {
 
 /* Frames, innermost first. */
 struct stack {
-	__u64 frames[RECORD_WORDS];
 	__u32 depth;
 	__u32 end; /* enum perfpin_end */
+	__u64 frames[RECORD_WORDS];
 };
 
 /* A user stack that did not fit in a struct stack. */
@@ -87,18 +87,19 @@ struct sample {
 	__u64 cgroup; /* struct cgroup * */
 	__u64 cgroup_id;
 	__u64 time_ns;
-	__u64 horizon;	       /* records below this position are too old to refer to */
-	__s64 runtime;	       /* enum runtime_kind, of the user stack */
-	__u64 labels;	       /* ref of the record of the application's labels, or 0 */
-	struct user_regs regs; /* of a tracepoint */
-	struct perfpin_deltas deltas;
+	__u64 horizon; /* records below this position are too old to refer to */
+	__s64 runtime; /* enum runtime_kind, of the user stack */
+	__u64 labels;  /* ref of the record of the application's labels, or 0 */
 	struct stack kernel;
 	struct stack user;
+	struct user_regs regs; /* of a tracepoint */
+	struct perfpin_deltas deltas;
 };
 
 struct filter_state {
 	struct filter_input input;
 	struct cgroup_match match;
+	struct known_cgroup cgroups[CACHED_CGROUPS];
 };
 
 struct unwinder {
@@ -115,7 +116,7 @@ struct builder {
 	struct path_buffer path;
 };
 
-/* Everything that outlives a sample. */
+/* What each sample leaves for the next. */
 struct cpu_state {
 	__u64 begun;	   /* whether this generation has run on this CPU yet */
 	__u64 notices;	   /* enum notice: those that are not yet sent */
@@ -124,10 +125,10 @@ struct cpu_state {
 	__u64 profile_due;
 	__u64 beat_window;  /* the window of the latest heartbeat */
 	__u64 refreshed_ns; /* when a sample last brought the accounts up to date */
-	struct event_state events[PERFPIN_MAX_EVENTS];
 	__u64 window;
 	__u64 window_end_ns;
-	struct known_cgroup cgroups[CACHED_CGROUPS];
+	struct known_cgroup cgroup; /* of the latest sample */
+	struct event_state events[PERFPIN_MAX_EVENTS];
 };
 
 /*
@@ -136,10 +137,10 @@ struct cpu_state {
  */
 struct scratch {
 	struct sample sample;
-	struct filter_state filter;
+	struct cpu_state cpu;
 	struct unwinder unwinder;
 	struct builder builder;
-	struct cpu_state cpu;
+	struct filter_state filter;
 
 	/* Most samples do not touch these. */
 	struct elf_reader elf;

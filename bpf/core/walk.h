@@ -11,9 +11,9 @@
  * the values there and so has far fewer states to explore.
  */
 struct walk {
-	__u64 pc;	/* of the next frame to store; for a caller, its return address minus one */
-	__u64 fp;	/* that frame's frame pointer */
-	__u64 sp;	/* its stack pointer, or a lower bound unless sp_is_exact */
+	__u64 pc;    /* of the next frame to store; for a caller, its return address minus one */
+	__u64 fp;    /* that frame's frame pointer */
+	__u64 sp;    /* its stack pointer, or a lower bound unless sp_is_exact */
 	__u64 bx_at; /* where bx was last saved, or 0 */
 	__u32 last_depth;  /* walk_copy() stops at this depth */
 	__u32 first_place; /* in a deep stack, the depth of the first frame in the sample's buffer */
@@ -21,11 +21,11 @@ struct walk {
 	__u8 is_innermost; /* the frame was interrupted, so registers holds its values */
 	__u8 lacked_table; /* the walk has passed a file whose table is not loaded */
 	__u64 word;	   /* the result of stack_read() and register_read() */
-	__u64 registers[32];
 	struct rule rule;
 	struct mapping mapping;
 	__u64 copy_start;
 	__u64 copy_size; /* less the last word, in which no frame record can start */
+	__u64 registers[32];
 	__u64 copy[STACK_COPY_WORDS];
 	__u32 sps[PERFPIN_MAX_DEPTH + 1]; /* the low half of each stored frame's sp */
 };

@@ -74,6 +74,8 @@ static __always_inline void read_fields(const struct trigger *trigger, struct sc
 		fields[FILTER_COMM] = ((const __u64 *)task->comm)[0];
 		fields[FILTER_COMM_REST] = ((const __u64 *)task->comm)[1];
 	}
+	if (FILTER_READS(FILTER_CGROUP))
+		fields[FILTER_CGROUP] = s->cpu.cgroup.bits;
 	if (FILTER_READS(FILTER_CPU))
 		fields[FILTER_CPU] = bpf_get_smp_processor_id();
 	if (FILTER_READS(FILTER_MODE))
@@ -87,30 +89,35 @@ static __always_inline void read_fields(const struct trigger *trigger, struct sc
 				0;
 }
 
+/* Makes the sample's cgroup the CPU's latest. Returns false if its path cannot be read. */
+static __always_inline bool judge_cgroup(struct scratch *s)
+{
+	const __u64 id = s->sample.cgroup_id;
+	struct known_cgroup *known =
+		&s->filter.cgroups[bounded(id * HASH_MULTIPLIER >> 48, CACHED_CGROUPS)];
+
+	if (unlikely(known->id != id)) {
+		if (match_cgroup(s))
+			return false;
+		*known = (struct known_cgroup){ .id = id, .bits = s->filter.match.bits };
+	}
+	s->cpu.cgroup = *known;
+	return true;
+}
+
 /* Also finds the task's cgroup, once: the task can be moved while the sample is being taken. */
 static __always_inline int filter_by_scope(struct scratch *s, const struct task_struct *task)
 {
 	const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
-	struct known_cgroup *known;
 
 	s->sample.cgroup = (__u64)cgroup;
 	s->sample.cgroup_id = cgroup->kn->id;
-	if (settings.filter.patterns_size) {
-		known = &s->cpu.cgroups[bounded(s->sample.cgroup_id * HASH_MULTIPLIER >> 48,
-						CACHED_CGROUPS)];
-		if (unlikely(known->id != s->sample.cgroup_id)) {
-			if (match_cgroup(s))
-				return VERDICT_UNREADABLE;
-			*known = (struct known_cgroup){
-				.id = s->sample.cgroup_id,
-				.bits = s->filter.match.bits,
-			};
-		}
-		if (!filter_in_scope(&settings.filter, known->bits))
-			return VERDICT_REJECTED;
-		s->filter.input.fields[FILTER_CGROUP] = known->bits;
-	}
-	return VERDICT_SELECTED;
+	if (!settings.filter.patterns_size)
+		return VERDICT_SELECTED;
+	if (s->cpu.cgroup.id != s->sample.cgroup_id && !judge_cgroup(s))
+		return VERDICT_UNREADABLE;
+	return filter_in_scope(&settings.filter, s->cpu.cgroup.bits) ? VERDICT_SELECTED :
+								       VERDICT_REJECTED;
 }
 
 static __always_inline bool filter_by_fields(const struct trigger *trigger, struct scratch *s,

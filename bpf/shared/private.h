@@ -103,14 +103,14 @@ struct filter_test {
 
 /* A monitor's scope and expression, compiled. */
 struct filter {
+	/* The scope's globs, each ended by NUL, then the expression's, each ended by a newline. */
+	char patterns[FILTER_PATTERNS_SIZE];
 	struct filter_test tests[FILTER_TESTS];
 	__u64 prefixes; /* the bits of the patterns that end in '*' */
 	__u32 test_count;
 	__u32 fields_read; /* a bit for each */
 	__u32 scope_size;
 	__u32 patterns_size;
-	/* The scope's globs, each ended by NUL, then the expression's, each ended by a newline. */
-	char patterns[FILTER_PATTERNS_SIZE];
 };
 
 struct filter_input {
@@ -146,8 +146,12 @@ struct event_settings {
 	__u8 reserved[5];
 };
 
-/* These are constants to the verifier, which removes the code that they turn off. */
+/*
+ * These are constants to the verifier, which removes the code that they turn off. The loads remain,
+ * so what each sample reads is kept together, from the filter's end on.
+ */
 struct sampler_settings {
+	struct filter filter;
 	struct perfpin_layout layout;
 	__u64 generation;
 	__u64 window_ns;
@@ -169,7 +173,6 @@ struct sampler_settings {
 	__u64 runtimes;		/* the RUNTIME_BIT()s of those that are on */
 	__u64 app_labels;	/* whether the application's labels are read */
 	struct event_settings events[PERFPIN_MAX_EVENTS];
-	struct filter filter;
 	__u16 bank_of_cpu[PERFPIN_MAX_CPUS]; /* NO_BANK unless it is selected */
 };
 

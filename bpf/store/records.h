@@ -204,7 +204,8 @@ static __always_inline void store_sample(struct scratch *s, struct writer *write
 	struct perfpin_sample *sample;
 	__u64 process, record;
 
-	if (known && !process_is_known(&s->sample, known, task) && !process_load(s, known)) {
+	if (known && unlikely(!process_is_known(&s->sample, known, task)) &&
+	    !process_load(s, known)) {
 		account->dropped.cgroup_unreadable++;
 		return;
 	}

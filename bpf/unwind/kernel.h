@@ -107,7 +107,7 @@ static __always_inline void unwind_kernel(void *ctx, const struct user_regs *reg
 
 	stack->depth = 0;
 	stack->end = PERFPIN_END_ABSENT;
-	if (regs_in_user_mode(regs))
+	if (likely(regs_in_user_mode(regs)))
 		return;
 
 	if (unwinding())

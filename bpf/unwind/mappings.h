@@ -86,7 +86,7 @@ static __always_inline bool mapping_select_cached(struct scratch *s)
 /* Likewise, but looks up one that is not. Returns an enum lookup_result. */
 static __always_inline int mapping_select(struct scratch *s)
 {
-	return mapping_select_cached(s) ? LOOKUP_FOUND : LOAD_MAPPING(s);
+	return likely(mapping_select_cached(s)) ? LOOKUP_FOUND : LOAD_MAPPING(s);
 }
 
 /* Reads the count of changes to an address space. False if there is none, or one is under way. */

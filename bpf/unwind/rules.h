@@ -108,7 +108,9 @@ __global int step_remember(struct cached_step *step, __u64 key, const struct rul
 		return 0;
 	/* No copy of the stack reaches this offset, so the loop needs no test for the end. */
 	if (rule->kind == RULE_OUTERMOST)
-		*step = (struct cached_step){ .key = key, .ra_offset = 0xffff, .is_outermost = true };
+		*step = (struct cached_step){ .key = key,
+					      .ra_offset = 0xffff,
+					      .is_outermost = true };
 
 	fp_below = rule->ra_offset - rule->fp_offset;
 	bx_below = -rule->bx_offset;

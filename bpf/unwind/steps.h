@@ -172,7 +172,9 @@ __global int walk_cached(struct scratch *s)
 		sp = cfa;
 	}
 	if (depth == s->sample.user.depth)
-		return step->key == key && step->is_outermost ? end_walk_at_pc(s, PERFPIN_END_COMPLETE) : WALK_DECLINED;
+		return step->key == key && step->is_outermost ?
+			       end_walk_at_pc(s, PERFPIN_END_COMPLETE) :
+			       WALK_DECLINED;
 	s->sample.user.depth = depth;
 	walk->pc = key - to_key;
 	walk->sp = walk->copy_start + sp;

@@ -132,7 +132,7 @@ __global int walk_stretch(struct scratch *s, bool stops_in_runtime)
 
 	found = mapping_select(s);
 	/* The uprobe page has no table, and the byte before its trampoline is outside of it. */
-	if ((found != LOOKUP_FOUND || (!walk->mapping.table.rows && walk->is_innermost)) &&
+	if (unlikely(found != LOOKUP_FOUND || (!walk->mapping.table.rows && walk->is_innermost)) &&
 	    probed_task() && step_out_of_uprobe(walk))
 		found = mapping_select(s);
 	if (found == LOOKUP_NOT_CODE && s->sample.user.depth)
@@ -145,10 +145,10 @@ __global int walk_stretch(struct scratch *s, bool stops_in_runtime)
 					  .table = NEEDS_NO_TABLE };
 	if (!unwinding())
 		return end_walk_at_pc(s, PERFPIN_END_DISABLED);
-	if (may_be_runtime_frame(s) && stops_in_runtime)
+	if (unlikely(may_be_runtime_frame(s)) && stops_in_runtime)
 		return WALK_IN_RUNTIME;
 
-	if (has_tables() && walk->mapping.table.rows) {
+	if (likely(walk->mapping.table.rows) && has_tables()) {
 		const int result = walk_by_cached_steps(s);
 
 		if (likely(result != WALK_DECLINED))
@@ -175,7 +175,7 @@ static __always_inline void walk_frames(struct scratch *s)
 
 	for (__u32 i = 0; i < PERFPIN_MAX_DEPTH && result == WALK_GOES_ON; i++) {
 		result = walk_stretch(s, true);
-		if (any_runtime_is_on() && result == WALK_IN_RUNTIME) {
+		if (unlikely(result == WALK_IN_RUNTIME) && any_runtime_is_on()) {
 			result = runtime_step(s);
 			if (result == WALK_DECLINED)
 				result = walk_stretch(s, false);
@@ -221,7 +221,7 @@ static __always_inline bool walk_prepare(const struct user_regs *regs, struct sc
 	s->sample.runtime = RUNTIME_NONE;
 	if (!task->mm || !known)
 		return false;
-	if (regs_in_user_mode(regs))
+	if (likely(regs_in_user_mode(regs)))
 		walk_begin(&s->unwinder.walk, regs);
 	else if (!walk_from_kernel_entry(s, task))
 		return false;
