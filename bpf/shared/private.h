@@ -171,7 +171,8 @@ struct sampler_settings {
 	__u16 tracer_nests;	/* other programs can interrupt the tracepoint program */
 	__u16 masks_interrupts; /* the tracepoint program disables interrupts */
 	__u64 runtimes;		/* the RUNTIME_BIT()s of those that are on */
-	__u64 app_labels;	/* whether the application's labels are read */
+	__u32 app_labels;	/* whether the application's labels are read */
+	__u32 no_mm_sequence;	/* acts as before Linux 6.4, for tests and benchmarks */
 	struct event_settings events[PERFPIN_MAX_EVENTS];
 	__u16 bank_of_cpu[PERFPIN_MAX_CPUS]; /* NO_BANK unless it is selected */
 };

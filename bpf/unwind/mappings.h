@@ -95,7 +95,7 @@ static __always_inline bool read_mm_sequence(const struct mm_struct *mm, __u64 *
 	const struct mm_struct___6_14 *v6_14 = (const void *)mm;
 	const struct mm_struct___6_4 *v6_4 = (const void *)mm;
 
-	if (!rwsem_is_readable() || mm_is_write_locked(mm))
+	if (settings.no_mm_sequence || !rwsem_is_readable() || mm_is_write_locked(mm))
 		return false;
 	if (bpf_core_field_exists(v6_14->mm_lock_seq.sequence))
 		*sequence = v6_14->mm_lock_seq.sequence;

@@ -152,6 +152,7 @@ static void adapt_to_kernel(struct perfpin_meta *meta, struct sampler_settings *
 		meta->degraded |= PERFPIN_DEGRADED_KERNEL;
 	else
 		settings->has_modules = access("/proc/modules", R_OK) == 0;
+	settings->no_mm_sequence = getenv("PERFPIN_NO_MM_SEQ") != NULL;
 	if (probe_lookup()) {
 		meta->degraded |= PERFPIN_DEGRADED_MAPPINGS;
 		settings->use_find_vma = true;
