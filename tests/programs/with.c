@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * with empty-sampler COMMAND...          runs it while an empty BPF program samples every page
- * fault with empty-hook TRACEPOINT COMMAND...  runs it while one is on that tracepoint
+ * with empty-sampler COMMAND...: runs it while an empty BPF program samples every page fault.
+ * with empty-hook TRACEPOINT COMMAND...: runs it while one is on that tracepoint.
  *
  * The program stays attached while the descriptors are open, which the command inherits.
  */
