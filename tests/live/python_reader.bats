@@ -37,7 +37,7 @@ python_agrees() {
 @test "the reader in Python agrees with perfpin, by the pins and by the socket" {
 	only_on_host "needs Python"
 	start_faults --counter page-faults --counter context-switches --max-cgroups 16 \
-		--memory "$((300 + 100 * $(nproc --all)))K"
+		--memory "$((400 + 100 * $(nproc --all)))K"
 	start_agent
 	inside a/b faults 100
 	inside a date
