@@ -7,7 +7,7 @@ import { writeFileSync } from 'node:fs';
 const FLAGS = ['--headless', '--disable-gpu', '--disable-quic', '--no-first-run', '--disable-sync',
   '--disable-background-networking', '--disable-component-update', '--remote-debugging-pipe',
   '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
-  '--hide-scrollbars', ...(process.getuid() === 0 ? ['--no-sandbox'] : [])];
+  '--hide-scrollbars', '--allow-pre-commit-input', ...(process.getuid() === 0 ? ['--no-sandbox'] : [])];
 
 const KEY_CODES = { Backspace: 8, Tab: 9, Enter: 13, Escape: 27, End: 35, Home: 36, ArrowLeft: 37, ArrowUp: 38,
   ArrowRight: 39, ArrowDown: 40, '/': 191 };
