@@ -94,7 +94,7 @@ split_is_measured() {
 	java_in_background -XX:+UseG1GC demo.Split >warm
 	eventually grep -q warm warm
 	since=$(mark_time)
-	eventually has_samples 1500 demo.Split --pid $! --from "$since"
+	eventually has_samples 2500 demo.Split --pid $! --from "$since"
 	kill_job $!
 	heavy=$(samples ';demo.Split.round;demo.Split.heavy;demo.Split.work' --pid $! --from "$since")
 	light=$(count_in folded ';demo.Split.round;demo.Split.light;demo.Split.work')
@@ -102,10 +102,10 @@ split_is_measured() {
 	at_least $((heavy + light)) $(($(count_in folded demo.Split) * 9 / 10))
 }
 
-# stacks_are_whole [FLAG...]
+# stacks_are_whole SAMPLES [FLAG...]: they must take a second or more, or most are of the JVM's start.
 stacks_are_whole() {
 	local total
-	run_for_samples "$(on_host_or_guest 4000 1500)" "$@" demo.Calls
+	run_for_samples "$(on_host_or_guest "$1" 1500)" "${@:2}" demo.Calls
 	total=$(count_in folded 'demo.Calls')
 	at_least "$total" 1
 	complete_within "$(on_host_or_guest 99 97)"

@@ -15,7 +15,7 @@
 	use_debian_java
 	start_knowing_java -F 1999 --window 100ms
 	split_is_measured
-	stacks_are_whole
+	stacks_are_whole 4000
 }
 
 @test "java: record names the methods of a JVM that it starts" {
@@ -41,8 +41,8 @@
 @test "java: stacks are whole in the interpreter and in C1's code" {
 	use_debian_java
 	start_knowing_java -F "$(on_host_or_guest 3997 197)"
-	stacks_are_whole -Xint
-	stacks_are_whole -XX:TieredStopAtLevel=3
+	stacks_are_whole 6000 -Xint
+	stacks_are_whole 6000 -XX:TieredStopAtLevel=3
 }
 
 # bats test_tags=slow
@@ -64,7 +64,7 @@
 	use_conda_java 21
 	start_knowing_java -F 9973 --window 100ms --memory 256M
 	split_is_measured
-	stacks_are_whole
+	stacks_are_whole 15000
 	no_name_is_wrong 40000
 	no_name_is_wrong 40000 -XX:+UseShenandoahGC
 }
@@ -81,7 +81,7 @@
 	use_conda_java 25
 	start_knowing_java -F 9973 --window 100ms --memory 256M
 	split_is_measured
-	stacks_are_whole
+	stacks_are_whole 15000
 	no_name_is_wrong 40000
 	no_name_is_wrong 40000 -XX:+UseZGC
 }
