@@ -7,7 +7,7 @@
 @test "the release reads a snapshot that has waits, and what it writes or serves has none" {
 	today start -e page-faults -c 1 -e off-cpu --unwind fp
 	today monitored faults 100
-	monitored sleep 0.1
+	monitored sleep 0.11
 	today perfpin snapshot >today.snap
 	at_least "$(today samples 'sleeping' -i today.snap -e off-cpu)" 100000
 	equal "$(release samples ';touch$' -i today.snap)" 100
