@@ -15,10 +15,7 @@ __global __u32 module_search(__u64 address)
 	const struct module_text *first = array_at(&modules, 0), *text;
 	__u64 index = 0;
 
-	/* This counts bits for the same reason as table_search(). */
-#pragma nounroll
-	for (int bit = __builtin_ctz(MAX_MODULES) - 1; first && bit >= 0; bit--) {
-		const __u32 step = 1U << bit;
+	for (__u32 step = MAX_MODULES / 2; first && step; step /= 2) {
 		__u64 is_out = (first->size - (index + step)) >> 63;
 
 		barrier_var(is_out);
