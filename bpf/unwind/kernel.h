@@ -15,16 +15,22 @@ __global __u32 module_search(__u64 address)
 	const struct module_text *first = array_at(&modules, 0), *text;
 	__u64 index = 0;
 
-	for (__u32 step = MAX_MODULES / 2; first && step; step /= 2) {
-		__u64 is_out = (first->size - (index + step)) >> 63;
+	/*
+	 * This counts bits for the same reason as table_search(). It multiplies, because Linux 6.12
+	 * follows a mask that is 0 or -1 both ways.
+	 */
+#pragma nounroll
+	for (int bit = __builtin_ctz(MAX_MODULES) - 1; first && bit >= 0; bit--) {
+		const __u64 next = index + (1U << bit);
+		__u64 is_in = ~(first->size - next) >> 63;
 
-		barrier_var(is_out);
-		text = array_at(&modules, (index + step) & (is_out - 1));
+		barrier_var(is_in);
+		text = array_at(&modules, next * is_in);
 		if (!text)
 			break;
-		is_out |= (address - text->start) >> 63;
-		barrier_var(is_out);
-		index += step & (is_out - 1);
+		is_in &= ~(address - text->start) >> 63;
+		barrier_var(is_in);
+		index += is_in << bit;
 	}
 	return index;
 }
