@@ -183,7 +183,6 @@ is_sampled_in_plt() {
 # bats test_tags=6-1
 @test "the programs verify with room to spare" {
 	only_in_guest
-	[[ $PERFPIN_GUEST == 6.1 ]] || skip "6.1's verifier takes the most steps"
 	PERFPIN_DEBUG=verifier start_accounting -e cpu-clock,sched:sched_switch,memory-growth,off-cpu --counter faults,cs \
 		--net --runtimes all --app-labels --exits --exclude idle --filter 'pid > 1 && cgroup != /a*' 2>log
 	within "$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' log | sort -n | tail -n 1)" 1000 666666
