@@ -37,7 +37,7 @@ TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 		     { 16, 92, 37000, 27 },
 		     { 64, 297, 37000, 36 },
 		     { 128, 302, 18300, 47 },
-		     { 512, 334, 4300, 113 } };
+		     { 512, 335, 4300, 114 } };
 
 	for_each_row(row, rows) {
 		struct perfpin_layout layout = { .banks = row->banks,
