@@ -24,11 +24,6 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
-/*
- * The most memory that the loader itself needs, for the kernel's BTF, its symbols and the verifier.
- */
-#define LOADER_MEMORY (24 * MIB)
-
 PRINTF(4)
 static void report(struct finding *finding, enum outcome outcome, const char *fix,
 		   const char *format, ...)
@@ -335,6 +330,18 @@ int check_readers(gid_t group)
 	return 0;
 }
 
+/*
+ * The most memory that the loader itself needs, for the kernel's BTF, its symbols and the verifier.
+ * Later verifiers keep more for each instruction.
+ */
+static __u64 loader_memory(void)
+{
+	struct utsname system;
+
+	uname(&system);
+	return (strverscmp(system.release, "6.2") < 0 ? 24 : 40) * MIB;
+}
+
 int check_memory(__u64 bytes)
 {
 	__u64 host = (__u64)sysconf(_SC_PHYS_PAGES) * getpagesize();
@@ -346,10 +353,10 @@ int check_memory(__u64 bytes)
 				 format_size(bytes).text);
 	/* Beyond memory.max the kernel does not fail the allocation: it kills a process. */
 	probe_memory_limit(&limit);
-	if (bytes + LOADER_MEMORY > limit.room)
+	if (bytes + loader_memory() > limit.room)
 		return log_error(-ENOMEM,
 				 "the maps need %s and loading them %s more, but %s allows %s, of which %s is free; raise that limit, or lower --memory",
-				 format_size(bytes).text, format_size(LOADER_MEMORY).text,
+				 format_size(bytes).text, format_size(loader_memory()).text,
 				 limit.file, format_size(limit.bytes).text,
 				 format_size(limit.room).text);
 	return 0;

@@ -145,7 +145,7 @@ set_cpu() {
 	refuses 1 "kernel.unprivileged_bpf_disabled is 0" perfpin upgrade --readers nogroup
 }
 
-# bats test_tags=6-1
+# bats test_tags=6-1,backports
 @test "under a small memory.max, start works or names the limit" {
 	only_in_guest
 	for parent in /sys/fs/cgroup "$sandbox_cgroup"; do
@@ -155,6 +155,10 @@ set_cpu() {
 	refuses 1 "$cgroup/memory.max allows 16 MiB" monitored perfpin start --cgroup "$cgroup"
 	root_is_empty
 	echo 36M >"$cgroup/memory.max"
+	if [[ $PERFPIN_GUEST != 6.1 ]]; then
+		refuses 1 "allows 36 MiB" monitored perfpin start --cgroup "$cgroup" --memory 8M -e cpu-clock,off-cpu
+		echo 56M >"$cgroup/memory.max"
+	fi
 	monitored perfpin start --cgroup "$cgroup" --memory 8M --cache "$work/cold"
 	grep -qx "oom_kill 0" "$cgroup/memory.events"
 }
