@@ -12,26 +12,29 @@
 #define MAX_OUTER_RECORDS  ((PERFPIN_MAX_USER_DEPTH - 2) / CALLERS_PER_RECORD)
 
 /*
- * Callers are the longest keys, and every sample has them. So they are hashed and compared a group
- * of words at a time. The last group ends with the record, and may overlap the one before.
+ * Callers are the longest keys, so they are hashed and compared a group of words at a time. The one
+ * to four words that are left over come first. Their number is passed as lead, because Linux 6.1
+ * refuses an index that comes from a count which two loops have compared with.
  */
 #define GROUP_WORDS 4
+#define MOST_GROUPS (RECORD_WORDS / GROUP_WORDS - 1)
 
-static __always_inline __u64 group_hash(__u64 hash, const __u64 *group)
+static __always_inline __u64 callers_hash(const __u64 *words, __u32 count, __u64 lead)
 {
-	hash += group[0] + group[1] * 0x6b43a9b5 + group[2] * 0x3c6ef373 + group[3] * 0x1b873593;
-	return hash * HASH_MULTIPLIER;
-}
-
-/* last is the index of the record's last group. */
-static __always_inline __u64 callers_hash(const __u64 *words, __u64 last)
-{
+	const __u64 *group = words + lead;
 	__u64 hash = 0;
 
+#pragma unroll
+	for (__u32 i = 0; i < GROUP_WORDS; i++)
+		if (i < count)
+			hash = (hash + words[i]) * HASH_MULTIPLIER;
 #pragma nounroll
-	for (__u64 i = 0; i < RECORD_WORDS && i < last; i += GROUP_WORDS)
-		hash = group_hash(hash, &words[i]);
-	hash = group_hash(hash, &words[last]);
+	for (__u32 i = 0; i < MOST_GROUPS && i < (count - 1) / GROUP_WORDS;
+	     i++, group += GROUP_WORDS) {
+		hash += group[0] + group[1] * 0x6b43a9b5 + group[2] * 0x3c6ef373 +
+			group[3] * 0x1b873593;
+		hash *= HASH_MULTIPLIER;
+	}
 	return (hash ^ hash >> 32) * HASH_MULTIPLIER;
 }
 
@@ -48,35 +51,38 @@ static __always_inline bool group_is_stored(const __u64 *group, const struct per
 		 (group[3] ^ stored[3]));
 }
 
-static __always_inline bool callers_are_stored(const __u64 *words, __u64 last,
-					       const struct perfpin_block *block, __u64 position)
+static __always_inline bool callers_are_stored(const __u64 *words, __u32 count, __u64 lead,
+					       struct perfpin_block *block, __u64 position)
 {
-	const __u64 first = position / 8 % BLOCK_WORDS;
+	const __u64 *group = words + lead;
+	__u64 index = position / 8 % BLOCK_WORDS + lead;
 
-#pragma nounroll
-	for (__u64 i = 0; i < RECORD_WORDS && i < last; i += GROUP_WORDS)
-		if (!group_is_stored(&words[i], block, first + i))
+#pragma unroll
+	for (__u32 i = 0; i < GROUP_WORDS; i++)
+		if (i < count && words[i] != *block_word(block, position, i))
 			return false;
-	return group_is_stored(&words[last], block, first + last);
+#pragma nounroll
+	for (__u32 i = 0; i < MOST_GROUPS && i < (count - 1) / GROUP_WORDS;
+	     i++, group += GROUP_WORDS, index += GROUP_WORDS)
+		if (!group_is_stored(group, block, index))
+			return false;
+	return true;
 }
 
 /* Interns the record that has been built in a stack's buffer. Returns its ref, or 0. */
 __global __u32 intern_callers(struct sample *sample, struct stack *stack, __u32 words)
 {
-	__u64 hash, position, last = words - GROUP_WORDS;
-	const struct perfpin_block *block;
+	struct perfpin_block *block;
 	struct writer *writer;
+	__u64 hash, position, lead = (words - 1) % GROUP_WORDS + 1;
 
 	if (!sample || !stack || !(writer = array_at(&writers, sample->bank)))
 		return 0;
-	barrier_var(last);
-	if (unlikely(last > RECORD_WORDS - GROUP_WORDS))
-		return ring_ref(ring_intern(sample, writer, (union draft *)stack->frames,
-					    MIN(words, GROUP_WORDS - 1)));
-	hash = callers_hash(stack->frames, last);
+	barrier_var(lead);
+	hash = callers_hash(stack->frames, words, lead);
 	position = cache_find(sample, writer, hash);
 	if (position && (block = ring_block(sample, writer, position)) &&
-	    callers_are_stored(stack->frames, last, block, position))
+	    callers_are_stored(stack->frames, words, lead, block, position))
 		return ring_ref(position);
 	return ring_ref(ring_store(sample, writer, (union draft *)stack->frames, hash));
 }
