@@ -46,21 +46,23 @@ grown() {
 	only_on_host "does not depend on the kernel"
 	start_accounting -e cpu-clock -e memory-growth --max-cgroups 0
 	start_agent
+	# This run gets the program's table loaded. Its own stacks are cut off, so the reports leave it out.
 	monitored leaky apart 1 32
 	perfpin sync
+	local shop=(--cgroup "$cgroup/shop")
 	# Other processes share the CPU's count of bytes, which makes the sampling error larger.
-	monitored taskset -c 1 leaky huge 4 1024
+	inside shop taskset -c 1 leaky huge 4 1024
 	perfpin upgrade
-	monitored taskset -c 1 leaky huge 4 1024
-	bytes=$(grown ';main;leak$')
+	inside shop taskset -c 1 leaky huge 4 1024
+	bytes=$(grown ';main;leak$' "${shop[@]}")
 	within "$bytes" $((2 * MIB)) $((15 * MIB))
 	within "$(count_in folded ';churn$')" 0 $((bytes / 2))
-	equal "$(grown ';main;leak$' --socket "$work/socket")" "$bytes"
+	equal "$(grown ';main;leak$' "${shop[@]}" --socket "$work/socket")" "$bytes"
 	perfpin snapshot -o all.snap
-	equal "$(grown ';main;leak$' -i all.snap)" "$bytes"
+	equal "$(grown ';main;leak$' "${shop[@]}" -i all.snap)" "$bytes"
 
 	report() {
-		perfpin report -e memory-growth --focus '^leak$' "$@"
+		perfpin report -e memory-growth --focus '^leak$' "${shop[@]}" "$@"
 	}
 	report -f json | jq -e ".weight_unit == \"bytes\" and ([.stacks[].weight] | add) == $bytes"
 	report -f speedscope | jq -e "(.profiles | all(.unit == \"bytes\")) and ([.profiles[].weights[]] | add) == $bytes"
