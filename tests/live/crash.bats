@@ -24,14 +24,14 @@ as_member() {
 
 # A whole monitor is readable by exactly one group, and counts each fault and each exit once.
 monitor_is_whole() {
-	monitored_in_background faults 50 >/dev/null
-	wait $!
-	as_member "$(readers_group)" perfpin report --pid $! -f folded >folded 2>warnings
+	# Each check has its own cgroup, because a monitor can last long enough for pids to be reused.
+	local place=check-$((++checks))
+	inside "$place" faults 50 >/dev/null
+	as_member "$(readers_group)" perfpin report --cgroup "$cgroup/$place" -f folded >folded 2>warnings
 	equal "$(count_in folded ';touch$')" 50
 	if [[ -z ${PERFPIN_GUEST:-} ]]; then
-		monitored_in_background false
-		wait $! || true
-		equal "$(as_member "$(readers_group)" perfpin exits --json --pid $! 2>warnings | jq .count)" 1
+		inside "$place" false || true
+		equal "$(as_member "$(readers_group)" perfpin exits --json --cgroup "$cgroup/$place" 2>warnings | jq .count)" 1
 	fi
 	refuses 1 "not allowed to read" as_member "$(other_group)" perfpin status
 }
