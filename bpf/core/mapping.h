@@ -15,7 +15,10 @@ struct mapping {
 
 #define CACHED_MAPPINGS 8
 
-/* The mappings last used, and the state of the address space that they were found in. */
+/*
+ * The mappings last used, and the state of the address space that they were found in. When that may
+ * have changed, each entry gets the size 0 until its mapping has been looked up again.
+ */
 struct mapping_cache {
 	__u64 mm;
 	__u64 process_start_ns;
@@ -26,6 +29,7 @@ struct mapping_cache {
 	__u32 count;
 	__u32 reusable; /* whether a later sample may use the entries */
 	struct mapping entries[CACHED_MAPPINGS];
+	__u32 hashes[CACHED_MAPPINGS]; /* file_mapping_hash(), or 0 if the entry is to be made anew */
 };
 
 /* Where a process has its labels, or how far the search for that has got. */

@@ -68,7 +68,7 @@ static __always_inline int save_mapping(struct saving *saving, __u64 address)
 	if (index >= SAVED_MAPPINGS || saving->exit->lookups++ >= MAX_LOOKUPS)
 		return -1;
 	saving->scratch->unwinder.walk.pc = address;
-	if (mapping_load(saving->scratch) != LOOKUP_FOUND)
+	if (mapping_load(saving->scratch, true) != LOOKUP_FOUND)
 		return -1;
 	saved->mappings[index].start = found->start;
 	saved->mappings[index].size = found->size;

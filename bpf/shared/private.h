@@ -121,7 +121,7 @@ struct filter_input {
 /* Room for struct scratch, which each bank has once per loaded set of programs. */
 #define SCRATCH_SIZE (37 * 1024 - 256)
 
-#define KNOWN_PROCESS_SIZE 560
+#define KNOWN_PROCESS_SIZE 592
 
 /* The latest reading of a counter, from which the next delta is taken. */
 struct baseline {

@@ -22,12 +22,6 @@
 /* A class or a function with a longer name is cut, so that another piece still fits. */
 #define MAX_NAME_PIECE 492
 
-static __always_inline __u64 hash_add(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * HASH_MULTIPLIER;
-	return hash ^ hash >> 32;
-}
-
 /*
  * Runtimes free their objects and reuse the addresses. So check must be made of values that were
  * read during this sample, and that differ whenever the name does.

@@ -56,6 +56,12 @@ static __always_inline __u64 *block_word(struct perfpin_block *block, __u64 posi
 	return &block->words[bounded(position / 8 + index, BLOCK_WORDS)];
 }
 
+static __always_inline __u64 hash_add(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * HASH_MULTIPLIER;
+	return hash ^ hash >> 32;
+}
+
 /* Only the high bits of the result are well mixed. */
 static __always_inline __u64 key_hash(const __u64 *key, __u32 words)
 {

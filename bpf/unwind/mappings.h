@@ -6,25 +6,33 @@
 #include "unwind/moved_code.h"
 #include "unwind/rules.h"
 
-/* Returns the frame of the first byte of the lookup's mapping, or 0, and finds its table. */
-static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache *cached)
+/* Code in a shared mapping can be rewritten, so it counts as JIT code even with a file. */
+static __always_inline bool is_file_code(const struct lookup *found)
+{
+	return found->file && !(found->flags & VM_SHARED);
+}
+
+/* Returns the frame of the first byte of a mapping without a file, and finds its table. */
+static __always_inline __u64 first_anonymous_frame(struct scratch *s)
 {
 	const struct lookup *found = &s->unwinder.lookup;
-	__u64 offset = found->page_offset << settings.page_shift;
 
-	/* Code in a shared mapping can be rewritten, so it counts as JIT code even with a file. */
-	if (!found->file || found->flags & VM_SHARED) {
-		s->unwinder.walk.mapping.table = NEEDS_NO_TABLE;
-		if (found->start != (__u64)read_field(sampled_task(), mm, context.vdso))
-			return FRAME(PERFPIN_FRAME_ANON) | found->start;
-		s->builder.draft.file.id = (struct perfpin_file_id){};
-		table_find(&s->builder.draft.file.id, &s->unwinder.walk.mapping.table);
-		return FRAME(PERFPIN_FRAME_VDSO);
-	}
-	if (offset >= MAX_FILE_OFFSET || found->end - found->start > MAX_FILE_OFFSET - offset)
-		return 0;
-	intern_file(s);
-	if (!s->builder.file_position)
+	s->unwinder.walk.mapping.table = NEEDS_NO_TABLE;
+	if (found->start != (__u64)read_field(sampled_task(), mm, context.vdso))
+		return FRAME(PERFPIN_FRAME_ANON) | found->start;
+	s->builder.draft.file.id = (struct perfpin_file_id){};
+	table_find(&s->builder.draft.file.id, &s->unwinder.walk.mapping.table);
+	return FRAME(PERFPIN_FRAME_VDSO);
+}
+
+/* Likewise for the file that has just been interned, but returns 0 if the mapping has no frames. */
+static __always_inline __u64 first_file_frame(struct scratch *s, struct mapping_cache *cached)
+{
+	const struct lookup *found = &s->unwinder.lookup;
+	const __u64 offset = found->page_offset << settings.page_shift;
+
+	if (!s->builder.file_position || offset >= MAX_FILE_OFFSET ||
+	    found->end - found->start > MAX_FILE_OFFSET - offset)
 		return 0;
 	if (s->builder.file_position < cached->oldest_file)
 		cached->oldest_file = s->builder.file_position;
@@ -32,13 +40,50 @@ static __always_inline __u64 first_frame(struct scratch *s, struct mapping_cache
 	return file_frame(s->builder.file_position, offset);
 }
 
-/* Looks up the walk's pc and caches its mapping. Returns an enum lookup_result. */
-__global int mapping_load(struct scratch *s)
+/*
+ * Hashes which part of which file is mapped. The addresses of the VMA and the file would not do:
+ * after dlclose() and dlopen(), another library often has the same ones. It is never 0.
+ */
+__global __u32 file_mapping_hash(const struct lookup *found)
+{
+	const struct file *file;
+	struct perfpin_file_id id;
+	__u64 hash;
+
+	if (!found)
+		return 1;
+	file = (void *)found->file;
+	read_file_id(&id, BPF_CORE_READ(file, f_inode));
+	hash = hash_add(hash_add(0, found->end), found->page_offset);
+#pragma unroll
+	for (__u32 i = 0; i < sizeof(id) / 8; i++)
+		hash = hash_add(hash, ((const __u64 *)&id)[i]);
+	return hash >> 32 | 1;
+}
+
+/* Returns the index of the entry that starts at this address, or -1. */
+__global int mapping_entry_at(const struct mapping_cache *cached, __u64 start)
+{
+	for (__u32 i = 0; cached && i < CACHED_MAPPINGS && i < cached->count; i++)
+		if (cached->entries[i].start == start)
+			return (int)i;
+	return -1;
+}
+
+/*
+ * Looks up the walk's pc and caches its mapping. Returns an enum lookup_result. A mapping that is
+ * as it was keeps its record and its table. With needs_id they are found again, which leaves the
+ * file's id in the builder's draft.
+ */
+__global int mapping_load(struct scratch *s, bool needs_id)
 {
 	struct known_process *known;
+	struct mapping_cache *cached;
+	const struct lookup *found;
 	struct mapping *mapping;
+	int result, index;
+	__u32 hash = 0;
 	__u64 frame;
-	int result;
 
 	if (!s || !(known = known_process(&s->sample)))
 		return LOOKUP_BUSY;
@@ -48,23 +93,44 @@ __global int mapping_load(struct scratch *s)
 		result = lookup_checked(&s->unwinder.lookup, s->unwinder.walk.pc);
 	if (result != LOOKUP_FOUND)
 		return result;
-	if (may_be_moved_code(&s->unwinder.lookup))
+	found = &s->unwinder.lookup;
+	if (may_be_moved_code(found))
 		restore_moved_code(s);
-	frame = first_frame(s, &known->mappings);
+
+	cached = &known->mappings;
+	mapping = &s->unwinder.walk.mapping;
+	index = mapping_entry_at(cached, found->start);
+	if (is_file_code(found)) {
+		hash = file_mapping_hash(found);
+		if (index >= 0 && cached->hashes[bounded(index, CACHED_MAPPINGS)] == hash &&
+		    !needs_id) {
+			cached->entries[bounded(index, CACHED_MAPPINGS)].size =
+				found->end - found->start;
+			*mapping = cached->entries[bounded(index, CACHED_MAPPINGS)];
+			return LOOKUP_FOUND;
+		}
+		if (!intern_file(s))
+			hash = 0;
+		frame = first_file_frame(s, cached);
+	} else {
+		frame = first_anonymous_frame(s);
+	}
 	if (!frame)
 		return LOOKUP_BUSY;
 
-	mapping = &s->unwinder.walk.mapping;
-	mapping->start = s->unwinder.lookup.start;
-	mapping->size = s->unwinder.lookup.end - s->unwinder.lookup.start;
-	mapping->to_frame = frame - s->unwinder.lookup.start;
-	known->mappings.entries[bounded(known->mappings.count++, CACHED_MAPPINGS)] = *mapping;
+	mapping->start = found->start;
+	mapping->size = found->end - found->start;
+	mapping->to_frame = frame - found->start;
+	if (index < 0)
+		index = (int)(cached->count++ % CACHED_MAPPINGS);
+	cached->entries[bounded(index, CACHED_MAPPINGS)] = *mapping;
+	cached->hashes[bounded(index, CACHED_MAPPINGS)] = hash;
 	return LOOKUP_FOUND;
 }
 
 /* An object that unwinds a process which has gone names a function of its own. */
 #ifndef LOAD_MAPPING
-#define LOAD_MAPPING mapping_load
+#define LOAD_MAPPING(s) mapping_load(s, false)
 #endif
 
 /* Sets the walk's mapping to the one that holds its pc, if that is cached. */
@@ -117,17 +183,21 @@ static __always_inline void mappings_revalidate(const struct sample *sample,
 	bool settled = read_mm_sequence(mm, &sequence);
 
 	/* A later process, or a later exec of this one, can get the same mm and sequence. */
-	if (settled && cached->reusable && cached->sequence == sequence &&
-	    cached->mm == (__u64)mm && cached->process_start_ns == start_ns &&
-	    cached->exec_id == task->self_exec_id && cached->oldest_file >= sample->horizon &&
-	    cached->catalog_serial == serial)
+	if (cached->mm != (__u64)mm || cached->process_start_ns != start_ns ||
+	    cached->exec_id != task->self_exec_id || cached->oldest_file < sample->horizon ||
+	    cached->catalog_serial != serial) {
+		cached->mm = (__u64)mm;
+		cached->process_start_ns = start_ns;
+		cached->exec_id = task->self_exec_id;
+		cached->catalog_serial = serial;
+		cached->oldest_file = ~0ULL;
+		cached->count = 0;
+	} else if (settled && cached->reusable && cached->sequence == sequence) {
 		return;
-	cached->mm = (__u64)mm;
-	cached->process_start_ns = start_ns;
-	cached->exec_id = task->self_exec_id;
+	}
+#pragma unroll
+	for (__u32 i = 0; i < CACHED_MAPPINGS; i++)
+		cached->entries[i].size = 0;
 	cached->sequence = sequence;
-	cached->catalog_serial = serial;
-	cached->oldest_file = ~0ULL;
-	cached->count = 0;
 	cached->reusable = settled;
 }

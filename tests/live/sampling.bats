@@ -113,10 +113,17 @@
 }
 
 @test "code that is mapped where other code was gets its own name" {
+	objcopy --redefine-sym second=copied --remove-section .note.gnu.build-id "$sandbox/bin/swap" copy
 	start_faults
-	monitored swap 500
+	# The sampler keeps more of a mapping once its file is indexed.
+	monitored swap 100 copy
+	perfpin sync
+	monitored swap 200 copy
+	PERFPIN_NO_MM_SEQ=1 perfpin upgrade
+	monitored swap 200 copy
 	equal "$(samples ';first$')" 500
 	equal "$(count_in folded ';second$')" 1000
+	equal "$(count_in folded ';copied$')" 1000
 }
 
 # bats test_tags=6-1

@@ -36,7 +36,7 @@ TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 	} rows[] = { { 2, 33, 37000, 25 },
 		     { 16, 92, 37000, 27 },
 		     { 64, 297, 37000, 36 },
-		     { 128, 302, 18300, 47 },
+		     { 128, 303, 18300, 47 },
 		     { 512, 335, 4300, 114 } };
 
 	for_each_row(row, rows) {
