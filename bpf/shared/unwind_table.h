@@ -54,7 +54,7 @@ struct rule {
 	__u8 flags;
 	__u8 cfa_register; /* DWARF's numbers */
 	__u8 ra_register;
-	__u8 from_fp; /* these are 0 or 1, for arithmetic in place of branches */
+	__u8 from_fp; /* these three are 0 or 1 */
 	__u8 saves_fp;
 	__u8 saves_bx;
 	__u8 extension;
