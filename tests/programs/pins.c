@@ -49,21 +49,48 @@ static int try_writes(const char *path)
 	return 0;
 }
 
+/* A file's generation and build id are random, so one in 256 looks like a kernel address. */
+static void clear_random_fields(struct perfpin_block *block)
+{
+	char *const end = (char *)(block + 1);
+
+	for (char *at = (char *)(&block->header + 1); at < end;) {
+		struct perfpin_file_record *file = (void *)at;
+		char *elf_info;
+
+		if (file->header.type == PERFPIN_RECORD_END || !file->header.size ||
+		    file->header.size > end - at)
+			return;
+		at += file->header.size;
+		if (file->header.type != PERFPIN_RECORD_FILE)
+			continue;
+		file->id.generation = 0;
+		elf_info = file->path + strnlen(file->path, at - file->path) / 8 * 8 + 8;
+		if (at - elf_info >= PERFPIN_MAX_BUILD_ID_SIZE)
+			memset(elf_info, 0, PERFPIN_MAX_BUILD_ID_SIZE);
+	}
+}
+
 static int scan(const char *path)
 {
 	struct bpf_map_info info = {};
 	size_t used = 0, kernel = 0;
 	int fd;
 	size_t size = open_map(path, &fd, &info);
-	const __u64 *words = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	const void *view = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	__u64 *words = malloc(size);
 
-	if (words == MAP_FAILED)
+	if (view == MAP_FAILED || !words)
 		err(1, "%s", path);
+	memcpy(words, view, size);
+	for (size_t i = 0; strstr(info.name, "profile") && i < size / PERFPIN_BLOCK_SIZE; i++)
+		clear_random_fields((struct perfpin_block *)words + i);
 	for (size_t i = 0; i < size / sizeof(*words); i++) {
 		used += words[i] != 0;
 		kernel += words[i] >> 56 == 0xff;
 	}
 	printf("%zu %zu\n", used, kernel);
+	free(words);
 	return 0;
 }
 
