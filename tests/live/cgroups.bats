@@ -15,6 +15,13 @@ has_used() {
 	at_least "$(cpu_usage_us "${2:-}")" $(($1 * 1000))
 }
 
+# faults_in PATH COUNT: causes them in that cgroup. After a switch that the kernel does not report, they
+# would be counted for another. The move makes up for an earlier one, and nothing preempts it later.
+faults_in() {
+	mkdir -p "$cgroup/$1"
+	chrt --fifo 1 sh -c "echo 0 >$cgroup/$1/cgroup.procs; exec faults $2"
+}
+
 # bats test_tags=6-1
 @test "CPU time agrees with cpu.stat, for a leaf and for a parent whose 100 children have gone" {
 	mkdir "$cgroup"/{leaf,parent,moved}
@@ -152,7 +159,7 @@ has_used() {
 	mkdir "$cgroup/apps"
 	perfpin start -e faults -c 1 --counter faults --cgroup "$cgroup/*/web-?.service" --readers nogroup
 	for life in 1 2 3 4; do
-		inside apps/web-1.service/worker faults 1000
+		faults_in apps/web-1.service/worker 1000
 		inside apps/web-10.service faults 1000
 		rmdir "$cgroup"/apps/{web-1.service/worker,web-1.service,web-10.service,}
 		within "$(account /apps/web-1.service '.counters[]')" $((life * 1000)) $((life * 1200))
@@ -165,7 +172,7 @@ has_used() {
 	# The scope changes, and what was counted stays.
 	mkdir -p "$cgroup/db"
 	perfpin upgrade --cgroup "$cgroup/db"
-	inside db faults 500
+	faults_in db 500
 	inside apps/web-1.service faults 1000
 	within "$(account /db '.counters[]')" 500 700
 	within "$(account /apps/web-1.service '.counters[]')" 4000 4800
@@ -208,10 +215,10 @@ has_used() {
 	slots=$(($(cgroup_path | tr -cd / | wc -c) + 3))
 	perfpin start --cgroup "$cgroup/*.service" --counter faults --max-cgroups "$slots" --readers nogroup
 	for name in {a,b,c}.service outside; do
-		inside "$name" faults 1000
+		faults_in "$name" 1000
 	done
 	rmdir "$cgroup/a.service"
-	inside d.service faults 1000
+	faults_in d.service 1000
 	perfpin stat --json | jq -e '.cgroups | map([.depth, .in_scope, (.counters[] / 1000 | floor)]) ==
 		[[0, false, 2], [0, true, 1], [0, true, 1]]'
 
