@@ -26,6 +26,18 @@ measured() {
 	awk -v name="$1" '$1 == name { total += $2 } END { print total + 0 }' measured
 }
 
+stolen_us() {
+	awk -v hz="$(getconf CLK_TCK)" '{ printf "%.0f\n", $9 * 1e6 / hz; exit }' /proc/stat
+}
+
+# measure COMMAND...: runs it, and sets $stolen to the microseconds that a hypervisor took from the CPUs
+# meanwhile. A thread's CPU time leaves those out, so the waiter takes them for time off the CPU.
+measure() {
+	stolen=$(stolen_us)
+	"$@" || return
+	stolen=$(($(stolen_us) - stolen))
+}
+
 # run_waiter ARGUMENT...: runs it in the test's cgroup. Sets $pid, and writes the file "measured".
 # It is forked in that cgroup, so that its whole life is in scope. $WAITER_CPU pins it.
 run_waiter() {
@@ -37,6 +49,12 @@ run_waiter() {
 near() {
 	local margin=$(($2 * $3 / 100 + ${4:-0}))
 	within "$1" $(($2 - margin)) $(($2 + margin))
+}
+
+# near_measured ACTUAL EXPECTED PERCENT [MORE]: the same, for an EXPECTED that may include $stolen.
+near_measured() {
+	local margin=$(($2 * $3 / 100 + ${4:-0}))
+	within "$1" $(($2 - stolen - margin)) $(($2 + margin))
 }
 
 # sampling_error US PERIOD_US: five standard deviations of that much brief waiting, at the most.

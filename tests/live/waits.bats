@@ -8,7 +8,7 @@
 # bats test_tags=6-1,6-12,arm64
 @test "each caller's waits agree with its own timing, without frame pointers" {
 	start_waits_with_tables -e off-cpu/period=200us/
-	run_waiter callers
+	measure run_waiter callers
 	waited . --pid "$pid" >/dev/null
 	for caller in long_sleep lock_mutex poll_pipe read_pipe; do
 		near "$(count_in folded ";$caller;")" "$(measured $caller)" 10
@@ -18,7 +18,7 @@
 	(($(measured sync_file) < 10000)) || brief+=(sync_file)
 	for caller in "${brief[@]}"; do
 		# The kernel can count a wake-up as CPU time, and under emulation that takes 100 us.
-		near "$(count_in folded ";$caller;")" "$(measured "$caller")" "$(on_host_or_guest 3 30)" \
+		near_measured "$(count_in folded ";$caller;")" "$(measured "$caller")" "$(on_host_or_guest 3 30)" \
 			"$(sampling_error "$(measured "$caller")" 200)"
 	done
 	at_least "$(count_in folded ';sleep_in_turns;long_sleep;.*;do_nanosleep_\[k\];.*\[sleeping\]$')" 290000
@@ -34,14 +34,14 @@
 	rival=$!
 	monitored_in_background taskset -c 0 waiter sleep 300 >slept
 	sleeper=$!
-	WAITER_CPU=0 run_waiter spin 500
+	WAITER_CPU=0 measure run_waiter spin 500
 	wait "$sleeper"
 	kill_job "$rival"
 
 	at_least "$(measured run_queue)" 100000
 	# The waiter has measured itself before it exits.
 	near "$(waited '\[runnable\]$' --pid "$pid" --ignore do_exit)" "$(measured run_queue)" 5 2000
-	near $(($(count_in folded .) + $(measured cpu_since_fork))) "$(measured since_fork)" 5 20000
+	near_measured $(($(count_in folded .) + $(measured cpu_since_fork))) "$(measured since_fork)" 5 20000
 	equal "$(count_in folded '\[(sleeping|throttled)\]$')" 0
 	within "$(waited 'nanosleep.*\[sleeping\]$' --pid "$sleeper")" 270000 "$(awk '/^long_sleep/ { print int($2 * 1.1) }' slept)"
 
@@ -92,10 +92,10 @@
 @test "a thread that moves, execs and exits between brief waits has its time counted once" {
 	mkdir "$cgroup"/{first,second}
 	start_waits_with_tables -e off-cpu/period=2ms/
-	inside first waiter wander "$cgroup/second" 200 >measured
+	measure inside first waiter wander "$cgroup/second" 200 >measured
 	# A thread's samples are within a period of its total in each state, but these are only some.
-	near "$(waited ';brief_nap;')" "$(measured brief_nap)" 3 12000
-	near "$(waited ';brief_nap;' --cgroup "$cgroup/first")" "$(awk '{ print $2; exit }' measured)" 3 12000
+	near_measured "$(waited ';brief_nap;')" "$(measured brief_nap)" 3 12000
+	near_measured "$(waited ';brief_nap;' --cgroup "$cgroup/first")" "$(awk '{ print $2; exit }' measured)" 3 12000
 }
 
 @test "the scope and the filter apply to waits, and every one is accounted for" {
