@@ -14,10 +14,15 @@ figure_is() {
 	near "$1" "$(account "$2" "$3" "${@:5}")" "$4"
 }
 
+# The total is read anew each time, because a process is charged once more after its parent has reaped it.
+history_is_current() {
+	figure_is 0 "" .cpu_ns "$(account "" .cpu_ns)" --from -1h
+}
+
 # Waits until the history has all the CPU time so far, and then for a window of 500 ms to close.
 # Prints a time in the next window, which is left idle so that it can go to either side.
 mark_quiet_time() {
-	eventually figure_is 0 "" .cpu_ns "$(account "" .cpu_ns)" --from -1h
+	eventually history_is_current
 	sleep 0.9
 	date --rfc-3339=ns
 	sleep 0.6

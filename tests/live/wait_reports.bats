@@ -14,10 +14,10 @@ start_stuck() {
 	eventually test -s stuck.log
 }
 
-# Loads the tables of a program that is not running yet.
-sync_program() {
-	monitored_in_background "$@" >/dev/null
-	eventually grep -q "$1" "/proc/$!/comm"
+# Loads the tables of the waiter, which is not running yet. It has its name before its mappings.
+sync_waiter() {
+	monitored_in_background waiter sleep 600000 >/dev/null
+	eventually grep -q nanosleep "/proc/$!/wchan"
 	perfpin sync
 	kill_job $!
 }
@@ -41,7 +41,7 @@ waits_for() {
 # bats test_tags=arm64
 @test "a report says what each wait is for and who woke it, and puts idle workers last" {
 	start_waits -F 999
-	sync_program waiter sleep 600000
+	sync_waiter
 	start_stuck 20
 	monitored waiter callers >/dev/null
 	monitored waiter woken 300 >measured
@@ -65,7 +65,7 @@ waits_for() {
 @test "an interval has just its own part of each wait: live, through the socket, in a snapshot and in an archive" {
 	local source
 	start_waits
-	sync_program waiter sleep 600000
+	sync_waiter
 	start_agent --archive archive
 	start_stuck 3
 	monitored_in_background waiter sleep 4500 >measured
@@ -105,7 +105,7 @@ waits_for() {
 @test "every format has waits, and wall time adds the clock's samples to them" {
 	local slept
 	start_waits -F 999
-	sync_program waiter sleep 600000
+	sync_waiter
 	monitored waiter spin 300 >spun
 	monitored waiter woken 300 >measured
 	slept=$(samples ';read_pipe;.*\[sleeping\]$' -e off-cpu)
