@@ -55,6 +55,7 @@ static NAMED void grow_stack(void)
 
 	for (size_t i = 0; i < sizeof(space); i += 1024)
 		space[i] = 0;
+	hold_in_place(space, sizeof(space));
 }
 
 int main(int argc, char **argv)
@@ -67,6 +68,9 @@ int main(int argc, char **argv)
 	signal(SIGTERM, stop);
 	grow_stack();
 	page_in_code();
+	hold_code_in_place();
+	hold_in_place(&pages, sizeof(pages));
+	hold_in_place(&stopped, sizeof(stopped));
 	began = clock_ns(CLOCK_MONOTONIC);
 	count = descend(&pages, count, argc > 2 ? number_argument(argc, argv, 2) : 1);
 	printf("%ld %.1f\n", count, (double)(clock_ns(CLOCK_MONOTONIC) - began) / (double)count);

@@ -5,7 +5,8 @@
  */
 #include "program.h"
 
-#define DIGITS 5
+#define DIGITS	   5
+#define STACK_USED 2048
 
 static struct fresh_pages pages;
 
@@ -57,6 +58,9 @@ int main(int argc, char **argv)
 
 	pages = fresh_pages();
 	page_in_code();
+	hold_code_in_place();
+	hold_in_place(&pages, sizeof(pages));
+	hold_in_place((char *)__builtin_frame_address(0) - STACK_USED, STACK_USED);
 	for (long number = 0; number < count; number++) {
 		next_digit(number, number, 2 * DIGITS);
 		hot();

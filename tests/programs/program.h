@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -95,13 +96,45 @@ struct fresh_pages {
 
 #define FRESH_PAGES 256
 
-extern const char __executable_start[], etext[];
+extern const char __executable_start[], _start[], etext[];
 
 /* Pages in the program's code, which would otherwise add faults to a known count. */
 INLINE void page_in_code(void)
 {
 	for (const volatile char *code = __executable_start; code < etext; code += 4096)
 		(void)*code;
+}
+
+/*
+ * Compaction moves pages, and touching one that is on its way adds a fault to a known count. The
+ * kernel leaves an anonymous page alone while a pipe refers to it. The memory must have been
+ * written.
+ */
+INLINE void hold_in_place(const volatile void *start, size_t size)
+{
+	const struct iovec memory = { .iov_base = (void *)start, .iov_len = size };
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) ||
+	    fcntl(ends[1], F_SETPIPE_SZ, (int)size + 2 * getpagesize()) < 0 ||
+	    vmsplice(ends[1], &memory, 1, SPLICE_F_NONBLOCK) != (ssize_t)size)
+		err(1, "cannot hold memory in place");
+}
+
+/* Does that for the program's code. Writing to it makes anonymous copies of the file's pages. */
+INLINE void hold_code_in_place(void)
+{
+	const long page_size = getpagesize();
+	char *start = (char *)((uintptr_t)_start & -page_size);
+	const size_t size = etext - start;
+
+	if (mprotect(start, size, PROT_READ | PROT_WRITE | PROT_EXEC))
+		err(1, "mprotect");
+	for (volatile char *code = start; code < etext; code += page_size)
+		*code = *code;
+	if (mprotect(start, size, PROT_READ | PROT_EXEC))
+		err(1, "mprotect");
+	hold_in_place(start, size);
 }
 
 INLINE struct fresh_pages fresh_pages(void)
