@@ -8,6 +8,7 @@
  */
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <perfpin/counters.h>
 
@@ -15,6 +16,7 @@
 
 #define READS	     1000
 #define MAX_COUNTERS 16
+#define INTERVAL_MS  300 /* enough for 14 turns of 20 ms */
 
 static void check(int err)
 {
@@ -83,26 +85,40 @@ static void time_reads(void)
 	perfpin_counters_free(set);
 }
 
+static __u64 median(const __u64 *of)
+{
+	return MAX(MIN(of[0], of[1]), MIN(MAX(of[0], of[1]), of[2]));
+}
+
+/* A stall of the host can skew one interval, so this takes the median of three. */
 static void multiplex(long count)
 {
+	__u64 rates[MAX_COUNTERS][3], shares[MAX_COUNTERS][3], delta;
 	struct perfpin_reading before[MAX_COUNTERS], after;
 	char events[MAX_COUNTERS * sizeof("cycles")] = "", *end = events;
 	struct perfpin_counters *set;
-	__u64 delta;
 	int fd;
 
 	for (long i = 0; i < count; i++)
 		end = stpcpy(end, i ? ",cycles" : "cycles");
 	set = start(events, &fd);
-	for (long i = 0; i < count; i++)
-		check(perfpin_counters_read(set, i, 0, 0, &before[i]));
-	burn_ms(500);
-	for (long i = 0; i < count; i++) {
-		check(perfpin_counters_read(set, i, 0, 0, &after));
-		check(perfpin_reading_delta(&before[i], &after, &delta));
-		printf("%llu %llu\n", delta * 1000 / (after.enabled_ns - before[i].enabled_ns),
-		       after.running_ns * 100 / after.enabled_ns);
+	for (int interval = 0; interval < 3; interval++) {
+		for (long i = 0; i < count; i++)
+			check(perfpin_counters_read(set, i, 0, 0, &before[i]));
+		burn_ms(INTERVAL_MS);
+		for (long i = 0; i < count; i++) {
+			__u64 enabled_ns;
+
+			check(perfpin_counters_read(set, i, 0, 0, &after));
+			check(perfpin_reading_delta(&before[i], &after, &delta));
+			enabled_ns = after.enabled_ns - before[i].enabled_ns;
+			rates[i][interval] = delta * 1000 / enabled_ns;
+			shares[i][interval] =
+				(after.running_ns - before[i].running_ns) * 100 / enabled_ns;
+		}
 	}
+	for (long i = 0; i < count; i++)
+		printf("%llu %llu\n", median(rates[i]), median(shares[i]));
 	perfpin_counters_free(set);
 }
 
