@@ -12,11 +12,28 @@ nothing_is_left() {
 
 @test "record follows a command's children, outlasts its rings and passes on the exit status" {
 	note_objects
-	# shellcheck disable=SC2016 # for the inner shell
+	# The runs fill the ring three times, and it holds two of them whole. So after each, the script waits
+	# until its window has closed, and then until record is idle: asleep, and with no other child.
+	mkfifo never
+	cat >script <<-'END'
+		record_is_idle() {
+			read -r _ _ state _ </proc/$PPID/stat
+			read -r children </proc/$PPID/task/$PPID/children
+			[[ $state == S && $children == "$$" ]]
+		}
+		faults 1000
+		for i in {1..16}; do
+			paths $((i < 12 ? i * 40 : 440))
+			sleep 0.25
+			until record_is_idle || ((SECONDS > 120)); do read -rt 0.01 <>never; done
+		done
+		sleep 60 >&- 2>&- 3>&- &
+		exit 7
+	END
 	run -7 monitored perfpin record -e page-faults -c 1 --cpu 0 --memory 1M --window 100ms -o out.folded -- \
-		taskset -c 0 bash -c 'faults 1000; for i in {1..16}; do paths $((i * 40)); sleep 0.25; done; sleep 60 >&- 2>&- 3>&- & exit 7'
+		taskset -c 0 bash script
 	equal "$(count_in out.folded ';touch$')" 1000
-	equal "$(count_in out.folded ';cold$')" 5440
+	equal "$(count_in out.folded ';cold$')" 4840
 	# The sleep goes on, in the cgroup that it would have been in without perfpin.
 	equal "$(wc -l <"$cgroup/cgroup.procs")" 1
 	nothing_is_left
