@@ -5,20 +5,27 @@
 #include "base/host.h"
 
 #define BALANCE_ATTEMPTS 20000
+#define STALL_ATTEMPTS	 200000
 #define ATTEMPTS_PER_NAP 200
 #define REACH_ATTEMPTS	 8
 
-static bool is_balanced(const struct perfpin_health *health)
+static __u64 unfinished_samples(const struct perfpin_health *health)
 {
-	return health->seen == health->stored + health->filtered + perfpin_dropped(health);
+	return health->seen - health->stored - health->filtered - perfpin_dropped(health);
 }
 
-/* The totals do not add up while a sample is being taken, so copy them between two samples. */
+/*
+ * The totals do not add up while a sample is being taken, so copy them between two samples. A
+ * virtual CPU can stall in the middle of one, so that case gets a second of naps.
+ */
 static void copy_health(const struct perfpin_health *shared, struct perfpin_health *copy)
 {
-	for (int i = 1; i <= BALANCE_ATTEMPTS; i++) {
+	for (int i = 1;; i++) {
+		__u64 unfinished;
+
 		copy_words(copy, shared, sizeof(*copy));
-		if (is_balanced(copy))
+		unfinished = unfinished_samples(copy);
+		if (!unfinished || i >= (unfinished == 1 ? STALL_ATTEMPTS : BALANCE_ATTEMPTS))
 			return;
 		if (i % ATTEMPTS_PER_NAP == 0)
 			sleep_ns(NSEC_PER_MSEC);

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <signal.h>
+#include <sys/time.h>
+
 #include "fake_monitor.h"
 #include "unit.h"
 
@@ -182,6 +185,29 @@ TEST(garbage_in_the_maps_is_survived)
 			assert_non_null(perfpin_reader_bank(fake.reader, 0));
 	}
 	assert_true(bytes > 0);
+}
+
+static struct perfpin_health *stalled_health;
+
+static void finish_stalled_sample(int number)
+{
+	stalled_health->stored++;
+}
+
+/* A signal finishes the sample, so it cannot be late however slow the machine is. */
+TEST(a_bank_is_read_only_once_a_stalled_cpu_has_finished_its_sample)
+{
+	const struct itimerval stall = { .it_value.tv_usec = 300000 };
+	AUTO(fake_release) struct fake_monitor fake;
+
+	fake_create(&fake);
+	write_samples(&fake, 1);
+	assert_int_equal(fake_open(&fake), 0);
+	stalled_health = fake.health;
+	stalled_health->seen++;
+	signal(SIGALRM, finish_stalled_sample);
+	assert_int_equal(setitimer(ITIMER_REAL, &stall, NULL), 0);
+	assert_int_equal(perfpin_reader_bank(fake.reader, 0)->health.stored, 2);
 }
 
 RUN_TESTS()
