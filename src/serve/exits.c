@@ -15,8 +15,6 @@ int answer_exits(const struct http_request *request, FILE *out, struct outcome *
 
 	if (err)
 		return err;
-	/* The web view sends its selection as it is, with the event of its profile. */
-	selector.event = NULL;
 	err = exits_focus(source, &selector);
 	is_recorded = err != -ENOMSG;
 	if (!err)

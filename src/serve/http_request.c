@@ -126,17 +126,17 @@ static const struct parameter {
 	{ .key = "depth", .asked_by = ASKS_DEPTH, .set = set_depth },
 	{ .key = "seconds", .asked_by = ASKS_PROFILE, .set = set_seconds },
 	{ .key = "cursor", .asked_by = ASKS_PROFILE, .set = set_cursor },
-	{ .key = "from", .asked_by = ASKS_PROFILE | ASKS_TIMES },
-	{ .key = "to", .asked_by = ASKS_PROFILE | ASKS_TIMES },
-	{ .key = "since", .asked_by = ASKS_PROFILE },
-	{ .key = "until", .asked_by = ASKS_PROFILE },
-	{ .key = "last", .asked_by = ASKS_PROFILE },
-	{ .key = "pid", .asked_by = ASKS_PROFILE | ASKS_STACKS },
-	{ .key = "tid", .asked_by = ASKS_PROFILE | ASKS_STACKS },
-	{ .key = "comm", .asked_by = ASKS_PROFILE | ASKS_STACKS },
+	{ .key = "from", .asked_by = ASKS_PROFILE | ASKS_TIMES | ASKS_EXITS },
+	{ .key = "to", .asked_by = ASKS_PROFILE | ASKS_TIMES | ASKS_EXITS },
+	{ .key = "since", .asked_by = ASKS_PROFILE | ASKS_EXITS },
+	{ .key = "until", .asked_by = ASKS_PROFILE | ASKS_EXITS },
+	{ .key = "last", .asked_by = ASKS_PROFILE | ASKS_EXITS },
+	{ .key = "pid", .asked_by = ASKS_PROFILE | ASKS_STACKS | ASKS_EXITS },
+	{ .key = "tid", .asked_by = ASKS_PROFILE | ASKS_STACKS | ASKS_EXITS },
+	{ .key = "comm", .asked_by = ASKS_PROFILE | ASKS_STACKS | ASKS_EXITS },
 	{ .key = "label", .asked_by = ASKS_PROFILE },
 	{ .key = "trace", .asked_by = ASKS_PROFILE },
-	{ .key = "event", .asked_by = ASKS_PROFILE },
+	{ .key = "event", .asked_by = ASKS_PROFILE | ASKS_EXITS },
 	{ .key = "group-by", .asked_by = ASKS_PROFILE },
 	{ .key = "focus", .asked_by = ASKS_PROFILE | ASKS_STACKS },
 	{ .key = "ignore", .asked_by = ASKS_PROFILE | ASKS_STACKS },
@@ -220,6 +220,8 @@ int http_request_finish(struct http_request *request)
 	int err;
 
 	request->now_ns = epoch_now_ns();
+	if (request->route->asks & ASKS_EXITS && selector->last_ns && selector->from_ns)
+		return log_usage("both last and from say where to begin; keep one");
 	if (!request->format)
 		return 0;
 	err = report_options_choose_event(&request->report, selector);

@@ -19,6 +19,7 @@ enum {
 	ASKS_DETAIL = 1 << 4, /* a base, a finer timeline, or no stacks */
 	ASKS_FORMAT = 1 << 5,
 	ASKS_TIMES = 1 << 6,
+	ASKS_EXITS = 1 << 7,   /* those of a profile that select exits */
 	ASKS_STACKS = 1 << 10, /* those of a profile that select threads and stacks */
 };
 

@@ -242,6 +242,15 @@ pulls_add_up() {
 		400 /profile?focus=( bad
 		400 /profile?format=svg&limit=3 has no rows
 		400 /profile?save-as= bad save-as
+		400 /exits?label=a%3Db unknown parameter 'label'; /exits takes
+		400 /exits?trace=0123456789abcdef0123456789abcdef unknown parameter 'trace'
+		400 /exits?focus=main unknown parameter 'focus'
+		400 /exits?cursor=a unknown parameter 'cursor'
+		400 /exits?event=page-faults leave out event=
+		400 /exits?from=-1m&last=1m keep one
+		200 /exits?since=-1m&until=now&pid=1&tid=1&comm=a&event=exits "exits"
+		400 /threads?label=a%3Db unknown parameter 'label'
+		400 /metrics?label=a%3Db unknown parameter 'label'
 	END
 	answers 405 "only reads" /metrics --request DELETE
 	answers 413 "has no body" /metrics --request GET --data x
