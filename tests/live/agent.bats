@@ -18,8 +18,11 @@ as_outsider() {
 	setpriv --reuid daemon --regid daemon --clear-groups "$@"
 }
 
+# The cache outlives each test, and inode numbers are reused, so this goes by the ctime too.
 is_cached() {
-	compgen -G "$PERFPIN_CACHE/group-*/*-$(printf %x "$(stat -c %i "$1")")-*" | grep -qv '\.......$'
+	local inode ctime
+	read -r inode ctime < <(stat -c '%i %.9Z' "$1")
+	compgen -G "$PERFPIN_CACHE/group-*/*-$(printf '%x-*-%x' "$inode" "${ctime/[.,]/}")" >/dev/null
 }
 
 holds() {

@@ -38,6 +38,11 @@ has_read() {
 	equal $(($(batch_total 3) + $(batch_total 4))) "$1"
 }
 
+# A process that has been reaped can still wait for a CPU, so the total is read anew each time.
+has_read_all_waits() {
+	has_read "$(status_of .stores.waits.samples.stored)"
+}
+
 @test "the installed example ships report's stacks, each sample once, through upgrades and kills" {
 	local flags
 	only_on_host "needs a compiler"
@@ -139,6 +144,8 @@ is_sampled_in_system_call() {
 	mkfifo commands answers
 	(exec_in_cgroup "$cgroup" jit) <commands >answers 3>&- &
 	jit=$!
+	# An earlier process of this pid may have left one.
+	rm -f "/tmp/perf-$jit.map"
 	undo+=("rm -f /tmp/perf-$jit.map")
 	exec {commands}>commands {answers}<answers
 	read -r code <&"$answers"
@@ -197,7 +204,7 @@ is_sampled_in_system_call() {
 	perfpin sync
 	monitored waiter sleep 450 >/dev/null
 	start_batches -w
-	eventually has_read "$(status_of .stores.waits.samples.stored)"
+	eventually has_read_all_waits
 	within "$(count_in stacks 'nanosleep.*;\[sleeping\]$')" 1 2
 	contains "$(as_nobody consumer -w frames | cut -f 1,7,8)" $'[sleeping]\t8\ttimer'
 }
@@ -214,7 +221,7 @@ is_sampled_in_system_call() {
 	read_batches
 	mv away socket
 	monitored waiter sleep 150 >/dev/null
-	eventually has_read "$(status_of .stores.waits.samples.stored)"
+	eventually has_read_all_waits
 	at_least "$(count_in stacks ';\[sleeping\]$')" 1
 }
 

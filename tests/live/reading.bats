@@ -139,6 +139,8 @@ paths_of_pprof() {
 	monitored_in_background ./busy 0
 	busy=$!
 	monitored_in_background sh -c 'while :; do paths 10; sleep 0.2; done' >/dev/null
+	# The process that is the busiest at first stays highlighted.
+	eventually has_samples 10000 '^busy;'
 	undo+=("terminal kill-server")
 	terminal new-session -d -x 100 -y 40 "perfpin top --interval 200ms" 3>&-
 
@@ -149,8 +151,9 @@ paths_of_pprof() {
 	eventually has " paths\$"
 	terminal send-keys Enter
 	eventually has "functions of pid $busy"
-	has "from 1 process"
-	has " touch\$"
+	# The screen can be captured while it is half drawn.
+	eventually has "from 1 process"
+	eventually has " touch\$"
 	terminal send-keys '?'
 	eventually has "Step through time"
 	terminal send-keys x Escape

@@ -45,6 +45,8 @@ touches_seen_from_box() {
 	status_is '.user_stacks | .complete >= 200 and .waiting + .guessed == 0' pool
 	equal "$(samples ';worker;touch$' --cgroup "$cgroup/app/pool")" 200
 	equal "$(samples ';worker;touch$' --cgroup "$cgroup/app/main")" 0
+	# A process is charged its last CPU time after it has been reaped.
+	eventually grep -q "populated 0" "$cgroup/cgroup.events"
 	account /app/pool '.cpu_ns > 0'
 	equal "$(account /app .cpu_ns)" \
 		$(($(account /app .own.cpu_ns) + $(account /app/main .cpu_ns) + $(account /app/pool .cpu_ns)))

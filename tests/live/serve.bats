@@ -43,6 +43,8 @@ promql_is() {
 	eventually grep -q "Please wait" pprof.log
 	equal "$(get /healthz)" ok
 	wait $!
+	# More faults would overwrite the single samples that the last report needs.
+	echo 1 >"$cgroup/cgroup.kill"
 	contains "$(<raw)" "Duration: 2s"
 	began=$(sed -n 's/^Time: \(.*\) [^ ]*$/\1/p' raw)
 	at_least "$(date +%s%N -d "$began")" "$asked"
@@ -263,7 +265,8 @@ pulls_add_up() {
 
 @test "the parameters of a profile give what the flags of the same names give" {
 	only_on_host "needs curl"
-	start_faults --unwind fp
+	# A young monitor's recorder seems too short for a long window, and a cursor then leaves that window out.
+	start_faults --unwind fp --window 100ms
 	inside nginx.service faults 30
 	inside nginx.service paths 20
 	perfpin snapshot -o a.snap

@@ -102,6 +102,8 @@ has_own_cpu_time() {
 	eventually has_touched cobalt 200
 	eventually has_traced crimson
 	eventually has_traced cobalt
+	# A tenant's names come from the cache alone, and the agent may still be filling it.
+	perfpin sync
 
 	# The monitor itself does tell each tenant's processes of the other's.
 	equal "$(perfpin exits --json --comm crimson_sleep | jq -r .sender.comm)" cobalt_sh
@@ -146,6 +148,10 @@ touches_for() {
 	count_in folded ';touch$'
 }
 
+has_touches() {
+	equal "$(touches_for "${@:2}")" "$1"
+}
+
 # bats test_tags=6-1
 @test "grants go by user, group and own cgroup, and a stalled tenant holds up nobody" {
 	start_faults --filter 'comm == "faults"'
@@ -168,7 +174,8 @@ touches_for() {
 	inside job faults 200
 	eventually has_samples 333 ';touch$' --socket socket
 
-	equal "$(touches_for as job)" 100
+	# That reader can name frames from the binary, but a tenant must wait for the agent's cache.
+	eventually has_touches 100 as job
 	equal "$(as_user 5001 5001 /usr/bin/python3 tenant.py lend tenants/socket)" dropped
 
 	[[ -z ${PERFPIN_GUEST:-} ]] || return 0
