@@ -13,7 +13,8 @@ history_has_ms() {
 spins_into_history() {
 	local before used
 	before=$(cpu_usage_us /shop)
-	inside shop spin 100
+	# cpu.stat can give a cgroup up to a tick from before a task entered it, which must be under 3%.
+	inside shop spin 200
 	used=$((($(cpu_usage_us /shop) - before) / 1000))
 	eventually history_has_ms $((used * 97 / 100)) $((used * 103 / 100 + 1))
 	today account /shop '.run_queue_ns != null'

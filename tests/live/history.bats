@@ -144,12 +144,13 @@ agrees_with_schedstat() {
 	only_on_host "the guests' test has the controllers too"
 	start_accounting --window 500ms --counter faults --max-cgroups 16 --unwind fp
 	start_agent --archive archive
+	# cpu.stat can give a cgroup up to a tick from before a task entered it, which must be under 3%.
 	inside shop spin 200
 	middle=$(mark_quiet_time)
 	first=$(cpu_usage_us /shop)000
 	perfpin upgrade
-	inside shop chrt --fifo 1 spin 100 "$sandbox/bin/faults" 5000
-	inside jobs/a/b spin 100
+	inside shop chrt --fifo 1 spin 200 "$sandbox/bin/faults" 5000
+	inside jobs/a/b spin 200
 	end=$(mark_quiet_time)
 	second=$(($(cpu_usage_us /shop)000 - first)) jobs=$(cpu_usage_us /jobs)000
 	rmdir "$cgroup"/{jobs/a/b,jobs/a}
@@ -195,7 +196,7 @@ agrees_with_schedstat() {
 	# Each cgroup that is removed gets a row.
 	hop "$cgroup" 1500 1
 	sleep 0.2
-	inside late spin 100
+	inside late spin 200
 	eventually figure_is 3 /late .cpu_ns "$(cpu_usage_us /late)000" --last 1h
 	perfpin stat --to "$began" 2>&1 | grep "the requested time is not retained: the cgroups' history begins at"
 	equal "$(account /early .cpu_ns --last 1h)" 0
