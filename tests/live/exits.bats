@@ -274,7 +274,7 @@ dies_without_stack() {
 # bats test_tags=slow
 @test "100,000 failing commands are counted, and push out neither the crash nor the failure before them" {
 	only_on_host "takes an hour under emulation"
-	local count=${STORM:-100000}
+	local count=${STORM:-100000} dropped
 	install_dies
 	start_exits --memory 4M
 	die_in null_pointer
@@ -287,7 +287,10 @@ dies_without_stack() {
 	read_exits
 	exit_is null_pointer 'calls == "null_pointer '"$callers"'" and whole'
 	exit_is status '.code == 3'
-	equal "$(jq -s 'map(select(.cgroup | endswith("/storm")) | .count) | add' exits)" "$count"
+	# They share one bank. While a virtual CPU stalls with it, the other drops an exit in each millisecond.
+	dropped=$(status_of '.stores.exits.samples.dropped.other // 0')
+	within "$dropped" 0 $((count / 500))
+	within "$(jq -s 'map(select(.cgroup | endswith("/storm")) | .count) | add' exits)" $((count - dropped)) "$count"
 	within "$(as_nobody perfpin exits | grep -c 'status 1')" 2 6
 }
 
