@@ -51,10 +51,14 @@ near() {
 	within "$1" $(($2 - margin)) $(($2 + margin))
 }
 
-# near_measured ACTUAL EXPECTED PERCENT [MORE]: the same, for an EXPECTED that may include $stolen.
-near_measured() {
-	local margin=$(($2 * $3 / 100 + ${4:-0}))
-	within "$1" $(($2 - stolen - margin)) $(($2 + margin))
+# agrees_with NAME ACTUAL PERCENT [MORE]: as near, with the waiter's time off the CPU in that function,
+# which can include $stolen. It can also be too low, because the scheduler counts the time from a wake-up
+# to the switch as CPU time. That allows for up to 30% more, but never for more than has elapsed.
+agrees_with() {
+	local off most margin
+	off=$(measured "$1") most=$(measured "$1_elapsed")
+	most=$((most < off * 13 / 10 ? most : off * 13 / 10)) margin=$((off * $3 / 100 + ${4:-0}))
+	within "$2" $((off - stolen - margin)) $((most + margin))
 }
 
 # sampling_error US PERIOD_US: five standard deviations of that much brief waiting, at the most.

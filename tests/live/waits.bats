@@ -11,15 +11,13 @@
 	measure run_waiter callers
 	waited . --pid "$pid" >/dev/null
 	for caller in long_sleep lock_mutex poll_pipe read_pipe; do
-		near "$(count_in folded ";$caller;")" "$(measured $caller)" 10
+		agrees_with "$caller" "$(count_in folded ";$caller;")" 10
 	done
 	brief=(brief_nap briefer_nap)
 	# On a tmpfs, as in the guests, fsync() has nothing to wait for.
 	(($(measured sync_file) < 10000)) || brief+=(sync_file)
 	for caller in "${brief[@]}"; do
-		# The kernel can count a wake-up as CPU time, and under emulation that takes 100 us.
-		near_measured "$(count_in folded ";$caller;")" "$(measured "$caller")" "$(on_host_or_guest 3 30)" \
-			"$(sampling_error "$(measured "$caller")" 200)"
+		agrees_with "$caller" "$(count_in folded ";$caller;")" 3 "$(sampling_error "$(measured "$caller")" 200)"
 	done
 	at_least "$(count_in folded ';sleep_in_turns;long_sleep;.*;do_nanosleep_\[k\];.*\[sleeping\]$')" 290000
 	within "$(count_in folded '\[truncated\]')" 0 $(($(count_in folded .) / 20))
@@ -41,9 +39,9 @@
 	at_least "$(measured run_queue)" 100000
 	# The waiter has measured itself before it exits.
 	near "$(waited '\[runnable\]$' --pid "$pid" --ignore do_exit)" "$(measured run_queue)" 5 2000
-	near_measured $(($(count_in folded .) + $(measured cpu_since_fork))) "$(measured since_fork)" 5 20000
+	near $(($(count_in folded .) + $(measured cpu_since_fork))) "$(measured since_fork)" 5 $((20000 + stolen))
 	equal "$(count_in folded '\[(sleeping|throttled)\]$')" 0
-	within "$(waited 'nanosleep.*\[sleeping\]$' --pid "$sleeper")" 270000 "$(awk '/^long_sleep/ { print int($2 * 1.1) }' slept)"
+	within "$(waited 'nanosleep.*\[sleeping\]$' --pid "$sleeper")" 270000 "$(awk '/^long_sleep / { print int($2 * 1.1) }' slept)"
 
 	# vfork() waits uninterruptibly, on any file system.
 	run_waiter vfork 100
@@ -94,8 +92,10 @@
 	start_waits_with_tables -e off-cpu/period=2ms/
 	measure inside first waiter wander "$cgroup/second" 200 >measured
 	# A thread's samples are within a period of its total in each state, but these are only some.
-	near_measured "$(waited ';brief_nap;')" "$(measured brief_nap)" 3 12000
-	near_measured "$(waited ';brief_nap;' --cgroup "$cgroup/first")" "$(awk '{ print $2; exit }' measured)" 3 12000
+	agrees_with brief_nap "$(waited ';brief_nap;')" 3 12000
+	# The first two lines are of the naps before the move.
+	sed -i 2q measured
+	agrees_with brief_nap "$(waited ';brief_nap;' --cgroup "$cgroup/first")" 3 12000
 }
 
 @test "the scope and the filter apply to waits, and every one is accounted for" {

@@ -8,8 +8,8 @@
  * waiter woken MS      reads a pipe, to which the thread "alarm" writes after MS
  * waiter wander DIR N  naps N times, moves to that cgroup and to another CPU, naps, execs, naps
  *
- * Prints lines of a name and microseconds: each function's time off the CPU, and then the main
- * thread's times since it was forked. It is built without frame pointers.
+ * Prints lines of a name and microseconds: each function's time off the CPU and its elapsed time,
+ * and then the main thread's times since it was forked. It is built without frame pointers.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -26,12 +26,19 @@
 #define ROUNDS	  10
 #define ROUND_US  30000
 
-/* Adds to *total_ns the time for which the statement kept this thread off the CPU. */
-#define TIMED(total_ns, statement)                \
-	do {                                      \
-		*(total_ns) -= time_off_cpu_ns(); \
-		statement;                        \
-		*(total_ns) += time_off_cpu_ns(); \
+struct timing {
+	int64_t elapsed_ns;
+	int64_t cpu_ns;
+};
+
+/* Reading the CPU time can end the thread's time slice, so the elapsed time includes both reads. */
+#define TIMED(timing, statement)                                       \
+	do {                                                           \
+		(timing)->elapsed_ns -= clock_ns(CLOCK_MONOTONIC);     \
+		(timing)->cpu_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID); \
+		statement;                                             \
+		(timing)->cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID); \
+		(timing)->elapsed_ns += clock_ns(CLOCK_MONOTONIC);     \
 	} while (0)
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -39,14 +46,15 @@ static pthread_barrier_t barrier;
 static int polled[2], piped[2];
 static volatile sig_atomic_t is_told_to_end;
 
-INLINE int64_t time_off_cpu_ns(void)
-{
-	return clock_ns(CLOCK_MONOTONIC) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
 static void print_total(const char *name, int64_t ns)
 {
 	printf("%s %lld\n", name, (long long)ns / 1000);
+}
+
+static void print_timing(const char *name, const struct timing *timing)
+{
+	print_total(name, timing->elapsed_ns - timing->cpu_ns);
+	printf("%s_elapsed %lld\n", name, (long long)timing->elapsed_ns / 1000);
 }
 
 static void send_byte(int fd)
@@ -63,86 +71,86 @@ static void receive_byte(int fd)
 		err(1, "read");
 }
 
-#define DEFINE_NAP(name)                                   \
-	static NAMED void name(int64_t *total_ns, long us) \
-	{                                                  \
-		TIMED(total_ns, usleep(us));               \
-		__asm__ volatile("# " #name);              \
+#define DEFINE_NAP(name)                                       \
+	static NAMED void name(struct timing *timing, long us) \
+	{                                                      \
+		TIMED(timing, usleep(us));                     \
+		__asm__ volatile("# " #name);                  \
 	}
 
 DEFINE_NAP(long_sleep)
 DEFINE_NAP(brief_nap)
 DEFINE_NAP(briefer_nap)
 
-static NAMED void lock_mutex(int64_t *total_ns)
+static NAMED void lock_mutex(struct timing *timing)
 {
-	TIMED(total_ns, pthread_mutex_lock(&mutex));
+	TIMED(timing, pthread_mutex_lock(&mutex));
 }
 
-static NAMED void poll_pipe(int64_t *total_ns, int epoll)
+static NAMED void poll_pipe(struct timing *timing, int epoll)
 {
 	struct epoll_event event;
 
-	TIMED(total_ns, epoll_wait(epoll, &event, 1, -1));
+	TIMED(timing, epoll_wait(epoll, &event, 1, -1));
 }
 
-static NAMED void read_pipe(int64_t *total_ns)
+static NAMED void read_pipe(struct timing *timing)
 {
-	TIMED(total_ns, receive_byte(piped[0]));
+	TIMED(timing, receive_byte(piped[0]));
 }
 
-static NAMED void sync_file(int64_t *total_ns, int fd)
+static NAMED void sync_file(struct timing *timing, int fd)
 {
-	TIMED(total_ns, fsync(fd));
+	TIMED(timing, fsync(fd));
 }
 
 /* A long wait follows the brief ones, and would take their time if it were added to a debt. */
 static void *sleep_in_turns(void *unused)
 {
-	int64_t long_ns = 0, brief_ns = 0, briefer_ns = 0;
+	struct timing sleeps = {}, brief = {}, briefer = {};
 
 	for (int i = 0; i < 1000; i++) {
-		brief_nap(&brief_ns, 400);
-		briefer_nap(&briefer_ns, 100);
+		brief_nap(&brief, 400);
+		briefer_nap(&briefer, 100);
 		if (i % 100 == 0)
-			long_sleep(&long_ns, ROUND_US);
+			long_sleep(&sleeps, ROUND_US);
 	}
-	print_total("long_sleep", long_ns);
-	print_total("brief_nap", brief_ns);
-	print_total("briefer_nap", briefer_ns);
+	print_timing("long_sleep", &sleeps);
+	print_timing("brief_nap", &brief);
+	print_timing("briefer_nap", &briefer);
 	return NULL;
 }
 
 static void *wait_for_main(void *unused)
 {
-	int64_t mutex_ns = 0, epoll_ns = 0, pipe_ns = 0;
+	struct timing locks = {}, polls = {}, reads = {};
 	const int epoll = epoll_create1(0);
 
 	epoll_ctl(epoll, EPOLL_CTL_ADD, polled[0], &(struct epoll_event){ .events = EPOLLIN });
 	for (int i = 0; i < ROUNDS; i++) {
 		pthread_barrier_wait(&barrier);
-		lock_mutex(&mutex_ns);
+		lock_mutex(&locks);
 		pthread_mutex_unlock(&mutex);
-		poll_pipe(&epoll_ns, epoll);
+		poll_pipe(&polls, epoll);
 		receive_byte(polled[0]);
-		read_pipe(&pipe_ns);
+		read_pipe(&reads);
 	}
-	print_total("lock_mutex", mutex_ns);
-	print_total("poll_pipe", epoll_ns);
-	print_total("read_pipe", pipe_ns);
+	print_timing("lock_mutex", &locks);
+	print_timing("poll_pipe", &polls);
+	print_timing("read_pipe", &reads);
 	return NULL;
 }
 
 static void *write_and_sync(void *unused)
 {
 	const int fd = open("synced", O_WRONLY | O_CREAT, 0600);
-	int64_t total_ns = 0;
+	struct timing timing = {};
 
-	for (int i = 0; i < 200 && total_ns < 300000000; i++) {
+	for (int i = 0; i < 200 && timing.elapsed_ns < 300000000; i++) {
 		send_byte(fd);
-		sync_file(&total_ns, fd);
+		sync_file(&timing, fd);
 	}
-	print_total("sync_file", total_ns);
+	print_timing("sync_file", &timing);
 	return NULL;
 }
 
@@ -192,13 +200,13 @@ static void *ring_alarm(void *ms)
 
 static void be_woken(long ms)
 {
-	int64_t total_ns = 0;
+	struct timing timing = {};
 	pthread_t thread;
 
 	pthread_create(&thread, NULL, ring_alarm, &ms);
-	read_pipe(&total_ns);
+	read_pipe(&timing);
 	pthread_join(thread, NULL);
-	print_total("read_pipe", total_ns);
+	print_timing("read_pipe", &timing);
 }
 
 static void note_signal(int number)
@@ -216,7 +224,7 @@ static long count_sleeps(void)
 
 static void nap(long count, long us)
 {
-	int64_t total_ns = 0;
+	struct timing timing = {};
 	long sleeps;
 
 	signal(SIGTERM, note_signal);
@@ -224,9 +232,9 @@ static void nap(long count, long us)
 	mlockall(MCL_CURRENT);
 	sleeps = -count_sleeps();
 	while (count-- && !is_told_to_end)
-		brief_nap(&total_ns, us);
+		brief_nap(&timing, us);
 	sleeps += count_sleeps();
-	print_total("brief_nap", total_ns);
+	print_timing("brief_nap", &timing);
 	printf("sleeps %ld\n", sleeps);
 }
 
@@ -276,13 +284,13 @@ static NAMED void spin(long ms)
 static NAMED void run(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
-	int64_t total_ns = 0;
+	struct timing timing = {};
 
 	if (strcmp(mode, "callers") == 0) {
 		wait_in_callers();
 	} else if (strcmp(mode, "sleep") == 0) {
-		long_sleep(&total_ns, number_argument(argc, argv, 2) * 1000);
-		print_total("long_sleep", total_ns);
+		long_sleep(&timing, number_argument(argc, argv, 2) * 1000);
+		print_timing("long_sleep", &timing);
 	} else if (strcmp(mode, "spin") == 0) {
 		spin(number_argument(argc, argv, 2));
 	} else if (strcmp(mode, "naps") == 0) {
