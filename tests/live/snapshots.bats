@@ -160,7 +160,8 @@ answers() {
 	seconds=$(($(date +%s -d "$(mark_time)") - $(date +%s -d "$from") + 1))
 	sleep $((2 * seconds))
 	perfpin snapshot after --from "$from" --to "$(date --rfc-3339=ns -d "$from + $seconds seconds")" -o after.snap
-	perfpin snapshot before --from "$from" --to "$(date --rfc-3339=ns -d "$from + $((2 * seconds)) seconds")" -o before.snap
+	end=$(date --rfc-3339=ns -d "$from + $((2 * seconds)) seconds")
+	perfpin snapshot before --from "$from" --to "$end" -o before.snap
 	perfpin report -i after.snap --base before.snap >table
 	read -r base now change _ < <(awk '/ touch$/ { printf "%d %d %d\n", $1, $2, $3 }' table)
 	within "$base" $((200 / seconds - 1)) $((200 / seconds + 1))
@@ -174,6 +175,7 @@ answers() {
 	grep -E 'data-name="touch".*\(\+.*fill="#e' change.svg
 	# Folded stacks give the base's count, scaled to the other's length.
 	perfpin report -i after.snap --base before.snap --group-by cgroup -f folded | grep -E ';touch 200 400$'
-	perfpin report after --last "${seconds}s" --base before.snap --group-by cgroup -f folded | grep -E ';touch 200 0$'
+	# Without --to, the length would include the time that reading takes.
+	perfpin report after --last "${seconds}s" --to "$end" --base before.snap --group-by cgroup -f folded | grep -E ';touch 200 0$'
 	refuses 2 "cannot show a base" perfpin report -i after.snap --base before.snap -f timeline
 }
