@@ -16,7 +16,8 @@
 static volatile char *pages;
 static volatile long sink = 64;
 
-static NAMED void touch(void)
+/* With a frame, it would fault once more whenever that began a new page of the stack. */
+static NAMED __attribute__((no_stack_protector)) void touch(void)
 {
 	pages += 65536;
 	*pages = 1;

@@ -70,6 +70,15 @@ static NAMED void brief(void)
 	sink++;
 }
 
+/* A signal's frame can reach a new page of the stack, which would add a fault to touch()'s. */
+static NAMED void page_in_stack(void)
+{
+	volatile char space[64 * 1024];
+
+	for (size_t i = 0; i < sizeof(space); i += 1024)
+		space[i] = 0;
+}
+
 static void probe_return(long type, const void *function)
 {
 	struct perf_event_attr probe = {
@@ -103,6 +112,7 @@ int main(int argc, char **argv)
 		probe_return(type, functions[i]);
 	pages = fresh_pages();
 	page_in_code();
+	page_in_stack();
 	recursive(2);
 	tail_caller();
 	after_longjmp();
