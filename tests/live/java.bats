@@ -32,9 +32,14 @@
 	eventually has_thread $! server
 	start_unwinding --runtimes java -e off-cpu
 	eventually has_samples 100000 ';demo.Contended.serve;demo.Contended.update;.*ObjectMonitor::enter' -e off-cpu
-	as_nobody perfpin threads --json >threads
-	contains "$(jq -r 'select(.comm == "stuck") | .stack | join(";")' threads)" 'demo.Contended.stuck;'
-	contains "$(jq -r 'select(.comm == "stuck") | .stack | join(";")' threads)" ';java.lang.Thread.run;'
+	# The JVM wakes a thread that waits for a lock now and then, to try again.
+	is_asleep() {
+		as_nobody perfpin threads --json | jq -r 'select(.comm == "stuck" and .state == "sleeping") | .stack | join(";")' >stack
+		[[ -s stack ]]
+	}
+	eventually is_asleep
+	contains "$(<stack)" 'demo.Contended.stuck;'
+	contains "$(<stack)" ';java.lang.Thread.run;'
 }
 
 # bats test_tags=slow
