@@ -154,6 +154,11 @@ remove_section_headers() {
 	complete_within 90
 }
 
+# has_libc PID NAME: the process has become that program, and ld.so has mapped its C library.
+has_libc() {
+	grep -q "$2" "/proc/$1/comm" && grep -q 'r-xp.*/libc\.so' "/proc/$1/maps"
+}
+
 # all_match PART PATTERN: of the stacks in folded that match PART, at least 95% match PATTERN. A
 # function that is sampled before it has a frame hides its caller.
 all_match() {
@@ -167,7 +172,7 @@ all_match() {
 	cp switches bare
 	remove_section_headers bare
 	GOMAXPROCS=1 GODEBUG=adaptivestackstart=0 monitored_in_background ./switches
-	eventually grep -q switches "/proc/$!/comm"
+	eventually has_libc $! switches
 	start_unwinding -F 1999
 	start_unwinding pointers -F 499 --unwind fp
 	for part in ';runtime.copystack' ';spin' 'runtime.gosched_m' ';main.allocates;.*;runtime.systemstack'; do
@@ -192,7 +197,7 @@ all_match() {
 @test "inferred rules keep node's stacks whole" {
 	only_on_host "needs node"
 	monitored_in_background node "$repo/tests/workloads/work.js" 120
-	eventually grep -q node "/proc/$!/comm"
+	eventually has_libc $! node
 	start_unwinding -F 997
 	eventually has_samples 30 'Builtins_CEntry'
 	at_least "$(count_in folded '^node;_start;.*Builtins_CEntry')" $(($(count_in folded 'Builtins_CEntry') * 9 / 10))
