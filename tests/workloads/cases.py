@@ -43,17 +43,20 @@ def spin(rounds):
 
 
 def heavy():
-    return spin(30000)
+    for _ in range(12):
+        spin(10000)
 
 
 def light():
-    return spin(10000)
+    for _ in range(4):
+        spin(10000)
 
 
 def split(milliseconds):
     """Prints the share of heavy() in the CPU time, in tenths of a percent.
 
     A virtual CPU that stalls takes no samples while its clock goes on, so this is the median round's.
+    Reading the clock can cause a context switch, so a round is much longer than one of those.
     """
     shares, total = [], 0
     while total < milliseconds / 1000:
@@ -63,7 +66,7 @@ def split(milliseconds):
         light()
         spent = time.thread_time() - start
         shares.append((middle - start) / spent)
-        total += min(spent, 0.02)
+        total += min(spent, 0.04)
     print(round(1000 * sorted(shares)[len(shares) // 2]))
 
 
