@@ -65,6 +65,7 @@ split_is_right() {
 }
 
 # churn_has_no_wrong_name ROUNDS: each round has 20 faults, in functions that have its number.
+# Code that is paged in, or a new page of the heap, can add a few.
 churn_has_no_wrong_name() {
 	since=$(mark_time)
 	monitored "$python" cases.py churn "$1"
@@ -72,7 +73,7 @@ churn_has_no_wrong_name() {
 	mv folded timed
 	samples . --lines -e page-faults --from "$since" >/dev/null
 	python_frames folded >faulted
-	equal "$(awk '/inner[0-9]+ .*;touch / && $NF == 20' faulted | wc -l)" "$1"
+	equal "$(awk '/inner[0-9]+ .*;touch / && $NF >= 20 && $NF < 30' faulted | wc -l)" "$1"
 	python_frames timed | cat - faulted | awk '
 	function is(frame, name, line) {
 		return frame == name " (" file ")" || frame == name " (" file ":" n % 7 + line ")"
