@@ -64,17 +64,23 @@ every_call_is_named() {
 	has_callers run deep "${recursion[@]}"
 }
 
+# in_mix CALLER: prints a pattern for the stacks of split.js that lead to mix() through that function.
+in_mix() {
+	echo ";main \(split.js\);batch \(split.js\);$1 \(split.js\);mix \(split.js\)"
+}
+
+# Maglev's code does not show mix(), and it runs for as long as the next tier takes to compile.
 run_split() {
-	monitored "$1" "$scripts/split.js" 1200 && has_samples 1000 ';three \(split.js\)'
+	monitored "$1" "$scripts/split.js" 1200 && has_samples 3000 "$(in_mix three)"
 }
 
 # The split is in CPU time, so it does not depend on the load.
 split_is_measured() {
 	local three one
-	start_knowing "$1" -F 1999
+	start_knowing "$1" -F 4999 --memory 64M
 	eventually run_split "$1"
-	three=$(count_in folded ';main \(split.js\);batch \(split.js\);three \(split.js\);mix \(split.js\)')
-	one=$(count_in folded ';main \(split.js\);batch \(split.js\);one \(split.js\);mix \(split.js\)')
+	three=$(count_in folded "$(in_mix three)")
+	one=$(count_in folded "$(in_mix one)")
 	within $((100 * three / (three + one))) 70 80
 	# shellcheck disable=SC2016 # for jq
 	status_is '.runtimes[0] | .language == "javascript" and .stacks.broken + .stacks.unnamed < .samples / 100'
@@ -83,7 +89,7 @@ split_is_measured() {
 # Call it after split_is_measured. Builtins, allocation and collections take most of the time.
 stacks_are_whole() {
 	monitored_in_background "$1" "$repo/tests/workloads/work.js" 1000
-	eventually has_stored $(($(status_of .samples.stored) + 3000))
+	eventually has_stored $(($(status_of .samples.stored) + 7500))
 	kill_job $!
 	has_samples 1000 '\(work.js\)' --pid $!
 	complete_within 99
