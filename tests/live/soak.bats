@@ -25,6 +25,11 @@ descriptors() {
 	find "/proc/$1/fd" -type l | wc -l
 }
 
+# The median of three, because the agent has fewer for a moment while it reopens its buffers.
+usual_descriptors() {
+	{ descriptors "$1" && sleep 0.1 && descriptors "$1" && sleep 0.1 && descriptors "$1"; } | sort -n | sed -n 2p
+}
+
 memory_kib() {
 	awk '/^RssAnon/ { print $2 }' "/proc/$1/status"
 }
@@ -43,7 +48,7 @@ has_not_grown() {
 note_sizes() {
 	local pid
 	for pid in "$agent" "$server" "$follower"; do
-		early_descriptors[$pid]=$(descriptors "$pid") early_kib[$pid]=$(memory_kib "$pid")
+		early_descriptors[$pid]=$(usual_descriptors "$pid") early_kib[$pid]=$(memory_kib "$pid")
 	done
 }
 
