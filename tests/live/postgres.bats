@@ -54,6 +54,7 @@ start_postgres() {
 }
 
 # by_fde PROGRAM INSTRUCTIONS: counts lines of file+0xOFFSET by the function that readelf puts each in.
+# An instruction with no FDE, as in _fini, counts by itself.
 by_fde() {
 	python3 - "$@" <<-'END'
 		import bisect, collections, re, subprocess, sys
@@ -64,8 +65,7 @@ by_fde() {
 		for line in open(sys.argv[2]):
 		    offset = int(line.split("+")[1], 16)
 		    start, end = bounds[bisect.bisect(bounds, (offset, 1 << 63)) - 1]
-		    assert start <= offset < end
-		    totals[start] += 1
+		    totals[start if start <= offset < end else offset] += 1
 		for start, count in totals.items():
 		    print(count, f"postgres+{start:#x}")
 	END
@@ -112,8 +112,11 @@ postgres_rows() {
 	# Static functions of one name share a row, and a function of two names can have either.
 	awk 'NR == FNR { at[$1]++; called[$3]++; next } at[$1] > 1 || called[$3] > 1 { print $3 }' \
 		addresses addresses >ambiguous
+	# A symbol with neither a size nor an FDE, such as _fini, names nothing. All the others have an FDE.
+	readelf --debug-dump=frames,no-follow-links usr/bin/postgres | grep -oP 'FDE .*pc=\K\w+' >starts
+	awk 'NR == FNR { starts[$1]; next } $1 in starts' starts addresses >functions
 	awk 'NR == FNR { sub(/^0*/, "postgres+0x"); name[$1] = $3; next }
-		$1 in name { $1 = name[$1] } 1' addresses stripped | sort >expected
+		$1 in name { $1 = name[$1] } 1' functions stripped | sort >expected
 	diff <(grep -vwFf ambiguous expected) <(grep -vwFf ambiguous named)
 	at_least "$(grep -cvwFf ambiguous named)" 100
 }
