@@ -13,7 +13,8 @@ nothing_is_left() {
 @test "record follows a command's children, outlasts its rings and passes on the exit status" {
 	note_objects
 	# The runs fill the ring three times, and it holds two of them whole. So after each, the script waits
-	# until its window has closed, and then until record is idle: asleep, and with no other child.
+	# until its window has closed, and then until record is idle: asleep, and with no other child. record
+	# reads a window only after its next sleep of 100 ms, so the script waits for that too.
 	mkfifo never
 	cat >script <<-'END'
 		record_is_idle() {
@@ -24,8 +25,10 @@ nothing_is_left() {
 		faults 1000
 		for i in {1..16}; do
 			paths $((i < 12 ? i * 40 : 440))
-			sleep 0.25
-			until record_is_idle || ((SECONDS > 120)); do read -rt 0.01 <>never; done
+			for pause in 0.21 0.11; do
+				read -rt $pause <>never
+				until record_is_idle || ((SECONDS > 120)); do read -rt 0.01 <>never; done
+			done
 		done
 		sleep 60 >&- 2>&- 3>&- &
 		exit 7
