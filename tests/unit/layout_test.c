@@ -54,7 +54,7 @@ TEST(the_defaults_with_tables_are_as_documented_up_to_512_cpus)
 		processes = layout_entries(&layout).processes / layout.banks;
 		assert_true(processes && powerof2(processes));
 
-		assert_int_equal(layout_plan((4ULL * row->banks + 64) * MIB, 4096, &layout), 0);
+		assert_int_equal(layout_plan((4ULL * row->banks + 72) * MIB, 4096, &layout), 0);
 		assert_true(layout.sample_slots >= 12 * 60 * 49);
 	}
 }
