@@ -18,9 +18,14 @@ const struct container *containers_find(const struct containers *containers, con
 }
 
 /* No runtime allows these characters in a name, and they would end a field of the file. */
+static size_t kept_length(const char *name)
+{
+	return name ? MIN(strcspn(name, "\t\n"), PERFPIN_CGROUP_NAME_SIZE - 1) : 0;
+}
+
 static const char *copy_name(struct containers *containers, const char *name)
 {
-	const size_t length = MIN(strcspn(name, "\t\n"), PERFPIN_CGROUP_NAME_SIZE - 1);
+	const size_t length = kept_length(name);
 	char *copy = arena_allocate(&containers->text, length + 1);
 
 	return copy ? memcpy(copy, name, length) : NULL;
@@ -29,7 +34,7 @@ static const char *copy_name(struct containers *containers, const char *name)
 static bool has_name(const struct container *container)
 {
 	for_each_row(name, container->names)
-		if (*name && **name)
+		if (kept_length(*name))
 			return true;
 	return false;
 }
@@ -38,12 +43,15 @@ int containers_add(struct containers *containers, const struct container *contai
 {
 	struct container copy = {}, *added;
 
+	/* An id that was cut could be another container's. */
+	if (kept_length(container->id) != strlen(container->id))
+		return 0;
 	if (!has_name(container) || containers_find(containers, container->id))
 		return 0;
 	for (int label = 0; label < LABELS; label++) {
 		const char *name = container->names[label];
 
-		if (name && *name && !(copy.names[label] = copy_name(containers, name)))
+		if (kept_length(name) && !(copy.names[label] = copy_name(containers, name)))
 			return -ENOMEM;
 	}
 	copy.id = copy_name(containers, container->id);

@@ -27,7 +27,7 @@ void containers_release(struct containers *containers);
 
 const struct container *containers_find(const struct containers *containers, const char *id);
 
-/* Copies the id and the names, unless the id is known. Nothing is added without a name. */
+/* Copies the id and the names, unless it has no name, or its id is known or too long. */
 int containers_add(struct containers *containers, const struct container *container);
 
 /* Adds the entries of a file. It skips what it cannot read, and a file of another version. */
