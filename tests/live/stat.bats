@@ -122,7 +122,7 @@ shows() {
 	eventually shows '^shell\|ended with 0'
 	eventually cmp before after
 
-	in_tmux kill-server
-	in_tmux new-session -d -x 110 -y 20 "perfpin top --last 1h" 3>&-
+	in_tmux resize-window -x 110 -y 20
+	in_tmux respawn-window -k "perfpin top --last 1h"
 	eventually shows 'PAUSED.*RUN-QUEUE.*/earlier \(removed\)'
 }
