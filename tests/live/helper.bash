@@ -167,6 +167,14 @@ count_in() {
 		END { print total + 0 }' "$1"
 }
 
+# same_waits ACTUAL EXPECTED: two readings agree, but for a microsecond in each line of folded. A single
+# wait has its end only that exactly, which shows when it is cut at a window that has closed meanwhile.
+same_waits() {
+	local lines
+	lines=$(wc -l <"$work/folded")
+	within "$1" $(($2 - lines)) $(($2 + lines))
+}
+
 fail() {
 	echo "$*" >&2
 	return 1

@@ -75,7 +75,7 @@ waits_for() {
 	to=$(awk -v from="$from" 'BEGIN { printf "%.9f", from + 1.25 }')
 	wait $sleeper
 	as_nobody perfpin snapshot >a.snap
-	equal "$(samples ';long_sleep;' -e off-cpu --socket socket)" "$(samples ';long_sleep;' -e off-cpu)"
+	same_waits "$(samples ';long_sleep;' -e off-cpu --socket socket)" "$(samples ';long_sleep;' -e off-cpu)"
 	as_nobody waits default >by-library
 	at_least "$(sed -n 's/ ms sleeping$//p' by-library)" 4500
 	as_nobody waits default socket | grep ' ms sleeping$'
@@ -137,7 +137,7 @@ waits_for() {
 	start_server
 	get /metrics | grep -E '^perfpin_store_events_total\{monitor="default",store="waits",outcome="stored"\} [1-9]'
 	get '/profile?event=wall&format=folded' >served
-	equal "$(count_in served .)" "$(count_in folded .)"
+	same_waits "$(count_in served .)" "$(count_in folded .)"
 }
 
 # bats test_tags=slow

@@ -104,7 +104,7 @@
 	monitored sleep 0.03
 	run_waiter sleep 30
 	equal "$(waited . --comm sleep)" 0
-	equal "$(waited .)" "$(waited . --pid "$pid")"
+	same_waits "$(waited .)" "$(waited . --pid "$pid")"
 	at_least "$(count_in folded 'nanosleep.*\[sleeping\]$')" 29000
 	equal "$(perfpin tail -e off-cpu --json --last 1h | jq -s 'all(.to_ns - .from_ns > 19000000)')" true
 	status_is '.stores.waits.samples | .filtered >= 2 and ([.dropped[]] | add) == 0'
